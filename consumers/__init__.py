@@ -1,0 +1,1 @@
+"""The four stages, each a function from one message to the next."""

@@ -1,0 +1,1 @@
+"""The networks: pinned revisions, compiling and running."""

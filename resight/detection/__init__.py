@@ -1,0 +1,1 @@
+"""Finds objects in keyframes, steered by what earlier keyframes showed (TIFN)."""

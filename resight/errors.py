@@ -1,0 +1,13 @@
+"""The faults that resight tells apart. Each message names its cause, in words for the user."""
+
+
+class ResightError(Exception):
+    """A fault that is reported by its message alone, with no traceback."""
+
+
+class VideoError(ResightError):
+    """The upload or its file is at fault. Trying again will not help."""
+
+
+class ModelError(ResightError):
+    """A network could not be fetched, compiled or loaded. No video is to blame."""

@@ -1,0 +1,1 @@
+"""Tells which tracklets and which videos show the same object."""

@@ -1,0 +1,1 @@
+"""Every setting, from flags, RESIGHT_* variables and one TOML file."""

@@ -1,0 +1,1 @@
+"""The catalog, the index and the blobs."""

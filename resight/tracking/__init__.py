@@ -1,0 +1,1 @@
+"""Links detections into tracklets by motion and appearance (CPSN)."""
