@@ -11,3 +11,7 @@ class VideoError(ResightError):
 
 class ModelError(ResightError):
     """A network could not be fetched, compiled or loaded. No video is to blame."""
+
+
+class StoreError(ResightError):
+    """The catalog, the index or the blobs are at fault. No video is to blame, and trying again may help."""

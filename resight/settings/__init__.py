@@ -1,1 +1,84 @@
 """Every setting, from flags, RESIGHT_* variables and one TOML file."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings.sources import InitSettingsSource
+
+from resight.errors import ResightError
+from resight.settings.system import MatchingSettings, PipelineSettings
+from resight.settings.vision import DetectionSettings, InferenceSettings, ReidSettings, TrackingSettings
+
+
+class Settings(BaseSettings):
+    """Arguments win over variables, and variables over the file."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="RESIGHT_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+    )
+
+    config: Path | None = None
+    """The TOML file. By default resight.toml in the user's configuration folder, if it is there."""
+    data: Path = Field(default_factory=lambda: platformdirs.user_data_path("resight"))
+    """The folder that holds the catalog, the index and the blobs, unless a URL puts one elsewhere."""
+    catalog: str | None = None
+    """An SQLAlchemy URL."""
+    index: str | None = None
+    """The URL of a Qdrant server."""
+    blobs: str | None = None
+    """A file: or s3: URL."""
+
+    inference: InferenceSettings = InferenceSettings()
+    detection: DetectionSettings = DetectionSettings()
+    tracking: TrackingSettings = TrackingSettings()
+    reid: ReidSettings = ReidSettings()
+    matching: MatchingSettings = MatchingSettings()
+    pipeline: PipelineSettings = PipelineSettings()
+
+    @field_validator("data")
+    @classmethod
+    def _anchor(cls, data: Path) -> Path:
+        return data.expanduser().resolve()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        named = init_settings().get("config") or os.environ.get("RESIGHT_CONFIG")
+        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_file(named))
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """Gather the settings, or say in plain words which of them are wrong."""
+    try:
+        return Settings(**overrides)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise ResightError(f"bad setting {'; '.join(faults)}") from error
+    except SettingsError as error:
+        raise ResightError(f"bad setting: {error}") from error
+
+
+def _read_file(named: Path | str | None) -> dict[str, Any]:
+    path = Path(named).expanduser() if named else platformdirs.user_config_path("resight") / "resight.toml"
+    if not named and not path.exists():
+        return {}
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ResightError(f"cannot read the settings in {path}: {error}") from error

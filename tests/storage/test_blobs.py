@@ -1,0 +1,40 @@
+import pytest
+
+from resight.errors import StoreError
+from resight.storage import keyframes
+from resight.storage.blobs import Blobs
+from resight.v1.upload_pb2 import Upload
+from resight.video.results import Keyframe
+
+
+def test_keyframes_come_back_in_the_order_asked_across_packs(tmp_path, monkeypatch):
+    monkeypatch.setattr(keyframes, "PACK_BYTES", 250)
+    blobs = Blobs(tmp_path)
+    jpegs = [bytes([n]) * (100 + n) for n in range(10)]
+    writer = keyframes.KeyframeWriter(blobs, Upload(video_id="a", revision=1))
+    for n, jpeg in enumerate(jpegs):
+        writer.add(Keyframe(time_s=n, shot=0, jpeg=jpeg))
+    stored = writer.finish()
+
+    order = [9, 1, 0, 0, 4, 5, 2]
+    assert list(keyframes.read_keyframes(blobs, [stored[n] for n in order])) == [jpegs[n] for n in order]
+    assert len({keyframe.blob for keyframe in stored}) == 4
+
+
+def test_sweep_removes_only_that_videos_older_revisions(tmp_path):
+    blobs = Blobs(tmp_path.as_uri())
+    old = blobs.put(Upload(video_id="a", revision=9), "test", b"old")
+    new = blobs.put(Upload(video_id="a", revision=10), "test", b"new")
+    other = blobs.put(Upload(video_id="b", revision=1), "test", b"other")
+
+    blobs.sweep("a", before=10)
+
+    assert (blobs.get(new), blobs.get(other)) == (b"new", b"other")
+    with pytest.raises(StoreError):
+        blobs.get(old)
+
+
+def test_an_id_never_becomes_a_path(tmp_path):
+    path = Blobs(tmp_path / "blobs").put(Upload(video_id="../../escape", revision=1), "test", b"x")
+    assert "escape" not in path
+    assert [file for file in tmp_path.rglob("*") if file.is_file()] == [tmp_path / "blobs" / path]
