@@ -1,0 +1,170 @@
+"""Runs the pass over a video in a child process, so that a bad file can cost only that process."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing import Pipe
+from pathlib import Path
+
+import psutil
+
+from resight.errors import ResightError, VideoError
+from resight.settings.video import VideoSettings
+from resight.video.results import Keyframe, Summary
+
+WATCH_INTERVAL_S = 0.1
+
+CHILD_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise glibc hands each frame's memory back to the kernel, and faults it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
+
+
+class DecoderStoppedError(ResightError):
+    """The decoder was closed, was told to stop or could not start. No video is to blame."""
+
+
+class Decoder:
+    """Scans videos one at a time, in a process that starts with the first and is replaced when lost."""
+
+    def __init__(self, settings: VideoSettings, threads: int = 1) -> None:
+        self._settings = settings
+        self._threads = threads
+        self._lock = threading.Lock()
+        self._child: _Child | None = None
+        self._scanning = False
+        self._closed = False
+
+    def scan(self, path: Path, on_keyframe: Callable[[Keyframe], None]) -> Summary:
+        """Decode a video, handing over its keyframes in order of time. Blocks until its end.
+
+        Raises VideoError for a bad file, perhaps after some keyframes, and DecoderStoppedError once closed.
+        """
+        child = self._begin_scan()
+        outcome = None
+        try:
+            outcome = child.scan(path, on_keyframe)
+        finally:
+            with self._lock:
+                self._scanning = False
+                if outcome is None or self._closed:
+                    self._discard_child()
+        if isinstance(outcome, VideoError):
+            raise outcome
+        return outcome
+
+    def close(self) -> None:
+        """End the child process for good. Any thread may call this, even during a scan."""
+        with self._lock:
+            self._closed = True
+            if self._child and self._scanning:
+                self._child.stop()
+            else:
+                self._discard_child()
+
+    def _begin_scan(self) -> "_Child":
+        with self._lock:
+            if self._closed:
+                raise DecoderStoppedError("the decoder is closed")
+            if self._child is None or not self._child.is_alive():
+                self._discard_child()
+                self._child = _Child(self._settings, self._threads)
+            self._scanning = True
+            return self._child
+
+    def _discard_child(self) -> None:
+        if self._child:
+            self._child.discard()
+            self._child = None
+
+
+class _Child:
+    """The parent's end of one `resight.video.child` process."""
+
+    def __init__(self, settings: VideoSettings, threads: int) -> None:
+        self._limits = settings.limits
+        self._ready = False
+        self._stopped = False
+        self._connection, far_end = Pipe()
+        # Not multiprocessing's spawn, which would run the user's script again in the child.
+        with far_end:
+            arguments = [str(far_end.fileno()), str(os.getpid()), str(threads), settings.model_dump_json()]
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "resight.video.child", *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[far_end.fileno()],
+                start_new_session=True,  # out of reach of the terminal's Ctrl-C
+                env=os.environ | CHILD_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            )
+        self._usage = psutil.Process(self._process.pid)
+
+    def scan(self, path: Path, on_keyframe: Callable[[Keyframe], None]) -> Summary | VideoError:
+        """Return the child's last word on a video. If this raises, the child is of no further use."""
+        if not self._ready:
+            self._receive()
+            self._ready = True
+        with suppress(OSError):  # the next read finds out why the child is gone
+            self._connection.send(path.absolute())
+        waited_s = 0.0
+        while True:
+            waited_s += self._wait_within_limits(waited_s)
+            message = self._receive()
+            if not isinstance(message, Keyframe):
+                return message
+            on_keyframe(message)
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._process.kill()
+
+    def discard(self) -> None:
+        self.stop()
+        self._process.wait()
+        self._connection.close()
+
+    def _wait_within_limits(self, waited_s: float) -> float:
+        """Wait for a message, and return how long that took. Time in the caller's hands never counts."""
+        limits, start = self._limits, time.monotonic()
+        while True:
+            arrived = self._connection.poll(WATCH_INTERVAL_S)
+            stalled_s = time.monotonic() - start
+            with suppress(psutil.NoSuchProcess):
+                if self._usage.memory_info().rss > limits.max_memory_bytes:
+                    raise VideoError(
+                        f"the decoder ran out of memory (max_memory_bytes is {limits.max_memory_bytes:,})"
+                    )
+            if waited_s + stalled_s > limits.max_decode_s:
+                raise VideoError(f"the decoder ran out of time (max_decode_s is {limits.max_decode_s:g})")
+            if arrived:
+                return stalled_s
+            if stalled_s > limits.max_stall_s:
+                raise VideoError(f"the decoder made no progress (max_stall_s is {limits.max_stall_s:g})")
+
+    def _receive(self) -> Keyframe | Summary | VideoError:
+        try:
+            message: Keyframe | Summary | VideoError = self._connection.recv()
+        except (EOFError, OSError):
+            raise self._cause_of_death() from None
+        if self._stopped:
+            raise self._cause_of_death()
+        return message
+
+    def _cause_of_death(self) -> ResightError:
+        status = self._process.wait()
+        if self._stopped or status == -signal.SIGTERM:
+            return DecoderStoppedError("the decoder was stopped")
+        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        if not self._ready:
+            return DecoderStoppedError(f"the decoder could not start ({how})")
+        return VideoError(f"the decoder crashed on this file ({how})")

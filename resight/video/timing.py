@@ -1,0 +1,62 @@
+"""What timestamps say: when each frame is shown, and which frames need no decoding."""
+
+from bisect import bisect, insort
+
+DEFAULT_FRAME_S = 1 / 25
+MAX_BROADCAST_GAP_S = 10.0
+"""In a format whose clock may be reset, a longer gap between frames is such a reset."""
+REORDER_DEPTH = 32
+"""More frames than any codec holds back."""
+
+
+class Clock:
+    """Turns timestamps, which may be missing, out of order or reset, into rising seconds from zero."""
+
+    def __init__(self, tick_s: float, frame_s: float, may_reset: bool) -> None:
+        self._tick_s = tick_s
+        self._frame_s = frame_s
+        self._max_gap_s = MAX_BROADCAST_GAP_S if may_reset else float("inf")
+        self._last_stamp_s: float | None = None
+        self._time_s: float | None = None
+        self.end_s = 0.0
+        """When the latest frame leaves the screen."""
+
+    def time_of(self, stamp: int | None, duration: int | None) -> float:
+        stamp_s = None if stamp is None else stamp * self._tick_s
+        if self._time_s is None:
+            self._time_s = 0.0
+        elif (
+            stamp_s is not None
+            and self._last_stamp_s is not None
+            and 0 < stamp_s - self._last_stamp_s <= self._max_gap_s
+        ):
+            self._time_s += stamp_s - self._last_stamp_s
+        else:
+            self._time_s = self.end_s
+        self._last_stamp_s = stamp_s
+        self.end_s = self._time_s + (duration * self._tick_s if duration and duration > 0 else self._frame_s)
+        return round(self._time_s, 6)
+
+
+class Thinner:
+    """Says which packets may go undecoded: those shown between two close frames that are decoded.
+
+    A video's first and last frames lie between no others, so they are always decoded.
+    """
+
+    def __init__(self, max_gap_ticks: float) -> None:
+        self._max_gap_ticks = max_gap_ticks
+        self._decoded: list[int] = []
+
+    def may_skip(self, pts: int) -> bool:
+        """Call with each packet's presentation time, in the order of the file."""
+        after = bisect(self._decoded, pts)
+        if after == 0 and len(self._decoded) == REORDER_DEPTH:
+            self._decoded.clear()  # the clock was reset
+        elif 0 < after < len(self._decoded):
+            before_pts, after_pts = self._decoded[after - 1 : after + 1]
+            if before_pts < pts and after_pts - before_pts <= self._max_gap_ticks:
+                return True
+        insort(self._decoded, pts)
+        del self._decoded[:-REORDER_DEPTH]
+        return False

@@ -1,0 +1,102 @@
+"""Makes test videos. A picture is an RGB array, and a clip is any iterable of pictures."""
+
+from fractions import Fraction
+from functools import cache
+from itertools import chain, count
+
+import av
+import cv2
+import numpy as np
+import skimage.data
+
+SIZE = (320, 180)
+FPS = 25
+
+
+@cache
+def photo(name, size=SIZE):
+    """One of scikit-image's photos (astronaut, chelsea, coffee, rocket), stretched to a width and height."""
+    return cv2.resize(getattr(skimage.data, name)(), size, interpolation=cv2.INTER_AREA)
+
+
+def still(name, seconds, size=SIZE, fps=FPS):
+    return [photo(name, size)] * round(seconds * fps)
+
+
+def pan(name, seconds, size=SIZE, fps=FPS, speed=0.05, zoom=1.25):
+    """A camera that sweeps over a photo and its mirror images, at `speed` picture widths a second."""
+    width, height = size
+    scene = photo(name, (round(width * zoom), round(height * zoom)))
+    top = (scene.shape[0] - height) / 2
+    shifts = (
+        np.float32([[1, 0, -speed * width * i / fps], [0, 1, -top]]) for i in range(round(seconds * fps))
+    )
+    return [cv2.warpAffine(scene, shift, size, borderMode=cv2.BORDER_REFLECT) for shift in shifts]
+
+
+def join(first, second, transition, frames):
+    """Overlap two clips by some frames of a dissolve, fade, wipe or slide."""
+    shares = np.linspace(0, 1, frames + 2)[1:-1]
+    mixed = [
+        _mix(a, b, share, transition) for a, b, share in zip(first[-frames:], second, shares, strict=False)
+    ]
+    return first[:-frames] + mixed + second[frames:]
+
+
+def _mix(a, b, share, transition):
+    edge = round(share * a.shape[1])
+    match transition:
+        case "dissolve":
+            return cv2.addWeighted(a, 1 - share, b, share, 0)
+        case "fade":
+            return cv2.addWeighted(a, max(0, 1 - 2 * share), b, max(0, 2 * share - 1), 0)
+        case "wipe":
+            return np.hstack([b[:, :edge], a[:, edge:]])
+        case "slide":
+            return np.hstack([a[:, edge:], b[:, :edge]])
+    raise ValueError(transition)
+
+
+def write_video(
+    path, pictures, fps=FPS, *, codec="libx264", pix_fmt="yuv420p", times_s=None, prepare=None, muxer=None
+):
+    """Encode a clip in the container that the path's suffix names, and return the path.
+
+    `times_s` gives each picture's time, `prepare` is called with the stream before the first
+    picture, and `muxer` holds the container's options.
+    """
+    pictures = iter(pictures)
+    first = next(pictures)
+    tick = Fraction(1, 1000) if times_s else 1 / Fraction(fps)
+    stamps = (round(time_s / tick) for time_s in times_s) if times_s else count()
+    with av.open(str(path), "w", options=muxer) as container:
+        options = {"preset": "veryfast", "crf": "20"} if codec == "libx264" else {}
+        stream = container.add_stream(codec, rate=fps, options=options)
+        stream.height, stream.width = first.shape[:2]
+        stream.pix_fmt = pix_fmt
+        stream.codec_context.time_base = tick
+        if prepare:
+            prepare(stream)
+        for picture, stamp in zip(chain([first], pictures), stamps, strict=False):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
+            frame.pts, frame.time_base = stamp, tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def write_sound(path, seconds=1, cover=None):
+    """Write silence as AAC, with a picture as its cover art if one is given, and return the path."""
+    rate = 16_000
+    with av.open(str(path), "w") as container:
+        sound = container.add_stream("aac", rate=rate, layout="mono")
+        if cover is not None:
+            art = container.add_stream("png")
+            art.height, art.width = cover.shape[:2]
+            art.pix_fmt = "rgb24"
+            art.disposition = av.stream.Disposition.attached_pic
+            container.mux(art.encode(av.VideoFrame.from_ndarray(cover, "rgb24")) + art.encode())
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, seconds * rate), np.float32), "fltp", "mono")
+        silence.sample_rate, silence.pts = rate, 0
+        container.mux(sound.encode(silence) + sound.encode())
+    return path
