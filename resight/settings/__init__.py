@@ -12,6 +12,7 @@ from pydantic_settings.sources import InitSettingsSource
 
 from resight.errors import ResightError
 from resight.settings.system import MatchingSettings, PipelineSettings
+from resight.settings.video import VideoSettings
 from resight.settings.vision import DetectionSettings, InferenceSettings, ReidSettings, TrackingSettings
 
 
@@ -38,6 +39,7 @@ class Settings(BaseSettings):
     blobs: str | None = None
     """A file: or s3: URL."""
 
+    video: VideoSettings = VideoSettings()
     inference: InferenceSettings = InferenceSettings()
     detection: DetectionSettings = DetectionSettings()
     tracking: TrackingSettings = TrackingSettings()
