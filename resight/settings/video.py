@@ -1,10 +1,13 @@
 """How a video is read, cut into shots and thinned to keyframes."""
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from resight.settings.base import Group
 
 GIB = 1 << 30
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Limits(Group):
@@ -25,10 +28,42 @@ class Limits(Group):
 
 
 class ShotSettings(Group):
-    max_frame_gap_s: float = Field(default=0.1, ge=0)
-    """Frames may go undecoded while their neighbours are this close. Higher is faster, and cuts come late."""
-    min_histogram_change: float = Field(default=0.3, ge=0, le=1)
-    """Share of the colour histogram that moves at a cut."""
+    """A change is the Hellinger distance between two colour histograms, in 0..1."""
+
+    max_frame_gap_s: NonNegativeFloat = 0.09
+    """A frame is passed over if its neighbours are this close. Higher is faster, and cuts come later."""
+    min_cut_change: Share = 0.17
+    """The change across a cut. Lower finds more jump cuts, and takes jolts for cuts."""
+    min_gradual_change: Share = 0.3
+    """The change across a dissolve, wipe or slide. Lower takes more motion for these."""
+    max_background: Share = 0.5
+    """Change beside a transition, against that across it. Higher finds more amid motion, some falsely."""
+    max_blend_background: Share = 0.7
+    """The same for a dissolve, which is harder to mistake."""
+    max_resemblance: Share = 0.42
+    """Two pictures that resemble each other more show one scene. Higher takes relighting for a cut."""
+    resemblance_per_change: Share = 0.35
+    """How `max_resemblance` rises with the change between the two."""
+    max_detour: Share = 0.35
+    """How far a dissolve's or wipe's pixels stray from its ends'. Higher allows more motion in it."""
+    max_blend_detail: Share = 0.62
+    """Detail left midway through a dissolve. Higher takes motion blur for one."""
+    min_seam: Share = 0.28
+    """Share of a slide's moving edge that must show. Lower takes a passing post for one."""
+    min_replaced: Share = 0.7
+    """Share of a wipe's or slide's change that motion cannot explain. Lower takes pans for these."""
+    length_cost: NonNegativeFloat = 0.25
+    """Change that a transition must gain with each second. Higher leaves its faint ends in the shots."""
+    max_transition_s: PositiveFloat = 2.2
+    """The longest transition. Higher holds more frames in memory."""
+    max_flash_s: NonNegativeFloat = 0.35
+    """The longest burst of light or dark that is passed over. Higher may pass over a very short shot."""
+    min_flash_rise: PositiveInt = 12
+    """Levels of mean luma that a flash adds at once. Lower keeps more frames from being keyframes."""
+    max_fade_contrast: Share = 0.3
+    """Contrast left in a fade's faintest frame. Higher takes a passing shadow for one."""
+    max_blank_s: NonNegativeFloat = 1.0
+    """A blank screen that lasts longer is a shot of its own, and not part of a fade."""
 
 
 class KeyframeSettings(Group):
@@ -36,6 +71,10 @@ class KeyframeSettings(Group):
     """Pixels. Larger shows smaller objects and costs storage. Frames are never enlarged."""
     jpeg_quality: int = Field(default=85, ge=1, le=100)
     """Higher keeps more detail and costs storage."""
+    skip_deblocking: bool = True
+    """Leave block edges unsmoothed in video of twice `long_side` or more. Saves a fifth of the decoding."""
+    max_travel: PositiveFloat = 0.4
+    """How many of its own sizes a thing moves between keyframes. Lower tracks better, with more keyframes."""
     min_gap_s: PositiveFloat = 0.2
     """Time between keyframes in the fastest motion. Lower tracks better and runs the detector more."""
     max_gap_s: PositiveFloat = 2.0

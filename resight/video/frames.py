@@ -32,15 +32,26 @@ class Frames:
         for frame in Frames(path, limits):
             draw(frame.time_s, frame.bgr(long_side=1280))
 
-    With `max_gap_s`, frames that no other depends on are left out while the rest stay that close, and
-    block edges are not smoothed. Iterating raises VideoError if there is no frame, or past a limit.
+    Iterating raises VideoError if there is no frame, or past a limit. Two options save time. Frames that
+    no other depends on are left out while the rest stay within `max_gap_s`. Block edges are not smoothed
+    if the long side is at least `rough_from` pixels.
     """
 
-    def __init__(self, path: Path, limits: Limits, threads: int = 1, max_gap_s: float = 0) -> None:
+    def __init__(
+        self,
+        path: Path,
+        limits: Limits,
+        threads: int = 1,
+        *,
+        max_gap_s: float = 0,
+        rough_from: int | None = None,
+    ) -> None:
         self._path = path
         self._limits = limits
         self._threads = threads
         self._max_gap_s = max_gap_s
+        self._rough_from = rough_from
+        self.width = self.height = 0
         self.duration_s = 0.0
         self.partial_cause: str | None = None
 
@@ -60,6 +71,7 @@ class Frames:
                 check_duration(time_s, self._limits)
                 self.duration_s = round(clock.end_s, 6)
                 display = display or Display.of(decoded, stream.sample_aspect_ratio)
+                self.width, self.height = display.size()
                 yield Frame(time_s, decoded, display)
             if display is None:
                 raise VideoError(f"no frame could be decoded: {self.partial_cause or 'the video is empty'}")
@@ -69,6 +81,8 @@ class Frames:
         codec.thread_count = self._threads
         codec.thread_type = "AUTO"
         codec.options = {"max_pixels": str(min(int(self._limits.max_pixels * PADDING), 2**31 - 1))}
+        if self._rough_from and max(codec.width, codec.height) >= self._rough_from:
+            codec.options["skip_loop_filter"] = "all"
         thinner = Thinner(self._max_gap_s / float(stream.time_base or 1))
         started = False  # a recording may begin between two key pictures, which is no damage
         for packet in self._demux(container, stream):

@@ -5,6 +5,9 @@ from bisect import bisect, insort
 DEFAULT_FRAME_S = 1 / 25
 MAX_BROADCAST_GAP_S = 10.0
 """In a format whose clock may be reset, a longer gap between frames is such a reset."""
+MAX_JITTER_S = 0.5
+"""A longer step back is a reset in any format."""
+MIN_STEP_S = 0.0001
 REORDER_DEPTH = 32
 """More frames than any codec holds back."""
 
@@ -16,24 +19,21 @@ class Clock:
         self._tick_s = tick_s
         self._frame_s = frame_s
         self._max_gap_s = MAX_BROADCAST_GAP_S if may_reset else float("inf")
-        self._last_stamp_s: float | None = None
-        self._time_s: float | None = None
+        self._origin_s: float | None = None
+        self._time_s = -MIN_STEP_S
         self.end_s = 0.0
         """When the latest frame leaves the screen."""
 
     def time_of(self, stamp: int | None, duration: int | None) -> float:
-        stamp_s = None if stamp is None else stamp * self._tick_s
-        if self._time_s is None:
-            self._time_s = 0.0
-        elif (
-            stamp_s is not None
-            and self._last_stamp_s is not None
-            and 0 < stamp_s - self._last_stamp_s <= self._max_gap_s
-        ):
-            self._time_s += stamp_s - self._last_stamp_s
-        else:
-            self._time_s = self.end_s
-        self._last_stamp_s = stamp_s
+        time_s = self.end_s
+        if stamp is not None:
+            stamp_s = stamp * self._tick_s
+            if self._origin_s is None or not (
+                -MAX_JITTER_S < stamp_s - self._origin_s - self._time_s <= self._max_gap_s
+            ):
+                self._origin_s = stamp_s - self.end_s
+            time_s = stamp_s - self._origin_s
+        self._time_s = max(time_s, self._time_s + MIN_STEP_S)
         self.end_s = self._time_s + (duration * self._tick_s if duration and duration > 0 else self._frame_s)
         return round(self._time_s, 6)
 

@@ -1,0 +1,46 @@
+"""Picks the frames that are looked at, about 15 a second, and shrinks each once for all who look."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+
+from resight.video.picture import Frame, Pixels
+
+THUMBNAIL_SIZE = (128, 72)
+"""Whatever the video's shape, turned for a tall one. A walker in a wide view is still a few pixels wide."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    frame: Frame
+    """Reduced to little more than a keyframe's size."""
+    grey: Pixels
+    """The thumbnail's luma."""
+    yuv: Pixels
+    """The thumbnail at half its size."""
+
+    @property
+    def time_s(self) -> float:
+        return self.frame.time_s
+
+
+def take_samples(frames: Iterable[Frame], max_gap_s: float, long_side: int) -> Iterator[Sample]:
+    for frame in _thin(frames, max_gap_s):
+        reduced = frame.reduced(long_side)
+        is_tall = frame.display.height > frame.display.width
+        thumbnail = reduced.thumbnail(THUMBNAIL_SIZE[::-1] if is_tall else THUMBNAIL_SIZE)
+        yield Sample(reduced, cv2.extractChannel(thumbnail, 0), cv2.resize(thumbnail, None, fx=0.5, fy=0.5))
+
+
+def _thin(frames: Iterable[Frame], max_gap_s: float) -> Iterator[Frame]:
+    """Leave out the frames whose neighbours are within `max_gap_s` of each other."""
+    kept_s, held = -float("inf"), None
+    for frame in frames:
+        # Encoders put a key picture at a cut, so keeping it makes the cut's time exact.
+        if held and (frame.time_s - kept_s > max_gap_s or held.decoded.key_frame > frame.decoded.key_frame):
+            kept_s = held.time_s
+            yield held
+        held = frame
+    if held:
+        yield held
