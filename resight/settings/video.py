@@ -38,20 +38,28 @@ class ShotSettings(Group):
     """The change across a dissolve, wipe or slide. Lower takes more motion for these."""
     max_background: Share = 0.5
     """Change beside a transition, against that across it. Higher finds more amid motion, some falsely."""
-    max_blend_background: Share = 0.7
+    max_blend_background: Share = 0.66
     """The same for a dissolve, which is harder to mistake."""
     max_resemblance: Share = 0.42
     """Two pictures that resemble each other more show one scene. Higher takes relighting for a cut."""
     resemblance_per_change: Share = 0.35
     """How `max_resemblance` rises with the change between the two."""
+    min_resemblance_drop: Share = 0.2
+    """A fall in resemblance that marks a cut where colours alone do not. Lower takes jolts for cuts."""
     max_detour: Share = 0.35
-    """How far a dissolve's or wipe's pixels stray from its ends'. Higher allows more motion in it."""
+    """How far a dissolve's pixels may stray from lying between its ends. Higher allows more motion."""
+    max_pure_detour: Share = 0.05
+    """A detour so small shows a dissolve even if detail is not lost. Higher takes slow motion for one."""
     max_blend_detail: Share = 0.62
     """Detail left midway through a dissolve. Higher takes motion blur for one."""
+    max_wipe_doubt: Share = 0.7
+    """Detour plus background, for a wipe with no straight edge. Higher takes a passer-by for one."""
     min_seam: Share = 0.28
     """Share of a slide's moving edge that must show. Lower takes a passing post for one."""
     min_replaced: Share = 0.7
     """Share of a wipe's or slide's change that motion cannot explain. Lower takes pans for these."""
+    max_camera_travel: NonNegativeFloat = 0.35
+    """Picture widths that the view may move in a transition, besides a slide's one. More is a pan."""
     length_cost: NonNegativeFloat = 0.25
     """Change that a transition must gain with each second. Higher leaves its faint ends in the shots."""
     max_transition_s: PositiveFloat = 2.2

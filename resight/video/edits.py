@@ -5,10 +5,12 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from resight.video.likeness import detail
+from resight.video.likeness import changed_pixels, detail
 from resight.video.picture import Pixels
 
 FLOW_SIZE = (48, 48)
+MIN_SHIFT_CONFIDENCE = 0.25
+"""Unrelated pictures reach about two thirds of this in phase correlation."""
 
 
 def detour(stack: Pixels) -> float:
@@ -38,9 +40,21 @@ def replaced(stack: Pixels) -> float:
     return float(np.abs(change).sum() / max(cv2.norm(pictures[0], pictures[-1], cv2.NORM_L1), 1))
 
 
+def camera_travel(stack: Pixels) -> float:
+    """How many widths or heights the whole picture moves. A slide moves it by one."""
+    shift = np.zeros(2)
+    for old, new in pairwise(detail(picture) for picture in stack):
+        step, confidence = cv2.phaseCorrelate(old, new)
+        if confidence > MIN_SHIFT_CONFIDENCE:
+            shift += step
+    return float(np.abs(shift / stack.shape[2:0:-1]).max())
+
+
 def least_detail(stack: Pixels) -> float:
     """The least detail in the pictures, against that at the ends. Blending two scenes halves it."""
-    energy = np.array([cv2.norm(detail(picture), cv2.NORM_L2SQR) for picture in stack]) + 1
+    # Captions that stay put would count as detail, and so would their surroundings.
+    changed = cv2.erode(changed_pixels(stack[0], stack[-1]).view(np.uint8), np.ones((3, 3), np.uint8))
+    energy = np.array([cv2.norm(detail(picture) * changed, cv2.NORM_L2SQR) for picture in stack]) + 1
     return float((energy / np.linspace(energy[0], energy[-1], len(energy))).min())
 
 

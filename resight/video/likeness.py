@@ -13,6 +13,9 @@ RANGES = (0, 256, 68, 188, 68, 188)
 _CLAMP = np.arange(256)[None, :, None].clip(RANGES[::2], np.subtract(RANGES[1::2], 1)).astype(np.uint8)
 BAR_SPREAD = 12
 """Levels of luma by which compression roughens a flat bar."""
+NOISE_LEVELS = 6
+SLIGHT_CHANGE = 0.12
+"""A pixel counts as unchanged up to this share of what the most changed ones do."""
 MIN_CHANGED = 0.3
 """Share of the pixels that another scene changes. A caption or an inset that pops up changes fewer."""
 BLOCK = 12
@@ -58,8 +61,7 @@ def resemblance(first: Pixels, second: Pixels) -> float:
 
     Parts count by how much they changed, so that logos and captions which outlast a cut do not hide it.
     """
-    changes = cv2.absdiff(first, second).max(2)
-    changed = changes > BAR_SPREAD // 2
+    changed = changed_pixels(first, second)
     if changed.mean() < MIN_CHANGED:
         return 1.0
     a, b = detail(first) * changed, detail(second) * changed
@@ -73,8 +75,13 @@ def resemblance(first: Pixels, second: Pixels) -> float:
             if cv2.norm(a[block]) > BLOCK:  # more than a level of detail in each pixel
                 around = b[max(0, y - REACH) : y + BLOCK + REACH, max(0, x - REACH) : x + BLOCK + REACH]
                 scores.append(cv2.matchTemplate(around, a[block], cv2.TM_CCOEFF_NORMED).max())
-                weights.append(changes[block].mean() + 1)
+                weights.append(cv2.norm(first[block], second[block], cv2.NORM_L1) + 1)
     return float(np.average(scores, weights=weights)) if scores else 0.0
+
+
+def changed_pixels(first: Pixels, second: Pixels) -> Pixels:
+    changes = np.maximum.reduce(cv2.split(cv2.absdiff(first, second)))
+    return np.asarray(changes > max(NOISE_LEVELS, SLIGHT_CHANGE * float(np.percentile(changes, 95))))
 
 
 def detail(yuv: Pixels) -> Pixels:

@@ -29,6 +29,9 @@ class MotionMeter:
         _, patches, statistics, _ = cv2.connectedComponentsWithStats(changed)
         *_, widths, heights, areas = statistics[1:].T
         flow = self._flow.calc(first, second, np.empty(0, np.float32))
-        distances = np.bincount(patches.ravel(), cv2.magnitude(*cv2.split(flow)).ravel())[1:] / areas
+        # A moving view breaks into patches that are no things, so its motion is counted apart.
+        view = np.median(flow[::8, ::8], axis=(0, 1))
+        own = cv2.magnitude(flow[..., 0] - view[0], flow[..., 1] - view[1])
+        distances = np.bincount(patches.ravel(), own.ravel())[1:] / areas
         sizes = (areas / np.maximum(widths, heights)).clip(*SIZE_RANGE)
-        return float((distances / sizes)[areas >= MIN_AREA].max(initial=0))
+        return float((distances / sizes)[areas >= MIN_AREA].max(initial=0) + np.hypot(*view) / SIZE_RANGE[1])

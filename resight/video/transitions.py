@@ -7,6 +7,7 @@ Pans and lamps do that too, so each such span must also look like an edit.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 SIDE_S = 0.28
 """How much of the shots on either side shows their own rate of change."""
+MAX_STEP_SHARE = 0.9
+"""A span that makes this much of its change in one step is that step, and no gradual transition."""
+MAX_CUT_SHIFT = 0.1
+"""Picture widths. Two samples that fit each other this far apart are a jerk of the camera."""
 MAX_TRIES = 6
 """How many overlapping spans are examined in one place. This bounds the time that wild footage takes."""
 
@@ -49,7 +54,7 @@ def find_transitions(
 
 
 class _Search:
-    """Claims the steps between samples for fades, then cuts, then what is gradual."""
+    """Claims the steps between samples for one kind of transition after another, the surest first."""
 
     def __init__(self, times_s: NDArray[np.float64], pictures: Pixels, settings: ShotSettings) -> None:
         self._times_s = times_s
@@ -62,9 +67,7 @@ class _Search:
     def run(self) -> list[Span]:
         for before, after in find_fades(self._times_s, self._pictures, self._settings):
             self._claim(Span(before, after))
-        for span in self._cuts():
-            self._claim(span)
-        for span in self._gradual_transitions():
+        for span in chain(self._cuts(), self._gradual_transitions(), self._cuts_amid_flicker()):
             self._claim(span)
         return sorted(self._spans)
 
@@ -89,6 +92,20 @@ class _Search:
             span = Span(step, step + 1)
             if background < settings.max_background * steps[step] and self._scene_differs(span):
                 yield span
+
+    def _cuts_amid_flicker(self) -> Iterator[Span]:
+        """Under changing light, colours leap at every step, but shapes change only at a cut."""
+        settings = self._settings
+        steps = np.diagonal(self._distances, 1)
+        peaks = steps[1:-1] > np.maximum(np.maximum(steps[:-2], steps[2:]), settings.min_gradual_change)
+        for step in (np.flatnonzero(peaks) + 1).tolist():
+            if self._is_free(Span(step - 1, step + 2)):
+                before, across, after = (
+                    self._resemblance(Span(at, at + 1)) for at in range(step - 1, step + 2)
+                )
+                limit = min(settings.max_resemblance, min(before, after) - settings.min_resemblance_drop)
+                if across < limit and edits.camera_travel(self._pictures[step : step + 2]) < MAX_CUT_SHIFT:
+                    yield Span(step, step + 1)
 
     def _gradual_transitions(self) -> Iterator[Span]:
         """Yield the spans that stand out most first. Each must be claimed before the next is asked for."""
@@ -119,21 +136,37 @@ class _Search:
                     yield span
 
     def _is_edit(self, span: Span, background: float) -> bool:
+        """Whether a span looks like a dissolve, a slide or a wipe, and not like something that moves."""
         settings = self._settings
         stands_out = background < settings.max_background
-        if self._times_s[span.after] - self._times_s[span.before] < SIDE_S or span.after - span.before == 1:
+        change = float(self._distances[span])
+        steps = np.diagonal(self._distances, 1)[span.before : span.after]
+        if len(steps) == 1:
+            return stands_out
+        if steps.max() > MAX_STEP_SHARE * change and steps.sum() < 2 * change:
+            return False
+        if self._times_s[span.after] - self._times_s[span.before] < SIDE_S:
             return stands_out  # too quick to follow, whatever it is
         stack = self._pictures[span.before : span.after + 1]
-        is_direct = edits.detour(stack) < settings.max_detour
-        if is_direct and edits.least_detail(stack) < settings.max_blend_detail:
-            return True
-        return (
-            stands_out
-            and (is_direct or edits.seam(stack) > settings.min_seam)
+        detour = edits.detour(stack)
+        is_blend = detour < settings.max_pure_detour or (
+            detour < settings.max_detour and edits.least_detail(stack) < settings.max_blend_detail
+        )
+        has_seam = stands_out and edits.seam(stack) > settings.min_seam
+        is_shaped_wipe = stands_out and detour + background < min(change, settings.max_wipe_doubt)
+        if not (is_blend or has_seam or is_shaped_wipe):
+            return False
+        if edits.camera_travel(stack) > settings.max_camera_travel + has_seam:
+            return False
+        return is_blend or (
+            self._resemblance(span) < settings.max_resemblance
             and edits.replaced(stack) > settings.min_replaced
         )
 
     def _scene_differs(self, span: Span) -> bool:
         settings = self._settings
         limit = settings.max_resemblance + settings.resemblance_per_change * float(self._distances[span])
-        return likeness.resemblance(*likeness.without_bars(self._pictures[list(span)])) < limit
+        return self._resemblance(span) < limit
+
+    def _resemblance(self, span: Span) -> float:
+        return likeness.resemblance(*likeness.without_bars(self._pictures[list(span)]))

@@ -1,0 +1,17 @@
+import pytest
+
+from resight.settings.video import VideoSettings
+from resight.video.scan import scan
+from tests.clips import FPS, write_video
+
+
+@pytest.fixture
+def scan_clip(tmp_path):
+    """Encode pictures and scan them in this process, giving the summary and the keyframes."""
+
+    def run(pictures, fps=FPS, **encoding):
+        keyframes = []
+        path = write_video(tmp_path / "clip.mp4", pictures, fps, **encoding)
+        return scan(path, VideoSettings(), 1, keyframes.append), keyframes
+
+    return run

@@ -1,0 +1,38 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from resight.video.timing import Clock, Thinner
+
+
+def times_s(stamps, may_reset=False):
+    clock = Clock(tick_s=0.01, frame_s=0.04, may_reset=may_reset)
+    return [clock.time_of(stamp, None) for stamp in stamps]
+
+
+@settings(derandomize=True)
+@given(st.lists(st.none() | st.integers(-(10**6), 10**6), min_size=1), st.booleans())
+def test_any_timestamps_give_times_that_rise_from_zero(stamps, may_reset):
+    times = times_s(stamps, may_reset)
+    assert times[0] == 0
+    assert all(a < b for a, b in pairwise(times))
+
+
+def test_repeated_timestamp_does_not_shift_later_frames():
+    assert times_s([0, 4, 4, 12])[-1] == pytest.approx(0.12)
+
+
+def test_leap_forward_is_a_reset_only_in_formats_that_have_them():
+    assert times_s([0, 4, 9000], may_reset=True)[-1] == pytest.approx(0.08)
+    assert times_s([0, 4, 9000])[-1] == pytest.approx(90)
+
+
+@settings(derandomize=True)
+@given(st.permutations(range(20)), st.integers(0, 6))
+def test_thinning_keeps_both_ends_and_leaves_no_long_gap(order, max_gap):
+    thinner = Thinner(max_gap)
+    kept = sorted(pts for pts in order if not thinner.may_skip(pts))
+    assert (kept[0], kept[-1]) == (0, 19)
+    assert all(b - a <= max(max_gap, 1) for a, b in pairwise(kept))
