@@ -5,7 +5,7 @@ from bisect import bisect, insort
 DEFAULT_FRAME_S = 1 / 25
 MAX_BROADCAST_GAP_S = 10.0
 """In a format whose clock may be reset, a longer gap between frames is such a reset."""
-MAX_JITTER_S = 0.5
+MAX_JITTER_S = 0.2
 """A longer step back is a reset in any format."""
 MIN_STEP_S = 0.0001
 REORDER_DEPTH = 32

@@ -36,3 +36,7 @@ def test_thinning_keeps_both_ends_and_leaves_no_long_gap(order, max_gap):
     kept = sorted(pts for pts in order if not thinner.may_skip(pts))
     assert (kept[0], kept[-1]) == (0, 19)
     assert all(b - a <= max(max_gap, 1) for a, b in pairwise(kept))
+
+
+def test_clock_that_restarts_after_a_short_segment_carries_on():
+    assert times_s(list(range(0, 40, 4)) * 3)[-1] == pytest.approx(29 * 0.04)
