@@ -1,23 +1,154 @@
 """Settings of the networks, and of detection, tracking and re-identification."""
 
+import os
+from typing import Literal, TypeAlias
+
+from pydantic import Field
+
 from resight.settings.base import Group
+
+Precision: TypeAlias = Literal["int8", "half", "float32"]
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class InferenceSettings(Group):
-    cores: int = 2
+    cores: int = Field(default_factory=available_cores, ge=1)
     """How many networks run at once, each on one core."""
+    precision: Precision = "int8"
+    """The lowest precision to use, where the processor has it and gives torch's results with it."""
+
+
+class TifnSettings(Group):
+    local_semantic: bool = True
+    """Look for what resembles the last keyframes' objects (equation 1)."""
+    local_location: bool = True
+    """Look where the last keyframes' objects were (equation 2)."""
+    global_semantic: bool = True
+    """Look for what resembles the objects that the video shows often (equation 3)."""
+    floor: float = Field(0.3, gt=0, le=1)
+    """The attention left for the rest of the picture. Lower holds known objects and misses new ones."""
+    recent_keyframes: int = Field(2, ge=1)
+    """The paper's τ."""
+    window_threshold: float = Field(0.25, gt=0)
+    """The paper's λ. Lower widens the flat top of each window."""
+    correlation_range: tuple[float, float] = (0.15, 0.35)
+    """The correlations that map to no attention and to full attention."""
+    crop_score: float = 0.8
+    """The score from which a detection is remembered. Lower lets a mistake feed itself."""
+    crops_a_keyframe: int = 12
+    """Bounds the cost in a crowd."""
+    pool_size: int = 24
+    """The paper's α₂."""
+    global_size: int = 8
+    """The paper's α₁."""
+    global_frequency: int = 2
+    """The paper's γ: how often an object must be seen to be looked for everywhere."""
+    pool_similarity: float = 0.6
+    """The likeness from which two crops count as one object."""
 
 
 class DetectionSettings(Group):
-    pixels: int = 320 * 576
+    model: str = "facebook/detr-resnet-50"
+    """A detector that transformers loads: a hub id, perhaps with `@revision`, or a folder."""
+    pixels: int = Field(320 * 576, ge=128 * 128)
     """The area that keyframes are scaled to. More finds smaller objects, at a cost in proportion."""
+    weak_score: float = 0.3
+    """The score from which a detection may continue a track."""
+    duplicate_iou: float = 0.7
+    """The overlap from which two boxes are one. Lower loses people who walk together."""
+    tifn: TifnSettings = TifnSettings()
+
+
+class CpsnSettings(Group):
+    enabled: bool = True
+    stages: tuple[Literal[2, 3, 4], ...] = Field((2,), min_length=1)
+    """The backbone stages compared. Early ones tell individuals apart, late ones kinds."""
+    cross_layer: bool = False
+    """Compare each stage with every other too. That takes projections trained to agree."""
+    grid: tuple[int, int] = (6, 3)
+    """The rows and columns of cells in a box."""
+    top_responses: int = Field(18, ge=1)
+    """Fewer forgives more occlusion, and confuses more strangers."""
+    gallery: int = Field(3, ge=1)
+    """How many of a track's last appearances a detection is compared with."""
+    neutral: float = 0.65
+    """The likeness that speaks neither for a match nor against it."""
+    weight: float = 20
+    """Log-odds for a unit of likeness. Higher trusts appearance over motion."""
+
+
+class MotionSettings(Group):
+    """Standard deviations, each for a box's place (in box sizes) and its size (as a logarithm)."""
+
+    box_noise: tuple[float, float] = (0.1, 0.15)
+    """Of the detector's boxes."""
+    first_speed: tuple[float, float] = (1.2, 0.2)
+    """Of a new object's speed, a second. Higher follows faster objects, and swaps more neighbours."""
+    acceleration: tuple[float, float] = (0.7, 0.2)
+    """Of the change in speed over a second."""
+    camera_doubt: float = 0.5
+    """Of the camera's shift, as a share of it."""
 
 
 class TrackingSettings(Group):
-    cpsn: bool = True
-    """Compare appearance as well as motion."""
+    start_score: float = 0.7
+    """The score from which a detection may start a track."""
+    keep_score: float = 0.7
+    """The mean score that a track needs. Higher drops false tracks, and faint true ones."""
+    lone_score: float = 0.95
+    """The score that a track needs if only one keyframe shows it."""
+    life_s: float = 2.0
+    """How long an unseen track waits. Longer bridges more occlusions, and joins more strangers."""
+    surprise_limit: float = 10
+    """How unlikely a move may be, in log-odds, and still continue a track."""
+    class_weight: float = 3
+    """The log-odds against a match between different classes. Labels flip, so it is no ban."""
+    weakness_weight: float = 4
+    """The log-odds against a detection of no score, so that tracks prefer sure ones."""
+    motion: MotionSettings = MotionSettings()
+    cpsn: CpsnSettings = CpsnSettings()
+
+
+class MajorSettings(Group):
+    a_shot: int = Field(3, ge=1)
+    """The most major objects in one shot."""
+    candidates_a_shot: int = Field(4, ge=1)
+    """How many of a shot's tracklets are embedded, and so can be grouped or major. Each costs a crop."""
+    least_size: float = 0.01
+    """The share of the picture below which nothing is major."""
+    least_share: float = 0.15
+    """Of the duration × size of the shot's leading tracklet. Lower admits more bystanders."""
+    large: float = 0.08
+    """With nothing that fills this share of a shot, on average, its scene is a major object."""
+
+
+class GroupingSettings(Group):
+    link_similarity: float = 0.6
+    """The likeness from which a tracklet joins an object. Lower joins more views, and more strangers."""
+    update_query_set: bool = True
+    """Let an object's later tracklets stand for it too, so that its look may change step by step."""
+    update_margin: float = 0.2
+    """The paper's Δ: how much nearer a tracklet must be to its object than to the rest, to stand for it."""
 
 
 class ReidSettings(Group):
+    model: str = "facebook/dinov2-small"
+    """A DINOv2 network (hub id or folder), or a convolutional one from timm."""
+    side: int = 224
+    """The pixels that a crop is scaled to."""
+    views: int = Field(3, ge=1)
+    """The most crops embedded for one tracklet."""
+    view_gap_s: float = Field(2.5, gt=0)
+    """A tracklet gets another view for each such span. Lower costs more crops."""
     confident_score: float = 0.8
     """The score from which a match is confident. Higher is more precise and finds fewer."""
+    major: MajorSettings = MajorSettings()
+    grouping: GroupingSettings = GroupingSettings()
+
+    @property
+    def model_id(self) -> str:
+        """Names all that a vector depends on. Vectors of different ids are never compared."""
+        return f"{self.model}/{self.side}"

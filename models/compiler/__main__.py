@@ -1,0 +1,32 @@
+"""Builds the recipe on standard input into its folder."""
+
+import pickle
+import sys
+
+import torch
+
+from resight.models.compiler.detectors import detector_blueprint
+from resight.models.compiler.embedders import embedder_blueprint
+from resight.models.compiler.precision import build
+from resight.models.recipe import Manifest
+from resight.models.runtime import MANIFEST
+
+
+@torch.no_grad()
+def main() -> None:
+    recipe, folder = pickle.load(sys.stdin.buffer)
+    blueprint = {"detector": detector_blueprint, "embedder": embedder_blueprint}[recipe.kind](recipe)
+    parts = {
+        name: build(part, folder / f"{name}.xml", recipe.precision) for name, part in blueprint.parts.items()
+    }
+    manifest = Manifest(parts=parts, labels=blueprint.labels, fixed_size=blueprint.fixed_size)
+    draft = folder / f"{MANIFEST}.draft"
+    draft.write_text(manifest.model_dump_json())
+    draft.replace(folder / MANIFEST)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Exception as error:
+        sys.exit(" ".join(f"{type(error).__name__}: {error}".split()))

@@ -1,0 +1,137 @@
+"""Detectors cut in two, so that TIFN can look at a keyframe's maps before the boxes are decided.
+
+The encoder takes a picture and returns the maps of backbone stages 2, 3 and 4, then its own state.
+The decoder takes a log-attention map, flattened at stride 32, and that state. It returns each
+candidate's class probabilities and its box, as centre and size.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoImageProcessor, AutoModelForObjectDetection, DetrForObjectDetection
+
+from resight.models.compiler.blueprint import Blueprint, Normalise, Part, picture_part
+from resight.models.compiler.embedders import timm_network
+from resight.models.detector import MAP_CHANNELS, STRIDE
+from resight.models.recipe import Recipe, pinned
+
+_MAPS_FOR_OTHER_DETECTORS = "timm/resnet50.a1_in1k"
+
+
+class StageMaps(nn.Module):
+    """Narrows the backbone's maps by fixed orthogonal projections, which keep cosines and cost far less."""
+
+    def __init__(self, channels: Sequence[int]) -> None:
+        super().__init__()
+        generator = torch.Generator().manual_seed(0)
+        self.projections = nn.ModuleList(nn.Conv2d(count, MAP_CHANNELS, 1, bias=False) for count in channels)
+        for projection in self.projections:
+            nn.init.orthogonal_(projection.weight, generator=generator)
+
+    def forward(self, maps: Sequence[Tensor]) -> list[Tensor]:
+        return [
+            project(map_).permute(0, 2, 3, 1) for project, map_ in zip(self.projections, maps, strict=True)
+        ]
+
+
+class DetrEncoder(nn.Module):
+    def __init__(self, detector: Any) -> None:
+        super().__init__()
+        self.normalise = Normalise()
+        self.detr = detector.model
+        self.stage_maps = StageMaps(self.detr.backbone.intermediate_channel_sizes[-3:])
+
+    def forward(self, picture: Tensor) -> tuple[Tensor, ...]:
+        maps = self.detr.backbone.model(self.normalise(picture))
+        maps = list(getattr(maps, "feature_maps", maps))[-3:]
+        cells = self.detr.input_projection(maps[-1])
+        positions = self.detr.position_embedding(
+            cells.shape, cells.device, cells.dtype, torch.ones_like(cells[:, 0])
+        )
+        memory, positions = (grid.flatten(2).transpose(1, 2) for grid in (cells, positions))
+        for layer in self.detr.encoder.layers:
+            memory = layer(memory, None, spatial_position_embeddings=positions)
+        return (*self.stage_maps(maps), memory, positions)
+
+
+class DetrDecoder(nn.Module):
+    """The attention map is added to the logits of the queries' cross-attention."""
+
+    def __init__(self, detector: Any) -> None:
+        super().__init__()
+        self.detector = detector
+
+    def forward(self, attention: Tensor, memory: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
+        detr = self.detector.model
+        queries = detr.query_position_embeddings.weight[None]
+        state = torch.zeros_like(queries)
+        for layer in detr.decoder.layers:
+            state = layer(state, None, positions, queries, memory, attention[:, None, None])
+        state = detr.decoder.layernorm(state)
+        probabilities = self.detector.class_labels_classifier(state).softmax(-1)[..., :-1]
+        return probabilities, self.detector.bbox_predictor(state).sigmoid()
+
+
+class WholeEncoder(nn.Module):
+    """Any other detector, run whole. Its insides are unknown, so a ResNet beside it gives the maps."""
+
+    def __init__(self, detector: Any, normalise: Normalise) -> None:
+        super().__init__()
+        self.detector, self.normalise = detector, normalise
+        self.backbone = nn.Sequential(
+            Normalise(), timm_network(_MAPS_FOR_OTHER_DETECTORS, features_only=True, out_indices=(2, 3, 4))
+        )
+        self.stage_maps = StageMaps(self.backbone[1].feature_info.channels())
+
+    def forward(self, picture: Tensor) -> tuple[Tensor, ...]:
+        found = self.detector(pixel_values=self.normalise(picture))
+        has_no_object_class = found.logits.shape[-1] > self.detector.config.num_labels
+        probabilities = found.logits.softmax(-1)[..., :-1] if has_no_object_class else found.logits.sigmoid()
+        return (*self.stage_maps(self.backbone(picture)), probabilities, found.pred_boxes)
+
+
+class RescoringDecoder(nn.Module):
+    """The attention at each box's centre, above the map's least, raises the odds of its classes."""
+
+    def __init__(self, width: int, height: int) -> None:
+        super().__init__()
+        self.shape = (1, 1, height // STRIDE, width // STRIDE)
+
+    def forward(self, attention: Tensor, probabilities: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+        gain = (attention - attention.min()).view(self.shape)
+        gain = nn.functional.grid_sample(gain, 2 * boxes[:, :, None, :2] - 1, align_corners=False)[:, 0].exp()
+        return probabilities * gain / (1 + probabilities * (gain - 1)), boxes + 0
+
+
+def detector_blueprint(recipe: Recipe) -> Blueprint:
+    name, revision = pinned(recipe.source)
+    config = AutoConfig.from_pretrained(name, revision=revision)
+    detector = AutoModelForObjectDetection.from_pretrained(name, revision=revision, config=config).eval()
+
+    decoder: nn.Module
+    if isinstance(detector, DetrForObjectDetection):
+        fixed_size, free_axes = None, (1,)
+        encoder = picture_part(DetrEncoder(detector), 576, 320, int8=True, any_size=True)
+        decoder = DetrDecoder(detector)
+    else:
+        processor = AutoImageProcessor.from_pretrained(name, revision=revision)
+        width, height = ((processor.size.get(side) or 512) // STRIDE * STRIDE for side in ("width", "height"))
+        trained_on = (
+            (processor.image_mean, processor.image_std) if processor.do_normalize else ([0] * 3, [1] * 3)
+        )
+        fixed_size, free_axes = (width, height), ()
+        encoder = picture_part(WholeEncoder(detector, Normalise(*trained_on)), width, height, int8=False)
+        decoder = RescoringDecoder(width, height)
+
+    generator = torch.Generator().manual_seed(0)
+    checks = [
+        (
+            -torch.rand(stage_4[..., 0].flatten(1).shape, generator=generator),
+            *(part.contiguous() for part in state),
+        )
+        for _, _, stage_4, *state in (encoder.module(*inputs) for inputs in encoder.checks)
+    ]
+    parts = {"encoder": encoder, "decoder": Part(decoder.eval(), checks, free_axes=free_axes)}
+    return Blueprint(parts, labels=config.id2label, fixed_size=fixed_size)

@@ -1,0 +1,70 @@
+"""The detector, in two steps with room for TIFN between them."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from resight.models.arrays import Array, Picture
+from resight.models.recipe import Recipe
+from resight.models.runtime import load
+from resight.settings.vision import DetectionSettings, InferenceSettings
+
+STRIDE = 32
+MAP_CHANNELS = 128
+STAGES = (2, 3, 4)
+_WIDEST_ASPECT = 4
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """All that the backbone's one pass over a keyframe gives."""
+
+    maps: dict[int, Array]
+    """By backbone stage: rows × columns × channels, with the keyframe's mean subtracted."""
+    state: tuple[Array, ...]
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """The rows and columns of an attention map."""
+        rows, columns, _ = self.maps[STAGES[-1]].shape
+        return rows, columns
+
+
+class Detector:
+    def __init__(self, settings: DetectionSettings, inference: InferenceSettings) -> None:
+        parts, manifest = load(Recipe("detector", settings.model, inference.precision), inference.cores)
+        self._encoder, self._decoder = parts["encoder"], parts["decoder"]
+        self._fixed_size, self._pixels = manifest.fixed_size, settings.pixels
+        self.labels = manifest.labels
+
+    def encode(self, picture: Picture) -> Encoding:
+        """The costly step. It depends on no other keyframe, so several can run at once."""
+        size = self._fixed_size or _input_size(picture.shape[1] / picture.shape[0], self._pixels)
+        outputs = self._encoder(resized(picture, size)[None])
+        maps = {stage: cells[0] for stage, cells in zip(STAGES, outputs, strict=False)}
+        for cells in maps.values():
+            cells -= cells[::2, ::2].mean((0, 1))
+        return Encoding(maps, outputs[len(STAGES) :])
+
+    def decode(self, encoding: Encoding, attention: Array) -> tuple[Array, Array]:
+        """Every candidate's class probabilities and box, given a map of positive weights over the grid."""
+        probabilities, boxes = self._decoder(
+            np.log(attention, dtype=np.float32).reshape(1, -1), *encoding.state
+        )
+        centres, sizes = boxes[0, :, :2], boxes[0, :, 2:]
+        first, last = (centres - sizes / 2).clip(0, 1), (centres + sizes / 2).clip(0, 1)
+        return probabilities[0], np.hstack([first, last - first])
+
+
+def resized(picture: Picture, size: tuple[int, int]) -> Picture:
+    """Area sampling is slow, and needed only where linear sampling would skip pixels."""
+    skips = picture.shape[1] > 1.5 * size[0] or picture.shape[0] > 1.5 * size[1]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if skips else cv2.INTER_LINEAR)
+
+
+def _input_size(aspect: float, pixels: int) -> tuple[int, int]:
+    aspect = min(max(aspect, 1 / _WIDEST_ASPECT), _WIDEST_ASPECT)
+    columns, rows = (round(math.sqrt(pixels * ratio) / STRIDE) for ratio in (aspect, 1 / aspect))
+    return columns * STRIDE, rows * STRIDE

@@ -1,0 +1,67 @@
+"""Which network to build, and where its compiled form is kept."""
+
+import hashlib
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+from pydantic import BaseModel
+
+from resight.settings.vision import Precision
+
+PINNED_REVISIONS = {
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+}
+
+_GRAPH_VERSION = 1
+"""Raise it whenever the compiler's output changes, so that old builds are not used."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: Literal["detector", "embedder"]
+    source: str
+    """A hub id, a hub id with `@revision`, or a folder."""
+    precision: Precision
+    """The lowest precision to try."""
+    side: int = 0
+    """An embedder's input, in pixels."""
+
+    def folder(self, runtime: str) -> Path:
+        """Where the build for this runtime and processor lies."""
+        files = [(file.name, file.stat().st_mtime_ns) for file in sorted(Path(self.source).glob("*"))]
+        identity = repr((_GRAPH_VERSION, astuple(self), pinned(self.source), files, runtime))
+        name = f"{self.kind}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+        return cache_folder() / "networks" / name
+
+
+class Build(BaseModel):
+    """What the compiler reports about one part of a network."""
+
+    precision: Precision
+    error: float
+    """How far its outputs are from eager float32 torch's: one minus their mean cosine."""
+
+
+class Manifest(BaseModel):
+    """Written last, so a folder that has one is complete."""
+
+    parts: dict[str, Build]
+    labels: dict[int, str] = {}
+    fixed_size: tuple[int, int] | None = None
+    """The width and height that a detector demands, if it takes no other."""
+
+
+def pinned(source: str) -> tuple[str, str | None]:
+    """The name to load and its revision."""
+    if Path(source).is_dir():
+        return source, None
+    name, _, revision = source.partition("@")
+    return name, revision or PINNED_REVISIONS.get(name)
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("resight")

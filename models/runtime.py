@@ -1,0 +1,103 @@
+"""Runs compiled networks with OpenVINO, without torch."""
+
+import logging
+import pickle
+import subprocess
+import sys
+import threading
+from contextlib import nullcontext
+from functools import cache
+from pathlib import Path
+
+import openvino
+from filelock import FileLock
+
+from resight.errors import ModelError
+from resight.models.arrays import Array
+from resight.models.recipe import Manifest, Recipe
+from resight.settings.vision import Precision
+
+logger = logging.getLogger(__name__)
+
+MANIFEST = "manifest.json"
+
+_FIRST_CALL = threading.Lock()
+"""OpenVINO's bindings initialise on first use, and deadlock on the GIL if two threads do that at once."""
+
+
+@cache
+def core() -> openvino.Core:
+    return openvino.Core()
+
+
+class Network:
+    """One part of a network. Any thread may call it; each call keeps one core busy and releases the GIL."""
+
+    def __init__(self, file: Path, precision: Precision, cores: int) -> None:
+        options: dict[str, object] = {
+            "NUM_STREAMS": cores,
+            "INFERENCE_NUM_THREADS": cores,
+            "ENABLE_HYPER_THREADING": True,
+            # Pinned threads would wait for a core that a decoder holds while another stands idle.
+            "ENABLE_CPU_PINNING": False,
+            "CACHE_DIR": str(file.parent),
+        }
+        if precision == "float32":
+            options["INFERENCE_PRECISION_HINT"] = "f32"
+        self._model = core().compile_model(file, "CPU", options)
+        self._threads = threading.local()
+        self._has_run = False
+
+    def __call__(self, *inputs: Array) -> tuple[Array, ...]:
+        with _FIRST_CALL if not self._has_run else nullcontext():
+            if not self._has_run:
+                outputs = self._infer(inputs)
+                self._has_run = True
+                return outputs
+        return self._infer(inputs)
+
+    def _infer(self, inputs: tuple[Array, ...]) -> tuple[Array, ...]:
+        if not hasattr(self._threads, "request"):
+            self._threads.request = self._model.create_infer_request()
+        return tuple(self._threads.request.infer(list(inputs), share_inputs=True).to_tuple())
+
+
+def load(recipe: Recipe, cores: int) -> tuple[dict[str, Network], Manifest]:
+    """The network's parts by name. The first use on a machine downloads and compiles, for about a minute."""
+    processor = [
+        core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    ]
+    folder = recipe.folder(f"{openvino.get_version()} {processor}")
+    if not (folder / MANIFEST).exists():
+        _compile(recipe, folder)
+    manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+    try:
+        parts = {
+            name: Network(folder / f"{name}.xml", build.precision, cores)
+            for name, build in manifest.parts.items()
+        }
+    except RuntimeError as error:
+        raise ModelError(f"{recipe.source} did not load. Remove {folder} to compile it again.") from error
+    return parts, manifest
+
+
+def _compile(recipe: Recipe, folder: Path) -> None:
+    """In a child, so that torch's memory is given back; under one lock, so that compilers take turns."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.parent / "compiler.lock"):
+        if (folder / MANIFEST).exists():
+            return
+        logger.info("Downloading %s and compiling it for this processor. This happens once.", recipe.source)
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", "resight.models.compiler"],
+            input=pickle.dumps((recipe, folder)),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            check=False,
+        )
+    if child.returncode:
+        lines = child.stderr.decode(errors="replace").strip().splitlines()
+        cause = lines[-1] if lines and child.returncode > 0 else f"stopped by signal {-child.returncode}"
+        raise ModelError(f"Could not prepare the {recipe.kind} {recipe.source}: {cause}")
+    for name, build in Manifest.model_validate_json((folder / MANIFEST).read_bytes()).parts.items():
+        logger.info("Its %s runs in %s, within %.3f of torch.", name, build.precision, build.error)

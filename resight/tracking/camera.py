@@ -1,0 +1,38 @@
+"""How the camera moved between two keyframes."""
+
+import cv2
+import numpy as np
+
+from resight.detection.boxes import crop
+from resight.detection.cells import unit
+from resight.models.arrays import Array
+
+STILL = np.eye(2, 3)
+_FEWEST_AGREEING_CELLS = 12
+
+
+def camera_motion(before: Array, after: Array, moving: Array) -> Array:
+    """The affine map, in 0..1, that takes the earlier background to the later.
+
+    Cells of two feature maps are paired with their best likeness anywhere, so a jump of half the
+    picture is found as surely as a small one. Cells under the `moving` boxes are left out.
+    """
+    if before.shape != after.shape:
+        return STILL
+    rows, columns, _ = before.shape
+    background = np.indices((rows, columns)).sum(0) % 2 == 0
+    for box in moving:
+        crop(background, box)[:] = False
+    sources = np.argwhere(background)
+    if len(sources) < _FEWEST_AGREEING_CELLS:
+        return STILL
+    best = (before[background] @ unit(after).reshape(rows * columns, -1).T).argmax(1)
+    targets = np.stack(np.divmod(best, columns), axis=1)
+    motion, agreeing = cv2.estimateAffinePartial2D(
+        *(cells[:, ::-1].astype(np.float32) + 0.5 for cells in (sources, targets)), ransacReprojThreshold=1.2
+    )
+    if motion is None or agreeing.sum() < max(_FEWEST_AGREEING_CELLS, len(sources) / 6):
+        return STILL
+    if not 0.5 < np.linalg.det(motion[:, :2]) < 2:
+        return STILL
+    return np.asarray(motion * [columns, rows, 1] / [[columns], [rows]])

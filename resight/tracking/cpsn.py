@@ -1,0 +1,27 @@
+"""The Cross-layer Pointwise Siamese Network (Qiu et al. 2021, section 3.2), on the detector's own maps."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from resight.detection.cells import pool_cells
+from resight.models.arrays import Array
+from resight.settings.vision import CpsnSettings
+
+
+def appearances(maps: Mapping[int, Array], boxes: Array, settings: CpsnSettings) -> Array:
+    """Boxes × stages × cells × channels."""
+    return np.stack([pool_cells(maps[stage], boxes, *settings.grid) for stage in settings.stages], axis=1)
+
+
+def similarity(first: Array, second: Array, settings: CpsnSettings) -> Array:
+    """How alike each pair of appearances is, taking them in step: -1 to 1.
+
+    Only the best pointwise responses count, which leaves out background and the parts that changed.
+    """
+    if settings.cross_layer:
+        first, second = first[:, :, None], second[:, None]
+    responses = first @ second.swapaxes(-1, -2)  # Equations 4 and 5
+    responses = responses.reshape(len(first), -1, responses.shape[-1] ** 2)
+    count = min(settings.top_responses, responses.shape[-1])
+    return np.asarray(np.partition(responses, -count)[..., -count:].mean((1, 2)))  # Equation 6
