@@ -12,8 +12,8 @@ from resight.models.recipe import Manifest
 from resight.models.runtime import MANIFEST
 
 
-@torch.no_grad()
 def main() -> None:
+    torch.set_grad_enabled(False)
     recipe, folder = pickle.load(sys.stdin.buffer)
     blueprint = {"detector": detector_blueprint, "embedder": embedder_blueprint}[recipe.kind](recipe)
     parts = {

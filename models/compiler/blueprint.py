@@ -1,4 +1,5 @@
 """A torch network, ready to be compiled in parts."""
+# mypy: disable-error-code="misc"
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -5,6 +5,8 @@ The decoder takes a log-attention map, flattened at stride 32, and that state. I
 candidate's class probabilities and its box, as centre and size.
 """
 
+# mypy: disable-error-code="misc"
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -111,6 +113,7 @@ def detector_blueprint(recipe: Recipe) -> Blueprint:
     detector = AutoModelForObjectDetection.from_pretrained(name, revision=revision, config=config).eval()
 
     decoder: nn.Module
+    free_axes: tuple[int, ...]
     if isinstance(detector, DetrForObjectDetection):
         fixed_size, free_axes = None, (1,)
         encoder = picture_part(DetrEncoder(detector), 576, 320, int8=True, any_size=True)

@@ -1,4 +1,5 @@
 """Embedders: a square picture in; a summary, a grid of cells and each cell's salience out."""
+# mypy: disable-error-code="misc"
 
 from typing import Any
 

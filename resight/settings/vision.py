@@ -28,12 +28,12 @@ class TifnSettings(Group):
     """Look where the last keyframes' objects were (equation 2)."""
     global_semantic: bool = True
     """Look for what resembles the objects that the video shows often (equation 3)."""
-    floor: float = Field(0.3, gt=0, le=1)
+    floor: float = Field(default=0.3, gt=0, le=1)
     """The attention left for the rest of the picture. Lower holds known objects and misses new ones."""
-    recent_keyframes: int = Field(2, ge=1)
-    """The paper's τ."""
-    window_threshold: float = Field(0.25, gt=0)
-    """The paper's λ. Lower widens the flat top of each window."""
+    recent_keyframes: int = Field(default=2, ge=1)
+    """The paper's tau."""
+    window_threshold: float = Field(default=0.25, gt=0)
+    """The paper's lambda. Lower widens the flat top of each window."""
     correlation_range: tuple[float, float] = (0.15, 0.35)
     """The correlations that map to no attention and to full attention."""
     crop_score: float = 0.8
@@ -41,11 +41,11 @@ class TifnSettings(Group):
     crops_a_keyframe: int = 12
     """Bounds the cost in a crowd."""
     pool_size: int = 24
-    """The paper's α₂."""
+    """The paper's alpha 2."""
     global_size: int = 8
-    """The paper's α₁."""
+    """The paper's alpha 1."""
     global_frequency: int = 2
-    """The paper's γ: how often an object must be seen to be looked for everywhere."""
+    """The paper's gamma: how often an object must be seen to be looked for everywhere."""
     pool_similarity: float = 0.6
     """The likeness from which two crops count as one object."""
 
@@ -53,7 +53,7 @@ class TifnSettings(Group):
 class DetectionSettings(Group):
     model: str = "facebook/detr-resnet-50"
     """A detector that transformers loads: a hub id, perhaps with `@revision`, or a folder."""
-    pixels: int = Field(320 * 576, ge=128 * 128)
+    pixels: int = Field(default=320 * 576, ge=128 * 128)
     """The area that keyframes are scaled to. More finds smaller objects, at a cost in proportion."""
     weak_score: float = 0.3
     """The score from which a detection may continue a track."""
@@ -64,15 +64,15 @@ class DetectionSettings(Group):
 
 class CpsnSettings(Group):
     enabled: bool = True
-    stages: tuple[Literal[2, 3, 4], ...] = Field((2,), min_length=1)
+    stages: tuple[Literal[2, 3, 4], ...] = Field(default=(2,), min_length=1)
     """The backbone stages compared. Early ones tell individuals apart, late ones kinds."""
     cross_layer: bool = False
     """Compare each stage with every other too. That takes projections trained to agree."""
     grid: tuple[int, int] = (6, 3)
     """The rows and columns of cells in a box."""
-    top_responses: int = Field(18, ge=1)
+    top_responses: int = Field(default=18, ge=1)
     """Fewer forgives more occlusion, and confuses more strangers."""
-    gallery: int = Field(3, ge=1)
+    gallery: int = Field(default=3, ge=1)
     """How many of a track's last appearances a detection is compared with."""
     neutral: float = 0.65
     """The likeness that speaks neither for a match nor against it."""
@@ -113,9 +113,9 @@ class TrackingSettings(Group):
 
 
 class MajorSettings(Group):
-    a_shot: int = Field(3, ge=1)
+    a_shot: int = Field(default=3, ge=1)
     """The most major objects in one shot."""
-    candidates_a_shot: int = Field(4, ge=1)
+    candidates_a_shot: int = Field(default=4, ge=1)
     """How many of a shot's tracklets are embedded, and so can be grouped or major. Each costs a crop."""
     least_size: float = 0.01
     """The share of the picture below which nothing is major."""
@@ -131,7 +131,7 @@ class GroupingSettings(Group):
     update_query_set: bool = True
     """Let an object's later tracklets stand for it too, so that its look may change step by step."""
     update_margin: float = 0.2
-    """The paper's Δ: how much nearer a tracklet must be to its object than to the rest, to stand for it."""
+    """The paper's delta: how much nearer a tracklet must be to its object than to the rest, to stand for it."""
 
 
 class ReidSettings(Group):
@@ -139,9 +139,9 @@ class ReidSettings(Group):
     """A DINOv2 network (hub id or folder), or a convolutional one from timm."""
     side: int = 224
     """The pixels that a crop is scaled to."""
-    views: int = Field(3, ge=1)
+    views: int = Field(default=3, ge=1)
     """The most crops embedded for one tracklet."""
-    view_gap_s: float = Field(2.5, gt=0)
+    view_gap_s: float = Field(default=2.5, gt=0)
     """A tracklet gets another view for each such span. Lower costs more crops."""
     confident_score: float = 0.8
     """The score from which a match is confident. Higher is more precise and finds fewer."""

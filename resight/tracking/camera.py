@@ -28,9 +28,8 @@ def camera_motion(before: Array, after: Array, moving: Array) -> Array:
         return STILL
     best = (before[background] @ unit(after).reshape(rows * columns, -1).T).argmax(1)
     targets = np.stack(np.divmod(best, columns), axis=1)
-    motion, agreeing = cv2.estimateAffinePartial2D(
-        *(cells[:, ::-1].astype(np.float32) + 0.5 for cells in (sources, targets)), ransacReprojThreshold=1.2
-    )
+    earlier, later = (cells[:, ::-1].astype(np.float32) + 0.5 for cells in (sources, targets))
+    motion, agreeing = cv2.estimateAffinePartial2D(earlier, later, ransacReprojThreshold=1.2)
     if motion is None or agreeing.sum() < max(_FEWEST_AGREEING_CELLS, len(sources) / 6):
         return STILL
     if not 0.5 < np.linalg.det(motion[:, :2]) < 2:

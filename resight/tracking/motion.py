@@ -61,4 +61,4 @@ class Motion:
     def _variance(self, deviations: tuple[float, float]) -> Array:
         size = np.exp(self._position[2:].mean())
         place, scale = deviations
-        return np.array([place * size, place * size, scale, scale]) ** 2
+        return np.square([place * size, place * size, scale, scale])

@@ -92,7 +92,7 @@ class Tracker:
                 track.motion.predict(time_s - self._times_s[-1], camera)
 
     def _match(self, detections: Detections, looks: Array | None) -> dict[int, _Track]:
-        """The track that each detection continues. Every pair's gain is a log-odds; the total is maximised."""
+        """The track that each detection continues. A pair's gain is a log-odds; their sum is maximised."""
         settings = self._settings
         if not self._live or not len(detections):
             return {}
