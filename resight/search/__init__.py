@@ -1,0 +1,1 @@
+"""Search by example: local features, randomized visual phrases and Max-Path."""

@@ -1,0 +1,40 @@
+"""Gives some of a video's keyframes their local features."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from resight.search.features import Features, extract
+from resight.settings.search import FeatureSettings
+from resight.video.results import Keyframe
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A keyframe that has local features."""
+
+    time_s: float
+    shot: int
+    features: Features
+
+
+def choose_frames(times_s: Sequence[float], shots: Sequence[int], settings: FeatureSettings) -> list[int]:
+    """Which of a video's keyframes to describe: the nearest to the middle of each stretch of a shot."""
+    times, chosen = np.asarray(times_s), []
+    for members in np.split(np.arange(len(times)), np.flatnonzero(np.diff(shots)) + 1):
+        if len(members):
+            own = times[members]
+            count = max(1, round((own[-1] - own[0]) / settings.gap_s))
+            middles = own[0] + (np.arange(count) + 0.5) * (own[-1] - own[0]) / count
+            chosen += np.unique(np.interp(middles, own, members).round()).astype(int).tolist()
+    return chosen
+
+
+def describe_frames(keyframes: Iterable[Keyframe], settings: FeatureSettings) -> Iterator[Frame]:
+    """Describe each keyframe given, which should be those that `choose_frames` names."""
+    for keyframe in keyframes:
+        grey = cv2.imdecode(np.frombuffer(keyframe.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+        assert grey is not None
+        yield Frame(keyframe.time_s, keyframe.shot, extract(grey, settings))
