@@ -1,1 +1,21 @@
 """Finds the videos that show the identical object."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from resight.errors import ResightError, UnknownVideoError
+
+if TYPE_CHECKING:
+    from resight.operations.library import Library
+    from resight.settings import Settings
+
+__all__ = ["Library", "ResightError", "Settings", "UnknownVideoError"]
+
+# Loaded on first use, because every child process imports this package.
+_HOMES = {"Library": "resight.operations.library", "Settings": "resight.settings"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'resight' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -15,3 +15,7 @@ class ModelError(ResightError):
 
 class StoreError(ResightError):
     """The catalog, the index or the blobs are at fault. No video is to blame, and trying again may help."""
+
+
+class UnknownVideoError(ResightError):
+    """No video has the id that was asked for."""

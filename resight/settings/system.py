@@ -6,15 +6,14 @@ from resight.settings.base import Group
 
 
 class MatchingSettings(Group):
-    candidates: PositiveInt = 20
-    """How many neighbours the index gives for each major object. More finds more of a common object."""
-    matches_per_video: PositiveInt = 200
-    """The most matches that a video records when it arrives, best first. It bounds the catalog's growth."""
+    candidates: PositiveInt = 50
+    """Neighbours asked of the index for each major object. More finds more of a common object, slower."""
+    matches_per_video: PositiveInt = 500
+    """The most matches that a video records when it arrives. It bounds the catalog's growth."""
 
 
 class PipelineSettings(Group):
-    videos: PositiveInt | None = None
-    """How many videos are in hand at once; by default one more than `inference.cores`.
-
-    More keeps the cores busier, and takes more memory.
-    """
+    videos_per_core: PositiveInt = 2
+    """Videos in hand at once, for each of `inference.cores`. More leaves fewer gaps, and takes memory."""
+    decoder_threads: PositiveInt = 2
+    """Cores that share one decoding process. Fewer means more processes, each with its own start-up."""

@@ -1,0 +1,67 @@
+"""The first stage: accept an upload, decode it once, and keep its shots and keyframes."""
+
+import math
+from queue import LifoQueue
+
+from resight.settings import Settings
+from resight.storage import files
+from resight.storage.catalog import revisions
+from resight.storage.keyframes import KeyframeWriter
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Media, Shot, Shots
+from resight.v1.upload_pb2 import Upload
+from resight.video.decoder import Decoder
+
+
+class ShotsStage:
+    """Safe to call from many threads, which wait their turn for a decoder."""
+
+    def __init__(self, settings: Settings, stores: Stores) -> None:
+        self._stores = stores
+        self._max_bytes = settings.video.limits.max_bytes
+        cores = settings.inference.cores
+        threads = min(settings.pipeline.decoder_threads, cores)
+        self._decoders = [Decoder(settings.video, threads) for _ in range(math.ceil(cores / threads))]
+        # Last in, first out: a decoder's process starts only when the others are busy.
+        self._idle: LifoQueue[Decoder] = LifoQueue()
+        for decoder in self._decoders:
+            self._idle.put(decoder)
+
+    def __call__(self, request: Upload) -> Shots | None:
+        """Return None if the request leaves nothing to do. Raises VideoError if its file is at fault."""
+        if request.delete:
+            revisions.delete(self._stores.catalog, request)
+            return Shots(upload=request)
+
+        path = files.path_of(request.uri)
+        file = files.fingerprint(path, self._max_bytes)
+        revision = revisions.accept(self._stores.catalog, request, file)
+        if revision is None:
+            return None
+        found = Shots(upload=request)
+        found.upload.revision = revision
+
+        keyframes = KeyframeWriter(self._stores.blobs, found.upload)
+        decoder = self._idle.get()
+        try:
+            summary = decoder.scan(path, keyframes.add)
+        finally:
+            self._idle.put(decoder)
+
+        found.keyframes.extend(keyframes.finish())
+        found.shots.extend(Shot(start_s=shot.start_s, end_s=shot.end_s) for shot in summary.shots)
+        found.media.CopyFrom(
+            Media(
+                duration_s=summary.duration_s,
+                width=summary.width,
+                height=summary.height,
+                sha256=file.sha256,
+                partial_cause=summary.partial_cause,
+            )
+        )
+        return found
+
+    def close(self) -> None:
+        """Stop the decoders, even in the middle of a video."""
+        for decoder in self._decoders:
+            decoder.close()

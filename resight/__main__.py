@@ -1,0 +1,5 @@
+"""Runs the command line as `python -m resight`."""
+
+from resight.cli import main
+
+main()

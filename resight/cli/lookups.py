@@ -1,0 +1,75 @@
+"""The commands that change nothing: show, matches and render."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from resight.cli import tables, terminal
+from resight.cli.each import answers
+from resight.cli.options import Config, Data, Json, Set, settings_from
+from resight.operations.library import Library
+
+MAX_TOP = 10_000
+
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="By default, every video.")]
+
+
+def show(
+    ids: Ids = None, as_json: Json = False, data: Data = None, config: Config = None, assignments: Set = None
+) -> None:
+    """Show the shots and objects that were found."""
+    with (
+        Library(settings_from(data, config, assignments)) as library,
+        answers(library, ids, library.show) as videos,
+    ):
+        if not ids and not as_json:
+            tables.print_overview(library, videos)
+            return
+        for video in videos:
+            if as_json:
+                terminal.print_json(video)
+            else:
+                tables.print_overview(library, [video])
+                tables.print_details(video)
+
+
+def matches(
+    ids: Ids = None,
+    top: Annotated[
+        int | None,
+        typer.Option(min=1, max=MAX_TOP, metavar="K", help="Each major object's K best, confident or not."),
+    ] = None,
+    as_json: Json = False,
+    data: Data = None,
+    config: Config = None,
+    assignments: Set = None,
+) -> None:
+    """List the other videos that show the same objects."""
+    with (
+        Library(settings_from(data, config, assignments)) as library,
+        answers(library, ids, lambda video_id: library.matches(video_id, top)) as found,
+    ):
+        if as_json:
+            for each in found:
+                terminal.print_json(each)
+        else:
+            tables.print_matches(found)
+
+
+def render(
+    video_id: Annotated[str, typer.Argument(metavar="ID")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The MP4 to write.")] = Path(
+        "resight-render.mp4"
+    ),
+    data: Data = None,
+    config: Config = None,
+    assignments: Set = None,
+) -> None:
+    """Write a video with its boxes and object ids drawn on."""
+    with (
+        Library(settings_from(data, config, assignments)) as library,
+        terminal.progress_bar("Rendering") as advance,
+    ):
+        library.render(video_id, output, lambda share: advance(share, f"{share:.0%}"))
+    terminal.tell(f"Wrote {output}")

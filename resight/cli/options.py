@@ -1,0 +1,43 @@
+"""The options that every command takes, and the settings that come of them."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from resight.settings import Settings, load_settings
+
+Data = Annotated[
+    Path | None, typer.Option("--data", metavar="DIR", help="The data folder. [default: the user's own]")
+]
+Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML file of settings.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Any setting, such as inference.cores=4. Repeatable."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+
+def settings_from(data: Path | None, config: Path | None, assignments: list[str] | None) -> Settings:
+    overrides: dict[str, Any] = {}
+    for assignment in assignments or ():
+        name, equals, text = assignment.partition("=")
+        *groups, leaf = name.strip().split(".")
+        group = overrides
+        for step in groups:
+            group = group.setdefault(step, {}) if isinstance(group, dict) else group
+        if not equals or not isinstance(group, dict):
+            raise typer.BadParameter(f"{assignment!r} is not of the form group.name=value", param_hint="--set")
+        group[leaf] = _value(text.strip())
+    flags = {name: value for name, value in {"data": data, "config": config}.items() if value}
+    return load_settings(**overrides | flags)
+
+
+def _value(text: str) -> Any:
+    """A setting reads its own type from text, except for lists and null."""
+    if text.startswith(("[", "{")) or text == "null":
+        with suppress(ValueError):
+            return json.loads(text)
+    return text

@@ -1,0 +1,77 @@
+"""Videos and matches, as people read them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from resight.cli.terminal import print_table
+from resight.operations.library import Library
+from resight.v1.analysis_pb2 import Object
+from resight.v1.match_pb2 import Matches
+from resight.v1.video_pb2 import Status, Video
+
+NAMES_IN_A_CELL = 3
+
+
+def status_word(status: Status.ValueType) -> str:
+    return Status.Name(status).removeprefix("STATUS_").lower()
+
+
+def print_overview(library: Library, videos: Iterable[Video]) -> None:
+    """A row for each video."""
+
+    def row(video: Video) -> Sequence[str]:
+        status = status_word(video.status) + (f": {video.error}" if video.error else "")
+        if not video.shots:
+            return video.video_id, status
+        majors = Counter(found.label for found in video.objects if found.major)
+        labels = [label if count == 1 else f"{label} ×{count}" for label, count in majors.most_common()]
+        others = dict.fromkeys(match.other_video_id for match in library.matches(video.video_id).objects)
+        length = _clock(video.duration_s)
+        return video.video_id, status, length, str(len(video.shots)), _some(labels), _some(list(others))
+
+    print_table(("Video", "Status", "Length", "Shots", "Major objects", "Same objects in"), map(row, videos))
+
+
+def print_details(video: Video) -> None:
+    """A video's shots and objects."""
+    print_table(
+        ("Shot", "Start", "End"),
+        ((str(number), _clock(shot.start_s), _clock(shot.end_s)) for number, shot in enumerate(video.shots)),
+    )
+    majors_first = sorted(video.objects, key=lambda found: not found.major)
+    print_table(("Object", "Label", "Major", "First seen", "Last seen", "Shots"), map(_object_row, majors_first))
+
+
+def print_matches(all_matches: Iterable[Matches]) -> None:
+    def rows(matches: Matches) -> list[Sequence[str]]:
+        return [
+            (
+                matches.video_id,
+                f"{match.label} {match.object_id}",
+                match.other_video_id,
+                f"{match.other_label} {match.other_object_id}",
+                f"{match.score:.3f}",
+                "yes" if match.confident else "no",
+            )
+            for match in matches.objects
+        ] or [(matches.video_id, "no matches")]
+
+    headings = ("Video", "Object", "Other video", "Other object", "Score", "Confident")
+    print_table(headings, (row for matches in all_matches for row in rows(matches)))
+
+
+def _object_row(found: Object) -> Sequence[str]:
+    times_s = [box.time_s for tracklet in found.tracklets for box in tracklet.boxes]
+    shots = [str(shot) for shot in sorted({tracklet.shot for tracklet in found.tracklets})]
+    major = "yes" if found.major else ""
+    return found.object_id, found.label, major, _clock(min(times_s)), _clock(max(times_s)), _some(shots)
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - NAMES_IN_A_CELL
+    return ", ".join(names[:NAMES_IN_A_CELL]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _clock(time_s: float) -> str:
+    minutes, tenths = divmod(round(time_s * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"

@@ -1,0 +1,92 @@
+"""Results go to standard output, and all else to standard error. Users' text stays text in both."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+
+from resight.operations.names import as_text
+
+ROWS_PER_TABLE = 500
+"""A table is laid out whole, so a long listing is printed as several."""
+UNWRAPPED_WIDTH = 10_000
+
+
+def set_up() -> None:
+    handler = _StandardErrorHandler()
+    logger = logging.getLogger("resight")
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, with which a file's name could rewrite the screen."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in as_text(text))
+
+
+def tell(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def complain(text: str) -> None:
+    for line in f"resight: {text}".splitlines():
+        tell(line)
+
+
+def print_json(message: Message) -> None:
+    fields = MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
+    print(json.dumps(fields), flush=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print nothing if there are no rows. In a pipe, each row is one line."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console = Console(width=None if sys.stdout.isatty() else UNWRAPPED_WIDTH)
+    remaining = iter(rows)
+    while page := list(islice(remaining, ROWS_PER_TABLE)):
+        columns = (Column(heading, overflow="fold") for heading in headings)
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for row in page:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        console.print(table)
+        console.print()
+
+
+@contextmanager
+def progress_bar(activity: str) -> Iterator[Callable[[float, str], None]]:
+    """Yield a function that takes the share done, and a note. There is a bar only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda share, note: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.SpinnerColumn(), activity, progress.BarColumn(), "{task.description}")
+    with progress.Progress(
+        *columns,
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=sys.stdout.isatty(),
+    ) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda share, note: bar.update(task, total=1, completed=share, description=note)
+
+
+class _StandardErrorHandler(logging.Handler):
+    """Looks standard error up for each record, because a progress bar stands in for it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for line in self.format(record).splitlines():
+            tell(line)

@@ -1,0 +1,98 @@
+"""Decides what a file is to the catalog: a new video, one that is already in, or a clash of ids."""
+
+import os
+from pathlib import Path
+
+from resight.errors import VideoError
+from resight.operations.names import as_text, id_for_path
+from resight.storage import files
+from resight.storage.catalog import Catalog, revisions, videos
+from resight.storage.catalog.videos import Record
+from resight.storage.files import Fingerprint
+from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, Outcome
+
+
+class Admission:
+    """Serves one ingest, from one thread."""
+
+    def __init__(self, catalog: Catalog, max_bytes: int, id_prefix: str, replace: bool) -> None:
+        self._catalog = catalog
+        self._max_bytes = max_bytes
+        self._id_prefix = as_text(id_prefix)
+        self._replace = replace
+        # The catalog hears of an upload only when a worker takes it up.
+        self._sent: dict[str, Path] = {}
+
+    def admit(self, path: Path) -> Upload | Outcome:
+        """Return the upload to process, or the outcome if there is nothing to process."""
+        video_id, uri = id_for_path(path, self._id_prefix), files.uri_of(path)
+        stamp = files.stamp_of(path)
+        at_path = sorted(videos.records_at(self._catalog, uri), key=lambda each: each.video_id != video_id)
+        for record in at_path:
+            if record.stamp == stamp and record.status == STATUS_DONE:
+                return _unchanged(record)
+
+        # Under another prefix, new bytes at an old path are a new video.
+        ours = [record for record in at_path if record.video_id.startswith(self._id_prefix)]
+        holder = ours[0] if ours else videos.record_of(self._catalog, video_id)
+        try:
+            file = files.fingerprint(path, self._max_bytes)
+        except VideoError as error:
+            # A typing mistake leaves no trace, and a file that cannot be read displaces no results.
+            if not os.path.lexists(path) or os.path.isdir(path) or _is_done(holder):  # noqa: PTH112
+                return _refused(video_id, str(error))
+            return self._send(path, holder, video_id)
+
+        if same := self._same_video(path, file, holder):
+            if same.status != STATUS_DONE:
+                return self._send(path, same, video_id)
+            if same.uri == uri or not files.still_holds(same.uri, same.fingerprint, self._max_bytes):
+                revisions.relocate(self._catalog, same, uri, file.stamp)
+            return _unchanged(same)
+        if holder and _is_done(holder) and not self._replace:
+            return _refused(holder.video_id, _clash(holder.uri, uri))
+        return self._send(path, holder, video_id)
+
+    def _same_video(self, path: Path, file: Fingerprint, holder: Record | None) -> Record | None:
+        """Of the videos with these bytes, find the one that this file is: it may have been moved."""
+        if holder and holder.sha256 == file.sha256:
+            return holder
+        moved = []
+        for record in videos.records_with(self._catalog, file.sha256):
+            if record.status == STATUS_FAILED or record.video_id in self._sent:
+                continue
+            if not record.uri.startswith("file:"):
+                continue
+            if not files.still_holds(record.uri, record.fingerprint, self._max_bytes):
+                moved.append(record)
+            elif path.samefile(files.path_of(record.uri)):
+                return record
+        return min(moved, key=lambda record: files.path_of(record.uri).name != path.name, default=None)
+
+    def _send(self, path: Path, record: Record | None, new_id: str) -> Upload | Outcome:
+        video_id, uri = record.video_id if record else new_id, files.uri_of(path)
+        if video_id in self._sent:
+            return _refused(video_id, _clash(files.uri_of(self._sent[video_id]), uri))
+        self._sent[video_id] = path
+        return Upload(video_id=video_id, uri=uri, revision=revisions.next_revision(record))
+
+
+def _is_done(record: Record | None) -> bool:
+    return record is not None and record.status == STATUS_DONE
+
+
+def _unchanged(record: Record) -> Outcome:
+    return Outcome(video_id=record.video_id, status=record.status, unchanged=True)
+
+
+def _refused(video_id: str, cause: str) -> Outcome:
+    return Outcome(video_id=video_id, status=STATUS_FAILED, error=cause)
+
+
+def _clash(old_uri: str, new_uri: str) -> str:
+    old, new = (as_text(str(files.path_of(uri))) if uri.startswith("file:") else uri for uri in (old_uri, new_uri))
+    return (
+        f"this id belongs to a video read from {old}, and {new} holds other bytes: "
+        "give --replace to replace it, or --id-prefix to keep both"
+    )

@@ -1,0 +1,50 @@
+"""Which files a list of paths stands for."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from resight.storage import files
+
+VIDEO_SUFFIXES = frozenset(
+    (
+        *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".f4v", ".mkv", ".webm", ".avi", ".divx", ".flv"),
+        *(".mpg", ".mpeg", ".m2v", ".vob", ".ts", ".mts", ".m2ts", ".wmv", ".asf", ".ogv", ".mxf", ".gif"),
+        *(".dv", ".rm", ".rmvb", ".y4m", ".ivf", ".h264", ".hevc"),
+    )
+)
+
+
+@dataclass
+class Discovery:
+    paths: list[Path] = field(default_factory=list)
+    """As typed, each file once. A path that cannot be read is listed, so that it gets a status."""
+    skipped: int = 0
+    """Entries of folders that are hidden, or not named as videos are."""
+
+
+def discover(paths: Iterable[Path]) -> Discovery:
+    """Take files as they are, and walk folders in order of name, following links."""
+    found = Discovery()
+    seen: set[str] = set()
+
+    def visit(path: Path) -> None:
+        if (uri := files.uri_of(path)) in seen:
+            return
+        seen.add(uri)
+        try:
+            entries = sorted(path.iterdir())
+        except OSError:
+            found.paths.append(path)
+            return
+        for entry in entries:
+            wanted = entry.suffix.lower() in VIDEO_SUFFIXES or os.path.isdir(entry)  # noqa: PTH112
+            if wanted and not entry.name.startswith("."):
+                visit(entry)
+            else:
+                found.skipped += 1
+
+    for path in paths:
+        visit(path)
+    return found

@@ -1,0 +1,40 @@
+"""Processes video files."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
+
+from resight.operations.admission import Admission
+from resight.storage.catalog import Catalog, videos
+from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import Outcome
+
+
+def ingest(
+    paths: Sequence[Path],
+    admission: Admission,
+    submit: Callable[[Upload], Future[None]],
+    capacity: int,
+    catalog: Catalog,
+) -> Iterator[tuple[Path, Outcome]]:
+    """Yield each file's outcome as soon as it is known, with at most `capacity` videos in hand."""
+    in_hand: dict[Future[None], tuple[Path, str]] = {}
+
+    def collect() -> Iterator[tuple[Path, Outcome]]:
+        for future in wait(in_hand, return_when=FIRST_COMPLETED).done:
+            path, video_id = in_hand.pop(future)
+            future.result()
+            record = videos.record_of(catalog, video_id)
+            assert record, "a video's row outlives it"
+            yield path, Outcome(video_id=video_id, status=record.status, error=record.error)
+
+    for path in paths:
+        admitted = admission.admit(path)
+        if isinstance(admitted, Outcome):
+            yield path, admitted
+            continue
+        in_hand[submit(admitted)] = path, admitted.video_id
+        if len(in_hand) >= capacity:
+            yield from collect()
+    while in_hand:
+        yield from collect()

@@ -1,0 +1,144 @@
+"""The Python API."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from resight.consumers.candidates import best_first, find_candidates
+from resight.operations import names
+from resight.operations.admission import Admission
+from resight.operations.discovery import discover
+from resight.operations.ingest import ingest
+from resight.pipeline import Pipeline, capacity
+from resight.settings import Settings, load_settings
+from resight.storage.catalog import results, revisions, videos
+from resight.storage.stores import Stores
+from resight.v1.match_pb2 import Matches
+from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Video
+
+logger = logging.getLogger(__name__)
+
+StrPath = str | os.PathLike[str]
+
+
+class Library:
+    """The videos of one installation. Other processes may use it at the same time.
+
+    Wherever an id is asked for, a path to the video's file will do. An id that is not known raises
+    UnknownVideoError.
+    """
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or load_settings()
+        self._stores = Stores(self.settings)
+        self._pipeline: Pipeline | None = None
+
+    def ingest(
+        self,
+        paths: StrPath | Iterable[StrPath],
+        *,
+        id_prefix: str = "",
+        replace: bool = False,
+        progress: Callable[[Outcome, int], None] | None = None,
+    ) -> list[Outcome]:
+        """Process files and folders, and return each file's outcome, in the files' order.
+
+        A bad file fails alone and raises nothing. `progress` is given each outcome as soon as it is known,
+        with the number of files.
+        """
+        found = discover(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+        if found.skipped:
+            logger.info("Skipped %d hidden or other files, not named as videos.", found.skipped)
+        catalog = self._stores.catalog
+        admission = Admission(catalog, self.settings.video.limits.max_bytes, id_prefix, replace)
+        outcomes = {}
+        try:
+            for path, outcome in ingest(found.paths, admission, self._submit, capacity(self.settings), catalog):
+                outcomes[path] = outcome
+                if progress:
+                    progress(outcome, len(found.paths))
+        except BaseException:
+            if self._pipeline:
+                self._pipeline.abandon()
+                self._pipeline = None
+            raise
+        self._stores.sweep()
+        return [outcomes[path] for path in found.paths]
+
+    def video_ids(self) -> Iterator[str]:
+        """Every video's id, in order."""
+        return videos.all_ids(self._stores.catalog)
+
+    def show(self, video_id: str) -> Video:
+        """What was found in a video."""
+        video = videos.describe(self._stores.catalog, self._find(video_id).video_id)
+        if video is None:
+            raise names.unknown(video_id)
+        return video
+
+    def matches(self, video_id: str, top: int | None = None) -> Matches:
+        """A video's confident matches, with older and newer videos, best first.
+
+        With `top`, the best candidates of each major object instead, that many, confident or not.
+        """
+        video_id = self._find(video_id).video_id
+        if top is None:
+            found = results.matches_of(self._stores.catalog, video_id)
+        elif top < 1:
+            raise ValueError(f"top must be at least 1, not {top}")
+        else:
+            majors = results.majors_of(self._stores.catalog, video_id)
+            found = [each.match for each in find_candidates(majors, top, self.settings, self._stores)]
+        return Matches(video_id=video_id, objects=sorted(found, key=best_first))
+
+    def delete(self, video_id: str) -> Outcome:
+        """Erase a video's results, keyframes, vectors and matches. Its file is left alone."""
+        try:
+            record = self._find(video_id)
+            request = Upload(video_id=record.video_id, delete=True, revision=revisions.next_revision(record))
+            revisions.delete(self._stores.catalog, request)
+        finally:
+            self._stores.sweep()  # for an unknown id too: it may be a deletion that was cut short
+        return Outcome(video_id=record.video_id, status=STATUS_DELETED)
+
+    def render(self, video_id: str, output: StrPath, progress: Callable[[float], None] | None = None) -> None:
+        """Write the video as an MP4, with its boxes and object ids drawn on.
+
+        `progress` is given the share that is done.
+        """
+        from resight.operations.render import render
+
+        record = self._find(video_id)
+        render(self.show(record.video_id), record, Path(output), self.settings, self._stores.catalog, progress)
+
+    def contact_sheet(self, video_ids: Iterable[str], output: StrPath) -> None:
+        """Write a picture of the videos' best matches, each a pair of objects side by side."""
+        from resight.operations.contact_sheet import write_contact_sheet
+
+        write_contact_sheet([self.matches(video_id) for video_id in video_ids], Path(output), self._stores)
+
+    def close(self) -> None:
+        if self._pipeline:
+            self._pipeline.close()
+        self._stores.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def _find(self, video_id: str) -> videos.Record:
+        return names.find_record(self._stores.catalog, video_id)
+
+    def _submit(self, upload: Upload) -> Future[None]:
+        """The networks load with the first file that needs them, and stay for later ingests."""
+        self._pipeline = self._pipeline or Pipeline(self.settings, self._stores)
+        return self._pipeline.submit(upload)

@@ -1,0 +1,33 @@
+"""From what a user typed to the id of a video."""
+
+import os
+from pathlib import Path
+
+from resight.errors import UnknownVideoError
+from resight.storage import files
+from resight.storage.catalog import Catalog, videos
+from resight.v1.video_pb2 import STATUS_DELETED
+
+
+def as_text(typed: str) -> str:
+    r"""Ids are UTF-8 and file names need not be: a stray byte is spelt out, as in `caf\xe9.mp4`."""
+    return os.fsencode(typed).decode(errors="backslashreplace")
+
+
+def id_for_path(path: Path, prefix: str = "") -> str:
+    return as_text(prefix + os.path.normpath(path))
+
+
+def find_record(catalog: Catalog, typed: str) -> videos.Record:
+    """Find a video by its id or, failing that, by any path to its file."""
+    record = videos.record_of(catalog, as_text(typed))
+    if record and record.status != STATUS_DELETED:
+        return record
+    at_path = videos.records_at(catalog, files.uri_of(Path(typed)))
+    if len(at_path) == 1:
+        return at_path[0]
+    raise unknown(typed)
+
+
+def unknown(typed: str) -> UnknownVideoError:
+    return UnknownVideoError(f"no video has the id {as_text(typed)}")

@@ -1,0 +1,105 @@
+"""Connections and transactions, and all that differs between SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib import import_module
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, func, make_url, select
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from resight.errors import StoreError
+from resight.settings import Settings
+from resight.storage.catalog import versioning
+from resight.storage.catalog.schema import FORMAT_VERSION
+
+BUSY_TIMEOUT_S = 60
+"""How long an SQLite writer waits for another process's transaction."""
+MIGRATION_LOCK = int.from_bytes(b"resight")
+"""The key of PostgreSQL's advisory lock around a change of format."""
+
+
+class Catalog:
+    """Safe to share between threads. Every transaction may block, and raises StoreError."""
+
+    def __init__(self, url: URL | str) -> None:
+        with _store_faults():
+            url = make_url(url)
+            self._sqlite = url.get_backend_name() == "sqlite"
+            # SQLite's own way to wait for its turn is to sleep.
+            self._write_turn: AbstractContextManager[object] = (
+                threading.Lock() if self._sqlite else nullcontext()
+            )
+            if self._sqlite:
+                self._open_sqlite(url)
+            else:
+                self._engine = create_engine(url, pool_pre_ping=True)
+                self._make_current()
+
+    @classmethod
+    def open(cls, settings: Settings) -> "Catalog":
+        return cls(settings.catalog or URL.create("sqlite", database=str(settings.data / "catalog.sqlite")))
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One snapshot, which no writer blocks."""
+        with _store_faults(), self._engine.connect() as connection:
+            if self._sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One transaction. It must lock the rows of the videos that it touches, and never call the index."""
+        with self._write_turn, _store_faults(), self._engine.begin() as connection:
+            if self._sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _open_sqlite(self, url: URL) -> None:
+        Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
+        self._engine = create_engine(url, connect_args={"timeout": BUSY_TIMEOUT_S, "isolation_level": None})
+        event.listen(self._engine, "connect", _configure_sqlite)
+        # Changing to a write-ahead log fails at once, with no wait, if another process is doing the same.
+        with FileLock(f"{url.database}.lock"):
+            self._make_current()
+
+    def _make_current(self) -> None:
+        with self.reading() as connection:
+            if versioning.format_of(connection) == FORMAT_VERSION:
+                return
+        with self.writing() as connection:
+            if not self._sqlite:
+                connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            versioning.make_current(connection)
+
+
+def insert_new(connection: Connection, table: Table) -> Insert:
+    """An INSERT that leaves alone the rows that are already there."""
+    dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
+    statement: Insert = dialect.insert(table).on_conflict_do_nothing()
+    return statement
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    # No fsync at each commit. A killed process loses nothing; a power cut may lose the last commits, whole.
+    connection.execute("PRAGMA synchronous = NORMAL")
+
+
+@contextmanager
+def _store_faults() -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        raise StoreError(f"catalog: {error.orig}") from error
+    except (SQLAlchemyError, OSError, ImportError) as error:
+        raise StoreError(f"catalog: {error}") from error

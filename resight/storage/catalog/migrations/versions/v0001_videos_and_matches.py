@@ -1,0 +1,53 @@
+"""Videos, their analyses and major objects, and matches."""
+
+from alembic import op
+from sqlalchemy import BigInteger, Column, DateTime, Double, LargeBinary, SmallInteger, Text
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "videos",
+        Column("video_id", Text, primary_key=True),
+        Column("newest_revision", BigInteger, nullable=False),
+        Column("revision", BigInteger, nullable=False),
+        Column("status", SmallInteger, nullable=False),
+        Column("error", Text, nullable=False),
+        Column("uri", Text, nullable=False, index=True),
+        Column("stamp", Text, nullable=False),
+        Column("sha256", Text, nullable=False, index=True),
+        Column("uploader_id", Text),
+        Column("uploaded_at", DateTime(timezone=True)),
+        Column("visibility", SmallInteger),
+    )
+    op.create_table(
+        "analyses",
+        Column("video_id", Text, primary_key=True),
+        Column("features", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "major_objects",
+        Column("object_id", Text, primary_key=True),
+        Column("video_id", Text, primary_key=True, index=True),
+        Column("revision", BigInteger, nullable=False),
+        Column("label", Text, nullable=False),
+        Column("embeddings", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "matches",
+        Column("match_id", Text, primary_key=True),
+        Column("video_id", Text, nullable=False, index=True),
+        Column("object_id", Text, nullable=False),
+        Column("label", Text, nullable=False),
+        Column("other_video_id", Text, nullable=False, index=True),
+        Column("other_object_id", Text, nullable=False),
+        Column("other_label", Text, nullable=False),
+        Column("score", Double, nullable=False),
+    )
+    op.create_table(
+        "superseded",
+        Column("video_id", Text, primary_key=True),
+        Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    )

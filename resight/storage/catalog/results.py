@@ -1,0 +1,172 @@
+"""What was found in a video: its analysis, its major objects and their matches."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.schema import analyses, major_objects, matches, videos
+from resight.storage.catalog.videos import Record, lock
+from resight.v1.analysis_pb2 import Embedding, Features
+from resight.v1.match_pb2 import ObjectMatch
+from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
+
+IDS_PER_QUERY = 5000
+"""Well under the number of parameters that SQLite and PostgreSQL accept."""
+
+_MATCH_FIELDS = [column.name for column in matches.columns if column.name != "video_id"]
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectKey:
+    video_id: str
+    revision: int
+    object_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class MajorObject:
+    key: ObjectKey
+    label: str
+    embeddings: Sequence[Embedding]
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A match, with the revision of the other video that it was found in."""
+
+    match: ObjectMatch
+    other_revision: int
+
+
+def match_id(one: ObjectKey, other: ObjectKey) -> str:
+    pair = sorted((key.video_id, key.object_id) for key in (one, other))
+    return hashlib.sha256(json.dumps(pair).encode()).hexdigest()[:32]
+
+
+def record_analysis(catalog: Catalog, features: Features) -> bool:
+    """Store an analysis, unless its revision has one. Return False if that revision is not pending."""
+    video_id, revision = features.upload.video_id, features.upload.revision
+    kept = Features(
+        media=features.media, shots=features.shots, keyframes=features.keyframes, objects=features.objects
+    )
+    embeddings: dict[str, Features] = defaultdict(Features)
+    for embedding in features.embeddings:
+        embeddings[embedding.object_id].embeddings.append(embedding)
+    majors = [
+        {
+            "video_id": video_id,
+            "revision": revision,
+            "object_id": found.object_id,
+            "label": found.label,
+            "embeddings": embeddings[found.object_id].SerializeToString(),
+        }
+        for found in features.objects
+        if found.object_id in embeddings
+    ]
+    with catalog.writing() as connection:
+        if not _is_pending(lock(connection, {video_id}).get(video_id), revision):
+            return False
+        insert = insert_new(connection, analyses).returning(analyses.c.video_id)
+        first = connection.execute(insert, {"video_id": video_id, "features": kept.SerializeToString()}).all()
+        if first and majors:
+            connection.execute(major_objects.insert(), majors)
+        return True
+
+
+def finish(catalog: Catalog, features: Features, candidates: Sequence[Candidate]) -> bool:
+    """Record the matches whose other side is still current, and end the video's work, as one change.
+
+    Return False if its revision is no longer pending.
+    """
+    video_id, cause = features.upload.video_id, features.media.partial_cause
+    with catalog.writing() as connection:
+        records = lock(connection, {video_id, *(each.match.other_video_id for each in candidates)})
+        if not _is_pending(records.get(video_id), features.upload.revision):
+            return False
+        current = {(each.video_id, each.revision) for each in records.values() if _has_results(each)}
+        rows = [
+            {"video_id": video_id} | {name: getattr(each.match, name) for name in _MATCH_FIELDS}
+            for each in candidates
+            if (each.match.other_video_id, each.other_revision) in current
+        ]
+        if rows:
+            connection.execute(insert_new(connection, matches), rows)
+        ending = {"status": STATUS_PARTIAL if cause else STATUS_DONE, "error": cause}
+        connection.execute(videos.update().where(videos.c.video_id == video_id), ending)
+        return True
+
+
+def withdraw(connection: Connection, video_id: str) -> None:
+    """Remove a video's results, within the transaction that holds its row."""
+    either_side = (matches.c.video_id == video_id) | (matches.c.other_video_id == video_id)
+    connection.execute(matches.delete().where(either_side))
+    connection.execute(major_objects.delete().where(major_objects.c.video_id == video_id))
+    connection.execute(analyses.delete().where(analyses.c.video_id == video_id))
+
+
+def analysis_of(catalog: Catalog, video_id: str) -> Features:
+    """Without its upload and embeddings, and empty if the video has none."""
+    with catalog.reading() as connection:
+        stored = connection.scalar(select(analyses.c.features).where(analyses.c.video_id == video_id))
+    return Features.FromString(stored or b"")
+
+
+def majors_of(catalog: Catalog, video_id: str) -> list[MajorObject]:
+    query = select(major_objects).where(major_objects.c.video_id == video_id)
+    with catalog.reading() as connection:
+        return [
+            MajorObject(
+                ObjectKey(video_id, row.revision, row.object_id),
+                row.label,
+                Features.FromString(row.embeddings).embeddings,
+            )
+            for row in connection.execute(query.order_by(major_objects.c.object_id))
+        ]
+
+
+def current_labels(catalog: Catalog, keys: Iterable[ObjectKey]) -> dict[ObjectKey, str]:
+    """Label the objects that are current. Those of replaced, failed and deleted videos are left out."""
+    columns = major_objects.c
+    query = select(columns.video_id, columns.revision, columns.object_id, columns.label)
+    object_ids = list({key.object_id for key in keys})
+    labels = {}
+    with catalog.reading() as connection:
+        for start in range(0, len(object_ids), IDS_PER_QUERY):
+            some = columns.object_id.in_(object_ids[start : start + IDS_PER_QUERY])
+            for video_id, revision, object_id, label in connection.execute(query.where(some)):
+                labels[ObjectKey(video_id, revision, object_id)] = label
+    return labels
+
+
+def matches_of(catalog: Catalog, video_id: str) -> list[ObjectMatch]:
+    """A video's recorded matches, whichever side found them."""
+    with catalog.reading() as connection:
+        ours = connection.execute(select(matches).where(matches.c.video_id == video_id)).all()
+        theirs = connection.execute(select(matches).where(matches.c.other_video_id == video_id)).all()
+    found = [ObjectMatch(confident=True, **{name: getattr(row, name) for name in _MATCH_FIELDS}) for row in ours]
+    return found + [
+        ObjectMatch(
+            match_id=row.match_id,
+            object_id=row.other_object_id,
+            label=row.other_label,
+            other_video_id=row.video_id,
+            other_object_id=row.object_id,
+            other_label=row.label,
+            score=row.score,
+            confident=True,
+        )
+        for row in theirs
+    ]
+
+
+def _is_pending(record: Record | None, revision: int) -> bool:
+    return record is not None and (record.revision, record.status) == (revision, STATUS_PENDING)
+
+
+def _has_results(record: Record) -> bool:
+    return record.status in (STATUS_PENDING, STATUS_DONE, STATUS_PARTIAL)

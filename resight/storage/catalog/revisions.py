@@ -1,0 +1,150 @@
+"""A video's life: which request is the newest, and what each one changes.
+
+Every function here checks the revision inside its own transaction, so a late, repeated or replayed
+message changes nothing.
+"""
+
+import time
+from datetime import UTC
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from resight.storage.catalog import results
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.schema import superseded, videos
+from resight.storage.catalog.videos import Record, lock
+from resight.storage.files import Fingerprint
+from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import (
+    STATUS_DELETED,
+    STATUS_DONE,
+    STATUS_FAILED,
+    STATUS_PENDING,
+    STATUS_UNSPECIFIED,
+)
+
+_NO_FILE = {"uri": "", "stamp": "", "sha256": ""}
+
+
+def next_revision(record: Record | None) -> int:
+    """For a request made now: the clock, unless the video's newest request is ahead of it."""
+    now_ms = time.time_ns() // 1_000_000
+    return max(now_ms, record.newest_revision + 1) if record else now_ms
+
+
+def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
+    """Take in a request to process a video. Return the revision to work under, or None if there is no work.
+
+    A newer request for the same bytes changes only what it says about the video, and joins any work in hand.
+    """
+    with catalog.writing() as connection:
+        record = _lock_or_create(connection, upload)
+        newer = _is_newer(upload, record)
+        may_retry = record.status in (STATUS_PENDING, STATUS_FAILED)
+        if not newer and not (upload.revision == record.newest_revision and may_retry):
+            return None
+
+        described = _description(upload) | {"stamp": file.stamp, "sha256": file.sha256}
+        if file.sha256 == record.sha256 and record.status in (STATUS_PENDING, STATUS_DONE):
+            _update(connection, upload.video_id, **described)
+            return record.revision if record.status == STATUS_PENDING else None
+
+        _begin_revision(connection, record, upload, status=STATUS_PENDING, error="", **described)
+        return upload.revision
+
+
+def fail(catalog: Catalog, upload: Upload, cause: str) -> bool:
+    """Mark a video failed, at any stage. Return False if it is finished, or has a newer request."""
+    # A cause may quote a file name, or bytes from the file.
+    error = cause.encode(errors="backslashreplace").decode().replace("\0", "")
+    with catalog.writing() as connection:
+        record = _lock_or_create(connection, upload)
+        if _is_newer(upload, record):
+            described = _NO_FILE | _description(upload)
+            _begin_revision(connection, record, upload, status=STATUS_FAILED, error=error, **described)
+            return True
+        if record.status == STATUS_PENDING and upload.revision in (record.revision, record.newest_revision):
+            results.withdraw(connection, upload.video_id)
+            _update(connection, upload.video_id, status=STATUS_FAILED, error=error)
+            return True
+        return False
+
+
+def delete(catalog: Catalog, upload: Upload) -> None:
+    """Forget all but a video's id and revision. A deletion wins over an upload of the same revision."""
+    with catalog.writing() as connection:
+        record = _lock_or_create(connection, upload)
+        if upload.revision >= record.newest_revision:
+            blank = _NO_FILE | dict.fromkeys(("uploader_id", "uploaded_at", "visibility"))
+            _begin_revision(connection, record, upload, status=STATUS_DELETED, error="", **blank)
+
+
+def relocate(catalog: Catalog, record: Record, uri: str, stamp: str) -> None:
+    """Note where a video's bytes are now, unless the video has changed since `record` was read."""
+    unchanged = videos.c.video_id == record.video_id, videos.c.sha256 == record.sha256
+    with catalog.writing() as connection:
+        connection.execute(videos.update().where(*unchanged).values(uri=uri, stamp=stamp))
+
+
+def list_if_superseded(catalog: Catalog, upload: Upload) -> bool:
+    """List a revision for the next sweep, if it is no longer its video's."""
+    with catalog.writing() as connection:
+        record = lock(connection, {upload.video_id}).get(upload.video_id)
+        if record is None or upload.revision > record.revision:
+            return False
+        if upload.revision == record.revision and record.status != STATUS_DELETED:
+            return False
+        _list_for_sweep(connection, upload.video_id, upload.revision)
+        return True
+
+
+def unswept(catalog: Catalog) -> list[tuple[str, int]]:
+    with catalog.reading() as connection:
+        return [(video_id, revision) for video_id, revision in connection.execute(select(superseded))]
+
+
+def mark_swept(catalog: Catalog, video_id: str, revision: int) -> None:
+    listed = superseded.c.video_id == video_id, superseded.c.revision == revision
+    with catalog.writing() as connection:
+        connection.execute(superseded.delete().where(*listed))
+
+
+def _lock_or_create(connection: Connection, upload: Upload) -> Record:
+    """A row made here has no status, and the caller gives it one."""
+    revisions = {"revision": upload.revision, "newest_revision": upload.revision}
+    row = {"video_id": upload.video_id, "status": STATUS_UNSPECIFIED, "error": ""} | revisions | _NO_FILE
+    connection.execute(insert_new(connection, videos), row)
+    return lock(connection, {upload.video_id})[upload.video_id]
+
+
+def _is_newer(upload: Upload, record: Record) -> bool:
+    return upload.revision > record.newest_revision or record.status == STATUS_UNSPECIFIED
+
+
+def _description(upload: Upload) -> dict[str, Any]:
+    """What a request says. What it leaves out stays as it was, so a private video stays private."""
+    optional = {
+        "uploader_id": upload.uploader_id,
+        "uploaded_at": upload.HasField("uploaded_at") and upload.uploaded_at.ToDatetime(UTC),
+        "visibility": upload.visibility,
+    }
+    given = {name: value for name, value in optional.items() if value}
+    return {"newest_revision": upload.revision, "uri": upload.uri, **given}
+
+
+def _begin_revision(connection: Connection, record: Record, upload: Upload, **values: Any) -> None:
+    if record.status != STATUS_UNSPECIFIED:
+        results.withdraw(connection, record.video_id)
+        if upload.delete or upload.revision != record.revision:
+            _list_for_sweep(connection, record.video_id, record.revision)
+    revisions = {"revision": upload.revision, "newest_revision": upload.revision}
+    _update(connection, record.video_id, **values | revisions)
+
+
+def _list_for_sweep(connection: Connection, video_id: str, revision: int) -> None:
+    connection.execute(insert_new(connection, superseded), {"video_id": video_id, "revision": revision})
+
+
+def _update(connection: Connection, video_id: str, **values: Any) -> None:
+    connection.execute(videos.update().where(videos.c.video_id == video_id), values)

@@ -1,0 +1,77 @@
+"""The catalog's tables. Each change here needs a migration, whose number becomes the format version."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    DateTime,
+    Double,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+)
+
+FORMAT_VERSION = "0001"
+
+metadata = MetaData()
+
+# A row outlives its video, so that no late message undoes a deletion.
+videos = Table(
+    "videos",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    # Of the newest request.
+    Column("newest_revision", BigInteger, nullable=False),
+    # Of the request that brought the present bytes. Messages, blobs and points carry this one.
+    Column("revision", BigInteger, nullable=False),
+    Column("status", SmallInteger, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("uri", Text, nullable=False, index=True),
+    Column("stamp", Text, nullable=False),
+    Column("sha256", Text, nullable=False, index=True),
+    Column("uploader_id", Text),
+    Column("uploaded_at", DateTime(timezone=True)),
+    Column("visibility", SmallInteger),
+)
+
+# A Features message, without its upload and embeddings.
+analyses = Table(
+    "analyses",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    Column("features", LargeBinary, nullable=False),
+)
+
+major_objects = Table(
+    "major_objects",
+    metadata,
+    Column("object_id", Text, primary_key=True),
+    Column("video_id", Text, primary_key=True, index=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("label", Text, nullable=False),
+    # A Features message that holds only this object's embeddings.
+    Column("embeddings", LargeBinary, nullable=False),
+)
+
+# One row a pair, from the side of the video that found it.
+matches = Table(
+    "matches",
+    metadata,
+    Column("match_id", Text, primary_key=True),
+    Column("video_id", Text, nullable=False, index=True),
+    Column("object_id", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("other_video_id", Text, nullable=False, index=True),
+    Column("other_object_id", Text, nullable=False),
+    Column("other_label", Text, nullable=False),
+    Column("score", Double, nullable=False),
+)
+
+# Revisions whose blobs and points are still to be removed.
+superseded = Table(
+    "superseded",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+)

@@ -1,0 +1,96 @@
+"""Looking videos up. Deleted videos are found only by `record_of`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.schema import analyses, videos
+from resight.storage.files import Fingerprint
+from resight.v1.analysis_pb2 import Features
+from resight.v1.video_pb2 import STATUS_DELETED, Status, Video
+
+PAGE = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A video's row; see the schema."""
+
+    video_id: str
+    newest_revision: int
+    revision: int
+    status: Status.ValueType
+    error: str
+    uri: str
+    stamp: str
+    sha256: str
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(self.stamp, self.sha256)
+
+
+_RECORDS = select(*(videos.c[field.name] for field in fields(Record))).order_by(videos.c.video_id)
+_PRESENT = videos.c.status != STATUS_DELETED
+
+
+def record_of(catalog: Catalog, video_id: str) -> Record | None:
+    return next(iter(_records(catalog, videos.c.video_id == video_id)), None)
+
+
+def records_at(catalog: Catalog, uri: str) -> list[Record]:
+    return _records(catalog, videos.c.uri == uri, _PRESENT)
+
+
+def records_with(catalog: Catalog, sha256: str) -> list[Record]:
+    return _records(catalog, videos.c.sha256 == sha256, _PRESENT)
+
+
+def lock(connection: Connection, video_ids: set[str]) -> dict[str, Record]:
+    """Hold videos' rows until the transaction ends. Taking them in order of id prevents deadlock."""
+    rows = connection.execute(_RECORDS.where(videos.c.video_id.in_(video_ids)).with_for_update())
+    return {row.video_id: Record(*row) for row in rows}
+
+
+def all_ids(catalog: Catalog) -> Iterator[str]:
+    """In order, a page at a time, with no transaction left open between pages."""
+    first_page = select(videos.c.video_id).where(_PRESENT).order_by(videos.c.video_id).limit(PAGE)
+    query = first_page
+    while True:
+        with catalog.reading() as connection:
+            page = connection.scalars(query).all()
+        yield from page
+        if len(page) < PAGE:
+            return
+        query = first_page.where(videos.c.video_id > page[-1])
+
+
+def describe(catalog: Catalog, video_id: str) -> Video | None:
+    query = (
+        select(videos.c.status, videos.c.error, videos.c.uri, analyses.c.features)
+        .outerjoin(analyses, analyses.c.video_id == videos.c.video_id)
+        .where(videos.c.video_id == video_id, _PRESENT)
+    )
+    with catalog.reading() as connection:
+        row = connection.execute(query).one_or_none()
+    if row is None:
+        return None
+    found = Features.FromString(row.features or b"")
+    return Video(
+        video_id=video_id,
+        status=row.status,
+        error=row.error,
+        uri=row.uri,
+        duration_s=found.media.duration_s,
+        width=found.media.width,
+        height=found.media.height,
+        shots=found.shots,
+        objects=found.objects,
+    )
+
+
+def _records(catalog: Catalog, *conditions: ColumnElement[bool]) -> list[Record]:
+    with catalog.reading() as connection:
+        return [Record(*row) for row in connection.execute(_RECORDS.where(*conditions))]

@@ -1,0 +1,69 @@
+"""Uploaded files: where they are, and whether their bytes have changed."""
+
+import hashlib
+import os
+import stat
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import unquote_to_bytes, urlsplit
+
+from resight.errors import VideoError
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    stamp: str
+    """Changes whenever the bytes may have, and is known without reading them."""
+    sha256: str
+
+
+def uri_of(path: Path) -> str:
+    """The one URI of a file, however its path is spelt."""
+    return Path(os.path.realpath(path)).as_uri()
+
+
+def path_of(uri: str) -> Path:
+    parts = urlsplit(uri)
+    if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
+        raise VideoError("the video's URI is not that of a local file")
+    return Path(os.fsdecode(unquote_to_bytes(parts.path)))
+
+
+def stamp_of(path: Path) -> str | None:
+    try:
+        return _stamp(path.stat())
+    except OSError:
+        return None
+
+
+def fingerprint(path: Path, max_bytes: int) -> Fingerprint:
+    """Read a file through, unless it was just read. Raises VideoError if it cannot be a video."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise VideoError("not a regular file")
+        if status.st_size > max_bytes:
+            raise VideoError(f"the file is too large: {status.st_size:,} bytes (max_bytes is {max_bytes:,})")
+        return _read_through(os.path.realpath(path), _stamp(status))
+    except OSError as error:
+        raise VideoError(f"the file cannot be read: {error.strerror}") from error
+
+
+def still_holds(uri: str, known: Fingerprint, max_bytes: int) -> bool:
+    """Whether the same bytes still lie at a file's URI."""
+    try:
+        path = path_of(uri)
+        return stamp_of(path) == known.stamp or fingerprint(path, max_bytes).sha256 == known.sha256
+    except VideoError:
+        return False
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+@lru_cache(maxsize=256)
+def _read_through(path: str, stamp: str) -> Fingerprint:
+    with Path(path).open("rb") as file:
+        return Fingerprint(stamp, hashlib.file_digest(file, "sha256").hexdigest())

@@ -1,0 +1,61 @@
+"""Qdrant Edge behind the calls and types of qdrant-client, as far as the index uses them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from qdrant_client import models
+
+from resight.storage.index.edge_link import Link
+
+_COMPLETED = models.UpdateResult(status=models.UpdateStatus.COMPLETED)
+
+
+class EdgeClient:
+    """Sends each call, as plain data, to the folder's one Edge process. Every write waits."""
+
+    def __init__(self, folder: Path) -> None:
+        self._link = Link(folder)
+
+    def get_collections(self) -> models.CollectionsResponse:
+        named = [models.CollectionDescription(name=name) for name in self._link.call("names")]
+        return models.CollectionsResponse(collections=named)
+
+    def collection_exists(self, collection_name: str) -> bool:
+        return collection_name in self._link.call("names")
+
+    def create_collection(self, collection_name: str, vectors_config: models.VectorParams) -> bool:
+        self._link.call("create", collection_name, _plain(vectors_config))
+        return True
+
+    def create_payload_index(
+        self, collection_name: str, field_name: str, field_schema: models.PayloadSchemaType, wait: bool
+    ) -> models.UpdateResult:
+        self._link.call("index_field", collection_name, field_name, field_schema.value)
+        return _COMPLETED
+
+    def upsert(
+        self, collection_name: str, points: Sequence[models.PointStruct], wait: bool
+    ) -> models.UpdateResult:
+        self._link.call("upsert", collection_name, [_plain(point) for point in points])
+        return _COMPLETED
+
+    def delete(
+        self, collection_name: str, points_selector: models.FilterSelector, wait: bool
+    ) -> models.UpdateResult:
+        self._link.call("delete", collection_name, _plain(points_selector.filter))
+        return _COMPLETED
+
+    def query_batch_points(
+        self, collection_name: str, requests: Sequence[models.QueryRequest]
+    ) -> list[models.QueryResponse]:
+        answers = self._link.call("query", collection_name, [_plain(request) for request in requests])
+        return [models.QueryResponse(points=points) for points in answers]
+
+    def close(self) -> None:
+        self._link.close()
+
+
+def _plain(model: BaseModel) -> dict[str, Any]:
+    return model.model_dump(mode="json", exclude_none=True)

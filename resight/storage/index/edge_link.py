@@ -1,0 +1,108 @@
+"""Finds the Edge process of a folder, or starts it, and carries calls to it."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Client, Connection
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from resight.errors import StoreError
+
+ATTEMPTS = 3
+"""A call may reach a process that is just leaving, or was killed. Every call is safe to repeat."""
+SOCKETS = "/tmp"
+"""A socket's path holds about 100 bytes, which rules out the data folder and some TMPDIRs."""
+
+
+class Link:
+    """Safe to share between threads. The process lives for as long as any link to it is open."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._connection: Connection | None = None
+        self._closed = False
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Call a method of `Shards` in the Edge process. Blocks until it answers."""
+        with self._lock:
+            if self._closed:
+                raise StoreError("index: it is closed")
+            for _ in range(ATTEMPTS):
+                self._connection = self._connection or _connect_or_start(self._folder)
+                with suppress(EOFError, OSError):
+                    return self._exchange(self._connection, (method, arguments))
+            raise StoreError(f"index: its process keeps ending; see {self._folder / 'log'}")
+
+    def close(self) -> None:
+        """If this is the last link, block until the process has let go of the folder."""
+        with self._lock:
+            self._closed = True
+            if connection := self._connection:
+                with suppress(EOFError, OSError), connection:
+                    self._exchange(connection, None)
+                self._connection = None
+
+    def _exchange(self, connection: Connection, request: object) -> Any:
+        try:
+            connection.send(request)
+            fault, answer = connection.recv()
+        except BaseException:
+            # After Ctrl-C too, or the next call would read this one's answer.
+            connection.close()
+            self._connection = None
+            raise
+        if fault:
+            raise StoreError(f"index: {fault}")
+        return answer
+
+
+def _connect_or_start(folder: Path) -> Connection:
+    folder.mkdir(parents=True, exist_ok=True)
+    signpost = folder / "socket"
+    with FileLock(folder / "start.lock"):
+        with suppress(FileNotFoundError, ConnectionRefusedError):
+            return _connect(signpost.readlink())
+        return _start(folder, signpost)
+
+
+def _connect(address: Path) -> Connection:
+    # Answers are unpickled, and anyone may reuse the name of a temporary folder that is gone.
+    if address.parent.lstat().st_uid != os.getuid():
+        raise StoreError(f"index: its process belongs to another user ({address})")
+    try:
+        return Client(str(address), "AF_UNIX")
+    except ConnectionRefusedError:
+        with suppress(OSError):  # left by a process that was killed
+            address.unlink()
+            address.parent.rmdir()
+        raise
+
+
+def _start(folder: Path, signpost: Path) -> Connection:
+    """Listen first and hand the socket over, so that no client has to wait and look again."""
+    address = Path(tempfile.mkdtemp(prefix="resight-", dir=SOCKETS), "index")
+    with socket.socket(socket.AF_UNIX) as listener, (folder / "log").open("ab") as log:
+        listener.bind(str(address))
+        listener.listen()
+        signpost.unlink(missing_ok=True)
+        signpost.symlink_to(address)
+        connection = _connect(address)
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "resight.storage.index.edge_server", folder, str(listener.fileno())],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+    threading.Thread(target=process.wait, name="reap-index", daemon=True).start()
+    return connection

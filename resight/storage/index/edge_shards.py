@@ -1,0 +1,81 @@
+"""Turns Qdrant's requests, in their JSON form, into calls on Edge shards: one shard a collection.
+
+Fields are passed on by name, so one that is not translated here is an error and is never ignored.
+"""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import qdrant_edge as edge
+
+Json = dict[str, Any]
+
+
+class Shards:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._open: dict[str, edge.EdgeShard] = {}
+        folder.mkdir(exist_ok=True)
+
+    def names(self) -> list[str]:
+        return sorted(path.stem for path in self._folder.glob("*.ready"))
+
+    def create(self, name: str, vectors: Json) -> None:
+        """Make a collection unless it is there. It exists once it is marked ready, so a crash leaves none."""
+        if name in self.names():
+            return
+        path = self._folder / name
+        shutil.rmtree(path, ignore_errors=True)
+        path.mkdir()
+        distance = getattr(edge.Distance, vectors.pop("distance"))
+        config = edge.EdgeConfig(vectors=edge.EdgeVectorParams(distance=distance, **vectors))
+        self._open[name] = edge.EdgeShard.create(str(path), config)
+        self._open[name].flush()
+        (self._folder / f"{name}.ready").touch()
+
+    def index_field(self, name: str, field: str, kind: str) -> None:
+        schema = getattr(edge.PayloadSchemaType, kind.capitalize())
+        self._shard(name).update(edge.UpdateOperation.create_field_index(field, schema))
+
+    def upsert(self, name: str, points: list[Json]) -> None:
+        self._shard(name).update(edge.UpdateOperation.upsert_points([edge.Point(**each) for each in points]))
+
+    def delete(self, name: str, conditions: Json) -> None:
+        self._shard(name).update(edge.UpdateOperation.delete_points_by_filter(_filter(conditions)))
+
+    def query(self, name: str, requests: list[Json]) -> list[list[Json]]:
+        batch = edge.QueryBatchRequest([_query(**request) for request in requests])
+        return [[_scored(point) for point in points] for points in self._shard(name).query_batch(batch)]
+
+    def flush(self) -> None:
+        for shard in self._open.values():
+            shard.flush()
+
+    def close(self) -> None:
+        self.flush()
+        for shard in self._open.values():
+            shard.close()
+
+    def _shard(self, name: str) -> edge.EdgeShard:
+        if name not in self._open:
+            self._open[name] = edge.EdgeShard.load(str(self._folder / name))
+        return self._open[name]
+
+
+def _query(query: list[float], filter: Json | None = None, **rest: Any) -> edge.QueryRequest:
+    return edge.QueryRequest(query=edge.Query.Nearest(query), filter=_filter(filter or {}), **rest)
+
+
+def _filter(clauses: Json) -> edge.Filter:
+    translated: Json = {clause: [_condition(**each) for each in listed] for clause, listed in clauses.items()}
+    return edge.Filter(**translated)
+
+
+def _condition(key: str, match: Json) -> edge.FieldCondition:
+    return edge.FieldCondition(key, match=edge.MatchValue(**match))
+
+
+def _scored(point: edge.ScoredPoint) -> Json:
+    point_id = point.id if isinstance(point.id, int) else str(point.id)
+    return {"id": point_id, "version": point.version, "score": point.score, "payload": point.payload}

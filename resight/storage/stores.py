@@ -1,0 +1,51 @@
+"""The catalog, the index and the blobs of one installation."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from resight.settings import Settings
+from resight.storage.blobs import Blobs
+from resight.storage.catalog import Catalog, revisions
+from resight.v1.upload_pb2 import Upload
+
+if TYPE_CHECKING:
+    from resight.storage.index.objects import ObjectIndex
+
+
+class Stores:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.catalog = Catalog.open(settings)
+        self.blobs = Blobs.open(settings)
+        self._settings = settings
+        self._index: ObjectIndex | None = None
+        self._index_lock = threading.Lock()
+
+    def index(self) -> "ObjectIndex":
+        """Opened on first use: it is slow to import, and most lookups need only the catalog."""
+        with self._index_lock:
+            if self._index is None:
+                from resight.storage.index.objects import ObjectIndex
+
+                self._index = ObjectIndex.open(self._settings)
+            return self._index
+
+    def sweep(self) -> None:
+        """Remove the points and blobs of every revision that the catalog lists as superseded."""
+        for video_id, revision in revisions.unswept(self.catalog):
+            self.index().remove(video_id, revision)
+            self.blobs.sweep(video_id, before=revision + 1)
+            revisions.mark_swept(self.catalog, video_id, revision)
+
+    def discard_if_superseded(self, upload: Upload) -> bool:
+        """Clear up after work that a newer request overtook: it may have written since that one's sweep."""
+        superseded = revisions.list_if_superseded(self.catalog, upload)
+        if superseded:
+            self.sweep()
+        return superseded
+
+    def close(self) -> None:
+        if self._index:
+            self._index.close()
+        self.catalog.close()
