@@ -48,7 +48,7 @@ class MatcherStage:
 
 
 def _share_out(candidates: list[Candidate], limit: int) -> list[Candidate]:
-    """Keep each other video's best match before any one's second, so that no long video crowds out the rest."""
+    """Keep each other video's best match before any one's second, so that none crowds out the rest."""
     seen: Counter[str] = Counter()
 
     def turn(candidate: Candidate) -> int:

@@ -56,7 +56,7 @@ class ShotsStage:
                 width=summary.width,
                 height=summary.height,
                 sha256=file.sha256,
-                partial_cause=summary.partial_cause,
+                partial_cause=summary.partial_cause or "",
             )
         )
         return found

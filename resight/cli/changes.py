@@ -16,9 +16,13 @@ from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Outcome
 
 
 def ingest(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False, help="Files and folders.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Files and folders.")
+    ],
     id_prefix: Annotated[str, typer.Option(metavar="TEXT", help="Put before each path to make its id.")] = "",
-    replace: Annotated[bool, typer.Option("--replace", help="Replace videos whose bytes have changed.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace videos whose bytes have changed.")
+    ] = False,
     as_json: Json = False,
     data: Data = None,
     config: Config = None,
@@ -48,7 +52,9 @@ def ingest_and_report(
             if as_json:
                 terminal.print_json(outcome)
             elif outcome.status != STATUS_DONE:
-                terminal.tell(f"{outcome.video_id}: {word}: {outcome.error or 'another request overtook this one'}")
+                terminal.tell(
+                    f"{outcome.video_id}: {word}: {outcome.error or 'another request overtook this one'}"
+                )
 
         outcomes = library.ingest(paths, id_prefix=id_prefix, replace=replace, progress=report)
     if not outcomes:

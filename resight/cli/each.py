@@ -14,7 +14,9 @@ _Answer = TypeVar("_Answer")
 
 
 @contextmanager
-def answers(library: Library, ids: list[str] | None, ask: Callable[[str], _Answer]) -> Iterator[Iterator[_Answer]]:
+def answers(
+    library: Library, ids: list[str] | None, ask: Callable[[str], _Answer]
+) -> Iterator[Iterator[_Answer]]:
     """Ask about the given ids, or about every video. On leaving, exit with 1 if an id was unknown."""
     faults = []
 

@@ -29,7 +29,9 @@ def settings_from(data: Path | None, config: Path | None, assignments: list[str]
         for step in groups:
             group = group.setdefault(step, {}) if isinstance(group, dict) else group
         if not equals or not isinstance(group, dict):
-            raise typer.BadParameter(f"{assignment!r} is not of the form group.name=value", param_hint="--set")
+            raise typer.BadParameter(
+                f"{assignment!r} is not of the form group.name=value", param_hint="--set"
+            )
         group[leaf] = _value(text.strip())
     flags = {name: value for name, value in {"data": data, "config": config}.items() if value}
     return load_settings(**overrides | flags)

@@ -39,7 +39,9 @@ def print_details(video: Video) -> None:
         ((str(number), _clock(shot.start_s), _clock(shot.end_s)) for number, shot in enumerate(video.shots)),
     )
     majors_first = sorted(video.objects, key=lambda found: not found.major)
-    print_table(("Object", "Label", "Major", "First seen", "Last seen", "Shots"), map(_object_row, majors_first))
+    print_table(
+        ("Object", "Label", "Major", "First seen", "Last seen", "Shots"), map(_object_row, majors_first)
+    )
 
 
 def print_matches(all_matches: Iterable[Matches]) -> None:

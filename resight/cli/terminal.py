@@ -40,7 +40,9 @@ def complain(text: str) -> None:
 
 
 def print_json(message: Message) -> None:
-    fields = MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
+    fields = MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
     print(json.dumps(fields), flush=True)
 
 

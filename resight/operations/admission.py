@@ -91,7 +91,9 @@ def _refused(video_id: str, cause: str) -> Outcome:
 
 
 def _clash(old_uri: str, new_uri: str) -> str:
-    old, new = (as_text(str(files.path_of(uri))) if uri.startswith("file:") else uri for uri in (old_uri, new_uri))
+    old, new = (
+        as_text(str(files.path_of(uri))) if uri.startswith("file:") else uri for uri in (old_uri, new_uri)
+    )
     return (
         f"this id belongs to a video read from {old}, and {new} holds other bytes: "
         "give --replace to replace it, or --id-prefix to keep both"

@@ -52,7 +52,9 @@ def write_contact_sheet(matches: Sequence[Matches], output: Path, stores: Stores
 
 def _largest_view(analysis: Features, object_id: str, blobs: Blobs) -> Image.Image | None:
     """None if the video has been replaced or deleted since its matches were read."""
-    tracklets = [each for found in analysis.objects if found.object_id == object_id for each in found.tracklets]
+    tracklets = [
+        each for found in analysis.objects if found.object_id == object_id for each in found.tracklets
+    ]
     box = max((box for each in tracklets for box in each.boxes), key=lambda box: box.w * box.h, default=None)
     if box is None:
         return None

@@ -58,7 +58,9 @@ class Library:
         admission = Admission(catalog, self.settings.video.limits.max_bytes, id_prefix, replace)
         outcomes = {}
         try:
-            for path, outcome in ingest(found.paths, admission, self._submit, capacity(self.settings), catalog):
+            for path, outcome in ingest(
+                found.paths, admission, self._submit, capacity(self.settings), catalog
+            ):
                 outcomes[path] = outcome
                 if progress:
                     progress(outcome, len(found.paths))
@@ -114,7 +116,9 @@ class Library:
         from resight.operations.render import render
 
         record = self._find(video_id)
-        render(self.show(record.video_id), record, Path(output), self.settings, self._stores.catalog, progress)
+        render(
+            self.show(record.video_id), record, Path(output), self.settings, self._stores.catalog, progress
+        )
 
     def contact_sheet(self, video_ids: Iterable[str], output: StrPath) -> None:
         """Write a picture of the videos' best matches, each a pair of objects side by side."""

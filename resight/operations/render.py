@@ -75,7 +75,9 @@ class Overlay:
 class _Mark:
     def __init__(self, found: Object, tracklet: Tracklet, hue: float) -> None:
         self.times_s = np.array([box.time_s for box in tracklet.boxes])
-        self._edges = np.array([(box.x, box.y, box.x + box.w, box.y + box.h) for box in tracklet.boxes]).T.copy()
+        self._edges = np.array(
+            [(box.x, box.y, box.x + box.w, box.y + box.h) for box in tracklet.boxes]
+        ).T.copy()
         self._caption = f"{found.label} {found.object_id}"
         self._colour = [255 * share for share in colorsys.hsv_to_rgb(hue, 0.7, 1)]
         self._weight = 3 if found.major else 1

@@ -148,7 +148,9 @@ def matches_of(catalog: Catalog, video_id: str) -> list[ObjectMatch]:
     with catalog.reading() as connection:
         ours = connection.execute(select(matches).where(matches.c.video_id == video_id)).all()
         theirs = connection.execute(select(matches).where(matches.c.other_video_id == video_id)).all()
-    found = [ObjectMatch(confident=True, **{name: getattr(row, name) for name in _MATCH_FIELDS}) for row in ours]
+    found = [
+        ObjectMatch(confident=True, **{name: getattr(row, name) for name in _MATCH_FIELDS}) for row in ours
+    ]
     return found + [
         ObjectMatch(
             match_id=row.match_id,

@@ -18,7 +18,7 @@ _stamp = Table(
 def format_of(connection: Connection) -> str | None:
     if not inspect(connection).has_table(_stamp.name):
         return None
-    return connection.scalar(select(_stamp.c.version_num))
+    return str(connection.scalar(select(_stamp.c.version_num)))
 
 
 def make_current(connection: Connection) -> None:
@@ -38,5 +38,7 @@ def upgrade(connection: Connection) -> None:
     from alembic import command, config
 
     settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    settings.set_main_option(
+        "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
+    )
     command.upgrade(settings, "head")

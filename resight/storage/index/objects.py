@@ -105,7 +105,9 @@ class ObjectIndex:
 
     def _create(self, name: str, size: int) -> None:
         try:
-            self._client.create_collection(name, models.VectorParams(size=size, distance=models.Distance.COSINE))
+            self._client.create_collection(
+                name, models.VectorParams(size=size, distance=models.Distance.COSINE)
+            )
         except ApiException:
             if not self._client.collection_exists(name):  # else another worker came first
                 raise

@@ -1,0 +1,107 @@
+"""One contract for Edge and for qdrant-client itself, and the life of the Edge process."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import psutil
+import pytest
+from qdrant_client import QdrantClient
+
+from resight.errors import StoreError, VideoError
+from resight.settings import Settings
+from resight.storage.catalog.results import MajorObject, ObjectKey
+from resight.storage.index.objects import BATCH, ObjectIndex
+from tests.fakes import embedding_of
+
+pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
+
+
+@pytest.fixture(params=["edge", "qdrant-client"])
+def index(request, settings):
+    index = ObjectIndex.open(settings) if request.param == "edge" else ObjectIndex(QdrantClient(":memory:"))
+    yield index
+    index.close()
+
+
+def major(video_id, thing, revision=1, model_id="fake"):
+    return MajorObject(ObjectKey(video_id, revision, thing), thing, [embedding_of(thing, thing, model_id)])
+
+
+def nearest(index, thing, outside=""):
+    return [hit.key for hit in index.nearest([embedding_of(thing)], 10, outside)[0]]
+
+
+def edge_processes(settings):
+    folder = str(settings.data / "index")
+    return [each for each in psutil.Process().children() if each.status() != "zombie" and folder in each.cmdline()]
+
+
+def test_the_nearest_object_of_another_video_comes_first(index):
+    index.add([major("a", "cat"), major("b", "dog"), major("b", "cat")])
+    [hits] = index.nearest([embedding_of("cat")], 10, outside="a")
+    assert [hit.key for hit in hits] == [ObjectKey("b", 1, "cat"), ObjectKey("b", 1, "dog")]
+    assert hits[0].cosine == pytest.approx(1, abs=1e-3)
+
+
+def test_adding_twice_adds_once(index):
+    index.add([major("a", "cat")])
+    index.add([major("a", "cat")])
+    assert len(nearest(index, "cat")) == 1
+
+
+def test_vectors_of_different_models_are_never_compared(index):
+    index.add([major("a", "cat", model_id="another")])
+    assert nearest(index, "cat") == []
+
+
+def test_removal_is_exact_even_for_revisions_that_a_float_cannot_tell_apart(index):
+    old, new = 2**62, 2**62 + 1
+    index.add([major("a", "cat", old), major("a", "cat", new), major("b", "cat", old)])
+    index.remove("a", old)
+    assert set(nearest(index, "cat")) == {ObjectKey("a", new, "cat"), ObjectKey("b", old, "cat")}
+
+
+def test_answers_keep_their_order_across_batches(index):
+    things = [f"thing {number}" for number in range(2 * BATCH + 1)]
+    index.add([major("a", thing) for thing in things])
+    hits = index.nearest([embedding_of(thing) for thing in things], 1, outside="")
+    assert [near[0].key.object_id for near in hits] == things
+
+
+def test_a_vector_that_is_not_finite_is_refused(index):
+    broken = major("a", "cat")
+    broken.embeddings[0].vector = np.full(256, np.nan, "<f2").tobytes()
+    with pytest.raises(VideoError, match="not finite"):
+        index.add([broken])
+
+
+def test_clients_share_one_process_which_ends_with_the_last(tmp_path):
+    settings = Settings(data=tmp_path / ("a long name " * 15))
+    clients = [ObjectIndex.open(settings) for _ in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: clients[number].add([major(str(number), "cat")]), range(4)))
+    [process] = edge_processes(settings)
+
+    for client in clients[:-1]:
+        client.close()
+    assert len(nearest(clients[-1], "cat")) == 4
+    assert edge_processes(settings) == [process]
+
+    clients[-1].close()
+    assert psutil.wait_procs([process], timeout=30)[1] == []
+
+
+def test_an_acknowledged_write_outlives_a_killed_process(stores, settings):
+    stores.index().add([major("a", "cat")])
+    [process] = edge_processes(settings)
+    process.kill()
+    assert nearest(stores.index(), "cat") == [ObjectKey("a", 1, "cat")]
+
+
+def test_a_fault_in_edge_is_a_fault_of_the_store_and_the_process_goes_on(stores):
+    stores.index().add([major("a", "cat")])
+    short = major("b", "cat")
+    short.embeddings[0].vector = short.embeddings[0].vector[:8]
+    with pytest.raises(StoreError, match="index"):
+        stores.index().add([short])
+    assert len(nearest(stores.index(), "cat")) == 1
