@@ -51,7 +51,9 @@ class Vision:
 
     def features(self, blobs):
         def stage(shots):
-            features = features_of(shots.upload, next(read_keyframes(blobs, shots.keyframes)).decode().split())
+            features = features_of(
+                shots.upload, next(read_keyframes(blobs, shots.keyframes)).decode().split()
+            )
             features.MergeFrom(Features(media=shots.media, shots=shots.shots, keyframes=shots.keyframes))
             return features
 

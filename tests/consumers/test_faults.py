@@ -31,7 +31,11 @@ def world(tmp_path, settings, stores, fake_vision):
         return Upload(video_id=video_id, revision=revision, uri=path.as_uri(), **more)
 
     def describe(found):
-        return Features(upload=found.upload) if found.upload.delete else fake_vision.features(stores.blobs)(found)
+        return (
+            Features(upload=found.upload)
+            if found.upload.delete
+            else fake_vision.features(stores.blobs)(found)
+        )
 
     def analyse(request):
         found = shots(request)
@@ -45,7 +49,10 @@ def world(tmp_path, settings, stores, fake_vision):
         return sorted(match.other_video_id for match in results.matches_of(stores.catalog, video_id))
 
     def points():
-        return sorted((hit.key.video_id, hit.key.revision) for hit in stores.index().nearest([embedding_of("")], 99, "")[0])
+        return sorted(
+            (hit.key.video_id, hit.key.revision)
+            for hit in stores.index().nearest([embedding_of("")], 99, "")[0]
+        )
 
     return SimpleNamespace(
         shots=shots,

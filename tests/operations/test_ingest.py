@@ -68,7 +68,10 @@ def test_files_that_swap_names_keep_their_ids(library, write):
     write("v/a.mp4", "cat"), write("v/b.mp4", "dog")
     library.ingest("v")
     write("v/a.mp4", "dog"), write("v/b.mp4", "cat")
-    assert [(each.video_id, each.unchanged) for each in library.ingest("v")] == [("v/b.mp4", True), ("v/a.mp4", True)]
+    assert [(each.video_id, each.unchanged) for each in library.ingest("v")] == [
+        ("v/b.mp4", True),
+        ("v/a.mp4", True),
+    ]
 
 
 def test_other_bytes_under_a_finished_id_are_refused_naming_both_paths(library, write, monkeypatch):
@@ -100,7 +103,9 @@ def test_new_bytes_at_an_old_path_are_a_new_video_under_a_new_prefix(library, wr
 
 
 @pytest.mark.parametrize(("text", "status"), [("broken", STATUS_FAILED), ("cut", STATUS_PARTIAL)])
-def test_failed_and_partial_videos_stop_nothing_and_are_tried_again(library, write, fake_vision, text, status):
+def test_failed_and_partial_videos_stop_nothing_and_are_tried_again(
+    library, write, fake_vision, text, status
+):
     write("v/a.mp4", text), write("v/b.mp4", "cat")
     for _ in range(2):
         assert [outcome.status for outcome in library.ingest("v")] == [status, STATUS_DONE]
@@ -171,7 +176,9 @@ def test_a_video_deleted_during_its_ingest_stops_nothing(library, settings, writ
     assert list(library.video_ids()) == ["v/b.mp4"]
 
 
-def test_several_videos_are_in_hand_at_once_but_no_more_than_the_capacity(library, settings, write, fake_vision):
+def test_several_videos_are_in_hand_at_once_but_no_more_than_the_capacity(
+    library, settings, write, fake_vision
+):
     in_hand = capacity(settings)
     for number in range(2 * in_hand):
         write(f"v/{number}.mp4", f"thing{number}")

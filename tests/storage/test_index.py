@@ -33,7 +33,9 @@ def nearest(index, thing, outside=""):
 
 def edge_processes(settings):
     folder = str(settings.data / "index")
-    return [each for each in psutil.Process().children() if each.status() != "zombie" and folder in each.cmdline()]
+    return [
+        each for each in psutil.Process().children() if each.status() != "zombie" and folder in each.cmdline()
+    ]
 
 
 def test_the_nearest_object_of_another_video_comes_first(index):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
-from qdrant_client import models
+from qdrant_client.http import models
 
 from resight.storage.index.edge_link import Link
 

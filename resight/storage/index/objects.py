@@ -10,7 +10,8 @@ from dataclasses import asdict, dataclass
 from typing import TypeVar, cast
 
 import numpy as np
-from qdrant_client import QdrantClient, models
+from qdrant_client import QdrantClient
+from qdrant_client.http import models
 from qdrant_client.http.exceptions import ApiException
 
 from resight.errors import StoreError, VideoError
