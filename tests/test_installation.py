@@ -1,0 +1,70 @@
+"""Installs resight outside the checkout, beside the dependencies that are already here, and runs the demo."""
+
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from uv import find_uv_bin
+
+ROOT = Path(__file__).parent.parent
+SOURCE = ("resight", "consumers", "models", "pyproject.toml", "README.md", "LICENSE")
+NO_DOWNLOADS = ("--no-index", "--no-build-isolation", "--no-cache")
+
+
+def run(*command, cwd):
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def as_wheel(source):
+    run(find_uv_bin(), "build", *NO_DOWNLOADS, "--python", sys.executable, cwd=source)  # by way of an sdist
+    return next(source.glob("dist/*.whl"))
+
+
+def as_git_url(source):
+    run("git", "init", cwd=source)
+    run("git", "add", ".", cwd=source)
+    author = ("-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")
+    run("git", *author, "commit", "-m", "Test", cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_the_demo_runs_when_installed(tmp_path, package):
+    source, environment = tmp_path / "source", tmp_path / "environment"
+
+    def unwanted(folder, names):
+        return set(names) - set(SOURCE) if Path(folder) == ROOT else {"__pycache__"}
+
+    shutil.copytree(ROOT, source, symlinks=True, ignore=unwanted)
+    venv.create(environment, symlinks=True)
+    # A folder that a .pth file adds has its own .pth files ignored, so the checkout stays out of reach.
+    next(environment.glob("lib/*/site-packages")).joinpath("borrowed.pth").write_text(
+        sysconfig.get_path("purelib")
+    )
+    install = (find_uv_bin(), "pip", "install", "--no-deps", *NO_DOWNLOADS, "--python", environment)
+    run(*install, package(source), cwd=tmp_path)
+    shutil.rmtree(source)
+
+    resight = environment / "bin" / "resight"
+    assert "Same objects in" in run(resight, "demo", cwd=tmp_path)
+
+    rows = map(
+        json.loads,
+        run(resight, "matches", "--json", "--data", "resight-demo/data", cwd=tmp_path).splitlines(),
+    )
+    pairs = {
+        "+".join(sorted(Path(name).stem for name in (row["video_id"], match["other_video_id"])))
+        for row in rows
+        for match in row["objects"]
+    }
+    assert pairs == {"breakfast+ride", "garage+launch", "garage+ride"}
+    with Image.open(tmp_path / "resight-demo" / "matches.jpg") as sheet:
+        assert sheet.height > sheet.width
