@@ -41,10 +41,7 @@ class MatcherStage:
 
         candidates = find_candidates(majors, matching.candidates, self._settings, self._stores)
         kept = _share_out([each for each in candidates if each.match.confident], matching.matches_per_video)
-        if not results.finish(catalog, features, kept):
-            return None
-        found = sorted((each.match for each in kept), key=best_first)
-        return Matches(video_id=features.upload.video_id, objects=found)
+        return results.finish(catalog, features, kept)
 
 
 def _share_out(candidates: list[Candidate], limit: int) -> list[Candidate]:
@@ -55,4 +52,8 @@ def _share_out(candidates: list[Candidate], limit: int) -> list[Candidate]:
         seen[candidate.match.other_video_id] += 1
         return seen[candidate.match.other_video_id]
 
-    return sorted(sorted(candidates, key=lambda each: best_first(each.match)), key=turn)[:limit]
+    def merit(candidate: Candidate) -> tuple[float, str]:
+        return best_first(candidate.match)
+
+    in_turns = sorted(sorted(candidates, key=merit), key=turn)
+    return sorted(in_turns[:limit], key=merit)

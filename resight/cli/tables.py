@@ -7,7 +7,7 @@ from resight.cli.terminal import print_table
 from resight.operations.library import Library
 from resight.v1.analysis_pb2 import Object
 from resight.v1.match_pb2 import Matches
-from resight.v1.video_pb2 import Status, Video
+from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Status, Video
 
 NAMES_IN_A_CELL = 3
 
@@ -46,6 +46,7 @@ def print_details(video: Video) -> None:
 
 def print_matches(all_matches: Iterable[Matches]) -> None:
     def rows(matches: Matches) -> list[Sequence[str]]:
+        finished = matches.status in (STATUS_DONE, STATUS_PARTIAL)
         return [
             (
                 matches.video_id,
@@ -56,7 +57,7 @@ def print_matches(all_matches: Iterable[Matches]) -> None:
                 "yes" if match.confident else "no",
             )
             for match in matches.objects
-        ] or [(matches.video_id, "no matches")]
+        ] or [(matches.video_id, "no matches" if finished else status_word(matches.status))]
 
     headings = ("Video", "Object", "Other video", "Other object", "Score", "Confident")
     print_table(headings, (row for matches in all_matches for row in rows(matches)))

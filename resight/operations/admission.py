@@ -27,6 +27,8 @@ class Admission:
     def admit(self, path: Path) -> Upload | Outcome:
         """Return the upload to process, or the outcome if there is nothing to process."""
         video_id, uri = id_for_path(path, self._id_prefix), files.uri_of(path)
+        if os.path.isdir(path):
+            return _refused(video_id, "the folder cannot be read")
         stamp = files.stamp_of(path)
         at_path = sorted(videos.records_at(self._catalog, uri), key=lambda each: each.video_id != video_id)
         for record in at_path:
@@ -40,7 +42,7 @@ class Admission:
             file = files.fingerprint(path, self._max_bytes)
         except VideoError as error:
             # A typing mistake leaves no trace, and a file that cannot be read displaces no results.
-            if not os.path.lexists(path) or os.path.isdir(path) or _is_done(holder):  # noqa: PTH112
+            if not os.path.lexists(path) or _is_done(holder):
                 return _refused(video_id, str(error))
             return self._send(path, holder, video_id)
 

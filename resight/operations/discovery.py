@@ -39,7 +39,7 @@ def discover(paths: Iterable[Path]) -> Discovery:
             found.paths.append(path)
             return
         for entry in entries:
-            wanted = entry.suffix.lower() in VIDEO_SUFFIXES or os.path.isdir(entry)  # noqa: PTH112
+            wanted = entry.suffix.lower() in VIDEO_SUFFIXES or os.path.isdir(entry)
             if wanted and not entry.name.startswith("."):
                 visit(entry)
             else:

@@ -88,15 +88,15 @@ class Library:
 
         With `top`, the best candidates of each major object instead, that many, confident or not.
         """
-        video_id = self._find(video_id).video_id
+        record = self._find(video_id)
         if top is None:
-            found = results.matches_of(self._stores.catalog, video_id)
+            found = results.matches_of(self._stores.catalog, record.video_id)
         elif top < 1:
             raise ValueError(f"top must be at least 1, not {top}")
         else:
-            majors = results.majors_of(self._stores.catalog, video_id)
+            majors = results.majors_of(self._stores.catalog, record.video_id)
             found = [each.match for each in find_candidates(majors, top, self.settings, self._stores)]
-        return Matches(video_id=video_id, objects=sorted(found, key=best_first))
+        return Matches(video_id=record.video_id, status=record.status, objects=sorted(found, key=best_first))
 
     def delete(self, video_id: str) -> Outcome:
         """Erase a video's results, keyframes, vectors and matches. Its file is left alone."""

@@ -11,7 +11,7 @@ from resight.v1.video_pb2 import STATUS_DELETED
 
 def as_text(typed: str) -> str:
     r"""Ids are UTF-8 and file names need not be: a stray byte is spelt out, as in `caf\xe9.mp4`."""
-    return os.fsencode(typed).decode(errors="backslashreplace")
+    return typed.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def id_for_path(path: Path, prefix: str = "") -> str:

@@ -22,17 +22,18 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from resight.v1 import video_pb2 as resight_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16resight/v1/match.proto\x12\nresight.v1\"E\n\x07Matches\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12(\n\x07objects\x18\x02 \x03(\x0b\x32\x17.resight.v1.ObjectMatch\"\xa9\x01\n\x0bObjectMatch\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x16\n\x0eother_video_id\x18\x04 \x01(\t\x12\x17\n\x0fother_object_id\x18\x05 \x01(\t\x12\x13\n\x0bother_label\x18\x06 \x01(\t\x12\r\n\x05score\x18\x07 \x01(\x01\x12\x11\n\tconfident\x18\x08 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16resight/v1/match.proto\x12\nresight.v1\x1a\x16resight/v1/video.proto\"i\n\x07Matches\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12(\n\x07objects\x18\x02 \x03(\x0b\x32\x17.resight.v1.ObjectMatch\x12\"\n\x06status\x18\x03 \x01(\x0e\x32\x12.resight.v1.Status\"\xa9\x01\n\x0bObjectMatch\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x16\n\x0eother_video_id\x18\x04 \x01(\t\x12\x17\n\x0fother_object_id\x18\x05 \x01(\t\x12\x13\n\x0bother_label\x18\x06 \x01(\t\x12\r\n\x05score\x18\x07 \x01(\x01\x12\x11\n\tconfident\x18\x08 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'resight.v1.match_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MATCHES']._serialized_start=38
-  _globals['_MATCHES']._serialized_end=107
-  _globals['_OBJECTMATCH']._serialized_start=110
-  _globals['_OBJECTMATCH']._serialized_end=279
+  _globals['_MATCHES']._serialized_start=62
+  _globals['_MATCHES']._serialized_end=167
+  _globals['_OBJECTMATCH']._serialized_start=170
+  _globals['_OBJECTMATCH']._serialized_end=339
 # @@protoc_insertion_point(module_scope)

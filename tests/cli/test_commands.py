@@ -37,6 +37,7 @@ def test_show_gives_the_fields_that_scripts_depend_on(ingested):
 
 def test_only_the_videos_of_one_cat_match(ingested):
     found = ingested.json("matches")
+    assert found["videos/empty.mp4"]["status"] == "STATUS_FAILED"
     others = {name: {each["other_video_id"] for each in row["objects"]} for name, row in found.items()}
     assert {name: each for name, each in others.items() if each} == {
         "videos/both.mp4": {"videos/cat.mkv"},

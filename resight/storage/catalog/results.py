@@ -12,7 +12,7 @@ from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import analyses, major_objects, matches, videos
 from resight.storage.catalog.videos import Record, lock
 from resight.v1.analysis_pb2 import Embedding, Features
-from resight.v1.match_pb2 import ObjectMatch
+from resight.v1.match_pb2 import Matches, ObjectMatch
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
 
 IDS_PER_QUERY = 5000
@@ -78,27 +78,28 @@ def record_analysis(catalog: Catalog, features: Features) -> bool:
         return True
 
 
-def finish(catalog: Catalog, features: Features, candidates: Sequence[Candidate]) -> bool:
+def finish(catalog: Catalog, features: Features, candidates: Sequence[Candidate]) -> Matches | None:
     """Record the matches whose other side is still current, and end the video's work, as one change.
 
-    Return False if its revision is no longer pending.
+    Return what was recorded, or None if its revision is no longer pending.
     """
     video_id, cause = features.upload.video_id, features.media.partial_cause
     with catalog.writing() as connection:
         records = lock(connection, {video_id, *(each.match.other_video_id for each in candidates)})
         if not _is_pending(records.get(video_id), features.upload.revision):
-            return False
+            return None
         current = {(each.video_id, each.revision) for each in records.values() if _has_results(each)}
-        rows = [
-            {"video_id": video_id} | {name: getattr(each.match, name) for name in _MATCH_FIELDS}
-            for each in candidates
-            if (each.match.other_video_id, each.other_revision) in current
+        kept = [
+            each.match for each in candidates if (each.match.other_video_id, each.other_revision) in current
         ]
-        if rows:
-            connection.execute(insert_new(connection, matches), rows)
-        ending = {"status": STATUS_PARTIAL if cause else STATUS_DONE, "error": cause}
-        connection.execute(videos.update().where(videos.c.video_id == video_id), ending)
-        return True
+        if kept:
+            rows = [{name: getattr(match, name) for name in _MATCH_FIELDS} for match in kept]
+            connection.execute(insert_new(connection, matches).values(video_id=video_id), rows)
+        status = STATUS_PARTIAL if cause else STATUS_DONE
+        connection.execute(
+            videos.update().where(videos.c.video_id == video_id), {"status": status, "error": cause}
+        )
+        return Matches(video_id=video_id, status=status, objects=kept)
 
 
 def withdraw(connection: Connection, video_id: str) -> None:
