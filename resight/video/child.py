@@ -1,4 +1,4 @@
-"""The decoder's process. It answers each path with keyframes, then a summary or an error."""
+"""The decoder's process. It answers each path with keyframes and strip pieces, then a summary or an error."""
 
 import json
 import os
@@ -30,9 +30,10 @@ def main(descriptor: str, parent_pid: str, threads: str, settings_json: str) -> 
     with Connection(int(descriptor)) as parent, suppress(EOFError, ConnectionError):
         parent.send("ready")
         while True:
-            path = parent.recv()
+            path, wants_strip = parent.recv()
+            on_strip = parent.send if wants_strip else None
             try:
-                parent.send(scan(path, settings, int(threads), parent.send))
+                parent.send(scan(path, settings, int(threads), parent.send, on_strip))
             except VideoError as error:
                 parent.send(error)
             except MemoryError:

@@ -15,7 +15,7 @@ import psutil
 
 from resight.errors import ResightError, VideoError
 from resight.settings.video import VideoSettings
-from resight.video.results import Keyframe, Summary
+from resight.video.results import Keyframe, StripPiece, Summary
 
 WATCH_INTERVAL_S = 0.1
 
@@ -42,15 +42,20 @@ class Decoder:
         self._scanning = False
         self._closed = False
 
-    def scan(self, path: Path, on_keyframe: Callable[[Keyframe], None]) -> Summary:
-        """Decode a video, handing over its keyframes in order of time. Blocks until its end.
+    def scan(
+        self,
+        path: Path,
+        on_keyframe: Callable[[Keyframe], None],
+        on_strip: Callable[[StripPiece], None] | None = None,
+    ) -> Summary:
+        """Decode a video, handing over its keyframes and its strip in order of time. Blocks until its end.
 
         Raises VideoError for a bad file, perhaps after some keyframes, and DecoderStoppedError once closed.
         """
         child = self._begin_scan()
         outcome = None
         try:
-            outcome = child.scan(path, on_keyframe)
+            outcome = child.scan(path, on_keyframe, on_strip)
         finally:
             with self._lock:
                 self._scanning = False
@@ -106,20 +111,29 @@ class _Child:
             )
         self._usage = psutil.Process(self._process.pid)
 
-    def scan(self, path: Path, on_keyframe: Callable[[Keyframe], None]) -> Summary | VideoError:
+    def scan(
+        self,
+        path: Path,
+        on_keyframe: Callable[[Keyframe], None],
+        on_strip: Callable[[StripPiece], None] | None,
+    ) -> Summary | VideoError:
         """Return the child's last word on a video. If this raises, the child is of no further use."""
         if not self._ready:
             self._receive()
             self._ready = True
         with suppress(OSError):  # the next read finds out why the child is gone
-            self._connection.send(path.absolute())
+            self._connection.send((path.absolute(), on_strip is not None))
         waited_s = 0.0
         while True:
             waited_s += self._wait_within_limits(waited_s)
-            message = self._receive()
-            if not isinstance(message, Keyframe):
-                return message
-            on_keyframe(message)
+            match message := self._receive():
+                case Keyframe():
+                    on_keyframe(message)
+                case StripPiece():
+                    assert on_strip
+                    on_strip(message)
+                case _:
+                    return message
 
     def is_alive(self) -> bool:
         return self._process.poll() is None
@@ -151,9 +165,9 @@ class _Child:
             if stalled_s > limits.max_stall_s:
                 raise VideoError(f"the decoder made no progress (max_stall_s is {limits.max_stall_s:g})")
 
-    def _receive(self) -> Keyframe | Summary | VideoError:
+    def _receive(self) -> Keyframe | StripPiece | Summary | VideoError:
         try:
-            message: Keyframe | Summary | VideoError = self._connection.recv()
+            message: Keyframe | StripPiece | Summary | VideoError = self._connection.recv()
         except (EOFError, OSError):
             raise self._cause_of_death() from None
         if self._stopped:

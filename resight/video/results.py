@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass
 
+STRIP_RATE = 8
+"""Thumbnails a second. Thumbnail k shows the tick from k / STRIP_RATE seconds."""
+PIECE_LENGTH = 64
+"""Thumbnails in each piece of a strip but the last."""
+
 
 @dataclass(frozen=True, slots=True)
 class Keyframe:
@@ -10,6 +15,14 @@ class Keyframe:
     time_s: float
     shot: int
     jpeg: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class StripPiece:
+    """The thumbnails from `number * PIECE_LENGTH` on. `resight.video.strip.unpack_thumbnails` reads them."""
+
+    number: int
+    packed: bytes
 
 
 @dataclass(frozen=True, slots=True)

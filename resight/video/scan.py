@@ -1,4 +1,4 @@
-"""The one pass over a video: decode, cut into shots, keep keyframes."""
+"""The one pass over a video: decode, cut into shots, keep keyframes and the strip."""
 
 from __future__ import annotations
 
@@ -13,16 +13,21 @@ import cv2
 from resight.video.frames import Frames
 from resight.video.keyframes import choose_keyframes
 from resight.video.picture import Frame
-from resight.video.results import Keyframe, Summary
+from resight.video.results import Keyframe, StripPiece, Summary
 from resight.video.samples import take_samples
 from resight.video.shots import ShotFinder
+from resight.video.strip import StripRecorder
 
 if TYPE_CHECKING:
     from resight.settings.video import KeyframeSettings, VideoSettings
 
 
 def scan(
-    path: Path, settings: VideoSettings, threads: int, on_keyframe: Callable[[Keyframe], None]
+    path: Path,
+    settings: VideoSettings,
+    threads: int,
+    on_keyframe: Callable[[Keyframe], None],
+    on_strip: Callable[[StripPiece], None] | None = None,
 ) -> Summary:
     """Read a video in this process. `Decoder.scan` does so in a child, under limits of time and memory.
 
@@ -32,10 +37,15 @@ def scan(
     rough_from = 2 * long_side if settings.keyframes.skip_deblocking else None
     frames = Frames(path, settings.limits, threads, max_gap_s=max_gap_s, rough_from=rough_from)
     samples = take_samples(frames, max_gap_s, long_side)
+    strip = StripRecorder(on_strip) if on_strip else None
     finder = ShotFinder(settings.shots)
-    for shot, labelled in groupby(finder.label(samples), key=itemgetter(0)):
+    for shot, labelled in groupby(
+        finder.label(strip.record(samples) if strip else samples), key=itemgetter(0)
+    ):
         for chosen in choose_keyframes((sample for _, sample in labelled), settings.keyframes):
             on_keyframe(Keyframe(chosen.time_s, shot, _jpeg(chosen.frame, settings.keyframes)))
+    if strip:
+        strip.finish(frames.duration_s)
     shots = finder.shots(frames.duration_s)
     return Summary(frames.duration_s, frames.width, frames.height, shots, frames.partial_cause)
 
