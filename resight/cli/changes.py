@@ -16,9 +16,7 @@ from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Outcome
 
 
 def ingest(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Files and folders.")
-    ],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Files and folders.")],
     id_prefix: Annotated[str, typer.Option(metavar="TEXT", help="Put before each path to make its id.")] = "",
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace videos whose bytes have changed.")
@@ -70,7 +68,7 @@ def ingest_and_report(
 
 
 def delete(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID")],
     as_json: Json = False,
     data: Data = None,
     config: Config = None,

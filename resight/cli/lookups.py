@@ -12,7 +12,7 @@ from resight.operations.library import Library
 
 MAX_TOP = 10_000
 
-Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="By default, every video.")]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="By default, every video.")]
 
 
 def show(

@@ -79,7 +79,7 @@ class _Mark:
             [(box.x, box.y, box.x + box.w, box.y + box.h) for box in tracklet.boxes]
         ).T.copy()
         self._caption = f"{found.label} {found.object_id}"
-        self._colour = [255 * share for share in colorsys.hsv_to_rgb(hue, 0.7, 1)]
+        self._colour = [255 * share for share in colorsys.hsv_to_rgb(hue, 0.55, 1)]
         self._weight = 3 if found.major else 1
 
     def draw(self, picture: Pixels, time_s: float) -> None:

@@ -40,6 +40,8 @@ class ObjectIndex:
     def __init__(self, client: QdrantClient) -> None:
         self._client = client
         self._ready: set[str] = set()
+        with _store_faults():
+            client.get_collections()  # starts Edge, or finds out that a server is not there
 
     @classmethod
     def open(cls, settings: Settings) -> "ObjectIndex":
