@@ -95,7 +95,8 @@ class FeaturesStage:
 
         jpegs = read_keyframes(self._blobs, [keyframes[number] for number in numbers])
         views: dict[Tracklet, list[Array]] = {tracklet: [] for tracklet in tracklets}
-        for results in map_ahead(embed, zip(numbers, jpegs, strict=True), self._settings.inference.cores):
+        cores = self._settings.inference.cores
+        for results in map_ahead(embed, zip(numbers, jpegs, strict=True), cores, ahead=2 * cores):
             for tracklet, vector in results:
                 views[tracklet].append(vector)
         return {tracklet: np.array(vectors) for tracklet, vectors in views.items() if vectors}

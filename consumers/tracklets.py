@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from resight.consumers.vision_messages import decode_picture, tracklet_message
+from resight.detection.resolution import LAG, Resolution
 from resight.detection.tifn import Tifn
-from resight.models.detector import Detector
+from resight.models.arrays import Picture
+from resight.models.detector import Detector, Encoding
 from resight.models.parallel import map_ahead
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.keyframes import read_keyframes
+from resight.tracking.colours import colours
 from resight.tracking.tracker import Tracker
 from resight.tracking.tracklets import Tracklet
 from resight.v1.analysis_pb2 import Keyframe, Shots, Tracklets
@@ -42,16 +45,21 @@ class TrackletsStage:
         )
 
     def _track(self, keyframes: Sequence[Keyframe]) -> Iterator[Tracklet]:
-        detector = self.prepare()
-        encodings = map_ahead(
-            lambda jpeg: detector.encode(decode_picture(jpeg)),
-            read_keyframes(self._blobs, keyframes),
-            self._settings.inference.cores,
-        )
-        tifn = Tifn(detector, self._settings.detection)
-        for shot, run in groupby(zip(keyframes, encodings, strict=True), key=lambda pair: pair[0].shot):
+        detector, settings = self.prepare(), self._settings
+        tifn, resolution = Tifn(detector, settings.detection), Resolution(settings.detection)
+
+        def encode(job: tuple[bytes, int]) -> tuple[Picture, Encoding]:
+            picture = decode_picture(job[0])
+            return picture, detector.encode(picture, pixels=job[1])
+
+        jpegs = read_keyframes(self._blobs, keyframes)
+        jobs = ((jpeg, resolution.pixels(number)) for number, jpeg in enumerate(jpegs))
+        encoded = map_ahead(encode, jobs, settings.inference.cores, ahead=LAG)
+        for shot, run in groupby(keyframes, key=lambda keyframe: keyframe.shot):
             tifn.start_shot()
-            tracker = Tracker(self._settings.tracking)
-            for keyframe, encoding in run:
-                tracker.add(keyframe.time_s, tifn.detect(encoding), encoding.maps)
+            tracker = Tracker(settings.tracking)
+            for keyframe, (picture, encoding) in zip(run, encoded, strict=False):
+                detections = tifn.detect(encoding)
+                resolution.observe(detections)
+                tracker.add(keyframe.time_s, detections, encoding.maps, colours(picture, detections.boxes))
             yield from tracker.tracklets(shot, detector.labels)

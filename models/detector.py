@@ -36,12 +36,12 @@ class Detector:
     def __init__(self, settings: DetectionSettings, inference: InferenceSettings) -> None:
         parts, manifest = load(Recipe("detector", settings.model, inference.precision), inference.cores)
         self._encoder, self._decoder = parts["encoder"], parts["decoder"]
-        self._fixed_size, self._pixels = manifest.fixed_size, settings.pixels
+        self._fixed_size = manifest.fixed_size
         self.labels = manifest.labels
 
-    def encode(self, picture: Picture) -> Encoding:
+    def encode(self, picture: Picture, pixels: int) -> Encoding:
         """The costly step. It depends on no other keyframe, so several can run at once."""
-        size = self._fixed_size or _input_size(picture.shape[1] / picture.shape[0], self._pixels)
+        size = self._fixed_size or _input_size(picture.shape[1] / picture.shape[0], pixels)
         outputs = self._encoder(resized(picture, size)[None])
         maps = {stage: cells[0] for stage, cells in zip(STAGES, outputs, strict=False)}
         for cells in maps.values():

@@ -19,12 +19,14 @@ def _workers(cores: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores, thread_name_prefix="inference")
 
 
-def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], cores: int) -> Iterator[Result]:
-    """Like `map`, working just far enough ahead of the reader to keep the cores busy."""
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], cores: int, ahead: int
+) -> Iterator[Result]:
+    """Like `map`, with up to `ahead` items taken before the first of them is yielded."""
     pending: deque[Future[Result]] = deque()
     for item in items:
         pending.append(_workers(cores).submit(work, item))
-        if len(pending) > cores + 1:
+        if len(pending) >= ahead:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()

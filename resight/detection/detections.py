@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resight.detection.boxes import area, iou
+from resight.detection.boxes import area, intersection, iou
 from resight.models.arrays import Array
 from resight.settings.vision import DetectionSettings
 
@@ -23,12 +23,18 @@ class Detections:
 
 
 def select(probabilities: Array, boxes: Array, settings: DetectionSettings) -> Detections:
-    """Keep the likely candidates, and one of those that share a box, whatever their classes."""
+    """Keep the likely candidates, and one of those that share a box, whatever their classes.
+
+    An unsure box inside a better one of its class is a part of that object.
+    """
     # The two best classes count together, so that a doubt between cat and dog does not hide the animal.
     scores = np.partition(probabilities, -min(2, probabilities.shape[1]))[:, -2:].sum(1).clip(max=1)
     likely = np.flatnonzero((scores >= settings.weak_score) & (area(boxes) > 0))
     likely = likely[np.argsort(-scores[likely], kind="stable")]
-    overlaps = iou(boxes[likely, None], boxes[likely]) > settings.duplicate_iou
+    pairs, labels = (boxes[likely, None], boxes[likely]), probabilities[likely].argmax(1)
+    is_part = (intersection(*pairs) > settings.part_share * area(pairs[0])) & (labels[:, None] == labels)
+    unsure = scores[likely, None] < settings.sure_score
+    overlaps = (iou(*pairs) > settings.duplicate_iou) | (is_part & unsure)
     kept = np.ones(len(likely), bool)
     for rank in range(len(likely)):
         kept[rank] = not (overlaps[rank, :rank] & kept[:rank]).any()

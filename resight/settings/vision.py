@@ -55,6 +55,16 @@ class DetectionSettings(Group):
     """A detector that transformers loads: a hub id, perhaps with `@revision`, or a folder."""
     pixels: int = Field(default=320 * 576, ge=128 * 128)
     """The area that keyframes are scaled to. More finds smaller objects, at a cost in proportion."""
+    close_pixels: int = Field(default=256 * 448, ge=128 * 128)
+    """The area used while the largest object fills `close_size` of the picture."""
+    close_size: float = 0.15
+    far_pixels: int = Field(default=416 * 736, ge=128 * 128)
+    """The area used while the largest object fills less than `far_size`."""
+    far_size: float = 0.06
+    sure_score: float = 0.95
+    """The score from which a detection sets the resolution, and stands even inside another."""
+    part_share: float = 0.8
+    """How much of an unsure box must lie inside a better one to be dropped as its part."""
     weak_score: float = 0.3
     """The score from which a detection may continue a track."""
     duplicate_iou: float = 0.7
@@ -74,9 +84,9 @@ class CpsnSettings(Group):
     """Fewer forgives more occlusion, and confuses more strangers."""
     gallery: int = Field(default=3, ge=1)
     """How many of a track's last appearances a detection is compared with."""
-    neutral: float = 0.65
+    neutral: float = 0.6
     """The likeness that speaks neither for a match nor against it."""
-    weight: float = 20
+    weight: float = 12
     """Log-odds for a unit of likeness. Higher trusts appearance over motion."""
 
 
@@ -89,14 +99,28 @@ class MotionSettings(Group):
     """Of a new object's speed, a second. Higher follows faster objects, and swaps more neighbours."""
     acceleration: tuple[float, float] = (0.7, 0.2)
     """Of the change in speed over a second."""
-    camera_doubt: float = 0.5
-    """Of the camera's shift, as a share of it."""
+
+
+class StitchSettings(Group):
+    gap_s: float = 3.0
+    """The longest absence that is bridged."""
+    neutral_colour: float = 0.65
+    """As in tracking, for the means of whole tracks. Lower joins more pieces, and more strangers."""
+    colour_weight: float = 15
+    neutral_appearance: float = 0.7
+    appearance_weight: float = 10
+    reach: float = 0.5
+    """The jump, in box sizes, that costs one unit of log-odds."""
+    speed: float = 1.0
+    """What each second of absence adds to `reach`."""
+    growth: float = 0.4
+    """The change in size, as a logarithm, that costs one unit."""
 
 
 class TrackingSettings(Group):
-    start_score: float = 0.7
+    start_score: float = 0.85
     """The score from which a detection may start a track."""
-    keep_score: float = 0.7
+    keep_score: float = 0.8
     """The mean score that a track needs. Higher drops false tracks, and faint true ones."""
     lone_score: float = 0.95
     """The score that a track needs if only one keyframe shows it."""
@@ -108,6 +132,11 @@ class TrackingSettings(Group):
     """The log-odds against a match between different classes. Labels flip, so it is no ban."""
     weakness_weight: float = 4
     """The log-odds against a detection of no score, so that tracks prefer sure ones."""
+    neutral_colour: float = 0.65
+    """The likeness of colours that speaks neither for a match nor against it."""
+    colour_weight: float = 12
+    """Log-odds for a unit of that likeness."""
+    stitch: StitchSettings = StitchSettings()
     motion: MotionSettings = MotionSettings()
     cpsn: CpsnSettings = CpsnSettings()
 
@@ -131,7 +160,7 @@ class GroupingSettings(Group):
     update_query_set: bool = True
     """Let an object's later tracklets stand for it too, so that its look may change step by step."""
     update_margin: float = 0.2
-    """The paper's delta: how much nearer a tracklet must be to its object than to the rest, to stand for it."""
+    """The paper's delta: how much nearer to its object than to the rest a tracklet must be for that."""
 
 
 class ReidSettings(Group):

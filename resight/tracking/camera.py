@@ -17,8 +17,6 @@ def camera_motion(before: Array, after: Array, moving: Array) -> Array:
     Cells of two feature maps are paired with their best likeness anywhere, so a jump of half the
     picture is found as surely as a small one. Cells under the `moving` boxes are left out.
     """
-    if before.shape != after.shape:
-        return STILL
     rows, columns, _ = before.shape
     background = np.indices((rows, columns)).sum(0) % 2 == 0
     for box in moving:
@@ -26,9 +24,10 @@ def camera_motion(before: Array, after: Array, moving: Array) -> Array:
     sources = np.argwhere(background)
     if len(sources) < _FEWEST_AGREEING_CELLS:
         return STILL
-    best = (before[background] @ unit(after).reshape(rows * columns, -1).T).argmax(1)
-    targets = np.stack(np.divmod(best, columns), axis=1)
-    earlier, later = (cells[:, ::-1].astype(np.float32) + 0.5 for cells in (sources, targets))
+    best = (before[background] @ unit(after).reshape(-1, after.shape[2]).T).argmax(1)
+    targets = np.stack(np.divmod(best, after.shape[1]), axis=1)
+    earlier = sources[:, ::-1] + 0.5
+    later = (targets[:, ::-1] + 0.5) * (columns, rows) / after.shape[1::-1]
     motion, agreeing = cv2.estimateAffinePartial2D(earlier, later, ransacReprojThreshold=1.2)
     if motion is None or agreeing.sum() < max(_FEWEST_AGREEING_CELLS, len(sources) / 6):
         return STILL

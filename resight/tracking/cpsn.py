@@ -10,7 +10,9 @@ from resight.settings.vision import CpsnSettings
 
 
 def appearances(maps: Mapping[int, Array], boxes: Array, settings: CpsnSettings) -> Array:
-    """Boxes × stages × cells × channels."""
+    """Boxes × stages × cells × channels. With CPSN off there are no stages."""
+    if not settings.enabled:
+        return np.empty((len(boxes), 0, 0, 0), np.float32)
     return np.stack([pool_cells(maps[stage], boxes, *settings.grid) for stage in settings.stages], axis=1)
 
 

@@ -6,7 +6,7 @@ from resight.models.arrays import Array
 from resight.settings.vision import MotionSettings
 
 
-def _measure(boxes: Array) -> Array:
+def measure(boxes: Array) -> Array:
     """Centre, and the logarithm of size, in which growing and shrinking are alike."""
     return np.concatenate([boxes[..., :2] + boxes[..., 2:] / 2, np.log(boxes[..., 2:])], axis=-1)
 
@@ -16,18 +16,15 @@ class Motion:
 
     def __init__(self, box: Array, settings: MotionSettings) -> None:
         self._settings = settings
-        self._position, self._velocity = _measure(box).astype(float), np.zeros(4)
+        self._position, self._velocity = measure(box).astype(float), np.zeros(4)
         self._position_variance = self._variance(settings.box_noise)
         self._velocity_variance = self._variance(settings.first_speed)
         self._covariance = np.zeros(4)
 
     def predict(self, elapsed_s: float, camera: Array) -> None:
         self._position += self._velocity * elapsed_s
-        carried = camera @ [*self._position[:2], 1]
-        # A camera that moves often follows its subject, so the shift may or may not apply.
-        self._position_variance[:2] += (self._settings.camera_doubt * (carried - self._position[:2])) ** 2
-        self._position[:2] = carried
-        self._position[2:] += np.log(np.linalg.det(camera[:, :2])) / 2
+        self._position[:2] = camera[:, :2] @ self._position[:2] + camera[:, 2]
+        self._position[2:] += np.log(camera[0, 0] * camera[1, 1] - camera[0, 1] * camera[1, 0]) / 2
 
         jolt = self._variance(self._settings.acceleration) * elapsed_s
         self._position_variance += elapsed_s * (
@@ -44,13 +41,13 @@ class Motion:
         """
         noise = self._variance(self._settings.box_noise)
         spread = self._position_variance + noise
-        distances = (_measure(boxes) - self._position) ** 2 / spread
+        distances = (measure(boxes) - self._position) ** 2 / spread
         return np.asarray((2.5 * np.log1p(distances / 4) + np.log(spread / noise) / 2).sum(-1))
 
     def update(self, box: Array) -> None:
         spread = self._position_variance + self._variance(self._settings.box_noise)
         position_gain, velocity_gain = self._position_variance / spread, self._covariance / spread
-        error = _measure(box) - self._position
+        error = measure(box) - self._position
         self._position += position_gain * error
         self._velocity += velocity_gain * error
         self._velocity[2:] = 0  # A change of size rarely goes on.

@@ -2,32 +2,37 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from resight.detection.boxes import clipped
+from resight.detection.cells import unit
 from resight.detection.detections import Detections
 from resight.models.arrays import Array
 from resight.settings.vision import TrackingSettings
 from resight.tracking import cpsn
-from resight.tracking.camera import camera_motion
+from resight.tracking.camera import STILL, camera_motion
 from resight.tracking.motion import Motion
+from resight.tracking.stitching import stitch
 from resight.tracking.tracklets import Tracklet
+from resight.tracking.tracks import Track
 
 _CAMERA_STAGE = 3
+_COLOUR_MEMORY = 0.7
 
 
 @dataclass(eq=False)
-class _Track:
-    motion: Motion
-    classes: Array
-    """The sum of its detections' class probabilities."""
-    appearances: deque[Array]
-    keyframes: list[int] = field(default_factory=list)
-    boxes: list[Array] = field(default_factory=list)
-    scores: list[float] = field(default_factory=list)
+class _Live:
+    """A track that may yet go on."""
+
+    track: Track
+    in_scene: Motion
+    on_screen: Motion
+    """A camera may sweep past an object or follow it, so its motion is predicted both ways."""
+    gallery: deque[Array]
+    colours: Array
+    last_keyframe: int
 
 
 class Tracker:
@@ -36,75 +41,75 @@ class Tracker:
     def __init__(self, settings: TrackingSettings) -> None:
         self._settings = settings
         self._times_s: list[float] = []
-        self._live: list[_Track] = []
-        self._tracks: list[_Track] = []
+        self._live: list[_Live] = []
+        self._tracks: list[Track] = []
         self._previous: tuple[Array, Array] | None = None
 
-    def add(self, time_s: float, detections: Detections, maps: Mapping[int, Array]) -> None:
-        settings = self._settings
+    def add(self, time_s: float, detections: Detections, maps: Mapping[int, Array], colours: Array) -> None:
+        settings, keyframe = self._settings, len(self._times_s)
         self._predict(time_s, maps[_CAMERA_STAGE])
-        looks = cpsn.appearances(maps, detections.boxes, settings.cpsn) if settings.cpsn.enabled else None
-        owners = self._match(detections, looks)
+        looks = cpsn.appearances(maps, detections.boxes, settings.cpsn)
+        owners = self._match(detections, looks, colours)
         for number, (box, score) in enumerate(zip(detections.boxes, detections.scores.tolist(), strict=True)):
-            if track := owners.get(number):
-                track.motion.update(box)
+            look, colour = looks[number].copy(), colours[number].copy()
+            seen = Track({keyframe: box}, [score], detections.classes[number] * score, colour, look)
+            if live := owners.get(number):
+                live.track.absorb(seen)
+                live.in_scene.update(box)
+                live.on_screen.update(box)
+                live.gallery.append(look)
+                live.colours = unit(_COLOUR_MEMORY * live.colours + (1 - _COLOUR_MEMORY) * colour)
+                live.last_keyframe = keyframe
             elif score >= settings.start_score:
-                track = self._start(box, detections.classes.shape[1])
-            else:
-                continue
-            track.classes += detections.classes[number] * score
-            track.keyframes.append(len(self._times_s))
-            track.boxes.append(box)
-            track.scores.append(score)
-            if looks is not None:
-                track.appearances.append(looks[number].copy())
+                motions = Motion(box, settings.motion), Motion(box, settings.motion)
+                self._live.append(
+                    _Live(seen, *motions, deque([look], settings.cpsn.gallery), colour, keyframe)
+                )
+                self._tracks.append(seen)
         self._times_s.append(time_s)
         self._previous = maps[_CAMERA_STAGE], detections.boxes[detections.scores >= settings.start_score]
 
     def tracklets(self, shot: int, labels: Mapping[int, str]) -> Iterator[Tracklet]:
         """The tracks that earned belief: DeepSort's confirmation, judged with hindsight."""
-        for track in self._tracks:
+        settings, times_s = self._settings, np.array(self._times_s)
+        for track in stitch(self._tracks, times_s, settings):
             score = float(np.mean(track.scores))
-            seen_enough = (
-                len(track.scores) > 1 or len(self._times_s) <= 2 or score >= self._settings.lone_score
-            )
-            if seen_enough and score >= self._settings.keep_score:
-                yield Tracklet(shot, labels[int(track.classes.argmax())], score, *self._extended(track))
-
-    def _start(self, box: Array, classes: int) -> _Track:
-        gallery: deque[Array] = deque(maxlen=self._settings.cpsn.gallery)
-        track = _Track(Motion(box, self._settings.motion), np.zeros(classes, np.float32), gallery)
-        self._live.append(track)
-        self._tracks.append(track)
-        return track
+            seen_enough = len(track.scores) > 1 or len(times_s) <= 2 or score >= settings.lone_score
+            if seen_enough and score >= settings.keep_score:
+                yield Tracklet(shot, labels[int(track.classes.argmax())], score, *track.path(times_s))
 
     def _predict(self, time_s: float, feature_map: Array) -> None:
-        for track in self._live[:]:
-            missed = len(self._times_s) - 1 - track.keyframes[-1]
-            unseen_s = time_s - self._times_s[track.keyframes[-1]]
-            # A track seen once is tentative, and has one more chance.
-            if missed and (unseen_s > self._settings.life_s or missed > len(track.keyframes)):
-                self._live.remove(track)
-                track.appearances.clear()
+        self._live = [live for live in self._live if self._may_go_on(live, time_s)]
         if self._live and self._previous:
             camera = camera_motion(self._previous[0], feature_map, self._previous[1])
-            for track in self._live:
-                track.motion.predict(time_s - self._times_s[-1], camera)
+            for live in self._live:
+                live.in_scene.predict(time_s - self._times_s[-1], camera)
+                live.on_screen.predict(time_s - self._times_s[-1], STILL)
 
-    def _match(self, detections: Detections, looks: Array | None) -> dict[int, _Track]:
+    def _may_go_on(self, live: _Live, time_s: float) -> bool:
+        """A young track is tentative: it may be missed only as often as it was seen."""
+        missed = len(self._times_s) - 1 - live.last_keyframe
+        unseen_s = time_s - self._times_s[live.last_keyframe]
+        return not missed or (unseen_s <= self._settings.life_s and missed <= len(live.track.boxes))
+
+    def _match(self, detections: Detections, looks: Array, colours: Array) -> dict[int, _Live]:
         """The track that each detection continues. A pair's gain is a log-odds; their sum is maximised."""
-        settings = self._settings
+        settings, boxes = self._settings, detections.boxes
         if not self._live or not len(detections):
             return {}
-        surprise = np.array([track.motion.surprise(detections.boxes) for track in self._live])
-        classes = np.array([track.classes / track.classes.sum() for track in self._live])
+        surprise = [
+            np.minimum(one.in_scene.surprise(boxes), one.on_screen.surprise(boxes)) for one in self._live
+        ]
+        classes = unit(np.sqrt([live.track.classes for live in self._live]))
+        same_colour = np.array([live.colours for live in self._live]) @ colours.T
         gain = (
             settings.surprise_limit
-            - surprise
-            - settings.class_weight * (1 - np.sqrt(classes) @ np.sqrt(detections.classes).T)
+            - np.array(surprise)
+            - settings.class_weight * (1 - classes @ np.sqrt(detections.classes).T)
             - settings.weakness_weight * (1 - detections.scores)
+            + settings.colour_weight * (same_colour - settings.neutral_colour)
         )
-        if looks is not None:
+        if settings.cpsn.enabled:
             self._weigh_appearance(gain, looks)
         pairs = zip(*linear_sum_assignment(gain.clip(0), maximize=True), strict=True)
         return {int(column): self._live[row] for row, column in pairs if gain[row, column] > 0}
@@ -112,23 +117,8 @@ class Tracker:
     def _weigh_appearance(self, gain: Array, looks: Array) -> None:
         """Only for the pairs that a perfect likeness could save."""
         settings = self._settings.cpsn
-        for row, track in zip(gain, self._live, strict=True):
+        for row, live in zip(gain, self._live, strict=True):
             near = np.flatnonzero(row + settings.weight * (1 - settings.neutral) > 0)
             if len(near):
-                likeness = [cpsn.similarity(looks[near], past[None], settings) for past in track.appearances]
+                likeness = [cpsn.similarity(looks[near], past[None], settings) for past in live.gallery]
                 row[near] += settings.weight * (np.max(likeness, axis=0) - settings.neutral)
-
-    def _extended(self, track: _Track) -> tuple[Array, Array]:
-        """An object came and went somewhere between two keyframes: halfway is the best guess."""
-        times_s, boxes = [self._times_s[number] for number in track.keyframes], list(track.boxes)
-        for end, inner, beyond in ((0, 1, track.keyframes[0] - 1), (-1, -2, track.keyframes[-1] + 1)):
-            if 0 <= beyond < len(self._times_s):
-                step_s = (self._times_s[beyond] - times_s[end]) / 2
-                box = boxes[end].copy()
-                if len(track.boxes) > 1:
-                    drift = (boxes[end] - boxes[inner])[:2] + (boxes[end] - boxes[inner])[2:] / 2
-                    box[:2] += drift * min(step_s / (times_s[end] - times_s[inner]), 0.5)
-                place = len(boxes) if end else 0
-                times_s.insert(place, times_s[end] + step_s)
-                boxes.insert(place, box)
-        return np.array(times_s), clipped(np.array(boxes))
