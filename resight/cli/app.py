@@ -4,16 +4,17 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import terminal
+from resight.cli import service, terminal
 from resight.cli.changes import delete, ingest
 from resight.cli.demo import demo
+from resight.cli.evaluate import evaluate
 from resight.cli.lookups import matches, render, show
 from resight.errors import ResightError
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (demo, ingest, show, matches, render, delete):
+for command in (demo, ingest, show, matches, render, delete, evaluate, *service.COMMANDS):
     app.command()(command)
 
 

@@ -1,6 +1,6 @@
 """HOTA, MOTA and IDF1 for people, by TrackEval."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from io import StringIO
 from typing import Any
@@ -11,19 +11,20 @@ from scipy.optimize import linear_sum_assignment
 from resight.detection.boxes import area, iou
 from resight.errors import ResightError
 from resight.evaluation.overlap import boxes_at
+from resight.evaluation.run import Run
 from resight.models.arrays import Array
 from resight.v1.analysis_pb2 import Object
 
 _IGNORED_IOU = 0.5
 
 
-def crowd_scores(scenes: Iterable[tuple[Sequence[Object], dict[str, Any]]]) -> dict[str, float]:
+def crowd_scores(run: Run) -> dict[str, float]:
     try:
         with redirect_stdout(StringIO()):
             from trackeval.metrics import CLEAR, HOTA, Identity
     except ImportError as error:
         raise ResightError("Scoring crowds needs TrackEval: install resight's `evaluate` extra.") from error
-    sequences = [_sequence(objects, truth) for objects, truth in scenes]
+    sequences = [_sequence(video.objects, labels) for video, labels in run.videos()]
     quiet = {"PRINT_CONFIG": False}
     return {
         name.lower(): float(

@@ -3,14 +3,21 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import platformdirs
 from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 from pydantic_settings.sources import InitSettingsSource
 
 from resight.errors import ResightError
+from resight.settings.service import ApiSettings, FetchingSettings, StoreSettings
 from resight.settings.system import MatchingSettings, PipelineSettings
 from resight.settings.video import VideoSettings
 from resight.settings.vision import DetectionSettings, InferenceSettings, ReidSettings, TrackingSettings
@@ -38,14 +45,30 @@ class Settings(BaseSettings):
     """The URL of a Qdrant server."""
     blobs: str | None = None
     """A file: or s3: URL."""
+    upload_roots: Annotated[tuple[str, ...], NoDecode] = ()
+    """The file:, s3: and https: prefixes that an upload may name. A variable lists them with commas."""
 
     video: VideoSettings = VideoSettings()
+    api: ApiSettings = ApiSettings()
+    fetching: FetchingSettings = FetchingSettings()
+    stores: StoreSettings = StoreSettings()
     inference: InferenceSettings = InferenceSettings()
     detection: DetectionSettings = DetectionSettings()
     tracking: TrackingSettings = TrackingSettings()
     reid: ReidSettings = ReidSettings()
     matching: MatchingSettings = MatchingSettings()
     pipeline: PipelineSettings = PipelineSettings()
+
+    def embedded_in(self, data: Path) -> "Settings":
+        """The same analysis, with every store in one folder and no server."""
+        return self.model_copy(update={"data": data, "catalog": None, "index": None, "blobs": None})
+
+    @field_validator("upload_roots", mode="before")
+    @classmethod
+    def _split(cls, roots: Any) -> Any:
+        return (
+            [root.strip() for root in roots.split(",") if root.strip()] if isinstance(roots, str) else roots
+        )
 
     @field_validator("data")
     @classmethod

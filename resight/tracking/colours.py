@@ -16,16 +16,16 @@ _CENTRE = np.outer(np.hanning(_ROWS + 8)[4:-4], np.hanning(_COLUMNS + 2)[1:-1]).
 
 
 def colours(picture: Picture, boxes: Array) -> Array:
-    """A unit vector for each box. A colour counts for more at the centre, and the rarer it is in the picture."""
+    """A unit vector for each box. Colours at its centre, and those rare in the picture, count most."""
     size = int(np.prod(_BINS))
     bins = _bins(picture[::2, ::2])
     rarity = 1 / np.sqrt(np.bincount(bins[::2, ::2].ravel(), minlength=size) / (bins.size / 4) + 0.01)
     stripes = (np.arange(_ROWS) * _STRIPES // _ROWS * size)[:, None]
-    histograms = np.empty((len(boxes), _STRIPES, size), np.float32)
+    histograms = np.empty((len(boxes), _STRIPES * size), np.float32)
     for histogram, box in zip(histograms, boxes, strict=True):
         sampled = cv2.resize(crop(bins, box), (_COLUMNS, _ROWS), interpolation=cv2.INTER_NEAREST)
-        histogram.flat = np.bincount((sampled + stripes).ravel(), _CENTRE.ravel(), _STRIPES * size)
-    return unit(np.sqrt(histograms * rarity, dtype=np.float32).reshape(len(boxes), _STRIPES * size))
+        histogram[:] = np.bincount((sampled + stripes).ravel(), _CENTRE.ravel(), _STRIPES * size)
+    return unit(np.sqrt(histograms * np.tile(rarity, _STRIPES), dtype=np.float32))
 
 
 def _bins(picture: Picture) -> Array:

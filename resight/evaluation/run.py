@@ -1,0 +1,27 @@
+"""A labelled set after it has been ingested."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from resight.operations.library import Library
+from resight.v1.video_pb2 import Video
+
+
+@dataclass(frozen=True)
+class Run:
+    library: Library
+    truth: dict[str, dict[str, Any]]
+    """Each video's labels, by its id."""
+
+    def videos(self) -> Iterator[tuple[Video, dict[str, Any]]]:
+        return ((self.library.show(video_id), labels) for video_id, labels in self.truth.items())
+
+
+def share(part: float, whole: float) -> float:
+    """Of nothing, none was got wrong."""
+    return part / whole if whole else 1.0
+
+
+def f1(hits: int, found: int, true: int) -> float:
+    return share(2 * hits, found + true)
