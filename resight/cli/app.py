@@ -1,5 +1,6 @@
 """The list of commands, and how their faults reach the user."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -14,7 +15,8 @@ from resight.errors import ResightError
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (demo, ingest, show, matches, render, delete, evaluate, *service.COMMANDS):
+_COMMANDS: list[Callable[..., None]] = [demo, ingest, show, matches, render, delete, evaluate]
+for command in (*_COMMANDS, *service.COMMANDS):
     app.command()(command)
 
 
