@@ -6,10 +6,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from obstore.exceptions import BaseError
-from obstore.store import LocalStore, ObjectStore, from_url
+from obstore.store import LocalStore, ObjectStore
 
 from resight.errors import StoreError
 from resight.settings import Settings
+from resight.settings.service import StoreSettings
+from resight.storage.buckets import first_line, open_bucket
 from resight.v1.upload_pb2 import Upload
 
 FORMAT_VERSION = 1
@@ -19,7 +21,7 @@ FORMAT_VERSION = 1
 class Blobs:
     """Safe to share between threads. Every call may block, and raises StoreError."""
 
-    def __init__(self, location: Path | str) -> None:
+    def __init__(self, location: Path | str, servers: StoreSettings | None = None) -> None:
         """Open a folder, or the URL of a folder or bucket."""
         self._store: ObjectStore
         with _store_faults():
@@ -28,11 +30,11 @@ class Blobs:
             elif location.startswith("file:"):
                 self._store = LocalStore.from_url(location, mkdir=True, automatic_cleanup=True)
             else:
-                self._store = from_url(location)
+                self._store = open_bucket(location, servers or StoreSettings())
 
     @classmethod
     def open(cls, settings: Settings) -> "Blobs":
-        return cls(settings.blobs or settings.data / "blobs")
+        return cls(settings.blobs or settings.data / "blobs", settings.stores)
 
     def put(self, upload: Upload, kind: str, content: bytes) -> str:
         """Store something that came from an upload, whole or not at all, and return its path.
@@ -74,5 +76,4 @@ def _store_faults() -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
-        # obstore follows its message with a dump of the Rust error.
-        raise StoreError(f"blobs: {str(error).splitlines()[0]}") from error
+        raise StoreError(f"blobs: {first_line(error)}") from error

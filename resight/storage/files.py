@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+import re
 import stat
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import unquote_to_bytes
 
 from resight.errors import VideoError
 
@@ -24,10 +25,15 @@ def uri_of(path: Path) -> str:
 
 
 def path_of(uri: str) -> Path:
-    parts = urlsplit(uri)
-    if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
+    """A file has no query or fragment, so a bare ? or # is part of its name."""
+    if not (local := re.fullmatch(r"(?i:file:(?://(?:localhost)?|(?!//)))(/.*)", uri, flags=re.DOTALL)):
         raise VideoError("the video's URI is not that of a local file")
-    return Path(os.fsdecode(unquote_to_bytes(parts.path)))
+    return Path(os.fsdecode(unquote_to_bytes(local[1])))
+
+
+def check_size(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise VideoError(f"the file is too large: {size:,} bytes (max_bytes is {max_bytes:,})")
 
 
 def stamp_of(path: Path) -> str | None:
@@ -43,8 +49,7 @@ def fingerprint(path: Path, max_bytes: int) -> Fingerprint:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise VideoError("not a regular file")
-        if status.st_size > max_bytes:
-            raise VideoError(f"the file is too large: {status.st_size:,} bytes (max_bytes is {max_bytes:,})")
+        check_size(status.st_size, max_bytes)
         return _read_through(os.path.realpath(path), _stamp(status))
     except OSError as error:
         raise VideoError(f"the file cannot be read: {error.strerror}") from error
