@@ -1,15 +1,13 @@
 import os
 
 import pytest
-from sqlalchemy import MetaData, create_engine
 
 from resight.pipeline import Pipeline
 from resight.settings import Settings
 from resight.storage.stores import Stores
 from tests import fakes
 
-# An SQLAlchemy URL. If it is set, the tests that use `settings` empty that database and run on it.
-OTHER_CATALOG = os.environ.get("TEST_CATALOG_URL")
+pytest_plugins = ["tests.servers.fixtures"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,13 +24,15 @@ def _no_personal_settings(tmp_path_factory):
 
 
 @pytest.fixture
-def settings(tmp_path):
-    if OTHER_CATALOG:
-        engine, tables = create_engine(OTHER_CATALOG), MetaData()
-        tables.reflect(engine)
-        tables.drop_all(engine)
-        engine.dispose()
-    return Settings(data=tmp_path / "data", catalog=OTHER_CATALOG)
+def catalog_url(request):
+    """SQLite, unless a test or a module is marked with `on_both_catalogs`."""
+    on_postgres = getattr(request, "param", None) == "postgres"
+    return request.getfixturevalue("postgres").new_database() if on_postgres else None
+
+
+@pytest.fixture
+def settings(tmp_path, catalog_url):
+    return Settings(data=tmp_path / "data", catalog=catalog_url)
 
 
 @pytest.fixture

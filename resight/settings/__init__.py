@@ -17,8 +17,9 @@ from pydantic_settings import (
 from pydantic_settings.sources import InitSettingsSource
 
 from resight.errors import ResightError
+from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettings
 from resight.settings.service import ApiSettings, FetchingSettings, StoreSettings
-from resight.settings.system import MatchingSettings, PipelineSettings
+from resight.settings.system import MatchingSettings, MonitoringSettings, PipelineSettings
 from resight.settings.video import VideoSettings
 from resight.settings.vision import DetectionSettings, InferenceSettings, ReidSettings, TrackingSettings
 
@@ -45,6 +46,8 @@ class Settings(BaseSettings):
     """The URL of a Qdrant server."""
     blobs: str | None = None
     """A file: or s3: URL."""
+    kafka: str | None = None
+    """The bootstrap servers, as host:port, with commas."""
     upload_roots: Annotated[tuple[str, ...], NoDecode] = ()
     """The file:, s3: and https: prefixes that an upload may name. A variable lists them with commas."""
 
@@ -58,10 +61,14 @@ class Settings(BaseSettings):
     reid: ReidSettings = ReidSettings()
     matching: MatchingSettings = MatchingSettings()
     pipeline: PipelineSettings = PipelineSettings()
+    broker: BrokerSettings = BrokerSettings()
+    topics: TopicSettings = TopicSettings()
+    consumer: ConsumerSettings = ConsumerSettings()
+    monitoring: MonitoringSettings = MonitoringSettings()
 
     def embedded_in(self, data: Path) -> "Settings":
         """The same analysis, with every store in one folder and no server."""
-        return self.model_copy(update={"data": data, "catalog": None, "index": None, "blobs": None})
+        return self.model_copy(update={"data": data} | dict.fromkeys(("catalog", "index", "blobs", "kafka")))
 
     @field_validator("upload_roots", mode="before")
     @classmethod

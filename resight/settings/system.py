@@ -1,6 +1,8 @@
-"""Settings of the matcher and of the in-process runner."""
+"""Settings of the matcher, of the in-process runner and of monitoring."""
 
-from pydantic import PositiveInt
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveInt
 
 from resight.settings.base import Group
 
@@ -17,3 +19,11 @@ class PipelineSettings(Group):
     """Videos in hand at once, for each of `inference.cores`. More leaves fewer gaps, and takes memory."""
     decoder_threads: PositiveInt = 2
     """Cores that share one decoding process. Fewer means more processes, each with its own start-up."""
+
+
+class MonitoringSettings(Group):
+    host: str = "127.0.0.1"
+    """Where /metrics, /livez and /readyz are served. They hold no ids, and ask for no token."""
+    port: Annotated[int, Field(ge=0, le=65535)] | None = None
+    """By default the first that is free from 9464 up, so that workers can share a machine."""
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"

@@ -52,7 +52,9 @@ class Upload(_message.Message):
     VISIBILITY_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     uri: _builtins.str
-    """Where the file is: a file:, s3: or https: URI."""
+    """Where the file is: a file:, s3: or https: URI. Without one, the request changes only
+    the visibility, uploader or time of upload.
+    """
     delete: _builtins.bool
     """Erase the video and all that came from it."""
     revision: _builtins.int

@@ -18,6 +18,7 @@ from resight.v1.analysis_pb2 import Features
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_PENDING
 from tests.fakes import embedding_of
+from tests.servers import on_both_catalogs
 
 
 @pytest.fixture
@@ -81,6 +82,7 @@ def test_a_match_is_the_same_from_either_side(world, stores):
     assert (mirrored.object_id, mirrored.other_object_id) == (found.other_object_id, found.object_id)
 
 
+@on_both_catalogs
 def test_a_repeated_message_changes_nothing(world):
     world.run(world.upload("a", 1, "cat"))
     request = world.upload("b", 1, "cat cup")
@@ -109,6 +111,7 @@ def test_a_point_that_is_not_swept_yet_is_never_a_match(world, stores, monkeypat
     assert not world.run(world.upload("b", 1, "cat")).objects
 
 
+@on_both_catalogs
 def test_a_newer_request_for_the_same_bytes_changes_only_its_description(world, stores, fake_vision):
     world.run(world.upload("a", 1, "cat"))
     assert world.shots(world.upload("a", 5, "cat", visibility=VISIBILITY_PRIVATE)) is None
@@ -127,6 +130,7 @@ def test_a_deletion_that_overtakes_its_upload_holds(world, revision):
     assert world.status("a") == STATUS_DELETED
 
 
+@on_both_catalogs
 def test_work_in_hand_when_a_deletion_comes_leaves_nothing(world, stores, monkeypatch):
     features = world.analyse(world.upload("a", 1, "cat"))
     add = stores.index().add
@@ -144,6 +148,7 @@ def test_a_video_deleted_after_it_was_found_is_not_recorded_as_a_match(world, mo
     assert (world.others("b"), world.status("b")) == ([], STATUS_DONE)
 
 
+@on_both_catalogs
 def test_videos_that_arrive_together_are_matched(world):
     arrivals = [world.analyse(world.upload(name, 1, "cat")) for name in "abcd"]
     together = threading.Barrier(4)
@@ -172,6 +177,7 @@ def test_a_late_failure_spoils_neither_a_finished_video_nor_a_newer_revision(wor
     assert world.status("a") == STATUS_PENDING
 
 
+@on_both_catalogs
 def test_a_failed_request_can_be_replayed(world, stores, tmp_path):
     request = Upload(video_id="a", revision=1, uri=(tmp_path / "late").as_uri())
     with pytest.raises(VideoError, match="No such file") as fault:

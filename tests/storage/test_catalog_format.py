@@ -8,8 +8,10 @@ from sqlalchemy import create_engine, text
 from resight.errors import StoreError
 from resight.storage.catalog import Catalog, versioning, videos
 from resight.storage.catalog.schema import FORMAT_VERSION, metadata
+from tests.servers import on_both_catalogs
 
 
+@on_both_catalogs
 def test_migrations_make_the_same_catalog_as_the_schema(settings):
     engine = create_engine(settings.catalog or "sqlite://")
     with engine.begin() as connection:
@@ -32,6 +34,7 @@ def test_a_catalog_from_a_newer_version_is_refused(stores, settings):
         Catalog.open(settings)
 
 
+@on_both_catalogs
 def test_many_may_create_one_catalog_at_once(settings):
     with ThreadPoolExecutor(6) as pool:
         catalogs = list(pool.map(Catalog.open, [settings] * 6))

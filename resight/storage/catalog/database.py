@@ -11,13 +11,15 @@ from filelock import FileLock
 from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, func, make_url, select
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from resight.errors import StoreError
+from resight.errors import ResightError, StoreError
 from resight.settings import Settings
 from resight.storage.catalog import versioning
-from resight.storage.catalog.schema import FORMAT_VERSION
+from resight.storage.catalog.schema import FORMAT_VERSION, KEEPS_OUTBOX, flags
 
 BUSY_TIMEOUT_S = 60
 """How long an SQLite writer waits for another process's transaction."""
+LINK = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10, "tcp_user_timeout": 60_000}
+"""For libpq, which would otherwise wait for hours on a server that has vanished."""
 MIGRATION_LOCK = int.from_bytes(b"resight")
 """The key of PostgreSQL's advisory lock around a change of format."""
 
@@ -35,13 +37,24 @@ class Catalog:
             )
             if self._sqlite:
                 self._open_sqlite(url)
+            elif url.get_backend_name() not in ("postgresql", "postgres"):
+                raise ResightError(f"the catalog must be SQLite or PostgreSQL, not {url.get_backend_name()}")
             else:
-                self._engine = create_engine(url, pool_pre_ping=True)
+                self._engine = create_engine(
+                    url.set(drivername="postgresql+psycopg"),
+                    pool_pre_ping=True,
+                    connect_args={name: value for name, value in LINK.items() if name not in url.query},
+                )
                 self._make_current()
 
     @classmethod
     def open(cls, settings: Settings) -> "Catalog":
-        return cls(settings.catalog or URL.create("sqlite", database=str(settings.data / "catalog.sqlite")))
+        catalog = cls(
+            settings.catalog or URL.create("sqlite", database=str(settings.data / "catalog.sqlite"))
+        )
+        if settings.kafka:
+            catalog._keep_outbox()
+        return catalog
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -63,6 +76,14 @@ class Catalog:
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _keep_outbox(self) -> None:
+        """For good, so that a deletion is published even if whoever deletes has not heard of Kafka."""
+        with self.reading() as connection:
+            if connection.scalar(select(flags).where(flags.c.name == KEEPS_OUTBOX)):
+                return
+        with self.writing() as connection:
+            connection.execute(insert_new(connection, flags), {"name": KEEPS_OUTBOX})
 
     def _open_sqlite(self, url: URL) -> None:
         Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from resight.storage.catalog import announcements, signatures
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import analyses, major_objects, matches, videos
 from resight.storage.catalog.videos import Record, lock
@@ -94,7 +95,9 @@ def finish(catalog: Catalog, features: Features, candidates: Sequence[Candidate]
         ]
         if kept:
             rows = [{name: getattr(match, name) for name in _MATCH_FIELDS} for match in kept]
-            connection.execute(insert_new(connection, matches).values(video_id=video_id), rows)
+            insert = insert_new(connection, matches).values(video_id=video_id).returning(matches.c.match_id)
+            announcements.announce(connection, matches.c.match_id.in_(connection.scalars(insert, rows).all()))
+        signatures.forget(connection, video_id, records[video_id].newest_revision)
         status = STATUS_PARTIAL if cause else STATUS_DONE
         connection.execute(
             videos.update().where(videos.c.video_id == video_id), {"status": status, "error": cause}
@@ -104,8 +107,8 @@ def finish(catalog: Catalog, features: Features, candidates: Sequence[Candidate]
 
 def withdraw(connection: Connection, video_id: str) -> None:
     """Remove a video's results, within the transaction that holds its row."""
-    either_side = (matches.c.video_id == video_id) | (matches.c.other_video_id == video_id)
-    connection.execute(matches.delete().where(either_side))
+    announcements.announce(connection, announcements.involving(video_id), retracted=True)
+    connection.execute(matches.delete().where(announcements.involving(video_id)))
     connection.execute(major_objects.delete().where(major_objects.c.video_id == video_id))
     connection.execute(analyses.delete().where(analyses.c.video_id == video_id))
 
@@ -145,26 +148,16 @@ def current_labels(catalog: Catalog, keys: Iterable[ObjectKey]) -> dict[ObjectKe
 
 
 def matches_of(catalog: Catalog, video_id: str) -> list[ObjectMatch]:
-    """A video's recorded matches, whichever side found them."""
+    """A video's recorded matches, whichever side found them, but for those with a private video."""
+    sides = (matches.c.video_id, matches.c.other_video_id), (matches.c.other_video_id, matches.c.video_id)
     with catalog.reading() as connection:
-        ours = connection.execute(select(matches).where(matches.c.video_id == video_id)).all()
-        theirs = connection.execute(select(matches).where(matches.c.other_video_id == video_id)).all()
-    found = [
-        ObjectMatch(confident=True, **{name: getattr(row, name) for name in _MATCH_FIELDS}) for row in ours
-    ]
-    return found + [
-        ObjectMatch(
-            match_id=row.match_id,
-            object_id=row.other_object_id,
-            label=row.other_label,
-            other_video_id=row.video_id,
-            other_object_id=row.object_id,
-            other_label=row.label,
-            score=row.score,
-            confident=True,
-        )
-        for row in theirs
-    ]
+        return [
+            announcements.seen_from(video_id, row)
+            for ours, theirs in sides
+            for row in connection.execute(
+                select(matches).where(ours == video_id, announcements.may_be_named(theirs))
+            )
+        ]
 
 
 def _is_pending(record: Record | None, revision: int) -> bool:

@@ -5,12 +5,11 @@ message changes nothing.
 """
 
 import time
-from datetime import UTC
 from typing import Any
 
 from sqlalchemy import Connection, select
 
-from resight.storage.catalog import results
+from resight.storage.catalog import descriptions, results, signatures
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import superseded, videos
 from resight.storage.catalog.videos import Record, lock
@@ -30,54 +29,85 @@ _NO_FILE = {"uri": "", "stamp": "", "sha256": ""}
 def next_revision(record: Record | None) -> int:
     """For a request made now: the clock, unless the video's newest request is ahead of it."""
     now_ms = time.time_ns() // 1_000_000
-    return max(now_ms, record.newest_revision + 1) if record else now_ms
+    return (
+        max(now_ms, record.newest_revision + 1, (record.visibility_revision or 0) + 1) if record else now_ms
+    )
+
+
+def is_wanted(record: Record | None, upload: Upload) -> bool:
+    """Whether a request to process a video could still change it, and so is worth fetching its file for."""
+    if record is None or _is_newer(upload, record) or record.status == STATUS_PENDING:
+        return True
+    return record.status == STATUS_FAILED and upload.revision == record.newest_revision
+
+
+def describe(catalog: Catalog, upload: Upload) -> None:
+    """Take in what a request says about a video, such as that it is private, whatever becomes of its file."""
+    if descriptions.is_in(upload):
+        with catalog.writing() as connection:
+            descriptions.apply(connection, _lock_or_create(connection, upload), upload)
 
 
 def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
     """Take in a request to process a video. Return the revision to work under, or None if there is no work.
 
-    A newer request for the same bytes changes only what it says about the video, and joins any work in hand.
+    Another request for the same bytes changes only what it says about the video, and joins any work in hand.
     """
     with catalog.writing() as connection:
         record = _lock_or_create(connection, upload)
-        newer = _is_newer(upload, record)
-        may_retry = record.status in (STATUS_PENDING, STATUS_FAILED)
-        if not newer and not (upload.revision == record.newest_revision and may_retry):
-            return None
+        descriptions.apply(connection, record, upload)
+        same_bytes = file.sha256 == record.sha256
+        joined = record.revision if same_bytes and record.status == STATUS_PENDING else None
+        if not _is_newer(upload, record) and not _is_retry(upload, record):
+            return joined
 
-        described = _description(upload) | {"stamp": file.stamp, "sha256": file.sha256}
-        if file.sha256 == record.sha256 and record.status in (STATUS_PENDING, STATUS_DONE):
-            _update(connection, upload.video_id, **described)
-            return record.revision if record.status == STATUS_PENDING else None
+        source = _source(upload) | {"stamp": file.stamp, "sha256": file.sha256}
+        if same_bytes and record.status in (STATUS_PENDING, STATUS_DONE):
+            _update(connection, upload.video_id, **source)
+            if record.status == STATUS_DONE:
+                signatures.forget(connection, upload.video_id, upload.revision)
+            return joined
 
-        _begin_revision(connection, record, upload, status=STATUS_PENDING, error="", **described)
+        _begin_revision(connection, record, upload, status=STATUS_PENDING, error="", **source)
         return upload.revision
+
+
+def can_fail(record: Record | None, upload: Upload) -> bool:
+    """Whether a fault of this request is still its video's: not once that is finished, or has a newer one."""
+    if record is None or _is_newer(upload, record) or _is_retry(upload, record):
+        return True
+    return (record.status, record.revision) == (STATUS_PENDING, upload.revision)
 
 
 def fail(catalog: Catalog, upload: Upload, cause: str) -> bool:
     """Mark a video failed, at any stage. Return False if it is finished, or has a newer request."""
-    # A cause may quote a file name, or bytes from the file.
-    error = cause.encode(errors="backslashreplace").decode().replace("\0", "")
+    failed = {"status": STATUS_FAILED, "error": storable(cause)}
     with catalog.writing() as connection:
         record = _lock_or_create(connection, upload)
+        descriptions.apply(connection, record, upload)
+        if not can_fail(record, upload):
+            return False
         if _is_newer(upload, record):
-            described = _NO_FILE | _description(upload)
-            _begin_revision(connection, record, upload, status=STATUS_FAILED, error=error, **described)
-            return True
-        if record.status == STATUS_PENDING and upload.revision in (record.revision, record.newest_revision):
+            _begin_revision(connection, record, upload, **failed | _NO_FILE | _source(upload))
+        else:
             results.withdraw(connection, upload.video_id)
-            _update(connection, upload.video_id, status=STATUS_FAILED, error=error)
-            return True
-        return False
+            _update(connection, upload.video_id, **failed)
+        return True
+
+
+def storable(cause: str) -> str:
+    """A cause may quote a file name, or bytes from the file."""
+    return cause.encode(errors="backslashreplace").decode().replace("\0", "")
 
 
 def delete(catalog: Catalog, upload: Upload) -> None:
     """Forget all but a video's id and revision. A deletion wins over an upload of the same revision."""
     with catalog.writing() as connection:
         record = _lock_or_create(connection, upload)
-        if upload.revision >= record.newest_revision:
-            blank = _NO_FILE | dict.fromkeys(("uploader_id", "uploaded_at", "visibility"))
-            _begin_revision(connection, record, upload, status=STATUS_DELETED, error="", **blank)
+        if upload.revision >= record.newest_revision or record.status == STATUS_UNSPECIFIED:
+            _begin_revision(connection, record, upload, status=STATUS_DELETED, error="", **_NO_FILE)
+            descriptions.erase(connection, record, upload.revision)
+            signatures.forget(connection, upload.video_id, upload.revision)
 
 
 def relocate(catalog: Catalog, record: Record, uri: str, stamp: str) -> None:
@@ -91,7 +121,7 @@ def list_if_superseded(catalog: Catalog, upload: Upload) -> bool:
     """List a revision for the next sweep, if it is no longer its video's."""
     with catalog.writing() as connection:
         record = lock(connection, {upload.video_id}).get(upload.video_id)
-        if record is None or upload.revision > record.revision:
+        if record is None or _is_newer(upload, record) or upload.revision > record.revision:
             return False
         if upload.revision == record.revision and record.status != STATUS_DELETED:
             return False
@@ -111,7 +141,7 @@ def mark_swept(catalog: Catalog, video_id: str, revision: int) -> None:
 
 
 def _lock_or_create(connection: Connection, upload: Upload) -> Record:
-    """A row made here has no status, and the caller gives it one."""
+    """A row made here has no status, until a request about its file gives it one."""
     revisions = {"revision": upload.revision, "newest_revision": upload.revision}
     row = {"video_id": upload.video_id, "status": STATUS_UNSPECIFIED, "error": ""} | revisions | _NO_FILE
     connection.execute(insert_new(connection, videos), row)
@@ -122,15 +152,12 @@ def _is_newer(upload: Upload, record: Record) -> bool:
     return upload.revision > record.newest_revision or record.status == STATUS_UNSPECIFIED
 
 
-def _description(upload: Upload) -> dict[str, Any]:
-    """What a request says. What it leaves out stays as it was, so a private video stays private."""
-    optional = {
-        "uploader_id": upload.uploader_id,
-        "uploaded_at": upload.HasField("uploaded_at") and upload.uploaded_at.ToDatetime(UTC),
-        "visibility": upload.visibility,
-    }
-    given = {name: value for name, value in optional.items() if value}
-    return {"newest_revision": upload.revision, "uri": upload.uri, **given}
+def _is_retry(upload: Upload, record: Record) -> bool:
+    return upload.revision == record.newest_revision and record.status in (STATUS_PENDING, STATUS_FAILED)
+
+
+def _source(upload: Upload) -> dict[str, Any]:
+    return {"newest_revision": upload.revision, "uri": signatures.unsigned(upload.uri)}
 
 
 def _begin_revision(connection: Connection, record: Record, upload: Upload, **values: Any) -> None:

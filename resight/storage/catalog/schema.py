@@ -2,9 +2,11 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     Double,
+    Integer,
     LargeBinary,
     MetaData,
     SmallInteger,
@@ -33,6 +35,8 @@ videos = Table(
     Column("uploader_id", Text),
     Column("uploaded_at", DateTime(timezone=True)),
     Column("visibility", SmallInteger),
+    # Of the request that gave the visibility, which need not have named a file.
+    Column("visibility_revision", BigInteger),
 )
 
 # A Features message, without its upload and embeddings.
@@ -74,4 +78,45 @@ superseded = Table(
     metadata,
     Column("video_id", Text, primary_key=True),
     Column("revision", BigInteger, primary_key=True, autoincrement=False),
+)
+
+# Events that are not yet published. Without AUTOINCREMENT, SQLite would use a removed row's number again.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("topic", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("event", LargeBinary, nullable=False),
+    # Seconds since the epoch.
+    Column("leased_until", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# What is true of the whole catalog, whatever the settings of the process that opens it.
+flags = Table("flags", metadata, Column("name", Text, primary_key=True))
+KEEPS_OUTBOX = "keeps_outbox"
+
+# Work that a Kafka consumer has begun.
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("event", Text, primary_key=True),
+    Column("attempt", Text, primary_key=True),
+    Column("alone", Boolean, nullable=False),
+)
+
+signed_uris = Table(
+    "signed_uris",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    Column("uri", Text, nullable=False),
+)
+
+submissions = Table(
+    "submissions",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, select
 
@@ -9,7 +10,8 @@ from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import analyses, videos
 from resight.storage.files import Fingerprint
 from resight.v1.analysis_pb2 import Features
-from resight.v1.video_pb2 import STATUS_DELETED, Status, Video
+from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Visibility
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status, Video
 
 PAGE = 1000
 
@@ -26,6 +28,15 @@ class Record:
     uri: str
     stamp: str
     sha256: str
+    uploader_id: str | None
+    uploaded_at: datetime | None
+    """In UTC, though SQLite gives it back with no zone."""
+    visibility: Visibility.ValueType | None
+    visibility_revision: int | None
+
+    @property
+    def is_private(self) -> bool:
+        return self.visibility == VISIBILITY_PRIVATE
 
     @property
     def fingerprint(self) -> Fingerprint:
@@ -33,11 +44,13 @@ class Record:
 
 
 _RECORDS = select(*(videos.c[field.name] for field in fields(Record))).order_by(videos.c.video_id)
-_PRESENT = videos.c.status != STATUS_DELETED
+# A row has no status while a description waits for its upload.
+_KNOWN = videos.c.status != STATUS_UNSPECIFIED
+_PRESENT = _KNOWN & (videos.c.status != STATUS_DELETED)
 
 
 def record_of(catalog: Catalog, video_id: str) -> Record | None:
-    return next(iter(_records(catalog, videos.c.video_id == video_id)), None)
+    return next(iter(_records(catalog, videos.c.video_id == video_id, _KNOWN)), None)
 
 
 def records_at(catalog: Catalog, uri: str) -> list[Record]:

@@ -1,7 +1,7 @@
-"""Videos, their analyses and major objects, and matches."""
+"""Videos, their analyses and major objects, matches, and what the Kafka runner keeps."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, DateTime, Double, LargeBinary, SmallInteger, Text
+from sqlalchemy import BigInteger, Boolean, Column, DateTime, Double, Integer, LargeBinary, SmallInteger, Text
 
 revision = "0001"
 down_revision = None
@@ -21,6 +21,7 @@ def upgrade() -> None:
         Column("uploader_id", Text),
         Column("uploaded_at", DateTime(timezone=True)),
         Column("visibility", SmallInteger),
+        Column("visibility_revision", BigInteger),
     )
     op.create_table(
         "analyses",
@@ -50,4 +51,31 @@ def upgrade() -> None:
         "superseded",
         Column("video_id", Text, primary_key=True),
         Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    )
+    op.create_table(
+        "outbox",
+        Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+        Column("topic", Text, nullable=False),
+        Column("key", Text, nullable=False),
+        Column("event", LargeBinary, nullable=False),
+        Column("leased_until", Double, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_table("flags", Column("name", Text, primary_key=True))
+    op.create_table(
+        "attempts",
+        Column("event", Text, primary_key=True),
+        Column("attempt", Text, primary_key=True),
+        Column("alone", Boolean, nullable=False),
+    )
+    op.create_table(
+        "signed_uris",
+        Column("video_id", Text, primary_key=True),
+        Column("revision", BigInteger, primary_key=True, autoincrement=False),
+        Column("uri", Text, nullable=False),
+    )
+    op.create_table(
+        "submissions",
+        Column("video_id", Text, primary_key=True),
+        Column("digest", Text, nullable=False),
     )

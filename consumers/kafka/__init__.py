@@ -1,0 +1,1 @@
+"""The Kafka runner: carries messages between the stages, and publishes the outbox."""

@@ -1,0 +1,55 @@
+"""What every Kafka client of ours shares: how it reaches the brokers, and how its faults are reported."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka.errors import KafkaError
+
+from resight.errors import ResightError, StoreError
+from resight.settings import Settings
+from resight.settings.kafka import BrokerSettings
+
+
+def client_options(settings: Settings) -> dict[str, Any]:
+    if not settings.kafka:
+        raise ResightError(
+            "Kafka is not configured: set RESIGHT_KAFKA to its bootstrap servers, as host:port"
+        )
+    broker = settings.broker
+    tls = broker.tls or broker.ca_file or broker.certificate_file
+    return {
+        "bootstrap_servers": [server.strip() for server in settings.kafka.split(",") if server.strip()],
+        "client_id": "resight",
+        "security_protocol": ("SASL_" if broker.sasl_mechanism else "") + ("SSL" if tls else "PLAINTEXT"),
+        "ssl_context": _tls_context(broker) if tls else None,
+        "sasl_mechanism": broker.sasl_mechanism,
+        "sasl_plain_username": broker.username,
+        "sasl_plain_password": broker.password and broker.password.get_secret_value(),
+        "request_timeout_ms": milliseconds(broker.timeout_s),
+        "bootstrap_timeout_ms": milliseconds(broker.timeout_s),
+        "reconnect_backoff_max_ms": milliseconds(settings.consumer.max_backoff_s),
+    }
+
+
+def milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)
+
+
+@contextmanager
+def broker_faults() -> Iterator[None]:
+    try:
+        yield
+    except (KafkaError, OSError) as error:
+        raise StoreError(f"broker: {error}") from error
+
+
+def _tls_context(broker: BrokerSettings) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=broker.ca_file)
+        if broker.certificate_file:
+            context.load_cert_chain(broker.certificate_file, broker.key_file)
+    except OSError as error:
+        raise ResightError(f"cannot load broker.ca_file, certificate_file or key_file: {error}") from error
+    return context

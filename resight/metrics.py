@@ -1,0 +1,55 @@
+"""Every metric. A label's values come from a short fixed list, and never from a user's text."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+_WORK_S = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 90, 180, 600, 1800, 3600, 4 * 3600, 24 * 3600)
+_CALL_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+
+VIDEOS = Counter(
+    "resight_videos_total",
+    "Events that a stage is through with, by outcome: done, partial, failed, deleted or skipped.",
+    ["stage", "lane", "outcome"],
+)
+VIDEO_SECONDS = Counter(
+    "resight_video_seconds_total",
+    "Seconds of video that a stage is through with.",
+    ["stage", "lane", "outcome"],
+)
+STAGE_SECONDS = Histogram(
+    "resight_stage_seconds", "The time that a stage took over one video.", ["stage", "lane"], buckets=_WORK_S
+)
+UPLOAD_TO_MATCH_SECONDS = Histogram(
+    "resight_upload_to_match_seconds",
+    "The time from an upload's event to the recording of its matches.",
+    ["lane"],
+    buckets=_WORK_S,
+)
+MATCHES = Counter("resight_matches_total", "Matches recorded, by kind: object.", ["kind"])
+
+CONSUMER_LAG = Gauge(
+    "resight_consumer_lag", "Events in this worker's partitions that are not yet finished.", ["stage", "lane"]
+)
+IN_HAND = Gauge("resight_in_hand", "Events that this worker has taken and not finished.", ["stage", "lane"])
+STALLED_SECONDS = Gauge(
+    "resight_stalled_seconds",
+    "How long a stage has had events in hand without finishing one.",
+    ["stage", "lane"],
+)
+RETRIES = Counter(
+    "resight_retries_total",
+    "Tries that failed and will be repeated, by cause: broker, catalog, index, blobs, upload or other.",
+    ["stage", "cause"],
+)
+DEAD_LETTERS = Counter(
+    "resight_dead_letters_total",
+    "Events given up on, by fault: event, video, unavailable, crashes or internal.",
+    ["stage", "fault"],
+)
+PUBLISHED = Counter("resight_published_total", "Events published from the outbox.", ["topic"])
+OUTBOX_ROWS = Gauge("resight_outbox_rows", "Events that wait in the outbox. Every matcher reports the same.")
+READY = Gauge("resight_ready", "1 while a part of this process can do its work.", ["part"])
+
+GRPC_CALLS = Counter("resight_grpc_calls_total", "gRPC calls, by status code.", ["method", "code"])
+GRPC_SECONDS = Histogram(
+    "resight_grpc_seconds", "The time that a gRPC call took.", ["method"], buckets=_CALL_S
+)

@@ -1,0 +1,86 @@
+"""Programs that the tests need: from PATH if they are there, else fetched once into a cache folder."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+import pytest
+from filelock import FileLock
+
+KAFKA = "org.apache.kafka:kafka_2.13:4.1.1"
+KAFKA_LOGGING = [
+    f"org.apache.logging.log4j:{name}:2.24.3" for name in ("log4j-api", "log4j-core", "log4j-slf4j-impl")
+]
+FETCH_LIMIT_S = 600
+
+IS_ROOT = os.geteuid() == 0
+# Under root the servers run as another user, who cannot enter root's home.
+CACHE = (platformdirs.site_cache_path if IS_ROOT else platformdirs.user_cache_path)("resight-tests")
+
+
+def program(name, package=None):
+    """The path of a program. `package` is its name on conda-forge, if that differs."""
+    if found := shutil.which(name):
+        return Path(found)
+    package = package or name
+    installer = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+
+    def install(folder):
+        if not installer:
+            missing(f"{name} is needed: install it, or micromamba, with which the tests fetch {package}")
+        _run([installer, "create", "-qy", "-p", folder, "--override-channels", "-c", "conda-forge", package])
+
+    return _cached(package, install) / "bin" / name
+
+
+def postgres_folder():
+    """Where initdb and postgres are. Debian keeps them off PATH."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    return (debian[-1] if debian else program("initdb", "postgresql").resolve()).parent
+
+
+def kafka_jars():
+    """A folder of the broker's jars, from Maven Central."""
+
+    def fetch(folder):
+        dependency = (
+            "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
+        )
+        wanted = "".join(dependency.format(*each.split(":")) for each in [KAFKA, *KAFKA_LOGGING])
+        maven, java = program("mvn", "maven"), program("java", "openjdk")
+        folder.mkdir()
+        (folder / "pom.xml").write_text(
+            "<project><modelVersion>4.0.0</modelVersion><groupId>resight</groupId>"
+            f"<artifactId>broker</artifactId><version>1</version><dependencies>{wanted}</dependencies></project>"
+        )
+        _run(
+            [maven, "-q", "-B", "-f", folder, "dependency:copy-dependencies", "-DoutputDirectory=jars"],
+            env=os.environ | {"PATH": f"{java.parent}{os.pathsep}{os.environ['PATH']}"},
+        )
+
+    return _cached(KAFKA.replace(":", "-"), fetch) / "jars"
+
+
+def missing(how_to_get_it):
+    """Skip the test, except in CI, where nothing may be skipped."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(how_to_get_it)
+
+
+def _cached(name, fetch: Callable[[Path], None]):
+    folder = CACHE / name
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not (folder / ".whole").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            fetch(folder)
+            (folder / ".whole").touch()
+    return folder
+
+
+def _run(command, **more):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=FETCH_LIMIT_S, check=False, **more)
+    if done.returncode:
+        missing(f"`{' '.join(map(str, command))}` failed: {(done.stdout + done.stderr)[-1000:]}")
