@@ -1,11 +1,13 @@
 """The first stage: accept an upload, decode it once, and keep its shots and keyframes."""
 
 import math
+from pathlib import Path
 from queue import LifoQueue
 
 from resight.settings import Settings
 from resight.storage import files
-from resight.storage.catalog import revisions
+from resight.storage.catalog import revisions, signatures, videos
+from resight.storage.fetching import fetch
 from resight.storage.keyframes import KeyframeWriter
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Media, Shot, Shots
@@ -17,8 +19,7 @@ class ShotsStage:
     """Safe to call from many threads, which wait their turn for a decoder."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
-        self._stores = stores
-        self._max_bytes = settings.video.limits.max_bytes
+        self._settings, self._stores = settings, stores
         cores = settings.inference.cores
         threads = min(settings.pipeline.decoder_threads, cores)
         self._decoders = [Decoder(settings.video, threads) for _ in range(math.ceil(cores / threads))]
@@ -28,13 +29,34 @@ class ShotsStage:
             self._idle.put(decoder)
 
     def __call__(self, request: Upload) -> Shots | None:
-        """Return None if the request leaves nothing to do. Raises VideoError if its file is at fault."""
+        """Process a local file that the operator has named, wherever it lies.
+
+        Return None if the request leaves nothing to do. Raises VideoError if its file is at fault.
+        """
         if request.delete:
             revisions.delete(self._stores.catalog, request)
-            return Shots(upload=request)
+            return Shots(upload=Upload(video_id=request.video_id, revision=request.revision, delete=True))
+        return self._scan(request, files.path_of(request.uri))
 
-        path = files.path_of(request.uri)
-        file = files.fingerprint(path, self._max_bytes)
+    def from_roots(self, request: Upload) -> Shots | None:
+        """The same for a request from outside, whose file must be under the roots. May raise FetchError."""
+        if request.delete:
+            return self(request)
+        catalog = self._stores.catalog
+        revisions.describe(catalog, request)  # first, so that "private" never waits for a file
+        if not request.uri or not revisions.is_wanted(videos.record_of(catalog, request.video_id), request):
+            return None
+        request = signatures.put_aside(catalog, request)
+        with fetch(signatures.uri_to_fetch(catalog, request), self._settings) as path:
+            return self._scan(request, path)
+
+    def close(self) -> None:
+        """Stop the decoders, even in the middle of a video."""
+        for decoder in self._decoders:
+            decoder.close()
+
+    def _scan(self, request: Upload, path: Path) -> Shots | None:
+        file = files.fingerprint(path, self._settings.video.limits.max_bytes)
         revision = revisions.accept(self._stores.catalog, request, file)
         if revision is None:
             return None
@@ -60,8 +82,3 @@ class ShotsStage:
             )
         )
         return found
-
-    def close(self) -> None:
-        """Stop the decoders, even in the middle of a video."""
-        for decoder in self._decoders:
-            decoder.close()

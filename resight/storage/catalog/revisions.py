@@ -13,6 +13,7 @@ from resight.storage.catalog import descriptions, results, signatures
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import superseded, videos
 from resight.storage.catalog.videos import Record, lock
+from resight.storage.fetching import without_secrets
 from resight.storage.files import Fingerprint
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import (
@@ -157,7 +158,7 @@ def _is_retry(upload: Upload, record: Record) -> bool:
 
 
 def _source(upload: Upload) -> dict[str, Any]:
-    return {"newest_revision": upload.revision, "uri": signatures.unsigned(upload.uri)}
+    return {"newest_revision": upload.revision, "uri": without_secrets(upload.uri)}
 
 
 def _begin_revision(connection: Connection, record: Record, upload: Upload, **values: Any) -> None:
