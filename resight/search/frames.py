@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from resight.errors import StoreError
+from resight.models.arrays import Array
 from resight.search.features import Features, extract
 from resight.settings.search import FeatureSettings
 from resight.video.results import Keyframe
@@ -35,6 +37,11 @@ def choose_frames(times_s: Sequence[float], shots: Sequence[int], settings: Feat
 def describe_frames(keyframes: Iterable[Keyframe], settings: FeatureSettings) -> Iterator[Frame]:
     """Describe each keyframe given, which should be those that `choose_frames` names."""
     for keyframe in keyframes:
-        grey = cv2.imdecode(np.frombuffer(keyframe.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
-        assert grey is not None
-        yield Frame(keyframe.time_s, keyframe.shot, extract(grey, settings))
+        yield Frame(keyframe.time_s, keyframe.shot, extract(decoded(keyframe), settings))
+
+
+def decoded(keyframe: Keyframe, mode: int = cv2.IMREAD_GRAYSCALE) -> Array:
+    pixels = cv2.imdecode(np.frombuffer(keyframe.jpeg, np.uint8), mode)
+    if pixels is None:
+        raise StoreError(f"the stored keyframe at {keyframe.time_s:.2f} s is damaged")
+    return pixels

@@ -1,12 +1,13 @@
 """Geometric verification: whether matched points agree on one affine map between two pictures."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from resight.models.arrays import Array
 from resight.search.features import Features
-from resight.search.vocabulary import DESCRIPTOR_LENGTH
+from resight.search.vocabulary import cosines
 
 MIN_SIMILARITY = 0.75
 """The cosine below which two descriptors do not match."""
@@ -43,28 +44,35 @@ def match(first: Features, second: Features) -> Array:
     """Pair each point of the second picture with its nearest in the first, the most alike first."""
     if not len(first) or not len(second):
         return np.zeros((0, 2), np.intp)
-    products = second.descriptors.astype(np.float32) @ first.descriptors.astype(np.float32).T
+    products = cosines(second.descriptors, first.descriptors)
     nearest = products.argmax(1)
     best = products[np.arange(len(second)), nearest]
-    order = np.argsort(-best)[: np.count_nonzero(best >= MIN_SIMILARITY * DESCRIPTOR_LENGTH**2)]
+    order = np.argsort(-best)[: np.count_nonzero(best >= MIN_SIMILARITY)]
     return np.stack([nearest[order], order], axis=1)
 
 
-def align(first: Array, second: Array, pairs: Array, min_pairs: int) -> Alignment | None:
-    """Fit a map to pairs of indices into two arrays of points, given the most alike first."""
+def agreement(source: Array, target: Array, seeds: Array | slice) -> Array:
+    """Seeds × matches: which agree with the similarity that a seed fixes by its points' sizes and angles."""
+    here, there, growth, turn = _changes(source, target)
+    # Few pairs turn and grow alike, so places are compared for those alone.
+    alike = _alike(growth - growth[seeds, None], turn - turn[seeds, None])
+    rows, others = np.nonzero(alike)
+    reach = np.exp(growth[seeds] + 1j * turn[seeds])[rows] * (here[others] - here[seeds][rows])
+    misses = np.abs(there[others] - there[seeds][rows] - reach)
+    alike[rows, others] = misses < TOLERANCE + SEED_SLACK * np.abs(reach)
+    return alike
+
+
+def align(
+    first: Array, second: Array, pairs: Array, min_pairs: int, seeds: int = MAX_SEEDS
+) -> Alignment | None:
+    """Fit a map to pairs of indices into two arrays of points. The first pairs each propose one."""
     if len(pairs) < min_pairs:
         return None
     source, target = first[pairs[:, 0]], second[pairs[:, 1]]
-    here, there = source[:, 0] + 1j * source[:, 1], target[:, 0] + 1j * target[:, 1]
-    growth, turn = np.log(target[:, 2] / source[:, 2]), target[:, 3] - source[:, 3]
-
-    # A single match fixes a similarity, by its points' sizes and angles, so no sampling is needed.
-    seeds = np.s_[:MAX_SEEDS, None]
-    reach = np.exp(growth + 1j * turn)[seeds] * (here - here[seeds])
-    agree = np.abs(there - there[seeds] - reach) < TOLERANCE + SEED_SLACK * np.abs(reach)
-    agree &= _alike(growth - growth[seeds], turn - turn[seeds])
+    agree = agreement(source, target, np.s_[:seeds])
     kept = np.flatnonzero(agree[agree.sum(1).argmax()])
-
+    here, there, growth, turn = _changes(source, target)
     for _ in range(REFITS):
         kept = _distinct(_distinct(kept, there), here)
         if len(kept) < max(min_pairs, 2):
@@ -82,8 +90,14 @@ def align(first: Array, second: Array, pairs: Array, min_pairs: int) -> Alignmen
     return Alignment(np.stack([columns.real, columns.imag]), pairs[kept])
 
 
+def _changes(source: Array, target: Array) -> tuple[Array, Array, Array, Array]:
+    """Each match's two places as complex numbers, the logarithm of its growth, and its turn."""
+    here, there = source[:, 0] + 1j * source[:, 1], target[:, 0] + 1j * target[:, 1]
+    return here, there, np.log(target[:, 2] / source[:, 2]), target[:, 3] - source[:, 3]
+
+
 def _alike(growth: Array, turn: Array) -> Array:
-    return np.asarray((np.abs(growth) < MAX_GROWTH) & (np.cos(turn) > np.cos(MAX_TURN)))
+    return np.asarray((np.abs(growth) < MAX_GROWTH) & (np.cos(turn) > math.cos(MAX_TURN)))
 
 
 def _distinct(kept: Array, places: Array) -> Array:

@@ -12,15 +12,31 @@ INVERTED_BINS = _BINS[::-1, ::-1].ravel()
 """The order of its bins once light and dark are swapped, which turns the point by half a circle."""
 
 
+CELLS = 12
+"""Along the long side. Points compete within a cell, or a dim thing in a busy picture would keep none."""
+CROWDING_EASE = 3
+"""Added to a point's rank in its cell before its strength is divided by it. Higher evens points out less."""
+
+
 def root_sift(grey: Array, max_points: int, min_contrast: float) -> tuple[Array, Array]:
     """Rows of x, y, size and angle, strongest first, and a unit descriptor for each."""
-    detector = cv2.SIFT.create(max_points, 3, min_contrast, 10, 1.6, True)
-    found, histograms = detector.detectAndCompute(grey, None)
+    detector = cv2.SIFT.create(0, 3, min_contrast, 10, 1.6, True)
+    found = detector.detect(grey)
     if not found:
         return np.zeros((0, 4), np.float32), np.zeros((0, 128), np.float32)
     rows = np.array([(*each.pt, each.size, each.angle, each.response) for each in found], np.float32)
-    order = np.argsort(-rows[:, 4], kind="stable")[:max_points]
-    points, histograms = rows[order, :4], histograms[order]
+    kept = np.argsort(-_strength(rows, max(grey.shape)), kind="stable")[:max_points]
+    points, histograms = rows[kept, :4], detector.compute(grey, [found[index] for index in kept])[1]
     points[:, :2] += 0.5
     points[:, 3] = np.radians(points[:, 3])
     return points, np.sqrt(histograms / np.maximum(histograms.sum(1, keepdims=True), 1))
+
+
+def _strength(rows: Array, long_side: int) -> Array:
+    """Contrast, counting for more in a large point, which outlasts blur, and for less in a crowded cell."""
+    sizes, contrasts = rows[:, 2], rows[:, 4]
+    cells = (rows[:, :2] * (CELLS / long_side)).astype(int) @ [1, CELLS]
+    order = np.lexsort((-contrasts, cells))
+    ranks = np.empty(len(rows))
+    ranks[order] = np.arange(len(rows)) - np.searchsorted(cells[order], cells[order])
+    return np.asarray(contrasts * np.sqrt(sizes) / (ranks + CROWDING_EASE))

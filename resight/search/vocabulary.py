@@ -24,6 +24,11 @@ def compact(centred: Array, projection: Array) -> Array:
     return np.asarray(projected.round().clip(-127, 127), np.int8)
 
 
+def cosines(first: Array, second: Array) -> Array:
+    """Between each compact descriptor of the first and each of the second."""
+    return np.asarray((first.astype(np.float32) / DESCRIPTOR_LENGTH**2) @ second.astype(np.float32).T)
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     mean: Array
@@ -35,6 +40,8 @@ class Vocabulary:
     """2 × CODEBOOK_SIZE × half the dimensions. A word is a centre of each."""
     stopped: Array
     """The stop list: words so common in any picture that they say nothing."""
+    background: Array
+    """Descriptors drawn at random, which show how near a chance match comes."""
 
     def compact(self, root_sift: Array) -> Array:
         return compact(root_sift - self.mean, self.projection)

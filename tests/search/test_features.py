@@ -11,7 +11,7 @@ from resight.search.packing import pack_frames, unpack_frames
 from resight.search.vocabulary import vocabulary
 from resight.settings.search import FeatureSettings
 
-SETTINGS = FeatureSettings()
+SETTINGS = FeatureSettings(long_side=512)
 PICTURE = skimage.data.astronaut()[:384, :, 1].copy()
 
 

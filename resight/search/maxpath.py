@@ -1,0 +1,96 @@
+"""Max-Path (Tran and Yuan 2011): the best trajectory of windows through confidence maps, in linear time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from resight.models.arrays import Array
+from resight.settings.search import PathSettings
+
+PEAK_SHARE = 0.6
+"""Caps the threshold, or a thing that fills the frame would never stand out from the frame's mean."""
+
+
+@dataclass(frozen=True, slots=True)
+class Path:
+    score: float
+    frames: Array
+    boxes: Array
+
+
+def find_paths(maps: Array, aspect: float, settings: PathSettings) -> Iterator[Path]:
+    """Yield paths through frames × rows × columns, best first, in windows `aspect` times as wide as high."""
+    _, rows, columns = maps.shape
+    shape = np.array([columns, rows])
+    sides = np.outer(settings.window_sides, np.sqrt([aspect, 1 / aspect])) * shape.max()
+    sizes = np.clip(sides.round().astype(int), 1, shape)
+    threshold = min(adaptive_threshold(maps, settings.beta), PEAK_SHARE * float(maps.max()))
+    gains = maps - np.float32(threshold)
+    for _ in range(settings.paths_a_chunk):
+        sums = window_sums(gains, sizes)
+        score, steps = (
+            max_path(sums, round(settings.reach * shape.max())) if settings.max_path else best_windows(sums)
+        )
+        if score <= 0:
+            return
+        size = sizes[steps[:, 1]]
+        near = steps[:, [3, 2]] - size // 2
+        near, far = np.maximum(near, 0), np.minimum(near + size, shape)
+        yield Path(score, steps[:, 0], np.hstack([near / shape, (far - near) / shape]))
+        for frame, (left, top), (right, bottom) in zip(steps[:, 0], near, far, strict=True):
+            gains[frame, top:bottom, left:right] = -threshold
+
+
+def adaptive_threshold(maps: Array, beta: float) -> float:
+    """Equation 3: beta times the mean, over the maps that are not empty, of their non-zero pixels."""
+    counts = np.count_nonzero(maps, axis=(1, 2))
+    means = maps.sum((1, 2))[counts > 0] / counts[counts > 0]
+    return beta * float(means.sum()) / max(len(means), 1)
+
+
+def window_sums(gains: Array, sizes: Array) -> Array:
+    """Frames × sizes × rows × columns: the sum over the window centred on each step, cut off by the frame."""
+    return np.array(
+        [
+            [
+                cv2.boxFilter(gain, -1, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
+                for size in sizes.tolist()
+            ]
+            for gain in gains
+        ]
+    )
+
+
+def max_path(sums: Array, reach: int) -> tuple[float, Array]:
+    """The highest total of a path that moves by at most `reach` steps and one size between frames.
+
+    Returns it with the path's rows of frame, size, row and column.
+    """
+    totals = sums.copy()
+    kernel = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
+    for frame in range(1, len(totals)):
+        before = totals[frame - 1]
+        best = np.maximum(before, 0)
+        np.maximum(best[1:], before[:-1], out=best[1:])
+        np.maximum(best[:-1], before[1:], out=best[:-1])
+        totals[frame] += np.array([cv2.dilate(plane, kernel) for plane in best])
+
+    steps = [np.array(np.unravel_index(totals.argmax(), totals.shape))]
+    spans = np.array([1, reach, reach])
+    while (frame := steps[-1][0] - 1) >= 0:
+        low, high = np.maximum(steps[-1][1:] - spans, 0), steps[-1][1:] + spans + 1
+        neighbours = totals[frame, low[0] : high[0], low[1] : high[1], low[2] : high[2]]
+        if neighbours.max() <= 0:
+            break
+        steps.append(np.array([frame, *(low + np.unravel_index(neighbours.argmax(), neighbours.shape))]))
+    return float(totals.max()), np.array(steps[::-1])
+
+
+def best_windows(sums: Array) -> tuple[float, Array]:
+    """The baseline: each frame's best window, wherever the others lie, and their mean."""
+    flat = sums.reshape(len(sums), -1)
+    steps = np.column_stack([np.arange(len(sums)), *np.unravel_index(flat.argmax(1), sums.shape[1:])])
+    best = flat.max(1)
+    return (float(best[best > 0].mean()) if best.max() > 0 else 0.0), steps[best > 0]
