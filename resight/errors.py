@@ -9,6 +9,14 @@ class VideoError(ResightError):
     """The upload or its file is at fault. Trying again will not help."""
 
 
+class EventError(VideoError):
+    """An event is malformed. `video_id` is empty unless it named a video."""
+
+    def __init__(self, cause: str, video_id: str = "") -> None:
+        super().__init__(cause)
+        self.video_id = video_id
+
+
 class ModelError(ResightError):
     """A network could not be fetched, compiled or loaded. No video is to blame."""
 

@@ -2,6 +2,10 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
+OUTCOMES = ("done", "partial", "failed", "deleted", "skipped")
+STORES = ("broker", "catalog", "index", "blobs")
+FAULTS = ("event", "video", "unavailable", "crashes", "internal")
+
 _WORK_S = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 90, 180, 600, 1800, 3600, 4 * 3600, 24 * 3600)
 _CALL_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
@@ -53,3 +57,18 @@ GRPC_CALLS = Counter("resight_grpc_calls_total", "gRPC calls, by status code.", 
 GRPC_SECONDS = Histogram(
     "resight_grpc_seconds", "The time that a gRPC call took.", ["method"], buckets=_CALL_S
 )
+
+
+def start_stage(stage: str, lane: str) -> None:
+    """Show a stage's series at zero. Prometheus sees no increase in a series that is born at one."""
+    STAGE_SECONDS.labels(stage, lane)
+    for outcome in OUTCOMES:
+        VIDEOS.labels(stage, lane, outcome)
+        VIDEO_SECONDS.labels(stage, lane, outcome)
+    for cause in (*STORES, "upload", "other"):
+        RETRIES.labels(stage, cause)
+    for fault in FAULTS:
+        DEAD_LETTERS.labels(stage, fault)
+    if stage == "matcher":
+        UPLOAD_TO_MATCH_SECONDS.labels(lane)
+        MATCHES.labels("object")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import service, terminal
+from resight.cli import consume, events, service, terminal
 from resight.cli.changes import delete, ingest
 from resight.cli.demo import demo
 from resight.cli.evaluate import evaluate
@@ -18,6 +18,10 @@ app = typer.Typer(
 _COMMANDS: list[Callable[..., None]] = [demo, ingest, show, matches, render, delete, evaluate]
 for command in (*_COMMANDS, *service.COMMANDS):
     app.command()(command)
+for command in (consume.consume, events.submit, events.export, consume.migrate):
+    app.command()(command)
+for group in (consume.topics, events.dead_letters):
+    app.add_typer(group)
 
 
 def _print_version(wanted: bool) -> None:

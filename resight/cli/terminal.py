@@ -1,15 +1,14 @@
 """Results go to standard output, and all else to standard error. Users' text stays text in both."""
 
-import json
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
-from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
+from resight.json_form import as_json
 from resight.operations.names import as_text
 
 ROWS_PER_TABLE = 500
@@ -40,10 +39,7 @@ def complain(text: str) -> None:
 
 
 def print_json(message: Message) -> None:
-    fields = MessageToDict(
-        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-    )
-    print(json.dumps(fields), flush=True)
+    print(as_json(message), flush=True)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

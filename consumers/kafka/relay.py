@@ -1,0 +1,52 @@
+"""Publishes the outbox. Every matcher does, whichever process wrote the rows."""
+
+import threading
+from collections import Counter
+
+from resight import metrics
+from resight.consumers.kafka.patience import Patience
+from resight.consumers.kafka.producer import Outgoing, Producer
+from resight.consumers.kafka.topics import Names
+from resight.json_form import as_json
+from resight.settings import Settings
+from resight.storage.catalog import Catalog, announcements, outbox
+from resight.v1.events_pb2 import MatchEvent
+
+EVENTS = {announcements.TOPIC: MatchEvent}
+"""What each topic holds. Any message with a `sequence` field can go through the outbox."""
+BATCH = 1000
+INTERVAL_S = 0.25
+
+
+class Relay:
+    def __init__(self, settings: Settings, catalog: Catalog, producer: Producer) -> None:
+        self._settings, self._catalog, self._producer = settings, catalog, producer
+        self._names = Names(settings.topics.prefix)
+
+    def run(self, patiently: Patience, stopping: threading.Event) -> None:
+        """Block until the process is stopping."""
+        while not stopping.is_set():
+            if patiently(self.publish) < BATCH:
+                stopping.wait(INTERVAL_S)
+
+    def publish(self) -> int:
+        """Publish one batch, and return its size. Rows go only once the brokers have their events."""
+        waiting = outbox.size(self._catalog)
+        metrics.OUTBOX_ROWS.set(waiting)
+        if not waiting:
+            return 0
+        if entries := outbox.lease(self._catalog, BATCH, self._settings.consumer.outbox_lease_s):
+            self._producer.send([self._outgoing(entry) for entry in entries])
+            outbox.remove(self._catalog, entries)
+        for topic, count in Counter(entry.topic for entry in entries).items():
+            metrics.PUBLISHED.labels(topic).inc(count)
+        return len(entries)
+
+    def _outgoing(self, entry: outbox.Entry) -> Outgoing:
+        event = EVENTS[entry.topic].FromString(entry.event)
+        event.sequence = entry.sequence
+        if self._settings.topics.encoding == "json":
+            value = as_json(event).encode()
+        else:
+            value = event.SerializeToString()
+        return Outgoing(self._names.topic(entry.topic), entry.key, value)

@@ -1,0 +1,125 @@
+"""Runs any mix of stages in one process, each in its own consumer group."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+
+from resight import logs, metrics
+from resight.consumers.kafka import steps
+from resight.consumers.kafka.crashes import CrashWatch
+from resight.consumers.kafka.desk import Desk
+from resight.consumers.kafka.patience import HandedBack, Patience
+from resight.consumers.kafka.producer import Producer
+from resight.consumers.kafka.reader import Reader
+from resight.consumers.kafka.relay import Relay
+from resight.consumers.kafka.topics import INPUTS, Names
+from resight.consumers.kafka.worker import Worker
+from resight.errors import ResightError, StoreError
+from resight.monitoring import serve_monitoring
+from resight.settings import Settings
+from resight.storage.fetching.roots import parse_root
+from resight.storage.stores import Stores
+
+logger = logging.getLogger(__name__)
+
+LEAVING_S = 4
+"""Beyond the grace period, for a last commit and for leaving the group."""
+
+
+class Runner:
+    def __init__(self, settings: Settings, stages: Collection[str], lane: str) -> None:
+        if unknown := sorted(set(stages) - INPUTS.keys()):
+            raise ResightError(f"there is no stage {', '.join(unknown)}: choose from {', '.join(INPUTS)}")
+        self._settings, self._names = settings, Names(settings.topics.prefix, lane)
+        self._producer = Producer(settings)
+        if "shots" in stages and not [parse_root(root) for root in settings.upload_roots]:
+            logger.warning("RESIGHT_UPLOAD_ROOTS lists nothing, so every upload will be a dead letter.")
+        self._stopping = threading.Event()
+        self._stages = [stage for stage in INPUTS if stage in stages]
+        self._patience = {
+            part: Patience(part, settings.consumer.max_backoff_s, self._stopping)
+            for part in (*self._stages, "outbox", "start")
+        }
+        self._readers: dict[str, Reader] = {}
+        self._desks: list[Desk] = []
+        self._threads: list[threading.Thread] = []
+        self._on_leaving: list[Callable[[], object]] = []
+        self._cleanup = ExitStack()
+        self._fault: Exception | None = None
+
+    def stop(self) -> None:
+        """Ask `run` to finish or hand back the work in hand. Does not block."""
+        self._stopping.set()
+
+    def run(self) -> bool:
+        """Block until stopped. Return False if threads are still at work that was handed back."""
+        ready = {stage: partial(self._is_ready, stage) for stage in self._stages}
+        live = {stage: partial(self._is_live, stage) for stage in self._stages}
+        with serve_monitoring(self._settings.monitoring, ready=ready, live=live), closing(self._producer):
+            self._spawn("start", self._start)
+            self._stopping.wait()
+            logger.info("Stopping.")
+            deadline = time.monotonic() + self._settings.consumer.grace_s + LEAVING_S
+            for thread in self._threads:
+                thread.join(max(0, deadline - time.monotonic()))
+            for duty in self._on_leaving:
+                with suppress(StoreError):
+                    duty()
+        if self._fault:
+            raise self._fault
+        if any(thread.is_alive() for thread in self._threads) or any(map(Desk.is_working, self._desks)):
+            return False
+        self._cleanup.close()
+        return True
+
+    def _start(self) -> None:
+        """One after another: threads that import the same packages can trip over each other."""
+        settings, patiently = self._settings, self._patience["start"]
+        stores = self._cleanup.enter_context(closing(patiently(lambda: Stores(settings))))
+        crashes = CrashWatch(stores.catalog, settings.consumer.max_crashes, self._stopping)
+        self._on_leaving.append(crashes.excuse_all)
+        for stage in self._stages:
+            step = patiently(partial(steps.load_step, stage, settings, stores, self._cleanup))
+            patience = self._patience[stage]
+            self._read(Worker(stage, step, self._names, settings, stores, self._producer, crashes, patience))
+        if "matcher" in self._stages:
+            relay = Relay(settings, stores.catalog, self._producer)
+            self._on_leaving.append(relay.publish)
+            self._spawn("outbox", partial(relay.run, self._patience["outbox"], self._stopping))
+
+    def _read(self, worker: Worker) -> None:
+        stage, lane = worker.stage, self._names.lane
+        desk = Desk(worker, self._settings.consumer.videos_per_core * self._settings.inference.cores, stage)
+        self._desks.append(desk)
+        metrics.start_stage(stage, lane)
+        metrics.IN_HAND.labels(stage, lane).set_function(desk.in_hand)
+        metrics.STALLED_SECONDS.labels(stage, lane).set_function(desk.stalled_s)
+        self._readers[stage] = Reader(stage, self._names, self._settings, desk, self._stopping)
+        self._spawn(stage, self._readers[stage].run)
+
+    def _spawn(self, name: str, duty: Callable[[], None]) -> None:
+        """A thread that breaks stops the process, so that its supervisor starts a whole one."""
+
+        def guarded() -> None:
+            try:
+                with logs.about(stage=name), suppress(HandedBack):
+                    duty()
+            except Exception as error:
+                self._fault = self._fault or error
+                self.stop()
+
+        thread = threading.Thread(target=guarded, name=name, daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
+    def _is_ready(self, stage: str) -> bool:
+        reader = self._readers.get(stage)
+        parts = (stage, "outbox") if stage == "matcher" else (stage,)
+        well = all(self._patience[part].is_untroubled() for part in parts)
+        return reader is not None and reader.is_in_touch() and well and not self._stopping.is_set()
+
+    def _is_live(self, stage: str) -> bool:
+        return stage not in self._readers or self._readers[stage].is_turning()

@@ -1,0 +1,28 @@
+"""What holds now, for a reader that starts after the topic has dropped its oldest events."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from resight.storage.catalog import Catalog, announcements, results, videos
+from resight.v1.events_pb2 import ExportedEmbedding, MatchEvent
+
+
+def current_matches(catalog: Catalog) -> Iterator[MatchEvent]:
+    """Each has sequence 0, so that any event on the topic outranks it."""
+    return announcements.standing(catalog)
+
+
+def current_embeddings(catalog: Catalog) -> Iterator[ExportedEmbedding]:
+    """Of every video that may be recommended."""
+    for video_id in videos.all_ids(catalog):
+        record = videos.record_of(catalog, video_id)
+        for major in results.majors_of(catalog, video_id) if record and not record.is_private else ():
+            for embedding in major.embeddings:
+                yield ExportedEmbedding(
+                    video_id=video_id,
+                    object_id=major.key.object_id,
+                    label=major.label,
+                    model_id=embedding.model_id,
+                    vector=np.frombuffer(embedding.vector, "<f2").tolist(),
+                )

@@ -1,0 +1,51 @@
+"""A seeded storm over a service with two workers a stage: kills, broker restarts and a PostgreSQL outage."""
+
+import random
+import time
+from collections import Counter
+
+from resight.storage.catalog import results, videos
+from tests.service import STAGES
+
+
+def weather(service, kafka, postgres, events, seed, kills, restarts=1, pause_s=1.0, **environment):
+    """Send the events while the faults strike, wait until all is through, and return the faults' tally."""
+    chance = random.Random(seed)
+    workers = {(stage, number): service.start(stage, **environment) for stage in STAGES for number in (1, 2)}
+    for worker in workers.values():
+        worker.when_ready()
+
+    faults = ["kill"] * kills + ["broker"] * restarts + ["postgres"]
+    chance.shuffle(faults)
+    share = -(-len(events) // len(faults))
+    for turn, fault in enumerate(faults):
+        if some := events[turn * share : (turn + 1) * share]:
+            service.send(*some)
+        time.sleep(chance.uniform(0, pause_s))
+        if fault == "kill":
+            place = chance.choice(sorted(workers))
+            assert workers[place].poll() is None, workers[place].log.read_text()
+            workers[place].kill()
+            workers[place] = service.start(place[0], **environment)
+        else:
+            server = kafka if fault == "broker" else postgres
+            server.stop()
+            time.sleep(chance.uniform(2, 4))
+            server.start()
+    service.settled(*{event["video_id"] for event in events})
+    service.drain()
+    assert all(worker.poll() is None for worker in workers.values()), "a worker died of itself"
+    return Counter(faults)
+
+
+def findings(catalog):
+    """All that a run found, in a form that can be compared with another's."""
+    return {
+        video_id: (
+            videos.describe(catalog, video_id),
+            sorted(
+                (match.match_id, round(match.score, 4)) for match in results.matches_of(catalog, video_id)
+            ),
+        )
+        for video_id in videos.all_ids(catalog)
+    }
