@@ -4,11 +4,12 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
+from kafka.errors import RetriableError
 from prometheus_client.parser import text_string_to_metric_families
 
 from resight.consumers.kafka.connection import client_options
@@ -169,11 +170,14 @@ class Service:
                 lags[stage] -= sum(max(each.offset, 0) for each in committed.values())
         return lags
 
-    def drain(self):
+    def drain(self, limit_s=PATIENCE_S):
         """Wait until every event is committed, stage after stage, and the outbox is empty."""
-        wait_for(
-            lambda: not any(self.lag().values()) and not outbox.size(self.catalog), "the topics to drain"
-        )
+
+        def is_drained():
+            with suppress(RetriableError):  # a broker that has just started has no coordinator yet
+                return not any(self.lag().values()) and not outbox.size(self.catalog)
+
+        wait_for(is_drained, "the topics to drain", limit_s)
 
     def values(self, kind):
         return list(read_topic(self.settings, self.names.topic(kind)))

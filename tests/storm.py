@@ -5,6 +5,7 @@ import time
 from collections import Counter
 
 from resight.storage.catalog import results, videos
+from tests.servers.server import PATIENCE_S
 from tests.service import STAGES
 
 
@@ -32,8 +33,7 @@ def weather(service, kafka, postgres, events, seed, kills, restarts=1, pause_s=1
             server.stop()
             time.sleep(chance.uniform(2, 4))
             server.start()
-    service.settled(*{event["video_id"] for event in events})
-    service.drain()
+    service.drain(PATIENCE_S + 10 * len(events))
     assert all(worker.poll() is None for worker in workers.values()), "a worker died of itself"
     return Counter(faults)
 

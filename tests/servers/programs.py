@@ -36,6 +36,11 @@ def program(name, package=None):
     return _cached(package, install) / "bin" / name
 
 
+def kcat():
+    """conda-forge has no build of it."""
+    return shutil.which("kcat") or missing("kcat is needed: `apt-get install kcat` or `brew install kcat`")
+
+
 def postgres_folder():
     """Where initdb and postgres are. Debian keeps them off PATH."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))

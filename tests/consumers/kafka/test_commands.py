@@ -18,13 +18,13 @@ from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED
 from tests import clips
 from tests.servers import kafka as broker
-from tests.servers.programs import program
+from tests.servers import programs
 from tests.servers.server import HOST, wait_for
 from tests.storm import findings
 
 
 def test_uploads_from_kcat_give_what_ingest_gives(new_service, kafka):
-    kcat = program("kcat")
+    kcat = programs.kcat()
     service, size = new_service(light=False), (480, 320)
     clips.write_video(
         service.uploads / "both.mp4", clips.pan("coffee", 1, size) + clips.pan("chelsea", 1, size)
