@@ -64,7 +64,7 @@ def find_sightings(
 ) -> Findings:
     """Search chunks given likeliest first. They are drawn one at a time, so they can be read lazily.
 
-    Blocks, but passes `deadline`, a time on `clock`, by no more than the work on one chunk.
+    Blocks. Past `deadline`, a time on `clock`, it only finishes the chunk in hand and ranks what it has.
     """
     fine, budget = FinePass(example, settings.paths), _Budget(deadline, clock)
     best, screened = _screen(
