@@ -1,9 +1,14 @@
 """Finds and scores the objects of other videos that may be the same as a video's own."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Container, Sequence
+from dataclasses import astuple
 
+from resight.consumers.embeddings import read_look
+from resight.reid.similarity import Likeness, scores
 from resight.settings import Settings
 from resight.storage.catalog import results
+from resight.storage.catalog.objects import current_majors
 from resight.storage.catalog.results import Candidate, MajorObject, ObjectKey
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import ObjectMatch
@@ -18,34 +23,43 @@ def find_candidates(
     embeddings = [embedding for major in majors for embedding in major.embeddings]
     limit = max(top, settings.matching.candidates)
     hits = stores.index().nearest(embeddings, limit, outside=majors[0].key.video_id)
-    labels = results.current_labels(stores.catalog, (hit.key for near in hits for hit in near))
+    others = current_majors(stores.catalog, (hit.key for near in hits for hit in near))
 
-    scores: dict[str, dict[ObjectKey, float]] = {major.key.object_id: {} for major in majors}
+    model_ids = {embedding.model_id for embedding in embeddings}
+    likenesses = {key: _likeness(other, model_ids) for key, other in others.items()}
+    proposed: dict[str, set[ObjectKey]] = defaultdict(set)
     for embedding, near in zip(embeddings, hits, strict=True):
-        best = scores[embedding.object_id]
-        for hit in near:
-            if hit.key in labels:
-                best[hit.key] = max(hit.cosine, best.get(hit.key, -1.0))
-
-    return [
-        Candidate(
-            ObjectMatch(
-                match_id=results.match_id(major.key, other),
-                object_id=major.key.object_id,
-                label=major.label,
-                other_video_id=other.video_id,
-                other_object_id=other.object_id,
-                other_label=labels[other],
-                score=score,
-                confident=score >= settings.reid.confident_score,
-            ),
-            other.revision,
+        proposed[embedding.object_id].update(
+            hit.key for hit in near if hit.key in others and likenesses[hit.key].looks
         )
-        for major in majors
-        for other, score in sorted(scores[major.key.object_id].items(), key=lambda item: -item[1])[:top]
-    ]
+
+    candidates = []
+    for major in majors:
+        keys = sorted(proposed[major.key.object_id], key=astuple)
+        found = scores(_likeness(major, model_ids), [likenesses[key] for key in keys], settings.reid.scoring)
+        ranked = sorted(zip(keys, found.tolist(), strict=True), key=lambda pair: -pair[1])
+        candidates += [_candidate(major, others[key], score, settings) for key, score in ranked[:top]]
+    return candidates
 
 
 def best_first(match: ObjectMatch) -> tuple[float, str]:
     """A sort key that orders equal scores the same way every time."""
     return -match.score, match.match_id
+
+
+def _likeness(major: MajorObject, model_ids: Container[str]) -> Likeness:
+    return Likeness(major.label, [read_look(one) for one in major.embeddings if one.model_id in model_ids])
+
+
+def _candidate(major: MajorObject, other: MajorObject, score: float, settings: Settings) -> Candidate:
+    match = ObjectMatch(
+        match_id=results.match_id(major.key, other.key),
+        object_id=major.key.object_id,
+        label=major.label,
+        other_video_id=other.key.video_id,
+        other_object_id=other.key.object_id,
+        other_label=other.label,
+        score=score,
+        confident=score >= settings.reid.confident_score,
+    )
+    return Candidate(match, other.key.revision)

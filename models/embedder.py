@@ -6,7 +6,8 @@ from resight.models.arrays import Array, Picture
 from resight.models.detector import resized
 from resight.models.recipe import Recipe
 from resight.models.runtime import load
-from resight.settings.vision import InferenceSettings, ReidSettings
+from resight.settings.reid import ReidSettings
+from resight.settings.vision import InferenceSettings
 
 
 @dataclass(frozen=True)
@@ -14,8 +15,6 @@ class Tokens:
     summary: Array
     cells: Array
     """Rows × columns × channels."""
-    salience: Array
-    """Rows × columns, summing to one."""
 
 
 class Embedder:
@@ -26,5 +25,5 @@ class Embedder:
         self._network, self._side = parts["embedder"], settings.side
 
     def __call__(self, crop: Picture) -> Tokens:
-        summary, cells, salience = self._network(resized(crop, (self._side, self._side))[None])
-        return Tokens(summary[0], cells[0], salience[0])
+        summary, cells = self._network(resized(crop, (self._side, self._side))[None])
+        return Tokens(summary[0], cells[0])

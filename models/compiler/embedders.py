@@ -1,4 +1,4 @@
-"""Embedders: a square picture in; a summary, a grid of cells and each cell's salience out."""
+"""Embedders: a square picture in; a summary and a grid of cells out."""
 # mypy: disable-error-code="misc"
 
 from typing import Any
@@ -13,38 +13,26 @@ from resight.models.recipe import Recipe, pinned
 
 
 class Dinov2(nn.Module):
-    """Salience is the attention that the summary token pays each cell in the last layer."""
-
     def __init__(self, network: Any, side: int) -> None:
         super().__init__()
         self.normalise, self.network = Normalise(), network
-        self.cells = side // network.config.patch_size
+        self.grid = (side // network.config.patch_size,) * 2
 
-    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        *earlier, last = self.network.encoder.layer
-        tokens = self.network.embeddings(self.normalise(picture))
-        for layer in earlier:
-            tokens = layer(tokens)
-        heads, normed = last.attention, last.norm1(tokens)
-        query = heads.q_proj(normed[:, :1]).unflatten(-1, (-1, heads.head_dim))
-        keys = heads.k_proj(normed[:, 1:]).unflatten(-1, (-1, heads.head_dim))
-        salience = ((query * keys).sum(-1) * heads.scaling).softmax(1).mean(-1)
-        tokens = self.network.layernorm(last(tokens))
-        grid = (self.cells, self.cells)
-        return tokens[:, 0], tokens[:, 1:].unflatten(1, grid), salience.unflatten(1, grid)
+    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:
+        tokens = self.network(self.normalise(picture)).last_hidden_state
+        return tokens[:, 0], tokens[:, 1:].unflatten(1, self.grid)
 
 
 class Convolutional(nn.Module):
-    """The paper's recipe: the last stage, averaged. Salience is each cell's share of the activation."""
+    """The paper's recipe: the last stage, averaged."""
 
     def __init__(self, network: Any) -> None:
         super().__init__()
         self.normalise, self.network = Normalise(), network
 
-    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:
         cells = self.network.forward_features(self.normalise(picture)).permute(0, 2, 3, 1)
-        activation = cells.abs().sum(-1)
-        return cells.mean((1, 2)), cells, activation / activation.sum()
+        return cells.mean((1, 2)), cells
 
 
 def timm_network(source: str, **options: Any) -> Any:

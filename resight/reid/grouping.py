@@ -5,15 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from resight.models.arrays import Array
+from resight.reid.kinds import kind_of
 from resight.reid.scenes import SCENE
-from resight.settings.vision import GroupingSettings
+from resight.settings.reid import GroupingSettings
 from resight.tracking.tracklets import Tracklet
 
 
 def group_across_shots(
     tracklets: Sequence[Tracklet], vectors: Array, settings: GroupingSettings
-) -> list[list[int]]:
-    """The positions of each object's tracklets. `tracklets` come in order of their shots.
+) -> list[list[Tracklet]]:
+    """Each object's tracklets. `tracklets` come in order of their shots.
 
     An object is known by its query set: at first, the tracklet that began it. A shot's tracklets are
     taken best match first, so that a look-alike cannot claim an object whose true tracklet is there too.
@@ -21,23 +22,23 @@ def group_across_shots(
     owners = np.full(len(tracklets), -1)
     in_query_set = np.zeros(len(tracklets), bool)
     is_scene = np.array([tracklet.label == SCENE for tracklet in tracklets])
-    objects: list[list[int]] = []
+    is_person = [kind_of(tracklet.label) == "person" for tracklet in tracklets]
+    bars = np.where(is_person, settings.person_link_similarity, settings.link_similarity)
+    objects: list[list[Tracklet]] = []
 
-    def similarities(number: int) -> Array:
-        """To the query tracklets that it could join; minus infinity to the rest."""
+    def surplus(number: int) -> Array:
+        """By how much each query tracklet passes the bar; minus infinity if it cannot be joined."""
         rivals = [owners[other] for other in shot if tracklets[other].coincides(tracklets[number])]
         open_to_it = in_query_set & (is_scene == is_scene[number]) & ~np.isin(owners, rivals)
-        return np.where(open_to_it, vectors @ vectors[number], -np.inf)
+        return np.where(open_to_it, vectors @ vectors[number] - np.maximum(bars, bars[number]), -np.inf)
 
     shots = np.array([tracklet.shot for tracklet in tracklets])
     for shot in (np.flatnonzero(shots == number).tolist() for number in np.unique(shots)):
         waiting = list(shot)
         while waiting:
-            number, nearness = max(
-                ((one, similarities(one)) for one in waiting), key=lambda pair: pair[1].max()
-            )
+            number, nearness = max(((one, surplus(one)) for one in waiting), key=lambda pair: pair[1].max())
             waiting.remove(number)
-            if nearness.max() >= settings.link_similarity:
+            if nearness.max() >= 0:
                 owner = owners[nearness.argmax()]
                 margin = _margin(vectors[in_query_set] @ vectors[number], owners[in_query_set] == owner)
                 in_query_set[number] = settings.update_query_set and margin > settings.update_margin
@@ -46,7 +47,7 @@ def group_across_shots(
                 objects.append([])
                 in_query_set[number] = True
             owners[number] = owner
-            objects[owner].append(number)
+            objects[owner].append(tracklets[number])
     return objects
 
 

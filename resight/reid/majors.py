@@ -3,30 +3,38 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
+from resight.detection.boxes import area, intersection
 from resight.reid.scenes import scene_tracklet
-from resight.settings.vision import MajorSettings
+from resight.settings.reid import MajorSettings
 from resight.tracking.tracklets import Tracklet
 
 _MOMENT_S = 0.04
 """How long a single frame counts as lasting."""
+_CENTRE = np.array([0.4, 0.4, 0.2, 0.2])
 
 
 def prominence(tracklet: Tracklet) -> float:
-    return (tracklet.duration_s + _MOMENT_S) * tracklet.size
+    return (tracklet.duration_s + _MOMENT_S) * tracklet.size * tracklet.score
 
 
 def candidates(
     tracklets: Sequence[Tracklet], shot: int, times_s: Sequence[float], settings: MajorSettings
 ) -> list[Tracklet]:
-    """Those of one shot's tracklets that could be major, and its scene if none of them is large."""
+    """Those of one shot's tracklets that could be major, and its scene if none is large and central."""
     sizeable = [tracklet for tracklet in tracklets if tracklet.size >= settings.least_size]
     ranked = sorted(sizeable, key=prominence, reverse=True)[: settings.candidates_a_shot]
     chosen = [one for one in ranked if prominence(one) >= settings.least_share * prominence(ranked[0])]
     scene = scene_tracklet(shot, times_s)
-    has_large = any(one.size >= settings.large for one in chosen) and (
-        sum(map(prominence, chosen)) >= settings.large * prominence(scene)
-    )
-    return chosen if has_large else [*chosen, scene]
+    central = [one for one in chosen if one.size >= settings.large and _is_central(one)]
+    has_subject = sum(map(prominence, central)) >= settings.large * prominence(scene)
+    return chosen if has_subject else [*chosen, scene]
+
+
+def _is_central(tracklet: Tracklet) -> bool:
+    """What stays at the side, as a hand or a passer-by does, leaves room for an unnamed subject."""
+    return bool((intersection(tracklet.boxes, _CENTRE) >= area(_CENTRE) / 2).mean() >= 1 / 3)
 
 
 def choose_major(objects: Sequence[Sequence[Tracklet]], settings: MajorSettings) -> list[bool]:

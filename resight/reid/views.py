@@ -1,19 +1,23 @@
-"""Samples a tracklet's appearance."""
+"""Which pictures of an object are looked at, and which of its looks are kept."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from resight.detection.boxes import area, crop, interpolate
-from resight.detection.cells import unit
-from resight.models.arrays import Array, Picture
-from resight.models.embedder import Embedder
-from resight.settings.vision import ReidSettings
+from resight.detection.boxes import area, interpolate
+from resight.models.arrays import Array
+from resight.reid.looks import Look, mean_look
+from resight.settings.reid import ViewSettings
 from resight.tracking.tracklets import Tracklet
 
+INDEX_WEIGHTS = (1, 2, 1)
+"""Of a look's parts in the index, which only proposes candidates."""
 
-def choose_views(tracklet: Tracklet, keyframe_times_s: Array, settings: ReidSettings) -> dict[int, Array]:
+
+def choose_views(tracklet: Tracklet, keyframe_times_s: Array, settings: ViewSettings) -> dict[int, Array]:
     """Boxes by keyframe: from each stretch of the tracklet, where it was seen large and mid-stretch."""
     seen = np.flatnonzero(np.isin(keyframe_times_s, tracklet.times_s))
-    count = min(settings.views, 1 + int(tracklet.duration_s / settings.view_gap_s), len(seen))
+    count = min(settings.a_tracklet, 1 + int(tracklet.duration_s / settings.gap_s), len(seen))
     views = {}
     for stretch in np.array_split(seen, count):
         boxes = interpolate(tracklet.times_s, tracklet.boxes, keyframe_times_s[stretch])
@@ -22,5 +26,13 @@ def choose_views(tracklet: Tracklet, keyframe_times_s: Array, settings: ReidSett
     return views
 
 
-def embed_view(picture: Picture, box: Array, embedder: Embedder) -> Array:
-    return unit(embedder(crop(picture, box)).summary)
+def looks_to_keep(looks: Sequence[Look], settings: ViewSettings) -> list[Look]:
+    """An object's mean look, then the views least like any kept so far: its front and its back, say."""
+    kept = [mean_look(looks)]
+    vectors = np.array([look.vector(INDEX_WEIGHTS) for look in looks])
+    nearness = vectors @ kept[0].vector(INDEX_WEIGHTS)
+    while len(kept) < settings.an_object and nearness.min() < settings.distinct_similarity:
+        farthest = int(nearness.argmin())
+        kept.append(Look(looks[farthest].parts, looks[farthest].stripes))
+        nearness = np.maximum(nearness, vectors @ vectors[farthest])
+    return kept

@@ -18,10 +18,11 @@ from pydantic_settings.sources import InitSettingsSource
 
 from resight.errors import ResightError
 from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettings
+from resight.settings.reid import ReidSettings
 from resight.settings.service import ApiSettings, FetchingSettings, StoreSettings
 from resight.settings.system import MatchingSettings, MonitoringSettings, PipelineSettings
 from resight.settings.video import VideoSettings
-from resight.settings.vision import DetectionSettings, InferenceSettings, ReidSettings, TrackingSettings
+from resight.settings.vision import DetectionSettings, InferenceSettings, TrackingSettings
 
 
 class Settings(BaseSettings):

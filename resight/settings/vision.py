@@ -1,4 +1,4 @@
-"""Settings of the networks, and of detection, tracking and re-identification."""
+"""Settings of the networks, and of detection and tracking."""
 
 import os
 from typing import Literal, TypeAlias
@@ -22,11 +22,11 @@ class InferenceSettings(Group):
 
 
 class TifnSettings(Group):
-    local_semantic: bool = True
+    local_semantic: bool = False
     """Look for what resembles the last keyframes' objects (equation 1)."""
-    local_location: bool = True
+    local_location: bool = False
     """Look where the last keyframes' objects were (equation 2)."""
-    global_semantic: bool = True
+    global_semantic: bool = False
     """Look for what resembles the objects that the video shows often (equation 3)."""
     floor: float = Field(default=0.3, gt=0, le=1)
     """The attention left for the rest of the picture. Lower holds known objects and misses new ones."""
@@ -120,8 +120,10 @@ class StitchSettings(Group):
 class TrackingSettings(Group):
     start_score: float = 0.85
     """The score from which a detection may start a track."""
-    keep_score: float = 0.8
-    """The mean score that a track needs. Higher drops false tracks, and faint true ones."""
+    leader_score: float = 0.5
+    """The same for the best detection of its class. A detector invents extra people far more than a first."""
+    credible_share: float = 0.4
+    """The share of a track's detections that must be fit to start one. Higher drops faint tracks."""
     lone_score: float = 0.95
     """The score that a track needs if only one keyframe shows it."""
     life_s: float = 2.0
@@ -139,45 +141,3 @@ class TrackingSettings(Group):
     stitch: StitchSettings = StitchSettings()
     motion: MotionSettings = MotionSettings()
     cpsn: CpsnSettings = CpsnSettings()
-
-
-class MajorSettings(Group):
-    a_shot: int = Field(default=3, ge=1)
-    """The most major objects in one shot."""
-    candidates_a_shot: int = Field(default=4, ge=1)
-    """How many of a shot's tracklets are embedded, and so can be grouped or major. Each costs a crop."""
-    least_size: float = 0.01
-    """The share of the picture below which nothing is major."""
-    least_share: float = 0.15
-    """Of the duration × size of the shot's leading tracklet. Lower admits more bystanders."""
-    large: float = 0.08
-    """With nothing that fills this share of a shot, on average, its scene is a major object."""
-
-
-class GroupingSettings(Group):
-    link_similarity: float = 0.6
-    """The likeness from which a tracklet joins an object. Lower joins more views, and more strangers."""
-    update_query_set: bool = True
-    """Let an object's later tracklets stand for it too, so that its look may change step by step."""
-    update_margin: float = 0.2
-    """The paper's delta: how much nearer to its object than to the rest a tracklet must be for that."""
-
-
-class ReidSettings(Group):
-    model: str = "facebook/dinov2-small"
-    """A DINOv2 network (hub id or folder), or a convolutional one from timm."""
-    side: int = 224
-    """The pixels that a crop is scaled to."""
-    views: int = Field(default=3, ge=1)
-    """The most crops embedded for one tracklet."""
-    view_gap_s: float = Field(default=2.5, gt=0)
-    """A tracklet gets another view for each such span. Lower costs more crops."""
-    confident_score: float = 0.8
-    """The score from which a match is confident. Higher is more precise and finds fewer."""
-    major: MajorSettings = MajorSettings()
-    grouping: GroupingSettings = GroupingSettings()
-
-    @property
-    def model_id(self) -> str:
-        """Names all that a vector depends on. Vectors of different ids are never compared."""
-        return f"{self.model}/{self.side}"

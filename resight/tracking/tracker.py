@@ -49,10 +49,20 @@ class Tracker:
         settings, keyframe = self._settings, len(self._times_s)
         self._predict(time_s, maps[_CAMERA_STAGE])
         looks = cpsn.appearances(maps, detections.boxes, settings.cpsn)
+        credible = detections.scores >= settings.start_score
+        leaders = np.unique(detections.classes.argmax(1), return_index=True)[1]
+        credible[leaders] |= detections.scores[leaders] >= settings.leader_score
         owners = self._match(detections, looks, colours)
         for number, (box, score) in enumerate(zip(detections.boxes, detections.scores.tolist(), strict=True)):
             look, colour = looks[number].copy(), colours[number].copy()
-            seen = Track({keyframe: box}, [score], detections.classes[number] * score, colour, look)
+            seen = Track(
+                {keyframe: box},
+                [score],
+                int(credible[number]),
+                detections.classes[number] * score,
+                colour,
+                look,
+            )
             if live := owners.get(number):
                 live.track.absorb(seen)
                 live.in_scene.update(box)
@@ -60,14 +70,14 @@ class Tracker:
                 live.gallery.append(look)
                 live.colours = unit(_COLOUR_MEMORY * live.colours + (1 - _COLOUR_MEMORY) * colour)
                 live.last_keyframe = keyframe
-            elif score >= settings.start_score:
+            elif credible[number]:
                 motions = Motion(box, settings.motion), Motion(box, settings.motion)
                 self._live.append(
                     _Live(seen, *motions, deque([look], settings.cpsn.gallery), colour, keyframe)
                 )
                 self._tracks.append(seen)
         self._times_s.append(time_s)
-        self._previous = maps[_CAMERA_STAGE], detections.boxes[detections.scores >= settings.start_score]
+        self._previous = maps[_CAMERA_STAGE], detections.boxes[credible]
 
     def tracklets(self, shot: int, labels: Mapping[int, str]) -> Iterator[Tracklet]:
         """The tracks that earned belief: DeepSort's confirmation, judged with hindsight."""
@@ -75,7 +85,7 @@ class Tracker:
         for track in stitch(self._tracks, times_s, settings):
             score = float(np.mean(track.scores))
             seen_enough = len(track.scores) > 1 or len(times_s) <= 2 or score >= settings.lone_score
-            if seen_enough and score >= settings.keep_score:
+            if seen_enough and track.credible >= settings.credible_share * len(track.scores):
                 yield Tracklet(shot, labels[int(track.classes.argmax())], score, *track.path(times_s))
 
     def _predict(self, time_s: float, feature_map: Array) -> None:

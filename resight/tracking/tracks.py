@@ -13,6 +13,8 @@ class Track:
     boxes: dict[int, Array]
     """By the keyframe's position in the shot."""
     scores: list[float]
+    credible: int
+    """How many of its detections could have started a track."""
     classes: Array
     """The sum of its detections' class probabilities."""
     colours: Array
@@ -23,6 +25,7 @@ class Track:
     def absorb(self, other: "Track") -> None:
         self.boxes |= other.boxes
         self.scores += other.scores
+        self.credible += other.credible
         self.classes = self.classes + other.classes
         self.colours = self.colours + other.colours
         self.appearance = self.appearance + other.appearance

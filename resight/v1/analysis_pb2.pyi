@@ -132,7 +132,7 @@ class Features(_message.Message):
     def objects(self) -> _containers.RepeatedCompositeFieldContainer[Global___Object]: ...
     @_builtins.property
     def embeddings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Embedding]:
-        """One for each major object."""
+        """For each major object its mean look, then perhaps a few distinct views. Never a face."""
 
     def __init__(
         self,
@@ -349,21 +349,37 @@ class Embedding(_message.Message):
     OBJECT_ID_FIELD_NUMBER: _builtins.int
     MODEL_ID_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
+    SPLITS_FIELD_NUMBER: _builtins.int
+    STRIPES_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
     object_id: _builtins.str
     model_id: _builtins.str
     """Vectors of different models are never compared."""
     vector: _builtins.bytes
     """Little-endian float16, of unit length."""
+    points: _builtins.bytes
+    """Local features on a thing or a scene, in the format of docs/search.md."""
+    @_builtins.property
+    def splits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Where in the vector each part after the first begins: summary, foreground, colours."""
+
+    @_builtins.property
+    def stripes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """A person's horizontal stripes from the top, each as the vector is."""
+
     def __init__(
         self,
         *,
         object_id: _builtins.str = ...,
         model_id: _builtins.str = ...,
         vector: _builtins.bytes = ...,
+        splits: _abc.Iterable[_builtins.int] | None = ...,
+        stripes: _abc.Iterable[_builtins.bytes] | None = ...,
+        points: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_id", b"model_id", "object_id", b"object_id", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_id", b"model_id", "object_id", b"object_id", "points", b"points", "splits", b"splits", "stripes", b"stripes", "vector", b"vector"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

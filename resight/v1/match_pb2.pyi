@@ -72,7 +72,7 @@ class ObjectMatch(_message.Message):
     other_object_id: _builtins.str
     other_label: _builtins.str
     score: _builtins.float
-    """Higher is more alike, up to 1."""
+    """From 0 to 1, calibrated for the kind of object. By default, confident from 0.5."""
     confident: _builtins.bool
     """Alike enough to be taken for the identical object."""
     def __init__(

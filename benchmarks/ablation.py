@@ -1,0 +1,112 @@
+"""Scores resight with each part of the method switched, on labelled sets and on degraded copies of one.
+
+    python -m benchmarks.ablation tracking|matching SETS [VARIANT...]
+
+SETS is the folder that holds the sets. Prints a Markdown table; CPU time is against its first row.
+"""
+
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+
+from resight.evaluation.sets import evaluate, read_truth
+from resight.models.arrays import Picture
+from resight.settings import load_settings
+from tests.clips import write_video
+
+MAPS = ("local_semantic", "local_location", "global_semantic")
+KINDS = ("person", "animal", "thing", "scene")
+
+TRACKING: dict[str, dict[str, Any]] = {
+    "default": {},
+    "TIFN": {"detection": {"tifn": dict.fromkeys(MAPS, True)}},
+    **{f"TIFN without {off}": {"detection": {"tifn": {one: one != off for one in MAPS}}} for off in MAPS},
+    "without CPSN": {"tracking": {"cpsn": {"enabled": False}}},
+    "without the query-set update": {"reid": {"grouping": {"update_query_set": False}}},
+}
+MATCHING: dict[str, dict[str, Any]] = {
+    "default": {},
+    "ResNet-50 means": {
+        "reid": {
+            "model": "timm/resnet50.a1_in1k",
+            "looks": {"margin": 0, "points": 0},
+            "views": {"an_object": 1},
+            "scoring": {"stripe_weight": 0, "background": 0}
+            | {kind: {"weights": (1, 0, 0)} for kind in KINDS},
+        }
+    },
+    "without the foreground": {"reid": {"looks": {"margin": 0}}},
+    "without colours": {"reid": {"scoring": {kind: {"weights": (1, 2, 0)} for kind in KINDS}}},
+    "without stripes": {"reid": {"scoring": {"stripe_weight": 0}}},
+    "without further views": {"reid": {"views": {"an_object": 1}}},
+    "without geometry": {"reid": {"looks": {"points": 0}}},
+    "without the background": {"reid": {"scoring": {"background": 0}}},
+}
+
+
+def blurred(picture: Picture, time_s: float) -> Picture:
+    """Motion blur that comes and goes, up to a twentieth of the width."""
+    return cv2.blur(picture, (1 + round(picture.shape[1] / 20 * np.sin(2.5 * time_s) ** 2), 3))
+
+
+def filtered(picture: Picture, time_s: float) -> Picture:
+    """A short-video effect: hues that turn, and light that pulses."""
+    hsv = cv2.cvtColor(picture, cv2.COLOR_RGB2HSV_FULL)
+    hsv[..., 0] += np.uint8(round(40 * time_s) % 256)
+    pulse = np.sin(4 * time_s) ** 2
+    return cv2.convertScaleAbs(
+        cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL), alpha=1 - pulse / 2, beta=90 * pulse
+    )
+
+
+def degrade(source: Path, scratch: Path, effect: Callable[[Picture, float], Picture]) -> Path:
+    target = scratch / effect.__name__
+    for name in read_truth(source):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        with av.open(str(source / name)) as container:
+            frames = container.decode(video=0)
+            pictures = (effect(frame.to_ndarray(format="rgb24"), frame.time) for frame in frames)
+            write_video(target / name, pictures, container.streams.video[0].average_rate)
+    shutil.copyfile(source / "truth.json", target / "truth.json")
+    return target
+
+
+def print_table(columns: dict[Path, list[str]], variants: dict[str, dict[str, Any]]) -> None:
+    headings = [f"`{path.name}` {figure}" for path, figures in columns.items() for figure in figures]
+    print("| Variant |", *(f"{heading} |" for heading in headings), "CPU |")
+    print("|---" * (len(headings) + 2) + "|")
+    first_s = 0.0
+    for name, overrides in variants.items():
+        started = time.process_time()
+        results = {path: evaluate(path, load_settings(**overrides)) for path in columns}
+        spent_s = time.process_time() - started
+        first_s = first_s or spent_s
+        cells = (f"{results[path][figure]:.3f} |" for path, figures in columns.items() for figure in figures)
+        print(f"| {name} |", *cells, f"{spent_s / first_s:.2f} |", flush=True)
+
+
+def main(topic: str, sets: Path, chosen: list[str]) -> None:
+    variants = {"tracking": TRACKING, "matching": MATCHING}[topic]
+    with TemporaryDirectory() as scratch:
+        if topic == "tracking":
+            degraded = [degrade(sets / "subjects", Path(scratch), effect) for effect in (blurred, filtered)]
+            columns = {path: ["mean_iou"] for path in [sets / "subjects", *degraded]}
+            columns |= {sets / "crowds": ["hota"], sets / "montages": ["link_f1"]}
+        else:
+            categories = sorted({labels["category"] for labels in read_truth(sets / "instances").values()})
+            figures = ["rank_1", "confident_precision", "confident_recall"]
+            columns = {sets / "instances": figures + [f"rank_1_{category}" for category in categories]}
+            columns[sets / "transplants"] = ["rank_1", "clean"]
+        print_table(columns, {name: variants[name] for name in chosen or variants})
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3:])

@@ -1,0 +1,50 @@
+"""Compares the time and peak memory of ingesting one video looped to 30 minutes and to a tenth of that.
+
+python -m benchmarks.length VIDEO [MINUTES]
+"""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import av
+
+from benchmarks.measuring import RESIGHT, Measure, measure
+
+
+def loop(source: Path, target: Path, at_least_s: float) -> float:
+    """Copy a video's packets end to end until it is long enough, and return its length in seconds."""
+    with av.open(str(source)) as container, av.open(str(target), "w") as output:
+        own = container.streams.video[0]
+        stream, ticks = output.add_stream_from_template(own), 0
+        while ticks * own.time_base < at_least_s:
+            start = ticks
+            container.seek(0)
+            for packet in container.demux(own):
+                if packet.dts is not None:
+                    ticks += packet.duration
+                    packet.pts, packet.dts, packet.stream = packet.pts + start, packet.dts + start, stream
+                    output.mux(packet)
+        return float(ticks * own.time_base)
+
+
+def ingest_looped(source: Path, minutes: float) -> Measure:
+    with TemporaryDirectory() as folder:
+        video, data = Path(folder, "long.mp4"), Path(folder, "data")
+        seconds = loop(source, video, 60 * minutes)
+        result = measure([*RESIGHT, "ingest", video, "--data", data])
+        stored = sum(file.stat().st_blocks * 512 for file in data.rglob("*"))
+    print(
+        f"{seconds / 60:.1f} minutes: {seconds / result.wall_s:.1f} × real time,",
+        f"{result.peak_bytes / 1e9:.2f} GB at the peak, {stored / seconds * 3600 / 1e6:.0f} MB stored an hour",
+    )
+    return result
+
+
+def main(source: Path, minutes: float) -> None:
+    short, long = (ingest_looped(source, length) for length in (minutes / 10, minutes))
+    print(f"time: {long.wall_s / short.wall_s:.1f} ×; memory: {long.peak_bytes / short.peak_bytes:.2f} ×")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), float(sys.argv[2]) if sys.argv[2:] else 30)

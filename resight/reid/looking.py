@@ -1,0 +1,73 @@
+"""Makes a look from an object's box in a picture."""
+
+import cv2
+import numpy as np
+
+from resight.detection.boxes import clipped, crop
+from resight.detection.cells import unit
+from resight.models.arrays import Array, Picture
+from resight.models.embedder import Embedder
+from resight.reid.foreground import foreground
+from resight.reid.kinds import Kind
+from resight.reid.looks import Look
+from resight.search.features import Features, extract
+from resight.settings.reid import LookSettings
+from resight.settings.search import FeatureSettings
+
+_COLOUR_SIDE = 64
+_COLOUR_AXES = ((20, 235, 4), (80, 176, 9), (80, 176, 9))
+"""Lowest value, highest value and bins, for lightness and the two axes of hue."""
+_ON_OBJECT = 0.25
+"""The foreground weight from which a point belongs to the object."""
+
+
+def look_at(
+    picture: Picture, box: Array, kind: Kind, embedder: Embedder, settings: LookSettings, points: bool
+) -> Look:
+    around = clipped(np.r_[box[:2] - settings.margin * box[2:], box[2:] * (1 + 2 * settings.margin)])
+    pixels = crop(picture, around)
+    tokens = embedder(pixels)
+    cells = unit(tokens.cells)
+    weights = foreground(cells, np.r_[box[:2] - around[:2], box[2:]] / np.tile(around[2:], 2))
+    rows = (cells * weights[..., None]).sum(1)
+    colours = _colours_by_row(pixels, weights)
+    parts = (unit(tokens.summary), unit(rows.sum(0)), unit(np.sqrt(colours.sum(0))))
+
+    if kind == "person":
+        stripes = [
+            unit(_in_stripes(rows, settings.stripes)),
+            unit(np.sqrt(_in_stripes(colours, settings.stripes))),
+        ]
+        return Look(parts, stripes=unit(np.hstack(stripes)))
+    if points and settings.points and kind != "animal":
+        return Look(parts, points=_points_on_object(pixels, weights, settings.points))
+    return Look(parts)
+
+
+def _in_stripes(rows: Array, count: int) -> Array:
+    return np.array([stripe.sum(0) for stripe in np.array_split(rows, count)])
+
+
+def _colours_by_row(pixels: Picture, weights: Array) -> Array:
+    """A histogram of the foreground for each row of cells. A pixel is shared between its nearest bins."""
+    size = (_COLOUR_SIDE, _COLOUR_SIDE // len(weights) * len(weights))
+    values = cv2.cvtColor(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2YCrCb)
+    light, red, blue = (
+        _shares(channel.reshape(len(weights), -1), *axis)
+        for channel, axis in zip(cv2.split(values), _COLOUR_AXES, strict=True)
+    )
+    light *= cv2.resize(weights, size).reshape(len(weights), -1, 1) ** 2
+    light_and_red = (light[..., None] * red[..., None, :]).reshape(*light.shape[:2], -1)
+    return np.asarray((light_and_red.swapaxes(1, 2) @ blue).reshape(len(weights), -1))
+
+
+def _shares(values: Array, low: int, high: int, bins: int) -> Array:
+    places = ((values.astype(np.float32) - low) / (high - low)).clip(0, 1) * (bins - 1)
+    return np.asarray((1 - np.abs(places[..., None] - np.arange(bins, dtype=np.float32))).clip(0))
+
+
+def _points_on_object(pixels: Picture, weights: Array, most: int) -> Features:
+    found = extract(pixels, FeatureSettings(max_points=2 * most))
+    places = (found.points[:, 1::-1] / (found.height, found.width) * weights.shape).astype(int)
+    rows, columns = places.clip(0, np.array(weights.shape) - 1).T
+    return found.select(np.flatnonzero(weights[rows, columns] > _ON_OBJECT)[:most])

@@ -1,0 +1,79 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from resight.errors import ResightError
+from resight.evaluation import structure
+from resight.evaluation.crowds import crowd_scores
+from resight.evaluation.run import Run
+from resight.evaluation.sets import evaluate
+from resight.v1.analysis_pb2 import Box, Object, Shot, Tracklet
+from resight.v1.video_pb2 import Video
+
+LEFT, RIGHT = [0.0, 0.0, 0.4, 0.4], [0.6, 0.0, 0.4, 0.4]
+
+
+def run_of(labels, **video):
+    return Run(SimpleNamespace(show=lambda _: Video(**video)), {"video": labels})
+
+
+def thing(name, box, *spans_s):
+    place = dict(zip("xywh", box, strict=True))
+    tracklets = [Tracklet(boxes=[Box(time_s=time_s, **place) for time_s in span]) for span in spans_s]
+    return Object(object_id=name, label="person", tracklets=tracklets)
+
+
+def rows(box, *times_s):
+    return [[time_s, *box] for time_s in times_s]
+
+
+def test_a_transition_is_hit_once():
+    shots = [Shot(start_s=start_s) for start_s in (0, 0.95, 1.2, 7)]
+    assert structure.shot_scores(run_of({"transitions": [[1, 1.5], [4, 4]]}, shots=shots)) == {"shot_f1": 0.4}
+
+
+def test_an_absent_object_overlaps_by_nothing():
+    run = run_of({"boxes": rows(LEFT, 0, 1, 2, 3), "major": True}, objects=[thing("a", LEFT, (0, 1))])
+    assert structure.subject_scores(run) == {"mean_iou": pytest.approx(0.5), "among_majors": 0}
+
+
+def test_showings_are_linked_by_their_best_object():
+    showings = [{"subject": name, "boxes": rows(LEFT, time_s)} for time_s, name in enumerate("aabb")]
+    objects = [thing("a", LEFT, (0,), (1,)), thing("b", LEFT, (2,)), thing("c", LEFT, (3,))]
+    assert structure.link_scores(run_of({"showings": showings}, objects=objects)) == {"link_f1": 2 / 3}
+
+
+def test_an_ignored_person_costs_nothing_and_a_broken_track_halves_identity():
+    labels = {"fps": 1, "frames": 4, "people": [rows(LEFT, 0, 1, 2, 3)], "ignore": rows(RIGHT, 0, 1)}
+    objects = [thing("a", LEFT, (0, 1)), thing("b", LEFT, (2, 3)), thing("c", RIGHT, (0, 1))]
+    assert crowd_scores(run_of(labels, objects=objects)) == pytest.approx(
+        {"hota": 0.5**0.5, "mota": 0.75, "idf1": 0.5}
+    )
+
+
+def test_instances_are_scored_in_a_library_of_their_own(tmp_path, settings, fake_vision):
+    shown = {"a": "rex", "b": "rex", "c": "tom", "d": "rex"}
+    truth = {
+        f"{name}.mp4": {"category": category, "instance": instance}
+        for name, category, instance in zip(
+            shown, ["dog", "dog", "cat", "cat"], ["rex", "rex", "tom", "tom"], strict=True
+        )
+    }
+    for name, text in shown.items():
+        (tmp_path / f"{name}.mp4").write_text(text)
+    (tmp_path / "truth.json").write_text(json.dumps(truth), encoding="utf-8-sig")
+
+    figures = evaluate(tmp_path, settings)
+    assert (figures["confident_precision"], figures["confident_recall"], figures["rank_5"]) == (1 / 3, 0.5, 1)
+    assert not settings.data.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("{", "cannot read"), ("[]", "must map"), ('{"gone.mp4": {}}', "not there, such as gone.mp4")],
+)
+def test_a_bad_truth_file_is_refused_with_its_cause(tmp_path, settings, text, cause):
+    (tmp_path / "truth.json").write_text(text)
+    with pytest.raises(ResightError, match=cause):
+        evaluate(tmp_path, settings)
