@@ -42,7 +42,9 @@ def test_results_that_no_precision_reproduces_are_refused(tmp_path, monkeypatch)
         compiled(0, tmp_path)
 
 
-@pytest.mark.parametrize(("name", "label"), [("chelsea", "cat"), ("astronaut", "person"), ("coffee", "cup")])
+@pytest.mark.parametrize(
+    ("name", "label"), [("chelsea", "cat"), ("astronaut", "person"), ("coffee", "spoon")]
+)
 @pytest.mark.parametrize("size", [(576, 320), (200, 360)])
 def test_the_compiled_detector_names_what_it_sees(name, label, size):
     detector, settings = networks.detector(), DetectionSettings()

@@ -1,4 +1,3 @@
-import cv2
 import numpy as np
 import pytest
 
@@ -18,7 +17,7 @@ def maps_of(picture):
     return networks.detector().encode(picture, DetectionSettings().pixels).maps
 
 
-def track(keyframes, grey=False, **settings):
+def track(keyframes, **settings):
     """Each keyframe gives the left edge of the photos in it. Returns each tracklet's left edges."""
     tracker = Tracker(TrackingSettings(**settings))
     for number, lefts in enumerate(keyframes):
@@ -26,8 +25,6 @@ def track(keyframes, grey=False, **settings):
         picture = plain()
         for name, box in zip(lefts, boxes, strict=True):
             picture = pasted(picture, name, box)
-        if grey:
-            picture = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
         found = Detections(boxes, np.full(len(boxes), 0.9), np.ones((len(boxes), 1)))
         tracker.add(number * GAP_S, found, maps_of(picture), colours(picture, boxes))
     return [one.boxes[:, 0].round(2).tolist() for one in tracker.tracklets(0, {0: "thing"})]
@@ -36,8 +33,8 @@ def track(keyframes, grey=False, **settings):
 def test_cpsn_prevents_a_swap_when_two_objects_trade_places():
     before, after = {"astronaut": 0.3, "chelsea": 0.46}, {"astronaut": 0.46, "chelsea": 0.3}
     keyframes = [before, after, after]
-    assert track(keyframes, grey=True) == [[0.3, 0.46, 0.46], [0.46, 0.3, 0.3]]
-    assert track(keyframes, grey=True, cpsn={"enabled": False}) == [[0.3] * 3, [0.46] * 3]
+    assert track(keyframes, colour_weight=0) == [[0.3, 0.46, 0.46], [0.46, 0.3, 0.3]]
+    assert track(keyframes, colour_weight=0, cpsn={"enabled": False}) == [[0.3] * 3, [0.46] * 3]
 
 
 def test_an_object_hidden_for_longer_than_a_tracks_life_is_stitched():
