@@ -41,3 +41,8 @@ class Summary:
     shots: tuple[Shot, ...]
     partial_cause: str | None
     """Why the file could not be read to its end."""
+
+
+def strip_length(duration_s: float) -> int:
+    """How many thumbnails a video has."""
+    return max(1, round(duration_s * STRIP_RATE))

@@ -8,7 +8,7 @@ import numpy as np
 from av.video.codeccontext import VideoCodecContext
 
 from resight.video.picture import Pixels
-from resight.video.results import PIECE_LENGTH, STRIP_RATE, StripPiece
+from resight.video.results import PIECE_LENGTH, STRIP_RATE, StripPiece, strip_length
 from resight.video.samples import Sample
 
 X264_OPTIONS = {
@@ -44,7 +44,7 @@ class StripRecorder:
             yield sample
 
     def finish(self, duration_s: float) -> None:
-        self._expose(max(1, round(duration_s * STRIP_RATE)))
+        self._expose(strip_length(duration_s))
         if self._thumbnails:
             self._close_piece()
 

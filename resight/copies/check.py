@@ -1,0 +1,123 @@
+"""Checks an upload against everything in an index."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+
+import numpy as np
+
+from resight.copies.alignment import Aligner
+from resight.copies.candidates import Hit, Lookup, Route, find_candidates
+from resight.copies.discounts import drop_common, is_packaging
+from resight.copies.findings import Findings
+from resight.copies.footage import Footage
+from resight.copies.guesses import Guess, make_guesses
+from resight.copies.results import Copy
+from resight.copies.segments import cut_segments, shows_another_take
+from resight.copies.stretch import Stretch, stretches
+from resight.models.arrays import Array
+from resight.settings.copies import CopySettings
+
+HELD_VIDEOS = 32
+"""Candidates that stay open from one stretch to the next."""
+MAX_MISSES = 2
+"""Guesses about one video that may come to nothing in a round of queries."""
+MAX_GROUPS = 2
+"""Groups whose earliest video is sought for a stretch, when the index ranked only later ones."""
+
+
+def find_copies(
+    upload: Footage,
+    lookup: Lookup,
+    open_footage: Callable[[str], Footage | None],
+    settings: CopySettings,
+    *,
+    discount_common: bool = True,
+) -> list[Copy]:
+    """The videos that share footage with the upload, in order of id. Blocks while it works.
+
+    `open_footage` gives None for a video that is gone. Banks turn `discount_common` off, so that an entry
+    counts however many others hold its footage.
+    """
+    check = _Check(upload, lookup, lru_cache(HELD_VIDEOS)(open_footage), settings)
+    for stretch in stretches(upload, settings.candidates.stretch_s):
+        check.search(stretch)
+    copies = list(check.copies())
+    if discount_common:
+        return drop_common(copies, check.findings.groups, upload.ticks, settings.discounts)
+    return copies
+
+
+class _Check:
+    def __init__(
+        self,
+        upload: Footage,
+        lookup: Lookup,
+        open_footage: Callable[[str], Footage | None],
+        settings: CopySettings,
+    ) -> None:
+        self.findings = Findings(upload.ticks, settings.candidates)
+        self._upload = upload
+        self._lookup = lookup
+        self._open = open_footage
+        self._settings = settings
+        self._other_takes: set[str] = set()
+
+    def search(self, stretch: Stretch) -> None:
+        limits = self._settings.candidates
+        tried = self._round(stretch, limits.max_alignments)
+        if len({hit.video_id for hit in tried}) >= limits.crowd:
+            # Popular footage or a popular logo filled the answers, and may hide something rarer.
+            self._round(stretch.without(self._words_of(tried)), limits.max_alignments // 2)
+        for earliest in self.findings.groups_without_earliest(stretch.ticks)[:MAX_GROUPS]:
+            self._round(stretch, MAX_MISSES, only=earliest)
+
+    def copies(self) -> Iterator[Copy]:
+        for video_id, segments in sorted(self.findings.segments.items()):
+            # Where one camera took both videos, a stretch in which nothing happens proves nothing.
+            if video_id in self._other_takes and not any(each.moves for each in segments):
+                continue
+            if other := self._open(video_id):
+                copy = Copy.of(video_id, segments, self._upload.duration_s, other.duration_s)
+                if not is_packaging(copy, self._upload, other, self._settings.discounts):
+                    yield copy
+
+    def _round(self, stretch: Stretch, alignments: int, only: str | None = None) -> set[Hit]:
+        """Query, and align the candidates' guesses in turn. Returns the hits that were aligned."""
+        candidates = find_candidates(stretch, self._lookup, self._settings.candidates, only)
+        waiting = deque((hit, self._guesses(stretch, route, hit)) for route, hit in candidates)
+        tried, misses = set[Hit](), Counter[str]()
+        while waiting and alignments:
+            hit, guesses = waiting.popleft()
+            if misses[hit.video_id] < MAX_MISSES and (found := next(guesses, None)):
+                misses[hit.video_id] += not self._align(hit.video_id, *found)
+                alignments -= 1
+                tried.add(hit)
+                waiting.append((hit, guesses))
+        return tried
+
+    def _guesses(self, stretch: Stretch, route: Route, hit: Hit) -> Iterator[tuple[Footage, Guess]]:
+        self.findings.note(hit)
+        wanted = partial(self.findings.wants, hit.video_id)
+        if any(map(wanted, stretch.ticks)) and (other := self._open(hit.video_id)):
+            for guess in make_guesses(stretch, route, hit, other, wanted, self._settings.candidates):
+                yield other, guess
+
+    def _align(self, video_id: str, other: Footage, guess: Guess) -> bool:
+        """Record what a guess leads to, and say whether that explains the guess's own moment."""
+        settings = self._settings.alignment
+        if track := Aligner(self._upload, other, settings).align(guess):
+            for segment in cut_segments(track, self._upload, other, settings):
+                self.findings.add(video_id, segment)
+            if shows_another_take(track, settings):
+                self._other_takes.add(video_id)
+        return not self.findings.wants(video_id, guess.tick)
+
+    def _words_of(self, hits: set[Hit]) -> Array:
+        words = [
+            frame.features.words
+            for hit in hits
+            if (other := self._open(hit.video_id))
+            for frame in other.frames(hit.start_s, hit.end_s)
+        ]
+        return np.concatenate([np.zeros(0, np.uint32), *words])

@@ -1,0 +1,126 @@
+"""First guesses at how a candidate lies over the upload. Most false candidates end here, cheaply."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from resight.copies import warps
+from resight.copies.candidates import Hit, Route
+from resight.copies.footage import Footage
+from resight.copies.sketches import sketch
+from resight.copies.stretch import Stretch
+from resight.models.arrays import Array
+from resight.search.frames import Frame
+from resight.search.geometry import verify
+from resight.settings.copies import CandidateSettings
+from resight.video.results import STRIP_RATE
+
+TURN_BINS = 8
+MIN_VOTES = 4
+"""Shared words, all turned alike, from which two keyframes are worth matching point by point."""
+MAX_TRIES = 4
+"""Pairs of keyframes that are matched for one hit, at most."""
+SPENT_RADIUS = 12
+"""Pixels around the points of a failed guess, in which points are given up."""
+
+
+@dataclass(frozen=True, slots=True)
+class Guess:
+    """A moment of the upload looks like a moment of the other video, through a warp from the first."""
+
+    tick: int
+    other_tick: int
+    warp: Array
+
+
+def make_guesses(
+    stretch: Stretch,
+    route: Route,
+    hit: Hit,
+    other: Footage,
+    wanted: Callable[[int], bool],
+    settings: CandidateSettings,
+) -> Iterator[Guess]:
+    """Yield guesses, the best first, each about a tick of the upload that is `wanted` at that moment."""
+    if route is Route.SKETCHES:
+        return _from_sketches(stretch, hit, other, wanted, settings)
+    return _from_points(stretch, route, hit, other, wanted, settings)
+
+
+def _from_sketches(
+    stretch: Stretch, hit: Hit, other: Footage, wanted: Callable[[int], bool], settings: CandidateSettings
+) -> Iterator[Guess]:
+    mine, theirs = stretch.sketches, sketch(other, other.ticks_between(hit.start_s, hit.end_s))
+    for row, column in _best_first(mine.shapes @ theirs.shapes.T, settings.min_sketch_likeness):
+        if wanted(tick := int(mine.ticks[row])):
+            warp = theirs.windows[column] @ np.linalg.inv(mine.windows[row])
+            yield Guess(tick, int(theirs.ticks[column]), warp)
+
+
+def _from_points(
+    stretch: Stretch,
+    route: Route,
+    hit: Hit,
+    other: Footage,
+    wanted: Callable[[int], bool],
+    settings: CandidateSettings,
+) -> Iterator[Guess]:
+    mirrored = route is Route.MIRRORED_POINTS
+    frames = stretch.mirrored_frames if mirrored else stretch.frames
+    others = other.frames(hit.start_s, hit.end_s)
+    for _ in range(MAX_TRIES):
+        frames = [frame for frame in frames if wanted(_tick(stretch.footage, frame))]
+        if not (pairs := _best_first(_votes(frames, others), MIN_VOTES)):
+            return
+        frame, other_frame = frames[pairs[0][0]], others[pairs[0][1]]
+        first, second, tick = frame.features, other_frame.features, _tick(stretch.footage, frame)
+        if not (alignment := verify(first, second, settings.min_points)):
+            return
+        warp = np.vstack([alignment.transform / [[second.width], [second.height]], [0, 0, 1]])
+        warp = warp * [first.width, first.height, 1] @ (warps.MIRROR if mirrored else np.eye(3))
+        yield Guess(tick, _tick(other, other_frame), warp)
+        if wanted(tick):
+            # A shared logo or backdrop led nowhere, and may be drowning out what is really shared.
+            frames = [_away_from(first.points[alignment.pairs[:, 0]], each) for each in frames]
+
+
+def _away_from(points: Array, frame: Frame) -> Frame:
+    distances = cdist(frame.features.points[:, :2], points[:, :2]).min(1)
+    return replace(frame, features=frame.features.select(distances > SPENT_RADIUS))
+
+
+def _tick(footage: Footage, frame: Frame) -> int:
+    return min(int(frame.time_s * STRIP_RATE), footage.ticks - 1)
+
+
+def _best_first(scores: Array, least: float) -> list[tuple[int, int]]:
+    """Each row's best column, if it reaches the least score."""
+    if not scores.size:
+        return []
+    best = scores.max(1)
+    return [(row, int(scores[row].argmax())) for row in np.argsort(-best) if best[row] >= least]
+
+
+def _votes(frames: Sequence[Frame], others: Sequence[Frame]) -> Array:
+    """For each pair of keyframes, the most words that they share under one turn."""
+    votes = np.zeros((len(frames), len(others), TURN_BINS))
+    if votes.size:
+        (words, rows, angles), (other_words, columns, other_angles) = _listed(frames), _listed(others)
+        first, stop = (np.searchsorted(other_words, words, side) for side in ("left", "right"))
+        counts = stop - first
+        mine = np.repeat(np.arange(len(words)), counts)
+        theirs = np.arange(len(mine)) + np.repeat(stop - counts.cumsum(), counts)
+        turns = np.rint((other_angles[theirs] - angles[mine]) * TURN_BINS / (2 * np.pi)).astype(int)
+        np.add.at(votes, (rows[mine], columns[theirs], turns % TURN_BINS), 1)
+    return np.asarray(votes.max(2))
+
+
+def _listed(frames: Sequence[Frame]) -> tuple[Array, Array, Array]:
+    """Word, keyframe and angle of each keyframe's points, in order of word and no word twice."""
+    words = np.concatenate([frame.features.words for frame in frames]).astype(np.int64)
+    numbers = np.repeat(np.arange(len(frames)), [len(frame.features) for frame in frames])
+    angles = np.concatenate([frame.features.points[:, 3] for frame in frames])
+    kept = np.unique(words * len(frames) + numbers, return_index=True)[1]
+    return words[kept], numbers[kept], angles[kept]

@@ -1,0 +1,107 @@
+"""Cuts a track into the segments that its evidence bears out, and says what was changed."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from resight.copies import warps
+from resight.copies.agreement import BLANK, QUIET, holds, moves_otherwise
+from resight.copies.alignment import Track
+from resight.copies.footage import Footage
+from resight.copies.results import Changes, Segment
+from resight.models.arrays import Array
+from resight.settings.copies import AlignmentSettings
+from resight.video.results import STRIP_RATE
+
+MIN_STILL_S = 1.0
+"""The shortest still picture that makes a segment."""
+MAX_RESTLESS = 0.3
+"""The share of a still segment in which something may move, as at a slideshow's transitions."""
+SAME_SCENE = 0.6
+OTHER_TAKE_S = 1.0
+"""So much unlike motion, in pictures of that likeness, shows two takes."""
+CLEAR_ACTIVITY = (0.25, 0.7)
+"""Motion counts as evidence from the first of these, and in full from the second."""
+BRIEF_S = (1.25, 3.0)
+"""Motion is brief up to the first of these, and no longer so from the second."""
+SPEED_SLACK = 1.1
+"""How far fitting may take a speed beyond those that are searched."""
+WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
+PLAIN_SPEED = 0.02
+"""A speed this close to one is one, as far as a short segment can tell."""
+PLAIN_TURN = 2
+"""The same, in degrees from a right angle."""
+
+
+def cut_segments(
+    track: Track, upload: Footage, other: Footage, settings: AlignmentSettings
+) -> Iterator[Segment]:
+    fastest = settings.max_speed * SPEED_SLACK
+    held = np.flatnonzero(holds(track.agreement, settings))
+    for run in np.split(held, np.flatnonzero(np.diff(held) > settings.max_gap_s * STRIP_RATE) + 1):
+        if len(run) < 2:
+            continue
+        ends, agreement = run[[0, -1]], track.agreement[run[0] : run[-1] + 1]
+        moves = _moves_alike(agreement, settings)
+        speed = float(np.diff(track.other_ticks[ends])[0] / np.ptp(ends))
+        in_range = 1 / fastest <= speed <= fastest
+        if in_range and (moves or _looks_alike(agreement, settings)):
+            warp = track.warps[run[0] + agreement["likeness"].argmax()]
+            yield Segment(
+                *_seconds(track.ticks[ends], 1, upload),
+                *_seconds(track.other_ticks[ends], speed, other),
+                score=float(agreement["fidelity"][agreement["texture"] >= BLANK].mean().clip(0, 1)),
+                moves=moves,
+                changes=describe_changes(warp, speed, upload.aspect, other.aspect),
+            )
+
+
+def shows_another_take(track: Track, settings: AlignmentSettings) -> bool:
+    """Whether the two videos show one scene in which different things happen."""
+    differing = moves_otherwise(track.agreement, settings) & (track.agreement["likeness"] >= SAME_SCENE)
+    return bool(differing.sum() >= OTHER_TAKE_S * STRIP_RATE)
+
+
+def _moves_alike(agreement: Array, settings: AlignmentSettings) -> bool:
+    # The cuts into and out of a shared card are no motion of its own.
+    inner = agreement[2:-2]
+    busy = inner[(inner["activity"] >= QUIET) & (inner["texture"] >= BLANK)]
+    weights = np.interp(busy["activity"], CLEAR_ACTIVITY, (0, 1))
+    moving_s = weights.sum() / STRIP_RATE
+    needed = np.interp(moving_s, BRIEF_S, (settings.min_brief_motion, settings.min_motion))
+    return bool(moving_s >= settings.min_moving_s and np.average(busy["motion"], weights=weights) >= needed)
+
+
+def _looks_alike(agreement: Array, settings: AlignmentSettings) -> bool:
+    shown = agreement[agreement["texture"] >= BLANK]
+    restless = (shown["activity"] >= QUIET) & (shown["motion"] < settings.min_motion)
+    return bool(
+        len(shown) >= max(MIN_STILL_S * STRIP_RATE, len(agreement) / 2)
+        and restless.mean() <= MAX_RESTLESS
+        and np.median(shown["fidelity"]) >= settings.min_still_likeness
+    )
+
+
+def _seconds(ticks: Array, tick_length: float, footage: Footage) -> tuple[float, float]:
+    """From the start of the first tick to the end of the last."""
+    times_s = (ticks + 0.5 + np.array([-0.5, 0.5]) * tick_length) / STRIP_RATE
+    start_s, end_s = times_s.clip(0, footage.duration_s).round(3).tolist()
+    return start_s, end_s
+
+
+def describe_changes(warp: Array, speed: float, aspect: float, other_aspect: float) -> Changes:
+    shared = warps.overlap(warp, WHOLE, WHOLE)
+    shared = warps.CORNERS if shared is None else shared
+    forward = np.diag([aspect, 1]) @ np.linalg.inv(warps.slopes(warp, shared.mean(0))) / [other_aspect, 1]
+    mirrored = bool(np.linalg.det(forward) < 0)
+    (a, b), (c, d) = forward * [-1 if mirrored else 1, 1]
+    turn = float(np.degrees(np.arctan2(c - b, a + d)))
+    square = 90 * round(turn / 90)
+    turn = square if abs(turn - square) <= PLAIN_TURN else round(turn)
+    return Changes(
+        mirrored=mirrored,
+        turn_degrees=int(180 - (180 - turn) % 360),
+        shown=round(min(1, warps.area(warps.apply(warp, shared))), 2),
+        filled=round(warps.area(shared), 2),
+        speed=1.0 if abs(speed - 1) <= PLAIN_SPEED else round(speed, 2),
+    )
