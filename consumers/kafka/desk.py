@@ -22,7 +22,8 @@ class Desk:
     def __init__(self, work: Callable[[Job], float | None], threads: int, name: str) -> None:
         """`work` returns None once a job is settled, or the seconds after which to try it again."""
         self.ledger: Ledger[TopicPartition] = Ledger()
-        self._work, self._threads = work, threads
+        self._work = work
+        self._capacity = 2 * threads  # each thread has its next job ready, so that none waits for a poll
         self._pool = ThreadPoolExecutor(threads, name)
         self._running: dict[Place, tuple[Job, Future[float | None]]] = {}
         self._waiting: dict[Place, tuple[Job, float]] = {}
@@ -30,8 +31,7 @@ class Desk:
         self._open = True
 
     def room(self) -> int:
-        """Each thread has its next job ready, so that none waits for a poll."""
-        return max(0, 2 * self._threads - len(self._running)) if len(self._waiting) < MAX_WAITING else 0
+        return max(0, self._capacity - len(self._running)) if len(self._waiting) < MAX_WAITING else 0
 
     def in_hand(self) -> int:
         return len(self._running) + len(self._waiting)
@@ -67,7 +67,7 @@ class Desk:
         for place, (job, due_at) in list(self._waiting.items()):
             if not self.ledger.holds(*place):
                 del self._waiting[place]
-            elif due_at <= now and len(self._running) < self._threads:
+            elif due_at <= now and len(self._running) < self._capacity:
                 del self._waiting[place]
                 self._start(place, job)
 

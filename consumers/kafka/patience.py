@@ -8,7 +8,7 @@ from typing import TypeVar
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_random_exponential
 
 from resight import metrics
-from resight.errors import ModelError, ResightError, VideoError
+from resight.errors import ResightError, VideoError
 from resight.storage.fetching import FetchError
 
 logger = logging.getLogger(__name__)
@@ -59,6 +59,4 @@ class Patience:
 
 
 def _is_ours(error: BaseException) -> bool:
-    return isinstance(error, ResightError | OSError) and not isinstance(
-        error, VideoError | FetchError | ModelError
-    )
+    return isinstance(error, ResightError | OSError) and not isinstance(error, VideoError | FetchError)

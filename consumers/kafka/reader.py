@@ -60,9 +60,9 @@ class Reader:
                 try:
                     self._read(consumer)
                     self._finish(consumer)
-                except KafkaError as error:
+                except Exception as error:  # a fresh client starts from the last commit, whatever broke
                     metrics.RETRIES.labels(self._stage, "broker").inc()
-                    logger.warning("Connecting afresh: %s", error)
+                    logger.warning("Connecting afresh: %s", error, exc_info=not isinstance(error, KafkaError))
                     self._stopping.wait(1)
                 finally:
                     self._in_touch = False

@@ -13,7 +13,7 @@ from resight.consumers.kafka.intake import RECEIVED_HEADER, Analysis, Job
 from resight.consumers.kafka.patience import Patience
 from resight.consumers.kafka.producer import Outgoing, Producer
 from resight.consumers.kafka.topics import DEAD_LETTERS, Names
-from resight.errors import EventError, ModelError, VideoError
+from resight.errors import EventError, VideoError
 from resight.settings import Settings
 from resight.storage.catalog import revisions, videos
 from resight.storage.fetching import FetchError
@@ -58,8 +58,6 @@ class Worker:
                 self._give_up(job, events.FAULT_CRASHES, str(error))
             except VideoError as error:
                 self._give_up(job, events.FAULT_VIDEO, str(error))
-            except ModelError:
-                raise
             except Exception as error:
                 logger.exception("The stage broke.")
                 self._give_up(job, events.FAULT_INTERNAL, logs.without_queries(f"internal error: {error!r}"))

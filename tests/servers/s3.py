@@ -56,6 +56,7 @@ class S3(Server):
         return [
             *(self._weed, "server", "-dir=.", f"-ip={HOST}", f"-ip.bind={HOST}", "-s3", "-s3.config=s3.json"),
             *("-master.volumeSizeLimitMB=64", "-volume.max=500", "-master.telemetry=false"),
+            *("-master.peers=none", "-s3.port.iceberg=0"),
             *(f"-{name}={port}" for name, port in self._ports.items()),
         ]
 

@@ -1,10 +1,12 @@
 """A video's life on the topics, through one process that runs every stage."""
 
 import json
+import subprocess
 
 from resight.v1.events_pb2 import FAULT_EVENT, FAULT_INTERNAL, FAULT_UNAVAILABLE, FAULT_VIDEO
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL
+from tests.servers import programs
 from tests.servers.server import wait_for
 
 
@@ -118,6 +120,20 @@ def test_faults_are_dead_letters_with_their_cause_and_the_partition_moves_on(run
     assert [letter.fault for letter in letters if not letter.video_id] == [FAULT_EVENT] * 3
     assert running.record("short").status == STATUS_PARTIAL
     assert running.worker.metric("resight_dead_letters_total", fault="video") >= 5
+
+
+def test_events_may_be_compressed_in_any_way(running):
+    codecs, uri = ("gzip", "snappy", "lz4", "zstd"), running.write("hawk.mp4", "hawk")
+    produce = [programs.kcat(), "-P", "-b", running.settings.kafka, "-t", running.names.topic("uploads")]
+    for codec in codecs:
+        event = json.dumps({"video_id": codec, "uri": uri, "title": "worth compressing " * 100})
+        subprocess.run(
+            [*produce, "-X", f"compression.codec={codec}"],
+            input=f"{event}\n".encode(),
+            check=True,
+            timeout=60,
+        )
+    assert set(running.settled(*codecs)) == {STATUS_DONE}
 
 
 def test_a_malformed_event_displaces_no_results(running):
