@@ -61,8 +61,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 @contextmanager
-def progress_bar(activity: str) -> Iterator[Callable[[float, str], None]]:
-    """Yield a function that takes the share done, and a note. There is a bar only on a terminal."""
+def progress_bar(activity: str) -> Iterator[Callable[[float | None, str], None]]:
+    """Yield a function that takes the share done, if it is known, and a note. Only a terminal has a bar."""
     if not sys.stderr.isatty():
         yield lambda share, note: None
         return
@@ -79,7 +79,9 @@ def progress_bar(activity: str) -> Iterator[Callable[[float, str], None]]:
         redirect_stdout=sys.stdout.isatty(),
     ) as bar:
         task = bar.add_task("", total=None)
-        yield lambda share, note: bar.update(task, total=1, completed=share, description=note)
+        yield lambda share, note: bar.update(
+            task, total=None if share is None else 1, completed=share, description=note
+        )
 
 
 class _StandardErrorHandler(logging.Handler):

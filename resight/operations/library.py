@@ -8,14 +8,13 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from resight.consumers.candidates import best_first, find_candidates
 from resight.operations import names
 from resight.operations.admission import Admission
 from resight.operations.discovery import discover
 from resight.operations.ingest import ingest
 from resight.pipeline import Pipeline, capacity
 from resight.settings import Settings, load_settings
-from resight.storage.catalog import results, revisions, videos
+from resight.storage.catalog import listing, recommendations, results, revisions, videos
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import Matches
 from resight.v1.upload_pb2 import Upload
@@ -78,7 +77,7 @@ class Library:
 
     def show(self, video_id: str) -> Video:
         """What was found in a video."""
-        video = videos.describe(self._stores.catalog, self._find(video_id).video_id)
+        video = listing.whole(self._stores.catalog, self._find(video_id).video_id)
         if video is None:
             raise names.unknown(video_id)
         return video
@@ -90,12 +89,16 @@ class Library:
         """
         record = self._find(video_id)
         if top is None:
-            found = results.matches_of(self._stores.catalog, record.video_id)
-        elif top < 1:
+            recorded = recommendations.matches_of(self._stores.catalog, record.video_id)
+            if recorded is None:
+                raise names.unknown(video_id)
+            return recorded
+        if top < 1:
             raise ValueError(f"top must be at least 1, not {top}")
-        else:
-            majors = results.majors_of(self._stores.catalog, record.video_id)
-            found = [each.match for each in find_candidates(majors, top, self.settings, self._stores)]
+        from resight.consumers.candidates import best_first, find_candidates
+
+        majors = results.majors_of(self._stores.catalog, record.video_id)
+        found = [each.match for each in find_candidates(majors, top, self.settings, self._stores)]
         return Matches(video_id=record.video_id, status=record.status, objects=sorted(found, key=best_first))
 
     def delete(self, video_id: str) -> Outcome:
@@ -107,6 +110,17 @@ class Library:
         finally:
             self._stores.sweep()  # for an unknown id too: it may be a deletion that was cut short
         return Outcome(video_id=record.video_id, status=STATUS_DELETED)
+
+    def reindex(
+        self, *, from_scratch: bool = False, progress: Callable[[str, int], None] | None = None
+    ) -> None:
+        """Rebuild the index from the catalog and the blobs, going on from where an earlier call stopped.
+
+        `from_scratch` drops the collections first. `progress` is given the step, and how much it has done.
+        """
+        from resight.operations.reindex import reindex
+
+        reindex(self._stores, from_scratch, progress)
 
     def render(self, video_id: str, output: StrPath, progress: Callable[[float], None] | None = None) -> None:
         """Write the video as an MP4, with its boxes and object ids drawn on.
@@ -145,4 +159,4 @@ class Library:
     def _submit(self, upload: Upload) -> Future[None]:
         """The networks load with the first file that needs them, and stay for later ingests."""
         self._pipeline = self._pipeline or Pipeline(self.settings, self._stores)
-        return self._pipeline.submit(upload)
+        return self._pipeline.submit(upload, trusted=True)

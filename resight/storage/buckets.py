@@ -1,15 +1,19 @@
 """S3 buckets, for uploads and blobs alike."""
 
+import re
 from datetime import timedelta
 from typing import Any
 
 from obstore.store import S3Store
 
+from resight.errors import ResightError
 from resight.settings.service import StoreSettings
 
 
 def open_bucket(url: str, settings: StoreSettings, timeout_s: float = 120) -> S3Store:
     """Open `s3://bucket` or a prefix in it. Nothing is sent yet."""
+    if not re.fullmatch(r"s3://[\w.-]+(/.*)?", url):
+        raise ResightError("a bucket is written s3://bucket/prefix, and its keys go in the settings")
     secret = settings.s3_secret_access_key
     given = {
         "endpoint": settings.s3_endpoint,

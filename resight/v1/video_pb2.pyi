@@ -6,9 +6,11 @@ What users are told about a video."""
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from resight.v1 import analysis_pb2 as _analysis_pb2
+from resight.v1 import upload_pb2 as _upload_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -62,6 +64,10 @@ class Video(_message.Message):
     HEIGHT_FIELD_NUMBER: _builtins.int
     SHOTS_FIELD_NUMBER: _builtins.int
     OBJECTS_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    UPLOADER_ID_FIELD_NUMBER: _builtins.int
+    UPLOADED_AT_FIELD_NUMBER: _builtins.int
+    VISIBILITY_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     status: Global___Status.ValueType
     error: _builtins.str
@@ -72,10 +78,16 @@ class Video(_message.Message):
     width: _builtins.int
     """Pixels, as displayed."""
     height: _builtins.int
+    revision: _builtins.int
+    """Of the newest request that has been taken up. This field and those below are as in Upload."""
+    uploader_id: _builtins.str
+    visibility: _upload_pb2.Visibility.ValueType
     @_builtins.property
     def shots(self) -> _containers.RepeatedCompositeFieldContainer[_analysis_pb2.Shot]: ...
     @_builtins.property
     def objects(self) -> _containers.RepeatedCompositeFieldContainer[_analysis_pb2.Object]: ...
+    @_builtins.property
+    def uploaded_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
@@ -88,10 +100,14 @@ class Video(_message.Message):
         height: _builtins.int = ...,
         shots: _abc.Iterable[_analysis_pb2.Shot] | None = ...,
         objects: _abc.Iterable[_analysis_pb2.Object] | None = ...,
+        revision: _builtins.int = ...,
+        uploader_id: _builtins.str = ...,
+        uploaded_at: _timestamp_pb2.Timestamp | None = ...,
+        visibility: _upload_pb2.Visibility.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["uploaded_at", b"uploaded_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "error", b"error", "height", b"height", "objects", b"objects", "shots", b"shots", "status", b"status", "uri", b"uri", "video_id", b"video_id", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "error", b"error", "height", b"height", "objects", b"objects", "revision", b"revision", "shots", b"shots", "status", b"status", "uploaded_at", b"uploaded_at", "uploader_id", b"uploader_id", "uri", b"uri", "video_id", b"video_id", "visibility", b"visibility", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,6 +1,7 @@
 import pytest
 
-from resight.errors import StoreError
+from resight.errors import ResightError, StoreError
+from resight.settings.service import StoreSettings
 from resight.storage import keyframes
 from resight.storage.blobs import Blobs
 from resight.v1.upload_pb2 import Upload
@@ -38,3 +39,13 @@ def test_an_id_never_becomes_a_path(tmp_path):
     path = Blobs(tmp_path / "blobs").put(Upload(video_id="../../escape", revision=1), "test", b"x")
     assert "escape" not in path
     assert [file for file in tmp_path.rglob("*") if file.is_file()] == [tmp_path / "blobs" / path]
+
+
+@pytest.mark.parametrize(
+    "location", ["blobs", "gs://bucket", "file://host/blobs", "s3://key:SECRET@bucket", "s3://"]
+)
+def test_a_location_of_another_form_is_refused_without_being_shown(location):
+    servers = StoreSettings(s3_endpoint="http://127.0.0.1:1", s3_access_key_id="a", s3_secret_access_key="b")
+    with pytest.raises(ResightError, match="s3://bucket/prefix") as refusal:
+        Blobs(location, servers)
+    assert "SECRET" not in str(refusal.value)

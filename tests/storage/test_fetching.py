@@ -60,6 +60,7 @@ def test_missing_file_may_come_later(local, tmp_path):
         "https://cdn.test:8443/in/a",
         "https://cdn.test@other.test/in/a",
         "https://user:SECRET@cdn.test/in/a",
+        "https://cdn.test?to=me@",
         "https://[/in/a",
         "http://cdn.test/in/a",
         "s3://bucket-2/in/a",

@@ -1,5 +1,11 @@
-"""One contract for Edge and for qdrant-client itself, and the life of the Edge process."""
+"""One contract for Edge, qdrant-client's local mode and a server, and the life of the Edge process.
 
+Set TEST_QDRANT_URL, and TEST_QDRANT_API_KEY if it needs one, to add a server. The tests make collections of
+their own there, and drop them.
+"""
+
+import os
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,16 +16,32 @@ from qdrant_client import QdrantClient
 from resight.errors import StoreError, VideoError
 from resight.settings import Settings
 from resight.storage.catalog.results import MajorObject, ObjectKey
-from resight.storage.index.objects import BATCH, ObjectIndex
+from resight.storage.index import bookmark, collections
+from resight.storage.index.collections import BATCH, Collections
+from resight.storage.index.objects import ObjectIndex
 from tests.fakes import embedding_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
 
+SERVER = os.environ.get("TEST_QDRANT_URL")
 
-@pytest.fixture(params=["edge", "qdrant-client"])
-def index(request, settings):
-    index = ObjectIndex.open(settings) if request.param == "edge" else ObjectIndex(QdrantClient(":memory:"))
+
+@pytest.fixture(params=["edge", "local mode", *(["server"] if SERVER else [])])
+def index(request, tmp_path):
+    stores = {
+        "qdrant_prefix": f"test-{uuid.uuid4().hex[:8]}",
+        "qdrant_api_key": os.environ.get("TEST_QDRANT_API_KEY"),
+        "qdrant_shards": 2,
+    }
+    settings = Settings(data=tmp_path, index=SERVER if request.param == "server" else None, stores=stores)
+    if request.param == "local mode":
+        index = ObjectIndex(Collections(QdrantClient(":memory:"), settings.stores))
+    else:
+        index = ObjectIndex.open(settings)
     yield index
+    bookmark.clear(index.collections)
+    for name in index.collections.of_videos():
+        index.collections.drop(name)
     index.close()
 
 
@@ -68,6 +90,41 @@ def test_answers_keep_their_order_across_batches(index):
     index.add([major("a", thing) for thing in things])
     hits = index.nearest([embedding_of(thing) for thing in things], 1, outside="")
     assert [near[0].key.object_id for near in hits] == things
+
+
+def test_ids_are_text(index):
+    ids = ["a", "A", "a b", "a/../b", '"', "é" * 500, "1"]
+    index.add([major(video_id, "cat") for video_id in ids])
+    index.remove("a", 1)
+    assert {key.video_id for key in nearest(index, "cat", outside="1")} == set(ids[1:-1])
+
+
+def test_scrolling_meets_each_point_once(index, monkeypatch):
+    monkeypatch.setattr(collections, "SCROLL", 4)
+    index.add([major(str(number), "cat") for number in range(10)])
+    [name] = index.collections.of_videos()
+    seen, start = index.collections.scroll(name)
+    while start:
+        points, start = index.collections.scroll(name, start)
+        seen += points
+    assert sorted(point.payload["video_id"] for point in seen) == list("0123456789")
+    assert index.holds(ObjectKey("3", 1, "cat"))
+    assert not index.holds(ObjectKey("3", 2, "cat"))
+
+
+def test_a_dropped_collection_comes_back_empty(index):
+    index.add([major("a", "cat")])
+    index.collections.drop(*index.collections.of_videos())
+    index.add([major("b", "cat")])
+    assert nearest(index, "cat") == [ObjectKey("b", 1, "cat")]
+
+
+def test_the_bookmark_is_the_last_one_written_and_no_video_s_point(index):
+    assert bookmark.read(index.collections) is None
+    for position in ("a", "b"):
+        bookmark.write(index.collections, bookmark.Bookmark("step", position))
+    assert bookmark.read(index.collections) == bookmark.Bookmark("step", "b")
+    assert index.collections.of_videos() == []
 
 
 def test_a_vector_that_is_not_finite_is_refused(index):

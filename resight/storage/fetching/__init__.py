@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from resight.settings import Settings
+from resight.storage import inbox
+from resight.storage.blobs import Blobs
 from resight.storage.fetching import download, roots
 from resight.storage.fetching.download import FetchError
 from resight.storage.fetching.roots import without_secrets
@@ -19,6 +21,10 @@ def fetch(uri: str, settings: Settings) -> Iterator[Path]:
     Raises VideoError if the URI or the file is at fault, FetchError if a later try may succeed, and
     StoreError if there is no room for the download.
     """
+    if uri.startswith(inbox.SCHEME):
+        with download.saved(inbox.Inbox(Blobs.open(settings)).streamed(uri), settings) as path:
+            yield path
+        return
     place = roots.locate(uri, settings.upload_roots)
     if isinstance(place, Path):
         download.require_present(place)

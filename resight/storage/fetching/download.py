@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
+from urllib.parse import quote
 
 from obstore.exceptions import BaseError
 
@@ -16,7 +17,7 @@ from resight.errors import ResightError, StoreError, VideoError
 from resight.settings import Settings
 from resight.storage import files
 from resight.storage.buckets import first_line, open_bucket
-from resight.storage.fetching.roots import locate, without_secrets
+from resight.storage.fetching.roots import Remote, locate, without_secrets
 
 Chunks = Generator[bytes, None, None]
 
@@ -78,6 +79,23 @@ def from_host(uri: str, settings: Settings) -> Chunks:
         cause = f" ({error})" if isinstance(error, httpx.NetworkError) else ""
         raise FetchError(f"{shown} could not be fetched: {type(error).__name__}{cause}") from None
     raise VideoError(f"{shown} redirects more than {limits.redirects} times (fetching.redirects)")
+
+
+def probe(root: Remote, settings: Settings) -> str:
+    """Ask a root's server for something, and say how that went. Raises ResightError if it went badly."""
+    import httpx
+
+    limits, folder = settings.fetching, "/".join(root.parts)
+    try:
+        if root.scheme == "s3":
+            bucket = open_bucket(f"s3://{root.host}", settings.stores, limits.stall_s)
+            next(bucket.list(folder, chunk_size=1), None)
+            return "the bucket can be listed"
+        url = httpx.URL(scheme="https", host=root.host, port=root.port, path=f"/{quote(folder)}")
+        httpx.head(url, verify=_authorities(limits.ca_file), timeout=limits.stall_s)
+    except (BaseError, OSError, httpx.HTTPError) as error:
+        raise ResightError(first_line(error) or type(error).__name__) from error
+    return "the host answers, with a certificate that is trusted"
 
 
 @contextmanager

@@ -49,9 +49,9 @@ def parse_root(root: str) -> Path | Remote:
 
 def without_secrets(uri: str) -> str:
     """A URI as it may be shown, logged or published: without user, password, query or fragment."""
-    if uri.lower().startswith(("file:", "s3:")):
-        return re.sub(r"(?<=://)[^/]*@|\?.*=.*", "", uri, flags=re.DOTALL)
-    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", uri, flags=re.DOTALL)
+    # In the name of a file or a key, a bare ? or # is no more than a character.
+    query = r"\?.*=.*" if uri.lower().startswith(("file:", "s3:")) else r"[?#].*"
+    return re.sub(r"^([^/]*//)[^/]*@", r"\1", re.sub(query, "", uri, flags=re.DOTALL))
 
 
 def _parse(uri: str) -> Path | Remote:

@@ -25,8 +25,20 @@ class EdgeClient:
     def collection_exists(self, collection_name: str) -> bool:
         return collection_name in self._link.call("names")
 
-    def create_collection(self, collection_name: str, vectors_config: models.VectorParams) -> bool:
+    def create_collection(
+        self,
+        collection_name: str,
+        vectors_config: models.VectorParams,
+        shard_number: int | None,
+        replication_factor: int,
+        write_consistency_factor: int,
+    ) -> bool:
+        """A collection is one shard, with no replica, whatever is asked."""
         self._link.call("create", collection_name, _plain(vectors_config))
+        return True
+
+    def delete_collection(self, collection_name: str) -> bool:
+        self._link.call("drop", collection_name)
         return True
 
     def create_payload_index(
@@ -52,6 +64,12 @@ class EdgeClient:
     ) -> list[models.QueryResponse]:
         answers = self._link.call("query", collection_name, [_plain(request) for request in requests])
         return [models.QueryResponse(points=points) for points in answers]
+
+    def scroll(
+        self, collection_name: str, limit: int, offset: str | None
+    ) -> tuple[list[models.Record], str | None]:
+        points, following = self._link.call("scroll", collection_name, limit, offset)
+        return [models.Record(**point) for point in points], following
 
     def close(self) -> None:
         self._link.close()

@@ -34,6 +34,12 @@ class Shards:
         self._open[name].flush()
         (self._folder / f"{name}.ready").touch()
 
+    def drop(self, name: str) -> None:
+        (self._folder / f"{name}.ready").unlink(missing_ok=True)
+        if shard := self._open.pop(name, None):
+            shard.close()
+        shutil.rmtree(self._folder / name, ignore_errors=True)
+
     def index_field(self, name: str, field: str, kind: str) -> None:
         schema = getattr(edge.PayloadSchemaType, kind.capitalize())
         self._shard(name).update(edge.UpdateOperation.create_field_index(field, schema))
@@ -48,6 +54,12 @@ class Shards:
         batch = edge.QueryBatchRequest([_query(**request) for request in requests])
         return [[_scored(point) for point in points] for points in self._shard(name).query_batch(batch)]
 
+    def scroll(self, name: str, limit: int, offset: str | None) -> tuple[list[Json], int | str | None]:
+        request = edge.ScrollRequest(offset=offset, limit=limit, with_payload=True, with_vector=False)
+        points, following = self._shard(name).scroll(request)
+        listed = [{"id": _plain_id(point.id), "payload": point.payload} for point in points]
+        return listed, None if following is None else _plain_id(following)
+
     def flush(self) -> None:
         for shard in self._open.values():
             shard.flush()
@@ -59,6 +71,8 @@ class Shards:
 
     def _shard(self, name: str) -> edge.EdgeShard:
         if name not in self._open:
+            if name not in self.names():
+                raise LookupError(f"there is no collection {name}")
             self._open[name] = edge.EdgeShard.load(str(self._folder / name))
         return self._open[name]
 
@@ -77,5 +91,13 @@ def _condition(key: str, match: Json) -> edge.FieldCondition:
 
 
 def _scored(point: edge.ScoredPoint) -> Json:
-    point_id = point.id if isinstance(point.id, int) else str(point.id)
-    return {"id": point_id, "version": point.version, "score": point.score, "payload": point.payload}
+    return {
+        "id": _plain_id(point.id),
+        "version": point.version,
+        "score": point.score,
+        "payload": point.payload,
+    }
+
+
+def _plain_id(point_id: object) -> int | str:
+    return point_id if isinstance(point_id, int) else str(point_id)

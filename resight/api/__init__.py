@@ -1,0 +1,1 @@
+"""gRPC: a thin face on the operations."""

@@ -1,0 +1,19 @@
+"""Why a request is refused, where neither a video nor a store is at fault."""
+
+from resight.errors import ResightError
+
+
+class RequestError(ResightError):
+    """The request is malformed, or past a stated limit."""
+
+
+class UnknownObjectError(ResightError):
+    """The video has no major object of that id."""
+
+
+class OvertakenError(ResightError):
+    """The video has changed since the caller last saw it."""
+
+
+class BusyError(ResightError):
+    """There is no room for the request now, and there may be later."""

@@ -1,0 +1,110 @@
+"""Answers other services' questions, a page at a time. Ids are taken as they are, never as paths."""
+
+from resight.consumers.candidates import best_first, find_candidates
+from resight.consumers.kafka.requests import MAX_ID_BYTES
+from resight.errors import UnknownVideoError
+from resight.operations import names, paging
+from resight.operations.faults import RequestError, UnknownObjectError
+from resight.settings import Settings
+from resight.storage.catalog import listing, recommendations, results
+from resight.storage.catalog.recommendations import START, Position
+from resight.storage.catalog.results import MajorObject
+from resight.storage.stores import Stores
+from resight.v1 import video_service_pb2 as calls
+from resight.v1.match_pb2 import Matches, ObjectMatch
+from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PENDING
+
+MAX_BATCH = 100
+DEFAULT_TOP = 10
+MAX_CANDIDATES = 4000
+"""How far the search for similar objects goes past those of private videos."""
+
+
+class Lookups:
+    """Safe to share between threads. Every call may block."""
+
+    def __init__(self, settings: Settings, stores: Stores) -> None:
+        self._settings = settings
+        self._stores = stores
+
+    def get_video(self, request: calls.GetVideoRequest) -> calls.GetVideoResponse:
+        video = listing.whole(self._stores.catalog, _checked(request.video_id))
+        if video is None:
+            raise names.unknown(request.video_id)
+        if request.omit_boxes:
+            for found in video.objects:
+                for tracklet in found.tracklets:
+                    tracklet.ClearField("boxes")
+        token = paging.page_of_video(video, request.page_token)
+        return calls.GetVideoResponse(video=video, next_page_token=token)
+
+    def list_videos(self, request: calls.ListVideosRequest) -> calls.ListVideosResponse:
+        [after] = paging.read_token(request.page_token, str) if request.page_token else [""]
+        size = paging.size_of(request.page_size)
+        listed = listing.page(self._stores.catalog, after, size + 1, request.status)
+        page = paging.fitting(listed[:size])
+        token = paging.write_token(page[-1].video_id) if len(page) < len(listed) else ""
+        return calls.ListVideosResponse(videos=page, next_page_token=token)
+
+    def get_matches(self, request: calls.GetMatchesRequest) -> calls.GetMatchesResponse:
+        after = Position(*paging.read_token(request.page_token, float, str) if request.page_token else ())
+        return self._matches(request.video_id, after, request.page_size, paging.PAGE_BYTES)
+
+    def batch_get_matches(self, request: calls.BatchGetMatchesRequest) -> calls.BatchGetMatchesResponse:
+        if len(request.video_ids) > MAX_BATCH:
+            raise RequestError(f"a batch holds at most {MAX_BATCH} ids, not {len(request.video_ids)}")
+        batch = calls.BatchGetMatchesResponse()
+        for video_id in request.video_ids:
+            share = paging.PAGE_BYTES // len(request.video_ids)
+            try:
+                batch.results.append(self._matches(video_id, START, request.page_size, share))
+            except UnknownVideoError:
+                batch.unknown_video_ids.append(video_id)
+        return batch
+
+    def find_similar_objects(
+        self, request: calls.FindSimilarObjectsRequest
+    ) -> calls.FindSimilarObjectsResponse:
+        catalog, video_id = self._stores.catalog, _checked(request.video_id)
+        status = listing.status_of(catalog, video_id)
+        if status is None:
+            raise names.unknown(video_id)
+        similar = Matches(video_id=video_id, status=status)
+        if status not in (STATUS_PENDING, STATUS_FAILED):
+            majors = {major.key.object_id: major for major in results.majors_of(catalog, video_id)}
+            if request.object_id not in majors:
+                raise UnknownObjectError(f"{video_id} has no major object with the id {request.object_id}")
+            top = paging.size_of(request.top, DEFAULT_TOP)
+            similar.objects.extend(paging.fitting(self._similar(majors[request.object_id], top)))
+        return calls.FindSimilarObjectsResponse(matches=similar)
+
+    def _matches(
+        self, video_id: str, after: Position, asked: int, page_bytes: int
+    ) -> calls.GetMatchesResponse:
+        size = paging.size_of(asked)
+        found = recommendations.matches_of(self._stores.catalog, _checked(video_id), after, size + 1)
+        if found is None:
+            raise names.unknown(video_id)
+        if len(found.objects) <= size and found.ByteSize() <= page_bytes:
+            return calls.GetMatchesResponse(matches=found)
+        del found.objects[len(paging.fitting(found.objects[:size], page_bytes)) :]
+        last = found.objects[-1]
+        token = paging.write_token(last.score, last.match_id)
+        return calls.GetMatchesResponse(matches=found, next_page_token=token)
+
+    def _similar(self, major: MajorObject, top: int) -> list[ObjectMatch]:
+        """Look further for as long as private videos take the places."""
+        asked = top
+        while True:
+            found = [each.match for each in find_candidates([major], asked, self._settings, self._stores)]
+            named = listing.nameable(self._stores.catalog, {match.other_video_id for match in found})
+            kept = sorted((match for match in found if match.other_video_id in named), key=best_first)
+            if len(kept) >= top or len(found) < asked or asked == MAX_CANDIDATES:
+                return kept[:top]
+            asked = min(4 * asked, MAX_CANDIDATES)
+
+
+def _checked(video_id: str) -> str:
+    if not video_id or "\0" in video_id or len(video_id.encode()) > MAX_ID_BYTES:
+        raise RequestError(f"video_id must be text of 1 to {MAX_ID_BYTES} bytes, without NUL")
+    return video_id

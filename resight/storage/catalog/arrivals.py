@@ -1,0 +1,28 @@
+"""Requests that are queued, and that no worker has taken up yet."""
+
+from resight.storage.catalog import revisions
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.schema import videos
+from resight.storage.fetching import without_secrets
+from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_PENDING, STATUS_UNSPECIFIED
+
+
+def note(catalog: Catalog, upload: Upload) -> None:
+    """Show a new video as pending. One that is already in keeps its results until its new file is read.
+
+    What the request says about the video, such as that it is private, holds at once.
+    """
+    row = {
+        "video_id": upload.video_id,
+        "revision": upload.revision,
+        "newest_revision": upload.revision,
+        "status": STATUS_PENDING,
+        "uri": without_secrets(upload.uri),
+    } | dict.fromkeys(("error", "stamp", "sha256"), "")
+    deleted_before = (videos.c.status == STATUS_DELETED) & (videos.c.newest_revision < upload.revision)
+    vacant = (videos.c.status == STATUS_UNSPECIFIED) | deleted_before
+    with catalog.writing() as connection:
+        connection.execute(insert_new(connection, videos), row)
+        connection.execute(videos.update().where(videos.c.video_id == upload.video_id, vacant).values(row))
+    revisions.describe(catalog, upload)

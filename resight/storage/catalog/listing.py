@@ -1,0 +1,110 @@
+"""Videos as users are told of them. A deleted video is never among them."""
+
+from collections.abc import Collection
+from datetime import UTC
+from typing import Any
+
+from sqlalchemy import Row, and_, func, select
+
+from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.results import IDS_PER_QUERY, ObjectKey
+from resight.storage.catalog.schema import analyses, major_objects, videos
+from resight.v1.analysis_pb2 import Features
+from resight.v1.upload_pb2 import VISIBILITY_PRIVATE
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_UNSPECIFIED, Status, Video
+
+SAMPLE = 20
+
+EXISTS = and_(videos.c.status != STATUS_UNSPECIFIED, videos.c.status != STATUS_DELETED)
+"""A row may also stand for a deletion, or for a visibility that came before its video."""
+MAY_BE_NAMED = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE)
+"""Holds of the videos that another video's recommendations may name."""
+
+_PRESENT = select(videos).where(EXISTS)
+
+
+def page(
+    catalog: Catalog, after: str, limit: int, status: Status.ValueType = STATUS_UNSPECIFIED
+) -> list[Video]:
+    """The next videos in order of id, without what was found in them."""
+    query = _PRESENT.where(videos.c.video_id > after).order_by(videos.c.video_id).limit(limit)
+    if status != STATUS_UNSPECIFIED:
+        query = query.where(videos.c.status == status)
+    with catalog.reading() as connection:
+        return [_video(row) for row in connection.execute(query)]
+
+
+def whole(catalog: Catalog, video_id: str) -> Video | None:
+    """A video, with what was found in it."""
+    query = (
+        _PRESENT.add_columns(analyses.c.features)
+        .outerjoin(analyses, analyses.c.video_id == videos.c.video_id)
+        .where(videos.c.video_id == video_id)
+    )
+    with catalog.reading() as connection:
+        row = connection.execute(query).one_or_none()
+    if row is None:
+        return None
+    found = Features.FromString(row.features or b"")
+    media = {"duration_s": found.media.duration_s, "width": found.media.width, "height": found.media.height}
+    return _video(row, shots=found.shots, objects=found.objects, **media)
+
+
+def status_of(catalog: Catalog, video_id: str) -> Status.ValueType | None:
+    with catalog.reading() as connection:
+        status = connection.scalar(select(videos.c.status).where(videos.c.video_id == video_id, EXISTS))
+    return None if status is None else Status.ValueType(status)
+
+
+def count(catalog: Catalog) -> int:
+    with catalog.reading() as connection:
+        return connection.execute(select(func.count()).where(EXISTS)).scalar_one()
+
+
+def some_finished_objects(catalog: Catalog) -> list[ObjectKey]:
+    """Major objects that must be in the index. Their ids are hashes, so the first are a fair sample."""
+    majors = major_objects.c
+    query = (
+        select(majors.video_id, majors.revision, majors.object_id)
+        .join(videos, videos.c.video_id == majors.video_id)
+        .where(videos.c.status == STATUS_DONE)
+    )
+    with catalog.reading() as connection:
+        return [ObjectKey(*row) for row in connection.execute(query.order_by(majors.object_id).limit(SAMPLE))]
+
+
+def nameable(catalog: Catalog, video_ids: Collection[str]) -> set[str]:
+    query = select(videos.c.video_id).where(EXISTS, MAY_BE_NAMED)
+    listed, found = list(video_ids), set[str]()
+    with catalog.reading() as connection:
+        for start in range(0, len(listed), IDS_PER_QUERY):
+            some = videos.c.video_id.in_(listed[start : start + IDS_PER_QUERY])
+            found.update(connection.scalars(query.where(some)))
+    return found
+
+
+def revisions_with_points(catalog: Catalog, video_ids: Collection[str]) -> dict[str, int | None]:
+    """For each video that was ever known, the one revision that belongs in the index, if any does."""
+    query = select(videos.c.video_id, videos.c.revision, videos.c.status)
+    with catalog.reading() as connection:
+        return {
+            video_id: None if status in (STATUS_FAILED, STATUS_DELETED) else revision
+            for video_id, revision, status in connection.execute(
+                query.where(videos.c.video_id.in_(video_ids))
+            )
+        }
+
+
+def _video(row: Row[Any], **found: Any) -> Video:
+    at = row.uploaded_at
+    return Video(
+        video_id=row.video_id,
+        status=row.status,
+        error=row.error,
+        uri=row.uri,
+        revision=row.newest_revision,
+        uploader_id=row.uploader_id,
+        uploaded_at=at and at.replace(tzinfo=at.tzinfo or UTC),  # SQLite keeps no zone
+        visibility=row.visibility,
+        **found,
+    )

@@ -1,0 +1,80 @@
+"""The matches that recommendation services may see. This is the busiest query, so it is one statement."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Double, Integer, Select, Text, bindparam, or_, select, true, union_all
+
+from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.listing import EXISTS, MAY_BE_NAMED
+from resight.storage.catalog.schema import matches, videos
+from resight.v1.match_pb2 import Matches
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """The last match of a page. Matches that come or go meanwhile shift no other."""
+
+    score: float = float("inf")
+    match_id: str = ""
+
+
+START = Position()
+
+
+def _seen_from(own: str, other: str) -> Select[Any]:
+    """A pair is stored once. `own` and `other` are the prefixes of each side's columns."""
+    pair, score = matches.c, bindparam("score", type_=Double)
+    return (
+        select(
+            pair.match_id,
+            pair[f"{own}object_id"].label("object_id"),
+            pair[f"{own}label"].label("label"),
+            pair[f"{other}video_id"].label("other_video_id"),
+            pair[f"{other}object_id"].label("other_object_id"),
+            pair[f"{other}label"].label("other_label"),
+            pair.score,
+        )
+        .join(videos, videos.c.video_id == pair[f"{other}video_id"])
+        .where(pair[f"{own}video_id"] == bindparam("video_id", type_=Text), MAY_BE_NAMED)
+        .where(pair.score <= score, or_(pair.score < score, pair.match_id > bindparam("match_id")))
+    )
+
+
+_BOTH_SIDES = union_all(_seen_from("", "other_"), _seen_from("other_", ""))
+_BEST = (
+    _BOTH_SIDES.order_by(_BOTH_SIDES.selected_columns.score.desc(), _BOTH_SIDES.selected_columns.match_id)
+    .limit(bindparam("limit", type_=Integer))
+    .subquery()
+)
+_PAGE = (
+    select(videos.c.status, _BEST)
+    .select_from(videos.outerjoin(_BEST, true()))
+    .where(videos.c.video_id == bindparam("video_id", type_=Text), EXISTS)
+    .order_by(_BEST.c.score.desc(), _BEST.c.match_id)
+)
+
+
+def matches_of(
+    catalog: Catalog, video_id: str, after: Position = START, limit: int = 2**31 - 1
+) -> Matches | None:
+    """A video's next matches, best first, or None if there is no such video."""
+    values = {"video_id": video_id, "score": after.score, "match_id": after.match_id, "limit": limit}
+    with catalog.reading() as connection:
+        rows = connection.execute(_PAGE, values).all()
+    if not rows:
+        return None
+    found = Matches(video_id=video_id, status=rows[0].status)
+    for _, match_id, object_id, label, other_video_id, other_object_id, other_label, score in rows:
+        if match_id is not None:
+            found.objects.add(
+                match_id=match_id,
+                object_id=object_id,
+                label=label,
+                other_video_id=other_video_id,
+                other_object_id=other_object_id,
+                other_label=other_label,
+                score=score,
+                confident=True,
+            )
+    return found
