@@ -6,26 +6,28 @@ import numpy as np
 
 from resight.detection.cells import unit
 from resight.models.arrays import Array
+from resight.models.heads import load_heads
 from resight.reid.looks import Look
 from resight.reid.views import INDEX_WEIGHTS, looks_to_keep
 from resight.search.frames import Frame
 from resight.search.packing import pack_frame, unpack_frames
-from resight.settings.reid import ReidSettings
+from resight.settings import Settings
 from resight.v1.analysis_pb2 import Embedding
 
 
-def embedding_messages(object_id: str, looks: Sequence[Look], settings: ReidSettings) -> list[Embedding]:
+def embedding_messages(object_id: str, looks: Sequence[Look], settings: Settings) -> list[Embedding]:
     """What is stored and indexed of an object that was seen in these looks."""
+    heads = load_heads(settings.trained)
     return [
         Embedding(
             object_id=object_id,
-            model_id=settings.model_id,
+            model_id=settings.reid.model_id,
             vector=pack_vector(look.vector(INDEX_WEIGHTS)),
             splits=np.cumsum([len(part) for part in look.parts[:-1]]).tolist(),
             stripes=() if look.stripes is None else map(pack_vector, look.stripes),
             points=pack_frame(Frame(0, 0, look.points)) if look.points else b"",
         )
-        for look in looks_to_keep(looks, settings.views)
+        for look in (kept.through(heads) for kept in looks_to_keep(looks, settings.reid.views))
     ]
 
 

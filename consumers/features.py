@@ -51,7 +51,7 @@ class FeaturesStage:
             features.objects.append(described := _object(video_id, group, major))
             if major:
                 own = [look for tracklet in group for look in looks[tracklet]]
-                features.embeddings.extend(embedding_messages(described.object_id, own, reid))
+                features.embeddings.extend(embedding_messages(described.object_id, own, self._settings))
         features.objects.extend(
             _object(video_id, [one], major=False) for one in tracklets if one not in looks
         )

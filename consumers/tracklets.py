@@ -9,6 +9,7 @@ from resight.detection.resolution import LAG, Resolution
 from resight.detection.tifn import Tifn
 from resight.models.arrays import Picture
 from resight.models.detector import Detector, Encoding
+from resight.models.heads import load_heads
 from resight.models.parallel import map_ahead
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
@@ -57,7 +58,7 @@ class TrackletsStage:
         encoded = map_ahead(encode, jobs, settings.inference.cores, ahead=LAG)
         for shot, run in groupby(keyframes, key=lambda keyframe: keyframe.shot):
             tifn.start_shot()
-            tracker = Tracker(settings.tracking)
+            tracker = Tracker(settings.tracking, load_heads(settings.trained))
             for keyframe, (picture, encoding) in zip(run, encoded, strict=False):
                 detections = tifn.detect(encoding)
                 resolution.observe(detections)

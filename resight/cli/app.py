@@ -10,12 +10,13 @@ from resight.cli.changes import delete, ingest
 from resight.cli.demo import demo
 from resight.cli.evaluate import evaluate
 from resight.cli.lookups import matches, render, show
+from resight.cli.train import train
 from resight.errors import ResightError
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-_COMMANDS: list[Callable[..., None]] = [demo, ingest, show, matches, render, delete, evaluate]
+_COMMANDS: list[Callable[..., None]] = [demo, ingest, show, matches, render, delete, evaluate, train]
 for command in (*_COMMANDS, *service.COMMANDS):
     app.command()(command)
 for command in (consume.consume, events.submit, events.export, consume.migrate):

@@ -1,6 +1,8 @@
 """The command that scores resight on labelled sets."""
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +11,6 @@ import typer
 
 from resight.cli import terminal
 from resight.cli.options import Config, Data, Json, Set, settings_from
-from resight.settings import Settings
 
 
 def evaluate(
@@ -20,9 +21,12 @@ def evaluate(
     assignments: Set = None,
 ) -> None:
     """Score the present settings on labelled sets. Stored videos are left alone."""
+    from resight.evaluation import sets as evaluation
+
     settings = settings_from(data, config, assignments)
     for folder in sets:
-        figures = _figures(folder, settings)
+        with counting_bar("Evaluating") as progress:
+            figures = evaluation.evaluate(folder, settings, progress)
         if as_json:
             print(json.dumps({"set": str(folder), **figures}), flush=True)
         else:
@@ -30,11 +34,9 @@ def evaluate(
             terminal.print_table(["Set", "Figure", "Value"], rows)
 
 
-def _figures(folder: Path, settings: Settings) -> dict[str, float]:
-    from resight.evaluation import sets
-
+@contextmanager
+def counting_bar(activity: str) -> Iterator[Callable[[object, int], None]]:
+    """Yield a function to call as each of so many videos is done."""
     done = count(1)
-    with terminal.progress_bar("Evaluating") as advance:
-        return sets.evaluate(
-            folder, settings, lambda _, total: advance(next(done) / total, f"of {total} videos")
-        )
+    with terminal.progress_bar(activity) as advance:
+        yield lambda _, total: advance(next(done) / total, f"of {total} videos")

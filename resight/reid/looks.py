@@ -7,6 +7,7 @@ import numpy as np
 
 from resight.detection.cells import unit
 from resight.models.arrays import Array
+from resight.models.heads import Heads
 from resight.search.features import Features
 
 
@@ -18,6 +19,15 @@ class Look:
     """A person's body from head to foot, as PCB cuts it: a unit vector for each horizontal stripe."""
     points: Features | None = None
     """Local features, for things that keep their shape."""
+
+    def through(self, heads: Heads) -> "Look":
+        """As trained heads see it. The colours have none."""
+        parts, stripes = list(self.parts), self.stripes
+        for number, matrix in enumerate(heads.get("parts", ())):
+            parts[number] = unit(parts[number] @ matrix)
+        if stripes is not None and "stripes" in heads:
+            stripes = unit((stripes[:, None] @ heads["stripes"])[:, 0])
+        return Look(parts, stripes, self.points)
 
     def vector(self, weights: Sequence[float]) -> Array:
         """The parts as one unit vector, whose cosine with another is the weighted mean of the parts'."""

@@ -1,5 +1,6 @@
 """Every setting, from flags, RESIGHT_* variables and one TOML file."""
 
+import json
 import os
 import tomllib
 from pathlib import Path
@@ -21,12 +22,16 @@ from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettin
 from resight.settings.reid import ReidSettings
 from resight.settings.service import ApiSettings, FetchingSettings, StoreSettings
 from resight.settings.system import MatchingSettings, MonitoringSettings, PipelineSettings
+from resight.settings.training import TrainingSettings
 from resight.settings.video import VideoSettings
 from resight.settings.vision import DetectionSettings, InferenceSettings, TrackingSettings
 
+TRAINED_SETTINGS = "settings.json"
+"""The file of a model folder that holds its calibration."""
+
 
 class Settings(BaseSettings):
-    """Arguments win over variables, and variables over the file."""
+    """Arguments win over variables, variables over the file, and the file over a model folder."""
 
     model_config = SettingsConfigDict(
         env_prefix="RESIGHT_",
@@ -53,6 +58,12 @@ class Settings(BaseSettings):
     """The file:, s3: and https: prefixes that an upload may name. A variable lists them with commas."""
 
     video: VideoSettings = VideoSettings()
+    trained: Path | None = None
+    """A model folder that `resight train` wrote."""
+    face_models: Path | None = None
+    """A folder with YuNet and SFace. Naming one turns face recognition on."""
+
+    training: TrainingSettings = TrainingSettings()
     api: ApiSettings = ApiSettings()
     fetching: FetchingSettings = FetchingSettings()
     stores: StoreSettings = StoreSettings()
@@ -78,10 +89,10 @@ class Settings(BaseSettings):
             [root.strip() for root in roots.split(",") if root.strip()] if isinstance(roots, str) else roots
         )
 
-    @field_validator("data")
+    @field_validator("data", "trained", "face_models")
     @classmethod
-    def _anchor(cls, data: Path) -> Path:
-        return data.expanduser().resolve()
+    def _anchor(cls, folder: Path | None) -> Path | None:
+        return folder and folder.expanduser().resolve()
 
     @classmethod
     def settings_customise_sources(
@@ -93,7 +104,9 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         named = init_settings().get("config") or os.environ.get("RESIGHT_CONFIG")
-        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_file(named))
+        given = init_settings, env_settings, InitSettingsSource(settings_cls, _read_file(named))
+        trained = next(filter(None, (source().get("trained") for source in given)), None)
+        return *given, InitSettingsSource(settings_cls, _read_trained(trained) if trained else {})
 
 
 def load_settings(**overrides: Any) -> Settings:
@@ -115,3 +128,12 @@ def _read_file(named: Path | str | None) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise ResightError(f"cannot read the settings in {path}: {error}") from error
+
+
+def _read_trained(folder: Path | str) -> dict[str, Any]:
+    try:
+        return dict(json.loads((Path(folder).expanduser() / TRAINED_SETTINGS).read_bytes()))
+    except (OSError, ValueError) as error:
+        raise ResightError(
+            f"trained: {folder} is not a folder that `resight train` wrote: {error}"
+        ) from error

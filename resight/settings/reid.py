@@ -123,6 +123,8 @@ class ReidSettings(Group):
     """The pixels that a crop is scaled to."""
     confident_score: float = Field(default=0.5, gt=0, le=1)
     """The score from which a match is confident. Higher is more precise and finds fewer."""
+    heads_id: str = ""
+    """Names the trained heads. A model folder sets it."""
     major: MajorSettings = MajorSettings()
     views: ViewSettings = ViewSettings()
     looks: LookSettings = LookSettings()
@@ -133,5 +135,5 @@ class ReidSettings(Group):
     @property
     def model_id(self) -> str:
         """Names all that a vector depends on. Vectors of different ids are never compared."""
-        recipe = repr((self.side, self.looks.margin, self.looks.stripes))
+        recipe = repr((self.side, self.looks.margin, self.looks.stripes, self.heads_id))
         return f"{self.model}#{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"

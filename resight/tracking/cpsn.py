@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from resight.detection.cells import pool_cells
+from resight.detection.cells import pool_cells, unit
 from resight.models.arrays import Array
+from resight.models.heads import Heads
 from resight.settings.vision import CpsnSettings
 
 
@@ -14,6 +15,11 @@ def appearances(maps: Mapping[int, Array], boxes: Array, settings: CpsnSettings)
     if not settings.enabled:
         return np.empty((len(boxes), 0, 0, 0), np.float32)
     return np.stack([pool_cells(maps[stage], boxes, *settings.grid) for stage in settings.stages], axis=1)
+
+
+def projected(cells: Array, heads: Heads) -> Array:
+    """Through each stage's trained 1 × 1 projection, if there are any."""
+    return unit(cells @ heads["stages"]) if "stages" in heads and cells.size else cells
 
 
 def similarity(first: Array, second: Array, settings: CpsnSettings) -> Array:

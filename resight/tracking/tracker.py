@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from resight.detection.cells import unit
 from resight.detection.detections import Detections
 from resight.models.arrays import Array
+from resight.models.heads import Heads
 from resight.settings.vision import TrackingSettings
 from resight.tracking import cpsn
 from resight.tracking.camera import STILL, camera_motion
@@ -38,8 +39,8 @@ class _Live:
 class Tracker:
     """Takes the keyframes of one shot, in order."""
 
-    def __init__(self, settings: TrackingSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: TrackingSettings, heads: Heads) -> None:
+        self._settings, self._heads = settings, heads
         self._times_s: list[float] = []
         self._live: list[_Live] = []
         self._tracks: list[Track] = []
@@ -48,7 +49,7 @@ class Tracker:
     def add(self, time_s: float, detections: Detections, maps: Mapping[int, Array], colours: Array) -> None:
         settings, keyframe = self._settings, len(self._times_s)
         self._predict(time_s, maps[_CAMERA_STAGE])
-        looks = cpsn.appearances(maps, detections.boxes, settings.cpsn)
+        looks = cpsn.projected(cpsn.appearances(maps, detections.boxes, settings.cpsn), self._heads)
         credible = detections.scores >= settings.start_score
         leaders = np.unique(detections.classes.argmax(1), return_index=True)[1]
         credible[leaders] |= detections.scores[leaders] >= settings.leader_score

@@ -8,6 +8,7 @@ from resight.reid.looking import look_at
 from resight.reid.looks import Look
 from resight.reid.scenes import is_blank
 from resight.reid.similarity import Likeness, look_similarity, scores
+from resight.settings import Settings
 from resight.settings.reid import ReidSettings, ScoringSettings
 from tests import networks
 from tests.pictures import WHOLE, pasted, photo, plain
@@ -19,7 +20,7 @@ BOX = np.array([0.3, 0.15, 0.4, 0.7])
 def likeness(picture, label, box=BOX):
     """As the matcher sees it, after a trip through its message."""
     look = look_at(picture, box, kind_of(label), networks.embedder(), SETTINGS.looks, points=True)
-    return Likeness(label, [read_look(one) for one in embedding_messages("id", [look], SETTINGS)])
+    return Likeness(label, [read_look(one) for one in embedding_messages("id", [look], Settings())])
 
 
 def test_one_animal_in_two_places_matches_and_two_in_one_place_do_not():
@@ -77,8 +78,8 @@ def test_faces_decide_between_people_only_where_both_show_one():
 
 def test_an_object_keeps_its_mean_and_only_its_distinct_views():
     front, back = (Look([vector] * 3) for vector in np.eye(2, dtype=np.float32))
-    assert len(embedding_messages("id", [front, front], SETTINGS)) == 1
-    kept = [read_look(one).parts[0] for one in embedding_messages("id", [front, back], SETTINGS)]
+    assert len(embedding_messages("id", [front, front], Settings())) == 1
+    kept = [read_look(one).parts[0] for one in embedding_messages("id", [front, back], Settings())]
     assert np.array(kept) == pytest.approx(np.array([[0.707, 0.707], [1, 0], [0, 1]]), abs=1e-3)
 
 

@@ -19,7 +19,7 @@ def maps_of(picture):
 
 def track(keyframes, **settings):
     """Each keyframe gives the left edge of the photos in it. Returns each tracklet's left edges."""
-    tracker = Tracker(TrackingSettings(**settings))
+    tracker = Tracker(TrackingSettings(**settings), heads={})
     for number, lefts in enumerate(keyframes):
         boxes = np.array([[left, 0.3, 0.15, 0.45] for left in lefts.values()]).reshape(-1, 4)
         picture = plain()

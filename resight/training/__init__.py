@@ -1,0 +1,1 @@
+"""Fits heads and a calibration to a platform's own labelled videos."""

@@ -1,0 +1,108 @@
+"""What the networks make of each labelled video, computed once and cached."""
+
+import hashlib
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from resight.consumers.embeddings import read_look
+from resight.consumers.vision_messages import decode_picture, read_tracklet
+from resight.errors import ResightError
+from resight.evaluation.sets import read_truth
+from resight.models.arrays import Array
+from resight.models.detector import Detector
+from resight.models.recipe import cache_folder
+from resight.operations.library import Library
+from resight.reid.majors import prominence
+from resight.reid.similarity import Likeness
+from resight.reid.views import choose_views
+from resight.settings import Settings
+from resight.settings.reid import ViewSettings
+from resight.settings.vision import CpsnSettings
+from resight.storage.catalog import results
+from resight.storage.keyframes import read_keyframes
+from resight.storage.stores import Stores
+from resight.tracking import cpsn
+from resight.v1.video_pb2 import Outcome
+
+PAPERS_CPSN = CpsnSettings(stages=(2, 4), cross_layer=True)
+_CPSN_VIEWS = ViewSettings(a_tracklet=2, gap_s=0.01)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A video's most prominent major object, which its label is taken to name."""
+
+    likeness: Likeness
+    appearances: Array
+    """Views × stages × cells × channels, as CPSN compares them."""
+
+
+@dataclass(frozen=True)
+class Example:
+    instance: str
+    subject: Subject
+
+
+def read_examples(
+    folder: Path, settings: Settings, progress: Callable[[Outcome, int], None] | None = None
+) -> list[Example]:
+    """Videos that fail, or show nothing, are left out."""
+    truth = read_truth(folder)
+    if unlabelled := [name for name, labels in truth.items() if "instance" not in labels]:
+        raise ResightError(f"{folder / 'truth.json'} gives no instance for {unlabelled[0]}")
+    caches = {name: _cache_file(folder / name, settings) for name in truth}
+    if new := {folder / name: file for name, file in caches.items() if not file.exists()}:
+        _analyse(new, settings, progress)
+    subjects = {name: pickle.loads(file.read_bytes()) for name, file in caches.items()}
+    return [Example(str(truth[name]["instance"]), subject) for name, subject in subjects.items() if subject]
+
+
+def _cache_file(video: Path, settings: Settings) -> Path:
+    status = video.stat()
+    analysis = settings.model_dump_json(include={"video", "detection", "tracking", "reid"})
+    key = repr((video.resolve(), status.st_size, status.st_mtime_ns, analysis))
+    return cache_folder() / "training" / hashlib.sha256(key.encode()).hexdigest()[:32]
+
+
+def _analyse(
+    caches: dict[Path, Path], settings: Settings, progress: Callable[[Outcome, int], None] | None
+) -> None:
+    with TemporaryDirectory(prefix="resight-") as data:
+        settings = settings.embedded_in(Path(data))
+        with Library(settings) as library:
+            outcomes = library.ingest(caches, progress=progress)
+        detector, stores = Detector(settings.detection, settings.inference), Stores(settings)
+        for outcome, file in zip(outcomes, caches.values(), strict=True):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            draft = file.with_suffix(".draft")
+            draft.write_bytes(pickle.dumps(_subject(outcome.video_id, stores, detector, settings)))
+            draft.replace(file)
+        stores.close()
+
+
+def _subject(video_id: str, stores: Stores, detector: Detector, settings: Settings) -> Subject | None:
+    analysis = results.analysis_of(stores.catalog, video_id)
+    majors = {major.key.object_id: major for major in results.majors_of(stores.catalog, video_id)}
+    showings = [
+        (read_tracklet(tracklet), majors[found.object_id])
+        for found in analysis.objects
+        if found.object_id in majors
+        for tracklet in found.tracklets
+    ]
+    if not showings:
+        return None
+    tracklet, major = max(showings, key=lambda showing: prominence(showing[0]))
+    views = choose_views(
+        tracklet, np.array([keyframe.time_s for keyframe in analysis.keyframes]), _CPSN_VIEWS
+    )
+    jpegs = read_keyframes(stores.blobs, [analysis.keyframes[number] for number in views])
+    maps = (detector.encode(decode_picture(jpeg), settings.detection.pixels).maps for jpeg in jpegs)
+    cells = [
+        cpsn.appearances(own, box[None], PAPERS_CPSN) for own, box in zip(maps, views.values(), strict=True)
+    ]
+    return Subject(Likeness(major.label, [read_look(one) for one in major.embeddings]), np.concatenate(cells))

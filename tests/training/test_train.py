@@ -1,0 +1,89 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from resight.consumers.embeddings import embedding_messages, read_look
+from resight.detection.cells import unit
+from resight.errors import ResightError
+from resight.models.heads import load_heads
+from resight.reid.looks import Look
+from resight.reid.similarity import Likeness
+from resight.settings import load_settings
+from resight.tracking import cpsn
+from resight.training import examples, train
+from resight.training.examples import PAPERS_CPSN, Example, Subject
+from resight.training.fitting import pointwise
+from tests import clips
+
+
+def drowned(identities=48, videos=4):
+    """Half of each vector tells who it is, and the louder half where the video was made."""
+    random = np.random.default_rng(0)
+
+    def vectors(identity, *shape):
+        return unit(
+            np.concatenate([np.broadcast_to(identity, (*shape, 8)), 2 * random.normal(size=(*shape, 8))], -1)
+        )
+
+    for number, identity in enumerate(random.normal(size=(identities, 8))):
+        for _ in range(videos):
+            look = Look([*vectors(identity, 2), np.ones(1)], vectors(identity, 4))
+            cells = np.repeat(vectors(identity, 1, 2, 1), 5, axis=2)
+            yield Example(str(number), Subject(Likeness("person", [look]), cells.astype(np.float32)))
+
+
+def test_training_finds_the_identity_under_the_noise_and_a_setting_selects_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(train, "read_examples", lambda *_: list(drowned()))
+    settings = load_settings(training={"steps": 100, "learning_rate": 0.02})
+    report = train.train(tmp_path, tmp_path / "model", settings)
+
+    assert (report.heads, report.held_out_videos) == (["parts", "stripes", "stages"], 48)
+    assert report.before["rank_1"] < 0.7 < 0.9 < report.after["rank_1"]
+    assert report.before["cpsn_rank_1"] < 0.7 < 0.9 < report.after["cpsn_rank_1"]
+    assert min(report.after["confident_precision"], report.after["confident_recall"]) > 0.75
+
+    trained = load_settings(trained=tmp_path / "model", reid={"scoring": {"verified": 3}})
+    assert trained.reid.model_id != settings.reid.model_id
+    assert trained.reid.scoring.person.radius != settings.reid.scoring.person.radius
+    assert (trained.tracking.cpsn.stages, trained.reid.scoring.verified) == ((2, 4), 3)
+    look = next(drowned()).subject.likeness.looks[0]
+    stored = read_look(embedding_messages("id", [look], trained)[0])
+    assert stored.stripes == pytest.approx(look.through(load_heads(trained.trained)).stripes, abs=1e-3)
+    assert stored.stripes != pytest.approx(look.stripes, abs=0.1)
+
+
+def test_too_few_identities_and_a_folder_in_use_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(train, "read_examples", lambda *_: list(drowned(identities=7)))
+    with pytest.raises(ResightError, match="needs 8 instances"):
+        train.train(tmp_path, tmp_path / "model", load_settings())
+    (tmp_path / "kept").touch()
+    with pytest.raises(ResightError, match="in use"):
+        train.train(tmp_path, tmp_path, load_settings())
+
+
+def test_a_folder_that_holds_no_model_is_named(tmp_path):
+    with pytest.raises(ResightError, match=str(tmp_path)):
+        load_settings(trained=tmp_path)
+
+
+def test_the_similarity_that_is_trained_is_the_trackers():
+    cells = unit(np.random.default_rng(0).normal(size=(3, 2, 18, 8)))
+    expected = [cpsn.similarity(cells, one[None], PAPERS_CPSN) for one in cells]
+    assert pointwise(torch.from_numpy(cells)).numpy() == pytest.approx(np.array(expected))
+
+
+def test_real_videos_are_analysed_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(examples, "cache_folder", lambda: tmp_path / "cache")
+    clips.write_video(tmp_path / "cat.mp4", clips.still("chelsea", 1, (480, 320)))
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "truth.json").write_text(
+        json.dumps({"cat.mp4": {"instance": 7}, "empty.mp4": {"instance": 7}})
+    )
+
+    examples.read_examples(tmp_path, load_settings())
+    monkeypatch.delattr(examples, "_analyse")
+    [example] = examples.read_examples(tmp_path, load_settings())
+    assert (example.instance, example.subject.likeness.label) == ("7", "cat")
+    assert example.subject.appearances.shape == (2, 2, 18, 128)
