@@ -1,5 +1,6 @@
 """What every Kafka client of ours shares: how it reaches the brokers, and how its faults are reported."""
 
+import re
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,16 +12,21 @@ from resight.errors import ResightError, StoreError
 from resight.settings import Settings
 from resight.settings.kafka import BrokerSettings
 
+_SERVER = re.compile(r"(\w+://)?([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?")
+
 
 def client_options(settings: Settings) -> dict[str, Any]:
     if not settings.kafka:
         raise ResightError(
             "Kafka is not configured: set RESIGHT_KAFKA to its bootstrap servers, as host:port"
         )
+    servers = [server.strip() for server in settings.kafka.split(",") if server.strip()]
+    if not servers or not all(map(_SERVER.fullmatch, servers)):
+        raise ResightError("RESIGHT_KAFKA must list the bootstrap servers as host:port, with commas")
     broker = settings.broker
     tls = broker.tls or broker.ca_file or broker.certificate_file
     return {
-        "bootstrap_servers": [server.strip() for server in settings.kafka.split(",") if server.strip()],
+        "bootstrap_servers": servers,
         "client_id": "resight",
         "security_protocol": ("SASL_" if broker.sasl_mechanism else "") + ("SSL" if tls else "PLAINTEXT"),
         "ssl_context": _tls_context(broker) if tls else None,

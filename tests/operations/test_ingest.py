@@ -12,6 +12,7 @@ from resight.errors import ModelError
 from resight.pipeline import Pipeline, capacity
 from resight.settings.video import Limits, VideoSettings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
+from tests.servers import on_both_catalogs
 
 
 def ids(outcomes):
@@ -49,6 +50,7 @@ def test_a_file_reached_by_another_spelling_keeps_its_id_and_is_not_decoded(libr
     assert fake_vision.decoded == ["a.mp4"]
 
 
+@on_both_catalogs
 def test_two_files_with_the_same_bytes_are_two_videos_and_stay_so_when_moved(library, write, fake_vision):
     write("v/a.mp4", "cat")
     write("v/b.mp4", "cat")
@@ -74,6 +76,7 @@ def test_files_that_swap_names_keep_their_ids(library, write):
     ]
 
 
+@on_both_catalogs
 def test_other_bytes_under_a_finished_id_are_refused_naming_both_paths(library, write, monkeypatch):
     first, second = write("one/a.mp4", "cat").resolve(), write("two/a.mp4", "dog").resolve()
     monkeypatch.chdir(first.parent)
@@ -103,6 +106,7 @@ def test_new_bytes_at_an_old_path_are_a_new_video_under_a_new_prefix(library, wr
 
 
 @pytest.mark.parametrize(("text", "status"), [("broken", STATUS_FAILED), ("cut", STATUS_PARTIAL)])
+@on_both_catalogs
 def test_failed_and_partial_videos_stop_nothing_and_are_tried_again(
     library, write, fake_vision, text, status
 ):
@@ -137,6 +141,7 @@ def test_oversized_and_special_files_fail_without_being_read(library, settings, 
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="APFS takes only UTF-8 names")
+@on_both_catalogs
 def test_a_name_that_is_not_utf8_works_throughout(library, write):
     name = os.fsdecode(b"caf\xe9.mp4")
     assert ids(library.ingest(write(name, "cat"))) == ["caf\\xe9.mp4"]
@@ -164,6 +169,7 @@ def test_a_network_that_cannot_load_blames_no_video(library, write, monkeypatch)
     assert library.ingest("a.mp4")[0].status == STATUS_DONE
 
 
+@on_both_catalogs
 def test_a_video_deleted_during_its_ingest_stops_nothing(library, settings, write, fake_vision):
     def delete_first(shots):
         if shots.upload.video_id == "v/a.mp4":

@@ -140,3 +140,15 @@ def test_tls_and_sasl_are_settings(new_service, kafka):
     for wrong in (secure | {"password": "wrong"}, login | {"tls": True}):
         with pytest.raises(StoreError, match="broker"):
             check_topics(Settings(kafka=kafka.secure_address, broker=wrong | {"timeout_s": 2}))
+
+
+def test_mistakes_are_named(new_service):
+    service = new_service()
+    assert "RESIGHT_KAFKA" in service.run("consume", "shots", status=1, RESIGHT_KAFKA="").stderr
+    assert "host:port" in service.run("topics", "create", status=1, RESIGHT_KAFKA="localhost:kafka").stderr
+    assert "no stage shot:" in service.run("consume", "shot", status=1).stderr
+
+    rows = ['{"video_id": "a", "delete": true}', "", "oops", '{"video_id": "b", "uri": "elsewhere.mp4"}']
+    (service.folder / "list.jsonl").write_text("\n".join(rows))
+    report = service.run("submit", "--manifest", "list.jsonl", status=1).stderr
+    assert all(part in report for part in ("line 3: refused: it is not JSON", "line 4: refused", "1 sent"))

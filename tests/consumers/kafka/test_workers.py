@@ -2,7 +2,7 @@
 
 import signal
 
-from resight.storage.catalog import outbox
+from resight.storage.catalog import attempts, outbox
 from resight.v1.analysis_pb2 import Features
 from resight.v1.events_pb2 import FAULT_CRASHES
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED
@@ -12,14 +12,14 @@ from tests.storm import findings, weather
 
 def test_a_long_job_is_done_once_and_shows_as_a_stall(new_service):
     service = new_service(
-        consumer={"max_poll_interval_s": 3, "session_timeout_s": 3}, topics={"partitions": 1}
+        consumer={"max_poll_interval_s": 5, "session_timeout_s": 5}, topics={"partitions": 1}
     )
     worker = service.start().when_ready()
     service.upload("long", "slow")
     service.upload("after", "cat")
     assert service.settled("after") == [STATUS_DONE]
-    wait_for(lambda: worker.metric("resight_stalled_seconds", stage="tracklets") > 9)
-    assert worker.metric("resight_consumer_lag", stage="tracklets") == 1
+    wait_for(lambda: worker.metric("resight_stalled_seconds", stage="tracklets") > 15)
+    wait_for(lambda: worker.metric("resight_consumer_lag", stage="tracklets") == 1)
     assert service.lag()["tracklets"] in (1, 2)  # nothing is committed past it
 
     (service.folder / "go").touch()
@@ -29,12 +29,14 @@ def test_a_long_job_is_done_once_and_shows_as_a_stall(new_service):
 
 
 def test_sigterm_finishes_what_it_can_and_hands_back_the_rest(new_service):
-    service = new_service(consumer={"grace_s": 0.5})
+    service = new_service(consumer={"grace_s": 0.5}, topics={"partitions": 1})
     service.upload("long", "slow")
     worker = service.start("shots", "tracklets")
     wait_for(service.tracked)
     worker.terminate()
     assert (worker.wait(PATIENCE_S), service.lag()["tracklets"]) == (0, 1)
+    position = f"{service.names.topic('shots')}/0/0"
+    assert attempts.unended(service.catalog, position, besides="") == []  # a hand-back is no crash
 
     worker = service.start("tracklets", "--set", "consumer.grace_s=120")
     wait_for(lambda: len(service.tracked()) == 2)
@@ -74,7 +76,7 @@ def test_a_crash_between_commit_and_publishing_loses_no_match(new_service):
 
 
 def test_videos_that_reach_different_matchers_together_are_matched(new_service, postgres):
-    service = new_service(catalog=postgres.new_database())
+    service = new_service(catalog=postgres.new_database(), consumer={"session_timeout_s": 30})
     service.start("shots", "tracklets", "features")
     matchers = [service.start("matcher") for _ in range(2)]
     wait_for(lambda: all(each.log.read_text().count("Took on partitions") for each in matchers))
@@ -105,11 +107,25 @@ def test_a_file_that_is_not_there_yet_is_waited_for_and_holds_nothing_up(new_ser
         service.write("late.mp4", "cat")
         wait_for(lambda: worker.metric("resight_retries_total", stage="shots", cause="catalog"))
         assert (worker.probe("/readyz").status_code, worker.probe("/livez").status_code) == (503, 200)
-        assert worker.metric("resight_ready", part="matcher") == 0
+        wait_for(lambda: worker.metric("resight_ready", part="matcher") == 0)
     finally:
         postgres.start()
     assert set(service.settled(*late)) == {STATUS_DONE}
     assert worker.when_ready().metric("resight_dead_letters_total") == 0
+
+
+def test_workers_may_start_together_and_before_their_catalog(new_service, postgres):
+    service = new_service(catalog=postgres.new_database())
+    empty = postgres.new_database()
+    postgres.stop()
+    try:
+        workers = [service.start("shots", RESIGHT_CATALOG=empty) for _ in range(3)]
+        wait_for(lambda: all(each.metric("resight_retries_total", stage="start") for each in workers))
+    finally:
+        postgres.start()
+    assert "at format" in service.run("migrate", RESIGHT_CATALOG=empty).stderr
+    for worker in workers:
+        assert "already exists" not in worker.when_ready().log.read_text()
 
 
 def test_a_storm_changes_no_result(new_service, kafka, postgres):
