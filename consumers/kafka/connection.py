@@ -1,18 +1,37 @@
 """What every Kafka client of ours shares: how it reaches the brokers, and how its faults are reported."""
 
+import gc
 import re
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
 
 from kafka.errors import KafkaError
+from kafka.net.compat import KafkaNetClient
 
 from resight.errors import ResightError, StoreError
 from resight.settings import Settings
 from resight.settings.kafka import BrokerSettings
 
 _SERVER = re.compile(r"(\w+://)?([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?")
+
+_Client = TypeVar("_Client")
+
+
+def connect(kind: Callable[..., _Client], options: dict[str, Any]) -> _Client:
+    """Make a client. One that fails to connect would leave its thread and sockets behind, at every try."""
+    with ExitStack() as on_failure:
+        on_failure.callback(gc.collect)  # refused sockets sit in cycles, and an idle process seldom collects
+
+        def network(**given: Any) -> KafkaNetClient:
+            made = KafkaNetClient(**given)
+            on_failure.callback(made.close)
+            return made
+
+        client = kind(**options, kafka_client=network)
+        on_failure.pop_all()
+        return client
 
 
 def client_options(settings: Settings) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from google.protobuf.message import DecodeError
 from kafka import KafkaConsumer, TopicPartition
 
-from resight.consumers.kafka.connection import broker_faults, client_options, milliseconds
+from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
 from resight.consumers.kafka.intake import Job
 from resight.consumers.kafka.topics import DEAD_LETTERS, Names, check_topics
 from resight.errors import StoreError
@@ -64,7 +64,7 @@ def read_topic(settings: Settings, topic: str) -> Iterator[bytes]:
         "enable_auto_commit": False,
     }
     timeout_ms = milliseconds(settings.broker.timeout_s)
-    with broker_faults(), closing(KafkaConsumer(**client_options(settings), **options)) as consumer:
+    with broker_faults(), closing(connect(KafkaConsumer, client_options(settings) | options)) as consumer:
         partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
         consumer.assign(partitions)
         ends = consumer.end_offsets(partitions)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
-from resight.consumers.kafka.connection import broker_faults, client_options, milliseconds
+from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
 from resight.consumers.kafka.topics import LIVE, Names
 from resight.settings import Settings
 from resight.storage.catalog import Catalog, signatures
@@ -47,7 +47,7 @@ class Producer:
         """Block until every event is durable. After a StoreError, any of them may or may not be."""
         with broker_faults():
             with self._lock:
-                client = self._client = self._client or KafkaProducer(**self._options)
+                client = self._client = self._client or connect(KafkaProducer, self._options)
             try:
                 futures = []
                 for event in events:

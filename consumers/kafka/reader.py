@@ -13,7 +13,7 @@ from kafka.errors import KafkaError
 from kafka.structs import MemberState
 
 from resight import metrics
-from resight.consumers.kafka.connection import broker_faults, client_options, milliseconds
+from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
 from resight.consumers.kafka.desk import Desk
 from resight.consumers.kafka.intake import Intake
 from resight.consumers.kafka.patience import Patience
@@ -76,20 +76,20 @@ class Reader:
         self._turned_at = time.monotonic()
         limits = self._settings.consumer
         check_topics(self._settings, self._names.lane)
+        options = client_options(self._settings) | {
+            "group_id": self._names.group(self._stage),
+            "enable_auto_commit": False,
+            "auto_offset_reset": "earliest",
+            "isolation_level": "read_committed",
+            "allow_auto_create_topics": False,
+            "partition_assignment_strategy": [CooperativeStickyAssignor],
+            "session_timeout_ms": milliseconds(limits.session_timeout_s),
+            "heartbeat_interval_ms": milliseconds(limits.session_timeout_s / 10),
+            "max_poll_interval_ms": milliseconds(limits.max_poll_interval_s),
+            "metrics_enabled": False,
+        }
         with broker_faults():
-            consumer = KafkaConsumer(
-                **client_options(self._settings),
-                group_id=self._names.group(self._stage),
-                enable_auto_commit=False,
-                auto_offset_reset="earliest",
-                isolation_level="read_committed",
-                allow_auto_create_topics=False,
-                partition_assignment_strategy=[CooperativeStickyAssignor],
-                session_timeout_ms=milliseconds(limits.session_timeout_s),
-                heartbeat_interval_ms=milliseconds(limits.session_timeout_s / 10),
-                max_poll_interval_ms=milliseconds(limits.max_poll_interval_s),
-                metrics_enabled=False,
-            )
+            consumer = connect(KafkaConsumer, options)
             consumer.subscribe([self._names.topic(INPUTS[self._stage])], listener=_Listener(self._revoked))
         return consumer
 

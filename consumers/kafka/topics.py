@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kafka import KafkaAdminClient
 from kafka.errors import TopicAlreadyExistsError
 
-from resight.consumers.kafka.connection import broker_faults, client_options, milliseconds
+from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
 from resight.errors import ResightError, StoreError
 from resight.settings import Settings
 from resight.settings.kafka import LANE_PATTERN
@@ -50,7 +50,7 @@ def create_topics(settings: Settings, more_lanes: tuple[str, ...] = ()) -> dict[
     wanted = settings.topics
     lanes = [Names(wanted.prefix, lane) for lane in (LIVE, *wanted.lanes, *more_lanes)]
     created = dict.fromkeys((topic for lane in lanes for topic in lane.topics()), False)
-    with broker_faults(), closing(KafkaAdminClient(**client_options(settings))) as admin:
+    with broker_faults(), closing(connect(KafkaAdminClient, client_options(settings))) as admin:
         replication = wanted.replication or min(SAFE_REPLICATION, len(admin.describe_cluster()["brokers"]))
         for topic in sorted(created.keys() - admin.list_topics()):
             is_dead_letters = topic == lanes[0].topic(DEAD_LETTERS)
@@ -70,7 +70,7 @@ def create_topics(settings: Settings, more_lanes: tuple[str, ...] = ()) -> dict[
 
 def check_topics(settings: Settings, lane: str = LIVE) -> None:
     """Raise StoreError unless the brokers answer and hold every topic of a lane."""
-    with broker_faults(), closing(KafkaAdminClient(**client_options(settings))) as admin:
+    with broker_faults(), closing(connect(KafkaAdminClient, client_options(settings))) as admin:
         present = admin.list_topics()
     if missing := [topic for topic in Names(settings.topics.prefix, lane).topics() if topic not in present]:
         command = "resight topics create" + ("" if lane == LIVE else f" --lane {lane}")
