@@ -26,8 +26,10 @@ RELATED = 0.25
 """The likeness from which two pictures may be one that is out of place."""
 STEADY_FIDELITY = 0.96
 """Below this, the picture is tried as one that shakes or drifts, as a filmed screen does."""
-LOOSE_GAIN = 0.02
-"""The likeness that this must add."""
+SAME_MOMENT = 0.9
+"""Below this likeness, two keyframes may share only their backdrop, and be seconds out of step."""
+CLEAR_GAIN = 0.02
+"""The likeness that a freer fit must add to be preferred."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,10 @@ class Aligner:
     upload: Footage
     other: Footage
     settings: AlignmentSettings
+    compared: set[int]
+    """Ticks that earlier tracks of this pair ran through. Still footage, which runs alike at any offset,
+    would otherwise be followed from end to end for every guess.
+    """
 
     def align(self, guess: Guess) -> Track | None:
         """Settle the warp at one moment, then the timing around it, then follow both ways."""
@@ -69,13 +75,23 @@ class Aligner:
 
     def _sharpen(self, guess: Guess) -> Array | None:
         """Two keyframes' warp includes the camera's move between them. Find the moment that needs none."""
-        near = self.other.within(guess.other_tick - NEAR, guess.other_tick + NEAR + 1)
+        likeness, warp = self._best_moment(guess, NEAR, step=1)
+        if RELATED <= likeness < SAME_MOMENT:
+            wide_likeness, wide_warp = self._best_moment(guess, FAR // 2, step=3)
+            if wide_likeness > likeness + CLEAR_GAIN:
+                likeness, warp = wide_likeness, wide_warp
+        return warp if likeness >= self.settings.min_likeness else None
+
+    def _best_moment(self, guess: Guess, reach: int, step: int) -> tuple[float, Array]:
+        """The likeness and warp of the other's thumbnail that best fits the upload's at the guess."""
+        near = self.other.within(guess.other_tick - reach, guess.other_tick + reach + 1)
         if not (overlay := self._lay_over(range(guess.tick, guess.tick + 1), near, guess.warp)):
-            return None
-        mine = np.repeat(stacks.texture(overlay.upload), len(near), axis=0)
-        each = register_each(overlay, mine, np.array(near), guess.warp)
-        likeness = stacks.correlation(mine, stacks.texture(overlay.draw_other(near, each)))
-        return each[likeness.argmax()] if likeness.max() >= self.settings.min_likeness else None
+            return -1, guess.warp
+        other_ticks = np.array(near[::step])
+        mine = np.repeat(stacks.texture(overlay.upload), len(other_ticks), axis=0)
+        each = register_each(overlay, mine, other_ticks, guess.warp)
+        likeness = stacks.correlation(mine, stacks.texture(overlay.draw_other(other_ticks, each)))
+        return float(likeness.max()), each[likeness.argmax()]
 
     def _follow(self, track: Track, mapping: Mapping, *, forwards: bool) -> Iterator[Track]:
         """Compare window after window, for as long as the last one ends in agreement."""
@@ -87,6 +103,8 @@ class Aligner:
             start = track.ticks[-1] + 1 if forwards else track.ticks[0] - WINDOW
             if not len(ticks := self._shared(range(start, start + WINDOW), mapping)):
                 return
+            if self.compared.issuperset(ticks.tolist()):
+                return
             # A few ticks of the last window give the new one's edge its neighbours.
             window = self.upload.within(ticks[0] - NEAR, ticks[-1] + 1 + NEAR)
             first, stop = mapping.other_ticks([window.start, window.stop])
@@ -96,13 +114,11 @@ class Aligner:
                 return
             # One window tells the speed only roughly, and the whole way so far tells it well.
             mapping = register(overlay, ticks, mapping, steps=1).pinned(pin, float(ticks.mean()))
-            if not (compared := self._compare(overlay, mapping)):
+            if not (whole := self._compare(overlay, mapping)):
                 return
-            if not (new := np.isin(compared.ticks, ticks)).any():
+            if not (new := np.isin(whole.ticks, ticks)).any():
                 return
-            track = Track(
-                compared.ticks[new], compared.other_ticks[new], compared.warps[new], compared.agreement[new]
-            )
+            track = Track(whole.ticks[new], whole.other_ticks[new], whole.warps[new], whole.agreement[new])
             yield track
 
     def _compare(self, overlay: Overlay, mapping: Mapping) -> Track | None:
@@ -114,7 +130,7 @@ class Aligner:
         if related.any() and np.quantile(steady["fidelity"][related], 0.25) < STEADY_FIDELITY:
             each = register_each(overlay, stacks.texture(mine), other_ticks, mapping.warp)
             loose = agree(mine, overlay.draw_other(other_ticks, each))
-            if (loose["likeness"] - steady["likeness"])[related].mean() > LOOSE_GAIN:
+            if (loose["likeness"] - steady["likeness"])[related].mean() > CLEAR_GAIN:
                 return Track(ticks, other_ticks, each, loose)
         return Track(ticks, other_ticks, np.tile(mapping.warp, (len(ticks), 1, 1)), steady)
 

@@ -37,10 +37,10 @@ class Hit:
     """The earliest video of the group of copies that this one is in."""
 
 
-Lookup = Callable[[SparseVector, int, str | None], Sequence[Hit]]
+Lookup = Callable[[SparseVector, int, Sequence[str]], Sequence[Hit]]
 """Given a query and a count, gives that many of the best chunks, best first.
 
-They are chunks of the one video named by the third argument, or else of any video but the upload.
+They are chunks of the videos that the third argument names, or if it is empty of any but the upload.
 """
 
 
@@ -61,7 +61,7 @@ def indexed_vector(footage: Footage, chunk: Chunk) -> SparseVector:
 
 
 def find_candidates(
-    stretch: Stretch, lookup: Lookup, settings: CandidateSettings, only: str | None = None
+    stretch: Stretch, lookup: Lookup, settings: CandidateSettings, only: Sequence[str]
 ) -> list[tuple[Route, Hit]]:
     """Ask the index at most five times. Each query's best hit comes first, then the rest by score."""
     ranked = []

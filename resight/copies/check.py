@@ -1,11 +1,12 @@
 """Checks an upload against everything in an index."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
 
+from resight.copies.agreement import holds
 from resight.copies.alignment import Aligner
 from resight.copies.candidates import Hit, Lookup, Route, find_candidates
 from resight.copies.discounts import drop_common, is_packaging
@@ -32,16 +33,18 @@ def find_copies(
     open_footage: Callable[[str], Footage | None],
     settings: CopySettings,
     *,
+    viral_ids: Sequence[str] = (),
     discount_common: bool = True,
 ) -> list[Copy]:
     """The videos that share footage with the upload, in order of id. Blocks while it works.
 
-    `open_footage` gives None for a video that is gone. Banks turn `discount_common` off, so that an entry
-    counts however many others hold its footage.
+    `open_footage` gives None for a video that is gone. `viral_ids` names the earliest video of each group
+    that makes up a tenth of the index or more: their words weigh too little to be found in open competition.
+    Banks turn `discount_common` off, so that an entry counts however many others hold its footage.
     """
     check = _Check(upload, lookup, lru_cache(HELD_VIDEOS)(open_footage), settings)
     for stretch in stretches(upload, settings.candidates.stretch_s):
-        check.search(stretch)
+        check.search(stretch, viral_ids)
     copies = list(check.copies())
     if discount_common:
         return drop_common(copies, check.findings.groups, upload.ticks, settings.discounts)
@@ -61,16 +64,21 @@ class _Check:
         self._lookup = lookup
         self._open = open_footage
         self._settings = settings
+        self._guessed: set[tuple[str, int, int, bytes]] = set()
         self._other_takes: set[str] = set()
+        self._compared: dict[str, set[int]] = defaultdict(set)
 
-    def search(self, stretch: Stretch) -> None:
+    def search(self, stretch: Stretch, viral_ids: Sequence[str]) -> None:
         limits = self._settings.candidates
+        self._guessed.clear()
+        if viral_ids:
+            self._round(stretch, limits.max_alignments // 2, only=viral_ids)
         tried = self._round(stretch, limits.max_alignments)
         if len({hit.video_id for hit in tried}) >= limits.crowd:
             # Popular footage or a popular logo filled the answers, and may hide something rarer.
             self._round(stretch.without(self._words_of(tried)), limits.max_alignments // 2)
         for earliest in self.findings.groups_without_earliest(stretch.ticks)[:MAX_GROUPS]:
-            self._round(stretch, MAX_MISSES, only=earliest)
+            self._round(stretch, MAX_MISSES, only=[earliest])
 
     def copies(self) -> Iterator[Copy]:
         for video_id, segments in sorted(self.findings.segments.items()):
@@ -82,7 +90,7 @@ class _Check:
                 if not is_packaging(copy, self._upload, other, self._settings.discounts):
                     yield copy
 
-    def _round(self, stretch: Stretch, alignments: int, only: str | None = None) -> set[Hit]:
+    def _round(self, stretch: Stretch, alignments: int, only: Sequence[str] = ()) -> set[Hit]:
         """Query, and align the candidates' guesses in turn. Returns the hits that were aligned."""
         candidates = find_candidates(stretch, self._lookup, self._settings.candidates, only)
         waiting = deque((hit, self._guesses(stretch, route, hit)) for route, hit in candidates)
@@ -101,12 +109,17 @@ class _Check:
         wanted = partial(self.findings.wants, hit.video_id)
         if any(map(wanted, stretch.ticks)) and (other := self._open(hit.video_id)):
             for guess in make_guesses(stretch, route, hit, other, wanted, self._settings.candidates):
-                yield other, guess
+                # Neighbouring chunks of one video often lead to the same guess.
+                key = hit.video_id, guess.tick, guess.other_tick, guess.warp.round(1).tobytes()
+                if key not in self._guessed:
+                    self._guessed.add(key)
+                    yield other, guess
 
     def _align(self, video_id: str, other: Footage, guess: Guess) -> bool:
         """Record what a guess leads to, and say whether that explains the guess's own moment."""
         settings = self._settings.alignment
-        if track := Aligner(self._upload, other, settings).align(guess):
+        if track := Aligner(self._upload, other, settings, self._compared[video_id]).align(guess):
+            self._compared[video_id].update(track.ticks[holds(track.agreement, settings)].tolist())
             for segment in cut_segments(track, self._upload, other, settings):
                 self.findings.add(video_id, segment)
             if shows_another_take(track, settings):

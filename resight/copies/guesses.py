@@ -1,5 +1,6 @@
 """First guesses at how a candidate lies over the upload. Most false candidates end here, cheaply."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -68,22 +69,25 @@ def _from_points(
     settings: CandidateSettings,
 ) -> Iterator[Guess]:
     mirrored = route is Route.MIRRORED_POINTS
-    frames = stretch.mirrored_frames if mirrored else stretch.frames
+    choices = deque([stretch.mirrored_frames if mirrored else stretch.frames])
     others = other.frames(hit.start_s, hit.end_s)
     for _ in range(MAX_TRIES):
-        frames = [frame for frame in frames if wanted(_tick(stretch.footage, frame))]
-        if not (pairs := _best_first(_votes(frames, others), MIN_VOTES)):
+        if not choices:
             return
+        frames = [frame for frame in choices.popleft() if wanted(_tick(stretch.footage, frame))]
+        if not (pairs := _best_first(_votes(frames, others), MIN_VOTES)):
+            continue
         frame, other_frame = frames[pairs[0][0]], others[pairs[0][1]]
         first, second, tick = frame.features, other_frame.features, _tick(stretch.footage, frame)
         if not (alignment := verify(first, second, settings.min_points)):
-            return
+            continue
         warp = np.vstack([alignment.transform / [[second.width], [second.height]], [0, 0, 1]])
         warp = warp * [first.width, first.height, 1] @ (warps.MIRROR if mirrored else np.eye(3))
         yield Guess(tick, _tick(other, other_frame), warp)
         if wanted(tick):
-            # A shared logo or backdrop led nowhere, and may be drowning out what is really shared.
-            frames = [_away_from(first.points[alignment.pairs[:, 0]], each) for each in frames]
+            # The points may be a shared logo's, which drown out what is really shared. Or the moment was bad.
+            choices.append([_away_from(first.points[alignment.pairs[:, 0]], each) for each in frames])
+        choices.append([each for each in frames if each is not frame])
 
 
 def _away_from(points: Array, frame: Frame) -> Frame:
@@ -92,7 +96,12 @@ def _away_from(points: Array, frame: Frame) -> Frame:
 
 
 def _tick(footage: Footage, frame: Frame) -> int:
-    return min(int(frame.time_s * STRIP_RATE), footage.ticks - 1)
+    """The keyframe's tick, or the next within its shot if a cut blends two pictures into that one."""
+    tick = int(frame.time_s * STRIP_RATE)
+    cuts = footage.cuts_s * STRIP_RATE
+    if len(blending := cuts[(cuts > tick) & (cuts < tick + 1)]):
+        tick += 1 if blending[0] <= frame.time_s * STRIP_RATE + 1e-3 else -1
+    return min(max(tick, 0), footage.ticks - 1)
 
 
 def _best_first(scores: Array, least: float) -> list[tuple[int, int]]:

@@ -42,10 +42,13 @@ def cut_segments(
         if len(run) < 2:
             continue
         ends, agreement = run[[0, -1]], track.agreement[run[0] : run[-1] + 1]
-        moves = _moves_alike(agreement, settings)
         speed = float(np.diff(track.other_ticks[ends])[0] / np.ptp(ends))
-        in_range = 1 / fastest <= speed <= fastest
-        if in_range and (moves or _looks_alike(agreement, settings)):
+        if not 1 / fastest <= speed <= fastest:
+            continue
+        moves = _moves_alike(
+            agreement, 1 if shows_another_take(track, settings) else abs(np.log2(speed)), settings
+        )
+        if moves or _looks_alike(agreement, settings):
             warp = track.warps[run[0] + agreement["likeness"].argmax()]
             yield Segment(
                 *_seconds(track.ticks[ends], 1, upload),
@@ -62,13 +65,15 @@ def shows_another_take(track: Track, settings: AlignmentSettings) -> bool:
     return bool(differing.sum() >= OTHER_TAKE_S * STRIP_RATE)
 
 
-def _moves_alike(agreement: Array, settings: AlignmentSettings) -> bool:
+def _moves_alike(agreement: Array, doubt: float, settings: AlignmentSettings) -> bool:
+    """Doubt, from 0 to 1, raises the bar: among all offsets and speeds, some passers-by keep step."""
     # The cuts into and out of a shared card are no motion of its own.
     inner = agreement[2:-2]
     busy = inner[(inner["activity"] >= QUIET) & (inner["texture"] >= BLANK)]
     weights = np.interp(busy["activity"], CLEAR_ACTIVITY, (0, 1))
     moving_s = weights.sum() / STRIP_RATE
-    needed = np.interp(moving_s, BRIEF_S, (settings.min_brief_motion, settings.min_motion))
+    doubt = max(doubt, float(np.interp(moving_s, BRIEF_S, (1, 0))))
+    needed = np.interp(doubt, (0, 1), (settings.min_motion, settings.min_doubtful_motion))
     return bool(moving_s >= settings.min_moving_s and np.average(busy["motion"], weights=weights) >= needed)
 
 

@@ -13,6 +13,8 @@ from resight.models.arrays import Array
 SIDE = 16
 STEP = 4
 """Ticks between sketches."""
+MAX_THUMBNAILS = 32
+"""Roughly. A slide that stays for an hour may be one keyframe, and so one chunk."""
 MARGINS = (0.0, 0.08)
 """A thumbnail is also sketched without its margin, so that a cropped copy comes close to one sketch."""
 MIN_CONTRAST = 0.75
@@ -49,7 +51,7 @@ class Sketches:
 
 def sketch(footage: Footage, stretch: range, *, every_way: bool = False) -> Sketches:
     """Sketch a stretch of video, inside its bars: as it is shown, or also turned and mirrored every way."""
-    ticks = stretch[::STEP]
+    ticks = stretch[:: max(STEP, len(stretch) // MAX_THUMBNAILS)]
     thumbnails = footage.thumbnails(ticks)
     box, (height, width) = content_box(thumbnails), thumbnails.shape[1:]
     size = np.array([width, height] * 2)

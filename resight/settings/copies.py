@@ -46,8 +46,8 @@ class AlignmentSettings(Group):
     """Of footage in which only the camera moves. Lower takes two photos of one thing for one."""
     min_motion: Share = 0.5
     """Of what moves, the camera apart. Lower takes two takes from one camera for one."""
-    min_brief_motion: Share = 0.72
-    """The same for a second or so, in which two passers-by may well keep step."""
+    min_doubtful_motion: Share = 0.72
+    """The same for a brief segment, one at half or double speed, or one beside another take of its scene."""
     min_moving_s: PositiveFloat = 0.45
     """Agreeing motion that proves a copy. Lower finds shorter excerpts, and chance agreements."""
     max_gap_s: PositiveFloat = 0.75

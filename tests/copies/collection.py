@@ -30,10 +30,15 @@ class Video:
     pieces: list
 
 
+def _repeatable(stream):
+    """With its macroblock tree, x264 gives other bytes on every run on some processors."""
+    stream.options = {"preset": "veryfast", "crf": "20", "mbtree": "0", "threads": "1"}
+
+
 def analyse(clip):
     keyframes, pieces = [], []
     with TemporaryDirectory() as folder:
-        path = write_video(Path(folder) / "clip.mp4", clip, FPS)
+        path = write_video(Path(folder) / "clip.mp4", clip, FPS, prepare=_repeatable)
         summary = scan(path, VideoSettings(), 1, keyframes.append, pieces.append)
     times_s, shots = [each.time_s for each in keyframes], [each.shot for each in keyframes]
     chosen = [keyframes[at] for at in choose_frames(times_s, shots, SEARCH.features)]
@@ -99,7 +104,7 @@ class Collection:
         rows, terms, weights = self._postings
         scores = np.bincount(rows, weights * np.isin(terms, query.terms, kind="table"))
         hits = (replace(self._chunks[at][0], score=scores[at]) for at in np.argsort(-scores) if scores[at])
-        return [hit for hit in hits if only in (None, hit.video_id)][:count]
+        return [hit for hit in hits if not only or hit.video_id in only][:count]
 
 
 def _footage(video, work):

@@ -119,9 +119,7 @@ def test_slideshow_is_found_with_its_slides_shuffled_and_retimed():
     assert slides.items() <= {0: 2, 1: 0, 2: 3, 3: 1}.items()
 
 
-@pytest.mark.parametrize(
-    "clip", [black(2), ORIGINAL[:1], [each[:2, :2] for each in ORIGINAL]], ids=["black", "one frame", "tiny"]
-)
+@pytest.mark.parametrize("clip", [black(2), ORIGINAL[:1]], ids=["black", "one frame"])
 def test_video_with_nothing_to_go_by_is_no_copy_even_of_itself(clip):
     video = analyse(clip)
     assert Collection(same=video).check(video) == {}

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.copies.collection import Collection, analyse, strung_together
-from tests.copies.scenes import branded, cut, mirrored, scene
+from tests.copies.scenes import barred, branded, card, cut, inset, mirrored, scene
 
 
 def test_excerpt_in_twenty_minutes_is_found_in_either_order_and_little_else_is_read():
@@ -48,3 +48,22 @@ def test_video_that_is_gone_is_passed_over():
     stored = Collection(gone=video)
     stored.open = lambda _: None
     assert stored.check(video) == {}
+
+
+def test_clip_that_fills_the_index_is_found_though_its_words_weigh_nothing():
+    clip, stored = scene(1, 2), Collection()
+    stored.add(["first", *(f"copy {number}" for number in range(1000))], analyse(clip), earliest_id="first")
+    stored.add([f"other {number}" for number in range(30)], analyse(scene(3, 2)))
+    upload = analyse(inset(clip, scene(2, 2)))
+    assert stored.check(upload) == {}
+    assert "first" in stored.check(upload, viral_ids=["first"])
+
+
+def test_work_on_long_stills_that_only_look_alike_grows_with_their_length():
+    first, second = (analyse(branded(card(1, 8))), analyse(barred(card(1, 8))))
+    pieces = []
+    for repeats in 5, 15:
+        stored = Collection(first=strung_together([first] * repeats))
+        stored.check(strung_together([second] * repeats))
+        pieces.append(stored.work["pieces"])
+    assert 0 < pieces[1] < 4 * pieces[0]

@@ -37,6 +37,12 @@ def test_thumbnail_is_the_mean_of_its_tick_whatever_the_frame_rate(tmp_path):
     assert levels == pytest.approx([16] * 16 + [126] + [235] * 7 + [16] * 8, abs=3)
 
 
+def test_one_file_always_gives_the_same_strip(tmp_path):
+    path = write_video(tmp_path / "a.mp4", pan("astronaut", 3, speed=0.5))
+    first, *others = (strip_of(path) for _ in range(4))
+    assert all(np.array_equal(first, other) for other in others)
+
+
 def test_single_tall_frame_has_a_tall_thumbnail(tmp_path):
     assert strip_of(write_video(tmp_path / "a.mp4", [flat(90, (90, 160))])).shape == (1, 128, 72)
 
