@@ -1,13 +1,16 @@
 """Finds and scores the objects of other videos that may be the same as a video's own."""
 
-from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 
 from resight.consumers.embeddings import read_look
+from resight.consumers.faces import face_index
+from resight.models.arrays import Array
+from resight.reid.kinds import kind_of
 from resight.reid.similarity import Likeness, scores
 from resight.settings import Settings
-from resight.storage.catalog import results
+from resight.storage.catalog import dismissals, results
 from resight.storage.catalog.objects import current_majors
 from resight.storage.catalog.results import Candidate, MajorObject, ObjectKey
 from resight.storage.stores import Stores
@@ -20,26 +23,58 @@ def find_candidates(
     """Return the `top` best candidates of each of one video's major objects, confident or not."""
     if not majors:
         return []
-    embeddings = [embedding for major in majors for embedding in major.embeddings]
+    # While the model is being changed an object has embeddings of both, with those in force first.
+    video_id, model_id = majors[0].key.video_id, majors[0].embeddings[0].model_id
     limit = max(top, settings.matching.candidates)
-    hits = stores.index().nearest(embeddings, limit, outside=majors[0].key.video_id)
-    others = current_majors(stores.catalog, (hit.key for near in hits for hit in near))
+    proposed: dict[str, set[ObjectKey]] = {major.key.object_id: set() for major in majors}
+    embeddings = [one for major in majors for one in major.embeddings if one.model_id == model_id]
+    for embedding, hits in zip(embeddings, stores.index().nearest(embeddings, limit, video_id), strict=True):
+        proposed[embedding.object_id].update(hit.key for hit in hits)
 
-    model_ids = {embedding.model_id for embedding in embeddings}
-    likenesses = {key: _likeness(other, model_ids) for key, other in others.items()}
-    proposed: dict[str, set[ObjectKey]] = defaultdict(set)
-    for embedding, near in zip(embeddings, hits, strict=True):
-        proposed[embedding.object_id].update(
-            hit.key for hit in near if hit.key in others and likenesses[hit.key].looks
-        )
+    faces: dict[ObjectKey, Array] = {}
+    if index := face_index(settings, stores):
+        faces = index.of(major.key for major in majors if kind_of(major.label) == "person")
+        for key, face in faces.items():
+            proposed[key.object_id].update(index.nearest(face, limit, video_id))
+        faces |= index.of({other for key in faces for other in proposed[key.object_id]})
+
+    dismissed = dismissals.dismissed_with(stores.catalog, video_id)
+    keys = {key for near in proposed.values() for key in near if key.video_id not in dismissed}
+    others = current_majors(stores.catalog, keys)
+    likenesses = {
+        key: likeness
+        for key, other in others.items()
+        if (likeness := _likeness(other, model_id, faces)).looks
+    }
 
     candidates = []
     for major in majors:
-        keys = sorted(proposed[major.key.object_id], key=astuple)
-        found = scores(_likeness(major, model_ids), [likenesses[key] for key in keys], settings.reid.scoring)
-        ranked = sorted(zip(keys, found.tolist(), strict=True), key=lambda pair: -pair[1])
+        near = sorted(proposed[major.key.object_id] & likenesses.keys(), key=astuple)
+        found = scores(
+            _likeness(major, model_id, faces), [likenesses[key] for key in near], settings.reid.scoring
+        )
+        ranked = sorted(zip(near, found.tolist(), strict=True), key=lambda pair: -pair[1])
         candidates += [_candidate(major, others[key], score, settings) for key, score in ranked[:top]]
     return candidates
+
+
+def matches_to_record(majors: Sequence[MajorObject], settings: Settings, stores: Stores) -> list[Candidate]:
+    """The confident candidates, capped for each object and for the video.
+
+    Each other video's best match is kept before any one's second, so that none crowds out the rest.
+    """
+    found = find_candidates(majors, settings.matching.candidates, settings, stores)
+    seen: Counter[str] = Counter()
+
+    def turn(candidate: Candidate) -> int:
+        seen[candidate.match.other_video_id] += 1
+        return seen[candidate.match.other_video_id]
+
+    def merit(candidate: Candidate) -> tuple[float, str]:
+        return best_first(candidate.match)
+
+    in_turns = sorted(sorted((each for each in found if each.match.confident), key=merit), key=turn)
+    return sorted(in_turns[: settings.matching.matches_per_video], key=merit)
 
 
 def best_first(match: ObjectMatch) -> tuple[float, str]:
@@ -47,8 +82,9 @@ def best_first(match: ObjectMatch) -> tuple[float, str]:
     return -match.score, match.match_id
 
 
-def _likeness(major: MajorObject, model_ids: Container[str]) -> Likeness:
-    return Likeness(major.label, [read_look(one) for one in major.embeddings if one.model_id in model_ids])
+def _likeness(major: MajorObject, model_id: str, faces: Mapping[ObjectKey, Array]) -> Likeness:
+    looks = [read_look(one) for one in major.embeddings if one.model_id == model_id]
+    return Likeness(major.label, looks, faces.get(major.key))
 
 
 def _candidate(major: MajorObject, other: MajorObject, score: float, settings: Settings) -> Candidate:

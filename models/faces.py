@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -24,7 +25,6 @@ class FaceNetworks:
         except cv2.error as error:
             raise ModelError(f"OpenCV cannot load the face networks in {folder}: {error.err}") from error
         self._lock = threading.Lock()
-        self.model_id = f"face/{hashlib.sha256(embedder.read_bytes()).hexdigest()[:16]}"
 
     def detect(self, picture: Picture) -> Array:
         """Rows of a box, five landmarks and a score, in pixels."""
@@ -42,6 +42,16 @@ class FaceNetworks:
     def embed(self, aligned: Picture) -> Array:
         with self._lock:
             return np.array(self._embedder.feature(aligned)[0])
+
+
+@cache
+def face_networks(folder: Path) -> FaceNetworks:
+    return FaceNetworks(folder)
+
+
+@cache
+def face_model_id(folder: Path) -> str:
+    return hashlib.sha256(_only_file(folder, "sface").read_bytes()).hexdigest()
 
 
 def _only_file(folder: Path, name: str) -> Path:

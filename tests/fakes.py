@@ -5,19 +5,22 @@ import zlib
 import numpy as np
 
 from resight.errors import VideoError
+from resight.settings.reid import ReidSettings
 from resight.storage.keyframes import read_keyframes
 from resight.v1.analysis_pb2 import Box, Embedding, Features, Media, Object, Tracklet
 from resight.v1.upload_pb2 import Upload
 from resight.video.results import Keyframe, Shot, Summary
 
+MODEL_ID = ReidSettings().model_id
 
-def embedding_of(thing, object_id="", model_id="fake"):
+
+def embedding_of(thing, object_id="", model_id=MODEL_ID):
     vector = np.random.default_rng(zlib.crc32(thing.encode())).normal(size=256)
     unit = (vector / np.linalg.norm(vector)).astype("<f2")
     return Embedding(object_id=object_id, model_id=model_id, vector=unit.tobytes())
 
 
-def features_of(upload: Upload, things, model_id="fake"):
+def features_of(upload: Upload, things, model_id=MODEL_ID):
     features = Features(upload=upload, media=Media(duration_s=1))
     for number, thing in enumerate(things):
         object_id = f"{zlib.crc32(upload.video_id.encode()):x}-{number}"

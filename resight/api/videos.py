@@ -26,6 +26,8 @@ def methods(settings: Settings, lookups: Lookups, intake: Intake) -> dict[str, t
         "SubmitVideo": (Right.ADMIN, _unary(partial(_submit, intake))),
         "StreamVideo": (Right.ADMIN, partial(_stream, intake, streams, settings.fetching.timeout_s)),
         "DeleteVideo": (Right.ADMIN, _unary(partial(_delete, intake))),
+        "DismissMatches": (Right.MODERATE, _unary(lookups.dismiss_matches)),
+        "GetRelatedVideos": (Right.READ, _unary(lookups.get_related_videos)),
         "GetVideo": (Right.READ, _unary(lookups.get_video)),
         "ListVideos": (Right.READ, _unary(lookups.list_videos)),
         "GetMatches": (Right.READ, _unary(lookups.get_matches)),

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import consume, events, service, terminal
+from resight.cli import consume, corrections, events, service, terminal
 from resight.cli.changes import delete, ingest
 from resight.cli.demo import demo
 from resight.cli.evaluate import evaluate
@@ -16,12 +16,22 @@ from resight.errors import ResightError
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-_COMMANDS: list[Callable[..., None]] = [demo, ingest, show, matches, render, delete, evaluate, train]
+_COMMANDS: list[Callable[..., None]] = [
+    demo,
+    ingest,
+    show,
+    matches,
+    render,
+    delete,
+    evaluate,
+    train,
+    corrections.dismiss,
+]
 for command in (*_COMMANDS, *service.COMMANDS):
     app.command()(command)
 for command in (consume.consume, events.submit, events.export, consume.migrate):
     app.command()(command)
-for group in (consume.topics, events.dead_letters):
+for group in (consume.topics, events.dead_letters, corrections.faces):
     app.add_typer(group)
 
 

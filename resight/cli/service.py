@@ -56,12 +56,14 @@ def reindex(
     from_scratch: Annotated[
         bool, typer.Option("--from-scratch", help="Drop the collections first. Stop the matchers for this.")
     ] = False,
+    rematch: Annotated[bool, typer.Option("--rematch", help="Find every video's matches again.")] = False,
     data: Data = None,
     config: Config = None,
     assignments: Set = None,
 ) -> None:
     """Rebuild the index from the catalog and the blobs, while lookups keep working.
 
+    If the settings name another model than the stored videos', they are embedded and matched again.
     After an interruption, the same command without --from-scratch carries on.
     """
     totals: dict[str, int] = {}
@@ -74,7 +76,7 @@ def reindex(
             totals[step] = done
             show(None, f"{done:,} {step}")
 
-        library.reindex(from_scratch=from_scratch, progress=report)
+        library.reindex(from_scratch=from_scratch, rematch=rematch, progress=report)
     for step, done in totals.items():
         terminal.tell(f"{done:,} {step}.")
     terminal.tell("The index agrees with the catalog.")

@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cache
-from io import BytesIO
 from pathlib import Path, PurePosixPath
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from resight.errors import ResightError
 from resight.operations.output import whole_file
-from resight.storage.blobs import Blobs
+from resight.operations.thumbnails import largest_view
 from resight.storage.catalog import results
-from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Matches
 
 MAX_PAIRS = 24
@@ -43,22 +40,8 @@ def write_contact_sheet(matches: Sequence[Matches], output: Path, stores: Stores
         sides = (video_id, match.object_id), (match.other_video_id, match.other_object_id)
         for column, (side_video_id, object_id) in enumerate(sides):
             left = MARGIN + column * (TILE[0] + MARGIN)
-            if crop := _largest_view(analysis_of(side_video_id), object_id, stores.blobs):
+            if crop := largest_view(analysis_of(side_video_id), object_id, stores.blobs):
                 sheet.paste(ImageOps.pad(crop, TILE, color="black"), (left, top + TEXT_HEIGHT))
             pen.text((left, top + TEXT_HEIGHT + TILE[1] + 4), PurePosixPath(side_video_id).name, INK, font)
     with whole_file(output) as file:
         sheet.save(file, kind, quality=90)
-
-
-def _largest_view(analysis: Features, object_id: str, blobs: Blobs) -> Image.Image | None:
-    """None if the video has been replaced or deleted since its matches were read."""
-    tracklets = [
-        each for found in analysis.objects if found.object_id == object_id for each in found.tracklets
-    ]
-    box = max((box for each in tracklets for box in each.boxes), key=lambda box: box.w * box.h, default=None)
-    if box is None:
-        return None
-    keyframe = min(analysis.keyframes, key=lambda keyframe: abs(keyframe.time_s - box.time_s))
-    picture = Image.open(BytesIO(next(read_keyframes(blobs, [keyframe]))))
-    width, height = picture.size
-    return picture.crop((box.x * width, box.y * height, (box.x + box.w) * width, (box.y + box.h) * height))

@@ -11,6 +11,7 @@ from typing import Self
 from resight.operations import names
 from resight.operations.admission import Admission
 from resight.operations.discovery import discover
+from resight.operations.dismiss import dismiss
 from resight.operations.ingest import ingest
 from resight.pipeline import Pipeline, capacity
 from resight.settings import Settings, load_settings
@@ -111,16 +112,36 @@ class Library:
             self._stores.sweep()  # for an unknown id too: it may be a deletion that was cut short
         return Outcome(video_id=record.video_id, status=STATUS_DELETED)
 
+    def dismiss(self, video_id: str, other_video_id: str) -> int:
+        """Retract the matches between two videos for good, and return how many there were."""
+        return dismiss(
+            self._stores.catalog, self._find(video_id).video_id, self._find(other_video_id).video_id
+        )
+
+    def purge_faces(self) -> None:
+        """Erase every face vector, of whatever model."""
+        from resight.storage.index import faces
+
+        collections = self._stores.index().collections
+        for name in collections.of_videos(faces.KIND):
+            collections.drop(name)
+
     def reindex(
-        self, *, from_scratch: bool = False, progress: Callable[[str, int], None] | None = None
+        self,
+        *,
+        from_scratch: bool = False,
+        rematch: bool = False,
+        progress: Callable[[str, int], None] | None = None,
     ) -> None:
         """Rebuild the index from the catalog and the blobs, going on from where an earlier call stopped.
 
-        `from_scratch` drops the collections first. `progress` is given the step, and how much it has done.
+        Videos of another model than the settings' are embedded and matched again. `rematch` matches every
+        video again, and `from_scratch` drops the collections first. `progress` is given the step, and how
+        much it has done.
         """
         from resight.operations.reindex import reindex
 
-        reindex(self._stores, from_scratch, progress)
+        reindex(self.settings, self._stores, from_scratch, rematch, progress)
 
     def render(self, video_id: str, output: StrPath, progress: Callable[[float], None] | None = None) -> None:
         """Write the video as an MP4, with its boxes and object ids drawn on.

@@ -4,7 +4,9 @@ from resight.consumers.candidates import best_first, find_candidates
 from resight.consumers.kafka.requests import MAX_ID_BYTES
 from resight.errors import UnknownVideoError
 from resight.operations import names, paging
+from resight.operations.dismiss import dismiss
 from resight.operations.faults import RequestError, UnknownObjectError
+from resight.operations.related import related_videos
 from resight.settings import Settings
 from resight.storage.catalog import listing, recommendations, results
 from resight.storage.catalog.recommendations import START, Position
@@ -77,6 +79,14 @@ class Lookups:
             top = paging.size_of(request.top, DEFAULT_TOP)
             similar.objects.extend(paging.fitting(self._similar(majors[request.object_id], top)))
         return calls.FindSimilarObjectsResponse(matches=similar)
+
+    def get_related_videos(self, request: calls.GetRelatedVideosRequest) -> calls.GetRelatedVideosResponse:
+        _checked(request.video_id)
+        return related_videos(request, self._stores)
+
+    def dismiss_matches(self, request: calls.DismissMatchesRequest) -> calls.DismissMatchesResponse:
+        pair = _checked(request.video_id), _checked(request.other_video_id)
+        return calls.DismissMatchesResponse(retracted=dismiss(self._stores.catalog, *pair))
 
     def _matches(
         self, video_id: str, after: Position, asked: int, page_bytes: int

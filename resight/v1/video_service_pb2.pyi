@@ -419,3 +419,152 @@ class FindSimilarObjectsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FindSimilarObjectsResponse: _TypeAlias = FindSimilarObjectsResponse  # noqa: Y015
+
+@_typing.final
+class GetRelatedVideosRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_ID_FIELD_NUMBER: _builtins.int
+    TOP_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    UPLOADER_IDS_FIELD_NUMBER: _builtins.int
+    EXCLUDED_UPLOADER_IDS_FIELD_NUMBER: _builtins.int
+    SEEN_VIDEO_IDS_FIELD_NUMBER: _builtins.int
+    OMIT_THUMBNAILS_FIELD_NUMBER: _builtins.int
+    video_id: _builtins.str
+    top: _builtins.int
+    """10 by default, and at most 100."""
+    omit_thumbnails: _builtins.bool
+    """Thumbnails are most of the call's cost."""
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only for an object that has one of these labels, in either video."""
+
+    @_builtins.property
+    def uploader_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only videos of these uploaders."""
+
+    @_builtins.property
+    def excluded_uploader_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """No video of these uploaders."""
+
+    @_builtins.property
+    def seen_video_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Videos to leave out. The next page is the same call with this one's videos added."""
+
+    def __init__(
+        self,
+        *,
+        video_id: _builtins.str = ...,
+        top: _builtins.int = ...,
+        labels: _abc.Iterable[_builtins.str] | None = ...,
+        uploader_ids: _abc.Iterable[_builtins.str] | None = ...,
+        excluded_uploader_ids: _abc.Iterable[_builtins.str] | None = ...,
+        seen_video_ids: _abc.Iterable[_builtins.str] | None = ...,
+        omit_thumbnails: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["excluded_uploader_ids", b"excluded_uploader_ids", "labels", b"labels", "omit_thumbnails", b"omit_thumbnails", "seen_video_ids", b"seen_video_ids", "top", b"top", "uploader_ids", b"uploader_ids", "video_id", b"video_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetRelatedVideosRequest: _TypeAlias = GetRelatedVideosRequest  # noqa: Y015
+
+@_typing.final
+class GetRelatedVideosResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATUS_FIELD_NUMBER: _builtins.int
+    VIDEOS_FIELD_NUMBER: _builtins.int
+    status: _video_pb2.Status.ValueType
+    """Of the video asked about."""
+    @_builtins.property
+    def videos(self) -> _containers.RepeatedCompositeFieldContainer[Global___RelatedVideo]: ...
+    def __init__(
+        self,
+        *,
+        status: _video_pb2.Status.ValueType = ...,
+        videos: _abc.Iterable[Global___RelatedVideo] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["status", b"status", "videos", b"videos"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetRelatedVideosResponse: _TypeAlias = GetRelatedVideosResponse  # noqa: Y015
+
+@_typing.final
+class RelatedVideo(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_ID_FIELD_NUMBER: _builtins.int
+    UPLOADER_ID_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    THUMBNAIL_FIELD_NUMBER: _builtins.int
+    video_id: _builtins.str
+    uploader_id: _builtins.str
+    thumbnail: _builtins.bytes
+    """The shared object in this video: a JPEG of at most 160 pixels a side."""
+    @_builtins.property
+    def reason(self) -> _match_pb2.ObjectMatch:
+        """The best match between the two videos. Its score ranks the list."""
+
+    def __init__(
+        self,
+        *,
+        video_id: _builtins.str = ...,
+        uploader_id: _builtins.str = ...,
+        reason: _match_pb2.ObjectMatch | None = ...,
+        thumbnail: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "thumbnail", b"thumbnail", "uploader_id", b"uploader_id", "video_id", b"video_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RelatedVideo: _TypeAlias = RelatedVideo  # noqa: Y015
+
+@_typing.final
+class DismissMatchesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_ID_FIELD_NUMBER: _builtins.int
+    OTHER_VIDEO_ID_FIELD_NUMBER: _builtins.int
+    video_id: _builtins.str
+    other_video_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        video_id: _builtins.str = ...,
+        other_video_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["other_video_id", b"other_video_id", "video_id", b"video_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DismissMatchesRequest: _TypeAlias = DismissMatchesRequest  # noqa: Y015
+
+@_typing.final
+class DismissMatchesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RETRACTED_FIELD_NUMBER: _builtins.int
+    retracted: _builtins.int
+    """How many matches there were. The dismissal holds even if there were none."""
+    def __init__(
+        self,
+        *,
+        retracted: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["retracted", b"retracted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DismissMatchesResponse: _TypeAlias = DismissMatchesResponse  # noqa: Y015

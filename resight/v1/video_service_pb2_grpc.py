@@ -50,6 +50,11 @@ class VideoServiceStub:
                 request_serializer=resight_dot_v1_dot_video__service__pb2.DeleteVideoRequest.SerializeToString,
                 response_deserializer=resight_dot_v1_dot_video__service__pb2.DeleteVideoResponse.FromString,
                 _registered_method=True)
+        self.DismissMatches = channel.unary_unary(
+                '/resight.v1.VideoService/DismissMatches',
+                request_serializer=resight_dot_v1_dot_video__service__pb2.DismissMatchesRequest.SerializeToString,
+                response_deserializer=resight_dot_v1_dot_video__service__pb2.DismissMatchesResponse.FromString,
+                _registered_method=True)
         self.GetVideo = channel.unary_unary(
                 '/resight.v1.VideoService/GetVideo',
                 request_serializer=resight_dot_v1_dot_video__service__pb2.GetVideoRequest.SerializeToString,
@@ -75,6 +80,11 @@ class VideoServiceStub:
                 request_serializer=resight_dot_v1_dot_video__service__pb2.FindSimilarObjectsRequest.SerializeToString,
                 response_deserializer=resight_dot_v1_dot_video__service__pb2.FindSimilarObjectsResponse.FromString,
                 _registered_method=True)
+        self.GetRelatedVideos = channel.unary_unary(
+                '/resight.v1.VideoService/GetRelatedVideos',
+                request_serializer=resight_dot_v1_dot_video__service__pb2.GetRelatedVideosRequest.SerializeToString,
+                response_deserializer=resight_dot_v1_dot_video__service__pb2.GetRelatedVideosResponse.FromString,
+                _registered_method=True)
 
 
 class VideoServiceServicer:
@@ -97,6 +107,13 @@ class VideoServiceServicer:
 
     def DeleteVideo(self, request, context):
         """Erases a video and all that came from it, and overtakes any upload on its way. Needs the admin right.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DismissMatches(self, request, context):
+        """Retracts the matches between two videos, until either is replaced or deleted. Needs the moderate right.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -135,6 +152,13 @@ class VideoServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetRelatedVideos(self, request, context):
+        """The videos to recommend beside one, best first, each with the shared object as its reason.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_VideoServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -152,6 +176,11 @@ def add_VideoServiceServicer_to_server(servicer, server):
                     servicer.DeleteVideo,
                     request_deserializer=resight_dot_v1_dot_video__service__pb2.DeleteVideoRequest.FromString,
                     response_serializer=resight_dot_v1_dot_video__service__pb2.DeleteVideoResponse.SerializeToString,
+            ),
+            'DismissMatches': grpc.unary_unary_rpc_method_handler(
+                    servicer.DismissMatches,
+                    request_deserializer=resight_dot_v1_dot_video__service__pb2.DismissMatchesRequest.FromString,
+                    response_serializer=resight_dot_v1_dot_video__service__pb2.DismissMatchesResponse.SerializeToString,
             ),
             'GetVideo': grpc.unary_unary_rpc_method_handler(
                     servicer.GetVideo,
@@ -177,6 +206,11 @@ def add_VideoServiceServicer_to_server(servicer, server):
                     servicer.FindSimilarObjects,
                     request_deserializer=resight_dot_v1_dot_video__service__pb2.FindSimilarObjectsRequest.FromString,
                     response_serializer=resight_dot_v1_dot_video__service__pb2.FindSimilarObjectsResponse.SerializeToString,
+            ),
+            'GetRelatedVideos': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRelatedVideos,
+                    request_deserializer=resight_dot_v1_dot_video__service__pb2.GetRelatedVideosRequest.FromString,
+                    response_serializer=resight_dot_v1_dot_video__service__pb2.GetRelatedVideosResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -261,6 +295,33 @@ class VideoService:
             '/resight.v1.VideoService/DeleteVideo',
             resight_dot_v1_dot_video__service__pb2.DeleteVideoRequest.SerializeToString,
             resight_dot_v1_dot_video__service__pb2.DeleteVideoResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DismissMatches(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/resight.v1.VideoService/DismissMatches',
+            resight_dot_v1_dot_video__service__pb2.DismissMatchesRequest.SerializeToString,
+            resight_dot_v1_dot_video__service__pb2.DismissMatchesResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -396,6 +457,33 @@ class VideoService:
             '/resight.v1.VideoService/FindSimilarObjects',
             resight_dot_v1_dot_video__service__pb2.FindSimilarObjectsRequest.SerializeToString,
             resight_dot_v1_dot_video__service__pb2.FindSimilarObjectsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRelatedVideos(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/resight.v1.VideoService/GetRelatedVideos',
+            resight_dot_v1_dot_video__service__pb2.GetRelatedVideosRequest.SerializeToString,
+            resight_dot_v1_dot_video__service__pb2.GetRelatedVideosResponse.FromString,
             options,
             channel_credentials,
             insecure,

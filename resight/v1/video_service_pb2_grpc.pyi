@@ -43,6 +43,8 @@ class VideoServiceStub:
     """The same, for bytes that come with the call. Needs the admin right."""
     DeleteVideo: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.DeleteVideoRequest, _video_service_pb2.DeleteVideoResponse]
     """Erases a video and all that came from it, and overtakes any upload on its way. Needs the admin right."""
+    DismissMatches: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.DismissMatchesRequest, _video_service_pb2.DismissMatchesResponse]
+    """Retracts the matches between two videos, until either is replaced or deleted. Needs the moderate right."""
     GetVideo: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.GetVideoRequest, _video_service_pb2.GetVideoResponse]
     """This call and those below need the read right."""
     ListVideos: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.ListVideosRequest, _video_service_pb2.ListVideosResponse]
@@ -51,6 +53,8 @@ class VideoServiceStub:
     BatchGetMatches: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.BatchGetMatchesRequest, _video_service_pb2.BatchGetMatchesResponse]
     FindSimilarObjects: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.FindSimilarObjectsRequest, _video_service_pb2.FindSimilarObjectsResponse]
     """The objects most like one major object, confident or not, in other videos that are not private."""
+    GetRelatedVideos: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.GetRelatedVideosRequest, _video_service_pb2.GetRelatedVideosResponse]
+    """The videos to recommend beside one, best first, each with the shared object as its reason."""
 
 @_typing.type_check_only
 class VideoServiceAsyncStub(VideoServiceStub):
@@ -63,6 +67,8 @@ class VideoServiceAsyncStub(VideoServiceStub):
     """The same, for bytes that come with the call. Needs the admin right."""
     DeleteVideo: _aio.UnaryUnaryMultiCallable[_video_service_pb2.DeleteVideoRequest, _video_service_pb2.DeleteVideoResponse]  # type: ignore[assignment]
     """Erases a video and all that came from it, and overtakes any upload on its way. Needs the admin right."""
+    DismissMatches: _aio.UnaryUnaryMultiCallable[_video_service_pb2.DismissMatchesRequest, _video_service_pb2.DismissMatchesResponse]  # type: ignore[assignment]
+    """Retracts the matches between two videos, until either is replaced or deleted. Needs the moderate right."""
     GetVideo: _aio.UnaryUnaryMultiCallable[_video_service_pb2.GetVideoRequest, _video_service_pb2.GetVideoResponse]  # type: ignore[assignment]
     """This call and those below need the read right."""
     ListVideos: _aio.UnaryUnaryMultiCallable[_video_service_pb2.ListVideosRequest, _video_service_pb2.ListVideosResponse]  # type: ignore[assignment]
@@ -71,6 +77,8 @@ class VideoServiceAsyncStub(VideoServiceStub):
     BatchGetMatches: _aio.UnaryUnaryMultiCallable[_video_service_pb2.BatchGetMatchesRequest, _video_service_pb2.BatchGetMatchesResponse]  # type: ignore[assignment]
     FindSimilarObjects: _aio.UnaryUnaryMultiCallable[_video_service_pb2.FindSimilarObjectsRequest, _video_service_pb2.FindSimilarObjectsResponse]  # type: ignore[assignment]
     """The objects most like one major object, confident or not, in other videos that are not private."""
+    GetRelatedVideos: _aio.UnaryUnaryMultiCallable[_video_service_pb2.GetRelatedVideosRequest, _video_service_pb2.GetRelatedVideosResponse]  # type: ignore[assignment]
+    """The videos to recommend beside one, best first, each with the shared object as its reason."""
 
 class VideoServiceServicer(metaclass=_abc_1.ABCMeta):
     """An unknown or deleted video is NOT_FOUND. Any other is answered with its status."""
@@ -98,6 +106,14 @@ class VideoServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_video_service_pb2.DeleteVideoResponse, _abc.Awaitable[_video_service_pb2.DeleteVideoResponse]]:
         """Erases a video and all that came from it, and overtakes any upload on its way. Needs the admin right."""
+
+    @_abc_1.abstractmethod
+    def DismissMatches(
+        self,
+        request: _video_service_pb2.DismissMatchesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_video_service_pb2.DismissMatchesResponse, _abc.Awaitable[_video_service_pb2.DismissMatchesResponse]]:
+        """Retracts the matches between two videos, until either is replaced or deleted. Needs the moderate right."""
 
     @_abc_1.abstractmethod
     def GetVideo(
@@ -136,5 +152,13 @@ class VideoServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_video_service_pb2.FindSimilarObjectsResponse, _abc.Awaitable[_video_service_pb2.FindSimilarObjectsResponse]]:
         """The objects most like one major object, confident or not, in other videos that are not private."""
+
+    @_abc_1.abstractmethod
+    def GetRelatedVideos(
+        self,
+        request: _video_service_pb2.GetRelatedVideosRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_video_service_pb2.GetRelatedVideosResponse, _abc.Awaitable[_video_service_pb2.GetRelatedVideosResponse]]:
+        """The videos to recommend beside one, best first, each with the shared object as its reason."""
 
 def add_VideoServiceServicer_to_server(servicer: VideoServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -14,7 +14,9 @@ from tests.api.client import Client, refused
 
 OLD, NEW, MODERATOR, ADMIN = (word * 16 for word in "onma")
 TOKENS = {"read_tokens": [OLD, NEW], "moderate_tokens": [MODERATOR], "admin_tokens": [ADMIN]}
-CHANGES = {"SubmitVideo", "StreamVideo", "DeleteVideo"}
+RIGHTS = dict.fromkeys(["SubmitVideo", "StreamVideo", "DeleteVideo"], "admin") | {
+    "DismissMatches": "moderate"
+}
 
 
 def test_every_call_is_refused_without_its_own_right(serve):
@@ -24,8 +26,9 @@ def test_every_call_is_refused_without_its_own_right(serve):
         for header in ("", "Bearer ", f"Bearer {OLD[:-1]}", f"Bearer {OLD}x", OLD, f"Basic {ADMIN}"):
             with refused("UNAUTHENTICATED"):
                 call(iter([b""]), metadata=[("authorization", header)] if header else [], timeout=30)
-        for token in (MODERATOR, OLD if method in CHANGES else ADMIN):
-            with refused("PERMISSION_DENIED", "admin" if method in CHANGES else "read"):
+        right = RIGHTS.get(method, "read")
+        for token in (tokens[0] for name, tokens in TOKENS.items() if name != f"{right}_tokens"):
+            with refused("PERMISSION_DENIED", right):
                 call(iter([b""]), metadata=[("authorization", f"Bearer {token}")], timeout=30)
 
     client.SubmitVideo(token=ADMIN, upload=Upload(video_id="a", visibility=VISIBILITY_PUBLIC))

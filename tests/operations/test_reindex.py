@@ -75,7 +75,7 @@ def test_points_of_a_video_that_is_deleted_meanwhile_do_not_stay(filled, stores,
         add(majors)
 
     monkeypatch.setattr(stores.index(), "add", delete_then_add)
-    reindex.reindex(stores)
+    reindex.reindex(filled.settings, stores)
     assert "1.mp4" not in in_index(stores)
 
 

@@ -31,9 +31,9 @@ def program(name, package=None):
     def install(folder):
         if not installer:
             missing(f"{name} is needed: install it, or micromamba, with which the tests fetch {package}")
-        _run([installer, "create", "-qy", "-p", folder, "--override-channels", "-c", "conda-forge", package])
+        run([installer, "create", "-qy", "-p", folder, "--override-channels", "-c", "conda-forge", package])
 
-    return _cached(package, install) / "bin" / name
+    return cached(package, install) / "bin" / name
 
 
 def kcat():
@@ -61,12 +61,12 @@ def kafka_jars():
             "<project><modelVersion>4.0.0</modelVersion><groupId>resight</groupId>"
             f"<artifactId>broker</artifactId><version>1</version><dependencies>{wanted}</dependencies></project>"
         )
-        _run(
+        run(
             [maven, "-q", "-B", "-f", folder, "dependency:copy-dependencies", "-DoutputDirectory=jars"],
             env=os.environ | {"PATH": f"{java.parent}{os.pathsep}{os.environ['PATH']}"},
         )
 
-    return _cached(KAFKA.replace(":", "-"), fetch) / "jars"
+    return cached(KAFKA.replace(":", "-"), fetch) / "jars"
 
 
 def missing(how_to_get_it):
@@ -74,7 +74,7 @@ def missing(how_to_get_it):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(how_to_get_it)
 
 
-def _cached(name, fetch: Callable[[Path], None]):
+def cached(name, fetch: Callable[[Path], None]):
     folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
@@ -85,7 +85,7 @@ def _cached(name, fetch: Callable[[Path], None]):
     return folder
 
 
-def _run(command, **more):
+def run(command, **more):
     done = subprocess.run(command, capture_output=True, text=True, timeout=FETCH_LIMIT_S, check=False, **more)
     if done.returncode:
         missing(f"`{' '.join(map(str, command))}` failed: {(done.stdout + done.stderr)[-1000:]}")

@@ -19,7 +19,7 @@ from resight.storage.catalog.results import MajorObject, ObjectKey
 from resight.storage.index import bookmark, collections
 from resight.storage.index.collections import BATCH, Collections
 from resight.storage.index.objects import ObjectIndex
-from tests.fakes import embedding_of
+from tests.fakes import MODEL_ID, embedding_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
 
@@ -45,7 +45,7 @@ def index(request, tmp_path):
     index.close()
 
 
-def major(video_id, thing, revision=1, model_id="fake"):
+def major(video_id, thing, revision=1, model_id=MODEL_ID):
     return MajorObject(ObjectKey(video_id, revision, thing), thing, [embedding_of(thing, thing, model_id)])
 
 

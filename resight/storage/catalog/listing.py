@@ -83,6 +83,12 @@ def nameable(catalog: Catalog, video_ids: Collection[str]) -> set[str]:
     return found
 
 
+def uploaders(catalog: Catalog, video_ids: Collection[str]) -> dict[str, str | None]:
+    query = select(videos.c.video_id, videos.c.uploader_id).where(videos.c.video_id.in_(video_ids))
+    with catalog.reading() as connection:
+        return {row.video_id: row.uploader_id for row in connection.execute(query)}
+
+
 def revisions_with_points(catalog: Catalog, video_ids: Collection[str]) -> dict[str, int | None]:
     """For each video that was ever known, the one revision that belongs in the index, if any does."""
     query = select(videos.c.video_id, videos.c.revision, videos.c.status)

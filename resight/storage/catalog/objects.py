@@ -1,6 +1,7 @@
 """Major objects by key, which is how the index names them."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 
 from sqlalchemy import select
 
@@ -22,3 +23,13 @@ def current_majors(catalog: Catalog, keys: Iterable[ObjectKey]) -> dict[ObjectKe
                 if (key := ObjectKey(row.video_id, row.revision, row.object_id)) in wanted:
                     found[key] = MajorObject(key, row.label, Features.FromString(row.embeddings).embeddings)
     return found
+
+
+def set_embeddings(catalog: Catalog, majors: Iterable[MajorObject]) -> None:
+    """Change what is stored of some objects. One whose video has been replaced or deleted is passed over."""
+    with catalog.writing() as connection:
+        for major in majors:
+            stored = Features(embeddings=major.embeddings).SerializeToString()
+            connection.execute(
+                major_objects.update().filter_by(**asdict(major.key)).values(embeddings=stored)
+            )

@@ -3,12 +3,12 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from resight.storage.catalog import announcements, signatures
+from resight.storage.catalog import announcements, dismissals, signatures
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import analyses, major_objects, matches, videos
 from resight.storage.catalog.videos import Record, lock
@@ -89,14 +89,7 @@ def finish(catalog: Catalog, features: Features, candidates: Sequence[Candidate]
         records = lock(connection, {video_id, *(each.match.other_video_id for each in candidates)})
         if not _is_pending(records.get(video_id), features.upload.revision):
             return None
-        current = {(each.video_id, each.revision) for each in records.values() if _has_results(each)}
-        kept = [
-            each.match for each in candidates if (each.match.other_video_id, each.other_revision) in current
-        ]
-        if kept:
-            rows = [{name: getattr(match, name) for name in _MATCH_FIELDS} for match in kept]
-            insert = insert_new(connection, matches).values(video_id=video_id).returning(matches.c.match_id)
-            announcements.announce(connection, matches.c.match_id.in_(connection.scalars(insert, rows).all()))
+        kept = _record_matches(connection, video_id, candidates, records)
         signatures.forget(connection, video_id, records[video_id].newest_revision)
         status = STATUS_PARTIAL if cause else STATUS_DONE
         connection.execute(
@@ -105,10 +98,24 @@ def finish(catalog: Catalog, features: Features, candidates: Sequence[Candidate]
         return Matches(video_id=video_id, status=status, objects=kept)
 
 
+def replace_matches(catalog: Catalog, video_id: str, revision: int, candidates: Sequence[Candidate]) -> None:
+    """Put these in place of the matches that a video found earlier, if its revision is still current."""
+    with catalog.writing() as connection:
+        records = lock(connection, {video_id, *(each.match.other_video_id for each in candidates)})
+        if records[video_id].revision != revision or not _has_results(records[video_id]):
+            return
+        found_by_it = matches.c.video_id == video_id
+        lost = found_by_it & matches.c.match_id.not_in([each.match.match_id for each in candidates])
+        announcements.announce(connection, lost, retracted=True)
+        connection.execute(matches.delete().where(found_by_it))
+        _record_matches(connection, video_id, candidates, records)
+
+
 def withdraw(connection: Connection, video_id: str) -> None:
     """Remove a video's results, within the transaction that holds its row."""
     announcements.announce(connection, announcements.involving(video_id), retracted=True)
     connection.execute(matches.delete().where(announcements.involving(video_id)))
+    dismissals.forget(connection, video_id)
     connection.execute(major_objects.delete().where(major_objects.c.video_id == video_id))
     connection.execute(analyses.delete().where(analyses.c.video_id == video_id))
 
@@ -133,20 +140,6 @@ def majors_of(catalog: Catalog, video_id: str) -> list[MajorObject]:
         ]
 
 
-def current_labels(catalog: Catalog, keys: Iterable[ObjectKey]) -> dict[ObjectKey, str]:
-    """Label the objects that are current. Those of replaced, failed and deleted videos are left out."""
-    columns = major_objects.c
-    query = select(columns.video_id, columns.revision, columns.object_id, columns.label)
-    object_ids = list({key.object_id for key in keys})
-    labels = {}
-    with catalog.reading() as connection:
-        for start in range(0, len(object_ids), IDS_PER_QUERY):
-            some = columns.object_id.in_(object_ids[start : start + IDS_PER_QUERY])
-            for video_id, revision, object_id, label in connection.execute(query.where(some)):
-                labels[ObjectKey(video_id, revision, object_id)] = label
-    return labels
-
-
 def matches_of(catalog: Catalog, video_id: str) -> list[ObjectMatch]:
     """A video's recorded matches, whichever side found them, but for those with a private video."""
     sides = (matches.c.video_id, matches.c.other_video_id), (matches.c.other_video_id, matches.c.video_id)
@@ -158,6 +151,24 @@ def matches_of(catalog: Catalog, video_id: str) -> list[ObjectMatch]:
                 select(matches).where(ours == video_id, announcements.may_be_named(theirs))
             )
         ]
+
+
+def _record_matches(
+    connection: Connection, video_id: str, candidates: Sequence[Candidate], locked: Mapping[str, Record]
+) -> list[ObjectMatch]:
+    dismissed = dismissals.read(connection, video_id)
+    current = {(each.video_id, each.revision) for each in locked.values() if _has_results(each)}
+    kept = [
+        each.match
+        for each in candidates
+        if (each.match.other_video_id, each.other_revision) in current
+        and each.match.other_video_id not in dismissed
+    ]
+    if kept:
+        rows = [{name: getattr(match, name) for name in _MATCH_FIELDS} for match in kept]
+        insert = insert_new(connection, matches).values(video_id=video_id).returning(matches.c.match_id)
+        announcements.announce(connection, matches.c.match_id.in_(connection.scalars(insert, rows).all()))
+    return kept
 
 
 def _is_pending(record: Record | None, revision: int) -> bool:

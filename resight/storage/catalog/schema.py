@@ -72,6 +72,14 @@ matches = Table(
     Column("score", Double, nullable=False),
 )
 
+# Two rows a pair, one from each side.
+dismissals = Table(
+    "dismissals",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    Column("other_video_id", Text, primary_key=True, index=True),
+)
+
 # Revisions whose blobs and points are still to be removed.
 superseded = Table(
     "superseded",

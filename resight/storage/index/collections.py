@@ -41,8 +41,8 @@ class Collections:
         name = f"{self._settings.qdrant_prefix}-{kind}-v{FORMAT_VERSION}"
         return name if model_id is None else f"{name}-{hashlib.sha256(model_id.encode()).hexdigest()[:16]}"
 
-    def of_videos(self) -> list[str]:
-        pattern = self.name("[a-z]+") + "-[0-9a-f]{16}"
+    def of_videos(self, kind: str = "[a-z]+") -> list[str]:
+        pattern = self.name(kind) + "-[0-9a-f]{16}"
         with self._calling():
             names = (collection.name for collection in self._client.get_collections().collections)
         return sorted(name for name in names if re.fullmatch(pattern, name))
@@ -65,6 +65,10 @@ class Collections:
     def drop(self, name: str) -> None:
         with self._calling():
             self._client.delete_collection(name)
+        self.forget(name)
+
+    def forget(self, name: str) -> None:
+        """Take it that the collection may be gone, so that `ensure` looks again."""
         self._ready.discard(name)
 
     def upsert(self, name: str, points: Sequence[models.PointStruct]) -> None:
@@ -80,6 +84,11 @@ class Collections:
                 for batch in _batches(requests)
                 for response in self._client.query_batch_points(name, batch)
             ]
+
+    def retrieve(self, name: str, ids: Sequence[str]) -> list[models.Record]:
+        """The vectors of those points that are there."""
+        with self._calling():
+            return self._client.retrieve(name, ids, with_payload=False, with_vectors=True)
 
     def scroll(self, name: str, start: str | None = None) -> tuple[list[models.Record], str | None]:
         """A page of points, without their vectors, and the id at which the next page starts."""

@@ -65,6 +65,12 @@ class EdgeClient:
         answers = self._link.call("query", collection_name, [_plain(request) for request in requests])
         return [models.QueryResponse(points=points) for points in answers]
 
+    def retrieve(
+        self, collection_name: str, ids: Sequence[str], with_payload: bool, with_vectors: bool
+    ) -> list[models.Record]:
+        points = self._link.call("retrieve", collection_name, list(ids), with_payload, with_vectors)
+        return [models.Record(**point) for point in points]
+
     def scroll(
         self, collection_name: str, limit: int, offset: str | None
     ) -> tuple[list[models.Record], str | None]:

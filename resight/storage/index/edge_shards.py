@@ -54,6 +54,12 @@ class Shards:
         batch = edge.QueryBatchRequest([_query(**request) for request in requests])
         return [[_scored(point) for point in points] for points in self._shard(name).query_batch(batch)]
 
+    def retrieve(self, name: str, ids: list[Any], with_payload: bool, with_vector: bool) -> list[Json]:
+        points = self._shard(name).retrieve(ids, with_payload, with_vector)
+        return [
+            {"id": _plain_id(point.id), "payload": point.payload, "vector": point.vector} for point in points
+        ]
+
     def scroll(self, name: str, limit: int, offset: str | None) -> tuple[list[Json], int | str | None]:
         request = edge.ScrollRequest(offset=offset, limit=limit, with_payload=True, with_vector=False)
         points, following = self._shard(name).scroll(request)

@@ -1,6 +1,6 @@
 """The embeddings of major objects: a collection for each model."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass
 from typing import cast
@@ -14,6 +14,8 @@ from resight.storage.catalog.results import MajorObject, ObjectKey
 from resight.storage.index.collections import VIDEO_FIELDS, Collections, equals, point_id
 from resight.storage.index.connection import connect
 from resight.v1.analysis_pb2 import Embedding
+
+KIND = "objects"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +39,10 @@ class ObjectIndex:
         points = defaultdict(list)
         for major in majors:
             payload = asdict(major.key)
-            for position, embedding in enumerate(major.embeddings):
-                its_id = point_id(*astuple(major.key), position)
+            positions: Counter[str] = Counter()
+            for embedding in major.embeddings:
+                its_id = point_id(*astuple(major.key), positions[embedding.model_id])
+                positions[embedding.model_id] += 1
                 point = models.PointStruct(id=its_id, vector=_vector(embedding), payload=payload)
                 points[self._collection_for(embedding)].append(point)
         for collection, its_points in points.items():
@@ -70,9 +74,13 @@ class ObjectIndex:
         self.collections.close()
 
     def _collection_for(self, embedding: Embedding) -> str:
-        name = self.collections.name("objects", embedding.model_id)
+        name = self.collections.name(KIND, embedding.model_id)
         self.collections.ensure(name, np.frombuffer(embedding.vector, "<f2").size, VIDEO_FIELDS)
         return name
+
+
+def of_other_models(collections: Collections, model_id: str) -> list[str]:
+    return [name for name in collections.of_videos(KIND) if name != collections.name(KIND, model_id)]
 
 
 def _vector(embedding: Embedding) -> list[float]:

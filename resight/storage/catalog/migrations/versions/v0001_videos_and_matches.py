@@ -48,6 +48,11 @@ def upgrade() -> None:
         Column("score", Double, nullable=False),
     )
     op.create_table(
+        "dismissals",
+        Column("video_id", Text, primary_key=True),
+        Column("other_video_id", Text, primary_key=True, index=True),
+    )
+    op.create_table(
         "superseded",
         Column("video_id", Text, primary_key=True),
         Column("revision", BigInteger, primary_key=True, autoincrement=False),

@@ -1,0 +1,58 @@
+"""The videos to recommend beside one, each with the shared object as its reason."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from resight.operations import names
+from resight.operations.faults import RequestError
+from resight.operations.thumbnails import thumbnail
+from resight.storage.catalog import listing, recommendations, results
+from resight.storage.catalog.recommendations import START, Position
+from resight.storage.stores import Stores
+from resight.v1.match_pb2 import ObjectMatch
+from resight.v1.video_service_pb2 import GetRelatedVideosRequest, GetRelatedVideosResponse, RelatedVideo
+
+DEFAULT_TOP, MAX_TOP = 10, 100
+THUMBNAIL_SIDE = 160
+_PAGE = 500
+_MOST_PAGES = 20
+"""Bounds the work for a video that thousands of later ones matched, when the filters pass few."""
+
+
+def related_videos(request: GetRelatedVideosRequest, stores: Stores) -> GetRelatedVideosResponse:
+    if request.top > MAX_TOP:
+        raise RequestError(f"top is at most {MAX_TOP}, not {request.top}")
+    status = listing.status_of(stores.catalog, request.video_id)
+    if status is None:
+        raise names.unknown(request.video_id)
+    videos = list(islice(_best_first(request, stores), request.top or DEFAULT_TOP))
+    for video in [] if request.omit_thumbnails else videos:
+        analysis = results.analysis_of(stores.catalog, video.video_id)
+        video.thumbnail = thumbnail(analysis, video.reason.other_object_id, stores.blobs, THUMBNAIL_SIDE)
+    return GetRelatedVideosResponse(status=status, videos=videos)
+
+
+def _best_first(request: GetRelatedVideosRequest, stores: Stores) -> Iterator[RelatedVideo]:
+    """Each video once, by its best match that passes the filters."""
+    passed_over, labels = set(request.seen_video_ids), {label.lower() for label in request.labels}
+    only, never = set(request.uploader_ids), set(request.excluded_uploader_ids)
+    for page in islice(_pages(request.video_id, stores), _MOST_PAGES):
+        uploaders = listing.uploaders(stores.catalog, {match.other_video_id for match in page})
+        for match in page:
+            other, uploader = match.other_video_id, uploaders.get(match.other_video_id) or ""
+            has_label = not labels or labels & {match.label.lower(), match.other_label.lower()}
+            if (
+                has_label
+                and other not in passed_over
+                and uploader not in never
+                and (not only or uploader in only)
+            ):
+                passed_over.add(other)
+                yield RelatedVideo(video_id=other, uploader_id=uploader, reason=match)
+
+
+def _pages(video_id: str, stores: Stores) -> Iterator[list[ObjectMatch]]:
+    after = START
+    while (found := recommendations.matches_of(stores.catalog, video_id, after, _PAGE)) and found.objects:
+        yield list(found.objects)
+        after = Position(found.objects[-1].score, found.objects[-1].match_id)
