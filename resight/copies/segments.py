@@ -79,7 +79,7 @@ def _moves_alike(agreement: Array, doubt: float, settings: AlignmentSettings) ->
 
 def _looks_alike(agreement: Array, settings: AlignmentSettings) -> bool:
     shown = agreement[agreement["texture"] >= BLANK]
-    restless = (shown["activity"] >= QUIET) & (shown["motion"] < settings.min_motion)
+    restless = (shown["activity"] >= QUIET) & (shown["motion"] < settings.min_doubtful_motion)
     return bool(
         len(shown) >= max(MIN_STILL_S * STRIP_RATE, len(agreement) / 2)
         and restless.mean() <= MAX_RESTLESS
