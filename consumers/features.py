@@ -1,4 +1,4 @@
-"""The features stage: group tracklets into objects, and embed the ones that the video is about."""
+"""The features stage: group tracklets into objects, embed the major ones, and find local features."""
 
 import hashlib
 import threading
@@ -7,6 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
+from resight.consumers.chunks import describe_chunks
 from resight.consumers.describing import look_at_tracklets
 from resight.consumers.embeddings import embedding_messages
 from resight.consumers.vision_messages import read_tracklet, tracklet_message
@@ -55,6 +56,7 @@ class FeaturesStage:
         features.objects.extend(
             _object(video_id, [one], major=False) for one in tracklets if one not in looks
         )
+        features.chunks.extend(describe_chunks(found, self._blobs, self._settings))
         return features
 
     def _candidates(self, tracklets: Sequence[Tracklet], keyframes: Sequence[Keyframe]) -> Iterator[Tracklet]:

@@ -1,8 +1,9 @@
-"""The last stage: store a video's objects, then find and record their matches."""
+"""The last stage: store a video's objects and chunks, then find and record their matches."""
 
 import logging
 
 from resight.consumers.candidates import matches_to_record
+from resight.consumers.chunks import index_chunks
 from resight.consumers.faces import index_faces
 from resight.models.faces import face_networks
 from resight.settings import Settings
@@ -48,4 +49,5 @@ class MatcherStage:
         majors = results.majors_of(catalog, features.upload.video_id)
         self._stores.index().add(majors)
         index_faces(majors, self._settings, self._stores)
+        index_chunks(features.upload.video_id, self._stores)
         return results.finish(catalog, features, matches_to_record(majors, self._settings, self._stores))

@@ -17,6 +17,10 @@ class EventError(VideoError):
         self.video_id = video_id
 
 
+class PictureError(ResightError):
+    """The example of a search is at fault. Trying again will not help."""
+
+
 class ModelError(ResightError):
     """A network could not be fetched, compiled or loaded. No video is to blame."""
 

@@ -12,8 +12,14 @@ from prometheus_client import Counter, Histogram
 
 from resight import metrics
 from resight.api.access import Access, Right
-from resight.errors import ResightError, StoreError, UnknownVideoError, VideoError
-from resight.operations.faults import BusyError, OvertakenError, RequestError, UnknownObjectError
+from resight.errors import PictureError, ResightError, StoreError, UnknownVideoError, VideoError
+from resight.operations.faults import (
+    BusyError,
+    ForbiddenError,
+    OvertakenError,
+    RequestError,
+    UnknownObjectError,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +29,8 @@ DETAIL_CHARACTERS = 500
 _CODES: dict[type[ResightError], StatusCode] = {
     RequestError: StatusCode.INVALID_ARGUMENT,
     VideoError: StatusCode.INVALID_ARGUMENT,
+    PictureError: StatusCode.INVALID_ARGUMENT,
+    ForbiddenError: StatusCode.PERMISSION_DENIED,
     UnknownVideoError: StatusCode.NOT_FOUND,
     UnknownObjectError: StatusCode.NOT_FOUND,
     OvertakenError: StatusCode.ABORTED,
@@ -54,7 +62,7 @@ class Guard(grpc.ServerInterceptor):
         if held:
             code, cause = (
                 StatusCode.PERMISSION_DENIED,
-                f"this call needs the {str(needed.name).lower()} right",
+                f"this call needs the {str(needed.name).lower().replace('|', ' or ')} right",
             )
         else:
             code, cause = StatusCode.UNAUTHENTICATED, "send a valid token, as authorization: Bearer TOKEN"

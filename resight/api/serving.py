@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from resight.api import videos
+from resight.api import search, videos
 from resight.api.access import Access
 from resight.api.server import Server
 from resight.errors import StoreError
@@ -40,7 +40,7 @@ def serving(settings: Settings) -> Iterator[str]:
                 serve_monitoring(settings.monitoring, ready=ready, live={"queue": queue.is_alive})
             )
             methods = videos.methods(settings, Lookups(settings, stores), Intake(settings, stores, queue))
-            server.start({videos.SERVICE: methods})
+            server.start({videos.SERVICE: methods, search.SERVICE: search.methods(settings, stores, access)})
             threading.Thread(
                 target=_watch, args=(stores, server, stopping), name="probe", daemon=True
             ).start()

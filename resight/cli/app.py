@@ -10,6 +10,7 @@ from resight.cli.changes import delete, ingest
 from resight.cli.demo import demo
 from resight.cli.evaluate import evaluate
 from resight.cli.lookups import matches, render, show
+from resight.cli.search import search
 from resight.cli.train import train
 from resight.errors import ResightError
 
@@ -21,6 +22,7 @@ _COMMANDS: list[Callable[..., None]] = [
     ingest,
     show,
     matches,
+    search,
     render,
     delete,
     evaluate,

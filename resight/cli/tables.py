@@ -1,12 +1,13 @@
-"""Videos and matches, as people read them."""
+"""Videos, matches and sightings, as people read them."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from resight.cli.terminal import print_table
+from resight.cli.terminal import print_table, tell
 from resight.operations.library import Library
 from resight.v1.analysis_pb2 import Object
 from resight.v1.match_pb2 import Matches
+from resight.v1.search_pb2 import Sighting, Sightings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Status, Video
 
 NAMES_IN_A_CELL = 3
@@ -61,6 +62,27 @@ def print_matches(all_matches: Iterable[Matches]) -> None:
 
     headings = ("Video", "Object", "Other video", "Other object", "Score", "Confident")
     print_table(headings, (row for matches in all_matches for row in rows(matches)))
+
+
+def print_sightings(found: Sightings) -> None:
+    def row(hit: Sighting) -> Sequence[str]:
+        first, middle, last = (hit.boxes[at] for at in (0, len(hit.boxes) // 2, -1))
+        box = ",".join(f"{side:.2f}" for side in (middle.x, middle.y, middle.w, middle.h))
+        confident = "yes" if hit.confident else "no"
+        return (
+            found.query,
+            hit.video_id,
+            _clock(first.time_s),
+            _clock(last.time_s),
+            box,
+            f"{hit.score:.3f}",
+            confident,
+        )
+
+    headings = ("Example", "Video", "From", "To", "Box", "Score", "Confident")
+    print_table(headings, [row(hit) for hit in found.hits] or [(found.query, "no sightings")])
+    late = ", and ran out of time" if found.timed_out else ""
+    tell(f"Examined {found.examined_chunks:,} of {found.total_chunks:,} chunks of video{late}.")
 
 
 def _object_row(found: Object) -> Sequence[str]:

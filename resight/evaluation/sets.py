@@ -1,13 +1,14 @@
 """Reads a labelled set, runs it through an empty library and gives the figures that its labels allow."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from resight.errors import ResightError
-from resight.evaluation import identity, structure
+from resight.evaluation import identity, sightings, structure
 from resight.evaluation.crowds import crowd_scores
 from resight.evaluation.run import Run
 from resight.operations.library import Library
@@ -31,6 +32,9 @@ def evaluate(
 ) -> dict[str, float]:
     """The stores named in `settings` are left alone: the set goes into a temporary data folder."""
     truth = read_truth(folder)
+    if sightings.has_examples(truth):
+        with _empty_library(settings) as library:
+            return sightings.sighting_scores(library, folder, truth, progress)
     scorers = [
         scorer
         for needs, scorer in _SCORERS.items()
@@ -40,12 +44,18 @@ def evaluate(
         raise ResightError(
             f"{folder / 'truth.json'} has no labels that all its videos share and resight knows"
         )
-    with TemporaryDirectory(prefix="resight-") as data, Library(settings.embedded_in(Path(data))) as library:
+    with _empty_library(settings) as library:
         outcomes = library.ingest([folder / name for name in truth], progress=progress)
         run = Run(
             library, {one.video_id: labels for one, labels in zip(outcomes, truth.values(), strict=True)}
         )
         return {name: figure for scorer in scorers for name, figure in scorer(run).items()}
+
+
+@contextmanager
+def _empty_library(settings: Settings) -> Iterator[Library]:
+    with TemporaryDirectory(prefix="resight-") as data, Library(settings.embedded_in(Path(data))) as library:
+        yield library
 
 
 def read_truth(folder: Path) -> dict[str, dict[str, Any]]:

@@ -1,14 +1,19 @@
 """Scores search by example: trajectory mAP, and the precision and recall of confident hits."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
 from statistics import fmean
 
 import numpy as np
 
 from resight.detection.boxes import area, interpolate, iou
 from resight.models.arrays import Array
+from resight.operations.discovery import VIDEO_SUFFIXES
+from resight.operations.library import Library
+from resight.operations.names import id_for_path
 from resight.search.sightings import Sighting
+from resight.v1.search_pb2 import Sightings
+from resight.v1.video_pb2 import Outcome
 
 FRAMES_A_SECOND = 25
 MIN_OVERLAP = 0.3
@@ -16,6 +21,41 @@ TOP = 100
 
 TrueBoxes = Mapping[str, Sequence[Sequence[float]]]
 """One example's rows of time and box, by video."""
+
+
+def has_examples(truth: Mapping[str, Mapping[str, object]]) -> bool:
+    """Whether a set's labels name videos, as those of examples do."""
+    return any(
+        PurePosixPath(label).suffix.lower() in VIDEO_SUFFIXES for its in truth.values() for label in its
+    )
+
+
+def sighting_scores(
+    library: Library,
+    folder: Path,
+    truth: Mapping[str, TrueBoxes],
+    progress: Callable[[Outcome, int], None] | None,
+) -> dict[str, float]:
+    """Ingest every video in a set's folder, labelled or not, and search for each example."""
+    library.ingest(folder, progress=progress)
+    hits = {example: read_hits(library.search(folder / example, top=TOP)) for example in truth}
+    by_id = {
+        example: {id_for_path(folder / video): boxes for video, boxes in videos.items()}
+        for example, videos in truth.items()
+    }
+    return score_sightings(hits, by_id)
+
+
+def read_hits(found: Sightings) -> list[Sighting]:
+    return [
+        Sighting(
+            hit.video_id,
+            hit.score,
+            hit.confident,
+            np.array([[box.time_s, box.x, box.y, box.w, box.h] for box in hit.boxes]),
+        )
+        for hit in found.hits
+    ]
 
 
 def trajectory_overlap(found: Array, truth: Array) -> float:

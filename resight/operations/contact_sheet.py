@@ -20,10 +20,15 @@ TEXT_HEIGHT = 26
 PAPER, INK = "#16181d", "#e8e8e8"
 
 
-def write_contact_sheet(matches: Sequence[Matches], output: Path, stores: Stores) -> None:
+def sheet_format(output: Path) -> str:
     kind = Image.registered_extensions().get(output.suffix.lower())
     if kind not in ("JPEG", "PNG", "WEBP"):
         raise ResightError(f"cannot write {output}: a contact sheet is a .jpg, .png or .webp file")
+    return kind
+
+
+def write_contact_sheet(matches: Sequence[Matches], output: Path, stores: Stores) -> None:
+    kind = sheet_format(output)
     # Each pair is listed from both of its sides.
     pairs = {match.match_id: (each.video_id, match) for each in matches for match in each.objects}
     best = sorted(pairs.values(), key=lambda pair: -pair[1].score)[:MAX_PAIRS]

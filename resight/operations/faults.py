@@ -15,5 +15,9 @@ class OvertakenError(ResightError):
     """The video has changed since the caller last saw it."""
 
 
+class ForbiddenError(ResightError):
+    """The request asks for more than its caller has the right to."""
+
+
 class BusyError(ResightError):
     """There is no room for the request now, and there may be later."""

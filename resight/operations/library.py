@@ -1,12 +1,16 @@
 """The Python API."""
 
 import logging
+import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from resight.operations import names
 from resight.operations.admission import Admission
@@ -16,10 +20,17 @@ from resight.operations.ingest import ingest
 from resight.pipeline import Pipeline, capacity
 from resight.settings import Settings, load_settings
 from resight.storage.catalog import listing, recommendations, results, revisions, videos
+from resight.storage.catalog.scopes import Scope
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import Matches
+from resight.v1.search_pb2 import Sightings
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Video
+
+if TYPE_CHECKING:
+    from resight.models.arrays import Picture
+    from resight.operations.search import Searcher
+    from resight.search.pictures import Box
 
 logger = logging.getLogger(__name__)
 
@@ -102,6 +113,41 @@ class Library:
         found = [each.match for each in find_candidates(majors, top, self.settings, self._stores)]
         return Matches(video_id=record.video_id, status=record.status, objects=sorted(found, key=best_first))
 
+    def search(
+        self,
+        example: StrPath | bytes,
+        *,
+        box: "Box | None" = None,
+        at_s: float | None = None,
+        top: int = 100,
+        videos: Sequence[str] = (),
+        uploaders: Sequence[str] = (),
+        since: datetime | None = None,
+        before: datetime | None = None,
+        deadline_s: float | None = None,
+    ) -> Sightings:
+        """Where the thing in an example appears, best first. One that is of no use raises PictureError.
+
+        The example is a picture's path or bytes or, with `at_s`, a stored video. `box` takes a part of it.
+        With no deadline, the same stored videos give the same answer.
+        """
+        deadline = math.inf if deadline_s is None else time.monotonic() + deadline_s
+        video_ids = [self._find(video_id).video_id for video_id in _listed(videos)]
+        scope = Scope(video_ids, [names.as_text(each) for each in _listed(uploaders)], since, before)
+        found = self._searcher.search(self._picture(example, at_s), box, scope, top, deadline)
+        if not isinstance(example, bytes):
+            typed = names.as_text(os.fspath(example))
+            found.query = typed if at_s is None else names.of_moment(typed, at_s)
+        return found
+
+    def example(
+        self, example: StrPath | bytes, *, box: "Box | None" = None, at_s: float | None = None
+    ) -> "Picture":
+        """The pixels that `search` would look for, blue first."""
+        from resight.search.pictures import read_picture
+
+        return read_picture(self._picture(example, at_s), self.settings.search.example, box)
+
     def delete(self, video_id: str) -> Outcome:
         """Erase a video's results, keyframes, vectors and matches. Its file is left alone."""
         try:
@@ -161,6 +207,12 @@ class Library:
 
         write_contact_sheet([self.matches(video_id) for video_id in video_ids], Path(output), self._stores)
 
+    def sightings_sheet(self, searches: Sequence[tuple["Picture", Sightings]], output: StrPath) -> None:
+        """Write a picture of each example beside its best hits."""
+        from resight.operations.sightings_sheet import write_sightings_sheet
+
+        write_sightings_sheet(searches, Path(output), self._stores)
+
     def close(self) -> None:
         if self._pipeline:
             self._pipeline.close()
@@ -177,7 +229,24 @@ class Library:
     def _find(self, video_id: str) -> videos.Record:
         return names.find_record(self._stores.catalog, video_id)
 
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from resight.operations.search import Searcher
+
+        return Searcher(self.settings, self._stores)
+
+    def _picture(self, example: StrPath | bytes, at_s: float | None) -> bytes:
+        if isinstance(example, bytes):
+            return example
+        if at_s is None:
+            return self._searcher.read_file(Path(example))
+        return self._searcher.read_moment(self._find(os.fspath(example)).video_id, at_s)
+
     def _submit(self, upload: Upload) -> Future[None]:
         """The networks load with the first file that needs them, and stay for later ingests."""
         self._pipeline = self._pipeline or Pipeline(self.settings, self._stores)
         return self._pipeline.submit(upload, trusted=True)
+
+
+def _listed(ids: Sequence[str]) -> Sequence[str]:
+    return [ids] if isinstance(ids, str) else ids

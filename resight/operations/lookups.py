@@ -30,7 +30,7 @@ class Lookups:
         self._stores = stores
 
     def get_video(self, request: calls.GetVideoRequest) -> calls.GetVideoResponse:
-        video = listing.whole(self._stores.catalog, _checked(request.video_id))
+        video = listing.whole(self._stores.catalog, checked_id(request.video_id))
         if video is None:
             raise names.unknown(request.video_id)
         if request.omit_boxes:
@@ -67,7 +67,7 @@ class Lookups:
     def find_similar_objects(
         self, request: calls.FindSimilarObjectsRequest
     ) -> calls.FindSimilarObjectsResponse:
-        catalog, video_id = self._stores.catalog, _checked(request.video_id)
+        catalog, video_id = self._stores.catalog, checked_id(request.video_id)
         status = listing.status_of(catalog, video_id)
         if status is None:
             raise names.unknown(video_id)
@@ -81,18 +81,18 @@ class Lookups:
         return calls.FindSimilarObjectsResponse(matches=similar)
 
     def get_related_videos(self, request: calls.GetRelatedVideosRequest) -> calls.GetRelatedVideosResponse:
-        _checked(request.video_id)
+        checked_id(request.video_id)
         return related_videos(request, self._stores)
 
     def dismiss_matches(self, request: calls.DismissMatchesRequest) -> calls.DismissMatchesResponse:
-        pair = _checked(request.video_id), _checked(request.other_video_id)
+        pair = checked_id(request.video_id), checked_id(request.other_video_id)
         return calls.DismissMatchesResponse(retracted=dismiss(self._stores.catalog, *pair))
 
     def _matches(
         self, video_id: str, after: Position, asked: int, page_bytes: int
     ) -> calls.GetMatchesResponse:
         size = paging.size_of(asked)
-        found = recommendations.matches_of(self._stores.catalog, _checked(video_id), after, size + 1)
+        found = recommendations.matches_of(self._stores.catalog, checked_id(video_id), after, size + 1)
         if found is None:
             raise names.unknown(video_id)
         if len(found.objects) <= size and found.ByteSize() <= page_bytes:
@@ -114,7 +114,7 @@ class Lookups:
             asked = min(4 * asked, MAX_CANDIDATES)
 
 
-def _checked(video_id: str) -> str:
-    if not video_id or "\0" in video_id or len(video_id.encode()) > MAX_ID_BYTES:
-        raise RequestError(f"video_id must be text of 1 to {MAX_ID_BYTES} bytes, without NUL")
-    return video_id
+def checked_id(text: str, field: str = "video_id") -> str:
+    if not text or "\0" in text or len(text.encode()) > MAX_ID_BYTES:
+        raise RequestError(f"{field} must be text of 1 to {MAX_ID_BYTES} bytes, without NUL")
+    return text

@@ -18,6 +18,10 @@ def id_for_path(path: Path, prefix: str = "") -> str:
     return as_text(prefix + os.path.normpath(path))
 
 
+def of_moment(video_id: str, time_s: float) -> str:
+    return f"{video_id} at {time_s:g} s"
+
+
 def find_record(catalog: Catalog, typed: str) -> videos.Record:
     """Find a video by its id or, failing that, by any path to its file."""
     record = videos.record_of(catalog, as_text(typed))

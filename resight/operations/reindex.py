@@ -7,6 +7,7 @@ working meanwhile, and any part of the work may be done twice.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
+from resight.consumers.chunks import index_chunks
 from resight.consumers.faces import index_faces
 from resight.operations.model_change import ModelChange
 from resight.settings import Settings
@@ -34,7 +35,16 @@ def _restore_faces(settings: Settings, stores: Stores, video_ids: Sequence[str])
         index_faces(results.majors_of(stores.catalog, video_id), settings, stores)
 
 
-KINDS: Mapping[str, Restore] = {"objects": _restore_objects, "faces": _restore_faces}
+def _restore_chunks(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:
+    for video_id in video_ids:
+        index_chunks(video_id, stores)
+
+
+KINDS: Mapping[str, Restore] = {
+    "objects": _restore_objects,
+    "faces": _restore_faces,
+    "chunks": _restore_chunks,
+}
 
 
 def reindex(

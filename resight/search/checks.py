@@ -52,8 +52,10 @@ class Checker:
         self._templates = [Template(look) for look in example.looks]
         self.example_is_plain = self._templates[0].chance >= settings.plain_chance
 
-    def check(self, candidate: Candidate) -> Checked:
-        keyframes = candidate.stored.read_keyframes()
+    def check(self, candidate: Candidate) -> Checked | None:
+        """None if its video is gone."""
+        if not (keyframes := candidate.stored.read_keyframes()):
+            return None
         return Checked(candidate, keyframes, self._sight(candidate, keyframes, candidate.votes[0]))
 
     def is_confident(self, sight: Sight) -> bool:

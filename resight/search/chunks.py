@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Protocol, TypeVar
 
 from resight.search.frames import Frame
-from resight.video.results import Keyframe, Shot
+from resight.video.results import Keyframe
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,15 +26,39 @@ class StoredChunk:
     video_id: str
     chunk: Chunk
     read_keyframes: Callable[[], Sequence[Keyframe]]
-    """Gives all of the shot's keyframes from `start_s` to `end_s` inclusive. Called for few chunks."""
+    """Gives all of the shot's keyframes from `start_s` to `end_s` inclusive, or none if it is gone."""
 
 
-def cut_chunks(frames: Sequence[Frame], shots: Sequence[Shot], max_frames: int) -> Iterator[Chunk]:
-    """Cut a video's frames into chunks of even length. None crosses a shot boundary, so no path does."""
+class _Stretch(Protocol):
+    @property
+    def start_s(self) -> float: ...
+    @property
+    def end_s(self) -> float: ...
+
+
+class _Moment(Protocol):
+    @property
+    def time_s(self) -> float: ...
+    @property
+    def shot(self) -> int: ...
+
+
+_Frame = TypeVar("_Frame", bound=_Moment)
+
+
+def chunk_spans(
+    frames: Sequence[_Frame], shots: Sequence[_Stretch], max_frames: int
+) -> Iterator[tuple[float, float, list[_Frame]]]:
+    """The start, end and frames of chunks of even length. None crosses a shot boundary, so no path does."""
     for shot, members in groupby(frames, key=lambda frame: frame.shot):
         own = list(members)
         times_s = [shots[shot].start_s, *(frame.time_s for frame in own), shots[shot].end_s]
         count = -(-len(own) // max_frames)
         for number in range(count):
             first, last = len(own) * number // count, len(own) * (number + 1) // count
-            yield Chunk(min(times_s[first : first + 2]), max(times_s[last : last + 2]), own[first:last])
+            yield min(times_s[first : first + 2]), max(times_s[last : last + 2]), own[first:last]
+
+
+def cut_chunks(frames: Sequence[Frame], shots: Sequence[_Stretch], max_frames: int) -> Iterator[Chunk]:
+    """The chunks of a video whose frames are all in memory."""
+    return (Chunk(*span) for span in chunk_spans(frames, shots, max_frames))

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
 
 import cv2
 import numpy as np
 
 from resight.detection.boxes import crop
+from resight.detection.cells import unit
 from resight.models.arrays import Array, Picture
 from resight.search.checks import Checked, Checker
 from resight.search.example import Example
 from resight.search.frames import decoded
 
-Embed = Callable[[Picture], Array]
-"""Gives a crop's embedding."""
+Embed = Callable[[Picture], Array | None]
+"""Gives a crop's embedding, or None for as long as the network is loading."""
 
 MAX_LIFT = 0.9
 """The share of the way to confidence an identical embedding lifts a hit."""
@@ -23,18 +23,17 @@ MAX_LIFT = 0.9
 def reranked(
     unsure: Iterable[Checked], example: Example, checker: Checker, embed: Embed, confident_score: float
 ) -> list[Checked]:
-    """The same hits, each lifted by how like the example its crop is. None becomes confident."""
+    """The same hits, each lifted by how like the example its crop is. None becomes confident.
 
-    def direction(picture: Picture) -> Array:
-        vector = embed(picture)
-        return np.asarray(vector / np.linalg.norm(vector))
-
-    wanted = cache(lambda: direction(example.picture))
+    Gives none while the network is loading.
+    """
+    if (wanted := embed(example.picture)) is None:
+        return []
     judged = []
     for checked in unsure:
         sight = checked.sight
         shown = crop(decoded(checked.keyframes[sight.keyframe], cv2.IMREAD_COLOR), checker.box(sight))
-        lift = MAX_LIFT * max(float(wanted() @ direction(shown)), 0) ** 2
+        lift = MAX_LIFT * max(float(unit(wanted) @ unit(np.asarray(embed(shown)))), 0) ** 2
         judged.append(
             replace(checked, sight=replace(sight, score=sight.score + lift * (confident_score - sight.score)))
         )

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from resight.errors import PictureError
 from resight.models.arrays import Array, Picture
 from resight.search.features import Features
-from resight.search.pictures import PictureError
 from resight.search.sift import root_sift
 from resight.search.vocabulary import cosines, vocabulary
 from resight.settings.search import ExampleSettings

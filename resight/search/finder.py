@@ -79,7 +79,7 @@ def find_sightings(
     sure, unsure = _check(
         budget.within(CHECKING_SHARE, fine.best_first(examined)), checker, settings.checks.patience
     )
-    if embed and checker.example_is_plain:
+    if embed and unsure and checker.example_is_plain:
         likeliest = budget.within(EMBEDDING_SHARE, unsure[: settings.checks.embedded_crops])
         judged = reranked(likeliest, example, checker, embed, settings.checks.confident_score)
         unsure = _best_first(judged + unsure[len(judged) :])
@@ -113,8 +113,7 @@ def _check(
 ) -> tuple[list[Checked], list[Checked]]:
     """Those that are confident and those that are not, each best first."""
     sure, unsure, unsure_run = [], [], 0
-    for candidate in candidates:
-        checked = checker.check(candidate)
+    for checked in filter(None, map(checker.check, candidates)):
         if checker.is_confident(checked.sight):
             sure.append(checked)
             unsure_run = 0

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from resight.detection.boxes import clipped, crop
-from resight.errors import ResightError
+from resight.errors import PictureError
 from resight.models.arrays import Array, Picture
 from resight.search.features import scaled
 from resight.settings.search import ExampleSettings
@@ -20,10 +20,6 @@ MIN_RANGE = 8
 BOX_ROUNDING = 0.01
 
 Box = tuple[float, float, float, float]
-
-
-class PictureError(ResightError):
-    """The example is at fault. Trying again will not help."""
 
 
 def read_picture(data: bytes, settings: ExampleSettings, box: Box | None = None) -> Picture:

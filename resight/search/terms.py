@@ -6,15 +6,17 @@ together, so a query for one turn keeps the true words and loses most of those t
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from resight.models.arrays import Array
 from resight.search.chunks import Chunk
-from resight.search.example import Example
 from resight.search.vocabulary import vocabulary
 from resight.settings.search import ShortlistSettings
+
+if TYPE_CHECKING:
+    from resight.search.example import Example
 
 TURNS = 8
 """A term is word × TURNS + turn."""
@@ -48,7 +50,7 @@ def chunk_vector(chunk: Chunk) -> SparseVector:
     return SparseVector(terms, np.full(len(terms), (len(terms) + LENGTH_EASE) ** -0.5, np.float32))
 
 
-def example_vectors(example: Example, settings: ShortlistSettings) -> list[SparseVector]:
+def example_vectors(example: "Example", settings: ShortlistSettings) -> list[SparseVector]:
     """A query for each turn, upright first. Give their answers to `shortlist`."""
     words, distances = example.words[:, :PROBES], example.word_distances[:, :PROBES]
     worth = (1 - example.chance) * np.where(example.look, LOOK_WEIGHT, 1)
@@ -72,7 +74,10 @@ def example_vectors(example: Example, settings: ShortlistSettings) -> list[Spars
     return vectors
 
 
-def shortlist(answers: Iterable[Sequence[tuple[Key, float]]]) -> list[Key]:
-    """Merge the index's chunks and scores for each query: by their best score, the highest first."""
+def shortlist(answers: Iterable[Sequence[tuple[Key, float]]]) -> list[tuple[Key, float]]:
+    """Merge the index's chunks and scores for each query: each with its best score, the highest first."""
     hits = sorted((hit for answer in answers for hit in answer), key=lambda hit: -hit[1])
-    return list(dict.fromkeys(key for key, _ in hits))
+    best: dict[Key, float] = {}
+    for key, score in hits:
+        best.setdefault(key, score)
+    return list(best.items())

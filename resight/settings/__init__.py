@@ -20,6 +20,7 @@ from pydantic_settings.sources import InitSettingsSource
 from resight.errors import ResightError
 from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettings
 from resight.settings.reid import ReidSettings
+from resight.settings.search import SearchSettings
 from resight.settings.service import ApiSettings, FetchingSettings, StoreSettings
 from resight.settings.system import MatchingSettings, MonitoringSettings, PipelineSettings
 from resight.settings.training import TrainingSettings
@@ -72,6 +73,7 @@ class Settings(BaseSettings):
     tracking: TrackingSettings = TrackingSettings()
     reid: ReidSettings = ReidSettings()
     matching: MatchingSettings = MatchingSettings()
+    search: SearchSettings = SearchSettings()
     pipeline: PipelineSettings = PipelineSettings()
     broker: BrokerSettings = BrokerSettings()
     topics: TopicSettings = TopicSettings()

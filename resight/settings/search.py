@@ -83,9 +83,17 @@ class CheckSettings(Group):
     """How many of its unsure hits are. Each costs one pass of the embedder."""
 
 
+class ServingSettings(Group):
+    limit_s: PositiveFloat = 10
+    """The longest that `serve` gives a search, whatever the call's own deadline."""
+    at_once: PositiveInt = 1
+    """Searches that `serve` runs together. They share one interpreter, so more slows its other lookups."""
+
+
 class SearchSettings(Group):
     features: FeatureSettings = FeatureSettings()
     example: ExampleSettings = ExampleSettings()
     shortlist: ShortlistSettings = ShortlistSettings()
     paths: PathSettings = PathSettings()
     checks: CheckSettings = CheckSettings()
+    serving: ServingSettings = ServingSettings()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from resight.storage.blobs import Blobs
-from resight.v1.analysis_pb2 import Keyframe
+from resight.v1.analysis_pb2 import Features, Keyframe
 from resight.v1.upload_pb2 import Upload
 from resight.video import results
 
@@ -51,3 +51,15 @@ def read_keyframes(blobs: Blobs, keyframes: Sequence[Keyframe]) -> Iterator[byte
     for path, run in groupby(keyframes, key=lambda keyframe: keyframe.blob):
         packed = list(run)
         yield from blobs.get_ranges(path, [each.offset for each in packed], [each.size for each in packed])
+
+
+def load_keyframes(blobs: Blobs, keyframes: Sequence[Keyframe]) -> Iterator[results.Keyframe]:
+    """The same, each with its time and shot."""
+    for keyframe, jpeg in zip(keyframes, read_keyframes(blobs, keyframes), strict=True):
+        yield results.Keyframe(keyframe.time_s, keyframe.shot, jpeg)
+
+
+def nearest_keyframe(analysis: Features, time_s: float) -> Keyframe:
+    """Of the shot that is shown at a time, since a nearer one across a cut shows something else."""
+    shot = sum(each.start_s <= time_s for each in analysis.shots) - 1
+    return min(analysis.keyframes, key=lambda each: (each.shot != shot, abs(each.time_s - time_s)))

@@ -9,6 +9,7 @@ from resight.storage.catalog import Catalog, revisions
 from resight.v1.upload_pb2 import Upload
 
 if TYPE_CHECKING:
+    from resight.storage.index.chunks import ChunkIndex
     from resight.storage.index.objects import ObjectIndex
 
 
@@ -30,6 +31,12 @@ class Stores:
 
                 self._index = ObjectIndex.open(self._settings)
             return self._index
+
+    def chunk_index(self) -> "ChunkIndex":
+        collections = self.index().collections
+        from resight.storage.index.chunks import ChunkIndex
+
+        return ChunkIndex(collections)
 
     def sweep(self) -> None:
         """Remove the points and blobs of every revision that the catalog lists as superseded."""

@@ -118,6 +118,7 @@ class Features(_message.Message):
     KEYFRAMES_FIELD_NUMBER: _builtins.int
     OBJECTS_FIELD_NUMBER: _builtins.int
     EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    CHUNKS_FIELD_NUMBER: _builtins.int
     blob: _builtins.str
     """As in Shots."""
     @_builtins.property
@@ -134,6 +135,10 @@ class Features(_message.Message):
     def embeddings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Embedding]:
         """For each major object its mean look, then perhaps a few distinct views. Never a face."""
 
+    @_builtins.property
+    def chunks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Chunk]:
+        """In order of time."""
+
     def __init__(
         self,
         *,
@@ -144,10 +149,11 @@ class Features(_message.Message):
         keyframes: _abc.Iterable[Global___Keyframe] | None = ...,
         objects: _abc.Iterable[Global___Object] | None = ...,
         embeddings: _abc.Iterable[Global___Embedding] | None = ...,
+        chunks: _abc.Iterable[Global___Chunk] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["media", b"media", "upload", b"upload"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "embeddings", b"embeddings", "keyframes", b"keyframes", "media", b"media", "objects", b"objects", "shots", b"shots", "upload", b"upload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "chunks", b"chunks", "embeddings", b"embeddings", "keyframes", b"keyframes", "media", b"media", "objects", b"objects", "shots", b"shots", "upload", b"upload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -244,6 +250,43 @@ class Keyframe(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Keyframe: _TypeAlias = Keyframe  # noqa: Y015
+
+@_typing.final
+class Chunk(_message.Message):
+    """A few frames of one shot, with their local features at a range of bytes in a blob."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_S_FIELD_NUMBER: _builtins.int
+    END_S_FIELD_NUMBER: _builtins.int
+    SHOT_FIELD_NUMBER: _builtins.int
+    BLOB_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    start_s: _builtins.float
+    """Out to the shot's ends or to the neighbouring chunks' nearest frames, so neighbours overlap."""
+    end_s: _builtins.float
+    shot: _builtins.int
+    blob: _builtins.str
+    offset: _builtins.int
+    size: _builtins.int
+    def __init__(
+        self,
+        *,
+        start_s: _builtins.float = ...,
+        end_s: _builtins.float = ...,
+        shot: _builtins.int = ...,
+        blob: _builtins.str = ...,
+        offset: _builtins.int = ...,
+        size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "end_s", b"end_s", "offset", b"offset", "shot", b"shot", "size", b"size", "start_s", b"start_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Chunk: _TypeAlias = Chunk  # noqa: Y015
 
 @_typing.final
 class Box(_message.Message):

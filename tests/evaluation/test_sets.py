@@ -10,6 +10,7 @@ from resight.evaluation.run import Run
 from resight.evaluation.sets import evaluate
 from resight.v1.analysis_pb2 import Box, Object, Shot, Tracklet
 from resight.v1.video_pb2 import Video
+from tests import sightings
 
 LEFT, RIGHT = [0.0, 0.0, 0.4, 0.4], [0.6, 0.0, 0.4, 0.4]
 
@@ -77,3 +78,14 @@ def test_a_bad_truth_file_is_refused_with_its_cause(tmp_path, settings, text, ca
     (tmp_path / "truth.json").write_text(text)
     with pytest.raises(ResightError, match=cause):
         evaluate(tmp_path, settings)
+
+
+def test_a_set_of_examples_is_scored_by_searching_all_its_videos(tmp_path, settings, monkeypatch):
+    sightings.without_networks(monkeypatch)
+    (folder := tmp_path / "set").mkdir()
+    (folder / "flat-0.png").write_bytes(sightings.png())
+    for name in ("labelled.mp4", "unlabelled.mp4"):
+        (folder / name).write_bytes(sightings.video(shows_it=True))
+    boxes = [[time_s, *sightings.BOX] for time_s in (1, 1.96)]
+    (folder / "truth.json").write_text(json.dumps({"flat-0.png": {"labelled.mp4": boxes}}))
+    assert evaluate(folder, settings) == {"flat_map": 1, "confident_precision": 0.5, "confident_recall": 1}

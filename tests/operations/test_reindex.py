@@ -49,7 +49,8 @@ def test_a_lost_index_is_noticed_and_rebuilt(filled, settings):
 def test_lookups_are_whole_at_every_step(filled):
     before, during = filled.matches("0.mp4", top=20), []
     filled.reindex(progress=lambda *_: during.append(filled.matches("0.mp4", top=20)))
-    assert during == [before] * 4
+    assert len(during) > 3
+    assert all(each == before for each in during)
 
 
 def test_an_interrupted_rebuild_goes_on_where_it_stopped(filled, stores):

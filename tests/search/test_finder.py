@@ -112,7 +112,8 @@ def test_a_changed_thing_is_ranked_first_and_found(example, others, shown):
             yield stored.video_id, query.weights[ours] @ vector.weights[theirs]
 
     assert (
-        shortlist(list(answer(query)) for query in example_vectors(example, SETTINGS.shortlist))[0] == "shown"
+        shortlist(list(answer(query)) for query in example_vectors(example, SETTINGS.shortlist))[0][0]
+        == "shown"
     )
 
 

@@ -5,7 +5,8 @@ import pytest
 import skimage.data
 from PIL import ExifTags, Image
 
-from resight.search.pictures import PictureError, read_picture
+from resight.errors import PictureError
+from resight.search.pictures import read_picture
 from resight.settings.search import ExampleSettings
 
 SETTINGS = ExampleSettings()

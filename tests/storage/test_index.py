@@ -14,10 +14,13 @@ import pytest
 from qdrant_client import QdrantClient
 
 from resight.errors import StoreError, VideoError
+from resight.search.terms import SparseVector
 from resight.settings import Settings
+from resight.storage.catalog.chunks import ChunkRecord
 from resight.storage.catalog.results import MajorObject, ObjectKey
 from resight.storage.index import bookmark, collections
-from resight.storage.index.collections import BATCH, Collections
+from resight.storage.index.chunks import ChunkIndex
+from resight.storage.index.collections import BATCH, Collections, point_id
 from resight.storage.index.objects import ObjectIndex
 from tests.fakes import MODEL_ID, embedding_of
 
@@ -51,6 +54,23 @@ def major(video_id, thing, revision=1, model_id=MODEL_ID):
 
 def nearest(index, thing, outside=""):
     return [hit.key for hit in index.nearest([embedding_of(thing)], 10, outside)[0]]
+
+
+def terms(*numbers):
+    return SparseVector(np.array(numbers, np.uint32), np.ones(len(numbers), np.float32))
+
+
+@pytest.fixture
+def best(index):
+    """Asks about four videos of one chunk each. Term 1 is common, and term 2 is rare."""
+    held = {"a": terms(1, 2), "b": terms(1), "c": terms(1), "d": terms(2**21 + 5), "blank": terms()}
+    videos = {point_id(video_id): video_id for video_id in held}
+    chunks = ChunkIndex(index.collections)
+    for _ in range(2):
+        chunks.add((ChunkRecord(point_id(name), name, 1, 0, 1, "", 0, 0), held[name]) for name in held)
+    return lambda query, limit=10, **more: {
+        videos[key]: score for key, score in chunks.best(query, limit, **more)
+    }
 
 
 def edge_processes(settings):
@@ -117,6 +137,22 @@ def test_a_dropped_collection_comes_back_empty(index):
     index.collections.drop(*index.collections.of_videos())
     index.add([major("b", "cat")])
     assert nearest(index, "cat") == [ObjectKey("b", 1, "cat")]
+
+
+def test_chunks_that_share_terms_are_found_and_a_rare_term_counts_for_more(best):
+    scores = best(terms(1, 2**21 + 5))
+    assert next(iter(scores)) == "d"
+    assert scores.keys() == set("abcd")
+    assert best(terms(1, 2**21 + 5), above=scores["a"] * 1.01).keys() == {"d"}
+    assert best(terms(1, 2), limit=1).keys() == {"a"}
+    assert best(terms(7)) == best(terms()) == {}
+
+
+def test_chunks_are_chosen_and_removed_by_video(best, index):
+    assert best(terms(1), within=["a", "c", "d"]).keys() == {"a", "c"}
+    assert best(terms(1), within=["a", "c"], outside="a").keys() == {"c"}
+    index.remove("b", 1)
+    assert best(terms(1)).keys() == {"a", "c"}
 
 
 def test_the_bookmark_is_the_last_one_written_and_no_video_s_point(index):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from resight.storage.catalog import announcements, dismissals, signatures
+from resight.storage.catalog import announcements, chunks, dismissals, signatures
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import analyses, major_objects, matches, videos
 from resight.storage.catalog.videos import Record, lock
@@ -74,6 +74,8 @@ def record_analysis(catalog: Catalog, features: Features) -> bool:
             return False
         insert = insert_new(connection, analyses).returning(analyses.c.video_id)
         first = connection.execute(insert, {"video_id": video_id, "features": kept.SerializeToString()}).all()
+        if first:
+            chunks.insert(connection, features)
         if first and majors:
             connection.execute(major_objects.insert(), majors)
         return True
@@ -117,11 +119,12 @@ def withdraw(connection: Connection, video_id: str) -> None:
     connection.execute(matches.delete().where(announcements.involving(video_id)))
     dismissals.forget(connection, video_id)
     connection.execute(major_objects.delete().where(major_objects.c.video_id == video_id))
+    chunks.remove(connection, video_id)
     connection.execute(analyses.delete().where(analyses.c.video_id == video_id))
 
 
 def analysis_of(catalog: Catalog, video_id: str) -> Features:
-    """Without its upload and embeddings, and empty if the video has none."""
+    """Without its upload, embeddings and chunks, and empty if the video has none."""
     with catalog.reading() as connection:
         stored = connection.scalar(select(analyses.c.features).where(analyses.c.video_id == video_id))
     return Features.FromString(stored or b"")

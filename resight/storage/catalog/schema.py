@@ -6,6 +6,7 @@ from sqlalchemy import (
     Column,
     DateTime,
     Double,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -39,7 +40,7 @@ videos = Table(
     Column("visibility_revision", BigInteger),
 )
 
-# A Features message, without its upload and embeddings.
+# A Features message, without its upload, embeddings and chunks.
 analyses = Table(
     "analyses",
     metadata,
@@ -56,6 +57,24 @@ major_objects = Table(
     Column("label", Text, nullable=False),
     # A Features message that holds only this object's embeddings.
     Column("embeddings", LargeBinary, nullable=False),
+)
+
+# Where each chunk's local features lie.
+chunks = Table(
+    "chunks",
+    metadata,
+    # Also its point's id in the index.
+    Column("chunk_id", Text, primary_key=True),
+    Column("video_id", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("start_s", Double, nullable=False),
+    Column("end_s", Double, nullable=False),
+    Column("blob", Text, nullable=False),
+    Column("offset", Integer, nullable=False),
+    Column("size", Integer, nullable=False),
+    # A Features message that holds only the chunk's keyframes, so that a search reads no whole analysis.
+    Column("keyframes", LargeBinary, nullable=False),
+    Index("ix_chunks_video_id_start_s", "video_id", "start_s"),
 )
 
 # One row a pair, from the side of the video that found it.

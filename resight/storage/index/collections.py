@@ -23,6 +23,8 @@ SCROLL = 1000
 
 VIDEO_FIELDS = {"video_id": models.PayloadSchemaType.KEYWORD, "revision": models.PayloadSchemaType.INTEGER}
 """In the payload of every point that comes from a video, so that one sweep serves every kind."""
+TERMS = "terms"
+"""The name of a sparse collection's vector."""
 
 _Item = TypeVar("_Item")
 
@@ -51,8 +53,11 @@ class Collections:
         with self._calling():
             return self._client.collection_exists(name)
 
-    def ensure(self, name: str, size: int, fields: Mapping[str, models.PayloadSchemaType]) -> None:
-        """Make a collection unless it is there. A strict server filters only by indexed fields."""
+    def ensure(self, name: str, size: int | None, fields: Mapping[str, models.PayloadSchemaType]) -> None:
+        """Make a collection unless it is there. A strict server filters only by indexed fields.
+
+        With no size its vectors are sparse, and queries weigh each term by its inverse document frequency.
+        """
         if name in self._ready:
             return
         with self._calling():
@@ -112,12 +117,15 @@ class Collections:
     def close(self) -> None:
         self._client.close()
 
-    def _create(self, name: str, size: int) -> None:
+    def _create(self, name: str, size: int | None) -> None:
         settings = self._settings
+        dense = models.VectorParams(size=size, distance=models.Distance.COSINE) if size else None
+        sparse = None if size else {TERMS: models.SparseVectorParams(modifier=models.Modifier.IDF)}
         try:
             self._client.create_collection(
                 name,
-                models.VectorParams(size=size, distance=models.Distance.COSINE),
+                dense,
+                sparse_vectors_config=sparse,
                 shard_number=settings.qdrant_shards,
                 replication_factor=settings.qdrant_replicas,
                 write_consistency_factor=settings.qdrant_write_consistency or settings.qdrant_replicas,

@@ -1,6 +1,6 @@
 """Qdrant Edge behind the calls and types of qdrant-client, as far as the index uses them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +28,15 @@ class EdgeClient:
     def create_collection(
         self,
         collection_name: str,
-        vectors_config: models.VectorParams,
+        vectors_config: models.VectorParams | None,
+        sparse_vectors_config: Mapping[str, models.SparseVectorParams] | None,
         shard_number: int | None,
         replication_factor: int,
         write_consistency_factor: int,
     ) -> bool:
         """A collection is one shard, with no replica, whatever is asked."""
-        self._link.call("create", collection_name, _plain(vectors_config))
+        sparse = {name: _plain(each) for name, each in (sparse_vectors_config or {}).items()}
+        self._link.call("create", collection_name, vectors_config and _plain(vectors_config), sparse)
         return True
 
     def delete_collection(self, collection_name: str) -> bool:

@@ -21,15 +21,17 @@ class Shards:
     def names(self) -> list[str]:
         return sorted(path.stem for path in self._folder.glob("*.ready"))
 
-    def create(self, name: str, vectors: Json) -> None:
+    def create(self, name: str, dense: Json | None, sparse: dict[str, Json]) -> None:
         """Make a collection unless it is there. It exists once it is marked ready, so a crash leaves none."""
         if name in self.names():
             return
         path = self._folder / name
         shutil.rmtree(path, ignore_errors=True)
         path.mkdir()
-        distance = getattr(edge.Distance, vectors.pop("distance"))
-        config = edge.EdgeConfig(vectors=edge.EdgeVectorParams(distance=distance, **vectors))
+        config = edge.EdgeConfig(
+            vectors=_dense_params(**dense) if dense else None,
+            sparse_vectors={vector: _sparse_params(**each) for vector, each in sparse.items()},
+        )
         self._open[name] = edge.EdgeShard.create(str(path), config)
         self._open[name].flush()
         (self._folder / f"{name}.ready").touch()
@@ -45,7 +47,7 @@ class Shards:
         self._shard(name).update(edge.UpdateOperation.create_field_index(field, schema))
 
     def upsert(self, name: str, points: list[Json]) -> None:
-        self._shard(name).update(edge.UpdateOperation.upsert_points([edge.Point(**each) for each in points]))
+        self._shard(name).update(edge.UpdateOperation.upsert_points([_point(**each) for each in points]))
 
     def delete(self, name: str, conditions: Json) -> None:
         self._shard(name).update(edge.UpdateOperation.delete_points_by_filter(_filter(conditions)))
@@ -83,8 +85,25 @@ class Shards:
         return self._open[name]
 
 
-def _query(query: list[float], filter: Json | None = None, **rest: Any) -> edge.QueryRequest:
-    return edge.QueryRequest(query=edge.Query.Nearest(query), filter=_filter(filter or {}), **rest)
+def _dense_params(distance: str, **rest: Any) -> edge.EdgeVectorParams:
+    return edge.EdgeVectorParams(distance=getattr(edge.Distance, distance), **rest)
+
+
+def _sparse_params(modifier: str) -> edge.EdgeSparseVectorParams:
+    return edge.EdgeSparseVectorParams(modifier=getattr(edge.Modifier, modifier.capitalize()))
+
+
+def _point(vector: list[float] | dict[str, Json], **rest: Any) -> edge.Point:
+    if isinstance(vector, list):
+        return edge.Point(vector=vector, **rest)
+    return edge.Point(vector={name: edge.SparseVector(**each) for name, each in vector.items()}, **rest)
+
+
+def _query(
+    query: list[float] | Json, using: str | None = None, filter: Json | None = None, **rest: Any
+) -> edge.QueryRequest:
+    nearest = edge.Query.Nearest(query if isinstance(query, list) else edge.SparseVector(**query), using)
+    return edge.QueryRequest(query=nearest, filter=_filter(filter) if filter else None, **rest)
 
 
 def _filter(clauses: Json) -> edge.Filter:
@@ -93,7 +112,9 @@ def _filter(clauses: Json) -> edge.Filter:
 
 
 def _condition(key: str, match: Json) -> edge.FieldCondition:
-    return edge.FieldCondition(key, match=edge.MatchValue(**match))
+    return edge.FieldCondition(
+        key, match=edge.MatchAny(**match) if "any" in match else edge.MatchValue(**match)
+    )
 
 
 def _scored(point: edge.ScoredPoint) -> Json:

@@ -1,4 +1,4 @@
-"""Videos, their analyses and major objects, matches, and what the Kafka runner keeps."""
+"""Videos, their analyses, major objects and chunks, matches, and what the Kafka runner keeps."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, DateTime, Double, Integer, LargeBinary, SmallInteger, Text
@@ -36,6 +36,19 @@ def upgrade() -> None:
         Column("label", Text, nullable=False),
         Column("embeddings", LargeBinary, nullable=False),
     )
+    op.create_table(
+        "chunks",
+        Column("chunk_id", Text, primary_key=True),
+        Column("video_id", Text, nullable=False),
+        Column("revision", BigInteger, nullable=False),
+        Column("start_s", Double, nullable=False),
+        Column("end_s", Double, nullable=False),
+        Column("blob", Text, nullable=False),
+        Column("offset", Integer, nullable=False),
+        Column("size", Integer, nullable=False),
+        Column("keyframes", LargeBinary, nullable=False),
+    )
+    op.create_index("ix_chunks_video_id_start_s", "chunks", ["video_id", "start_s"])
     op.create_table(
         "matches",
         Column("match_id", Text, primary_key=True),

@@ -1,0 +1,108 @@
+"""The search service. Searches take turns, so that other lookups keep their threads and cores."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import grpc
+
+from resight.api.access import Access, Right
+from resight.api.guard import Behaviour
+from resight.operations import names
+from resight.operations.faults import BusyError, ForbiddenError, RequestError
+from resight.operations.lookups import checked_id
+from resight.operations.search import Searcher
+from resight.settings import Settings
+from resight.storage.catalog import listing
+from resight.storage.catalog.scopes import Scope
+from resight.storage.stores import Stores
+from resight.v1 import search_service_pb2 as calls
+
+SERVICE = calls.DESCRIPTOR.services_by_name["SearchService"]
+
+DEFAULT_TOP = 100
+WORKING_SHARE = 0.9
+"""Of the time to a call's deadline. The rest is for the step in hand, and for the answer's way back."""
+MIN_SPARE_S = 0.08
+"""The least that is kept for those."""
+WAITING_SHARE = 0.5
+"""Of a search's time, the most that it waits for its turn."""
+
+
+def methods(settings: Settings, stores: Stores, access: Access) -> dict[str, tuple[Right, Behaviour]]:
+    return {"Search": (Right.READ | Right.MODERATE, _Search(settings, stores, access))}
+
+
+class _Search:
+    def __init__(self, settings: Settings, stores: Stores, access: Access) -> None:
+        self._stores, self._access = stores, access
+        self._searcher = Searcher(settings, stores)
+        self._limit_s = settings.search.serving.limit_s
+        self._places = threading.Semaphore(max(1, settings.api.threads // 4))
+        self._turns = threading.Semaphore(settings.search.serving.at_once)
+
+    def __call__(self, request: calls.SearchRequest, context: grpc.ServicerContext) -> calls.SearchResponse:
+        left_s = context.time_remaining()
+        allowed_s = min(self._limit_s, WORKING_SHARE * left_s, left_s - MIN_SPARE_S)
+        deadline = time.monotonic() + allowed_s
+        if request.include_private and Right.MODERATE not in self._rights(context):
+            raise ForbiddenError("include_private needs the moderate right")
+        scope, region = _scope(request), request.box
+        box = (region.x, region.y, region.w, region.h) if request.HasField("box") else None
+        picture, query = self._example(request)
+
+        def clock() -> float:
+            """Time is up once the caller has gone."""
+            return time.monotonic() if context.is_active() else deadline
+
+        with self._turn(max(WAITING_SHARE * allowed_s, 0)):
+            found = self._searcher.search(picture, box, scope, request.top or DEFAULT_TOP, deadline, clock)
+        found.query = query
+        return calls.SearchResponse(sightings=found)
+
+    def _rights(self, context: grpc.ServicerContext) -> Right:
+        return self._access.rights_of(str(dict(context.invocation_metadata()).get("authorization", "")))
+
+    def _example(self, request: calls.SearchRequest) -> tuple[bytes, str]:
+        """Its bytes, and its name."""
+        if request.HasField("picture"):
+            return request.picture, ""
+        if not request.HasField("moment"):
+            raise RequestError("give an example: a picture, or a moment of a stored video")
+        video_id, time_s = checked_id(request.moment.video_id), request.moment.time_s
+        if listing.status_of(self._stores.catalog, video_id) is None:
+            raise names.unknown(video_id)
+        return self._searcher.read_moment(video_id, time_s), names.of_moment(video_id, time_s)
+
+    @contextmanager
+    def _turn(self, patience_s: float) -> Iterator[None]:
+        with _holding(self._places, 0), _holding(self._turns, patience_s):
+            yield
+
+
+@contextmanager
+def _holding(semaphore: threading.Semaphore, patience_s: float) -> Iterator[None]:
+    if not semaphore.acquire(timeout=patience_s):
+        raise BusyError("too many searches are running or waiting: try again")
+    try:
+        yield
+    finally:
+        semaphore.release()
+
+
+def _scope(request: calls.SearchRequest) -> Scope:
+    def time_in(field: str) -> datetime | None:
+        try:
+            return getattr(request, field).ToDatetime(UTC) if request.HasField(field) else None  # type: ignore[arg-type]
+        except (ValueError, OverflowError) as error:
+            raise RequestError(f"{field} is not a time: {error}") from error
+
+    return Scope(
+        [checked_id(each) for each in request.video_ids],
+        [checked_id(each, "uploader_id") for each in request.uploader_ids],
+        time_in("uploaded_from"),
+        time_in("uploaded_before"),
+        request.include_private,
+    )

@@ -1,0 +1,97 @@
+"""The command that finds where the thing in a picture appears."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from resight.cli import tables, terminal
+from resight.cli.options import Config, Data, Json, Set, settings_from
+from resight.errors import PictureError, UnknownVideoError
+from resight.operations.faults import RequestError
+from resight.operations.library import Library
+
+if TYPE_CHECKING:
+    from resight.search.pictures import Box
+
+
+def _box(text: str | None) -> "Box | None":
+    if text is None:
+        return None
+    try:
+        x, y, w, h = map(float, text.strip("()[] ").replace(",", " ").split())
+    except ValueError:
+        raise typer.BadParameter(
+            "write four numbers in 0..1, as in 0.1,0.2,0.3,0.4", param_hint="--box"
+        ) from None
+    return x, y, w, h
+
+
+def _date(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise typer.BadParameter("write a date as 2026-03-31, or a time as 2026-03-31T18:00+02:00") from None
+
+
+def search(
+    pictures: Annotated[list[str], typer.Argument(metavar="PICTURE", help="With --at, a stored video's id.")],
+    top: Annotated[int, typer.Option(min=1, max=1000, metavar="K", help="The most hits to give.")] = 100,
+    box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Look for this part, in 0..1.")] = None,
+    at: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Take the example from a stored video at this time."),
+    ] = None,
+    video: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this video. Repeatable.")
+    ] = None,
+    uploader: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this uploader's videos. Repeatable.")
+    ] = None,
+    since: Annotated[
+        datetime | None, typer.Option(parser=_date, metavar="DATE", help="Only uploads from then on (UTC).")
+    ] = None,
+    before: Annotated[
+        datetime | None, typer.Option(parser=_date, metavar="DATE", help="Only uploads before then (UTC).")
+    ] = None,
+    deadline: Annotated[
+        float | None, typer.Option(min=0, metavar="SECONDS", help="For each picture. [default: none]")
+    ] = None,
+    sheet: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the hits in this picture.")] = None,
+    as_json: Json = False,
+    data: Data = None,
+    config: Config = None,
+    assignments: Set = None,
+) -> None:
+    """Find where the thing in each picture appears, in time and space."""
+    part, searches, refused = _box(box), [], False
+    with Library(settings_from(data, config, assignments)) as library:
+        for picture in pictures:
+            try:
+                found = library.search(
+                    picture,
+                    box=part,
+                    at_s=at,
+                    top=top,
+                    videos=video or (),
+                    uploaders=uploader or (),
+                    since=since,
+                    before=before,
+                    deadline_s=deadline,
+                )
+            except (PictureError, RequestError, UnknownVideoError) as error:
+                terminal.complain(f"{picture}: {error}")
+                refused = True
+                continue
+            if as_json:
+                terminal.print_json(found)
+            else:
+                tables.print_sightings(found)
+            if sheet:
+                searches.append((library.example(picture, box=part, at_s=at), found))
+        if searches and sheet:
+            library.sightings_sheet(searches, sheet)
+            terminal.tell(f"Wrote {sheet}")
+    if refused:
+        raise typer.Exit(1)

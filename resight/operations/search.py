@@ -1,0 +1,130 @@
+"""Search by example over what is stored."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from resight.errors import PictureError, StoreError
+from resight.models.arrays import Array, Picture
+from resight.operations.faults import RequestError
+from resight.operations.shortlists import draw_shortlist
+from resight.search.chunks import StoredChunk
+from resight.search.embeddings import Embed
+from resight.search.example import prepare
+from resight.search.finder import find_sightings
+from resight.search.pictures import Box, read_picture
+from resight.search.sightings import Sighting
+from resight.settings import Settings
+from resight.storage.catalog import chunks, results, scopes
+from resight.storage.catalog.chunks import ChunkRecord
+from resight.storage.catalog.scopes import Scope
+from resight.storage.keyframes import load_keyframes, nearest_keyframe, read_keyframes
+from resight.storage.local_features import read_chunks
+from resight.storage.stores import Stores
+from resight.v1 import analysis_pb2, search_pb2
+from resight.video.results import Keyframe
+
+MAX_TOP = 1000
+MAX_FILTER_IDS = 1000
+_DECIMALS = 4
+
+
+class Searcher:
+    """Safe to share between threads. Every call blocks."""
+
+    def __init__(self, settings: Settings, stores: Stores) -> None:
+        self._settings, self._stores = settings, stores
+        self._loading = threading.Lock()
+        self._embedder: Future[Embed] | None = None
+
+    def search(
+        self,
+        picture: bytes,
+        box: Box | None,
+        scope: Scope,
+        top: int,
+        deadline: float = math.inf,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> search_pb2.Sightings:
+        """Raises PictureError for an example that is of no use. `deadline` is a time on `clock`."""
+        if not 1 <= top <= MAX_TOP:
+            raise RequestError(f"top must be from 1 to {MAX_TOP}, not {top}")
+        if max(len(scope.video_ids), len(scope.uploader_ids)) > MAX_FILTER_IDS:
+            raise RequestError(f"a filter holds at most {MAX_FILTER_IDS} ids")
+        settings = self._settings.search
+        example = prepare(read_picture(picture, settings.example, box), settings.example)
+        listed = draw_shortlist(example, scope, self._stores, settings.shortlist, deadline, clock)
+        embed = partial(self._embed, wait=deadline == math.inf)
+        found = find_sightings(example, self._stored(listed.records), settings, top, deadline, embed, clock)
+        return search_pb2.Sightings(
+            hits=map(_message, self._still_within(scope, found.sightings)),
+            total_chunks=listed.total_chunks,
+            examined_chunks=found.examined_chunks,
+            timed_out=listed.timed_out or found.timed_out,
+        )
+
+    def read_file(self, path: Path) -> bytes:
+        """No more of it than shows that it is too large."""
+        try:
+            with path.open("rb") as file:
+                return file.read(self._settings.search.example.max_bytes + 1)
+        except OSError as error:
+            raise PictureError(f"the picture is unreadable: {error.strerror}") from error
+
+    def read_moment(self, video_id: str, time_s: float) -> bytes:
+        """The keyframe that stands for a time in a stored video."""
+        analysis = results.analysis_of(self._stores.catalog, video_id)
+        if not analysis.keyframes:
+            raise RequestError(f"{video_id} has no keyframes: it is pending, or it failed")
+        if not 0 <= time_s <= analysis.media.duration_s:
+            raise RequestError(f"{video_id} lasts {analysis.media.duration_s:.2f} s, and has no {time_s:g} s")
+        return next(read_keyframes(self._stores.blobs, [nearest_keyframe(analysis, time_s)]))
+
+    def _stored(self, records: Sequence[ChunkRecord]) -> Iterator[StoredChunk]:
+        for record, chunk in read_chunks(self._stores, records):
+            yield StoredChunk(record.video_id, chunk, partial(self._keyframes, record.chunk_id))
+
+    def _keyframes(self, chunk_id: str) -> list[Keyframe]:
+        catalog = self._stores.catalog
+        try:
+            return list(load_keyframes(self._stores.blobs, chunks.keyframes_of(catalog, chunk_id)))
+        except StoreError:
+            if chunks.current(catalog, [chunk_id]):
+                raise
+            return []
+
+    def _still_within(self, scope: Scope, sightings: Sequence[Sighting]) -> Iterable[Sighting]:
+        """A video may have been deleted, or made private, while it was searched."""
+        named = Scope(list({each.video_id for each in sightings}), include_private=scope.include_private)
+        kept = set(scopes.video_ids(self._stores.catalog, named, len(named.video_ids)))
+        return (each for each in sightings if each.video_id in kept)
+
+    def _embed(self, crop: Picture, wait: bool) -> Array | None:
+        """Few examples need the embedder, so the first that does starts it loading."""
+        with self._loading:
+            if self._embedder is None or (self._embedder.done() and self._embedder.exception()):
+                loader = ThreadPoolExecutor(1, "load")
+                self._embedder = loader.submit(self._load_embedder)
+                loader.shutdown(wait=False)
+            loading = self._embedder
+        return loading.result()(crop) if wait or loading.done() else None
+
+    def _load_embedder(self) -> Embed:
+        from resight.models.embedder import Embedder
+
+        embedder = Embedder(self._settings.reid, self._settings.inference)
+        return lambda crop: embedder(crop).summary
+
+
+def _message(sighting: Sighting) -> search_pb2.Sighting:
+    rows = sighting.boxes.round(_DECIMALS).tolist()
+    return search_pb2.Sighting(
+        video_id=sighting.video_id,
+        score=sighting.score,
+        confident=sighting.confident,
+        boxes=[analysis_pb2.Box(time_s=time_s, x=x, y=y, w=w, h=h) for time_s, x, y, w, h in rows],
+    )

@@ -1,0 +1,87 @@
+"""Where the local features of each chunk lie. Only the chunks of current revisions have rows."""
+
+import json
+import math
+import uuid
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.schema import chunks
+from resight.v1.analysis_pb2 import Features, Keyframe
+
+
+@dataclass(frozen=True, slots=True)
+class ChunkRecord:
+    """A chunk's row, less its keyframes; see the schema."""
+
+    chunk_id: str
+    video_id: str
+    revision: int
+    start_s: float
+    end_s: float
+    blob: str
+    offset: int
+    size: int
+
+
+_RECORDS = select(*(chunks.c[field.name] for field in fields(ChunkRecord)))
+
+
+def insert(connection: Connection, features: Features) -> None:
+    """Within the transaction that stores the analysis."""
+    video_id, revision = features.upload.video_id, features.upload.revision
+    order = [(keyframe.shot, keyframe.time_s) for keyframe in features.keyframes]
+    rows = []
+    for number, chunk in enumerate(features.chunks):
+        first = bisect_left(order, (chunk.shot, chunk.start_s))
+        stop = bisect_right(order, (chunk.shot, chunk.end_s))
+        rows.append(
+            {
+                "chunk_id": str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps([video_id, revision, number]))),
+                "video_id": video_id,
+                "revision": revision,
+                "keyframes": Features(keyframes=features.keyframes[first:stop]).SerializeToString(),
+            }
+            | {name: getattr(chunk, name) for name in ("start_s", "end_s", "blob", "offset", "size")}
+        )
+    if rows:
+        connection.execute(chunks.insert(), rows)
+
+
+def remove(connection: Connection, video_id: str) -> None:
+    connection.execute(chunks.delete().where(chunks.c.video_id == video_id))
+
+
+def records(catalog: Catalog, *conditions: ColumnElement[bool]) -> list[ChunkRecord]:
+    """In order of video and time."""
+    query = _RECORDS.where(*conditions).order_by(chunks.c.video_id, chunks.c.start_s, chunks.c.end_s)
+    with catalog.reading() as connection:
+        return [ChunkRecord(*row) for row in connection.execute(query)]
+
+
+def chunks_of(
+    catalog: Catalog, video_id: str, start_s: float = -math.inf, end_s: float = math.inf
+) -> list[ChunkRecord]:
+    """Those of a video's chunks that reach into a stretch of time."""
+    return records(
+        catalog, chunks.c.video_id == video_id, chunks.c.start_s <= end_s, chunks.c.end_s >= start_s
+    )
+
+
+def current(
+    catalog: Catalog, chunk_ids: Sequence[str], *conditions: ColumnElement[bool]
+) -> list[ChunkRecord]:
+    """In the order given, less those of replaced, failed and deleted videos. Give IDS_PER_QUERY at most."""
+    found = {each.chunk_id: each for each in records(catalog, chunks.c.chunk_id.in_(chunk_ids), *conditions)}
+    return [found[chunk_id] for chunk_id in chunk_ids if chunk_id in found]
+
+
+def keyframes_of(catalog: Catalog, chunk_id: str) -> Sequence[Keyframe]:
+    """Its shot's keyframes from its start to its end, or none if it is no longer current."""
+    with catalog.reading() as connection:
+        stored = connection.scalar(select(chunks.c.keyframes).where(chunks.c.chunk_id == chunk_id))
+    return Features.FromString(stored or b"").keyframes
