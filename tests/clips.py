@@ -70,7 +70,9 @@ def write_video(
     tick = Fraction(1, 1000) if times_s else 1 / Fraction(fps)
     stamps = (round(time_s / tick) for time_s in times_s) if times_s else count()
     with av.open(str(path), "w", options=muxer) as container:
-        options = {"preset": "veryfast", "crf": "20"} if codec == "libx264" else {}
+        options = (
+            {"preset": "veryfast", "crf": "20", "mbtree": "0", "threads": "1"} if codec == "libx264" else {}
+        )
         stream = container.add_stream(codec, rate=fps, options=options)
         stream.height, stream.width = first.shape[:2]
         stream.pix_fmt = pix_fmt

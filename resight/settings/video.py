@@ -64,6 +64,8 @@ class ShotSettings(Group):
     """Change that a transition must gain with each second. Higher leaves its faint ends in the shots."""
     max_transition_s: PositiveFloat = 2.2
     """The longest transition. Higher holds more frames in memory."""
+    max_unexamined_s: PositiveFloat = 0.8
+    """How much of a slow transition holds no keyframe. Lower misses less, and sees more double pictures."""
     max_flash_s: NonNegativeFloat = 0.35
     """The longest burst of light or dark that is passed over. Higher may pass over a very short shot."""
     min_flash_rise: PositiveInt = 12

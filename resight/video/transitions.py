@@ -67,9 +67,30 @@ class _Search:
     def run(self) -> list[Span]:
         for before, after in find_fades(self._times_s, self._pictures, self._settings):
             self._claim(Span(before, after))
+        fades = len(self._spans)
         for span in chain(self._cuts(), self._gradual_transitions(), self._cuts_amid_flicker()):
             self._claim(span)
-        return sorted(self._spans)
+        return sorted([*self._spans[:fades], *map(self._core, self._joined(sorted(self._spans[fades:])))])
+
+    def _joined(self, spans: list[Span]) -> Iterator[Span]:
+        """A slow dissolve can stand out at both its ends, with a blend between them that is no shot."""
+        while spans:
+            span = spans.pop(0)
+            if spans and all(each.after - each.before > 1 for each in (span, spans[0])):
+                start_s, end_s = self._times_s[[span.before, spans[0].after]]
+                stack = self._pictures[span.before : spans[0].after + 1]
+                if (
+                    end_s - start_s <= self._settings.max_transition_s
+                    and edits.detour(stack) < self._settings.max_detour
+                ):
+                    span = Span(span.before, spans.pop(0).after)
+            yield span
+
+    def _core(self, span: Span) -> Span:
+        """The middle of a slow transition. Its ends show mostly one shot, and must not go unexamined."""
+        middle_s, reach_s = self._times_s[list(span)].mean(), self._settings.max_unexamined_s / 2
+        before, after = np.searchsorted(self._times_s, [middle_s - reach_s, middle_s + reach_s]).tolist()
+        return Span(max(span.before, before - 1), min(span.after, after))
 
     def _is_free(self, span: Span) -> bool:
         return not self._claimed[max(span.before, 0) : span.after].any()

@@ -123,3 +123,10 @@ def test_odd_shapes_of_noise_are_scanned(scan_clip, size):
     summary, keyframes = scan_clip([cv2.resize(picture, size) for picture in noise.repeat(5, axis=0)])
     assert (summary.width, summary.height) == size
     assert keyframes
+
+
+def test_only_the_middle_of_a_slow_dissolve_goes_unexamined(scan_clip):
+    summary, keyframes = scan_clip(join(pan("coffee", 4), pan("astronaut", 4), "dissolve", 2 * FPS))
+    last, first = next((a, b) for a, b in pairwise(keyframes) if a.shot != b.shot)
+    assert len(summary.shots) == 2
+    assert first.time_s - last.time_s < 1
