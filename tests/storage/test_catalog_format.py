@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, text
 
-from resight.errors import StoreError
+from resight.errors import ResightError, StoreError
 from resight.storage.catalog import Catalog, versioning, videos
 from resight.storage.catalog.schema import FORMAT_VERSION, metadata
 from tests.servers import on_both_catalogs
@@ -52,3 +52,10 @@ def test_a_file_that_is_no_catalog_is_a_fault_of_the_store(tmp_path):
 def test_a_writer_does_not_block_readers(stores):
     with stores.catalog.writing():
         assert list(videos.all_ids(stores.catalog)) == []
+
+
+@pytest.mark.parametrize("url", ["postgres://me:hun@ter2@127.0.0.1/db", "postgres://me:ter2/db"])
+def test_a_mistyped_url_is_refused_without_its_password(url):
+    with pytest.raises(ResightError, match="malformed") as refusal:
+        Catalog(url)
+    assert "ter2" not in str(refusal.value)

@@ -29,7 +29,7 @@ class Catalog:
 
     def __init__(self, url: URL | str) -> None:
         with _store_faults():
-            url = make_url(url)
+            url = _parsed(url)
             self._sqlite = url.get_backend_name() == "sqlite"
             # SQLite's own way to wait for its turn is to sleep.
             self._write_turn: AbstractContextManager[object] = (
@@ -101,6 +101,18 @@ class Catalog:
             if not self._sqlite:
                 connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
             versioning.make_current(connection)
+
+
+def _parsed(url: URL | str) -> URL:
+    """Its messages leave the URL out, since a mistyped one has its password in an unknown place."""
+    advice = "the catalog's URL is malformed: write @, : and / in a password as %40, %3A and %2F"
+    try:
+        parsed = make_url(url)
+    except ValueError:
+        raise ResightError(advice) from None
+    if "@" in (parsed.host or "") or (parsed.host and "@" in (parsed.database or "")):
+        raise ResightError(advice)
+    return parsed
 
 
 def insert_new(connection: Connection, table: Table) -> Insert:
