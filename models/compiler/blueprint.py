@@ -20,6 +20,8 @@ class Part:
     """Inputs on which the compiled part must agree with the module."""
     calibration: Sequence[tuple[torch.Tensor, ...]] = ()
     """Inputs whose ranges set the int8 scales. Without any, the part stays in floating point."""
+    int8_matrices: bool = False
+    """Whether matrix products are quantised. Otherwise only convolutions are."""
     free_axes: tuple[int, ...] = ()
     """The axes whose length may vary, in every input."""
 
@@ -47,7 +49,15 @@ class Normalise(nn.Module):
         return (pictures.permute(0, 3, 1, 2).float().flip(1) - self.mean) * self.gain
 
 
-def picture_part(module: nn.Module, width: int, height: int, *, int8: bool, any_size: bool = False) -> Part:
+def picture_part(
+    module: nn.Module,
+    width: int,
+    height: int,
+    *,
+    int8: bool,
+    any_size: bool = False,
+    int8_matrices: bool = False,
+) -> Part:
     """A part that takes one picture. It is checked on other pictures than it is calibrated on."""
 
     def inputs(count: int, seed: int) -> list[tuple[torch.Tensor, ...]]:
@@ -57,5 +67,6 @@ def picture_part(module: nn.Module, width: int, height: int, *, int8: bool, any_
         module.eval(),
         checks=inputs(CHECK_PICTURES, seed=1),
         calibration=inputs(CALIBRATION_PICTURES, seed=0) if int8 else (),
+        int8_matrices=int8_matrices,
         free_axes=(1, 2) if any_size else (),
     )

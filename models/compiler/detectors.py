@@ -128,13 +128,20 @@ def detector_blueprint(recipe: Recipe) -> Blueprint:
         encoder = picture_part(WholeEncoder(detector, Normalise(*trained_on)), width, height, int8=False)
         decoder = RescoringDecoder(width, height)
 
-    generator = torch.Generator().manual_seed(0)
-    checks = [
-        (
-            -torch.rand(stage_4[..., 0].flatten(1).shape, generator=generator),
-            *(part.contiguous() for part in state),
-        )
-        for _, _, stage_4, *state in (encoder.module(*inputs) for inputs in encoder.checks)
-    ]
-    parts = {"encoder": encoder, "decoder": Part(decoder.eval(), checks, free_axes=free_axes)}
+    checks, calibration = (
+        _decoder_inputs(encoder.module, own) for own in (encoder.checks, encoder.calibration)
+    )
+    parts = {
+        "encoder": encoder,
+        "decoder": Part(decoder.eval(), checks, calibration, int8_matrices=True, free_axes=free_axes),
+    }
     return Blueprint(parts, labels=config.id2label, fixed_size=fixed_size)
+
+
+def _decoder_inputs(encoder: nn.Module, pictures: Sequence[tuple[Tensor, ...]]) -> list[tuple[Tensor, ...]]:
+    """The encoder's state for each picture, after an attention map of noise."""
+    generator, inputs = torch.Generator().manual_seed(0), []
+    for _, _, stage_4, *state in (encoder(*picture) for picture in pictures):
+        attention = -torch.rand(stage_4[..., 0].flatten(1).shape, generator=generator)
+        inputs.append((attention, *(part.contiguous() for part in state)))
+    return inputs

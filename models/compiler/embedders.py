@@ -45,9 +45,10 @@ def timm_network(source: str, **options: Any) -> Any:
 
 def embedder_blueprint(recipe: Recipe) -> Blueprint:
     name, revision = pinned(recipe.source)
+    side, is_dinov2 = recipe.side, not name.startswith("timm/")
     module: nn.Module
-    if name.startswith("timm/"):
-        module = Convolutional(timm_network(recipe.source))
+    if is_dinov2:
+        module = Dinov2(Dinov2Model.from_pretrained(name, revision=revision), side)
     else:
-        module = Dinov2(Dinov2Model.from_pretrained(name, revision=revision), recipe.side)
-    return Blueprint({"embedder": picture_part(module, recipe.side, recipe.side, int8=False)})
+        module = Convolutional(timm_network(recipe.source))
+    return Blueprint({"embedder": picture_part(module, side, side, int8=True, int8_matrices=is_dinov2)})

@@ -63,11 +63,12 @@ def _ladder(part: Part, lowest: Precision) -> list[Precision]:
 
 
 def _quantised(model: openvino.Model, part: Part) -> openvino.Model:
-    """Only convolutions: attention and the layers around it lose much in int8 and cost little."""
     import nncf
 
+    in_float = ["ScaledDotProductAttention", *(["Convolution"] if part.int8_matrices else ["MatMul", "MVN"])]
     return nncf.quantize(
         model,
         nncf.Dataset([[tensor.numpy() for tensor in inputs] for inputs in part.calibration]),
-        ignored_scope=nncf.IgnoredScope(types=["MatMul", "ScaledDotProductAttention", "MVN"], validate=False),
+        model_type=nncf.ModelType.TRANSFORMER if part.int8_matrices else None,
+        ignored_scope=nncf.IgnoredScope(types=in_float, validate=False),
     )
