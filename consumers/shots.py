@@ -19,9 +19,6 @@ class ShotsStage:
     """Safe to call from many threads, which wait their turn for a decoder."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
-        # While OpenCV loads, its folder is on sys.path, which breaks any decoder that is started then.
-        import cv2  # noqa: F401
-
         self._settings, self._stores = settings, stores
         cores = settings.inference.cores
         threads = min(settings.pipeline.decoder_threads, cores)

@@ -19,6 +19,8 @@ class FaceNetworks:
 
     def __init__(self, folder: Path) -> None:
         detector, embedder = (_only_file(folder, name) for name in ("yunet", "sface"))
+        # It warns, for each network, about an engine option that it sets itself.
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         try:
             self._detector = cv2.FaceDetectorYN.create(str(detector), "", (_STRIDE, _STRIDE), 0.5)
             self._embedder = cv2.FaceRecognizerSF.create(str(embedder), "")

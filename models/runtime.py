@@ -1,6 +1,7 @@
 """Runs compiled networks with OpenVINO, without torch."""
 
 import logging
+import os
 import pickle
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import openvino
 from filelock import FileLock
 
+from resight.children import IMPORT_PATH
 from resight.errors import ModelError
 from resight.models.arrays import Array
 from resight.models.recipe import Manifest, Recipe
@@ -93,6 +95,7 @@ def _compile(recipe: Recipe, folder: Path) -> None:
             input=pickle.dumps((recipe, folder)),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
+            env=os.environ | IMPORT_PATH,
             check=False,
         )
     if child.returncode:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from resight.children import IMPORT_PATH
 from resight.errors import ResightError, VideoError
 from resight.settings.video import VideoSettings
 from resight.video.results import Keyframe, StripPiece, Summary
@@ -107,7 +108,7 @@ class _Child:
                 stdout=subprocess.DEVNULL,
                 pass_fds=[far_end.fileno()],
                 start_new_session=True,  # out of reach of the terminal's Ctrl-C
-                env=os.environ | CHILD_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=os.environ | CHILD_ENVIRONMENT | IMPORT_PATH,
             )
         self._usage = psutil.Process(self._process.pid)
 

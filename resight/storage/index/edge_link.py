@@ -13,6 +13,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from resight.children import IMPORT_PATH
 from resight.errors import StoreError
 
 ATTEMPTS = 3
@@ -102,7 +103,7 @@ def _start(folder: Path, signpost: Path) -> Connection:
             stderr=log,
             pass_fds=[listener.fileno()],
             start_new_session=True,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | IMPORT_PATH,
         )
     threading.Thread(target=process.wait, name="reap-index", daemon=True).start()
     return connection
