@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import Literal
 
 import grpc
 
@@ -39,6 +40,7 @@ class _Search:
     def __init__(self, settings: Settings, stores: Stores, access: Access) -> None:
         self._stores, self._access = stores, access
         self._searcher = Searcher(settings, stores)
+        self._searcher.prepare()
         self._limit_s = settings.search.serving.limit_s
         self._places = threading.Semaphore(max(1, settings.api.threads // 4))
         self._turns = threading.Semaphore(settings.search.serving.at_once)
@@ -93,9 +95,9 @@ def _holding(semaphore: threading.Semaphore, patience_s: float) -> Iterator[None
 
 
 def _scope(request: calls.SearchRequest) -> Scope:
-    def time_in(field: str) -> datetime | None:
+    def time_in(field: Literal["uploaded_from", "uploaded_before"]) -> datetime | None:
         try:
-            return getattr(request, field).ToDatetime(UTC) if request.HasField(field) else None  # type: ignore[arg-type]
+            return getattr(request, field).ToDatetime(UTC) if request.HasField(field) else None
         except (ValueError, OverflowError) as error:
             raise RequestError(f"{field} is not a time: {error}") from error
 

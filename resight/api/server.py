@@ -37,7 +37,10 @@ class Server:
         self._server = grpc.server(
             ThreadPoolExecutor(settings.threads, "call"),
             interceptors=[Guard(access, self._rights)],
-            options=[("grpc.so_reuseport", 0)],  # or a second server would share the port in silence
+            options=[
+                ("grpc.so_reuseport", 0),  # or a second server would share the port in silence
+                ("grpc.max_receive_message_length", settings.max_request_bytes),
+            ],
             maximum_concurrent_rpcs=settings.waiting_calls,
         )
         self._health = health.HealthServicer()

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -40,6 +41,12 @@ class Searcher:
         self._settings, self._stores = settings, stores
         self._loading = threading.Lock()
         self._embedder: Future[Embed] | None = None
+
+    def prepare(self) -> None:
+        """Load the index now, which would otherwise cost the first search its deadline."""
+        with suppress(StoreError):  # the search that needs it will say so
+            if scopes.video_ids(self._stores.catalog, Scope(), limit=1):
+                self._stores.chunk_index().prepare()
 
     def search(
         self,

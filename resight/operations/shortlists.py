@@ -38,15 +38,15 @@ def draw_shortlist(
     clock: Callable[[], float],
 ) -> Shortlist:
     """A scope that fits in the shortlist is taken whole, and needs the index only to put it in order."""
-    catalog = stores.catalog
+    catalog, length = stores.catalog, settings.unhurried_chunks if deadline == math.inf else settings.chunks
     total = scopes.count_chunks(catalog, scope)
-    whole = chunks.records(catalog, *scope.on_chunks()) if total <= settings.chunks else []
+    whole = chunks.records(catalog, *scope.on_chunks()) if total <= length else []
     if not total or (whole and deadline == math.inf):
         return Shortlist(whole, total)
 
     now = clock()
     until = now + RANKING_SHARE * (deadline - now)
-    index, (within, limit) = stores.chunk_index(), _what_to_ask(scope, total, stores, settings)
+    index, (within, limit) = stores.chunk_index(), _what_to_ask(scope, total, length, stores)
     ranked: list[tuple[str, float]] = []
     timed_out = False
     for query in example_vectors(example, settings):
@@ -61,15 +61,13 @@ def draw_shortlist(
         for start in range(0, len(chunk_ids), IDS_PER_QUERY)
         for record in chunks.current(catalog, chunk_ids[start : start + IDS_PER_QUERY], *scope.on_chunks())
     ]
-    return Shortlist(list(dict.fromkeys(records + whole))[: settings.chunks], total, timed_out)
+    return Shortlist(list(dict.fromkeys(records + whole))[:length], total, timed_out)
 
 
-def _what_to_ask(
-    scope: Scope, total: int, stores: Stores, settings: ShortlistSettings
-) -> tuple[Sequence[str], int]:
+def _what_to_ask(scope: Scope, total: int, length: int, stores: Stores) -> tuple[Sequence[str], int]:
     """The videos that the index should keep to, if any, and how many chunks it should give."""
     named = scopes.video_ids(stores.catalog, scope, MAX_NAMED_VIDEOS + 1) if scope.is_narrowed else ()
     if 0 < len(named) <= MAX_NAMED_VIDEOS:
-        return named, settings.chunks
+        return named, length
     surplus = scopes.count_chunks(stores.catalog, Scope()) / total if scope.on_chunks() else 1
-    return (), math.ceil(settings.chunks * min(surplus, MAX_SURPLUS))
+    return (), math.ceil(length * min(surplus, MAX_SURPLUS))

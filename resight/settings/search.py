@@ -41,7 +41,9 @@ class ShortlistSettings(Group):
     turned_weight: float = Field(default=0.75, gt=0, le=1)
     """Of an example that is not upright. Higher ranks turned things sooner, and upright ones later."""
     chunks: PositiveInt = 1500
-    """How many are taken from the index. More finds fainter things, if the deadline allows."""
+    """How many a search with a deadline takes from the index. More finds fainter things, if time allows."""
+    unhurried_chunks: PositiveInt = 8000
+    """The same for a search with none: some six hours of video, which take a few seconds."""
     close_chunks: PositiveInt = 80
     """How many of the best, beyond those that plainly hold the thing, have all their points compared."""
 

@@ -55,6 +55,8 @@ class ApiSettings(Group):
     """Calls that are answered at once. Streamed uploads may take half of them."""
     waiting_calls: PositiveInt = 1024
     """Calls that may be in progress or wait for a thread. More rides out bursts, and answers them later."""
+    max_request_bytes: int = Field(default=16 << 20, ge=1 << 20, le=1 << 30)
+    """Of one message. More admits larger pictures to search for, and each thread may hold as much."""
     queue: PositiveInt = 1000
     """With no Kafka, the submissions that may be unfinished. Streamed ones wait in the blobs."""
     keep_streamed_s: PositiveFloat = 7 * 24 * 3600

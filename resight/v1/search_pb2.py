@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from resight.v1 import analysis_pb2 as resight_dot_v1_dot_analysis__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17resight/v1/search.proto\x12\nresight.v1\x1a\x19resight/v1/analysis.proto\"\x80\x01\n\tSightings\x12\r\n\x05query\x18\x01 \x01(\t\x12\"\n\x04hits\x18\x02 \x03(\x0b\x32\x14.resight.v1.Sighting\x12\x14\n\x0ctotal_chunks\x18\x03 \x01(\x04\x12\x17\n\x0f\x65xamined_chunks\x18\x04 \x01(\x04\x12\x11\n\ttimed_out\x18\x05 \x01(\x08\"^\n\x08Sighting\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x11\n\tconfident\x18\x03 \x01(\x08\x12\x1e\n\x05\x62oxes\x18\x04 \x03(\x0b\x32\x0f.resight.v1.Boxb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17resight/v1/search.proto\x12\nresight.v1\x1a\x19resight/v1/analysis.proto\"\x80\x01\n\tSightings\x12\r\n\x05query\x18\x01 \x01(\t\x12\"\n\x04hits\x18\x02 \x03(\x0b\x32\x14.resight.v1.Sighting\x12\x14\n\x0ctotal_chunks\x18\x03 \x01(\r\x12\x17\n\x0f\x65xamined_chunks\x18\x04 \x01(\r\x12\x11\n\ttimed_out\x18\x05 \x01(\x08\"^\n\x08Sighting\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x11\n\tconfident\x18\x03 \x01(\x08\x12\x1e\n\x05\x62oxes\x18\x04 \x03(\x0b\x32\x0f.resight.v1.Boxb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)

@@ -47,7 +47,7 @@ def test_a_picture_or_a_moment_finds_the_videos_that_the_caller_may_see(serve):
 def test_a_bad_request_is_refused_with_its_cause(client):
     for cause, fields in {
         "give an example": {},
-        "unreadable": {"picture": b"text"},
+        "unreadable": {"picture": bytes(6 << 20)},
         "too small": {"picture": png(sightings.THING[:8, :8])},
         "not within": {"picture": png(), "box": {"x": 20, "y": 20, "w": 50, "h": 50}},
         "top must": {"picture": png(), "top": 1001},

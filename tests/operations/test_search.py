@@ -22,7 +22,11 @@ NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 @pytest.fixture
 def settings(settings):
     """A shortlist of three chunks, out of six, so that the index must choose."""
-    return Settings(data=settings.data, catalog=settings.catalog, search={"shortlist": {"chunks": 3}})
+    return Settings(
+        data=settings.data,
+        catalog=settings.catalog,
+        search={"shortlist": {"chunks": 3, "unhurried_chunks": 3}},
+    )
 
 
 @pytest.fixture
@@ -44,7 +48,7 @@ def test_a_thing_is_found_in_time_and_space_through_the_index(library):
     first, *_, last = found.hits[0].boxes
     assert (first.time_s, last.time_s) == pytest.approx((1, 2), abs=0.1)
     assert (first.x, first.y, first.w, first.h) == pytest.approx(BOX, abs=0.02)
-    assert library.search(png()) == found
+    assert library.search(png()) == library.search(png(), deadline_s=600) == found
     assert len(library.search(png(), top=1).hits) == 1
 
     assert sure(library.search("a.mp4", at_s=1.01, box=BOX)) == ["a.mp4", "b.mp4"]

@@ -16,6 +16,10 @@ class ChunkIndex:
     def __init__(self, collections: Collections) -> None:
         self._collections = collections
 
+    def prepare(self) -> None:
+        """Edge reads a collection into memory when it is first used."""
+        self._collection()
+
     def add(self, chunks: Iterable[tuple[ChunkRecord, SparseVector]]) -> None:
         """Once this returns, every query sees the chunks. Adding them again changes nothing."""
         points = [
