@@ -1,6 +1,5 @@
 """The features stage: group tracklets into objects, embed the major ones, and find local features."""
 
-import hashlib
 import threading
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -10,6 +9,7 @@ import numpy as np
 from resight.consumers.chunks import describe_chunks
 from resight.consumers.describing import look_at_tracklets
 from resight.consumers.embeddings import embedding_messages
+from resight.consumers.object_ids import object_id
 from resight.consumers.vision_messages import read_tracklet, tracklet_message
 from resight.models.embedder import Embedder
 from resight.reid import majors
@@ -38,6 +38,8 @@ class FeaturesStage:
     def __call__(self, found: Tracklets) -> Features:
         if found.upload.delete:
             return Features(upload=found.upload)
+        if found.media.reused_analysis:
+            return Features(upload=found.upload, media=found.media)
         reid, video_id = self._settings.reid, found.upload.video_id
         tracklets = [read_tracklet(message) for message in found.tracklets]
         candidates = list(self._candidates(tracklets, found.keyframes))
@@ -68,10 +70,8 @@ class FeaturesStage:
 
 def _object(video_id: str, tracklets: Sequence[Tracklet], major: bool) -> Object:
     messages = [tracklet_message(tracklet) for tracklet in sorted(tracklets, key=lambda one: one.times_s[0])]
-    first = messages[0].boxes[0]
-    identity = repr((video_id, messages[0].label, first.time_s, first.x, first.y, first.w, first.h))
     return Object(
-        object_id=hashlib.sha256(identity.encode()).hexdigest()[:16],
+        object_id=object_id(video_id, messages[0]),
         label=max(tracklets, key=majors.prominence).label,
         major=major,
         tracklets=messages,

@@ -1,10 +1,12 @@
-"""The last stage: store a video's objects and chunks, then find and record their matches."""
+"""The last stage: store a video's objects and chunks, then find and record its matches and copies."""
 
 import logging
 
 from resight.consumers.candidates import matches_to_record
 from resight.consumers.chunks import index_chunks
+from resight.consumers.copies import CopyChecker
 from resight.consumers.faces import index_faces
+from resight.consumers.reuse import whole_analysis
 from resight.models.faces import face_networks
 from resight.settings import Settings
 from resight.storage.catalog import results
@@ -22,6 +24,7 @@ class MatcherStage:
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings = settings
         self._stores = stores
+        self._find_copies = CopyChecker(settings.copies, stores)
 
     def prepare(self) -> None:
         if self._settings.face_models:
@@ -36,7 +39,7 @@ class MatcherStage:
         self._stores.sweep()
         if features.upload.delete:
             return None
-        matches = self._match(features)
+        matches = self._match(whole_analysis(features, self._stores.blobs))
         if matches is None:
             self._stores.discard_if_superseded(features.upload)
         return matches
@@ -50,4 +53,5 @@ class MatcherStage:
         self._stores.index().add(majors)
         index_faces(majors, self._settings, self._stores)
         index_chunks(features.upload.video_id, self._stores)
-        return results.finish(catalog, features, matches_to_record(majors, self._settings, self._stores))
+        matches = matches_to_record(majors, self._settings, self._stores)
+        return results.finish(catalog, features, matches, self._find_copies(features.upload.video_id))

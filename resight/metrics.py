@@ -28,7 +28,7 @@ UPLOAD_TO_MATCH_SECONDS = Histogram(
     ["lane"],
     buckets=_WORK_S,
 )
-MATCHES = Counter("resight_matches_total", "Matches recorded, by kind: object.", ["kind"])
+MATCHES = Counter("resight_matches_total", "Matches recorded, by kind: object or copy.", ["kind"])
 
 CONSUMER_LAG = Gauge(
     "resight_consumer_lag", "Events in this worker's partitions that are not yet finished.", ["stage", "lane"]
@@ -72,3 +72,4 @@ def start_stage(stage: str, lane: str) -> None:
     if stage == "matcher":
         UPLOAD_TO_MATCH_SECONDS.labels(lane)
         MATCHES.labels("object")
+        MATCHES.labels("copy")

@@ -1,4 +1,7 @@
-"""Stand-ins for the vision stages. A video is a text file that names the things in it, as in "cat dog"."""
+"""Stand-ins for the vision stages. A video is a text file that names the things in it, as in "cat dog".
+
+It has no strip, so it is never a copy, and two files with one text are each analysed.
+"""
 
 import zlib
 
@@ -37,7 +40,7 @@ class Vision:
         self.decoded = []
         self.while_tracking = lambda shots: None
 
-    def scan(self, path, on_keyframe):
+    def scan(self, path, on_keyframe, on_strip):
         self.decoded.append(path.name)
         text = path.read_bytes()
         if b"broken" in text:

@@ -17,7 +17,7 @@ from resight.consumers.kafka.dead_letters import read_letters, read_topic
 from resight.consumers.kafka.producer import Outgoing, Producer
 from resight.consumers.kafka.topics import INPUTS, LIVE, Names, create_topics
 from resight.settings import Settings
-from resight.storage.catalog import Catalog, outbox, results, videos
+from resight.storage.catalog import Catalog, outbox, recommendations, videos
 from resight.v1.events_pb2 import MatchEvent
 from resight.v1.video_pb2 import STATUS_PENDING
 from tests.servers.server import HOST, PATIENCE_S, free_ports, wait_for
@@ -196,7 +196,8 @@ class Service:
         return {
             (video_id, match.match_id): match.other_video_id
             for video_id in videos.all_ids(self.catalog)
-            for match in results.matches_of(self.catalog, video_id)
+            for found in [recommendations.matches_of(self.catalog, video_id)]
+            for match in (*found.objects, *found.copies)
         }
 
     def published_for(self, video_id):

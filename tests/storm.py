@@ -4,7 +4,7 @@ import random
 import time
 from collections import Counter
 
-from resight.storage.catalog import results, videos
+from resight.storage.catalog import listing, recommendations, videos
 from tests.servers.server import PATIENCE_S
 from tests.service import STAGES
 
@@ -42,10 +42,17 @@ def findings(catalog):
     """All that a run found, in a form that can be compared with another's."""
     return {
         video_id: (
-            videos.describe(catalog, video_id),
+            _without_revision(listing.whole(catalog, video_id)),
             sorted(
-                (match.match_id, round(match.score, 4)) for match in results.matches_of(catalog, video_id)
+                (match.match_id, round(match.score, 4))
+                for match in recommendations.matches_of(catalog, video_id).objects
             ),
         )
         for video_id in videos.all_ids(catalog)
     }
+
+
+def _without_revision(video):
+    """It is the time at which the event was sent."""
+    video.ClearField("revision")
+    return video

@@ -71,6 +71,7 @@ class Worker:
         result, duration_s, partial = self.patiently(lambda: self._attempt(job, message))
         if isinstance(result, Matches):
             metrics.MATCHES.labels("object").inc(len(result.objects))
+            metrics.MATCHES.labels("copy").inc(len(result.copies))
             waited_s = max(0.0, time.time() - job.received_ms / 1000)
             metrics.UPLOAD_TO_MATCH_SECONDS.labels(self.names.lane).observe(waited_s)
         elif result is not None:

@@ -7,6 +7,7 @@ import typer
 
 from resight.cli import consume, corrections, events, service, terminal
 from resight.cli.changes import delete, ingest
+from resight.cli.copies import duplicates
 from resight.cli.demo import demo
 from resight.cli.evaluate import evaluate
 from resight.cli.lookups import matches, render, show
@@ -22,6 +23,7 @@ _COMMANDS: list[Callable[..., None]] = [
     ingest,
     show,
     matches,
+    duplicates,
     search,
     render,
     delete,

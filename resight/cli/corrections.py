@@ -18,7 +18,7 @@ def dismiss(
     config: Config = None,
     assignments: Set = None,
 ) -> None:
-    """Retract the matches between two videos. No replay or reindex restores them."""
+    """Retract the object matches and the copy between two videos. No replay or reindex restores them."""
     with Library(settings_from(data, config, assignments)) as library:
         count = library.dismiss(video_id, other_video_id)
     terminal.tell(f"Retracted {count}. {video_id} and {other_video_id} will not be matched again.")

@@ -45,7 +45,7 @@ def matches(
     config: Config = None,
     assignments: Set = None,
 ) -> None:
-    """List the other videos that show the same objects."""
+    """List the other videos that show the same objects, or the same footage."""
     with (
         Library(settings_from(data, config, assignments)) as library,
         answers(library, ids, lambda video_id: library.matches(video_id, top)) as found,

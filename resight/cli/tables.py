@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from resight.cli.terminal import print_table, tell
+from resight.operations.copy_words import what_changed
 from resight.operations.library import Library
 from resight.v1.analysis_pb2 import Object
-from resight.v1.match_pb2 import Matches
+from resight.v1.match_pb2 import Copy, Matches
 from resight.v1.search_pb2 import Sighting, Sightings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Status, Video
 
 NAMES_IN_A_CELL = 3
+COPY_HEADINGS = ("Copy with", "Its time", "Other's time", "Covers", "Of other", "First", "Changes")
 
 
 def status_word(status: Status.ValueType) -> str:
@@ -26,11 +28,14 @@ def print_overview(library: Library, videos: Iterable[Video]) -> None:
             return video.video_id, status
         majors = Counter(found.label for found in video.objects if found.major)
         labels = [label if count == 1 else f"{label} ×{count}" for label, count in majors.most_common()]
-        others = dict.fromkeys(match.other_video_id for match in library.matches(video.video_id).objects)
+        matches = library.matches(video.video_id)
+        others = list(dict.fromkeys(match.other_video_id for match in matches.objects))
+        named = map(_some, (labels, others, [copy.other_video_id for copy in matches.copies]))
         length = _clock(video.duration_s)
-        return video.video_id, status, length, str(len(video.shots)), _some(labels), _some(list(others))
+        return video.video_id, status, length, str(len(video.shots)), *named
 
-    print_table(("Video", "Status", "Length", "Shots", "Major objects", "Same objects in"), map(row, videos))
+    headings = ("Video", "Status", "Length", "Shots", "Major objects", "Same objects in", "Same footage in")
+    print_table(headings, map(row, videos))
 
 
 def print_details(video: Video) -> None:
@@ -46,7 +51,12 @@ def print_details(video: Video) -> None:
 
 
 def print_matches(all_matches: Iterable[Matches]) -> None:
+    """A table of object matches, then one of copies."""
+    copies: list[Sequence[str]] = []
+
     def rows(matches: Matches) -> list[Sequence[str]]:
+        copies.extend((matches.video_id, *copy_cells(copy)) for copy in matches.copies)
+        none = "no object matches" if matches.copies else "no matches"
         finished = matches.status in (STATUS_DONE, STATUS_PARTIAL)
         return [
             (
@@ -58,10 +68,23 @@ def print_matches(all_matches: Iterable[Matches]) -> None:
                 "yes" if match.confident else "no",
             )
             for match in matches.objects
-        ] or [(matches.video_id, "no matches" if finished else status_word(matches.status))]
+        ] or [(matches.video_id, none if finished else status_word(matches.status))]
 
     headings = ("Video", "Object", "Other video", "Other object", "Score", "Confident")
     print_table(headings, (row for matches in all_matches for row in rows(matches)))
+    print_table(("Video", *COPY_HEADINGS), copies)
+
+
+def copy_cells(copy: Copy) -> Sequence[str]:
+    return (
+        copy.other_video_id,
+        _some([f"{_clock(each.start_s)}-{_clock(each.end_s)}" for each in copy.segments]),
+        _some([f"{_clock(each.other_start_s)}-{_clock(each.other_end_s)}" for each in copy.segments]),
+        f"{copy.coverage:.0%}",
+        f"{copy.other_coverage:.0%}",
+        "other" if copy.first_video_id == copy.other_video_id else "this",
+        what_changed(copy),
+    )
 
 
 def print_sightings(found: Sightings) -> None:

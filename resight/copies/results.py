@@ -83,6 +83,12 @@ class Copy:
             _covered_s((each.other_start_s, each.other_end_s) for each in segments) / other_duration_s,
         )
 
+    @classmethod
+    def whole(cls, other_video_id: str, duration_s: float) -> Self:
+        """All of a video, unchanged."""
+        segment = Segment(0, duration_s, 0, duration_s, 1, True, Changes(False, 0, 1, 1, 1))
+        return cls(other_video_id, (segment,), 1, 1)
+
     @property
     def score(self) -> float:
         total_s = sum(segment.length_s for segment in self.segments)

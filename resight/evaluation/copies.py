@@ -1,10 +1,16 @@
 """Scores the copies that were found against a labelled set."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import Any
+
+from resight.errors import ResightError
+from resight.operations.discovery import discover
+from resight.operations.library import Library
+from resight.v1.video_pb2 import Outcome
 
 Span = Sequence[float]
 """Start and end in the upload, then in the original."""
@@ -20,6 +26,56 @@ class CopyScores:
     @property
     def worst_edit_recall(self) -> float:
         return min(self.recall_by_edit.values(), default=0.0)
+
+
+def has_originals(truth: Mapping[str, Mapping[str, Any]]) -> bool:
+    return all("original" in labels for labels in truth.values())
+
+
+def copy_scores(
+    library: Library,
+    folder: Path,
+    truth: Mapping[str, Mapping[str, Any]],
+    progress: Callable[[Outcome, int], None] | None,
+) -> dict[str, float]:
+    """The originals go in first: all in `originals/`, and any other that a label names."""
+    named = {folder / labels["original"] for labels in truth.values() if labels["original"]}
+    if missing := [path for path in named if not path.is_file()]:
+        raise ResightError(f"{folder / 'truth.json'} names {min(missing)}, which is not there")
+    stored = discover([folder / "originals"]).paths if (folder / "originals").is_dir() else []
+    originals, uploads = sorted({*stored, *named}), [folder / name for name in truth]
+    names = {}
+    for paths in originals, uploads:
+        outcomes = library.ingest(
+            paths, progress=progress and (lambda outcome, _: progress(outcome, len(originals) + len(uploads)))
+        )
+        for path, outcome in zip(paths, outcomes, strict=True):
+            names[outcome.video_id] = path.relative_to(folder).as_posix()
+    found = {
+        names[video_id]: {names[other]: spans for other, spans in others.items()}
+        for video_id, others in found_copies(library, names).items()
+    }
+    scores = score_copies(truth, found)
+    return {
+        "recall": scores.recall,
+        "precision": scores.precision,
+        "worst_edit_recall": scores.worst_edit_recall,
+        "span_iou": scores.span_iou,
+        **{f"recall_{edit}": recall for edit, recall in scores.recall_by_edit.items()},
+    }
+
+
+def found_copies(library: Library, video_ids: Iterable[str]) -> dict[str, dict[str, list[Span]]]:
+    """Segments, by video and other video."""
+    return {
+        video_id: {
+            copy.other_video_id: [
+                (each.start_s, each.end_s, each.other_start_s, each.other_end_s) for each in copy.segments
+            ]
+            for copy in library.matches(video_id).copies
+        }
+        for video_id in video_ids
+    }
 
 
 def score_copies(

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
+from resight.evaluation.copies import found_copies, share_with_copies
 from resight.evaluation.overlap import best_object
 from resight.evaluation.run import Run, share
 from resight.v1.match_pb2 import ObjectMatch
@@ -29,6 +30,7 @@ def instance_scores(run: Run) -> dict[str, float]:
         **{f"rank_{rank}": fmean(map(fmean, by_category.values())) for rank, by_category in ranks.items()},
         "confident_precision": share(hits, len(confident)),
         "confident_recall": share(hits, sum(size * (size - 1) / 2 for size in sizes)),
+        "reported_as_copies": _reported_as_copies(run),
         **{f"rank_1_{category}": fmean(right) for category, right in sorted(ranks[1].items())},
     }
 
@@ -43,7 +45,12 @@ def transplant_scores(run: Run) -> dict[str, float]:
         wrong = [match for match in own if not _same(run, video.video_id, match.other_video_id)]
         first.append(bool(own) and own[0] not in wrong)
         clean.append(subject is not None and not any(match.confident for match in wrong))
-    return {"rank_1": fmean(first), "clean": fmean(clean)}
+    return {"rank_1": fmean(first), "clean": fmean(clean), "reported_as_copies": _reported_as_copies(run)}
+
+
+def _reported_as_copies(run: Run) -> float:
+    """Two videos of one object are not copies, so this share of the videos should be none."""
+    return share_with_copies(found_copies(run.library, run.truth))
 
 
 def _ranked_videos(best_first: Iterable[ObjectMatch]) -> list[str]:

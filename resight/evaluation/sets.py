@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from resight.errors import ResightError
-from resight.evaluation import identity, sightings, structure
+from resight.evaluation import copies, identity, sightings, structure
 from resight.evaluation.crowds import crowd_scores
 from resight.evaluation.run import Run
 from resight.operations.library import Library
@@ -35,6 +35,9 @@ def evaluate(
     if sightings.has_examples(truth):
         with _empty_library(settings) as library:
             return sightings.sighting_scores(library, folder, truth, progress)
+    if copies.has_originals(truth):
+        with _empty_library(settings) as library:
+            return copies.copy_scores(library, folder, truth, progress)
     scorers = [
         scorer
         for needs, scorer in _SCORERS.items()

@@ -23,6 +23,8 @@ class Admission:
         self._replace = replace
         # The catalog hears of an upload only when a worker takes it up.
         self._sent: dict[str, Path] = {}
+        self.digests: dict[Path, str] = {}
+        """Of the files that were read."""
 
     def admit(self, path: Path) -> Upload | Outcome:
         """Return the upload to process, or the outcome if there is nothing to process."""
@@ -46,6 +48,7 @@ class Admission:
                 return _refused(video_id, str(error))
             return self._send(path, holder, video_id)
 
+        self.digests[path] = file.sha256
         if same := self._same_video(path, file, holder):
             if same.status != STATUS_DONE:
                 return self._send(path, same, video_id)

@@ -1,16 +1,17 @@
 """What holds now, for a reader that starts after the topic has dropped its oldest events."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
-from resight.storage.catalog import Catalog, announcements, results, videos
+from resight.storage.catalog import Catalog, announcements, copies, results, videos
 from resight.v1.events_pb2 import ExportedEmbedding, MatchEvent
 
 
 def current_matches(catalog: Catalog) -> Iterator[MatchEvent]:
     """Each has sequence 0, so that any event on the topic outranks it."""
-    return announcements.standing(catalog)
+    return chain(announcements.standing(catalog), copies.standing(catalog))
 
 
 def current_embeddings(catalog: Catalog) -> Iterator[ExportedEmbedding]:

@@ -33,6 +33,10 @@ def ingest(
         if isinstance(admitted, Outcome):
             yield path, admitted
             continue
+        # A file waits for another with its bytes, and then takes over that one's analysis.
+        digest = admission.digests.get(path)
+        while digest and any(admission.digests.get(other) == digest for other, _ in in_hand.values()):
+            yield from collect()
         in_hand[submit(admitted)] = path, admitted.video_id
         if len(in_hand) >= capacity:
             yield from collect()

@@ -16,13 +16,14 @@ from resight.operations import names
 from resight.operations.admission import Admission
 from resight.operations.discovery import discover
 from resight.operations.dismiss import dismiss
+from resight.operations.duplicates import duplicates
 from resight.operations.ingest import ingest
 from resight.pipeline import Pipeline, capacity
 from resight.settings import Settings, load_settings
 from resight.storage.catalog import listing, recommendations, results, revisions, videos
 from resight.storage.catalog.scopes import Scope
 from resight.storage.stores import Stores
-from resight.v1.match_pb2 import Matches
+from resight.v1.match_pb2 import CopyGroup, Matches
 from resight.v1.search_pb2 import Sightings
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Video
@@ -95,15 +96,15 @@ class Library:
         return video
 
     def matches(self, video_id: str, top: int | None = None) -> Matches:
-        """A video's confident matches, with older and newer videos, best first.
+        """A video's confident object matches and its copies, with older and newer videos, best first.
 
         With `top`, the best candidates of each major object instead, that many, confident or not.
         """
         record = self._find(video_id)
+        recorded = recommendations.matches_of(self._stores.catalog, record.video_id)
+        if recorded is None:
+            raise names.unknown(video_id)
         if top is None:
-            recorded = recommendations.matches_of(self._stores.catalog, record.video_id)
-            if recorded is None:
-                raise names.unknown(video_id)
             return recorded
         if top < 1:
             raise ValueError(f"top must be at least 1, not {top}")
@@ -111,7 +112,13 @@ class Library:
 
         majors = results.majors_of(self._stores.catalog, record.video_id)
         found = [each.match for each in find_candidates(majors, top, self.settings, self._stores)]
-        return Matches(video_id=record.video_id, status=record.status, objects=sorted(found, key=best_first))
+        recorded.ClearField("objects")
+        recorded.objects.extend(sorted(found, key=best_first))
+        return recorded
+
+    def duplicates(self) -> Iterator[CopyGroup]:
+        """The groups of copies, each with its earliest video first, private videos included."""
+        return duplicates(self._stores.catalog)
 
     def search(
         self,
@@ -159,7 +166,7 @@ class Library:
         return Outcome(video_id=record.video_id, status=STATUS_DELETED)
 
     def dismiss(self, video_id: str, other_video_id: str) -> int:
-        """Retract the matches between two videos for good, and return how many there were."""
+        """Retract the object matches and the copy between two videos for good, and count them."""
         return dismiss(
             self._stores.catalog, self._find(video_id).video_id, self._find(other_video_id).video_id
         )
@@ -206,6 +213,12 @@ class Library:
         from resight.operations.contact_sheet import write_contact_sheet
 
         write_contact_sheet([self.matches(video_id) for video_id in video_ids], Path(output), self._stores)
+
+    def copies_sheet(self, groups: Iterable[CopyGroup], output: StrPath) -> None:
+        """Write a picture of the groups' first copies, each a pair of aligned frames."""
+        from resight.operations.copies_sheet import write_copies_sheet
+
+        write_copies_sheet(groups, Path(output), self._stores)
 
     def sightings_sheet(self, searches: Sequence[tuple["Picture", Sightings]], output: StrPath) -> None:
         """Write a picture of each example beside its best hits."""

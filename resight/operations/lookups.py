@@ -13,7 +13,7 @@ from resight.storage.catalog.recommendations import START, Position
 from resight.storage.catalog.results import MajorObject
 from resight.storage.stores import Stores
 from resight.v1 import video_service_pb2 as calls
-from resight.v1.match_pb2 import Matches, ObjectMatch
+from resight.v1.match_pb2 import Copy, Matches, ObjectMatch
 from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PENDING
 
 MAX_BATCH = 100
@@ -95,11 +95,13 @@ class Lookups:
         found = recommendations.matches_of(self._stores.catalog, checked_id(video_id), after, size + 1)
         if found is None:
             raise names.unknown(video_id)
-        if len(found.objects) <= size and found.ByteSize() <= page_bytes:
+        if len(found.objects) + len(found.copies) <= size and found.ByteSize() <= page_bytes:
             return calls.GetMatchesResponse(matches=found)
-        del found.objects[len(paging.fitting(found.objects[:size], page_bytes)) :]
-        last = found.objects[-1]
-        token = paging.write_token(last.score, last.match_id)
+        both: list[ObjectMatch | Copy] = [*found.objects, *found.copies]
+        page = paging.fitting(sorted(both, key=lambda each: (-each.score, each.match_id))[:size], page_bytes)
+        token = paging.write_token(page[-1].score, page[-1].match_id)
+        copies = sum(isinstance(each, Copy) for each in page)
+        del found.objects[len(page) - copies :], found.copies[copies:]
         return calls.GetMatchesResponse(matches=found, next_page_token=token)
 
     def _similar(self, major: MajorObject, top: int) -> list[ObjectMatch]:

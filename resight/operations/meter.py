@@ -48,6 +48,7 @@ class Meter:
         self._count("partial" if self._media.partial_cause else "done", self._media.duration_s)
         if isinstance(result, Matches):
             metrics.MATCHES.labels("object").inc(len(result.objects))
+            metrics.MATCHES.labels("copy").inc(len(result.copies))
             metrics.UPLOAD_TO_MATCH_SECONDS.labels(LIVE).observe(time.monotonic() - self._received)
             logger.info("Finished, with %d matches.", len(result.objects))
         return result

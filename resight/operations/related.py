@@ -6,7 +6,7 @@ from itertools import islice
 from resight.operations import names
 from resight.operations.faults import RequestError
 from resight.operations.thumbnails import thumbnail
-from resight.storage.catalog import listing, recommendations, results
+from resight.storage.catalog import copies, groups, listing, recommendations, results
 from resight.storage.catalog.recommendations import START, Position
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import ObjectMatch
@@ -33,21 +33,21 @@ def related_videos(request: GetRelatedVideosRequest, stores: Stores) -> GetRelat
 
 
 def _best_first(request: GetRelatedVideosRequest, stores: Stores) -> Iterator[RelatedVideo]:
-    """Each video once, by its best match that passes the filters."""
-    passed_over, labels = set(request.seen_video_ids), {label.lower() for label in request.labels}
+    """Each group of copies or lone video once, by its best match that passes the filters."""
+    catalog, labels = stores.catalog, {label.lower() for label in request.labels}
     only, never = set(request.uploader_ids), set(request.excluded_uploader_ids)
+    known = {request.video_id, *(each for each in request.seen_video_ids if "\0" not in each)}
+    passed_over = known | set(groups.earliest_of(catalog, known).values())
     for page in islice(_pages(request.video_id, stores), _MOST_PAGES):
-        uploaders = listing.uploaders(stores.catalog, {match.other_video_id for match in page})
+        others = {match.other_video_id for match in page}
+        uploaders, earliest = listing.uploaders(catalog, others), groups.earliest_of(catalog, others)
+        copied = copies.among(catalog, request.video_id, others)
         for match in page:
             other, uploader = match.other_video_id, uploaders.get(match.other_video_id) or ""
             has_label = not labels or labels & {match.label.lower(), match.other_label.lower()}
-            if (
-                has_label
-                and other not in passed_over
-                and uploader not in never
-                and (not only or uploader in only)
-            ):
-                passed_over.add(other)
+            is_new = other not in copied and earliest.get(other, other) not in passed_over
+            if has_label and is_new and uploader not in never and (not only or uploader in only):
+                passed_over.add(earliest.get(other, other))
                 yield RelatedVideo(video_id=other, uploader_id=uploader, reason=match)
 
 

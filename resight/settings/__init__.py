@@ -18,6 +18,7 @@ from pydantic_settings import (
 from pydantic_settings.sources import InitSettingsSource
 
 from resight.errors import ResightError
+from resight.settings.copies import CopySettings
 from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettings
 from resight.settings.reid import ReidSettings
 from resight.settings.search import SearchSettings
@@ -74,6 +75,7 @@ class Settings(BaseSettings):
     reid: ReidSettings = ReidSettings()
     matching: MatchingSettings = MatchingSettings()
     search: SearchSettings = SearchSettings()
+    copies: CopySettings = CopySettings()
     pipeline: PipelineSettings = PipelineSettings()
     broker: BrokerSettings = BrokerSettings()
     topics: TopicSettings = TopicSettings()

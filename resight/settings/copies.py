@@ -67,7 +67,22 @@ class DiscountSettings(Group):
     """What a copy must hold beside common footage."""
 
 
+class GroupSettings(Group):
+    """What a video records when it arrives, and which groups are sought by name."""
+
+    copies_per_video: PositiveInt = 500
+    """The most that it records, groups' earliest videos first. It bounds the catalog's growth."""
+    twins: PositiveInt = 5
+    """The latest videos with the same bytes that it records, beside the earliest. More outlast deletions."""
+    viral_videos: PositiveInt = 20
+    viral_share: Share = 0.1
+    """A group of `viral_videos` with this share of the index gets queries of its own. Lower makes more."""
+    viral_refresh_s: NonNegativeFloat = 60.0
+    """How long a matcher keeps its list of such groups. Lower counts the catalog's chunks more often."""
+
+
 class CopySettings(Group):
     candidates: CandidateSettings = CandidateSettings()
     alignment: AlignmentSettings = AlignmentSettings()
     discounts: DiscountSettings = DiscountSettings()
+    groups: GroupSettings = GroupSettings()

@@ -4,46 +4,20 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from resight.storage.blobs import Blobs
+from resight.storage.packs import PackWriter
 from resight.v1.analysis_pb2 import Features, Keyframe
 from resight.v1.upload_pb2 import Upload
 from resight.video import results
 
-PACK_BYTES = 4 << 20
-"""A pack closes at this size, some dozens of keyframes. It bounds what a writer or reader holds."""
 
-
-class KeyframeWriter:
+class KeyframeWriter(PackWriter[Keyframe]):
     """Packs one upload's keyframes as the decoder yields them."""
 
     def __init__(self, blobs: Blobs, upload: Upload) -> None:
-        self._blobs = blobs
-        self._upload = upload
-        self._stored: list[Keyframe] = []
-        self._waiting: list[Keyframe] = []
-        self._pack = bytearray()
+        super().__init__(blobs, upload, "keyframes")
 
     def add(self, keyframe: results.Keyframe) -> None:
-        self._waiting.append(
-            Keyframe(
-                time_s=keyframe.time_s, shot=keyframe.shot, offset=len(self._pack), size=len(keyframe.jpeg)
-            )
-        )
-        self._pack += keyframe.jpeg
-        if len(self._pack) >= PACK_BYTES:
-            self._store_pack()
-
-    def finish(self) -> list[Keyframe]:
-        """Store what is left, and say where every keyframe is."""
-        if self._waiting:
-            self._store_pack()
-        return self._stored
-
-    def _store_pack(self) -> None:
-        path = self._blobs.put(self._upload, "keyframes", bytes(self._pack))
-        for keyframe in self._waiting:
-            keyframe.blob = path
-        self._stored += self._waiting
-        self._waiting, self._pack = [], bytearray()
+        self.append(Keyframe(time_s=keyframe.time_s, shot=keyframe.shot), keyframe.jpeg)
 
 
 def read_keyframes(blobs: Blobs, keyframes: Sequence[Keyframe]) -> Iterator[bytes]:

@@ -168,6 +168,8 @@ class Media(_message.Message):
     HEIGHT_FIELD_NUMBER: _builtins.int
     SHA256_FIELD_NUMBER: _builtins.int
     PARTIAL_CAUSE_FIELD_NUMBER: _builtins.int
+    STRIP_FIELD_NUMBER: _builtins.int
+    REUSED_ANALYSIS_FIELD_NUMBER: _builtins.int
     duration_s: _builtins.float
     width: _builtins.int
     """Pixels, as displayed."""
@@ -176,6 +178,14 @@ class Media(_message.Message):
     """Of the file's bytes, in hexadecimal."""
     partial_cause: _builtins.str
     """Why the file could not be read to its end; empty when it could."""
+    reused_analysis: _builtins.str
+    """Set when a finished video had the same bytes. That blob holds the whole Features message, and
+    the messages between the stages are otherwise empty.
+    """
+    @_builtins.property
+    def strip(self) -> _containers.RepeatedCompositeFieldContainer[Global___StripPiece]:
+        """In order of time."""
+
     def __init__(
         self,
         *,
@@ -184,14 +194,43 @@ class Media(_message.Message):
         height: _builtins.int = ...,
         sha256: _builtins.str = ...,
         partial_cause: _builtins.str = ...,
+        strip: _abc.Iterable[Global___StripPiece] | None = ...,
+        reused_analysis: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "height", b"height", "partial_cause", b"partial_cause", "sha256", b"sha256", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "height", b"height", "partial_cause", b"partial_cause", "reused_analysis", b"reused_analysis", "sha256", b"sha256", "strip", b"strip", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Media: _TypeAlias = Media  # noqa: Y015
+
+@_typing.final
+class StripPiece(_message.Message):
+    """Eight seconds of tiny grey thumbnails, at a range of bytes in a blob."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BLOB_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    blob: _builtins.str
+    offset: _builtins.int
+    size: _builtins.int
+    def __init__(
+        self,
+        *,
+        blob: _builtins.str = ...,
+        offset: _builtins.int = ...,
+        size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "offset", b"offset", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StripPiece: _TypeAlias = StripPiece  # noqa: Y015
 
 @_typing.final
 class Shot(_message.Message):

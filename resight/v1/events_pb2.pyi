@@ -57,7 +57,8 @@ Global___Fault: _TypeAlias = Fault  # noqa: Y015
 
 @_typing.final
 class MatchEvent(_message.Message):
-    """A change to a match, on resight.matches. It comes once under each video's id as key, told from that side.
+    """A change to an object match or a copy, on resight.matches. It comes once under each video's id as key,
+    told from that side.
 
     Events may come twice or out of order. For each video_id and match_id, keep the highest sequence.
     """
@@ -70,6 +71,7 @@ class MatchEvent(_message.Message):
     OTHER_VIDEO_ID_FIELD_NUMBER: _builtins.int
     RETRACTED_FIELD_NUMBER: _builtins.int
     OBJECT_FIELD_NUMBER: _builtins.int
+    COPY_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     video_id: _builtins.str
     match_id: _builtins.str
@@ -79,6 +81,8 @@ class MatchEvent(_message.Message):
     """The match no longer holds: one of its videos was replaced, deleted, made private or has failed."""
     @_builtins.property
     def object(self) -> _match_pb2.ObjectMatch: ...
+    @_builtins.property
+    def copy(self) -> _match_pb2.Copy: ...
     def __init__(
         self,
         *,
@@ -88,12 +92,13 @@ class MatchEvent(_message.Message):
         other_video_id: _builtins.str = ...,
         retracted: _builtins.bool = ...,
         object: _match_pb2.ObjectMatch | None = ...,
+        copy: _match_pb2.Copy | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["match", b"match", "object", b"object"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["copy", b"copy", "match", b"match", "object", b"object"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["match", b"match", "match_id", b"match_id", "object", b"object", "other_video_id", b"other_video_id", "retracted", b"retracted", "sequence", b"sequence", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["copy", b"copy", "match", b"match", "match_id", b"match_id", "object", b"object", "other_video_id", b"other_video_id", "retracted", b"retracted", "sequence", b"sequence", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_match: _TypeAlias = _typing.Literal["object"]  # noqa: Y015
+    _WhichOneofReturnType_match: _TypeAlias = _typing.Literal["object", "copy"]  # noqa: Y015
     _WhichOneofArgType_match: _TypeAlias = _typing.Literal["match", b"match"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_match) -> _WhichOneofReturnType_match | None: ...
 

@@ -21,18 +21,23 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Matches(_message.Message):
-    """The objects of other videos that are the same as one video's. The matcher stage's output."""
+    """The other videos that show one video's objects, or its footage. The matcher stage's output."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     VIDEO_ID_FIELD_NUMBER: _builtins.int
     OBJECTS_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     status: _video_pb2.Status.ValueType
     """The video's, which tells "no matches" from "failed" and "not yet"."""
     @_builtins.property
     def objects(self) -> _containers.RepeatedCompositeFieldContainer[Global___ObjectMatch]:
+        """Best first."""
+
+    @_builtins.property
+    def copies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Copy]:
         """Best first."""
 
     def __init__(
@@ -41,10 +46,11 @@ class Matches(_message.Message):
         video_id: _builtins.str = ...,
         objects: _abc.Iterable[Global___ObjectMatch] | None = ...,
         status: _video_pb2.Status.ValueType = ...,
+        copies: _abc.Iterable[Global___Copy] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["objects", b"objects", "status", b"status", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["copies", b"copies", "objects", b"objects", "status", b"status", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -94,3 +100,179 @@ class ObjectMatch(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ObjectMatch: _TypeAlias = ObjectMatch  # noqa: Y015
+
+@_typing.final
+class Copy(_message.Message):
+    """Footage that one video shares with another. Every copy is verified, so it needs no threshold."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCH_ID_FIELD_NUMBER: _builtins.int
+    OTHER_VIDEO_ID_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    SEGMENTS_FIELD_NUMBER: _builtins.int
+    COVERAGE_FIELD_NUMBER: _builtins.int
+    OTHER_COVERAGE_FIELD_NUMBER: _builtins.int
+    FIRST_VIDEO_ID_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    IDENTICAL_FIELD_NUMBER: _builtins.int
+    match_id: _builtins.str
+    """Derives from the unordered pair of videos, so it is the same from either side."""
+    other_video_id: _builtins.str
+    score: _builtins.float
+    """How alike the segments look, from 0 to 1."""
+    coverage: _builtins.float
+    """The share of each video's time that the segments cover."""
+    other_coverage: _builtins.float
+    first_video_id: _builtins.str
+    """The one that came first: by its time of upload if it has one, else by its arrival."""
+    identical: _builtins.bool
+    """The two files have the same bytes."""
+    @_builtins.property
+    def segments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Segment]:
+        """In order of start."""
+
+    @_builtins.property
+    def changes(self) -> Global___Changes:
+        """In the longest segment."""
+
+    def __init__(
+        self,
+        *,
+        match_id: _builtins.str = ...,
+        other_video_id: _builtins.str = ...,
+        score: _builtins.float = ...,
+        segments: _abc.Iterable[Global___Segment] | None = ...,
+        coverage: _builtins.float = ...,
+        other_coverage: _builtins.float = ...,
+        first_video_id: _builtins.str = ...,
+        changes: Global___Changes | None = ...,
+        identical: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "coverage", b"coverage", "first_video_id", b"first_video_id", "identical", b"identical", "match_id", b"match_id", "other_coverage", b"other_coverage", "other_video_id", b"other_video_id", "score", b"score", "segments", b"segments"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Copy: _TypeAlias = Copy  # noqa: Y015
+
+@_typing.final
+class Segment(_message.Message):
+    """The same footage, on each video's clock."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_S_FIELD_NUMBER: _builtins.int
+    END_S_FIELD_NUMBER: _builtins.int
+    OTHER_START_S_FIELD_NUMBER: _builtins.int
+    OTHER_END_S_FIELD_NUMBER: _builtins.int
+    start_s: _builtins.float
+    end_s: _builtins.float
+    other_start_s: _builtins.float
+    other_end_s: _builtins.float
+    def __init__(
+        self,
+        *,
+        start_s: _builtins.float = ...,
+        end_s: _builtins.float = ...,
+        other_start_s: _builtins.float = ...,
+        other_end_s: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_s", b"end_s", "other_end_s", b"other_end_s", "other_start_s", b"other_start_s", "start_s", b"start_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Segment: _TypeAlias = Segment  # noqa: Y015
+
+@_typing.final
+class Changes(_message.Message):
+    """What turns the other video into this one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MIRRORED_FIELD_NUMBER: _builtins.int
+    TURN_DEGREES_FIELD_NUMBER: _builtins.int
+    CROPPED_FIELD_NUMBER: _builtins.int
+    INSET_FIELD_NUMBER: _builtins.int
+    SPEED_FIELD_NUMBER: _builtins.int
+    mirrored: _builtins.bool
+    turn_degrees: _builtins.int
+    """Clockwise, after any mirroring, from -179 to 180."""
+    cropped: _builtins.bool
+    """This video shows only a part of the other's picture."""
+    inset: _builtins.bool
+    """The other's picture lies among bars, a blurred fill or other footage."""
+    speed: _builtins.float
+    """2 if this video runs twice as fast."""
+    def __init__(
+        self,
+        *,
+        mirrored: _builtins.bool = ...,
+        turn_degrees: _builtins.int = ...,
+        cropped: _builtins.bool = ...,
+        inset: _builtins.bool = ...,
+        speed: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cropped", b"cropped", "inset", b"inset", "mirrored", b"mirrored", "speed", b"speed", "turn_degrees", b"turn_degrees"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Changes: _TypeAlias = Changes  # noqa: Y015
+
+@_typing.final
+class CopyGroup(_message.Message):
+    """Videos that are copies of each other, as `resight duplicates` lists them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEOS_FIELD_NUMBER: _builtins.int
+    PARTIAL_FIELD_NUMBER: _builtins.int
+    partial: _builtins.bool
+    """Two videos that share only a small part of each, and so are in no group together."""
+    @_builtins.property
+    def videos(self) -> _containers.RepeatedCompositeFieldContainer[Global___GroupedVideo]:
+        """The earliest first."""
+
+    def __init__(
+        self,
+        *,
+        videos: _abc.Iterable[Global___GroupedVideo] | None = ...,
+        partial: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["partial", b"partial", "videos", b"videos"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CopyGroup: _TypeAlias = CopyGroup  # noqa: Y015
+
+@_typing.final
+class GroupedVideo(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_ID_FIELD_NUMBER: _builtins.int
+    COPY_FIELD_NUMBER: _builtins.int
+    video_id: _builtins.str
+    @_builtins.property
+    def copy(self) -> Global___Copy:
+        """With the earliest video that it has one with. Not set for the group's earliest."""
+
+    def __init__(
+        self,
+        *,
+        video_id: _builtins.str = ...,
+        copy: Global___Copy | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["copy", b"copy"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["copy", b"copy", "video_id", b"video_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GroupedVideo: _TypeAlias = GroupedVideo  # noqa: Y015

@@ -280,7 +280,7 @@ class GetMatchesRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     page_size: _builtins.int
-    """100 by default, and at most 1,000."""
+    """Object matches and copies together: 100 by default, and at most 1,000."""
     page_token: _builtins.str
     def __init__(
         self,
@@ -555,7 +555,7 @@ class DismissMatchesResponse(_message.Message):
 
     RETRACTED_FIELD_NUMBER: _builtins.int
     retracted: _builtins.int
-    """How many matches there were. The dismissal holds even if there were none."""
+    """How many object matches and copies there were. The dismissal holds even if there were none."""
     def __init__(
         self,
         *,

@@ -113,7 +113,8 @@ class VideoServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DismissMatches(self, request, context):
-        """Retracts the matches between two videos, until either is replaced or deleted. Needs the moderate right.
+        """Retracts the object matches and the copy between two videos, until either is replaced or deleted.
+        Needs the moderate right.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -133,7 +134,8 @@ class VideoServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetMatches(self, request, context):
-        """A video's confident matches, with older and newer videos. A private video is never among them.
+        """A video's confident object matches and its copies, with older and newer videos. A private video is
+        never among them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -154,6 +156,7 @@ class VideoServiceServicer:
 
     def GetRelatedVideos(self, request, context):
         """The videos to recommend beside one, best first, each with the shared object as its reason.
+        Its copies are left out, and one video stands for each group of copies.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -44,17 +44,23 @@ class VideoServiceStub:
     DeleteVideo: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.DeleteVideoRequest, _video_service_pb2.DeleteVideoResponse]
     """Erases a video and all that came from it, and overtakes any upload on its way. Needs the admin right."""
     DismissMatches: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.DismissMatchesRequest, _video_service_pb2.DismissMatchesResponse]
-    """Retracts the matches between two videos, until either is replaced or deleted. Needs the moderate right."""
+    """Retracts the object matches and the copy between two videos, until either is replaced or deleted.
+    Needs the moderate right.
+    """
     GetVideo: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.GetVideoRequest, _video_service_pb2.GetVideoResponse]
     """This call and those below need the read right."""
     ListVideos: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.ListVideosRequest, _video_service_pb2.ListVideosResponse]
     GetMatches: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.GetMatchesRequest, _video_service_pb2.GetMatchesResponse]
-    """A video's confident matches, with older and newer videos. A private video is never among them."""
+    """A video's confident object matches and its copies, with older and newer videos. A private video is
+    never among them.
+    """
     BatchGetMatches: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.BatchGetMatchesRequest, _video_service_pb2.BatchGetMatchesResponse]
     FindSimilarObjects: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.FindSimilarObjectsRequest, _video_service_pb2.FindSimilarObjectsResponse]
     """The objects most like one major object, confident or not, in other videos that are not private."""
     GetRelatedVideos: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.GetRelatedVideosRequest, _video_service_pb2.GetRelatedVideosResponse]
-    """The videos to recommend beside one, best first, each with the shared object as its reason."""
+    """The videos to recommend beside one, best first, each with the shared object as its reason.
+    Its copies are left out, and one video stands for each group of copies.
+    """
 
 @_typing.type_check_only
 class VideoServiceAsyncStub(VideoServiceStub):
@@ -68,17 +74,23 @@ class VideoServiceAsyncStub(VideoServiceStub):
     DeleteVideo: _aio.UnaryUnaryMultiCallable[_video_service_pb2.DeleteVideoRequest, _video_service_pb2.DeleteVideoResponse]  # type: ignore[assignment]
     """Erases a video and all that came from it, and overtakes any upload on its way. Needs the admin right."""
     DismissMatches: _aio.UnaryUnaryMultiCallable[_video_service_pb2.DismissMatchesRequest, _video_service_pb2.DismissMatchesResponse]  # type: ignore[assignment]
-    """Retracts the matches between two videos, until either is replaced or deleted. Needs the moderate right."""
+    """Retracts the object matches and the copy between two videos, until either is replaced or deleted.
+    Needs the moderate right.
+    """
     GetVideo: _aio.UnaryUnaryMultiCallable[_video_service_pb2.GetVideoRequest, _video_service_pb2.GetVideoResponse]  # type: ignore[assignment]
     """This call and those below need the read right."""
     ListVideos: _aio.UnaryUnaryMultiCallable[_video_service_pb2.ListVideosRequest, _video_service_pb2.ListVideosResponse]  # type: ignore[assignment]
     GetMatches: _aio.UnaryUnaryMultiCallable[_video_service_pb2.GetMatchesRequest, _video_service_pb2.GetMatchesResponse]  # type: ignore[assignment]
-    """A video's confident matches, with older and newer videos. A private video is never among them."""
+    """A video's confident object matches and its copies, with older and newer videos. A private video is
+    never among them.
+    """
     BatchGetMatches: _aio.UnaryUnaryMultiCallable[_video_service_pb2.BatchGetMatchesRequest, _video_service_pb2.BatchGetMatchesResponse]  # type: ignore[assignment]
     FindSimilarObjects: _aio.UnaryUnaryMultiCallable[_video_service_pb2.FindSimilarObjectsRequest, _video_service_pb2.FindSimilarObjectsResponse]  # type: ignore[assignment]
     """The objects most like one major object, confident or not, in other videos that are not private."""
     GetRelatedVideos: _aio.UnaryUnaryMultiCallable[_video_service_pb2.GetRelatedVideosRequest, _video_service_pb2.GetRelatedVideosResponse]  # type: ignore[assignment]
-    """The videos to recommend beside one, best first, each with the shared object as its reason."""
+    """The videos to recommend beside one, best first, each with the shared object as its reason.
+    Its copies are left out, and one video stands for each group of copies.
+    """
 
 class VideoServiceServicer(metaclass=_abc_1.ABCMeta):
     """An unknown or deleted video is NOT_FOUND. Any other is answered with its status."""
@@ -113,7 +125,9 @@ class VideoServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _video_service_pb2.DismissMatchesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_video_service_pb2.DismissMatchesResponse, _abc.Awaitable[_video_service_pb2.DismissMatchesResponse]]:
-        """Retracts the matches between two videos, until either is replaced or deleted. Needs the moderate right."""
+        """Retracts the object matches and the copy between two videos, until either is replaced or deleted.
+        Needs the moderate right.
+        """
 
     @_abc_1.abstractmethod
     def GetVideo(
@@ -136,7 +150,9 @@ class VideoServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _video_service_pb2.GetMatchesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_video_service_pb2.GetMatchesResponse, _abc.Awaitable[_video_service_pb2.GetMatchesResponse]]:
-        """A video's confident matches, with older and newer videos. A private video is never among them."""
+        """A video's confident object matches and its copies, with older and newer videos. A private video is
+        never among them.
+        """
 
     @_abc_1.abstractmethod
     def BatchGetMatches(
@@ -159,6 +175,8 @@ class VideoServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _video_service_pb2.GetRelatedVideosRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_video_service_pb2.GetRelatedVideosResponse, _abc.Awaitable[_video_service_pb2.GetRelatedVideosResponse]]:
-        """The videos to recommend beside one, best first, each with the shared object as its reason."""
+        """The videos to recommend beside one, best first, each with the shared object as its reason.
+        Its copies are left out, and one video stands for each group of copies.
+        """
 
 def add_VideoServiceServicer_to_server(servicer: VideoServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

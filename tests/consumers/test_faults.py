@@ -12,7 +12,7 @@ from resight.consumers.matcher import MatcherStage
 from resight.consumers.shots import ShotsStage
 from resight.errors import StoreError, VideoError
 from resight.settings.system import MatchingSettings
-from resight.storage.catalog import results, revisions, videos
+from resight.storage.catalog import listing, recommendations, results, revisions, videos
 from resight.storage.catalog.schema import videos as videos_table
 from resight.v1.analysis_pb2 import Features
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
@@ -47,7 +47,9 @@ def world(tmp_path, settings, stores, fake_vision):
         return features and matcher(features)
 
     def others(video_id):
-        return sorted(match.other_video_id for match in results.matches_of(stores.catalog, video_id))
+        return sorted(
+            match.other_video_id for match in recommendations.matches_of(stores.catalog, video_id).objects
+        )
 
     def points():
         return sorted(
@@ -65,7 +67,7 @@ def world(tmp_path, settings, stores, fake_vision):
         others=others,
         points=points,
         status=lambda video_id: videos.record_of(stores.catalog, video_id).status,
-        labels=lambda video_id: [found.label for found in videos.describe(stores.catalog, video_id).objects],
+        labels=lambda video_id: [found.label for found in listing.whole(stores.catalog, video_id).objects],
         blobs=lambda: [path for path in (settings.data / "blobs").rglob("*") if path.is_file()],
     )
 
@@ -77,7 +79,7 @@ def deletion(video_id, revision):
 def test_a_match_is_the_same_from_either_side(world, stores):
     world.run(world.upload("a", 1, "cat dog"))
     [found] = world.run(world.upload("b", 1, "cup cat")).objects
-    [mirrored] = results.matches_of(stores.catalog, "a")
+    [mirrored] = recommendations.matches_of(stores.catalog, "a").objects
     assert (mirrored.match_id, mirrored.score) == (found.match_id, found.score)
     assert (mirrored.object_id, mirrored.other_object_id) == (found.other_object_id, found.object_id)
 

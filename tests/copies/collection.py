@@ -30,7 +30,7 @@ class Video:
     pieces: list
 
 
-def _repeatable(stream):
+def repeatable(stream):
     """With its macroblock tree, x264 gives other bytes on every run on some processors."""
     stream.options = {"preset": "veryfast", "crf": "20", "mbtree": "0", "threads": "1"}
 
@@ -38,7 +38,7 @@ def _repeatable(stream):
 def analyse(clip):
     keyframes, pieces = [], []
     with TemporaryDirectory() as folder:
-        path = write_video(Path(folder) / "clip.mp4", clip, FPS, prepare=_repeatable)
+        path = write_video(Path(folder) / "clip.mp4", clip, FPS, prepare=repeatable)
         summary = scan(path, VideoSettings(), 1, keyframes.append, pieces.append)
     times_s, shots = [each.time_s for each in keyframes], [each.shot for each in keyframes]
     chosen = [keyframes[at] for at in choose_frames(times_s, shots, SEARCH.features)]

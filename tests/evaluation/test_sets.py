@@ -11,6 +11,7 @@ from resight.evaluation.sets import evaluate
 from resight.v1.analysis_pb2 import Box, Object, Shot, Tracklet
 from resight.v1.video_pb2 import Video
 from tests import sightings
+from tests.copies import reuploads
 
 LEFT, RIGHT = [0.0, 0.0, 0.4, 0.4], [0.6, 0.0, 0.4, 0.4]
 
@@ -89,3 +90,16 @@ def test_a_set_of_examples_is_scored_by_searching_all_its_videos(tmp_path, setti
     boxes = [[time_s, *sightings.BOX] for time_s in (1, 1.96)]
     (folder / "truth.json").write_text(json.dumps({"flat-0.png": {"labelled.mp4": boxes}}))
     assert evaluate(folder, settings) == {"flat_map": 1, "confident_precision": 0.5, "confident_recall": 1}
+
+
+def test_a_set_of_copies_is_scored_with_its_originals_in_first(tmp_path, settings, monkeypatch):
+    reuploads.without_networks(monkeypatch)
+    for name, clip in ("originals/a", "original"), ("uploads/a", "mirrored"), ("uploads/b", "other"):
+        reuploads.write(tmp_path / f"{name}.mp4", clip)
+    truth = {
+        "uploads/a.mp4": {"original": "originals/a.mp4", "edit": "mirror", "span": [0, 3, 1, 4]},
+        "uploads/b.mp4": {"original": None},
+    }
+    (tmp_path / "truth.json").write_text(json.dumps(truth))
+    figures = dict.fromkeys(("recall", "precision", "worst_edit_recall", "span_iou", "recall_mirror"), 1)
+    assert evaluate(tmp_path, settings) == pytest.approx(figures, abs=0.1)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from resight import Library, Settings
-from resight.consumers import chunks as chunking
 from resight.errors import PictureError, StoreError, UnknownVideoError
 from resight.operations import search, shortlists
 from resight.operations.faults import RequestError
@@ -32,7 +31,7 @@ def settings(settings):
 @pytest.fixture
 def library(settings, tmp_path, monkeypatch):
     sightings.without_networks(monkeypatch)
-    monkeypatch.setattr(chunking, "PACK_BYTES", 1)
+    monkeypatch.setattr("resight.storage.packs.PACK_BYTES", 1)
     monkeypatch.chdir(tmp_path)
     for name in "abc":
         Path(f"{name}.mp4").write_bytes(sightings.video(shows_it=name != "c"))

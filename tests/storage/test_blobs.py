@@ -9,7 +9,7 @@ from resight.video.results import Keyframe
 
 
 def test_keyframes_come_back_in_the_order_asked_across_packs(tmp_path, monkeypatch):
-    monkeypatch.setattr(keyframes, "PACK_BYTES", 250)
+    monkeypatch.setattr("resight.storage.packs.PACK_BYTES", 250)
     blobs = Blobs(tmp_path)
     jpegs = [bytes([n]) * (100 + n) for n in range(10)]
     writer = keyframes.KeyframeWriter(blobs, Upload(video_id="a", revision=1))

@@ -7,10 +7,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.schema import chunks
+from resight.storage.catalog.schema import chunks, copy_groups
 from resight.v1.analysis_pb2 import Features, Keyframe
 
 
@@ -29,6 +29,11 @@ class ChunkRecord:
 
 
 _RECORDS = select(*(chunks.c[field.name] for field in fields(ChunkRecord)))
+_WITH_GROUPS = (
+    _RECORDS.add_columns(copy_groups.c.earliest_id)
+    .outerjoin(copy_groups, copy_groups.c.video_id == chunks.c.video_id)
+    .where(chunks.c.chunk_id.in_(bindparam("ids", expanding=True)))
+)
 
 
 def insert(connection: Connection, features: Features) -> None:
@@ -78,6 +83,13 @@ def current(
     """In the order given, less those of replaced, failed and deleted videos. Give IDS_PER_QUERY at most."""
     found = {each.chunk_id: each for each in records(catalog, chunks.c.chunk_id.in_(chunk_ids), *conditions)}
     return [found[chunk_id] for chunk_id in chunk_ids if chunk_id in found]
+
+
+def with_groups(catalog: Catalog, chunk_ids: Sequence[str]) -> list[tuple[ChunkRecord, str | None]]:
+    """The same, each with the earliest video of its own video's group of copies, if it is in one."""
+    with catalog.reading() as connection:
+        found = {row.chunk_id: row for row in connection.execute(_WITH_GROUPS, {"ids": chunk_ids})}
+    return [(ChunkRecord(*row[:-1]), row.earliest_id) for each in chunk_ids if (row := found.get(each))]
 
 
 def keyframes_of(catalog: Catalog, chunk_id: str) -> Sequence[Keyframe]:

@@ -98,8 +98,7 @@ class Catalog:
             if versioning.format_of(connection) == FORMAT_VERSION:
                 return
         with self.writing() as connection:
-            if not self._sqlite:
-                connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            take_turn(connection, MIGRATION_LOCK)
             versioning.make_current(connection)
 
 
@@ -113,6 +112,12 @@ def _parsed(url: URL | str) -> URL:
     if "@" in (parsed.host or "") or (parsed.host and "@" in (parsed.database or "")):
         raise ResightError(advice)
     return parsed
+
+
+def take_turn(connection: Connection, key: int) -> None:
+    """Wait for other transactions that took this key. SQLite's writers take turns anyway."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(select(func.pg_advisory_xact_lock(key)))
 
 
 def insert_new(connection: Connection, table: Table) -> Insert:

@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from resight.storage.catalog.announcements import announce, involving
+from resight.storage.catalog import announcements, copies, groups
 from resight.storage.catalog.schema import videos
-from resight.storage.catalog.videos import Record
+from resight.storage.catalog.videos import Record, in_utc
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
 from resight.v1.video_pb2 import STATUS_DELETED
 
@@ -31,6 +31,9 @@ def apply(connection: Connection, record: Record, upload: Upload) -> None:
         name: value for name, value in said.items() if value and (is_newest or not getattr(record, name))
     }:
         _update(connection, record, **news)
+    if (at := news.get("uploaded_at")) and at != (record.uploaded_at and in_utc(record.uploaded_at)):
+        copies.announce(connection, copies.involving(record.video_id))  # another may now have come first
+        groups.regroup(connection, record.video_id)
     if upload.visibility:
         _set_visibility(connection, record, upload.visibility != VISIBILITY_PUBLIC, upload.revision)
 
@@ -50,11 +53,16 @@ def _set_visibility(connection: Connection, record: Record, private: bool, revis
     ):
         return
     if private and not record.is_private:
-        announce(connection, involving(record.video_id), retracted=True)
+        _announce(connection, record.video_id, retracted=True)
     visibility = VISIBILITY_PRIVATE if private else VISIBILITY_PUBLIC
     _update(connection, record, visibility=visibility, visibility_revision=revision)
     if record.is_private and not private:
-        announce(connection, involving(record.video_id))
+        _announce(connection, record.video_id, retracted=False)
+
+
+def _announce(connection: Connection, video_id: str, retracted: bool) -> None:
+    announcements.announce(connection, announcements.involving(video_id), retracted=retracted)
+    copies.announce(connection, copies.involving(video_id), retracted=retracted)
 
 
 def _update(connection: Connection, record: Record, **values: Any) -> None:

@@ -2,14 +2,14 @@
 
 from sqlalchemy import Connection, select
 
-from resight.storage.catalog import announcements
+from resight.storage.catalog import announcements, copies
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import dismissals, matches
 from resight.storage.catalog.videos import lock
 
 
 def dismiss(catalog: Catalog, video_id: str, other_video_id: str) -> int:
-    """Retract every match between two videos, for good. Return how many there were."""
+    """Retract every object match and the copy between two videos, for good. Return how many there were."""
     between = announcements.involving(video_id) & announcements.involving(other_video_id)
     sides = [(video_id, other_video_id), (other_video_id, video_id)]
     with catalog.writing() as connection:
@@ -17,7 +17,8 @@ def dismiss(catalog: Catalog, video_id: str, other_video_id: str) -> int:
         rows = [{"video_id": one, "other_video_id": other} for one, other in sides]
         connection.execute(insert_new(connection, dismissals), rows)
         announcements.announce(connection, between, retracted=True)
-        return connection.execute(matches.delete().where(between)).rowcount
+        retracted = connection.execute(matches.delete().where(between)).rowcount
+        return retracted + copies.retract(connection, video_id, other_video_id)
 
 
 def dismissed_with(catalog: Catalog, video_id: str) -> set[str]:

@@ -1,10 +1,24 @@
-"""The matches that recommendation services may see. This is the busiest query, so it is one statement."""
+"""The matches that recommendation services may see. These are the busiest queries, so each is built once."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Double, Integer, Select, Text, bindparam, or_, select, true, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Double,
+    Integer,
+    Select,
+    Text,
+    and_,
+    bindparam,
+    or_,
+    select,
+    true,
+    union_all,
+)
 
+from resight.storage.catalog import copies
+from resight.storage.catalog.announcements import may_be_named
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.listing import EXISTS, MAY_BE_NAMED
 from resight.storage.catalog.schema import matches, videos
@@ -22,9 +36,14 @@ class Position:
 START = Position()
 
 
+def _follows(row: Any) -> ColumnElement[bool]:
+    score = bindparam("score", type_=Double)
+    return and_(row.score <= score, or_(row.score < score, row.match_id > bindparam("match_id")))
+
+
 def _seen_from(own: str, other: str) -> Select[Any]:
     """A pair is stored once. `own` and `other` are the prefixes of each side's columns."""
-    pair, score = matches.c, bindparam("score", type_=Double)
+    pair = matches.c
     return (
         select(
             pair.match_id,
@@ -37,7 +56,7 @@ def _seen_from(own: str, other: str) -> Select[Any]:
         )
         .join(videos, videos.c.video_id == pair[f"{other}video_id"])
         .where(pair[f"{own}video_id"] == bindparam("video_id", type_=Text), MAY_BE_NAMED)
-        .where(pair.score <= score, or_(pair.score < score, pair.match_id > bindparam("match_id")))
+        .where(_follows(pair))
     )
 
 
@@ -53,18 +72,26 @@ _PAGE = (
     .where(videos.c.video_id == bindparam("video_id", type_=Text), EXISTS)
     .order_by(_BEST.c.score.desc(), _BEST.c.match_id)
 )
+_COPY = copies.ROWS.selected_columns
+_COPIES = (
+    copies.ROWS.where(_COPY.video_id == bindparam("video_id", type_=Text), may_be_named(_COPY.other_video_id))
+    .where(_follows(_COPY))
+    .order_by(_COPY.score.desc(), _COPY.match_id)
+    .limit(bindparam("limit", type_=Integer))
+)
 
 
 def matches_of(
     catalog: Catalog, video_id: str, after: Position = START, limit: int = 2**31 - 1
 ) -> Matches | None:
-    """A video's next matches, best first, or None if there is no such video."""
+    """A video's next object matches and copies, up to `limit` of each, or None if there is no such video."""
     values = {"video_id": video_id, "score": after.score, "match_id": after.match_id, "limit": limit}
     with catalog.reading() as connection:
         rows = connection.execute(_PAGE, values).all()
+        copied = connection.execute(_COPIES, values).all()
     if not rows:
         return None
-    found = Matches(video_id=video_id, status=rows[0].status)
+    found = Matches(video_id=video_id, status=rows[0].status, copies=map(copies.message, copied))
     for _, match_id, object_id, label, other_video_id, other_object_id, other_label, score in rows:
         if match_id is not None:
             found.objects.add(

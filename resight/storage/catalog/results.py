@@ -1,4 +1,4 @@
-"""What was found in a video: its analysis, its major objects and their matches."""
+"""What was found in a video: its analysis, its major objects and their matches, and its copies."""
 
 import hashlib
 import json
@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from resight.storage.catalog import announcements, chunks, dismissals, signatures
+from resight.storage.catalog import announcements, chunks, copies, dismissals, outlines, signatures
+from resight.storage.catalog.copies import FoundCopy
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import analyses, major_objects, matches, videos
 from resight.storage.catalog.videos import Record, lock
@@ -76,28 +77,35 @@ def record_analysis(catalog: Catalog, features: Features) -> bool:
         first = connection.execute(insert, {"video_id": video_id, "features": kept.SerializeToString()}).all()
         if first:
             chunks.insert(connection, features)
+            outlines.insert(connection, features)
         if first and majors:
             connection.execute(major_objects.insert(), majors)
         return True
 
 
-def finish(catalog: Catalog, features: Features, candidates: Sequence[Candidate]) -> Matches | None:
-    """Record the matches whose other side is still current, and end the video's work, as one change.
+def finish(
+    catalog: Catalog, features: Features, candidates: Sequence[Candidate], found: Sequence[FoundCopy] = ()
+) -> Matches | None:
+    """Record the matches and copies whose other side is still current, and end the work, as one change.
 
     Return what was recorded, or None if its revision is no longer pending.
     """
     video_id, cause = features.upload.video_id, features.media.partial_cause
+    others = {each.match.other_video_id for each in candidates} | {each.ours.other_video_id for each in found}
     with catalog.writing() as connection:
-        records = lock(connection, {video_id, *(each.match.other_video_id for each in candidates)})
+        records = lock(connection, {video_id, *others})
         if not _is_pending(records.get(video_id), features.upload.revision):
             return None
         kept = _record_matches(connection, video_id, candidates, records)
+        current = _matchable(connection, video_id, records) if found else set()
+        found = [each for each in found if (each.ours.other_video_id, each.other_revision) in current]
+        copies.record(connection, video_id, found)
         signatures.forget(connection, video_id, records[video_id].newest_revision)
         status = STATUS_PARTIAL if cause else STATUS_DONE
         connection.execute(
             videos.update().where(videos.c.video_id == video_id), {"status": status, "error": cause}
         )
-        return Matches(video_id=video_id, status=status, objects=kept)
+        return Matches(video_id=video_id, status=status, objects=kept, copies=(each.ours for each in found))
 
 
 def replace_matches(catalog: Catalog, video_id: str, revision: int, candidates: Sequence[Candidate]) -> None:
@@ -118,6 +126,8 @@ def withdraw(connection: Connection, video_id: str) -> None:
     announcements.announce(connection, announcements.involving(video_id), retracted=True)
     connection.execute(matches.delete().where(announcements.involving(video_id)))
     dismissals.forget(connection, video_id)
+    copies.withdraw(connection, video_id)
+    outlines.remove(connection, video_id)
     connection.execute(major_objects.delete().where(major_objects.c.video_id == video_id))
     chunks.remove(connection, video_id)
     connection.execute(analyses.delete().where(analyses.c.video_id == video_id))
@@ -143,35 +153,26 @@ def majors_of(catalog: Catalog, video_id: str) -> list[MajorObject]:
         ]
 
 
-def matches_of(catalog: Catalog, video_id: str) -> list[ObjectMatch]:
-    """A video's recorded matches, whichever side found them, but for those with a private video."""
-    sides = (matches.c.video_id, matches.c.other_video_id), (matches.c.other_video_id, matches.c.video_id)
-    with catalog.reading() as connection:
-        return [
-            announcements.seen_from(video_id, row)
-            for ours, theirs in sides
-            for row in connection.execute(
-                select(matches).where(ours == video_id, announcements.may_be_named(theirs))
-            )
-        ]
-
-
 def _record_matches(
     connection: Connection, video_id: str, candidates: Sequence[Candidate], locked: Mapping[str, Record]
 ) -> list[ObjectMatch]:
-    dismissed = dismissals.read(connection, video_id)
-    current = {(each.video_id, each.revision) for each in locked.values() if _has_results(each)}
-    kept = [
-        each.match
-        for each in candidates
-        if (each.match.other_video_id, each.other_revision) in current
-        and each.match.other_video_id not in dismissed
-    ]
+    current = _matchable(connection, video_id, locked)
+    kept = [each.match for each in candidates if (each.match.other_video_id, each.other_revision) in current]
     if kept:
         rows = [{name: getattr(match, name) for name in _MATCH_FIELDS} for match in kept]
         insert = insert_new(connection, matches).values(video_id=video_id).returning(matches.c.match_id)
         announcements.announce(connection, matches.c.match_id.in_(connection.scalars(insert, rows).all()))
     return kept
+
+
+def _matchable(connection: Connection, video_id: str, locked: Mapping[str, Record]) -> set[tuple[str, int]]:
+    """The ids and revisions of those videos that have results, and are not dismissed with this one."""
+    dismissed = dismissals.read(connection, video_id)
+    return {
+        (each.video_id, each.revision)
+        for each in locked.values()
+        if _has_results(each) and each.video_id not in dismissed
+    }
 
 
 def _is_pending(record: Record | None, revision: int) -> bool:

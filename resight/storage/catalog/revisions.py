@@ -5,6 +5,7 @@ message changes nothing.
 """
 
 import time
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -25,6 +26,8 @@ from resight.v1.video_pb2 import (
 )
 
 _NO_FILE = {"uri": "", "stamp": "", "sha256": ""}
+_CLOCK_MS = range(10**12, 10**13)
+"""Revisions that are times, from the year 2001 on."""
 
 
 def next_revision(record: Record | None) -> int:
@@ -69,7 +72,8 @@ def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
                 signatures.forget(connection, upload.video_id, upload.revision)
             return joined
 
-        _begin_revision(connection, record, upload, status=STATUS_PENDING, error="", **source)
+        pending = {"status": STATUS_PENDING, "error": "", "arrived_at": _arrival(upload)}
+        _begin_revision(connection, record, upload, **pending | source)
         return upload.revision
 
 
@@ -155,6 +159,12 @@ def _is_newer(upload: Upload, record: Record) -> bool:
 
 def _is_retry(upload: Upload, record: Record) -> bool:
     return upload.revision == record.newest_revision and record.status in (STATUS_PENDING, STATUS_FAILED)
+
+
+def _arrival(upload: Upload) -> datetime:
+    """When the request was made, however long it then queued. A platform's own numbers do not say."""
+    made_s = upload.revision / 1000 if upload.revision in _CLOCK_MS else time.time()
+    return datetime.fromtimestamp(made_s, UTC)
 
 
 def _source(upload: Upload) -> dict[str, Any]:

@@ -35,6 +35,8 @@ videos = Table(
     Column("sha256", Text, nullable=False, index=True),
     Column("uploader_id", Text),
     Column("uploaded_at", DateTime(timezone=True)),
+    # When the present bytes were asked for.
+    Column("arrived_at", DateTime(timezone=True)),
     Column("visibility", SmallInteger),
     # Of the request that gave the visibility, which need not have named a file.
     Column("visibility_revision", BigInteger),
@@ -89,6 +91,36 @@ matches = Table(
     Column("other_object_id", Text, nullable=False),
     Column("other_label", Text, nullable=False),
     Column("score", Double, nullable=False),
+)
+
+# A Shots message without its keyframes, so that a check for copies reads no whole analysis.
+outlines = Table(
+    "outlines",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    Column("shots", LargeBinary, nullable=False),
+)
+
+# Two rows a pair, one from each side.
+copies = Table(
+    "copies",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    Column("other_video_id", Text, primary_key=True, index=True),
+    Column("match_id", Text, nullable=False),
+    Column("score", Double, nullable=False),
+    # How many of the two videos it covers nearly all of.
+    Column("whole_sides", SmallInteger, nullable=False),
+    # A Copy message, without which video came first.
+    Column("copy", LargeBinary, nullable=False),
+)
+
+# A row for each video that is in a group of copies.
+copy_groups = Table(
+    "copy_groups",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    Column("earliest_id", Text, nullable=False, index=True),
 )
 
 # Two rows a pair, one from each side.

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from sqlalchemy import ColumnElement, func, select
 
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.listing import MAY_BE_NAMED
 from resight.storage.catalog.schema import chunks, videos
+from resight.storage.catalog.videos import in_utc
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +35,9 @@ class Scope:
         if self.uploader_ids:
             conditions.append(videos.c.uploader_id.in_(self.uploader_ids))
         if self.uploaded_from:
-            conditions.append(videos.c.uploaded_at >= _in_utc(self.uploaded_from))
+            conditions.append(videos.c.uploaded_at >= in_utc(self.uploaded_from))
         if self.uploaded_before:
-            conditions.append(videos.c.uploaded_at < _in_utc(self.uploaded_before))
+            conditions.append(videos.c.uploaded_at < in_utc(self.uploaded_before))
         return [videos.c.video_id == chunks.c.video_id, *conditions] if conditions else []
 
 
@@ -52,8 +53,3 @@ def video_ids(catalog: Catalog, scope: Scope, limit: int) -> Sequence[str]:
     query = select(chunks.c.video_id).where(*scope.on_chunks()).distinct().limit(limit)
     with catalog.reading() as connection:
         return connection.scalars(query).all()
-
-
-def _in_utc(time: datetime) -> datetime:
-    """SQLite keeps no zone, and would drop any other."""
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, FromClause, func, select
 
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.schema import analyses, videos
+from resight.storage.catalog.schema import videos
 from resight.storage.files import Fingerprint
-from resight.v1.analysis_pb2 import Features
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Visibility
-from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status, Video
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status
 
 PAGE = 1000
 
@@ -49,6 +48,19 @@ _KNOWN = videos.c.status != STATUS_UNSPECIFIED
 _PRESENT = _KNOWN & (videos.c.status != STATUS_DELETED)
 
 
+def first_seen(table: FromClause) -> ColumnElement[datetime]:
+    """What orders copies. `table` is `videos` or an alias of it."""
+    return func.coalesce(table.c.uploaded_at, table.c.arrived_at)
+
+
+FIRST_SEEN = first_seen(videos)
+
+
+def in_utc(time: datetime) -> datetime:
+    """SQLite keeps no zone, and would drop any other."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
 def record_of(catalog: Catalog, video_id: str) -> Record | None:
     return next(iter(_records(catalog, videos.c.video_id == video_id, _KNOWN)), None)
 
@@ -78,30 +90,6 @@ def all_ids(catalog: Catalog) -> Iterator[str]:
         if len(page) < PAGE:
             return
         query = first_page.where(videos.c.video_id > page[-1])
-
-
-def describe(catalog: Catalog, video_id: str) -> Video | None:
-    query = (
-        select(videos.c.status, videos.c.error, videos.c.uri, analyses.c.features)
-        .outerjoin(analyses, analyses.c.video_id == videos.c.video_id)
-        .where(videos.c.video_id == video_id, _PRESENT)
-    )
-    with catalog.reading() as connection:
-        row = connection.execute(query).one_or_none()
-    if row is None:
-        return None
-    found = Features.FromString(row.features or b"")
-    return Video(
-        video_id=video_id,
-        status=row.status,
-        error=row.error,
-        uri=row.uri,
-        duration_s=found.media.duration_s,
-        width=found.media.width,
-        height=found.media.height,
-        shots=found.shots,
-        objects=found.objects,
-    )
 
 
 def _records(catalog: Catalog, *conditions: ColumnElement[bool]) -> list[Record]:

@@ -1,4 +1,4 @@
-"""Videos, their analyses, major objects and chunks, matches, and what the Kafka runner keeps."""
+"""Videos, their analyses, major objects and chunks, matches, copies, and what the Kafka runner keeps."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, DateTime, Double, Integer, LargeBinary, SmallInteger, Text
@@ -20,6 +20,7 @@ def upgrade() -> None:
         Column("sha256", Text, nullable=False, index=True),
         Column("uploader_id", Text),
         Column("uploaded_at", DateTime(timezone=True)),
+        Column("arrived_at", DateTime(timezone=True)),
         Column("visibility", SmallInteger),
         Column("visibility_revision", BigInteger),
     )
@@ -59,6 +60,25 @@ def upgrade() -> None:
         Column("other_object_id", Text, nullable=False),
         Column("other_label", Text, nullable=False),
         Column("score", Double, nullable=False),
+    )
+    op.create_table(
+        "outlines",
+        Column("video_id", Text, primary_key=True),
+        Column("shots", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "copies",
+        Column("video_id", Text, primary_key=True),
+        Column("other_video_id", Text, primary_key=True, index=True),
+        Column("match_id", Text, nullable=False),
+        Column("score", Double, nullable=False),
+        Column("whole_sides", SmallInteger, nullable=False),
+        Column("copy", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "copy_groups",
+        Column("video_id", Text, primary_key=True),
+        Column("earliest_id", Text, nullable=False, index=True),
     )
     op.create_table(
         "dismissals",

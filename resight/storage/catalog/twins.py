@@ -1,0 +1,37 @@
+"""The analysis of a finished video, for another that has the same bytes."""
+
+from sqlalchemy import select
+
+from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.schema import analyses, chunks, major_objects, outlines, videos
+from resight.v1.analysis_pb2 import Features
+from resight.v1.video_pb2 import STATUS_DONE
+
+
+def analysis_with(catalog: Catalog, sha256: str) -> Features | None:
+    """Whole, as the features stage gave it, or None if no finished video has these bytes."""
+    query = (
+        select(videos.c.video_id, videos.c.revision, analyses.c.features)
+        .join(analyses, analyses.c.video_id == videos.c.video_id)
+        .join(outlines, outlines.c.video_id == videos.c.video_id)
+        .where(videos.c.sha256 == sha256, videos.c.status == STATUS_DONE)
+    )
+    with catalog.reading() as connection:
+        twin = connection.execute(query.limit(1)).one_or_none()
+        if twin is None:
+            return None
+        features = Features.FromString(twin.features)
+        features.upload.video_id, features.upload.revision = twin.video_id, twin.revision
+        for stored in connection.scalars(
+            select(major_objects.c.embeddings).filter_by(video_id=twin.video_id)
+        ):
+            features.MergeFromString(stored)
+        own_chunks = (
+            select(chunks).filter_by(video_id=twin.video_id).order_by(chunks.c.start_s, chunks.c.end_s)
+        )
+        for row in connection.execute(own_chunks):
+            features.chunks.add(
+                shot=Features.FromString(row.keyframes).keyframes[0].shot,
+                **{name: getattr(row, name) for name in ("start_s", "end_s", "blob", "offset", "size")},
+            )
+    return features

@@ -1,0 +1,33 @@
+"""A stored video as the search for copies sees it. Its blobs are read only where it is looked at."""
+
+from functools import lru_cache
+
+from resight.copies.footage import Footage
+from resight.search.frames import Frame
+from resight.storage.catalog.chunks import chunks_of
+from resight.storage.local_features import read_chunks
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Shots
+from resight.video.results import Shot, Summary
+
+HELD_STRETCHES = 4
+"""Stretches whose features stay in memory: a candidate is often read again for the next query."""
+
+
+def open_footage(outline: Shots, stores: Stores) -> Footage:
+    """If the video goes meanwhile its frames are missing, and reading its strip raises StoreError."""
+    upload, media = outline.upload, outline.media
+
+    @lru_cache(HELD_STRETCHES)
+    def read_frames(start_s: float, end_s: float) -> list[Frame]:
+        records = chunks_of(stores.catalog, upload.video_id, start_s, end_s)
+        own = [record for record in records if record.revision == upload.revision]
+        frames = (frame for _, chunk in read_chunks(stores, own) for frame in chunk.frames)
+        return [frame for frame in frames if start_s <= frame.time_s <= end_s]
+
+    def read_piece(number: int) -> bytes:
+        piece = media.strip[number]
+        return stores.blobs.get_ranges(piece.blob, [piece.offset], [piece.size])[0]
+
+    shots = tuple(Shot(shot.start_s, shot.end_s) for shot in outline.shots)
+    return Footage(Summary(media.duration_s, media.width, media.height, shots, None), read_frames, read_piece)
