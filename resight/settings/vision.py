@@ -1,17 +1,13 @@
 """Settings of the networks, and of detection and tracking."""
 
-import os
 from typing import Literal, TypeAlias
 
 from pydantic import Field
 
 from resight.settings.base import Group
+from resight.settings.cores import available_cores
 
 Precision: TypeAlias = Literal["int8", "half", "float32"]
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class InferenceSettings(Group):
