@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import consume, corrections, events, service, terminal
+from resight.cli import consume, corrections, events, service, terminal, upkeep
 from resight.cli.changes import delete, ingest
 from resight.cli.copies import duplicates
 from resight.cli.demo import demo
@@ -34,6 +34,8 @@ _COMMANDS: list[Callable[..., None]] = [
 for command in (*_COMMANDS, *service.COMMANDS):
     app.command()(command)
 for command in (consume.consume, events.submit, events.export, consume.migrate):
+    app.command()(command)
+for command in (upkeep.backup, upkeep.restore, upkeep.download_models):
     app.command()(command)
 for group in (consume.topics, events.dead_letters, corrections.faces):
     app.add_typer(group)
