@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal
 
 import grpc
@@ -54,11 +55,7 @@ class _Search:
         scope, region = _scope(request), request.box
         box = (region.x, region.y, region.w, region.h) if request.HasField("box") else None
         picture, query = self._example(request)
-
-        def clock() -> float:
-            """Time is up once the caller has gone."""
-            return time.monotonic() if context.is_active() else deadline
-
+        clock = partial(_clock, context, deadline)
         with self._turn(max(WAITING_SHARE * allowed_s, 0)):
             found = self._searcher.search(picture, box, scope, request.top or DEFAULT_TOP, deadline, clock)
         found.query = query
@@ -82,6 +79,11 @@ class _Search:
     def _turn(self, patience_s: float) -> Iterator[None]:
         with _holding(self._places, 0), _holding(self._turns, patience_s):
             yield
+
+
+def _clock(context: grpc.ServicerContext, deadline: float) -> float:
+    """Leaps to the deadline once the caller has gone, and never runs backwards."""
+    return time.monotonic() if context.is_active() else max(time.monotonic(), deadline)
 
 
 @contextmanager

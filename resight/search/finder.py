@@ -15,10 +15,10 @@ from resight.search.example import Example
 from resight.search.sightings import Sighting, joined
 from resight.settings.search import SearchSettings
 
-SCREENING_SHARE = 0.6
+SCREENING_SHARE = 0.45
 """Of the time left when a step starts, the most that it takes. Following gets what remains."""
-EXAMINING_SHARE = 0.45
-CHECKING_SHARE = 0.6
+EXAMINING_SHARE = 0.3
+CHECKING_SHARE = 0.4
 EMBEDDING_SHARE = 0.5
 PROMISING_WEIGHT = 6.0
 """A screened weight that chance seldom reaches."""

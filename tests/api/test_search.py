@@ -1,8 +1,11 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from resight.api.search import _clock
 from resight.operations import search as operation
 from resight.v1.search_service_pb2 import SearchRequest
 from resight.v1.search_service_pb2_grpc import SearchServiceStub
@@ -65,6 +68,12 @@ def test_a_search_that_runs_out_of_time_answers_and_says_so(serve):
     client.finished(client.stream("open", sightings.video(True)))
     found = search(client, picture=png())
     assert (found.timed_out, found.examined_chunks, found.total_chunks) == (True, 0, 2)
+
+
+@pytest.mark.parametrize("left_s", [-100, 100])
+def test_time_is_up_once_the_caller_has_gone_however_late_that_is(left_s):
+    now = time.monotonic()
+    assert _clock(SimpleNamespace(is_active=lambda: False), now + left_s) >= max(now, now + left_s)
 
 
 def test_searches_leave_threads_for_other_lookups(serve, monkeypatch):

@@ -8,7 +8,7 @@ import skimage.data
 from resight.evaluation.sightings import trajectory_overlap
 from resight.search.chunks import StoredChunk, cut_chunks
 from resight.search.example import prepare
-from resight.search.finder import find_sightings
+from resight.search.finder import SCREENING_SHARE, find_sightings
 from resight.search.frames import choose_frames, describe_frames
 from resight.search.terms import chunk_vector, example_vectors, shortlist
 from resight.settings.search import CheckSettings, SearchSettings
@@ -142,7 +142,7 @@ def test_the_deadline_ends_an_endless_search_with_the_best_so_far(example, other
     chunks = (others[0] if number else still("first", (THING, 20, 20))[0] for number in count())
     findings = find_sightings(example, chunks, SETTINGS, deadline=100, clock=lambda: next(ticks))
     assert findings.timed_out
-    assert 50 < findings.examined_chunks < 100
+    assert findings.examined_chunks == pytest.approx(100 * SCREENING_SHARE, abs=2)
     assert next(ticks) < 105
     assert (findings.sightings[0].video_id, findings.sightings[0].confident) == ("first", True)
 
