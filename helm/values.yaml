@@ -71,20 +71,20 @@ workers:
     gracePeriodSeconds: 3600
   features:
     stages: [features]
-    memory: {request: 768Mi, limit: 3Gi}
-    gracePeriodSeconds: 1200
+    memory: {request: 768Mi}
+    gracePeriodSeconds: 1800
   matcher:
     stages: [matcher]
     cores: 1
-    memory: {request: 384Mi, limit: 1Gi}
-    gracePeriodSeconds: 120
-    # It mostly waits for the catalog and the index.
-    settings: {consumer: {videos_per_core: 4}}
+    memory: {request: 512Mi, limit: 2Gi}
+    gracePeriodSeconds: 900
+    # It often waits for the stores.
+    settings: {consumer: {videos_per_core: 2}}
   backfill:
     stages: [shots, tracklets, features, matcher]
     lane: backfill
-    memory: {request: 1536Mi, limit: 6Gi}
-    gracePeriodSeconds: 3600
+    memory: {request: 2Gi, limit: 6Gi}
+    gracePeriodSeconds: 7200
     tmpSize: 40Gi
     autoscaling: {minReplicas: 0, maxReplicas: 4}
 

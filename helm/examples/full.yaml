@@ -38,19 +38,19 @@ workers:
   shots:
     cores: 4
     memory: {request: 1536Mi, limit: 8Gi}
-    autoscaling: {minReplicas: 5, maxReplicas: 16}
+    autoscaling: {minReplicas: 6, maxReplicas: 20}
   tracklets:
     cores: 4
     memory: {request: 1536Mi}
     cacheClaim: resight-cache
-    autoscaling: {minReplicas: 11, maxReplicas: 32}
+    autoscaling: {minReplicas: 11, maxReplicas: 36}
   features:
     cores: 4
     memory: {request: 1536Mi}
     cacheClaim: resight-cache
-    autoscaling: {minReplicas: 4, maxReplicas: 16}
+    autoscaling: {minReplicas: 7, maxReplicas: 24}
   matcher:
-    autoscaling: {minReplicas: 2, maxReplicas: 8}
+    autoscaling: {minReplicas: 7, maxReplicas: 24}
   backfill:
     cacheClaim: resight-cache
     priorityClassName: batch

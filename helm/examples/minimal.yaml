@@ -2,7 +2,7 @@
 workers:
   all:
     stages: [shots, tracklets, features, matcher]
-    memory: {request: 1536Mi, limit: 6Gi}
+    memory: {request: 2Gi, limit: 6Gi}
     tmpSize: 40Gi
   shots: {enabled: false}
   tracklets: {enabled: false}

@@ -61,7 +61,7 @@ def test_values_become_settings():
     matcher, api = (settings_of(pods(rendered("full"))[name]) for name in ("matcher", "api"))
 
     assert matcher.video.limits.max_bytes == 8 << 30
-    assert (matcher.consumer.videos_per_core, matcher.consumer.grace_s) == (4, 105)
+    assert (matcher.consumer.videos_per_core, api.consumer.videos_per_core) == (2, 1)
     assert (matcher.topics.partitions, matcher.topics.lanes) == (48, ("backfill",))
     assert (matcher.broker.sasl_mechanism, matcher.broker.tls) == ("SCRAM-SHA-512", True)
     assert (matcher.stores.qdrant_replicas, matcher.stores.s3_endpoint) == (2, None)
