@@ -12,6 +12,7 @@ from resight.models.parallel import map_ahead
 from resight.reid.kinds import kind_of
 from resight.reid.looking import look_at
 from resight.reid.looks import Look
+from resight.reid.majors import prominence
 from resight.reid.scenes import SCENE, is_blank
 from resight.reid.views import choose_views
 from resight.settings import Settings
@@ -32,8 +33,11 @@ def look_at_tracklets(
     reid, cores = settings.reid, settings.inference.cores
     times_s = np.array([keyframe.time_s for keyframe in keyframes])
     wanted: dict[int, list[tuple[Tracklet, Array, bool]]] = defaultdict(list)
+    detected = (tracklet for tracklet in tracklets if tracklet.label != SCENE)
+    leaders = {tracklet.shot: tracklet for tracklet in sorted(detected, key=prominence)}
     for tracklet in tracklets:
-        views = choose_views(tracklet, times_s, reid.views)
+        gap_s = reid.views.leader_gap_s if leaders.get(tracklet.shot) is tracklet else reid.views.gap_s
+        views = choose_views(tracklet, times_s, reid.views.a_tracklet, gap_s)
         for position, (number, box) in enumerate(views.items()):
             wanted[number].append((tracklet, box, position == len(views) // 2))
     numbers = sorted(wanted)

@@ -15,7 +15,6 @@ from resight.reid.faces import describe_face
 from resight.reid.kinds import kind_of
 from resight.reid.views import choose_views
 from resight.settings import Settings
-from resight.settings.reid import ViewSettings
 from resight.storage.catalog import results
 from resight.storage.catalog.results import MajorObject
 from resight.storage.index.faces import FaceIndex
@@ -56,7 +55,7 @@ def _views(
         for found in analysis.objects
         if found.object_id == object_id
         for tracklet in map(read_tracklet, found.tracklets)
-        for number, box in choose_views(tracklet, times_s, ViewSettings(a_tracklet=most, gap_s=1)).items()
+        for number, box in choose_views(tracklet, times_s, most, gap_s=1).items()
     ]
     for number, box in sorted(views, key=lambda view: -area(view[1]))[:most]:
         keyframe = analysis.keyframes[number]

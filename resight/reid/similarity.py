@@ -26,6 +26,9 @@ def scores(query: Likeness, candidates: Sequence[Likeness], settings: ScoringSet
     """From 0 to 1. A candidate at the radius calibrated for its kind scores one half."""
     remoteness = np.array([relative_distance(query, candidate, settings) for candidate in candidates])
     by_face = np.array([query.face is not None and other.face is not None for other in candidates], bool)
+    if len(candidates) > 1 and remoteness.min() < settings.expansion_match:
+        expanded = _through_best(remoteness, candidates, settings)
+        remoteness = np.where(by_face, remoteness, np.minimum(remoteness, expanded))
     remoteness[~by_face] *= _crowding(remoteness[~by_face], settings)
     for number in np.argsort(remoteness, kind="stable")[: settings.verified]:
         remoteness[number] *= _geometric_discount(query.looks[0], candidates[number].looks[0], settings)
@@ -53,6 +56,13 @@ def look_similarity(first: Look, second: Look, kind: Kind, settings: ScoringSett
         return whole
     by_stripe = float(np.vdot(first.stripes, second.stripes)) / len(first.stripes)
     return whole + settings.stripe_weight * (by_stripe - whole)
+
+
+def _through_best(remoteness: Array, candidates: Sequence[Likeness], settings: ScoringSettings) -> Array:
+    """Query expansion: a sure match is one more view of the object, good as far as that match itself is."""
+    best = candidates[int(remoteness.argmin())]
+    onward = np.array([relative_distance(best, candidate, settings) for candidate in candidates])
+    return np.asarray(remoteness + settings.expansion_weight * (onward.clip(remoteness.min()) - remoteness))
 
 
 def _crowding(remoteness: Array, settings: ScoringSettings) -> float:

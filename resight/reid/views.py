@@ -14,10 +14,10 @@ INDEX_WEIGHTS = (1, 2, 1)
 """Of a look's parts in the index, which only proposes candidates."""
 
 
-def choose_views(tracklet: Tracklet, keyframe_times_s: Array, settings: ViewSettings) -> dict[int, Array]:
+def choose_views(tracklet: Tracklet, keyframe_times_s: Array, most: int, gap_s: float) -> dict[int, Array]:
     """Boxes by keyframe: from each stretch of the tracklet, where it was seen large and mid-stretch."""
     seen = np.flatnonzero(np.isin(keyframe_times_s, tracklet.times_s))
-    count = min(settings.a_tracklet, 1 + int(tracklet.duration_s / settings.gap_s), len(seen))
+    count = min(most, 1 + int(tracklet.duration_s / gap_s), len(seen))
     views = {}
     for stretch in np.array_split(seen, count):
         boxes = interpolate(tracklet.times_s, tracklet.boxes, keyframe_times_s[stretch])

@@ -26,8 +26,10 @@ class MajorSettings(Group):
 class ViewSettings(Group):
     a_tracklet: PositiveInt = 3
     """The most crops embedded for one tracklet."""
-    gap_s: PositiveFloat = 3.0
-    """A tracklet gets another view for each such span. Lower costs more crops."""
+    leader_gap_s: PositiveFloat = 1.0
+    """A shot's most prominent tracklet gets another view for each such span. Lower costs more crops."""
+    gap_s: PositiveFloat = 4.0
+    """The same for the other tracklets."""
     an_object: PositiveInt = 3
     """The most looks indexed for one object, its mean among them. Each is a point in the index."""
     distinct_similarity: float = 0.88
@@ -46,9 +48,9 @@ class LookSettings(Group):
 class GroupingSettings(Group):
     weights: Weights = (1, 2, 0.3)
     """Colours count little, since one video's shots are often filtered differently."""
-    link_similarity: float = 0.62
+    link_similarity: float = 0.6
     """The likeness from which a tracklet joins an object. Lower joins more views, and more strangers."""
-    person_link_similarity: float = 0.68
+    person_link_similarity: float = 0.66
     """The same for people, who all look somewhat alike."""
     update_query_set: bool = True
     """Let an object's later tracklets stand for it too, so that its look may change step by step."""
@@ -86,6 +88,10 @@ class ScoringSettings(Group):
     face_weight: float = Field(default=0.85, ge=0, le=1)
     """The paper's lambda 2: the share of the faces, where both people show one."""
     face_radius: PositiveFloat = 0.52
+    expansion_match: NonNegativeFloat = 0.8
+    """The best candidate speaks for the object too if it is this near, in radii. Zero switches that off."""
+    expansion_weight: float = Field(default=0.7, ge=0, le=1)
+    """How much it counts. Higher finds more views, and drifts more."""
     background: NonNegativeInt = 14
     """How many near candidates show how common a look is. Zero switches that off."""
     plain_match: float = 0.7

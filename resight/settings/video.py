@@ -83,9 +83,9 @@ class KeyframeSettings(Group):
     """Higher keeps more detail and costs storage."""
     skip_deblocking: bool = True
     """Leave block edges unsmoothed in video of twice `long_side` or more. Saves a fifth of the decoding."""
-    max_travel: PositiveFloat = 0.4
+    max_travel: PositiveFloat = 0.18
     """How many of its own sizes a thing moves between keyframes. Lower tracks better, with more keyframes."""
-    min_gap_s: PositiveFloat = 0.2
+    min_gap_s: PositiveFloat = 0.25
     """Time between keyframes in the fastest motion. Lower tracks better and runs the detector more."""
     max_gap_s: PositiveFloat = 2.0
     """Time between keyframes where nothing moves."""

@@ -53,7 +53,7 @@ class DetectionSettings(Group):
     """The area that keyframes are scaled to. More finds smaller objects, at a cost in proportion."""
     close_pixels: int = Field(default=256 * 448, ge=128 * 128)
     """The area used while the largest object fills `close_size` of the picture."""
-    close_size: float = 0.15
+    close_size: float = 0.25
     far_pixels: int = Field(default=416 * 736, ge=128 * 128)
     """The area used while the largest object fills less than `far_size`."""
     far_size: float = 0.06
@@ -89,7 +89,7 @@ class CpsnSettings(Group):
 class MotionSettings(Group):
     """Standard deviations, each for a box's place (in box sizes) and its size (as a logarithm)."""
 
-    box_noise: tuple[float, float] = (0.1, 0.15)
+    box_noise: tuple[float, float] = (0.13, 0.22)
     """Of the detector's boxes."""
     first_speed: tuple[float, float] = (1.2, 0.2)
     """Of a new object's speed, a second. Higher follows faster objects, and swaps more neighbours."""
@@ -132,7 +132,7 @@ class TrackingSettings(Group):
     """The log-odds against a detection of no score, so that tracks prefer sure ones."""
     neutral_colour: float = 0.65
     """The likeness of colours that speaks neither for a match nor against it."""
-    colour_weight: float = 12
+    colour_weight: float = 17
     """Log-odds for a unit of that likeness."""
     stitch: StitchSettings = StitchSettings()
     motion: MotionSettings = MotionSettings()

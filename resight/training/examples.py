@@ -21,7 +21,6 @@ from resight.reid.majors import prominence
 from resight.reid.similarity import Likeness
 from resight.reid.views import choose_views
 from resight.settings import Settings
-from resight.settings.reid import ViewSettings
 from resight.settings.vision import CpsnSettings
 from resight.storage.catalog import results
 from resight.storage.keyframes import read_keyframes
@@ -30,7 +29,6 @@ from resight.tracking import cpsn
 from resight.v1.video_pb2 import Outcome
 
 PAPERS_CPSN = CpsnSettings(stages=(2, 4), cross_layer=True)
-_CPSN_VIEWS = ViewSettings(a_tracklet=2, gap_s=0.01)
 
 
 @dataclass(frozen=True)
@@ -98,7 +96,7 @@ def _subject(video_id: str, stores: Stores, detector: Detector, settings: Settin
         return None
     tracklet, major = max(showings, key=lambda showing: prominence(showing[0]))
     views = choose_views(
-        tracklet, np.array([keyframe.time_s for keyframe in analysis.keyframes]), _CPSN_VIEWS
+        tracklet, np.array([keyframe.time_s for keyframe in analysis.keyframes]), most=2, gap_s=0.01
     )
     jpegs = read_keyframes(stores.blobs, [analysis.keyframes[number] for number in views])
     maps = (detector.encode(decode_picture(jpeg), settings.detection.pixels).maps for jpeg in jpegs)

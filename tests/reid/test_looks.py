@@ -93,3 +93,8 @@ def test_flat_frames_gradients_captions_and_logos_are_blank():
 def test_a_dark_scene_and_a_thing_on_white_are_not_blank():
     assert not is_blank(photo("coffee") // 4)
     assert not is_blank(pasted(plain(255), "coffee", [0.4, 0.3, 0.2, 0.4]))
+
+
+def test_a_sure_match_leads_on_to_a_view_that_is_too_far_by_itself():
+    query, near, far = at_distance(0), at_distance(0.08), at_distance(0.3)
+    assert scores(query, [far], SETTINGS.scoring)[0] < 0.5 < scores(query, [far, near], SETTINGS.scoring)[0]
