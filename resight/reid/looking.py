@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from resight.detection.boxes import clipped, crop
+from resight.detection.boxes import area, clipped, crop
 from resight.detection.cells import unit
 from resight.models.arrays import Array, Picture
 from resight.models.embedder import Embedder
@@ -17,6 +17,8 @@ from resight.settings.search import FeatureSettings
 _COLOUR_SIDE = 64
 _COLOUR_AXES = ((20, 235, 4), (80, 176, 9), (80, 176, 9))
 """Lowest value, highest value and bins, for lightness and the two axes of hue."""
+_FILLS = 0.9
+"""The share of its crop from which a box has no background around it."""
 _ON_OBJECT = 0.25
 """The foreground weight from which a point belongs to the object."""
 
@@ -28,7 +30,11 @@ def look_at(
     pixels = crop(picture, around)
     tokens = embedder(pixels)
     cells = unit(tokens.cells)
-    weights = foreground(cells, np.r_[box[:2] - around[:2], box[2:]] / np.tile(around[2:], 2))
+    within = np.r_[box[:2] - around[:2], box[2:]] / np.tile(around[2:], 2)
+    if kind in ("thing", "scene") and area(within) > _FILLS:
+        # The picture's own rim is then the background, which leaves whatever stands out from it.
+        within = np.repeat([settings.margin, 1 - 2 * settings.margin], 2)
+    weights = foreground(cells, within)
     rows = (cells * weights[..., None]).sum(1)
     colours = _colours_by_row(pixels, weights)
     parts = (unit(tokens.summary), unit(rows.sum(0)), unit(np.sqrt(colours.sum(0))))

@@ -24,8 +24,18 @@ def candidates(
 ) -> list[Tracklet]:
     """Those of one shot's tracklets that could be major, and its scene if none is large and central."""
     sizeable = [tracklet for tracklet in tracklets if tracklet.size >= settings.least_size]
-    ranked = sorted(sizeable, key=prominence, reverse=True)[: settings.candidates_a_shot]
-    chosen = [one for one in ranked if prominence(one) >= settings.least_share * prominence(ranked[0])]
+    ranked = sorted(sizeable, key=prominence, reverse=True)
+    # A doubtful box is worth describing only as the one large thing in the shot.
+    ranked = [
+        one
+        for one in ranked
+        if one.score >= settings.least_score or (one is ranked[0] and one.size >= settings.large)
+    ]
+    chosen = [
+        one
+        for one in ranked[: settings.candidates_a_shot]
+        if prominence(one) >= settings.least_share * prominence(ranked[0])
+    ]
     scene = scene_tracklet(shot, times_s)
     central = [one for one in chosen if one.size >= settings.large and _is_central(one)]
     has_subject = sum(map(prominence, central)) >= settings.large * prominence(scene)

@@ -17,6 +17,8 @@ class MajorSettings(Group):
     """How many of a shot's tracklets are embedded, and so can be grouped or major. Each costs a crop."""
     least_size: float = 0.01
     """The share of the picture below which nothing is major."""
+    least_score: float = 0.72
+    """The detector's mean score below which only a shot's largest tracklet can be major."""
     least_share: float = 0.15
     """Of the duration × size of the shot's leading tracklet. Lower admits more bystanders."""
     large: float = 0.06

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from resight.reid.grouping import group_across_shots
@@ -56,3 +58,9 @@ def test_the_scene_stands_in_unless_something_large_is_central():
 def test_a_shot_has_at_most_three_major_objects_the_largest_and_longest():
     objects = [[tracklet(0, (0, 0, side, side))] for side in (0.2, 0.5, 0.4, 0.3)] + [[tracklet(1)]]
     assert choose_major(objects, MajorSettings()) == [False, True, True, True, True]
+
+
+def test_a_doubtful_box_is_a_candidate_only_as_the_largest():
+    doubtful = replace(tracklet(0, label="racket"), score=0.6)
+    assert labels_of_candidates(doubtful) == ["racket"]
+    assert labels_of_candidates(doubtful, tracklet(0, (0.2, 0.2, 0.6, 0.6))) == ["dog"]
