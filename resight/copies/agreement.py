@@ -1,7 +1,7 @@
 """How two stacks that lie over each other agree, tick by tick: in looks, and in what moves."""
 
+import cv2
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from resight.copies import stacks
 from resight.models.arrays import Array
@@ -43,7 +43,7 @@ def agree(mine: Array, theirs: Array) -> Array:
     first, second = own_motion(mine * in_view), own_motion(theirs * in_view)
     powers = first * first, second * second
     shared, *amounts = (
-        uniform_filter1d(each.mean(axis=(1, 2)), SMOOTHING).astype(float)
+        cv2.blur(each.mean(axis=(1, 2))[None], (SMOOTHING, 1), borderType=cv2.BORDER_REFLECT)[0].astype(float)
         for each in (first * second, *powers)
     )
     found["motion"] = shared / np.sqrt(np.abs(amounts[0] * amounts[1]) + 1e-12)

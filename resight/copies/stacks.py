@@ -2,8 +2,8 @@
 
 from functools import cache
 
+import cv2
 import numpy as np
-from scipy.ndimage import correlate1d, gaussian_filter1d
 
 from resight.models.arrays import Array
 
@@ -19,15 +19,19 @@ NOISE = 0.3
 
 @cache
 def _gaussian(length: int, sigma: float) -> Array:
-    return np.asarray(gaussian_filter1d(np.eye(length, dtype=np.float32), sigma, mode="nearest"))
+    return _filtering(length, cv2.getGaussianKernel(2 * int(4 * sigma + 0.5) + 1, sigma))
 
 
 @cache
 def _slope(length: int) -> Array:
     """Five taps, since three read fine detail as flatter than it is."""
-    return np.asarray(
-        correlate1d(np.eye(length, dtype=np.float32), [0.15, -0.8, 0, 0.8, -0.15], mode="nearest")
-    )
+    return _filtering(length, np.array([0.15, -0.8, 0, 0.8, -0.15]))
+
+
+def _filtering(length: int, taps: Array) -> Array:
+    """The matrix that filters a row, whose ends are repeated."""
+    rows = np.eye(length, dtype=np.float32)
+    return np.asarray(cv2.sepFilter2D(rows, -1, taps, np.ones(1), borderType=cv2.BORDER_REPLICATE))
 
 
 def blur(stack: Array, sigma: float = NEIGHBOURHOOD) -> Array:

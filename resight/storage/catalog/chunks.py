@@ -29,6 +29,12 @@ class ChunkRecord:
 
 
 _RECORDS = select(*(chunks.c[field.name] for field in fields(ChunkRecord)))
+# A check for copies asks these two for every candidate, and building a query costs more than running it.
+_IN_STRETCH = _RECORDS.where(
+    chunks.c.video_id == bindparam("video_id"),
+    chunks.c.start_s <= bindparam("end_s"),
+    chunks.c.end_s >= bindparam("start_s"),
+).order_by(chunks.c.start_s, chunks.c.end_s)
 _WITH_GROUPS = (
     _RECORDS.add_columns(copy_groups.c.earliest_id)
     .outerjoin(copy_groups, copy_groups.c.video_id == chunks.c.video_id)
@@ -72,9 +78,9 @@ def chunks_of(
     catalog: Catalog, video_id: str, start_s: float = -math.inf, end_s: float = math.inf
 ) -> list[ChunkRecord]:
     """Those of a video's chunks that reach into a stretch of time."""
-    return records(
-        catalog, chunks.c.video_id == video_id, chunks.c.start_s <= end_s, chunks.c.end_s >= start_s
-    )
+    with catalog.reading() as connection:
+        rows = connection.execute(_IN_STRETCH, {"video_id": video_id, "start_s": start_s, "end_s": end_s})
+        return [ChunkRecord(*row) for row in rows]
 
 
 def current(

@@ -133,7 +133,9 @@ def _rebuild(connection: Connection, earliest: str) -> None:
 def _parts(connection: Connection, members: Select[str]) -> Iterator[set[str]]:
     """The connected components of some videos, by the links among them."""
     unvisited = set(connection.scalars(members))
-    links = select(copies.c.video_id, copies.c.other_video_id).where(copies.c.video_id.in_(members), _IS_LINK)
+    links = select(copies.c.video_id, copies.c.other_video_id).where(
+        copies.c.video_id.in_(members), copies.c.other_video_id.in_(members), _IS_LINK
+    )
     neighbours = defaultdict(set)
     for one, other in connection.execute(links):
         neighbours[one].add(other)

@@ -1,11 +1,13 @@
 """What a check for copies reads of a video: its length, shots and strip, without its boxes."""
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import outlines, videos
 from resight.storage.catalog.videos import FIRST_SEEN
 from resight.v1.analysis_pb2 import Features, Shots
+
+_OUTLINE = select(outlines.c.shots).where(outlines.c.video_id == bindparam("video_id"))
 
 
 def insert(connection: Connection, features: Features) -> None:
@@ -24,7 +26,7 @@ def remove(connection: Connection, video_id: str) -> None:
 def outline_of(catalog: Catalog, video_id: str) -> Shots | None:
     """Without its keyframes. None if the video has no strip, or no longer any results."""
     with catalog.reading() as connection:
-        stored = connection.scalar(select(outlines.c.shots).where(outlines.c.video_id == video_id))
+        stored = connection.scalar(_OUTLINE, {"video_id": video_id})
     return None if stored is None else Shots.FromString(stored)
 
 
