@@ -14,7 +14,6 @@ from resight.cli.consume import Lane
 from resight.cli.options import Config, Data, Json, Set, settings_from
 from resight.errors import ResightError
 from resight.json_form import as_json as json_line
-from resight.operations.export import current_embeddings, current_matches
 from resight.settings import Settings
 from resight.storage.catalog import Catalog
 from resight.v1.events_pb2 import DeadLetter
@@ -126,6 +125,8 @@ def export(
     assignments: Set = None,
 ) -> None:
     """Write the current matches or embeddings as JSON lines. Private videos are left out."""
+    from resight.operations.export import current_embeddings, current_matches
+
     with closing(Catalog.open(settings_from(data, config, assignments))) as catalog:
         rows = current_matches(catalog) if what is Exported.MATCHES else current_embeddings(catalog)
         if output is None:
