@@ -2,12 +2,12 @@
 
     python -m benchmarks.ablation tracking|matching SETS [VARIANT...]
 
-SETS is the folder that holds the sets. Prints a Markdown table; CPU time is against its first row.
+SETS is the folder that holds the sets. Prints a Markdown table.
 """
 
+import hashlib
 import shutil
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,8 @@ import av
 import cv2
 import numpy as np
 
-from resight.evaluation.sets import evaluate, read_truth
+from resight import Library
+from resight.evaluation.sets import read_truth, score
 from resight.models.arrays import Picture
 from resight.settings import load_settings
 from tests.clips import write_video
@@ -80,18 +81,22 @@ def degrade(source: Path, scratch: Path, effect: Callable[[Picture, float], Pict
     return target
 
 
-def print_table(columns: dict[Path, list[str]], variants: dict[str, dict[str, Any]]) -> None:
+def figures_of(folder: Path, overrides: dict[str, Any], scratch: Path) -> dict[str, float]:
+    """Variants that differ only in scoring share one ingest."""
+    settings = load_settings(**overrides)
+    analysis = f"{folder} {settings.model_dump(exclude={'reid': {'scoring'}})}"
+    with Library(settings.embedded_in(scratch / hashlib.sha256(analysis.encode()).hexdigest())) as library:
+        return score(library, folder)
+
+
+def print_table(columns: dict[Path, list[str]], variants: dict[str, dict[str, Any]], scratch: Path) -> None:
     headings = [f"`{path.name}` {figure}" for path, figures in columns.items() for figure in figures]
-    print("| Variant |", *(f"{heading} |" for heading in headings), "CPU |")
-    print("|---" * (len(headings) + 2) + "|")
-    first_s = 0.0
+    print("| Variant |", *(f"{heading} |" for heading in headings))
+    print("|---" * (len(headings) + 1) + "|")
     for name, overrides in variants.items():
-        started = time.process_time()
-        results = {path: evaluate(path, load_settings(**overrides)) for path in columns}
-        spent_s = time.process_time() - started
-        first_s = first_s or spent_s
+        results = {path: figures_of(path, overrides, scratch) for path in columns}
         cells = (f"{results[path][figure]:.3f} |" for path, figures in columns.items() for figure in figures)
-        print(f"| {name} |", *cells, f"{spent_s / first_s:.2f} |", flush=True)
+        print(f"| {name} |", *cells, flush=True)
 
 
 def main(topic: str, sets: Path, chosen: list[str]) -> None:
@@ -106,7 +111,7 @@ def main(topic: str, sets: Path, chosen: list[str]) -> None:
             figures = ["rank_1", "confident_precision", "confident_recall"]
             columns = {sets / "instances": figures + [f"rank_1_{category}" for category in categories]}
             columns[sets / "transplants"] = ["rank_1", "clean"]
-        print_table(columns, {name: variants[name] for name in chosen or variants})
+        print_table(columns, {name: variants[name] for name in chosen or variants}, Path(scratch))
 
 
 if __name__ == "__main__":

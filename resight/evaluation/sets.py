@@ -1,8 +1,7 @@
 """Reads a labelled set, runs it through an empty library and gives the figures that its labels allow."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,13 +30,19 @@ def evaluate(
     folder: Path, settings: Settings, progress: Callable[[Outcome, int], None] | None = None
 ) -> dict[str, float]:
     """The stores named in `settings` are left alone: the set goes into a temporary data folder."""
+    with TemporaryDirectory(prefix="resight-") as data, Library(settings.embedded_in(Path(data))) as library:
+        return score(library, folder, progress)
+
+
+def score(
+    library: Library, folder: Path, progress: Callable[[Outcome, int], None] | None = None
+) -> dict[str, float]:
+    """Ingest a set into a library that holds nothing else, and give its figures."""
     truth = read_truth(folder)
     if sightings.has_examples(truth):
-        with _empty_library(settings) as library:
-            return sightings.sighting_scores(library, folder, truth, progress)
+        return sightings.sighting_scores(library, folder, truth, progress)
     if copies.has_originals(truth):
-        with _empty_library(settings) as library:
-            return copies.copy_scores(library, folder, truth, progress)
+        return copies.copy_scores(library, folder, truth, progress)
     scorers = [
         scorer
         for needs, scorer in _SCORERS.items()
@@ -47,18 +52,9 @@ def evaluate(
         raise ResightError(
             f"{folder / 'truth.json'} has no labels that all its videos share and resight knows"
         )
-    with _empty_library(settings) as library:
-        outcomes = library.ingest([folder / name for name in truth], progress=progress)
-        run = Run(
-            library, {one.video_id: labels for one, labels in zip(outcomes, truth.values(), strict=True)}
-        )
-        return {name: figure for scorer in scorers for name, figure in scorer(run).items()}
-
-
-@contextmanager
-def _empty_library(settings: Settings) -> Iterator[Library]:
-    with TemporaryDirectory(prefix="resight-") as data, Library(settings.embedded_in(Path(data))) as library:
-        yield library
+    outcomes = library.ingest([folder / name for name in truth], progress=progress)
+    run = Run(library, {one.video_id: labels for one, labels in zip(outcomes, truth.values(), strict=True)})
+    return {name: figure for scorer in scorers for name, figure in scorer(run).items()}
 
 
 def read_truth(folder: Path) -> dict[str, dict[str, Any]]:

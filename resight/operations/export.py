@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from itertools import chain
 
-import numpy as np
-
 from resight.storage.catalog import Catalog, announcements, copies, results, videos
 from resight.v1.events_pb2 import ExportedEmbedding, MatchEvent
 
@@ -16,6 +14,8 @@ def current_matches(catalog: Catalog) -> Iterator[MatchEvent]:
 
 def current_embeddings(catalog: Catalog) -> Iterator[ExportedEmbedding]:
     """Of every video that may be recommended."""
+    import numpy as np
+
     for video_id in videos.all_ids(catalog):
         record = videos.record_of(catalog, video_id)
         for major in results.majors_of(catalog, video_id) if record and not record.is_private else ():

@@ -2,11 +2,12 @@
 
 import fcntl
 import logging
+import os
 import ssl
 import tempfile
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import quote
@@ -105,8 +106,9 @@ def saved(chunks: Chunks, settings: Settings) -> Iterator[Path]:
     with _disk_faults(folder):
         folder.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(folder)
-        file = tempfile.NamedTemporaryFile(prefix=_PREFIX, dir=folder)  # noqa: SIM115
-    with file:
+        file = tempfile.NamedTemporaryFile(prefix=_PREFIX, dir=folder, delete=False)  # noqa: SIM115
+    with file, ExitStack() as before_unlocking:
+        before_unlocking.callback(os.unlink, file.name)
         with _disk_faults(folder), closing(chunks):
             fcntl.flock(file, fcntl.LOCK_EX)
             timeout_s = settings.fetching.timeout_s
