@@ -31,10 +31,10 @@ def look_at(
     tokens = embedder(pixels)
     cells = unit(tokens.cells)
     within = np.r_[box[:2] - around[:2], box[2:]] / np.tile(around[2:], 2)
+    weights = extent = foreground(cells, within)
     if kind in ("thing", "scene") and area(within) > _FILLS:
         # The picture's own rim is then the background, which leaves whatever stands out from it.
-        within = np.repeat([settings.margin, 1 - 2 * settings.margin], 2)
-    weights = foreground(cells, within)
+        weights = foreground(cells, np.repeat([settings.margin, 1 - 2 * settings.margin], 2))
     rows = (cells * weights[..., None]).sum(1)
     colours = _colours_by_row(pixels, weights)
     parts = (unit(tokens.summary), unit(rows.sum(0)), unit(np.sqrt(colours.sum(0))))
@@ -46,7 +46,7 @@ def look_at(
         ]
         return Look(parts, stripes=unit(np.hstack(stripes)))
     if points and settings.points and kind != "animal":
-        return Look(parts, points=_points_on_object(pixels, weights, settings.points))
+        return Look(parts, points=_points_on_object(pixels, extent, settings.points))
     return Look(parts)
 
 

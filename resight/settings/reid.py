@@ -43,7 +43,7 @@ class LookSettings(Group):
     """Cropped around a box, to learn its background from. Zero leaves only a preference for the centre."""
     stripes: int = Field(default=4, ge=1, le=7)
     """Of a person. More tells clothes apart better, and forgives less change of pose."""
-    points: NonNegativeInt = 300
+    points: NonNegativeInt = 400
     """Local features kept of a thing or a scene, at 42 bytes each."""
 
 
@@ -89,7 +89,7 @@ class ScoringSettings(Group):
     """The share of the stripes in the likeness of two bodies."""
     face_weight: float = Field(default=0.85, ge=0, le=1)
     """The paper's lambda 2: the share of the faces, where both people show one."""
-    face_radius: PositiveFloat = 0.52
+    face_radius: PositiveFloat = 0.54
     expansion_match: NonNegativeFloat = 0.8
     """The best candidate speaks for the object too if it is this near, in radii. Zero switches that off."""
     expansion_weight: float = Field(default=0.7, ge=0, le=1)
@@ -100,11 +100,11 @@ class ScoringSettings(Group):
     """Candidates nearer than this many radii are taken for the object itself, and not for background."""
     uncrowded: PositiveFloat = 1.8
     """A background nearer than this many radii shrinks the radius. Higher is stricter."""
-    verified: NonNegativeInt = 10
+    verified: NonNegativeInt = 20
     """How many of the best candidates get a geometric check, at about a millisecond each."""
     chance_points: int = Field(default=8, ge=4)
     """How many local features can agree by chance."""
-    geometry_power: NonNegativeFloat = 0.2
+    geometry_power: NonNegativeFloat = 0.25
     """How much more of them shorten a distance. Higher matches more packages of one brand."""
     steepness: PositiveFloat = 6
     """How quickly the score falls around the radius."""

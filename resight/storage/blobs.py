@@ -46,7 +46,7 @@ class Blobs:
         The name comes from the content, so that work done twice never changes a blob under its reader.
         """
         name = f"{hashlib.sha256(content).hexdigest()[:16]}.{kind}"
-        path = f"{_folder(upload.video_id)}/{upload.revision}/{name}"
+        path = f"{video_folder(upload.video_id)}/{upload.revision}/{name}"
         self.write(path, content)
         return path
 
@@ -88,7 +88,7 @@ class Blobs:
 
     def sweep(self, video_id: str, before: int) -> None:
         """Remove the blobs of a video's revisions below `before`."""
-        for path in self.listing(_folder(video_id)):
+        for path in self.listing(video_folder(video_id)):
             if int(path.split("/")[-2]) < before:
                 self.remove(path)
 
@@ -102,7 +102,7 @@ def _local_folder(location: Path | str) -> Path:
         raise ResightError("bad setting blobs: write file:///absolute/path or s3://bucket/prefix") from None
 
 
-def _folder(video_id: str) -> str:
+def video_folder(video_id: str) -> str:
     digest = hashlib.sha256(video_id.encode()).hexdigest()
     return f"v{FORMAT_VERSION}/videos/{digest[:2]}/{digest[2:32]}"
 

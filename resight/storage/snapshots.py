@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from resight.errors import StoreError
-from resight.storage.blobs import FORMAT_VERSION, _folder
+from resight.storage.blobs import FORMAT_VERSION, video_folder
 from resight.storage.catalog.database import BUSY_TIMEOUT_S
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE
 
@@ -83,4 +83,4 @@ def _copy_files(source: Path, target: Path) -> None:
 
 def _blobs_of(revision: Revision) -> Path:
     video_id, number = revision
-    return Path(BLOBS, _folder(video_id), str(number))
+    return Path(BLOBS, video_folder(video_id), str(number))

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import lap  # SciPy's assignment takes a hundred times as long to import
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from resight.detection.cells import unit
 from resight.detection.detections import Detections
@@ -122,8 +122,10 @@ class Tracker:
         )
         if settings.cpsn.enabled:
             self._weigh_appearance(gain, looks)
-        pairs = zip(*linear_sum_assignment(gain.clip(0), maximize=True), strict=True)
-        return {int(column): self._live[row] for row, column in pairs if gain[row, column] > 0}
+        _, _, rows = lap.lapjv(-gain.clip(0), extend_cost=True)
+        return {
+            column: self._live[row] for column, row in enumerate(rows) if row >= 0 and gain[row, column] > 0
+        }
 
     def _weigh_appearance(self, gain: Array, looks: Array) -> None:
         """Only for the pairs that a perfect likeness could save."""
