@@ -15,21 +15,22 @@ _CANDIDATES = 10
 def instance_scores(run: Run) -> dict[str, float]:
     """Ranks are averaged over categories, so that a large category does not hide a small one."""
     ranks: dict[int, dict[str, list[bool]]] = {1: defaultdict(list), 5: defaultdict(list)}
-    confident: dict[frozenset[str], bool] = {}
+    pairs: dict[str, set[frozenset[str]]] = {"confident": set(), "recorded": set()}
     for video_id, labels in run.truth.items():
         candidates = run.library.matches(video_id, top=_CANDIDATES).objects
         right = [_same(run, video_id, other) for other in _ranked_videos(candidates)]
         for rank, by_category in ranks.items():
             by_category[labels["category"]].append(any(right[:rank]))
-        for other in _ranked_videos(match for match in candidates if match.confident):
-            confident[frozenset((video_id, other))] = _same(run, video_id, other)
+        for name, matches in ("confident", candidates), ("recorded", run.library.matches(video_id).objects):
+            pairs[name] |= {frozenset((video_id, one.other_video_id)) for one in matches if one.confident}
 
     sizes = Counter(labels["instance"] for labels in run.truth.values()).values()
-    hits = sum(confident.values())
+    true_pairs = sum(size * (size - 1) / 2 for size in sizes)
+    hits = {name: sum(_same(run, *pair) for pair in found) for name, found in pairs.items()}
     return {
         **{f"rank_{rank}": fmean(map(fmean, by_category.values())) for rank, by_category in ranks.items()},
-        "confident_precision": share(hits, len(confident)),
-        "confident_recall": share(hits, sum(size * (size - 1) / 2 for size in sizes)),
+        **{f"{name}_precision": share(hits[name], len(found)) for name, found in pairs.items()},
+        **{f"{name}_recall": share(hits[name], true_pairs) for name in pairs},
         "reported_as_copies": _reported_as_copies(run),
         **{f"rank_1_{category}": fmean(right) for category, right in sorted(ranks[1].items())},
     }
