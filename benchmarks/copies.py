@@ -8,13 +8,13 @@ and its terms are drawn afresh from the words of all such originals, so that com
 """
 
 import argparse
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 
 from resight.consumers.chunks import describe_chunks, index_chunks
 from resight.consumers.copies import CopyChecker
@@ -76,6 +76,12 @@ def add_filler(numbers: range, sources: Sequence[Features], stores: Stores) -> N
         )
 
 
+def processor_s() -> float:
+    """Of this process and the index's."""
+    own = psutil.Process()
+    return sum(sum(each.cpu_times()[:2]) for each in (own, *own.children(recursive=True)))
+
+
 def print_sizes(videos: Sequence[Features]) -> None:
     hours = sum(video.media.duration_s for video in videos) / 3600
     strip = sum(piece.size for video in videos for piece in video.media.strip)
@@ -107,13 +113,13 @@ def main() -> None:
             check(next(iter(uploads)))  # loads what a check needs
             for size in sorted(options.videos):
                 add_filler(range(stored, size), sources, stores)
-                stored, started = max(stored, size), time.perf_counter()
+                stored, started = max(stored, size), processor_s()
                 found = {name: {each.ours.other_video_id for each in check(name)} for name in uploads}
-                took_s = time.perf_counter() - started
+                took_s = processor_s() - started
                 first_s = first_s or took_s
                 caught = [original in found[name] for name, original in uploads.items() if original]
                 print(
-                    f"{stored:,} videos: {1000 * took_s / upload_s:.0f} ms a second of upload, "
+                    f"{stored:,} videos: {1000 * took_s / upload_s:.0f} ms of CPU a second of upload, "
                     f"{took_s / first_s:.2f} of the first; {sum(caught)} of {len(caught)} copies found",
                     flush=True,
                 )
