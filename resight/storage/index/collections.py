@@ -26,6 +26,12 @@ VIDEO_FIELDS = {"video_id": models.PayloadSchemaType.KEYWORD, "revision": models
 TERMS = "terms"
 """The name of a sparse collection's vector."""
 
+SPARSE_SCAN = 200
+"""If a filter passes fewer points, each is scored. Qdrant's 5,000 makes a small index slower than a large."""
+_SPARSE = models.SparseVectorParams(
+    modifier=models.Modifier.IDF, index=models.SparseIndexParams(full_scan_threshold=SPARSE_SCAN)
+)
+
 _Item = TypeVar("_Item")
 
 
@@ -120,7 +126,7 @@ class Collections:
     def _create(self, name: str, size: int | None) -> None:
         settings = self._settings
         dense = models.VectorParams(size=size, distance=models.Distance.COSINE) if size else None
-        sparse = None if size else {TERMS: models.SparseVectorParams(modifier=models.Modifier.IDF)}
+        sparse = None if size else {TERMS: _SPARSE}
         try:
             self._client.create_collection(
                 name,

@@ -89,8 +89,8 @@ def _dense_params(distance: str, **rest: Any) -> edge.EdgeVectorParams:
     return edge.EdgeVectorParams(distance=getattr(edge.Distance, distance), **rest)
 
 
-def _sparse_params(modifier: str) -> edge.EdgeSparseVectorParams:
-    return edge.EdgeSparseVectorParams(modifier=getattr(edge.Modifier, modifier.capitalize()))
+def _sparse_params(modifier: str, index: Json) -> edge.EdgeSparseVectorParams:
+    return edge.EdgeSparseVectorParams(modifier=getattr(edge.Modifier, modifier.capitalize()), **index)
 
 
 def _point(vector: list[float] | dict[str, Json], **rest: Any) -> edge.Point:
