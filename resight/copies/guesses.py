@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from resight.copies import warps
 from resight.copies.candidates import Hit, Route
@@ -91,7 +90,8 @@ def _from_points(
 
 
 def _away_from(points: Array, frame: Frame) -> Frame:
-    distances = cdist(frame.features.points[:, :2], points[:, :2]).min(1)
+    places, spent = (each[:, :2] @ [1, 1j] for each in (frame.features.points, points))
+    distances = np.abs(places[:, None] - spent).min(1)
     return replace(frame, features=frame.features.select(distances > SPENT_RADIUS))
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.fft import dct
 
 from resight.copies import warps
 from resight.copies.footage import Footage, content_box
@@ -21,7 +20,7 @@ MIN_CONTRAST = 0.75
 """Levels of standard deviation below which a thumbnail is blank."""
 
 _FREQUENCIES: Array = np.array(sorted(np.ndindex(SIDE, SIDE), key=lambda pair: (np.hypot(*pair), pair))[1:28])
-_COSINES = dct(np.eye(SIDE, dtype=np.float32), norm="ortho", axis=0)
+_COSINES = cv2.dct(np.eye(SIDE, dtype=np.float32), flags=cv2.DCT_ROWS).T
 _WAVES = np.stack([np.outer(_COSINES[down], _COSINES[across]).ravel() for down, across in _FREQUENCIES], 1)
 _WHITENING = np.hypot(*_FREQUENCIES.T).astype(np.float32)
 """Evens out the waves, since the slowest are the strongest in any picture."""
