@@ -12,6 +12,7 @@ from resight.consumers.embeddings import embedding_messages
 from resight.consumers.object_ids import object_id
 from resight.consumers.vision_messages import read_tracklet, tracklet_message
 from resight.models.embedder import Embedder
+from resight.models.heads import load_heads
 from resight.reid import majors
 from resight.reid.grouping import group_across_shots
 from resight.reid.looks import mean_look
@@ -31,6 +32,7 @@ class FeaturesStage:
 
     def prepare(self) -> Embedder:
         """Load the embedder, if that has not been done. The first time on a machine takes a minute."""
+        load_heads(self._settings.trained)
         with self._loading:
             self._embedder = self._embedder or Embedder(self._settings.reid, self._settings.inference)
             return self._embedder

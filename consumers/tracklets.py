@@ -30,6 +30,7 @@ class TrackletsStage:
 
     def prepare(self) -> Detector:
         """Load the detector, if that has not been done. The first time on a machine takes a minute."""
+        load_heads(self._settings.trained)
         with self._loading:
             self._detector = self._detector or Detector(self._settings.detection, self._settings.inference)
             return self._detector
