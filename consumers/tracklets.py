@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from resight.consumers.vision_messages import decode_picture, tracklet_message
-from resight.detection.resolution import LAG, Resolution
+from resight.detection.effort import LAG, Effort
 from resight.detection.tifn import Tifn
 from resight.models.arrays import Picture
 from resight.models.detector import Detector, Encoding
@@ -48,20 +48,26 @@ class TrackletsStage:
 
     def _track(self, keyframes: Sequence[Keyframe]) -> Iterator[Tracklet]:
         detector, settings = self.prepare(), self._settings
-        tifn, resolution = Tifn(detector, settings.detection), Resolution(settings.detection)
+        tifn, effort = Tifn(detector, settings.detection), Effort(settings.detection)
 
-        def encode(job: tuple[bytes, int]) -> tuple[Picture, Encoding]:
-            picture = decode_picture(job[0])
-            return picture, detector.encode(picture, pixels=job[1])
+        def encode(job: tuple[Keyframe, bytes, int]) -> tuple[Keyframe, Picture, Encoding]:
+            keyframe, jpeg, pixels = job
+            picture = decode_picture(jpeg)
+            return keyframe, picture, detector.encode(picture, pixels=pixels)
 
-        jpegs = read_keyframes(self._blobs, keyframes)
-        jobs = ((jpeg, resolution.pixels(number)) for number, jpeg in enumerate(jpegs))
-        encoded = map_ahead(encode, jobs, settings.inference.cores, ahead=LAG)
-        for shot, run in groupby(keyframes, key=lambda keyframe: keyframe.shot):
+        def jobs() -> Iterator[tuple[Keyframe, bytes, int]]:
+            jpegs = enumerate(read_keyframes(self._blobs, keyframes))
+            for number, pixels in effort.plan(
+                [one.time_s for one in keyframes], [one.shot for one in keyframes]
+            ):
+                yield keyframes[number], next(jpeg for each, jpeg in jpegs if each == number), pixels
+
+        encoded = map_ahead(encode, jobs(), settings.inference.cores, ahead=LAG)
+        for shot, run in groupby(encoded, key=lambda result: result[0].shot):
             tifn.start_shot()
             tracker = Tracker(settings.tracking, load_heads(settings.trained))
-            for keyframe, (picture, encoding) in zip(run, encoded, strict=False):
+            for keyframe, picture, encoding in run:
                 detections = tifn.detect(encoding)
-                resolution.observe(detections)
+                effort.observe(detections)
                 tracker.add(keyframe.time_s, detections, encoding.maps, colours(picture, detections.boxes))
             yield from tracker.tracklets(shot, detector.labels)

@@ -1,5 +1,7 @@
 """Spreads one video's inference over the cores."""
 
+import ctypes
+import platform
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -7,6 +9,8 @@ from functools import cache
 from typing import TypeVar
 
 import cv2
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,6 +20,10 @@ Result = TypeVar("Result")
 def _workers(cores: int) -> ThreadPoolExecutor:
     """One pool for every stage and video, so that networks never outnumber the cores."""
     cv2.setNumThreads(0)
+    if platform.libc_ver()[0] == "glibc":
+        # By default each picture's buffers go back to the kernel, and are faulted in again for the next.
+        for option, size in (_M_TRIM_THRESHOLD, 64 << 20), (_M_MMAP_THRESHOLD, 32 << 20):
+            ctypes.CDLL(None).mallopt(option, size)
     return ThreadPoolExecutor(cores, thread_name_prefix="inference")
 
 

@@ -21,12 +21,12 @@ CROWDING_EASE = 3
 def root_sift(grey: Array, max_points: int, min_contrast: float) -> tuple[Array, Array]:
     """Rows of x, y, size and angle, strongest first, and a unit descriptor for each."""
     detector = cv2.SIFT.create(0, 3, min_contrast, 10, 1.6, True)
-    found = detector.detect(grey)
+    found, histograms = detector.detectAndCompute(grey, None)
     if not found:
         return np.zeros((0, 4), np.float32), np.zeros((0, 128), np.float32)
     rows = np.array([(*each.pt, each.size, each.angle, each.response) for each in found], np.float32)
     kept = np.argsort(-_strength(rows, max(grey.shape)), kind="stable")[:max_points]
-    points, histograms = rows[kept, :4], detector.compute(grey, [found[index] for index in kept])[1]
+    points, histograms = rows[kept, :4], histograms[kept]
     points[:, :2] += 0.5
     points[:, 3] = np.radians(points[:, 3])
     return points, np.sqrt(histograms / np.maximum(histograms.sum(1, keepdims=True), 1))

@@ -54,6 +54,8 @@ class DetectionSettings(Group):
     close_pixels: int = Field(default=256 * 448, ge=128 * 128)
     """The area used while the largest object fills `close_size` of the picture."""
     close_size: float = 0.25
+    close_gap_s: float = 0.45
+    """In a close-up, keyframes sooner than this after the last are passed over. Lower tracks more closely."""
     far_pixels: int = Field(default=416 * 736, ge=128 * 128)
     """The area used while the largest object fills less than `far_size`."""
     far_size: float = 0.06
@@ -82,7 +84,7 @@ class CpsnSettings(Group):
     """How many of a track's last appearances a detection is compared with."""
     neutral: float = 0.6
     """The likeness that speaks neither for a match nor against it."""
-    weight: float = 12
+    weight: float = 6
     """Log-odds for a unit of likeness. Higher trusts appearance over motion."""
 
 
