@@ -49,7 +49,7 @@ MATCHING: dict[str, dict[str, Any]] = {
     "without stripes": {"reid": {"scoring": {"stripe_weight": 0}}},
     "without further views": {"reid": {"views": {"an_object": 1}}},
     "without query expansion": {"reid": {"scoring": {"expansion_match": 0}}},
-    "without geometry": {"reid": {"looks": {"points": 0}}},
+    "without geometry": {"reid": {"scoring": {"verified": 0}}},
     "without the background": {"reid": {"scoring": {"background": 0}}},
 }
 

@@ -7,25 +7,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import av
-
-from benchmarks.measuring import RESIGHT, Measure, measure
-
-
-def loop(source: Path, target: Path, at_least_s: float) -> float:
-    """Copy a video's packets end to end until it is long enough, and return its length in seconds."""
-    with av.open(str(source)) as container, av.open(str(target), "w") as output:
-        own = container.streams.video[0]
-        stream, ticks = output.add_stream_from_template(own), 0
-        while ticks * own.time_base < at_least_s:
-            start = ticks
-            container.seek(0)
-            for packet in container.demux(own):
-                if packet.dts is not None:
-                    ticks += packet.duration
-                    packet.pts, packet.dts, packet.stream = packet.pts + start, packet.dts + start, stream
-                    output.mux(packet)
-        return float(ticks * own.time_base)
+from benchmarks.measuring import RESIGHT, Measure, loop, measure
 
 
 def ingest_looped(source: Path, minutes: float) -> Measure:

@@ -1,4 +1,4 @@
-"""Runs a command, and measures it from outside."""
+"""Measures a command from outside, and makes its inputs."""
 
 import subprocess
 import sys
@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import av
 import psutil
 
 RESIGHT = [sys.executable, "-m", "resight"]
@@ -40,3 +41,20 @@ def measure(command: Sequence[str | Path]) -> Measure:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return Measure(time.perf_counter() - started, max(samples), output)
+
+
+def loop(source: Path, target: Path, at_least_s: float = 0.001) -> float:
+    """Copy a video's packets end to end until it is long enough, and return its length in seconds."""
+    with av.open(str(source)) as container, av.open(str(target), "w") as output:
+        output.metadata["title"] = target.name  # so that no two targets have the same bytes
+        own = container.streams.video[0]
+        stream, ticks = output.add_stream_from_template(own), 0
+        while ticks * own.time_base < at_least_s:
+            start = ticks
+            container.seek(0)
+            for packet in container.demux(own):
+                if packet.dts is not None:
+                    ticks += packet.duration
+                    packet.pts, packet.dts, packet.stream = packet.pts + start, packet.dts + start, stream
+                    output.mux(packet)
+        return float(ticks * own.time_base)

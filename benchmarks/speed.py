@@ -1,35 +1,47 @@
 """Times a whole `resight ingest`, start-up included, against the assembled stack on the same videos.
 
-python -m benchmarks.speed VIDEO...
+    python -m benchmarks.speed VIDEO...
+
+resight takes the videos once, then four times over with distinct bytes. The stack's models are loaded
+before its clock starts, so its rate does not depend on the amount.
 """
 
-import json
 import sys
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import RESIGHT, measure
+from benchmarks.measuring import RESIGHT, loop, measure
 
-RUNS = 3
+RUNS_BY_REPEATS = {1: 3, 4: 1}
+
+
+def time_ingest(videos: list[str], repeats: int, runs: int, stack_rate: float) -> None:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "videos")
+        folder.mkdir()
+        sources = enumerate(product(range(repeats), videos))
+        seconds = sum(loop(Path(video), folder / f"{number:03}.mp4") for number, (_, video) in sources)
+        ingests = [measure([*RESIGHT, "ingest", folder, "--data", f"{scratch}/{run}"]) for run in range(runs)]
+    rate = seconds / median(ingest.wall_s for ingest in ingests)
+    print(
+        f"{seconds:.0f} s of video: {rate:.2f} × real time, {rate / stack_rate:.1f} × the stack,",
+        f"{max(ingest.peak_bytes for ingest in ingests) / 1e9:.2f} GB at most",
+    )
 
 
 def main(videos: list[str]) -> None:
-    with TemporaryDirectory() as folder:
-        data = [Path(folder, str(run)) for run in range(RUNS + 1)]
-        measure([*RESIGHT, "ingest", videos[0], "--data", data.pop()])  # compiles the networks if need be
-        ingests = [measure([*RESIGHT, "ingest", *videos, "--data", each]) for each in data]
-        shown = measure([*RESIGHT, "show", "--json", "--data", data[0]]).output.splitlines()
-        show_s = median(measure([*RESIGHT, "show", videos[0], "--data", each]).wall_s for each in data)
-    seconds = sum(json.loads(line)["duration_s"] for line in shown)
-    ours = seconds / median(ingest.wall_s for ingest in ingests)
-    theirs = float(measure([sys.executable, "-m", "benchmarks.assembled_stack", *videos]).output)
-    torch_s = median(measure([sys.executable, "-c", "import torch"]).wall_s for _ in range(RUNS))
-
-    print(f"{seconds:.0f} s of video: {ours:.2f} × real time, against the stack's {theirs:.2f}")
-    print(f"throughput: {ours / theirs:.1f} × the assembled stack")
-    print(f"peak memory: {max(ingest.peak_bytes for ingest in ingests) / 1e9:.2f} GB")
+    with TemporaryDirectory() as data:
+        measure([*RESIGHT, "ingest", videos[0], "--data", data])  # compiles the networks if need be
+        show_s = median(measure([*RESIGHT, "show", videos[0], "--data", data]).wall_s for _ in range(3))
+    torch_s = median(measure([sys.executable, "-c", "import torch"]).wall_s for _ in range(3))
     print(f"show: {show_s / torch_s:.2f} of the time of importing torch")
+
+    stack_rate = float(measure([sys.executable, "-m", "benchmarks.assembled_stack", *videos]).output)
+    print(f"the assembled stack: {stack_rate:.2f} × real time")
+    for repeats, runs in RUNS_BY_REPEATS.items():
+        time_ingest(videos, repeats, runs, stack_rate)
 
 
 if __name__ == "__main__":

@@ -15,10 +15,10 @@ def test_still_picture_gets_a_keyframe_every_two_seconds_and_at_its_end(scan_cli
     assert (keyframes[0].time_s, keyframes[-1].time_s) == (0, 6.96)
 
 
-def test_faster_motion_gets_more_keyframes_up_to_five_a_second(scan_clip):
-    slow, fast = (scan_clip(pan("astronaut", 4, speed=speed))[1] for speed in (0.1, 1))
+def test_faster_motion_gets_more_keyframes_up_to_four_a_second(scan_clip):
+    slow, fast = (scan_clip(pan("astronaut", 4, speed=speed))[1] for speed in (0.05, 1))
     assert gaps_s(slow).mean() > 0.6
-    assert 0.18 <= gaps_s(fast).min() <= gaps_s(fast).mean() < 0.3
+    assert 0.23 <= gaps_s(fast).min() <= gaps_s(fast).mean() < 0.33
 
 
 def test_small_walker_before_a_fixed_camera_counts_as_motion(scan_clip):
