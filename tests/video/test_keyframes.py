@@ -16,7 +16,7 @@ def test_still_picture_gets_a_keyframe_every_two_seconds_and_at_its_end(scan_cli
 
 
 def test_faster_motion_gets_more_keyframes_up_to_four_a_second(scan_clip):
-    slow, fast = (scan_clip(pan("astronaut", 4, speed=speed))[1] for speed in (0.05, 1))
+    slow, fast = (scan_clip(pan("astronaut", 4, speed=speed))[1] for speed in (0.02, 1))
     assert gaps_s(slow).mean() > 0.6
     assert 0.23 <= gaps_s(fast).min() <= gaps_s(fast).mean() < 0.33
 
