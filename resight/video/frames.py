@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,8 @@ from resight.video.timing import DEFAULT_FRAME_S, Clock, Thinner
 if TYPE_CHECKING:
     from resight.settings.video import Limits
 
+SPLICE_PACKETS = 3
+"""Joined transport streams break their count too, but a key picture follows within this many packets."""
 END_TOLERANCE_S = 0.5
 """How far a whole file's packets may fall short of the length in its header."""
 PADDING = 1.25
@@ -105,13 +108,18 @@ class Frames:
 
     def _demux(self, container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[Any] | None]:
         """Yield the stream's packets, then the None that drains the decoder."""
-        end_s = 0.0
+        end_s, since_break = 0.0, math.inf
         try:
             for packet in container.demux():
                 stamp = packet.dts if packet.pts is None else packet.pts
                 if stamp is not None and packet.time_base:
                     end_s = max(end_s, (stamp + (packet.duration or 0)) * float(packet.time_base))
                 if packet.stream is stream and packet.size:
+                    since_break = (
+                        math.inf if packet.is_keyframe else 0 if packet.is_corrupt else since_break + 1
+                    )
+                    if since_break == SPLICE_PACKETS:
+                        self._note_damage()
                     yield packet
         except (av.FFmpegError, OSError):
             self._note_damage()

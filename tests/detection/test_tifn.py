@@ -24,22 +24,25 @@ def keyframe(blur=0.0, left=BOX[0]):
 
 
 def after_seeing_her(*maps):
-    tifn = Tifn(networks.detector(), DetectionSettings(weak_score=0.45, tifn=dict.fromkeys(maps, True)))
+    tifn = Tifn(networks.detector(), DetectionSettings(weak_score=0.1, tifn=dict.fromkeys(maps, True)))
     for _ in range(3 * len(maps)):
         tifn.detect(keyframe())
     return tifn
 
 
 @cache
-def finds_her(blur, *maps):
-    return bool((iou(after_seeing_her(*maps).detect(keyframe(blur)).boxes, BOX) > 0.4).any())
+def scores_as_she_blurs(*maps):
+    found = (after_seeing_her(*maps).detect(keyframe(blur)) for blur in np.linspace(4.7, 6.3, 33))
+    return np.array([each.scores[iou(each.boxes, BOX) > 0.4].max(initial=0) for each in found])
 
 
 @pytest.mark.parametrize("name", MAPS)
 def test_each_map_recovers_a_blurred_person_whom_the_detector_misses(name):
-    # Where exactly the detector loses her depends on the processor's precision.
-    missed = (blur for blur in np.arange(4, 7, 0.125) if not finds_her(blur))
-    assert any(finds_her(blur, name) for blur in missed)
+    # Where exactly the detector loses her depends on the processor, so several bars and blurs are tried.
+    bars = np.array([[0.15], [0.25], [0.35], [0.45]])
+    alone, steered = scores_as_she_blurs() >= bars, scores_as_she_blurs(name) >= bars
+    recovered, lost = (steered & ~alone).sum(), (alone & ~steered).sum()
+    assert recovered > lost
 
 
 def attention_on(tifn, left):
