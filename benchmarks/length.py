@@ -15,7 +15,7 @@ def ingest_looped(source: Path, minutes: float) -> Measure:
         video, data = Path(folder, "long.mp4"), Path(folder, "data")
         seconds = loop(source, video, 60 * minutes)
         result = measure([*RESIGHT, "ingest", video, "--data", data])
-        stored = sum(file.stat().st_blocks * 512 for file in data.rglob("*"))
+        stored = sum(file.lstat().st_blocks * 512 for file in data.rglob("*"))
     print(
         f"{seconds / 60:.1f} minutes: {seconds / result.wall_s:.1f} × real time,",
         f"{result.peak_bytes / 1e9:.2f} GB at most, {stored / seconds * 3600 / 1e6:.0f} MB stored an hour",
