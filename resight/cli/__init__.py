@@ -21,5 +21,6 @@ def main() -> None:
         status = INTERRUPTED
     if status == INTERRUPTED:
         os._exit(status)  # a plain exit would wait for each thread to finish its video
-    gc.freeze()
+    if "torch" not in sys.modules:  # whose extensions report what is left uncollected as leaks
+        gc.freeze()
     sys.exit(status)

@@ -16,7 +16,9 @@ from resight.settings import Settings
 from resight.settings.reid import ScoringSettings
 from resight.training.examples import Example
 
-_FEWEST_PAIRS = 20
+_UNSEEN_ERRORS = 5
+"""Wrong pairs counted beside those seen, since a small set flatters, and the heads were chosen on it."""
+_FEWEST_PAIRS = 200
 """Of a kind, matching and not, for it to get a radius of its own."""
 _ROUNDS = 3
 """The radius decides what counts as background, so fitting it changes the scores a little."""
@@ -86,9 +88,9 @@ def calibrate(examples: Sequence[Example], heads: Heads, settings: Settings) -> 
 
 
 def _widest_precise(remoteness: Array, same: Array, precision: float) -> float:
-    """The bar that admits the most matching pairs at this precision: midway to the next pair."""
+    """The bar that admits the most matching pairs at this precision, or else stops at the first wrong one."""
     order = np.argsort(remoteness)
     remoteness, same = remoteness[order], same[order]
-    precise = np.flatnonzero(same & (same.cumsum() >= precision * np.arange(1, len(same) + 1)))
-    bar = remoteness[precise[-1] : precise[-1] + 2].mean() if len(precise) else 0.95 * remoteness[0]
-    return float(np.clip(bar, 1 / _LARGEST_STEP, _LARGEST_STEP))
+    precise = same & (same.cumsum() >= precision * (np.arange(1, len(same) + 1) + _UNSEEN_ERRORS))
+    clean = min(1, 0.95 * remoteness[~same].min(initial=np.inf))
+    return float(np.clip(remoteness[precise].max(initial=clean), 1 / _LARGEST_STEP, _LARGEST_STEP))
