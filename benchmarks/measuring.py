@@ -1,4 +1,7 @@
-"""Measures a command from outside, and makes its inputs."""
+"""What a part of the benchmark is given and returns, and how it measures a command from outside.
+
+A part is a function `rows(bench: Bench) -> Iterator[Row]`, listed in `benchmarks/__main__.py`.
+"""
 
 import subprocess
 import sys
@@ -14,6 +17,24 @@ import psutil
 
 RESIGHT = [sys.executable, "-m", "resight"]
 _SAMPLE_EVERY_S = 0.5
+
+
+@dataclass(frozen=True)
+class Bench:
+    sets: Path
+    """The folder of the labelled sets."""
+    cache: Path
+    """Keeps what is slow to make, from run to run."""
+    trial: bool = False
+    """Use the smallest sizes that exercise the code. Such figures are not published."""
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    goal: str
+    """Such as "at most 2×", or empty for a figure that has none."""
+    measured: str
 
 
 @dataclass(frozen=True)
