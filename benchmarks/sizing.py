@@ -33,7 +33,7 @@ def usage(worker: psutil.Process) -> tuple[float, int]:
     cpu_s = resident = 0
     for process in (worker, *worker.children()):
         with suppress(psutil.Error):
-            if "resight.storage.index.edge_server" not in process.cmdline():
+            if "resight.storage.index.edge.process" not in process.cmdline():
                 cpu_s += sum(process.cpu_times()[:4])
                 resident += process.memory_info().rss
     return cpu_s, resident

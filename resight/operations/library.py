@@ -196,6 +196,15 @@ class Library:
 
         reindex(self.settings, self._stores, from_scratch, rematch, progress)
 
+    def compact(self) -> list[str]:
+        """Clear the bytes of what was deleted from Edge's and SQLite's files, while other processes work.
+
+        Return the stores that were left alone, since they are on servers.
+        """
+        from resight.operations.compact import compact
+
+        return compact(self.settings, self._stores)
+
     def render(self, video_id: str, output: StrPath, progress: Callable[[float], None] | None = None) -> None:
         """Write the video as an MP4, with its boxes and object ids drawn on.
 

@@ -76,6 +76,7 @@ def reindex(
             if progress:
                 progress(name, done)
     bookmark.clear(collections)
+    collections.settle()
 
 
 def _steps(settings: Settings, stores: Stores, rematch: bool) -> Iterator[tuple[str, Step]]:

@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_settings import NoDecode
 
 from resight.settings.base import Group
+from resight.settings.indexing import IndexingSettings
 
 
 def _split(tokens: Any) -> Any:
@@ -103,6 +104,7 @@ class StoreSettings(Group):
     qdrant_replicas: PositiveInt = 1
     qdrant_write_consistency: PositiveInt | None = None
     """Replicas that must confirm a write, by default all. Fewer outlasts a lost node, and can miss pairs."""
+    indexing: IndexingSettings = IndexingSettings()
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:

@@ -22,9 +22,10 @@ from resight.storage.index import bookmark, collections
 from resight.storage.index.chunks import ChunkIndex
 from resight.storage.index.collections import BATCH, Collections, point_id
 from resight.storage.index.objects import ObjectIndex
+from resight.storage.index.server import Server
 from tests.fakes import MODEL_ID, embedding_of
 
-pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
+pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect", "ignore:Local mode performs")
 
 SERVER = os.environ.get("TEST_QDRANT_URL")
 
@@ -38,7 +39,7 @@ def index(request, tmp_path):
     }
     settings = Settings(data=tmp_path, index=SERVER if request.param == "server" else None, stores=stores)
     if request.param == "local mode":
-        index = ObjectIndex(Collections(QdrantClient(":memory:"), settings.stores))
+        index = ObjectIndex(Collections(Server(QdrantClient(":memory:")), settings.stores))
     else:
         index = ObjectIndex.open(settings)
     yield index

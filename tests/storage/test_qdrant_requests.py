@@ -63,7 +63,9 @@ def test_writes_wait_for_every_replica_and_follow_the_payload_indexes(server):
         index.add([CAT])
     create, *fields, upsert = [(path, body) for method, path, body, _ in server.heard if method == "PUT"]
     assert create[1] == {
-        "vectors": {"size": 256, "distance": "Cosine"},
+        "vectors": {"size": 256, "distance": "Cosine", "datatype": "float16", "memory": "cold"},
+        "hnsw_config": {"m": 16, "ef_construct": 100, "full_scan_threshold": 2000},
+        "quantization_config": {"scalar": {"type": "int8", "memory": "cached"}},
         "shard_number": 6,
         "replication_factor": 2,
         "write_consistency_factor": 2,

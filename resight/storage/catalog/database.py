@@ -30,12 +30,12 @@ class Catalog:
     def __init__(self, url: URL | str) -> None:
         with _store_faults():
             url = _parsed(url)
-            self._sqlite = url.get_backend_name() == "sqlite"
+            self.is_sqlite = url.get_backend_name() == "sqlite"
             # SQLite's own way to wait for its turn is to sleep.
             self._write_turn: AbstractContextManager[object] = (
-                threading.Lock() if self._sqlite else nullcontext()
+                threading.Lock() if self.is_sqlite else nullcontext()
             )
-            if self._sqlite:
+            if self.is_sqlite:
                 self._open_sqlite(url)
             elif url.get_backend_name() not in ("postgresql", "postgres"):
                 raise ResightError(f"the catalog must be SQLite or PostgreSQL, not {url.get_backend_name()}")
@@ -60,7 +60,7 @@ class Catalog:
     def reading(self) -> Iterator[Connection]:
         """One snapshot, which no writer blocks."""
         with _store_faults(), self._engine.connect() as connection:
-            if self._sqlite:
+            if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
@@ -70,9 +70,16 @@ class Catalog:
     def writing(self) -> Iterator[Connection]:
         """One transaction. It must lock the rows of the videos that it touches, and never call the index."""
         with self._write_turn, _store_faults(), self._engine.begin() as connection:
-            if self._sqlite:
+            if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def vacuum(self) -> None:
+        """For SQLite only: rewrite the file without its freed bytes, and empty its log. Writers wait."""
+        with self._write_turn, _store_faults(), self._engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise StoreError("catalog: a long read, such as a backup's, holds on to the log: try again")
 
     def close(self) -> None:
         self._engine.dispose()

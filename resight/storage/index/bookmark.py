@@ -2,8 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from qdrant_client.http import models
-
+from resight.storage.index import models
 from resight.storage.index.collections import Collections, point_id
 
 _KIND = "bookmark"

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from qdrant_client.http import models
-
 from resight.search import vocabulary
 from resight.search.terms import SparseVector
 from resight.storage.catalog.chunks import ChunkRecord
+from resight.storage.index import models
 from resight.storage.index.collections import TERMS, VIDEO_FIELDS, Collections, equals
 
 
@@ -17,7 +16,7 @@ class ChunkIndex:
         self._collections = collections
 
     def prepare(self) -> None:
-        """Edge reads a collection into memory when it is first used."""
+        """Edge opens a collection when it is first used."""
         self._collection()
 
     def add(self, chunks: Iterable[tuple[ChunkRecord, SparseVector]]) -> None:
@@ -63,7 +62,7 @@ class ChunkIndex:
             with_payload=False,
         )
         [points] = self._collections.query(self._collection(), [request])
-        return [(str(point.id), point.score) for point in points]
+        return [(point.id, point.score) for point in points]
 
     def _collection(self) -> str:
         name = self._collections.name("chunks", f"vocabulary {vocabulary.VERSION}")

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple
 
 import numpy as np
-from qdrant_client.http import models
 
 from resight.models.arrays import Array
 from resight.storage.catalog.results import ObjectKey
+from resight.storage.index import models
 from resight.storage.index.collections import VIDEO_FIELDS, Collections, equals, point_id
 
 KIND = "faces"
@@ -25,8 +25,6 @@ class FaceIndex:
             for key, face in faces.items()
         ]
         if points:
-            if not self._collections.exists(self._name):  # another process may have purged it
-                self._collections.forget(self._name)
             self._collections.ensure(self._name, len(next(iter(faces.values()))), VIDEO_FIELDS)
             self._collections.upsert(self._name, points)
 
@@ -36,7 +34,7 @@ class FaceIndex:
         if not by_id or not self._collections.exists(self._name):
             return {}
         points = self._collections.retrieve(self._name, list(by_id))
-        return {by_id[str(point.id)]: np.array(point.vector, np.float32) for point in points}
+        return {by_id[point.id]: np.array(point.vector, np.float32) for point in points}
 
     def nearest(self, face: Array, limit: int, outside: str) -> list[ObjectKey]:
         others = models.Filter(must_not=[equals("video_id", outside)])

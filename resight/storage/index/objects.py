@@ -6,11 +6,11 @@ from dataclasses import asdict, astuple, dataclass
 from typing import cast
 
 import numpy as np
-from qdrant_client.http import models
 
 from resight.errors import VideoError
 from resight.settings import Settings
 from resight.storage.catalog.results import MajorObject, ObjectKey
+from resight.storage.index import models
 from resight.storage.index.collections import VIDEO_FIELDS, Collections, equals, point_id
 from resight.storage.index.connection import connect
 from resight.v1.analysis_pb2 import Embedding

@@ -32,7 +32,7 @@ class Link:
         self._closed = False
 
     def call(self, method: str, *arguments: Any) -> Any:
-        """Call a method of `Shards` in the Edge process. Blocks until it answers."""
+        """Call a method of `Engine` in the Edge process. Blocks until it answers."""
         with self._lock:
             if self._closed:
                 raise StoreError("index: it is closed")
@@ -43,7 +43,7 @@ class Link:
             raise StoreError(f"index: its process keeps ending; see {self._folder / 'log'}")
 
     def close(self) -> None:
-        """If this is the last link, block until the process has let go of the folder."""
+        """If this is the last link, block until the process lets go of the folder, unless it is building."""
         with self._lock:
             self._closed = True
             if connection := self._connection:
@@ -97,13 +97,20 @@ def _start(folder: Path, signpost: Path) -> Connection:
         signpost.symlink_to(address)
         connection = _connect(address)
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "resight.storage.index.edge_server", folder, str(listener.fileno())],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "resight.storage.index.edge.process",
+                folder,
+                str(listener.fileno()),
+            ],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             pass_fds=[listener.fileno()],
             start_new_session=True,
-            env=os.environ | IMPORT_PATH,
+            env=os.environ | IMPORT_PATH | {"OPENBLAS_NUM_THREADS": "1"},  # its idle threads would spin
         )
     threading.Thread(target=process.wait, name="reap-index", daemon=True).start()
     return connection

@@ -1,0 +1,91 @@
+"""Makes one indexed part of some sealed ones, in a child process, since `optimize()` holds the GIL.
+
+The old parts go on answering, and stay the truth until the new one is listed in their place.
+"""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Iterable
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+
+from resight.children import IMPORT_PATH
+from resight.storage.index.edge import translation
+from resight.storage.index.edge.parts import Part, Parts, create_shard, new_name
+from resight.storage.index.models import Json
+
+PAGE = 8
+"""Points that the child is given at once. A lookup may wait behind a page, and a socket must buffer it."""
+NICENESS = 10
+"""Lookups and ingest come first, and a busy machine still leaves a build a tenth of a core."""
+
+
+class Build:
+    def __init__(self, parts: Parts, sources: list[Part]) -> None:
+        self.parts, self._sources, self._name = parts, sources, new_name()
+        self._pages = (page for part in sources for page in part.pages(PAGE))
+        self.connection, theirs = Pipe()
+        with theirs:
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                env=os.environ | IMPORT_PATH,
+            )
+        self.connection.send((parts.folder / self._name, parts.config, parts.fields))
+        for part in sources:
+            part.is_being_read, part.lost = True, []
+
+    def advance(self) -> bool:
+        """Answer the child, once `connection` is readable. Return True when the new part is in place."""
+        if self.connection.recv() == "more":
+            self.connection.send([translation.record(point) for point in next(self._pages, ())])
+            return False
+        built = self.parts.load(self._name, None)
+        built.built_with = len(built)
+        for name, schema in self.parts.fields.items():
+            if name not in built.shard.info().payload_schema:
+                built.shard.update(translation.field_index(name, **schema))
+        built.remove([each for part in self._sources for each in part.lost])
+        self.parts.replace(self._sources, [built])
+        self.connection.close()
+        threading.Thread(target=self._child.wait, daemon=True).start()
+        return True
+
+    def abandon(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        self.connection.close()
+        for part in self._sources:
+            part.is_being_read = False
+        if all(part.name != self._name for part in self.parts.all):
+            shutil.rmtree(self.parts.folder / self._name, ignore_errors=True)
+
+
+def _ask_for_pages(parent: Connection) -> Iterable[list[Json]]:
+    parent.send("more")
+    while page := parent.recv():
+        yield page
+        parent.send("more")
+
+
+def _build(parent: Connection, path: Path, config: Json, fields: dict[str, Json]) -> None:
+    shard = create_shard(path, translation.config(config, built=True), fields)
+    for page in _ask_for_pages(parent):
+        shard.update(translation.upsert(page))
+    # No Python runs during optimize(). This way, the parent's death raises SIGIO, which ends the process.
+    fcntl.fcntl(parent, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(parent, fcntl.F_SETFL, os.O_ASYNC)
+    shard.optimize()
+    shard.flush()
+    shard.close()
+    parent.send("done")
+
+
+if __name__ == "__main__":
+    os.nice(NICENESS)
+    with Connection(int(sys.argv[1])) as connection:
+        _build(connection, *connection.recv())

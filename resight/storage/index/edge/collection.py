@@ -1,0 +1,81 @@
+"""Reads and writes a collection's parts as if they were one."""
+
+import heapq
+from collections.abc import Iterable
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import qdrant_edge as edge
+
+from resight.storage.index.edge import translation
+from resight.storage.index.edge.frequencies import Frequencies
+from resight.storage.index.edge.parts import Parts
+from resight.storage.index.models import Json
+
+DELETED_AT_ONCE = 1000
+
+
+class Collection:
+    def __init__(self, folder: Path) -> None:
+        self.parts = Parts(folder)
+        is_sparse = "sparse_vectors" in self.parts.config
+        self._frequencies = Frequencies(folder / "frequencies") if is_sparse else None
+
+    def upsert(self, points: list[Json]) -> None:
+        """The new point is logged before the old one goes, so a kill can leave both and never neither."""
+        ids, fresh = [point["id"] for point in points], self.parts.all[-1]
+        earlier = {part: part.shard.retrieve(ids, False, bool(self._frequencies)) for part in self.parts.all}
+        fresh.shard.update(translation.upsert(points))
+        self._count(points, +1)
+        for part, replaced in earlier.items():
+            if replaced and part is not fresh:
+                part.remove([point.id for point in replaced])
+            self._count(map(translation.record, replaced), -1)
+        if len(fresh) >= self.parts.config["parts"]["fresh_points"]:
+            self.parts.seal()
+
+    def delete(self, conditions: Json) -> None:
+        for part in self.parts.all:
+            for points in part.pages(DELETED_AT_ONCE, translation.conditions(conditions)):
+                part.remove([point.id for point in points])
+                self._count(map(translation.record, points), -1)
+
+    def query(self, requests: list[Json]) -> list[list[Json]]:
+        if frequencies := self._frequencies:
+            points = sum(map(len, self.parts.all))
+            requests = [each | {"query": frequencies.weighed(each["query"], points)} for each in requests]
+        batch = edge.QueryBatchRequest([translation.query(**request) for request in requests])
+        answers = [part.shard.query_batch(batch) for part in self.parts.all if len(part)]
+        return [
+            _best((answer[number] for answer in answers), request["limit"])
+            for number, request in enumerate(requests)
+        ]
+
+    def retrieve(self, ids: list[Any]) -> list[Json]:
+        return _each_once(part.shard.retrieve(ids, False, True) for part in self.parts.all)
+
+    def scroll(self, limit: int, start: str | None) -> list[Json]:
+        request = edge.ScrollRequest(offset=start, limit=limit, with_payload=True, with_vector=False)
+        return _each_once(part.shard.scroll(request)[0] for part in self.parts.all)[:limit]
+
+    def _count(self, points: Iterable[Json], change: int) -> None:
+        if self._frequencies:
+            self._frequencies.count(points, change)
+
+
+def _best(answers: Iterable[list[edge.ScoredPoint]], limit: int) -> list[Json]:
+    best: dict[str, Json] = {}
+    for hit in heapq.merge(*answers, key=attrgetter("score"), reverse=True):
+        if len(best) == limit:
+            break
+        its_id = str(hit.id)
+        best.setdefault(its_id, {"id": its_id, "score": hit.score, "payload": hit.payload})
+    return list(best.values())
+
+
+def _each_once(pages: Iterable[list[edge.Record]]) -> list[Json]:
+    """In order of id."""
+    by_id = {point["id"]: point for point in map(translation.record, chain.from_iterable(pages))}
+    return [by_id[each] for each in sorted(by_id)]

@@ -1,0 +1,123 @@
+"""A folder's collections, behind the same methods as a server's, and the one build that runs at a time."""
+
+import logging
+import shutil
+import time
+from pathlib import Path
+
+from resight.storage.index.edge.build import Build
+from resight.storage.index.edge.collection import Collection
+from resight.storage.index.edge.parts import LIST, Parts
+from resight.storage.index.models import Json
+
+logger = logging.getLogger(__name__)
+
+RETRY_S = 300
+"""After a build fails, as on a full disk. Meanwhile the old parts answer, only more slowly."""
+
+
+class Engine:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._open: dict[str, Collection] = {}
+        self.build: Build | None = None
+        self._fault, self._retry_at = "", 0.0
+        folder.mkdir(exist_ok=True)
+        for path in folder.iterdir():
+            if not self.exists(path.name):  # a kill cut its making or its dropping short
+                shutil.rmtree(path, ignore_errors=True)
+
+    def names(self) -> list[str]:
+        return [path.name for path in self._folder.iterdir() if self.exists(path.name)]
+
+    def exists(self, name: str) -> bool:
+        return (self._folder / name / LIST).exists()
+
+    def create(self, name: str, config: Json) -> None:
+        if not self.exists(name):
+            Parts.create(self._folder / name, config)
+
+    def drop(self, name: str) -> None:
+        (self._folder / name / LIST).unlink(missing_ok=True)
+        if collection := self._open.pop(name, None):
+            self._abandon(collection.parts)
+            collection.parts.close()
+        shutil.rmtree(self._folder / name, ignore_errors=True)
+
+    def index_field(self, name: str, field: str, schema: Json) -> None:
+        self._collection(name).parts.index_field(field, schema)
+
+    def upsert(self, name: str, points: list[Json]) -> None:
+        self._collection(name).upsert(points)
+
+    def delete(self, name: str, conditions: Json) -> None:
+        self._collection(name).delete(conditions)
+
+    def query(self, name: str, requests: list[Json]) -> list[list[Json]]:
+        return self._collection(name).query(requests)
+
+    def retrieve(self, name: str, ids: list[str]) -> list[Json]:
+        return self._collection(name).retrieve(ids)
+
+    def scroll(self, name: str, limit: int, start: str | None) -> list[Json]:
+        return self._collection(name).scroll(limit, start)
+
+    def compact(self, name: str) -> None:
+        """It is done once `is_indexing` is false. A build in hand may have read what is to be cleared."""
+        if self.exists(name):
+            parts = self._collection(name).parts
+            self._abandon(parts)
+            parts.condemn()
+            self._retry_at = 0
+
+    def is_indexing(self) -> bool:
+        """Of every collection, so that the answer holds though the process that began the work was killed."""
+        for name in self.names():
+            self._collection(name)
+        self.start_build()
+        if time.monotonic() < self._retry_at:
+            raise RuntimeError(f"a build failed ({self._fault}); see index/log in the data folder")
+        return self.build is not None
+
+    def start_build(self) -> None:
+        """If one is due, and none is running."""
+        for collection in self._open.values():
+            if not self.build and time.monotonic() >= self._retry_at and (due := collection.parts.due()):
+                try:
+                    self.build = Build(collection.parts, due)
+                except OSError as error:
+                    self._give_up(error)
+
+    def advance_build(self) -> None:
+        """Once its connection is readable."""
+        try:
+            if self.build and self.build.advance():
+                self.build = None
+        except Exception as error:  # Edge raises nothing narrower
+            self._give_up(error)
+
+    def flush(self) -> None:
+        for collection in self._open.values():
+            collection.parts.flush()
+
+    def close(self) -> None:
+        self._abandon()
+        for collection in self._open.values():
+            collection.parts.close()
+
+    def _collection(self, name: str) -> Collection:
+        if name not in self._open:
+            if not self.exists(name):
+                raise LookupError(f"there is no collection {name}")
+            self._open[name] = Collection(self._folder / name)
+        return self._open[name]
+
+    def _give_up(self, error: Exception) -> None:
+        logger.error("A build failed", exc_info=error)
+        self._fault, self._retry_at = str(error) or "its process ended", time.monotonic() + RETRY_S
+        self._abandon()
+
+    def _abandon(self, only: Parts | None = None) -> None:
+        if self.build and only in (None, self.build.parts):
+            self.build.abandon()
+            self.build = None

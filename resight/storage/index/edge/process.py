@@ -1,0 +1,87 @@
+"""The one process that has a folder's Edge shards open. It serves until no client and no build remains.
+
+Edge holds the GIL and admits one opener, which is why it has a process to itself.
+"""
+
+import fcntl
+import os
+import socket
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any
+
+from resight.storage.index.edge.engine import Engine
+
+FLUSH_INTERVAL_S = 30
+"""Edge's log grows until it is flushed, and is replayed after a crash."""
+
+
+def serve(folder: Path, listener: socket.socket) -> None:
+    # A build can outlast the last client. Should the folder then be replaced, it must not touch the new one.
+    os.chdir(folder)
+    with Path("open.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # the process before this one may still be flushing
+        engine = Engine(Path("shards"))
+        try:
+            last_clients = _serve_until_idle(listener, engine)
+        finally:
+            address = Path(listener.getsockname())
+            with suppress(OSError):
+                address.unlink()
+                address.parent.rmdir()
+            listener.close()
+            engine.close()
+    _dismiss(last_clients)
+
+
+def _serve_until_idle(listener: socket.socket, engine: Engine) -> list[Connection]:
+    """Return the last clients to leave, which wait to be dismissed."""
+    clients: list[Connection] = []
+    flushed = time.monotonic()
+    while True:
+        builders = [engine.build.connection] if engine.build else []
+        ready = wait([listener, *clients, *builders], timeout=FLUSH_INTERVAL_S)
+        if listener in ready:
+            clients.append(Connection(listener.accept()[0].detach()))
+        leaving = [client for client in clients if client in ready and not _answer(client, engine)]
+        clients = [client for client in clients if client not in leaving]
+        if engine.build and engine.build.connection in ready:
+            engine.advance_build()
+        engine.start_build()
+        if not clients and not engine.build:
+            return leaving
+        if time.monotonic() - flushed >= FLUSH_INTERVAL_S or (leaving and not clients):
+            engine.flush()
+            flushed = time.monotonic()
+        _dismiss(leaving)
+
+
+def _answer(client: Connection, engine: Engine) -> bool:
+    """Return False if the client is leaving, or gone."""
+    try:
+        request = client.recv()
+        if request is not None:
+            client.send(_run(engine, *request))
+    except (EOFError, OSError):
+        return False
+    return request is not None
+
+
+def _run(engine: Engine, method: str, arguments: tuple[Any, ...]) -> tuple[str | None, Any]:
+    try:
+        return None, getattr(engine, method)(*arguments)
+    except Exception as error:  # Edge raises nothing narrower
+        return str(error) or repr(error), None
+
+
+def _dismiss(clients: list[Connection]) -> None:
+    for client in clients:
+        with suppress(OSError), client:
+            client.send((None, None))
+
+
+if __name__ == "__main__":
+    serve(Path(sys.argv[1]), socket.socket(fileno=int(sys.argv[2])))

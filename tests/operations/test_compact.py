@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from resight import Library, Settings
+from resight.storage.index import models
+from resight.storage.index.collections import TERMS, VIDEO_FIELDS, point_id
+from tests.fakes import embedding_of
+
+SECRET = "zq7-kx19-vw"
+TERM_WEIGHT = 0.8123456
+
+
+def files_with(folder, needle):
+    return {path.name for path in folder.rglob("*") if path.is_file() and needle in path.read_bytes()}
+
+
+def traces_of(thing):
+    """Its vector as the catalog, Edge's log and Edge's storage each spell it."""
+    vector = np.frombuffer(embedding_of(thing).vector, "<f2")
+    stored = (vector / np.linalg.norm(vector.astype("f4"))).astype("<f2")
+    return [vector[:8].tobytes(), stored[:8].tobytes(), vector[:8].astype("<f4").tobytes()]
+
+
+@pytest.mark.parametrize("fresh_points", [2, 1000], ids=["indexed", "fresh"])
+def test_a_deleted_video_leaves_only_its_id_in_the_catalog(tmp_path, fake_vision, fresh_points):
+    parts = {kind: {"fresh_points": fresh_points} for kind in ("dense", "sparse")}
+    settings = Settings(data=tmp_path / "data", stores={"indexing": parts})
+    for name, things in {SECRET: "cat unicorn", "kept": "cat dog"}.items():
+        (tmp_path / f"{name}.mp4").write_text(things)
+    secret, kept = (str(tmp_path / f"{name}.mp4") for name in (SECRET, "kept"))
+    with Library(settings) as working, Library(settings) as operator:
+        working.ingest([secret, kept])
+        collections = working._stores.index().collections
+        other = collections.name("others", "model")
+        collections.ensure(other, None, VIDEO_FIELDS)
+        for video_id in secret, kept:
+            payload = {"video_id": video_id, "revision": working.show(video_id).revision}
+            terms = {TERMS: models.SparseVector([1], [TERM_WEIGHT])}
+            collections.upsert(other, [models.PointStruct(point_id(video_id), terms, payload)])
+        collections.settle()
+        working.delete(secret)
+        assert files_with(settings.data / "index", SECRET.encode())
+        assert any(files_with(settings.data / "index", trace) for trace in traces_of("unicorn"))
+        assert files_with(settings.data, traces_of("unicorn")[0]) >= {"catalog.sqlite-wal"}
+
+        assert operator.compact() == []
+
+        assert not any(files_with(settings.data, trace) for trace in [b"unicorn", *traces_of("unicorn")])
+        assert files_with(settings.data, SECRET.encode()) == {"catalog.sqlite"}
+        assert [point.id for point in collections.scroll(other)[0]] == [point_id(kept)]
+        (tmp_path / "later.mp4").write_text("dog")
+        [later] = working.ingest(tmp_path / "later.mp4")
+        assert [match.other_video_id for match in working.matches(later.video_id).objects] == [kept]
