@@ -35,7 +35,7 @@ for command in (*_COMMANDS, *service.COMMANDS):
     app.command()(command)
 for command in (consume.consume, events.submit, events.export, consume.migrate):
     app.command()(command)
-for command in (upkeep.backup, upkeep.restore, upkeep.download_models):
+for command in (upkeep.backup, upkeep.restore, upkeep.compact, upkeep.download_models):
     app.command()(command)
 for group in (consume.topics, events.dead_letters, corrections.faces):
     app.add_typer(group)

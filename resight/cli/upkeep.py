@@ -1,4 +1,4 @@
-"""The commands that look after an installation's files: backup, restore and download-models."""
+"""The commands that look after an installation's files: backup, restore, compact and download-models."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +7,7 @@ import typer
 
 from resight.cli import terminal
 from resight.cli.options import Config, Data, Set, settings_from
+from resight.operations.library import Library
 
 
 def backup(
@@ -38,6 +39,15 @@ def restore(
     terminal.tell(f"Videos restored to {settings.data}: {contents.videos:,}.")
     if contents.pending:
         terminal.tell(f"{contents.pending:,} were in hand at the time: ingest or submit those again.")
+
+
+def compact(data: Data = None, config: Config = None, assignments: Set = None) -> None:
+    """Clear the bytes of deleted videos from the data folder, while other commands keep running."""
+    with Library(settings_from(data, config, assignments)) as library:
+        left = library.compact()
+    for store in left:
+        terminal.tell(f"The {store} is on a server, which clears deleted bytes in its own time.")
+    terminal.tell(f"Compacted {library.settings.data}.")
 
 
 def download_models(data: Data = None, config: Config = None, assignments: Set = None) -> None:
