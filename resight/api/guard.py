@@ -2,22 +2,27 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, NoReturn
+from typing import Any, TypeVar
 
 import grpc
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 from grpc import StatusCode
 from prometheus_client import Counter, Histogram
 
 from resight import metrics
-from resight.api.access import Access, Right
 from resight.errors import PictureError, ResightError, StoreError, UnknownVideoError, VideoError
+from resight.operations.access import Access, Caller, Right
 from resight.operations.faults import (
     BusyError,
     ForbiddenError,
     OvertakenError,
     RequestError,
+    UnknownCallerError,
     UnknownObjectError,
 )
 
@@ -30,6 +35,7 @@ _CODES: dict[type[ResightError], StatusCode] = {
     RequestError: StatusCode.INVALID_ARGUMENT,
     VideoError: StatusCode.INVALID_ARGUMENT,
     PictureError: StatusCode.INVALID_ARGUMENT,
+    UnknownCallerError: StatusCode.UNAUTHENTICATED,
     ForbiddenError: StatusCode.PERMISSION_DENIED,
     UnknownVideoError: StatusCode.NOT_FOUND,
     UnknownObjectError: StatusCode.NOT_FOUND,
@@ -37,60 +43,59 @@ _CODES: dict[type[ResightError], StatusCode] = {
     BusyError: StatusCode.RESOURCE_EXHAUSTED,
 }
 
-Behaviour = Callable[[Any, grpc.ServicerContext], Any]
+_Request = TypeVar("_Request", bound=Message)
 
 
-class Guard(grpc.ServerInterceptor):
-    """Refuses a call before its request is read, unless its token has a right that `rights` lists for it.
-
-    A method that `rights` maps to None needs no token, and one that it does not list cannot be called.
-    """
-
-    def __init__(self, access: Access, rights: Mapping[str, Right | None]) -> None:
-        self._access = access
-        self._rights = rights
-
-    def intercept_service(self, continuation: Callable[..., Any], details: grpc.HandlerCallDetails) -> Any:
-        if details.method not in self._rights:
-            return None
-        needed = self._rights[details.method]
-        if needed is None:
-            return continuation(details)
-        held = self._access.rights_of(str(dict(details.invocation_metadata).get("authorization", "")))
-        if held & needed:
-            return continuation(details)
-        if held:
-            code, cause = (
-                StatusCode.PERMISSION_DENIED,
-                f"this call needs the {str(needed.name).lower().replace('|', ' or ')} right",
-            )
-        else:
-            code, cause = StatusCode.UNAUTHENTICATED, "send a valid token, as authorization: Bearer TOKEN"
-
-        def refuse(_requests: object, context: grpc.ServicerContext) -> NoReturn:
-            _count(details.method.rpartition("/")[2], code, 0)
-            context.abort(code, cause)
-
-        return grpc.stream_unary_rpc_method_handler(refuse)
+@dataclass(frozen=True, slots=True)
+class Call:
+    caller: Caller
+    context: grpc.ServicerContext
 
 
-def answering(method: str, behaviour: Behaviour) -> Behaviour:
-    """Turn a call's faults into status codes, and count and time it."""
+Behaviour = Callable[[Any, Call], Any]
+"""Takes the request or, if the client streams, an iterator of them."""
 
-    def answer(request: Any, context: grpc.ServicerContext) -> Any:
+
+def handler(
+    method: MethodDescriptor, access: Access, right: Right, behaviour: Behaviour
+) -> "grpc.RpcMethodHandler[Message, Message]":
+    """Every request is taken as a stream, so that a call is refused before any of it is read."""
+
+    def answer(requests: Iterator[Message], context: grpc.ServicerContext) -> Any:
         started, code = time.perf_counter(), StatusCode.OK
         try:
-            return behaviour(request, context)
+            call = Call(caller_of(access, context), context)
+            call.caller.require(right)
+            return behaviour(requests if method.client_streaming else first_of(requests), call)
         except Exception as error:
-            code, cause = _status_of(method, error, context)
+            code, cause = status_of(method.name, error, context)
         finally:
-            _count(method, code, time.perf_counter() - started)
+            _count(method.name, code, time.perf_counter() - started)
         return context.abort(code, cause[:DETAIL_CHARACTERS])
 
-    return answer
+    return grpc.stream_unary_rpc_method_handler(
+        answer,
+        request_deserializer=GetMessageClass(method.input_type).FromString,
+        response_serializer=GetMessageClass(method.output_type).SerializeToString,
+    )
 
 
-def _status_of(method: str, error: Exception, context: grpc.ServicerContext) -> tuple[StatusCode, str]:
+def caller_of(access: Access, context: grpc.ServicerContext) -> Caller:
+    scheme, _, token = str(dict(context.invocation_metadata()).get("authorization", "")).partition(" ")
+    caller = access.caller(token.strip() if scheme.lower() == "bearer" else "")
+    if caller is None:
+        raise UnknownCallerError("send a valid token, as authorization: Bearer TOKEN")
+    return caller
+
+
+def first_of(requests: Iterator[_Request]) -> _Request:
+    first = next(requests, None)
+    if first is None:
+        raise RequestError("the stream is empty")
+    return first
+
+
+def status_of(method: str, error: Exception, context: grpc.ServicerContext) -> tuple[StatusCode, str]:
     if not context.is_active():
         late = context.time_remaining() == 0
         return StatusCode.DEADLINE_EXCEEDED if late else StatusCode.CANCELLED, "the caller has gone"

@@ -10,10 +10,10 @@ from typing import Literal
 
 import grpc
 
-from resight.api.access import Access, Right
-from resight.api.guard import Behaviour
+from resight.api.guard import Behaviour, Call
 from resight.operations import names
-from resight.operations.faults import BusyError, ForbiddenError, RequestError
+from resight.operations.access import Right
+from resight.operations.faults import BusyError, RequestError
 from resight.operations.lookups import checked_id
 from resight.operations.search import Searcher
 from resight.settings import Settings
@@ -33,36 +33,33 @@ WAITING_SHARE = 0.5
 """Of a search's time, the most that it waits for its turn."""
 
 
-def methods(settings: Settings, stores: Stores, access: Access) -> dict[str, tuple[Right, Behaviour]]:
-    return {"Search": (Right.READ | Right.MODERATE, _Search(settings, stores, access))}
+def methods(settings: Settings, stores: Stores) -> dict[str, tuple[Right, Behaviour]]:
+    return {"Search": (Right.READ | Right.MODERATE, _Search(settings, stores))}
 
 
 class _Search:
-    def __init__(self, settings: Settings, stores: Stores, access: Access) -> None:
-        self._stores, self._access = stores, access
+    def __init__(self, settings: Settings, stores: Stores) -> None:
+        self._stores = stores
         self._searcher = Searcher(settings, stores)
         self._searcher.prepare()
         self._limit_s = settings.search.serving.limit_s
         self._places = threading.Semaphore(max(1, settings.api.threads // 4))
         self._turns = threading.Semaphore(settings.search.serving.at_once)
 
-    def __call__(self, request: calls.SearchRequest, context: grpc.ServicerContext) -> calls.SearchResponse:
-        left_s = context.time_remaining()
+    def __call__(self, request: calls.SearchRequest, call: Call) -> calls.SearchResponse:
+        left_s = call.context.time_remaining()
         allowed_s = min(self._limit_s, WORKING_SHARE * left_s, left_s - MIN_SPARE_S)
         deadline = time.monotonic() + allowed_s
-        if request.include_private and Right.MODERATE not in self._rights(context):
-            raise ForbiddenError("include_private needs the moderate right")
+        if request.include_private:
+            call.caller.require(Right.MODERATE, "include_private")
         scope, region = _scope(request), request.box
         box = (region.x, region.y, region.w, region.h) if request.HasField("box") else None
         picture, query = self._example(request)
-        clock = partial(_clock, context, deadline)
+        clock = partial(_clock, call.context, deadline)
         with self._turn(max(WAITING_SHARE * allowed_s, 0)):
             found = self._searcher.search(picture, box, scope, request.top or DEFAULT_TOP, deadline, clock)
         found.query = query
         return calls.SearchResponse(sightings=found)
-
-    def _rights(self, context: grpc.ServicerContext) -> Right:
-        return self._access.rights_of(str(dict(context.invocation_metadata()).get("authorization", "")))
 
     def _example(self, request: calls.SearchRequest) -> tuple[bytes, str]:
         """Its bytes, and its name."""

@@ -5,19 +5,21 @@ import ssl
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import Any
 
 import grpc
-from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
-from google.protobuf.message import Message
-from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.descriptor import ServiceDescriptor
 from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckResponse
-from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
-from resight.api.access import ANY_RIGHT, Access, Right, is_loopback
-from resight.api.guard import Behaviour, Guard, answering
+from resight.api.guard import Behaviour, caller_of, handler, status_of
 from resight.errors import ResightError
+from resight.operations.access import Access, Right, is_loopback
+from resight.settings import Settings
 from resight.settings.service import ApiSettings
+from resight.storage.catalog import Catalog
 
 logger = logging.getLogger(__name__)
 
@@ -29,14 +31,9 @@ class Server:
     """Holds its port from the moment it is made, and answers once it is started."""
 
     def __init__(self, settings: ApiSettings, access: Access) -> None:
-        self._rights: dict[str, Right | None] = {
-            f"/{health.SERVICE_NAME}/Check": None,
-            f"/{health.SERVICE_NAME}/Watch": None,
-            f"/{reflection.SERVICE_NAME}/ServerReflectionInfo": ANY_RIGHT,
-        }
+        self._access = access
         self._server = grpc.server(
             ThreadPoolExecutor(settings.threads, "call"),
-            interceptors=[Guard(access, self._rights)],
             options=[
                 ("grpc.so_reuseport", 0),  # or a second server would share the port in silence
                 ("grpc.max_receive_message_length", settings.max_request_bytes),
@@ -51,12 +48,15 @@ class Server:
     def start(self, services: Services) -> None:
         for service, methods in services.items():
             self._names.append(service.full_name)
-            self._rights |= {f"/{service.full_name}/{name}": right for name, (right, _) in methods.items()}
-            handlers = {method.name: _handler(method, methods[method.name][1]) for method in service.methods}
+            handlers = {
+                each.name: handler(each, self._access, *methods[each.name]) for each in service.methods
+            }
             self._server.add_registered_method_handlers(service.full_name, handlers)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         listed = [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(listed, self._server)
+        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(  # type: ignore[no-untyped-call]
+            _Reflection(listed, self._access), self._server
+        )
         self.set_serving(True)
         self._server.start()
 
@@ -79,24 +79,27 @@ class Server:
         return self._server.stop(grace_s)
 
 
-def check_settings(settings: ApiSettings) -> str:
+class _Reflection(reflection.ReflectionServicer):
+    """For any caller with a token."""
+
+    def __init__(self, names: list[str], access: Access) -> None:
+        super().__init__(names)
+        self._access = access
+
+    def ServerReflectionInfo(self, request_iterator: Any, context: Any) -> Any:
+        try:
+            caller_of(self._access, context)
+        except ResightError as error:
+            context.abort(*status_of("ServerReflectionInfo", error, context))
+        return super().ServerReflectionInfo(request_iterator, context)
+
+
+def check_settings(settings: Settings) -> str:
     """Say how a server would listen, or raise ResightError with the reason that it could not."""
-    tokens = "with tokens" if Access(settings).needs_tokens else "with no token"
-    tls = "with TLS" if _tls_credentials(settings) else "without TLS"
-    return f"it is set to listen on {settings.host} port {settings.port}, {tokens}, {tls}"
-
-
-def _handler(method: MethodDescriptor, behaviour: Behaviour) -> "grpc.RpcMethodHandler[Message, Message]":
-    make = (
-        grpc.stream_unary_rpc_method_handler
-        if method.client_streaming
-        else grpc.unary_unary_rpc_method_handler
-    )
-    return make(
-        answering(method.name, behaviour),
-        request_deserializer=GetMessageClass(method.input_type).FromString,
-        response_serializer=GetMessageClass(method.output_type).SerializeToString,
-    )
+    tls = "with TLS" if _tls_credentials(settings.api) else "without TLS"
+    with closing(Catalog.open(settings)) as catalog:
+        tokens = "with tokens" if Access(settings, catalog).needs_tokens else "with no token"
+    return f"it is set to listen on {settings.api.host} port {settings.api.port}, {tokens}, {tls}"
 
 
 def _listen(server: grpc.Server, settings: ApiSettings) -> str:

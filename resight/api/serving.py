@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from resight.api import search, videos
-from resight.api.access import Access
 from resight.api.server import Server
 from resight.errors import StoreError
 from resight.monitoring import serve_monitoring
+from resight.operations.access import Access
 from resight.operations.intake import Intake, Queue
 from resight.operations.lookups import Lookups
 from resight.settings import Settings
@@ -26,13 +26,13 @@ PROBE_INTERVAL_S = 5.0
 @contextmanager
 def serving(settings: Settings) -> Iterator[str]:
     """Answer calls while the block lasts, and yield the address. Leaving it drains, for `api.drain_s`."""
-    access = Access(settings.api)
     for root in settings.upload_roots:
         parse_root(root)
     stopping = threading.Event()
     with ExitStack() as parts:
-        server = Server(settings.api, access)  # first, so that a second server starts no work
         stores = parts.enter_context(closing(Stores(settings)))
+        access = Access(settings, stores.catalog)
+        server = Server(settings.api, access)  # before the queue, so that a second server starts no work
         queue = _open_queue(settings, stores)
         try:
             ready = {"api": server.is_serving}
@@ -40,7 +40,7 @@ def serving(settings: Settings) -> Iterator[str]:
                 serve_monitoring(settings.monitoring, ready=ready, live={"queue": queue.is_alive})
             )
             methods = videos.methods(settings, Lookups(settings, stores), Intake(settings, stores, queue))
-            server.start({videos.SERVICE: methods, search.SERVICE: search.methods(settings, stores, access)})
+            server.start({videos.SERVICE: methods, search.SERVICE: search.methods(settings, stores)})
             threading.Thread(
                 target=_watch, args=(stores, server, stopping), name="probe", daemon=True
             ).start()

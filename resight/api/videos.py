@@ -6,11 +6,9 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-import grpc
-
-from resight.api.access import Right
-from resight.api.guard import Behaviour
-from resight.operations.faults import BusyError, RequestError
+from resight.api.guard import Behaviour, Call, first_of
+from resight.operations.access import Right
+from resight.operations.faults import BusyError
 from resight.operations.intake import Intake
 from resight.operations.lookups import Lookups
 from resight.settings import Settings
@@ -25,8 +23,11 @@ def methods(settings: Settings, lookups: Lookups, intake: Intake) -> dict[str, t
     return {
         "SubmitVideo": (Right.ADMIN, _unary(partial(_submit, intake))),
         "StreamVideo": (Right.ADMIN, partial(_stream, intake, streams, settings.fetching.timeout_s)),
-        "DeleteVideo": (Right.ADMIN, _unary(partial(_delete, intake))),
-        "DismissMatches": (Right.MODERATE, _unary(lookups.dismiss_matches)),
+        "DeleteVideo": (Right.ADMIN, partial(_delete, intake)),
+        "DismissMatches": (
+            Right.MODERATE,
+            lambda request, call: lookups.dismiss_matches(request, call.caller.name),
+        ),
         "GetRelatedVideos": (Right.READ, _unary(lookups.get_related_videos)),
         "GetVideo": (Right.READ, _unary(lookups.get_video)),
         "ListVideos": (Right.READ, _unary(lookups.list_videos)),
@@ -37,15 +38,17 @@ def methods(settings: Settings, lookups: Lookups, intake: Intake) -> dict[str, t
 
 
 def _unary(operation: Callable[[Any], Any]) -> Behaviour:
-    return lambda request, _context: operation(request)
+    return lambda request, _call: operation(request)
 
 
 def _submit(intake: Intake, request: calls.SubmitVideoRequest) -> calls.SubmitVideoResponse:
     return calls.SubmitVideoResponse(video_id=request.upload.video_id, revision=intake.submit(request.upload))
 
 
-def _delete(intake: Intake, request: calls.DeleteVideoRequest) -> calls.DeleteVideoResponse:
-    return calls.DeleteVideoResponse(existed=intake.delete(request.video_id, request.revision))
+def _delete(intake: Intake, request: calls.DeleteVideoRequest, call: Call) -> calls.DeleteVideoResponse:
+    return calls.DeleteVideoResponse(
+        existed=intake.delete(request.video_id, request.revision, call.caller.name)
+    )
 
 
 def _stream(
@@ -53,16 +56,14 @@ def _stream(
     streams: threading.Semaphore,
     timeout_s: float,
     requests: Iterator[calls.StreamVideoRequest],
-    context: grpc.ServicerContext,
+    call: Call,
 ) -> calls.StreamVideoResponse:
     if not streams.acquire(blocking=False):
         raise BusyError("too many videos are being streamed at once (half of api.threads): try again")
-    watchdog = threading.Timer(timeout_s, context.cancel)
+    watchdog = threading.Timer(timeout_s, call.context.cancel)
     try:
         watchdog.start()
-        first = next(requests, None)
-        if first is None:
-            raise RequestError("the stream is empty")
+        first = first_of(requests)
         chunks = (request.chunk for request in chain([first], requests))
         revision = intake.submit_bytes(first.upload, first.size_bytes, chunks)
         return calls.StreamVideoResponse(video_id=first.upload.video_id, revision=revision)

@@ -89,7 +89,7 @@ def doctor(as_json: Json = False, data: Data = None, config: Config = None, assi
 
     settings = settings_from(data, config, assignments)
     well = True
-    for finding in examine(settings, {"api": lambda: check_settings(settings.api)}):
+    for finding in examine(settings, {"api": lambda: check_settings(settings)}):
         well &= finding.ok
         line = f"{'ok' if finding.ok else 'FAULT':5}  {finding.part}: {finding.detail}"
         print(json.dumps(asdict(finding)) if as_json else terminal.printable(line), flush=True)

@@ -15,6 +15,10 @@ class OvertakenError(ResightError):
     """The video has changed since the caller last saw it."""
 
 
+class UnknownCallerError(ResightError):
+    """The request has no token, or one that is unknown or revoked."""
+
+
 class ForbiddenError(ResightError):
     """The request asks for more than its caller has the right to."""
 

@@ -9,7 +9,7 @@ from resight.consumers.kafka import requests
 from resight.operations.faults import OvertakenError, RequestError
 from resight.settings import Settings
 from resight.storage import files, inbox
-from resight.storage.catalog import arrivals, listing, revisions, videos
+from resight.storage.catalog import arrivals, revisions, videos
 from resight.storage.fetching import download, roots
 from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
@@ -68,12 +68,11 @@ class Intake:
                 raise RequestError(f"the stream held {received:,} bytes, and size_bytes is {size_bytes:,}")
             return self._enqueue(upload, file)
 
-    def delete(self, video_id: str, revision: int = 0) -> bool:
+    def delete(self, video_id: str, revision: int, actor: str) -> bool:
         """Erase a video, known or not, and say whether it was known."""
         deletion = requests.checked(Upload(video_id=video_id, revision=revision, delete=True))
         self._give_revision(deletion)
-        existed = listing.status_of(self._stores.catalog, video_id) is not None
-        revisions.delete(self._stores.catalog, deletion)
+        existed = revisions.delete(self._stores.catalog, deletion, actor)
         self._queue.forget(deletion)
         self._stores.sweep()
         return existed

@@ -14,10 +14,12 @@ from typing import TYPE_CHECKING, Self
 
 from resight.operations import names
 from resight.operations.admission import Admission
+from resight.operations.audit import Audit
 from resight.operations.discovery import discover
 from resight.operations.dismiss import dismiss
 from resight.operations.duplicates import duplicates
 from resight.operations.ingest import ingest
+from resight.operations.tokens import Tokens
 from resight.pipeline import Pipeline, capacity
 from resight.settings import Settings, load_settings
 from resight.storage.catalog import listing, recommendations, results, revisions, videos
@@ -42,13 +44,16 @@ class Library:
     """The videos of one installation. Other processes may use it at the same time.
 
     Wherever an id is asked for, a path to the video's file will do. An id that is not known raises
-    UnknownVideoError.
+    UnknownVideoError. The audit puts changes down to `actor`, by default the operating system's user.
     """
 
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, *, actor: str | None = None) -> None:
+        self.actor = actor or names.of_user()
         self.settings = settings or load_settings()
         self._stores = Stores(self.settings)
         self._pipeline: Pipeline | None = None
+        self.audit = Audit(self._stores.catalog)
+        self.tokens = Tokens(self._stores.catalog)
 
     def ingest(
         self,
@@ -160,7 +165,7 @@ class Library:
         try:
             record = self._find(video_id)
             request = Upload(video_id=record.video_id, delete=True, revision=revisions.next_revision(record))
-            revisions.delete(self._stores.catalog, request)
+            revisions.delete(self._stores.catalog, request, self.actor)
         finally:
             self._stores.sweep()  # for an unknown id too: it may be a deletion that was cut short
         return Outcome(video_id=record.video_id, status=STATUS_DELETED)
@@ -168,7 +173,10 @@ class Library:
     def dismiss(self, video_id: str, other_video_id: str) -> int:
         """Retract the object matches and the copy between two videos for good, and count them."""
         return dismiss(
-            self._stores.catalog, self._find(video_id).video_id, self._find(other_video_id).video_id
+            self._stores.catalog,
+            self._find(video_id).video_id,
+            self._find(other_video_id).video_id,
+            self.actor,
         )
 
     def purge_faces(self) -> None:

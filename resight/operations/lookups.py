@@ -84,9 +84,11 @@ class Lookups:
         checked_id(request.video_id)
         return related_videos(request, self._stores)
 
-    def dismiss_matches(self, request: calls.DismissMatchesRequest) -> calls.DismissMatchesResponse:
+    def dismiss_matches(
+        self, request: calls.DismissMatchesRequest, actor: str
+    ) -> calls.DismissMatchesResponse:
         pair = checked_id(request.video_id), checked_id(request.other_video_id)
-        return calls.DismissMatchesResponse(retracted=dismiss(self._stores.catalog, *pair))
+        return calls.DismissMatchesResponse(retracted=dismiss(self._stores.catalog, *pair, actor))
 
     def _matches(
         self, video_id: str, after: Position, asked: int, page_bytes: int

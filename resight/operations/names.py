@@ -1,6 +1,7 @@
 """From what a user typed to the id of a video."""
 
 import os
+import pwd
 from pathlib import Path
 
 from resight.errors import UnknownVideoError
@@ -20,6 +21,14 @@ def id_for_path(path: Path, prefix: str = "") -> str:
 
 def of_moment(video_id: str, time_s: float) -> str:
     return f"{video_id} at {time_s:g} s"
+
+
+def of_user() -> str:
+    """Whoever runs this process. A container's user may have only a number."""
+    try:
+        return as_text(pwd.getpwuid(os.getuid()).pw_name)
+    except KeyError:
+        return f"uid:{os.getuid()}"
 
 
 def find_record(catalog: Catalog, typed: str) -> videos.Record:

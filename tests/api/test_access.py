@@ -4,11 +4,11 @@ import trustme
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from resight.api.access import Access
+from resight import Library
 from resight.api.videos import SERVICE
 from resight.errors import ResightError
+from resight.operations.access import Access, Right
 from resight.settings import load_settings
-from resight.settings.service import ApiSettings
 from resight.v1.upload_pb2 import VISIBILITY_PUBLIC, Upload
 from tests.api.client import Client, refused
 
@@ -36,6 +36,26 @@ def test_every_call_is_refused_without_its_own_right(serve):
     assert not client.ListVideos(token=NEW).videos
 
 
+def test_a_named_token_closes_a_running_server_and_revoking_it_does_not_open_it(client):
+    client.add("a", "dog")
+    with Library(client.settings) as library:
+        token = library.tokens.create("ana", Right.ADMIN, "root").secret
+        with refused("UNAUTHENTICATED"):
+            client.ListVideos()
+        with refused("PERMISSION_DENIED"):
+            client.ListVideos(token=token)
+        assert client.DeleteVideo(token=token, video_id="a").existed
+        library.tokens.revoke("ana", "root")
+        for shown in (token, None):
+            with refused("UNAUTHENTICATED"):
+                client.DeleteVideo(token=shown, video_id="a")
+        assert [(each.actor, each.act, each.subject) for each in library.audit.records()] == [
+            ("root", "token.create", "ana"),
+            ("ana", "video.delete", "a"),
+            ("root", "token.revoke", "ana"),
+        ]
+
+
 def test_health_needs_no_token_and_tells_of_a_drain(serve):
     client = serve(TOKENS | {"drain_s": 0.5})
     health = HealthStub(client.channel)
@@ -47,10 +67,10 @@ def test_health_needs_no_token_and_tells_of_a_drain(serve):
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "localhost.test", "192.0.2.1"])
-def test_any_address_but_loopback_needs_a_token(host):
+def test_any_address_but_loopback_needs_a_token(host, stores):
     with pytest.raises(ResightError, match="needs a token"):
-        Access(ApiSettings(host=host))
-    assert Access(ApiSettings(host=host, read_tokens=[OLD])).needs_tokens
+        Access(load_settings(api={"host": host}), stores.catalog)
+    assert Access(load_settings(api={"host": host, "read_tokens": [OLD]}), stores.catalog).needs_tokens
 
 
 def test_tokens_come_from_a_variable_and_are_never_shown(monkeypatch):

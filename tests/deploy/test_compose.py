@@ -8,7 +8,6 @@ from unittest import mock
 
 import pytest
 
-from resight.api.access import Access
 from resight.settings import load_settings
 from tests.deploy.tools import CHART, ROOT, promtool, run
 from tests.servers.programs import program
@@ -60,7 +59,7 @@ def test_services_are_pinned_checked_and_on_loopback(services):
 
 def test_the_settings_load_and_the_api_demands_tokens(services):
     with mock.patch.dict(os.environ, services["api"]["environment"]):
-        assert Access(load_settings().api).needs_tokens
+        assert load_settings().api.admin_tokens
 
 
 def test_prometheus_accepts_its_configuration(checkout):

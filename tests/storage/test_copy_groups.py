@@ -111,7 +111,7 @@ def test_a_group_splits_when_what_held_it_together_goes(world, gone):
     if gone == "video":
         world.delete("c")
     else:
-        assert dismissals.dismiss(world.catalog, "c", "b") == 1
+        assert dismissals.dismiss(world.catalog, "c", "b", "ana") == 1
     assert world.groups() == ["ab", "de" if gone == "video" else "cde"]
 
 
@@ -126,7 +126,7 @@ def test_a_time_of_upload_outranks_arrival_whenever_it_is_said(world):
 def test_a_copy_with_a_replaced_or_dismissed_video_is_not_recorded(world):
     world.accept(*"abc")
     revisions.accept(world.catalog, world.request("a"), Fingerprint("", "new"))
-    dismissals.dismiss(world.catalog, "b", "c")
+    dismissals.dismiss(world.catalog, "b", "c", "ana")
     world.finish("c", {"a": 2, "b": 2})
     assert not recommendations.matches_of(world.catalog, "c").copies
 

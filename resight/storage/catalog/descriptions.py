@@ -40,7 +40,7 @@ def apply(connection: Connection, record: Record, upload: Upload) -> None:
 
 def erase(connection: Connection, record: Record, revision: int) -> None:
     """For a deletion. A visibility that is newer than it belongs to an upload still to come."""
-    _update(connection, record, uploader_id=None, uploaded_at=None)
+    _update(connection, record, uploader_id=None, uploaded_at=None, arrived_at=None)
     if (record.visibility_revision or 0) <= revision:
         _update(connection, record, visibility=None, visibility_revision=revision)
 

@@ -2,13 +2,13 @@
 
 from sqlalchemy import Connection, select
 
-from resight.storage.catalog import announcements, copies
+from resight.storage.catalog import announcements, audit, copies
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import dismissals, matches
 from resight.storage.catalog.videos import lock
 
 
-def dismiss(catalog: Catalog, video_id: str, other_video_id: str) -> int:
+def dismiss(catalog: Catalog, video_id: str, other_video_id: str, actor: str) -> int:
     """Retract every object match and the copy between two videos, for good. Return how many there were."""
     between = announcements.involving(video_id) & announcements.involving(other_video_id)
     sides = [(video_id, other_video_id), (other_video_id, video_id)]
@@ -16,6 +16,7 @@ def dismiss(catalog: Catalog, video_id: str, other_video_id: str) -> int:
         lock(connection, {video_id, other_video_id})
         rows = [{"video_id": one, "other_video_id": other} for one, other in sides]
         connection.execute(insert_new(connection, dismissals), rows)
+        audit.add(connection, actor, "matches.dismiss", video_id, other_video_id=other_video_id)
         announcements.announce(connection, between, retracted=True)
         retracted = connection.execute(matches.delete().where(between)).rowcount
         return retracted + copies.retract(connection, video_id, other_video_id)

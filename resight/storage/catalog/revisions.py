@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from resight.storage.catalog import descriptions, results, signatures
+from resight.storage.catalog import audit, descriptions, results, signatures
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import superseded, videos
 from resight.storage.catalog.videos import Record, lock
@@ -93,7 +93,8 @@ def fail(catalog: Catalog, upload: Upload, cause: str) -> bool:
         if not can_fail(record, upload):
             return False
         if _is_newer(upload, record):
-            _begin_revision(connection, record, upload, **failed | _NO_FILE | _source(upload))
+            source = _NO_FILE | _source(upload)
+            _begin_revision(connection, record, upload, arrived_at=_arrival(upload), **failed | source)
         else:
             results.withdraw(connection, upload.video_id)
             _update(connection, upload.video_id, **failed)
@@ -105,14 +106,21 @@ def storable(cause: str) -> str:
     return cause.encode(errors="backslashreplace").decode().replace("\0", "")
 
 
-def delete(catalog: Catalog, upload: Upload) -> None:
-    """Forget all but a video's id and revision. A deletion wins over an upload of the same revision."""
+def delete(catalog: Catalog, upload: Upload, actor: str = "platform") -> bool:
+    """Forget all but a video's id and revision, and say whether there was more.
+
+    A deletion wins over an upload of the same revision.
+    """
     with catalog.writing() as connection:
         record = _lock_or_create(connection, upload)
-        if upload.revision >= record.newest_revision or record.status == STATUS_UNSPECIFIED:
-            _begin_revision(connection, record, upload, status=STATUS_DELETED, error="", **_NO_FILE)
-            descriptions.erase(connection, record, upload.revision)
-            signatures.forget(connection, upload.video_id, upload.revision)
+        if upload.revision < record.newest_revision and record.status != STATUS_UNSPECIFIED:
+            return False
+        _begin_revision(connection, record, upload, status=STATUS_DELETED, error="", **_NO_FILE)
+        descriptions.erase(connection, record, upload.revision)
+        signatures.forget(connection, upload.video_id, upload.revision)
+        if existed := record.status not in (STATUS_UNSPECIFIED, STATUS_DELETED):
+            audit.add(connection, actor, "video.delete", upload.video_id)
+        return existed
 
 
 def relocate(catalog: Catalog, record: Record, uri: str, stamp: str) -> None:

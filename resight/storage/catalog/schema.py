@@ -1,6 +1,7 @@
 """The catalog's tables. Each change here needs a migration, whose number becomes the format version."""
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -13,7 +14,10 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    event,
 )
+
+from resight.storage.catalog import append_only
 
 FORMAT_VERSION = "0001"
 
@@ -36,7 +40,7 @@ videos = Table(
     Column("uploader_id", Text),
     Column("uploaded_at", DateTime(timezone=True)),
     # When the present bytes were asked for.
-    Column("arrived_at", DateTime(timezone=True)),
+    Column("arrived_at", DateTime(timezone=True), index=True),
     Column("visibility", SmallInteger),
     # Of the request that gave the visibility, which need not have named a file.
     Column("visibility_revision", BigInteger),
@@ -155,6 +159,30 @@ outbox = Table(
 # What is true of the whole catalog, whatever the settings of the process that opens it.
 flags = Table("flags", metadata, Column("name", Text, primary_key=True))
 KEEPS_OUTBOX = "keeps_outbox"
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("at", DateTime(timezone=True), nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("act", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("details", JSON, nullable=False),
+    Index("ix_audit_actor_sequence", "actor", "sequence"),
+    Index("ix_audit_subject_sequence", "subject", "sequence"),
+)
+event.listen(audit, "after_create", append_only.enforce)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("rights", Text, nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("revoked_at", DateTime(timezone=True)),
+)
 
 # Work that a Kafka consumer has begun.
 attempts = Table(

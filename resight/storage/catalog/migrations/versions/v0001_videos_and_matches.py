@@ -1,7 +1,21 @@
 """Videos, their analyses, major objects and chunks, matches, copies, and what the Kafka runner keeps."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, DateTime, Double, Integer, LargeBinary, SmallInteger, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    SmallInteger,
+    Text,
+)
+
+from resight.storage.catalog import append_only
 
 revision = "0001"
 down_revision = None
@@ -20,7 +34,7 @@ def upgrade() -> None:
         Column("sha256", Text, nullable=False, index=True),
         Column("uploader_id", Text),
         Column("uploaded_at", DateTime(timezone=True)),
-        Column("arrived_at", DateTime(timezone=True)),
+        Column("arrived_at", DateTime(timezone=True), index=True),
         Column("visibility", SmallInteger),
         Column("visibility_revision", BigInteger),
     )
@@ -100,6 +114,26 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table("flags", Column("name", Text, primary_key=True))
+    audit = op.create_table(
+        "audit",
+        Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+        Column("at", DateTime(timezone=True), nullable=False),
+        Column("actor", Text, nullable=False),
+        Column("act", Text, nullable=False),
+        Column("subject", Text, nullable=False),
+        Column("details", JSON, nullable=False),
+        Index("ix_audit_actor_sequence", "actor", "sequence"),
+        Index("ix_audit_subject_sequence", "subject", "sequence"),
+    )
+    append_only.enforce(audit, op.get_bind())
+    op.create_table(
+        "tokens",
+        Column("name", Text, primary_key=True),
+        Column("digest", Text, nullable=False),
+        Column("rights", Text, nullable=False),
+        Column("created_at", DateTime(timezone=True), nullable=False),
+        Column("revoked_at", DateTime(timezone=True)),
+    )
     op.create_table(
         "attempts",
         Column("event", Text, primary_key=True),

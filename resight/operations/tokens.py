@@ -1,0 +1,43 @@
+"""Named tokens. A change holds in every server by the time that its call returns."""
+
+import secrets
+import time
+
+from resight.operations.access import LEASE_S, Right, digest_of
+from resight.operations.faults import RequestError
+from resight.storage.catalog import Catalog, tokens
+from resight.v1.audit_pb2 import Token
+
+MAX_NAME = 100
+PREFIX = "resight_"
+"""So that a secret scanner can know one, and no command takes one for an option."""
+
+
+class Tokens:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def create(self, name: str, rights: Right, actor: str) -> Token:
+        """Its secret is told this once. The name of a revoked token may be used again."""
+        if not (0 < len(name) <= MAX_NAME and name.isprintable() and name == name.strip()):
+            raise RequestError(
+                f"a token's name must be 1 to {MAX_NAME} printable characters, with no space at either end"
+            )
+        if not rights:
+            raise RequestError("a token needs at least one right")
+        secret = PREFIX + secrets.token_hex(24)
+        token = Token(name=name, rights=rights.words(), secret=secret)
+        token.created_at.GetCurrentTime()
+        if not tokens.create(self._catalog, token, digest_of(secret), actor):
+            raise RequestError(f"there is already a token named {name}: revoke it first")
+        time.sleep(LEASE_S)
+        return token
+
+    def all(self) -> list[Token]:
+        return list(tokens.by_digest(self._catalog).values())
+
+    def revoke(self, name: str, actor: str) -> None:
+        if name not in (token.name for token in self.all()):
+            raise RequestError(f"no token is named {name}")
+        tokens.revoke(self._catalog, name, actor)
+        time.sleep(LEASE_S)
