@@ -2,23 +2,33 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple
+from itertools import chain
+from operator import attrgetter
 
 from resight.consumers.embeddings import read_look
 from resight.consumers.faces import face_index
+from resight.consumers.neighbours import Neighbours
 from resight.models.arrays import Array
 from resight.reid.kinds import kind_of
 from resight.reid.similarity import Likeness, scores
 from resight.settings import Settings
-from resight.storage.catalog import dismissals, results
+from resight.storage.catalog import results
 from resight.storage.catalog.objects import current_majors
 from resight.storage.catalog.results import Candidate, MajorObject, ObjectKey
 from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Embedding
 from resight.v1.match_pb2 import ObjectMatch
+
+_KEY_ORDER = attrgetter("video_id", "revision", "object_id")
 
 
 def find_candidates(
-    majors: Sequence[MajorObject], top: int, settings: Settings, stores: Stores
+    majors: Sequence[MajorObject],
+    top: int,
+    settings: Settings,
+    stores: Stores,
+    *,
+    only_nameable: bool = False,
 ) -> list[Candidate]:
     """Return the `top` best candidates of each of one video's major objects, confident or not."""
     if not majors:
@@ -26,21 +36,40 @@ def find_candidates(
     # While the model is being changed an object has embeddings of both, with those in force first.
     video_id, model_id = majors[0].key.video_id, majors[0].embeddings[0].model_id
     limit = max(top, settings.matching.candidates)
+    neighbours = Neighbours(video_id, limit, settings.matching, stores, only_nameable)
     proposed: dict[str, set[ObjectKey]] = {major.key.object_id: set() for major in majors}
     embeddings = [one for major in majors for one in major.embeddings if one.model_id == model_id]
-    for embedding, hits in zip(embeddings, stores.index().nearest(embeddings, limit, video_id), strict=True):
-        proposed[embedding.object_id].update(hit.key for hit in hits)
+
+    def by_look(some: Sequence[Embedding], count: int) -> list[list[ObjectKey]]:
+        return [[hit.key for hit in hits] for hits in stores.index().nearest(some, count, video_id)]
+
+    for embedding, keys in neighbours.of(embeddings, by_look):
+        proposed[embedding.object_id].update(keys)
 
     faces: dict[ObjectKey, Array] = {}
     if index := face_index(settings, stores):
         faces = index.of(major.key for major in majors if kind_of(major.label) == "person")
-        for key, face in faces.items():
-            proposed[key.object_id].update(index.nearest(face, limit, video_id))
-        faces |= index.of({other for key in faces for other in proposed[key.object_id]})
 
-    dismissed = dismissals.dismissed_with(stores.catalog, video_id)
-    keys = {key for near in proposed.values() for key in near if key.video_id not in dismissed}
-    others = current_majors(stores.catalog, keys)
+        def by_face(some: Sequence[ObjectKey], count: int) -> list[list[ObjectKey]]:
+            return [index.nearest(faces[key], count, video_id) for key in some]
+
+        for key, keys in neighbours.of(list(faces), by_face):
+            proposed[key.object_id].update(keys)
+        faces |= index.of({other for key in faces for other in proposed[key.object_id]})
+    return score_candidates(majors, proposed, faces, top, settings, stores)
+
+
+def score_candidates(
+    majors: Sequence[MajorObject],
+    proposed: Mapping[str, set[ObjectKey]],
+    faces: Mapping[ObjectKey, Array],
+    top: int,
+    settings: Settings,
+    stores: Stores,
+) -> list[Candidate]:
+    """The `top` best of those proposed for each object's id that are still current."""
+    model_id = majors[0].embeddings[0].model_id
+    others = current_majors(stores.catalog, chain.from_iterable(proposed.values()))
     likenesses = {
         key: likeness
         for key, other in others.items()
@@ -49,13 +78,21 @@ def find_candidates(
 
     candidates = []
     for major in majors:
-        near = sorted(proposed[major.key.object_id] & likenesses.keys(), key=astuple)
+        near = sorted(proposed[major.key.object_id] & likenesses.keys(), key=_KEY_ORDER)
         found = scores(
             _likeness(major, model_id, faces), [likenesses[key] for key in near], settings.reid.scoring
         )
         ranked = sorted(zip(near, found.tolist(), strict=True), key=lambda pair: -pair[1])
         candidates += [_candidate(major, others[key], score, settings) for key, score in ranked[:top]]
     return candidates
+
+
+def best_matches(
+    majors: Sequence[MajorObject], top: int, settings: Settings, stores: Stores
+) -> list[ObjectMatch]:
+    """Each object's `top` candidates among the videos that recommendations may name, best first."""
+    found = find_candidates(majors, top, settings, stores, only_nameable=True)
+    return sorted((each.match for each in found), key=best_first)
 
 
 def matches_to_record(majors: Sequence[MajorObject], settings: Settings, stores: Stores) -> list[Candidate]:

@@ -1,6 +1,6 @@
 """Answers other services' questions, a page at a time. Ids are taken as they are, never as paths."""
 
-from resight.consumers.candidates import best_first, find_candidates
+from resight.consumers.candidates import best_matches
 from resight.consumers.kafka.requests import MAX_ID_BYTES
 from resight.errors import UnknownVideoError
 from resight.operations import names, paging
@@ -10,7 +10,6 @@ from resight.operations.related import related_videos
 from resight.settings import Settings
 from resight.storage.catalog import listing, recommendations, results
 from resight.storage.catalog.recommendations import START, Position
-from resight.storage.catalog.results import MajorObject
 from resight.storage.stores import Stores
 from resight.v1 import video_service_pb2 as calls
 from resight.v1.match_pb2 import Copy, Matches, ObjectMatch
@@ -18,8 +17,6 @@ from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PENDING
 
 MAX_BATCH = 100
 DEFAULT_TOP = 10
-MAX_CANDIDATES = 4000
-"""How far the search for similar objects goes past those of private videos."""
 
 
 class Lookups:
@@ -77,7 +74,8 @@ class Lookups:
             if request.object_id not in majors:
                 raise UnknownObjectError(f"{video_id} has no major object with the id {request.object_id}")
             top = paging.size_of(request.top, DEFAULT_TOP)
-            similar.objects.extend(paging.fitting(self._similar(majors[request.object_id], top)))
+            found = best_matches([majors[request.object_id]], top, self._settings, self._stores)
+            similar.objects.extend(paging.fitting(found))
         return calls.FindSimilarObjectsResponse(matches=similar)
 
     def get_related_videos(self, request: calls.GetRelatedVideosRequest) -> calls.GetRelatedVideosResponse:
@@ -105,17 +103,6 @@ class Lookups:
         copies = sum(isinstance(each, Copy) for each in page)
         del found.objects[len(page) - copies :], found.copies[copies:]
         return calls.GetMatchesResponse(matches=found, next_page_token=token)
-
-    def _similar(self, major: MajorObject, top: int) -> list[ObjectMatch]:
-        """Look further for as long as private videos take the places."""
-        asked = top
-        while True:
-            found = [each.match for each in find_candidates([major], asked, self._settings, self._stores)]
-            named = listing.nameable(self._stores.catalog, {match.other_video_id for match in found})
-            kept = sorted((match for match in found if match.other_video_id in named), key=best_first)
-            if len(kept) >= top or len(found) < asked or asked == MAX_CANDIDATES:
-                return kept[:top]
-            asked = min(4 * asked, MAX_CANDIDATES)
 
 
 def checked_id(text: str, field: str = "video_id") -> str:

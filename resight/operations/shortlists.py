@@ -9,7 +9,6 @@ from resight.search.terms import example_vectors, shortlist
 from resight.settings.search import ShortlistSettings
 from resight.storage.catalog import chunks, scopes
 from resight.storage.catalog.chunks import ChunkRecord
-from resight.storage.catalog.results import IDS_PER_QUERY
 from resight.storage.catalog.scopes import Scope
 from resight.storage.stores import Stores
 
@@ -55,12 +54,7 @@ def draw_shortlist(
         above = ranked[-1][1] if len(ranked) == limit else None
         ranked = shortlist([ranked, index.best(query, limit, within=within, above=above)])[:limit]
 
-    chunk_ids = [chunk_id for chunk_id, _ in ranked]
-    records = [
-        record
-        for start in range(0, len(chunk_ids), IDS_PER_QUERY)
-        for record in chunks.current(catalog, chunk_ids[start : start + IDS_PER_QUERY], *scope.on_chunks())
-    ]
+    records = chunks.current(catalog, [chunk_id for chunk_id, _ in ranked], *scope.on_chunks())
     return Shortlist(list(dict.fromkeys(records + whole))[:length], total, timed_out)
 
 

@@ -1,6 +1,6 @@
 """Settings of the index's graphs, and of the parts in which Edge keeps a collection.
 
-All but those of queries are fixed when a collection is made: `resight reindex --from-scratch` applies them.
+Edge applies a change to the parts that it builds from then on, and a server to the collections that it makes.
 """
 
 from pydantic import Field, PositiveInt

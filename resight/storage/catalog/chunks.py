@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
+from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import chunks, copy_groups
 from resight.v1.analysis_pb2 import Features, Keyframe
@@ -38,7 +39,7 @@ _IN_STRETCH = _RECORDS.where(
 _WITH_GROUPS = (
     _RECORDS.add_columns(copy_groups.c.earliest_id)
     .outerjoin(copy_groups, copy_groups.c.video_id == chunks.c.video_id)
-    .where(chunks.c.chunk_id.in_(bindparam("ids", expanding=True)))
+    .where(chunks.c.chunk_id.in_(IDS))
 )
 
 
@@ -86,15 +87,15 @@ def chunks_of(
 def current(
     catalog: Catalog, chunk_ids: Sequence[str], *conditions: ColumnElement[bool]
 ) -> list[ChunkRecord]:
-    """In the order given, less those of replaced, failed and deleted videos. Give IDS_PER_QUERY at most."""
-    found = {each.chunk_id: each for each in records(catalog, chunks.c.chunk_id.in_(chunk_ids), *conditions)}
+    """In the order given, less those of replaced, failed and deleted videos."""
+    rows = rows_for(catalog, _RECORDS.where(chunks.c.chunk_id.in_(IDS), *conditions), chunk_ids)
+    found = {row.chunk_id: ChunkRecord(*row) for row in rows}
     return [found[chunk_id] for chunk_id in chunk_ids if chunk_id in found]
 
 
 def with_groups(catalog: Catalog, chunk_ids: Sequence[str]) -> list[tuple[ChunkRecord, str | None]]:
     """The same, each with the earliest video of its own video's group of copies, if it is in one."""
-    with catalog.reading() as connection:
-        found = {row.chunk_id: row for row in connection.execute(_WITH_GROUPS, {"ids": chunk_ids})}
+    found = {row.chunk_id: row for row in rows_for(catalog, _WITH_GROUPS, chunk_ids)}
     return [(ChunkRecord(*row[:-1]), row.earliest_id) for each in chunk_ids if (row := found.get(each))]
 
 

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
+from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog, take_turn
 from resight.storage.catalog.schema import chunks, copies, copy_groups, videos
 from resight.storage.catalog.videos import FIRST_SEEN, PAGE
@@ -17,6 +18,7 @@ from resight.storage.catalog.videos import FIRST_SEEN, PAGE
 _TURN = int.from_bytes(b"groups")
 """A change to a group touches videos whose rows the caller does not hold, so such changes take turns."""
 _IS_LINK = copies.c.whole_sides > 0
+_BY_ID = select(copy_groups).where(copy_groups.c.video_id.in_(IDS))
 
 
 def join(connection: Connection, video_id: str, whole_sides: Mapping[str, int]) -> None:
@@ -61,11 +63,7 @@ def regroup(connection: Connection, video_id: str) -> None:
 
 def earliest_of(catalog: Catalog, video_ids: Collection[str]) -> dict[str, str]:
     """For each of some videos that is in a group, that group's earliest."""
-    listed, found = list(video_ids), {}
-    with catalog.reading() as connection:
-        for start in range(0, len(listed), PAGE):
-            found.update(_read(connection, listed[start : start + PAGE]))
-    return found
+    return {row.video_id: row.earliest_id for row in rows_for(catalog, _BY_ID, video_ids)}
 
 
 def name_of(video_id: ColumnElement[str]) -> ColumnElement[str]:
@@ -161,7 +159,7 @@ def _earliest(connection: Connection, which: ColumnElement[bool]) -> str:
 
 
 def _read(connection: Connection, video_ids: Collection[str]) -> dict[str, str]:
-    rows = connection.execute(select(copy_groups).where(copy_groups.c.video_id.in_(video_ids)))
+    rows = connection.execute(_BY_ID, {"ids": list(video_ids)})
     return {row.video_id: row.earliest_id for row in rows}
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from sqlalchemy import Row, and_, func, select
 
+from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.results import IDS_PER_QUERY, ObjectKey
+from resight.storage.catalog.results import ObjectKey
 from resight.storage.catalog.schema import analyses, major_objects, videos
 from resight.v1.analysis_pb2 import Features
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE
@@ -21,6 +22,9 @@ MAY_BE_NAMED = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE)
 """Holds of the videos that another video's recommendations may name."""
 
 _PRESENT = select(videos).where(EXISTS)
+_BY_ID = select(videos.c.video_id).where(videos.c.video_id.in_(IDS))
+_NAMEABLE = _BY_ID.where(EXISTS, MAY_BE_NAMED)
+_UPLOADERS = _BY_ID.add_columns(videos.c.uploader_id)
 
 
 def page(
@@ -74,31 +78,19 @@ def some_finished_objects(catalog: Catalog) -> list[ObjectKey]:
 
 
 def nameable(catalog: Catalog, video_ids: Collection[str]) -> set[str]:
-    query = select(videos.c.video_id).where(EXISTS, MAY_BE_NAMED)
-    listed, found = list(video_ids), set[str]()
-    with catalog.reading() as connection:
-        for start in range(0, len(listed), IDS_PER_QUERY):
-            some = videos.c.video_id.in_(listed[start : start + IDS_PER_QUERY])
-            found.update(connection.scalars(query.where(some)))
-    return found
+    return {row.video_id for row in rows_for(catalog, _NAMEABLE, video_ids)}
 
 
 def uploaders(catalog: Catalog, video_ids: Collection[str]) -> dict[str, str | None]:
-    query = select(videos.c.video_id, videos.c.uploader_id).where(videos.c.video_id.in_(video_ids))
-    with catalog.reading() as connection:
-        return {row.video_id: row.uploader_id for row in connection.execute(query)}
+    return {row.video_id: row.uploader_id for row in rows_for(catalog, _UPLOADERS, video_ids)}
 
 
 def revisions_with_points(catalog: Catalog, video_ids: Collection[str]) -> dict[str, int | None]:
     """For each video that was ever known, the one revision that belongs in the index, if any does."""
-    query = select(videos.c.video_id, videos.c.revision, videos.c.status)
-    with catalog.reading() as connection:
-        return {
-            video_id: None if status in (STATUS_FAILED, STATUS_DELETED) else revision
-            for video_id, revision, status in connection.execute(
-                query.where(videos.c.video_id.in_(video_ids))
-            )
-        }
+    return {
+        row.video_id: None if row.status in (STATUS_FAILED, STATUS_DELETED) else row.revision
+        for row in rows_for(catalog, _BY_ID.add_columns(videos.c.revision, videos.c.status), video_ids)
+    }
 
 
 def _video(row: Row[Any], **found: Any) -> Video:

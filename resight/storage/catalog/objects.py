@@ -5,24 +5,23 @@ from dataclasses import asdict
 
 from sqlalchemy import select
 
+from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.results import IDS_PER_QUERY, MajorObject, ObjectKey
+from resight.storage.catalog.results import MajorObject, ObjectKey
 from resight.storage.catalog.schema import major_objects
 from resight.v1.analysis_pb2 import Features
+
+_BY_ID = select(major_objects).where(major_objects.c.object_id.in_(IDS))
 
 
 def current_majors(catalog: Catalog, keys: Iterable[ObjectKey]) -> dict[ObjectKey, MajorObject]:
     """Those of replaced, failed and deleted videos are left out."""
     wanted = set(keys)
-    object_ids = list({key.object_id for key in wanted})
-    found = {}
-    with catalog.reading() as connection:
-        for start in range(0, len(object_ids), IDS_PER_QUERY):
-            some = major_objects.c.object_id.in_(object_ids[start : start + IDS_PER_QUERY])
-            for row in connection.execute(select(major_objects).where(some)):
-                if (key := ObjectKey(row.video_id, row.revision, row.object_id)) in wanted:
-                    found[key] = MajorObject(key, row.label, Features.FromString(row.embeddings).embeddings)
-    return found
+    return {
+        key: MajorObject(key, row.label, Features.FromString(row.embeddings).embeddings)
+        for row in rows_for(catalog, _BY_ID, {key.object_id for key in wanted})
+        if (key := ObjectKey(row.video_id, row.revision, row.object_id)) in wanted
+    }
 
 
 def set_embeddings(catalog: Catalog, majors: Iterable[MajorObject]) -> None:

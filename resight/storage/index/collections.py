@@ -55,8 +55,7 @@ class Collections:
         """
         if name in self._ensured:
             return
-        if not self.exists(name):
-            self._call("create", name, tuning.collection(size, self._settings))
+        self._call("create", name, tuning.collection(size, self._settings))
         for field, kind in fields.items():
             self._call("index_field", name, field, tuning.field_index(kind))
         self._ensured[name] = size, fields

@@ -58,6 +58,9 @@ class Server:
         return self._client.collection_exists(name)
 
     def create(self, name: str, config: Json) -> None:
+        """Unless it is there."""
+        if self.exists(name):
+            return
         made = models.CreateCollection(**{key: value for key, value in config.items() if key != "parts"})
         try:
             self._client.create_collection(

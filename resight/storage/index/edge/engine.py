@@ -34,8 +34,10 @@ class Engine:
         return (self._folder / name / LIST).exists()
 
     def create(self, name: str, config: Json) -> None:
+        """If it is there, its later parts take the new tuning."""
         if not self.exists(name):
             Parts.create(self._folder / name, config)
+        self._collection(name).parts.tune(config)
 
     def drop(self, name: str) -> None:
         (self._folder / name / LIST).unlink(missing_ok=True)

@@ -77,6 +77,12 @@ class Parts:
     def load(self, name: str, built_with: int | None) -> Part:
         return Part(name, edge.EdgeShard.load(str(self.folder / name)), built_with)
 
+    def tune(self, config: Json) -> None:
+        tuned = self.config | {key: config[key] for key in ("parts", "hnsw_config") if key in config}
+        if tuned != self.config:
+            self.config = tuned
+            self._list(self.all)
+
     def index_field(self, name: str, schema: Json) -> None:
         if self.fields.get(name) != schema:
             for part in self.all:
