@@ -113,12 +113,11 @@ class Library:
             return recorded
         if top < 1:
             raise ValueError(f"top must be at least 1, not {top}")
-        from resight.consumers.candidates import best_first, find_candidates
+        from resight.consumers.candidates import best_matches
 
         majors = results.majors_of(self._stores.catalog, record.video_id)
-        found = [each.match for each in find_candidates(majors, top, self.settings, self._stores)]
         recorded.ClearField("objects")
-        recorded.objects.extend(sorted(found, key=best_first))
+        recorded.objects.extend(best_matches(majors, top, self.settings, self._stores))
         return recorded
 
     def duplicates(self) -> Iterator[CopyGroup]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import Row, Select, Text, bindparam
+from sqlalchemy import Select, Text, bindparam
 
 from resight.storage.catalog.database import Catalog
 
@@ -13,7 +13,7 @@ AT_ONCE = 5000
 """Well under the number of parameters that SQLite and PostgreSQL accept."""
 
 
-def rows_for(catalog: Catalog, query: Select[*tuple[Any, ...]], ids: Iterable[str]) -> list[Row[Any]]:
+def rows_for(catalog: Catalog, query: Select[*tuple[Any, ...]], ids: Iterable[str]) -> list[Any]:
     """The rows of a query that holds `IDS`, from one snapshot."""
     listed = list(ids)
     if not listed:

@@ -68,11 +68,8 @@ def count(catalog: Catalog) -> int:
 def some_finished_objects(catalog: Catalog) -> list[ObjectKey]:
     """Major objects that must be in the index. Their ids are hashes, so the first are a fair sample."""
     majors = major_objects.c
-    query = (
-        select(majors.video_id, majors.revision, majors.object_id)
-        .join(videos, videos.c.video_id == majors.video_id)
-        .where(videos.c.status == STATUS_DONE)
-    )
+    status = select(videos.c.status).where(videos.c.video_id == majors.video_id).scalar_subquery()
+    query = select(majors.video_id, majors.revision, majors.object_id).where(status == STATUS_DONE)
     with catalog.reading() as connection:
         return [ObjectKey(*row) for row in connection.execute(query.order_by(majors.object_id).limit(SAMPLE))]
 

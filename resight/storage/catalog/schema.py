@@ -37,13 +37,14 @@ videos = Table(
     Column("uri", Text, nullable=False, index=True),
     Column("stamp", Text, nullable=False),
     Column("sha256", Text, nullable=False, index=True),
-    Column("uploader_id", Text),
-    Column("uploaded_at", DateTime(timezone=True)),
+    Column("uploader_id", Text, index=True),
+    Column("uploaded_at", DateTime(timezone=True), index=True),
     # When the present bytes were asked for.
     Column("arrived_at", DateTime(timezone=True), index=True),
     Column("visibility", SmallInteger),
     # Of the request that gave the visibility, which need not have named a file.
     Column("visibility_revision", BigInteger),
+    Index("ix_videos_status_video_id", "status", "video_id"),
 )
 
 # A Features message, without its upload, embeddings and chunks.
@@ -117,6 +118,8 @@ copies = Table(
     Column("whole_sides", SmallInteger, nullable=False),
     # A Copy message, without which video came first.
     Column("copy", LargeBinary, nullable=False),
+    # A viral clip's earliest video has a row for every copy, and a page reads only the best.
+    Index("ix_copies_video_id_score", "video_id", "score"),
 )
 
 # A row for each video that is in a group of copies.

@@ -32,11 +32,12 @@ def upgrade() -> None:
         Column("uri", Text, nullable=False, index=True),
         Column("stamp", Text, nullable=False),
         Column("sha256", Text, nullable=False, index=True),
-        Column("uploader_id", Text),
-        Column("uploaded_at", DateTime(timezone=True)),
+        Column("uploader_id", Text, index=True),
+        Column("uploaded_at", DateTime(timezone=True), index=True),
         Column("arrived_at", DateTime(timezone=True), index=True),
         Column("visibility", SmallInteger),
         Column("visibility_revision", BigInteger),
+        Index("ix_videos_status_video_id", "status", "video_id"),
     )
     op.create_table(
         "analyses",
@@ -88,6 +89,7 @@ def upgrade() -> None:
         Column("score", Double, nullable=False),
         Column("whole_sides", SmallInteger, nullable=False),
         Column("copy", LargeBinary, nullable=False),
+        Index("ix_copies_video_id_score", "video_id", "score"),
     )
     op.create_table(
         "copy_groups",
