@@ -18,6 +18,7 @@ from pydantic_settings import (
 from pydantic_settings.sources import InitSettingsSource
 
 from resight.errors import ResightError
+from resight.settings.console import ConsoleSettings
 from resight.settings.copies import CopySettings
 from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettings
 from resight.settings.reid import ReidSettings
@@ -67,6 +68,7 @@ class Settings(BaseSettings):
 
     training: TrainingSettings = TrainingSettings()
     api: ApiSettings = ApiSettings()
+    console: ConsoleSettings = ConsoleSettings()
     fetching: FetchingSettings = FetchingSettings()
     stores: StoreSettings = StoreSettings()
     inference: InferenceSettings = InferenceSettings()
