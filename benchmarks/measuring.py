@@ -3,20 +3,21 @@
 A part is a function `rows(bench: Bench) -> Iterator[Row]`, listed in `benchmarks/__main__.py`.
 """
 
+import os
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import av
 import psutil
 
 RESIGHT = [sys.executable, "-m", "resight"]
-_SAMPLE_EVERY_S = 0.5
+SAMPLE_EVERY_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,37 +46,85 @@ class Measure:
     output: str
 
 
+@dataclass(frozen=True)
+class Ingest:
+    wall_s: float
+    peak_bytes: int
+    stored_bytes: int
+
+
+@dataclass
+class Usage:
+    cpu_s: float = 0
+    resident_bytes: int = 0
+    open_files: int = 0
+    threads: int = 0
+    processes: int = 0
+
+
+def family(pid: int) -> list[psutil.Process]:
+    """A process and all that it started, or none once it has ended."""
+    with suppress(psutil.Error):
+        return [parent := psutil.Process(pid), *parent.children(recursive=True)]
+    return []
+
+
+def usage(processes: Sequence[psutil.Process]) -> Usage:
+    total = Usage()
+    for process in processes:
+        with suppress(psutil.Error), process.oneshot():
+            total.cpu_s += sum(process.cpu_times()[:4])
+            total.resident_bytes += process.memory_info().rss
+            total.open_files += process.num_fds()
+            total.threads += process.num_threads()
+            total.processes += 1
+    return total
+
+
+@contextmanager
+def watching_memory(pid: int) -> Iterator[list[int]]:
+    """Gathers samples of a family's resident bytes while the block runs."""
+    samples, ended = [0], threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(SAMPLE_EVERY_S):
+            samples.append(usage(family(pid)).resident_bytes)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield samples
+    finally:
+        ended.set()
+
+
 def measure(command: Sequence[str | Path]) -> Measure:
-    samples, ended, started = [0], threading.Event(), time.perf_counter()
-
-    def watch(parent: psutil.Process) -> None:
-        while not ended.wait(_SAMPLE_EVERY_S):
-            with suppress(psutil.Error):
-                samples.append(
-                    sum(one.memory_info().rss for one in [parent, *parent.children(recursive=True)])
-                )
-
-    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        threading.Thread(target=watch, args=[process], daemon=True).start()
+    started = time.perf_counter()
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process,
+        watching_memory(process.pid) as samples,
+    ):
         output, _ = process.communicate()
-    ended.set()
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return Measure(time.perf_counter() - started, max(samples), output)
 
 
-def loop(source: Path, target: Path, at_least_s: float = 0.001) -> float:
-    """Copy a video's packets end to end until it is long enough, and return its length in seconds."""
-    with av.open(str(source)) as container, av.open(str(target), "w") as output:
-        output.metadata["title"] = target.name  # so that no two targets have the same bytes
-        own = container.streams.video[0]
-        stream, ticks = output.add_stream_from_template(own), 0
-        while ticks * own.time_base < at_least_s:
-            start = ticks
-            container.seek(0)
-            for packet in container.demux(own):
-                if packet.dts is not None:
-                    ticks += packet.duration
-                    packet.pts, packet.dts, packet.stream = packet.pts + start, packet.dts + start, stream
-                    output.mux(packet)
-        return float(ticks * own.time_base)
+def ingest(*arguments: str | Path) -> Ingest:
+    """A whole `resight ingest` into an empty data folder, start-up included."""
+    with TemporaryDirectory() as data:
+        result = measure([*RESIGHT, "ingest", *arguments, "--data", data])
+        return Ingest(result.wall_s, result.peak_bytes, bytes_on_disk(Path(data)))
+
+
+def bytes_on_disk(folder: Path) -> int:
+    """Files may come and go meanwhile."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).lstat().st_blocks * 512
+    return total
+
+
+def gigabytes(count: float) -> str:
+    return f"{count / 1e9:.2f} GB"

@@ -1,48 +1,102 @@
-"""Times a whole `resight ingest`, start-up included, against the assembled stack on the same videos.
-
-    python -m benchmarks.speed VIDEO...
-
-resight takes the videos once, then four times over with distinct bytes. The stack's models are loaded
-before its clock starts, so its rate does not depend on the amount.
-"""
+"""Times whole runs of `resight ingest`, start-up included."""
 
 import sys
-from itertools import product
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import RESIGHT, loop, measure
+import av
 
-RUNS_BY_REPEATS = {1: 3, 4: 1}
+from benchmarks import inputs
+from benchmarks.measuring import RESIGHT, Bench, Row, gigabytes, ingest, measure
+from resight.settings.cores import available_cores
+
+GOALS = {"default": "12×", "fast": "20×", "thorough": ""}
+REPEATS = 4
+RUNS = 3
+"""Of a brief command, whose median is taken."""
 
 
-def time_ingest(videos: list[str], repeats: int, runs: int, stack_rate: float) -> None:
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch, "videos")
-        folder.mkdir()
-        sources = enumerate(product(range(repeats), videos))
-        seconds = sum(loop(Path(video), folder / f"{number:03}.mp4") for number, (_, video) in sources)
-        ingests = [measure([*RESIGHT, "ingest", folder, "--data", f"{scratch}/{run}"]) for run in range(runs)]
-    rate = seconds / median(ingest.wall_s for ingest in ingests)
-    print(
-        f"{seconds:.0f} s of video: {rate:.2f} × real time, {rate / stack_rate:.1f} × the stack,",
-        f"{max(ingest.peak_bytes for ingest in ingests) / 1e9:.2f} GB at most",
+def against_the_stack(bench: Bench) -> Iterator[Row]:
+    """The stack's models are loaded before its clock starts, so its rate does not depend on the amount."""
+    clips, runs = inputs.clips(bench), 1 if bench.trial else RUNS
+    stack_rate = float(measure([sys.executable, "-m", "benchmarks.assembled_stack", *clips]).output)
+    yield Row("The assembled stack", "", f"{stack_rate:.2f}× real time")
+
+    for preset, goal in GOALS.items():
+        options = [] if preset == "default" else ["--preset", preset]
+        warm_up(bench, *options)
+        sizes = [(REPEATS, 1), (1, runs)] if goal and not bench.trial else [(1, 1)]
+        for repeats, count in sizes:
+            folder = inputs.repeated(bench, repeats)
+            seconds = inputs.duration_s(folder.iterdir())
+            results = [ingest(folder, *options) for _ in range(count)]
+            rate = seconds / median(result.wall_s for result in results)
+            yield Row(
+                f"{preset.capitalize()}, {seconds:.0f} s of video, against the stack",
+                goal,
+                f"**{rate / stack_rate:.1f}×**; {rate:.1f}× real time; {gigabytes(results[0].peak_bytes)}",
+            )
+
+    with TemporaryDirectory() as data:
+        measure([*RESIGHT, "ingest", inputs.two_seconds(bench), "--data", data])
+        show_s, torch_s = (
+            median(measure(command).wall_s for _ in range(runs))
+            for command in ([*RESIGHT, "show", "--data", data], [sys.executable, "-c", "import torch"])
+        )
+    yield Row("Time of `resight show`, against importing torch", "", f"{show_s / torch_s:.2f}×")
+
+
+def variety(bench: Bench) -> Iterator[Row]:
+    warm_up(bench)
+    for name, video in list(inputs.variety(bench)):
+        yield _beside_the_floor(name, video, [video])
+
+
+def thousand(bench: Bench) -> Iterator[Row]:
+    warm_up(bench)
+    count = 20 if bench.trial else 1000
+    folder = inputs.short_clips(bench, count)
+    yield _beside_the_floor(f"{count:,} clips of one second", folder, list(folder.iterdir()))
+
+
+def hour(bench: Bench) -> Iterator[Row]:
+    warm_up(bench)
+    minutes = 0.5 if bench.trial else 60
+    videos = [inputs.looped(bench, length) for length in (minutes / 10, minutes)]
+    short_s, long_s = (inputs.duration_s([video]) for video in videos)
+    short, long = map(ingest, videos)
+    lengths = f"{long_s / 60:.0f} minutes, against {short_s / 60:.0f}"
+    yield Row(
+        f"Speed over {long_s / 60:.0f} minutes", "", _speeds(long_s / long.wall_s, [inputs.joined(bench)])
+    )
+    yield Row(f"Time for {lengths}", "at most 11×", f"{long.wall_s / short.wall_s:.1f}×")
+    yield Row(f"Peak memory for {lengths}", "at most 1.2×", f"{long.peak_bytes / short.peak_bytes:.2f}×")
+    yield Row(f"Peak memory for {long_s / 60:.0f} minutes", "2 GB", gigabytes(long.peak_bytes))
+    yield Row(
+        "Blobs, catalog and index for an hour", "300 MB", f"{long.stored_bytes / long_s * 3600 / 1e6:.0f} MB"
     )
 
 
-def main(videos: list[str]) -> None:
-    with TemporaryDirectory() as data:
-        measure([*RESIGHT, "ingest", videos[0], "--data", data])  # compiles the networks if need be
-        show_s = median(measure([*RESIGHT, "show", videos[0], "--data", data]).wall_s for _ in range(3))
-    torch_s = median(measure([sys.executable, "-c", "import torch"]).wall_s for _ in range(3))
-    print(f"show: {show_s / torch_s:.2f} of the time of importing torch")
-
-    stack_rate = float(measure([sys.executable, "-m", "benchmarks.assembled_stack", *videos]).output)
-    print(f"the assembled stack: {stack_rate:.2f} × real time")
-    for repeats, runs in RUNS_BY_REPEATS.items():
-        time_ingest(videos, repeats, runs, stack_rate)
+def warm_up(bench: Bench, *options: str) -> None:
+    """Compile the networks if need be, and read the programs from the disk."""
+    ingest(inputs.two_seconds(bench), *options)
 
 
-if __name__ == "__main__":
-    main(sys.argv[1:])
+def _beside_the_floor(name: str, path: Path, videos: Sequence[Path]) -> Row:
+    result, seconds = ingest(path), inputs.duration_s(videos)
+    return Row(name, "", f"{_speeds(seconds / result.wall_s, videos)}; {gigabytes(result.peak_bytes)}")
+
+
+def _speeds(rate: float, videos: Sequence[Path]) -> str:
+    """The floor is the CPU time of decoding every frame on one thread, as if spread evenly over the cores."""
+    started = time.process_time()
+    for video in videos:
+        with av.open(video) as container:
+            container.streams.video[0].thread_count = 1
+            deque(container.decode(video=0), maxlen=0)
+    floor_s = (time.process_time() - started) / available_cores()
+    return f"**{rate:.1f}×** real time; decoding alone {inputs.duration_s(videos) / floor_s:.0f}×"
