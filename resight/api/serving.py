@@ -10,6 +10,7 @@ from resight.api import search, videos
 from resight.api.server import Server
 from resight.errors import StoreError
 from resight.monitoring import serve_monitoring
+from resight.operations import retention
 from resight.operations.access import Access
 from resight.operations.intake import Intake, Queue
 from resight.operations.lookups import Lookups
@@ -44,6 +45,7 @@ def serving(settings: Settings) -> Iterator[str]:
             threading.Thread(
                 target=_watch, args=(stores, server, stopping), name="probe", daemon=True
             ).start()
+            parts.enter_context(retention.applied(settings))
             logger.info("Serving gRPC on %s", server.address)
             yield server.address
         finally:

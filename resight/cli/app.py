@@ -1,12 +1,12 @@
 """The list of commands, and how their faults reach the user."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from resight.cli import consume, corrections, events, service, terminal, upkeep
+from resight.cli import access, consume, corrections, events, service, terminal, upkeep
 from resight.cli.changes import delete, ingest
+from resight.cli.commands import Commands
 from resight.cli.copies import duplicates
 from resight.cli.demo import demo
 from resight.cli.evaluate import evaluate
@@ -15,29 +15,16 @@ from resight.cli.search import search
 from resight.cli.train import train
 from resight.errors import ResightError
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
-_COMMANDS: list[Callable[..., None]] = [
-    demo,
-    ingest,
-    show,
-    matches,
-    duplicates,
-    search,
-    render,
-    delete,
-    evaluate,
-    train,
-    corrections.dismiss,
-]
-for command in (*_COMMANDS, *service.COMMANDS):
-    app.command()(command)
-for command in (consume.consume, events.submit, events.export, consume.migrate):
-    app.command()(command)
-for command in (upkeep.backup, upkeep.restore, upkeep.compact, upkeep.download_models):
-    app.command()(command)
-for group in (consume.topics, events.dead_letters, corrections.faces):
+app = Commands("resight", "Finds the videos that share an object or footage, and judges them against banks.")
+for command in (
+    *(demo, ingest, show, matches, duplicates, search, render, delete, corrections.dismiss),
+    *(evaluate, train, access.audit),
+    *(service.serve, consume.consume, events.submit, events.export),
+    *(service.doctor, service.reindex, consume.migrate, upkeep.download_models),
+    *(upkeep.backup, upkeep.restore, upkeep.expire, upkeep.compact),
+):
+    app.add(command)
+for group in (access.token, consume.topics, events.dead_letters, corrections.faces):
     app.add_typer(group)
 
 
@@ -55,7 +42,7 @@ def _resight(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Finds each video's shots and major objects, and the other videos that show the identical object."""
+    pass
 
 
 def run() -> int | str | None:

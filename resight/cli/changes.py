@@ -9,30 +9,27 @@ import typer
 
 from resight.cli import tables, terminal
 from resight.cli.each import answers
-from resight.cli.options import Config, Data, Json, Set, settings_from
+from resight.cli.options import Json
 from resight.errors import ResightError
 from resight.operations.library import Library
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Outcome
 
 
 def ingest(
+    library: Library,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Files and folders.")],
     id_prefix: Annotated[str, typer.Option(metavar="TEXT", help="Put before each path to make its id.")] = "",
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace videos whose bytes have changed.")
     ] = False,
     as_json: Json = False,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """Find the shots, objects and matches of video files.
 
     A bad file stops nothing else, and makes the exit status 1. After an interruption, the same command
     carries on.
     """
-    with Library(settings_from(data, config, assignments)) as library:
-        outcomes = ingest_and_report(library, paths, as_json, id_prefix=id_prefix, replace=replace)
+    outcomes = ingest_and_report(library, paths, as_json, id_prefix=id_prefix, replace=replace)
     if any(outcome.status != STATUS_DONE for outcome in outcomes):
         raise typer.Exit(1)
 
@@ -63,22 +60,17 @@ def ingest_and_report(
     if analysed and not as_json:
         with answers(library, analysed, library.show) as videos:
             tables.print_overview(library, videos)
-    terminal.tell(", ".join(f"{count} {word}" for word, count in tally.most_common()) + ".")
+    terminal.tell_tally(tally)
     return outcomes
 
 
 def delete(
+    library: Library,
     ids: Annotated[list[str], typer.Argument(metavar="ID")],
     as_json: Json = False,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """Erase videos and all that came from them. Their own files are left alone."""
-    with (
-        Library(settings_from(data, config, assignments)) as library,
-        answers(library, ids, library.delete) as outcomes,
-    ):
+    with answers(library, ids, library.delete) as outcomes:
         for outcome in outcomes:
             if as_json:
                 terminal.print_json(outcome)

@@ -7,30 +7,27 @@ from typing import Annotated
 import typer
 
 from resight.cli import terminal
-from resight.cli.options import Config, Data, Json, Set, settings_from
+from resight.cli.options import Json
 from resight.cli.tables import COPY_HEADINGS, copy_cells
 from resight.operations.library import Library
 from resight.v1.match_pb2 import CopyGroup
 
 
 def duplicates(
+    library: Library,
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw aligned frames, as .jpg, .png or .webp.")
     ] = None,
     as_json: Json = False,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """List the groups of videos that are copies of each other, the earliest first."""
-    with Library(settings_from(data, config, assignments)) as library:
-        if sheet:
-            library.copies_sheet(library.duplicates(), sheet)
-        if as_json:
-            for group in library.duplicates():
-                terminal.print_json(group)
-        else:
-            terminal.print_table(("Group", "Video", *COPY_HEADINGS), _rows(library.duplicates()))
+    if sheet:
+        library.copies_sheet(library.duplicates(), sheet)
+    if as_json:
+        for group in library.duplicates():
+            terminal.print_json(group)
+    else:
+        terminal.print_table(("Group", "Video", *COPY_HEADINGS), _rows(library.duplicates()))
     if sheet:
         terminal.tell(f"Wrote {sheet}")
 

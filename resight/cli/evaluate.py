@@ -10,20 +10,18 @@ from typing import Annotated
 import typer
 
 from resight.cli import terminal
-from resight.cli.options import Config, Data, Json, Set, settings_from
+from resight.cli.options import Json
+from resight.settings import Settings
 
 
 def evaluate(
+    settings: Settings,
     sets: Annotated[list[Path], typer.Argument(metavar="SET", help="A folder with a truth.json.")],
     as_json: Json = False,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """Score the present settings on labelled sets. Stored videos are left alone."""
     from resight.evaluation import sets as evaluation
 
-    settings = settings_from(data, config, assignments)
     for folder in sets:
         with counting_bar("Evaluating") as progress:
             figures = evaluation.evaluate(folder, settings, progress)

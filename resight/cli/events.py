@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from resight.cli import terminal
-from resight.cli.consume import Lane
-from resight.cli.options import Config, Data, Json, Set, settings_from
+from resight.cli.commands import Commands
+from resight.cli.options import Ids, Json, Lane, Output
 from resight.errors import ResightError
 from resight.json_form import as_json as json_line
 from resight.settings import Settings
@@ -19,11 +19,7 @@ from resight.storage.catalog import Catalog
 from resight.v1.events_pb2 import DeadLetter
 from resight.v1.video_pb2 import STATUS_FAILED
 
-Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="By default, every video.")]
-
-dead_letters = typer.Typer(
-    name="dead-letters", help="Events that could not be processed.", no_args_is_help=True
-)
+dead_letters = Commands("dead-letters", "Events that could not be processed.")
 
 
 class Exported(StrEnum):
@@ -32,6 +28,7 @@ class Exported(StrEnum):
 
 
 def submit(
+    settings: Settings,
     sources: Annotated[
         list[str] | None, typer.Argument(metavar="SOURCE", help="Files, folders, s3:// prefixes and URLs.")
     ] = None,
@@ -42,9 +39,6 @@ def submit(
     id_prefix: Annotated[str, typer.Option(metavar="TEXT", help="Put before each id.")] = "",
     again: Annotated[bool, typer.Option("--again", help="Send also what an earlier run sent.")] = False,
     as_json: Json = False,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """Write upload events to Kafka. After an interruption, the same command carries on."""
     from resight.operations.sources import from_manifest, from_source
@@ -52,7 +46,6 @@ def submit(
 
     if not sources and not manifest:
         raise typer.BadParameter("name a file, a folder, an s3:// prefix or a --manifest")
-    settings = settings_from(data, config, assignments)
     listed = from_manifest(manifest, id_prefix) if manifest else ()
     found = chain(*(from_source(source, id_prefix, settings) for source in sources or ()), listed)
     tally: Counter[str] = Counter()
@@ -66,19 +59,20 @@ def submit(
                 terminal.tell(f"{outcome.video_id}: refused: {outcome.error}")
     if not tally:
         raise ResightError("found no video files")
-    terminal.tell(", ".join(f"{count} {word}" for word, count in tally.most_common()) + ".")
+    terminal.tell_tally(tally)
     if tally["refused"]:
         raise typer.Exit(1)
 
 
-@dead_letters.command("list")
-def list_letters(
-    ids: Ids = None, as_json: Json = False, data: Data = None, config: Config = None, assignments: Set = None
+@dead_letters.add
+def list_(
+    settings: Settings,
+    ids: Ids = None,
+    as_json: Json = False,
 ) -> None:
     """List the dead letters that the topic holds, oldest first."""
     from resight.operations.dead_letters import request_to_replay
 
-    settings = settings_from(data, config, assignments)
     letters = _letters(settings, ids)
     if as_json:
         for letter in letters:
@@ -89,7 +83,7 @@ def list_letters(
         with closing(Catalog.open(settings)) as catalog:
             rows = (
                 (
-                    f"{letter.failed_at.ToDatetime():%Y-%m-%d %H:%M:%S}",
+                    terminal.time_of(letter.failed_at),
                     letter.video_id or letter.position,
                     letter.stage,
                     "yes" if request_to_replay(catalog, letter) else "no",
@@ -100,12 +94,14 @@ def list_letters(
             terminal.print_table(("Time (UTC)", "Video", "Stage", "Replayable", "Cause"), rows)
 
 
-@dead_letters.command()
-def replay(ids: Ids = None, data: Data = None, config: Config = None, assignments: Set = None) -> None:
+@dead_letters.add
+def replay(
+    settings: Settings,
+    ids: Ids = None,
+) -> None:
     """Process again the videos that are still failed. Those replaced or deleted since are left alone."""
     from resight.operations import dead_letters
 
-    settings = settings_from(data, config, assignments)
     letters = _letters(settings, ids)
     with closing(Catalog.open(settings)) as catalog:
         replayed = dead_letters.replay(settings, catalog, letters)
@@ -115,29 +111,17 @@ def replay(ids: Ids = None, data: Data = None, config: Config = None, assignment
 
 
 def export(
+    settings: Settings,
     what: Annotated[Exported, typer.Argument()] = Exported.MATCHES,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: standard output]")
-    ] = None,
+    output: Output = None,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """Write the current matches or embeddings as JSON lines. Private videos are left out."""
     from resight.operations.export import current_embeddings, current_matches
 
-    with closing(Catalog.open(settings_from(data, config, assignments))) as catalog:
+    with closing(Catalog.open(settings)) as catalog:
         rows = current_matches(catalog) if what is Exported.MATCHES else current_embeddings(catalog)
-        if output is None:
-            for row in rows:
-                print(json_line(row))
-            return
-        from resight.operations.output import whole_file
-
-        with whole_file(output) as file:
-            file.writelines(f"{json_line(row)}\n".encode() for row in rows)
-        terminal.tell(f"Wrote {output}")
+        terminal.write_lines((f"{json_line(row)}\n" for row in rows), output)
 
 
 def _letters(settings: Settings, ids: list[str] | None) -> list[DeadLetter]:

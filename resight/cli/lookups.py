@@ -7,22 +7,19 @@ import typer
 
 from resight.cli import tables, terminal
 from resight.cli.each import answers
-from resight.cli.options import Config, Data, Json, Set, settings_from
+from resight.cli.options import Ids, Json
 from resight.operations.library import Library
 
 MAX_TOP = 10_000
 
-Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="By default, every video.")]
-
 
 def show(
-    ids: Ids = None, as_json: Json = False, data: Data = None, config: Config = None, assignments: Set = None
+    library: Library,
+    ids: Ids = None,
+    as_json: Json = False,
 ) -> None:
     """Show the shots and objects that were found."""
-    with (
-        Library(settings_from(data, config, assignments)) as library,
-        answers(library, ids, library.show) as videos,
-    ):
+    with answers(library, ids, library.show) as videos:
         if not ids and not as_json:
             tables.print_overview(library, videos)
             return
@@ -35,21 +32,16 @@ def show(
 
 
 def matches(
+    library: Library,
     ids: Ids = None,
     top: Annotated[
         int | None,
         typer.Option(min=1, max=MAX_TOP, metavar="K", help="Each major object's K best, confident or not."),
     ] = None,
     as_json: Json = False,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """List the other videos that show the same objects, or the same footage."""
-    with (
-        Library(settings_from(data, config, assignments)) as library,
-        answers(library, ids, lambda video_id: library.matches(video_id, top)) as found,
-    ):
+    with answers(library, ids, lambda video_id: library.matches(video_id, top)) as found:
         if as_json:
             for each in found:
                 terminal.print_json(each)
@@ -58,18 +50,13 @@ def matches(
 
 
 def render(
+    library: Library,
     video_id: Annotated[str, typer.Argument(metavar="ID")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The MP4 to write.")] = Path(
         "resight-render.mp4"
     ),
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """Write a video with its boxes and object ids drawn on."""
-    with (
-        Library(settings_from(data, config, assignments)) as library,
-        terminal.progress_bar("Rendering") as advance,
-    ):
+    with terminal.progress_bar("Rendering") as advance:
         library.render(video_id, output, lambda share: advance(share, f"{share:.0%}"))
     terminal.tell(f"Wrote {output}")

@@ -1,4 +1,4 @@
-"""The options that every command takes, and the settings that come of them."""
+"""The options that commands share, and the settings that come of them."""
 
 import json
 from contextlib import suppress
@@ -18,6 +18,11 @@ Set = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="Any setting, such as inference.cores=4. Repeatable."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Lane = Annotated[str, typer.Option(metavar="NAME", help="The lane, such as backfill.")]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="By default, every video.")]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: standard output]")
+]
 
 
 def settings_from(data: Path | None, config: Path | None, assignments: list[str] | None) -> Settings:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from resight.cli import tables, terminal
-from resight.cli.options import Config, Data, Json, Set, settings_from
+from resight.cli.options import Json
 from resight.errors import PictureError, UnknownVideoError
 from resight.operations.faults import RequestError
 from resight.operations.library import Library
@@ -36,6 +36,7 @@ def _date(text: str) -> datetime:
 
 
 def search(
+    library: Library,
     pictures: Annotated[list[str], typer.Argument(metavar="PICTURE", help="With --at, a stored video's id.")],
     top: Annotated[int, typer.Option(min=1, max=1000, metavar="K", help="The most hits to give.")] = 100,
     box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Look for this part, in 0..1.")] = None,
@@ -60,38 +61,34 @@ def search(
     ] = None,
     sheet: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the hits in this picture.")] = None,
     as_json: Json = False,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """Find where the thing in each picture appears, in time and space."""
     part, searches, refused = _box(box), [], False
-    with Library(settings_from(data, config, assignments)) as library:
-        for picture in pictures:
-            try:
-                found = library.search(
-                    picture,
-                    box=part,
-                    at_s=at,
-                    top=top,
-                    videos=video or (),
-                    uploaders=uploader or (),
-                    since=since,
-                    before=before,
-                    deadline_s=deadline,
-                )
-            except (PictureError, RequestError, UnknownVideoError) as error:
-                terminal.complain(f"{picture}: {error}")
-                refused = True
-                continue
-            if as_json:
-                terminal.print_json(found)
-            else:
-                tables.print_sightings(found)
-            if sheet:
-                searches.append((library.example(picture, box=part, at_s=at), found))
-        if searches and sheet:
-            library.sightings_sheet(searches, sheet)
-            terminal.tell(f"Wrote {sheet}")
+    for picture in pictures:
+        try:
+            found = library.search(
+                picture,
+                box=part,
+                at_s=at,
+                top=top,
+                videos=video or (),
+                uploaders=uploader or (),
+                since=since,
+                before=before,
+                deadline_s=deadline,
+            )
+        except (PictureError, RequestError, UnknownVideoError) as error:
+            terminal.complain(f"{picture}: {error}")
+            refused = True
+            continue
+        if as_json:
+            terminal.print_json(found)
+        else:
+            tables.print_sightings(found)
+        if sheet:
+            searches.append((library.example(picture, box=part, at_s=at), found))
+    if searches and sheet:
+        library.sightings_sheet(searches, sheet)
+        terminal.tell(f"Wrote {sheet}")
     if refused:
         raise typer.Exit(1)

@@ -4,35 +4,33 @@ import json
 import os
 import signal
 import threading
-from collections.abc import Callable
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from resight.cli import terminal
-from resight.cli.options import Config, Data, Json, Set, settings_from
+from resight.cli.options import Json
 from resight.operations.library import Library
+from resight.settings import Settings
 
 
 def serve(
+    settings: Settings,
     host: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="Any but loopback needs a token. [default: 127.0.0.1]"),
     ] = None,
-    port: Annotated[int | None, typer.Option(metavar="N", help="For gRPC. [default: 50051]")] = None,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="For gRPC. [default: 50051]")
+    ] = None,
 ) -> None:
     """Answer gRPC calls. With no Kafka, also process what is submitted.
 
     SIGTERM or Ctrl-C lets the work in hand finish. What is left resumes at the next start.
     """
-    flags = [
-        f"api.{name}={value}" for name, value in {"host": host, "port": port}.items() if value is not None
-    ]
-    settings = settings_from(data, config, [*(assignments or ()), *flags])
+    flags = {name: value for name, value in {"host": host, "port": port}.items() if value is not None}
+    settings = settings.model_copy(update={"api": settings.api.model_copy(update=flags)})
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its core would write lines that are not JSON
     from resight.api.serving import serving
     from resight.logs import log_as_json
@@ -53,13 +51,11 @@ def serve(
 
 
 def reindex(
+    library: Library,
     from_scratch: Annotated[
         bool, typer.Option("--from-scratch", help="Drop the collections first. Stop the matchers for this.")
     ] = False,
     rematch: Annotated[bool, typer.Option("--rematch", help="Find every video's matches again.")] = False,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """Rebuild the index from the catalog and the blobs, while lookups keep working.
 
@@ -67,10 +63,7 @@ def reindex(
     After an interruption, the same command without --from-scratch carries on.
     """
     totals: dict[str, int] = {}
-    with (
-        Library(settings_from(data, config, assignments)) as library,
-        terminal.progress_bar("Reindexing") as show,
-    ):
+    with terminal.progress_bar("Reindexing") as show:
 
         def report(step: str, done: int) -> None:
             totals[step] = done
@@ -82,12 +75,14 @@ def reindex(
     terminal.tell("The index agrees with the catalog.")
 
 
-def doctor(as_json: Json = False, data: Data = None, config: Config = None, assignments: Set = None) -> None:
+def doctor(
+    settings: Settings,
+    as_json: Json = False,
+) -> None:
     """Check each configured part, and name what is wrong. Any fault makes the exit status 1."""
     from resight.api.server import check_settings
     from resight.operations.doctor import examine
 
-    settings = settings_from(data, config, assignments)
     well = True
     for finding in examine(settings, {"api": lambda: check_settings(settings)}):
         well &= finding.ok
@@ -95,6 +90,3 @@ def doctor(as_json: Json = False, data: Data = None, config: Config = None, assi
         print(json.dumps(asdict(finding)) if as_json else terminal.printable(line), flush=True)
     if not well:
         raise typer.Exit(1)
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (serve, reindex, doctor)

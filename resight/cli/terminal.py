@@ -2,11 +2,15 @@
 
 import logging
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeVar
 
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from resight.json_form import as_json
 from resight.operations.names import as_text
@@ -14,6 +18,8 @@ from resight.operations.names import as_text
 ROWS_PER_TABLE = 500
 """A table is laid out whole, so a long listing is printed as several."""
 UNWRAPPED_WIDTH = 10_000
+
+_Message = TypeVar("_Message", bound=Message)
 
 
 def set_up() -> None:
@@ -38,6 +44,27 @@ def complain(text: str) -> None:
         tell(line)
 
 
+def tell_tally(tally: Counter[str]) -> None:
+    tell(", ".join(f"{count} {word}" for word, count in tally.most_common()) + ".")
+
+
+def time_of(stamp: Timestamp) -> str:
+    """In UTC, or empty if it is not set."""
+    return f"{stamp.ToDatetime():%Y-%m-%d %H:%M:%S}" if stamp.seconds else ""
+
+
+def write_lines(lines: Iterable[str], output: Path | None) -> None:
+    """As UTF-8, to a file that appears whole or not at all, or else to standard output."""
+    if output is None:
+        sys.stdout.buffer.writelines(line.encode() for line in lines)
+        return
+    from resight.operations.output import whole_file
+
+    with whole_file(output) as file:
+        file.writelines(line.encode() for line in lines)
+    tell(f"Wrote {output}")
+
+
 def print_json(message: Message) -> None:
     print(as_json(message), flush=True)
 
@@ -58,6 +85,24 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
             table.add_row(*(Text(printable(cell)) for cell in row))
         console.print(table)
         console.print()
+
+
+def print_rows(
+    messages: Iterable[_Message],
+    as_json: bool,
+    headings: Sequence[str],
+    row: Callable[[_Message], Sequence[str]],
+    if_none: str,
+) -> None:
+    """A line of JSON, or a table's row, for each."""
+    remaining = iter(messages)
+    if (first := next(remaining, None)) is None:
+        tell(if_none)
+    elif as_json:
+        for message in chain([first], remaining):
+            print_json(message)
+    else:
+        print_table(headings, map(row, chain([first], remaining)))
 
 
 @contextmanager

@@ -9,24 +9,23 @@ import typer
 
 from resight.cli import terminal
 from resight.cli.evaluate import counting_bar
-from resight.cli.options import Config, Data, Json, Set, settings_from
+from resight.cli.options import Json
+from resight.settings import Settings
 
 
 def train(
+    settings: Settings,
     folder: Annotated[Path, typer.Argument(metavar="SET", help="A folder whose truth.json gives instances.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new folder.")] = Path(
         "resight-model"
     ),
     as_json: Json = False,
-    data: Data = None,
-    config: Config = None,
-    assignments: Set = None,
 ) -> None:
     """Fit heads and a calibration to labelled videos, and write a model folder."""
     from resight.training import train as training
 
     with counting_bar("Training") as progress:
-        report = training.train(folder, output, settings_from(data, config, assignments), progress)
+        report = training.train(folder, output, settings, progress)
     if as_json:
         print(json.dumps(asdict(report)))
     else:

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from resight.operations import names
+from resight.operations import names, retention
 from resight.operations.admission import Admission
 from resight.operations.audit import Audit
 from resight.operations.discovery import discover
@@ -168,6 +168,20 @@ class Library:
         finally:
             self._stores.sweep()  # for an unknown id too: it may be a deletion that was cut short
         return Outcome(video_id=record.video_id, status=STATUS_DELETED)
+
+    def expire(
+        self,
+        days: float | None = None,
+        *,
+        dry_run: bool = False,
+        progress: Callable[[Outcome], None] | None = None,
+    ) -> int:
+        """Erase the videos that arrived more than `days` ago, by default `retention.days`, and count them.
+
+        `progress` is given each one's outcome. A dry run erases nothing, and gives their present statuses.
+        """
+        days = self.settings.retention.days if days is None else days
+        return retention.expire(self._stores, days, self.actor, dry_run, progress)
 
     def dismiss(self, video_id: str, other_video_id: str) -> int:
         """Retract the object matches and the copy between two videos for good, and count them."""

@@ -3,12 +3,19 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from resight import logs
-from resight.errors import ResightError
+from resight.consumers.kafka.crashes import CrashWatch
+from resight.consumers.kafka.intake import Job
+from resight.consumers.kafka.patience import HandedBack, Patience
+from resight.errors import ResightError, StoreError
 from resight.operations.faults import BusyError
 from resight.operations.meter import Meter, start_series
 from resight.pipeline import Pipeline, capacity
@@ -31,13 +38,16 @@ class _Submission:
     meter: Meter = field(default_factory=Meter)
     due: float = 0
     pause_s: float = FIRST_PAUSE_S
-    unavailable_since: float | None = None
+    job: Job = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.job = Job(f"inbox/{self.ticket}", b"", 0, self.upload)
 
 
 class LocalQueue:
     """A fault of our own is retried for as long as it lasts, and a missing file for a while.
 
-    A submission that waits to be tried again holds no worker.
+    A submission that waits to be tried again holds no worker. One that keeps killing the process fails.
     """
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
@@ -49,6 +59,9 @@ class LocalQueue:
         self._in_hand: dict[Future[None], _Submission] = {}
         self._closing = False
         self._changed = threading.Condition()
+        self._abandoned = threading.Event()
+        self._crashes = CrashWatch(stores.catalog, settings.consumer.max_crashes, self._abandoned)
+        self._patiently = Patience("shots", settings.consumer.max_backoff_s, self._abandoned)
         if self._waiting:
             logger.info("Resuming %d submissions.", len(self._waiting))
         start_series()
@@ -90,7 +103,10 @@ class LocalQueue:
             self._closing = True
             self._changed.notify()
         self._thread.join(drain_s)
+        self._abandoned.set()
         self._pipeline.abandon()
+        with suppress(StoreError):
+            self._crashes.excuse_all()
 
     def _run(self) -> None:
         while self._in_hand or not self._closing:
@@ -104,7 +120,7 @@ class LocalQueue:
             now = time.monotonic()
             for submission in [each for each in self._waiting if each.due <= now][:room]:
                 self._waiting.remove(submission)
-                future = self._pipeline.submit(submission.upload, run=submission.meter)
+                future = self._pipeline.submit(submission.upload, run=partial(self._run_stage, submission))
                 self._in_hand[future] = submission
                 future.add_done_callback(self._wake)
             ended = [future for future in self._in_hand if future.done()]
@@ -113,13 +129,23 @@ class LocalQueue:
                 self._changed.wait(min(pauses, default=None))
             return ended
 
+    def _run_stage(
+        self, submission: _Submission, stage: str, step: Callable[[Any], Any], message: Any
+    ) -> Any:
+        def watched(message: Any) -> Any:
+            with self._crashes.over(submission.job, self._patiently):
+                return step(message)
+
+        return submission.meter(stage, watched, message)
+
     def _settle(self, submission: _Submission, work: Future[None] | None) -> None:
         with logs.about(video_id=submission.upload.video_id):
             try:
                 if work:
                     self._conclude(submission, work)
                 self._inbox.remove(submission.ticket)
-            except Exception as error:
+                self._crashes.close_case(submission.job)
+            except (Exception, HandedBack) as error:
                 if not self._closing:
                     submission.meter.retried(error)
                     unforeseen = not isinstance(error, ResightError)
@@ -134,8 +160,8 @@ class LocalQueue:
         try:
             work.result()
         except FetchError as error:
-            submission.unavailable_since = submission.unavailable_since or time.monotonic()
-            if time.monotonic() - submission.unavailable_since < self._settings.consumer.fetch_patience_s:
+            submission.job.unavailable_since = submission.job.unavailable_since or time.monotonic()
+            if time.monotonic() - submission.job.unavailable_since < self._settings.consumer.fetch_patience_s:
                 raise
             revisions.fail(self._stores.catalog, submission.upload, str(error))
             submission.meter.failed(error)

@@ -53,7 +53,7 @@ class Meter:
             logger.info("Finished, with %d matches.", len(result.objects))
         return result
 
-    def retried(self, error: Exception) -> None:
+    def retried(self, error: BaseException) -> None:
         store = str(error).partition(":")[0]
         cause = "upload" if isinstance(error, FetchError) else store if store in metrics.STORES else "other"
         metrics.RETRIES.labels(self._stage, cause).inc()

@@ -23,7 +23,7 @@ from resight.settings.copies import CopySettings
 from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettings
 from resight.settings.reid import ReidSettings
 from resight.settings.search import SearchSettings
-from resight.settings.service import ApiSettings, FetchingSettings, StoreSettings
+from resight.settings.service import ApiSettings, FetchingSettings, RetentionSettings, StoreSettings
 from resight.settings.system import MatchingSettings, MonitoringSettings, PipelineSettings
 from resight.settings.training import TrainingSettings
 from resight.settings.video import VideoSettings
@@ -69,6 +69,7 @@ class Settings(BaseSettings):
     training: TrainingSettings = TrainingSettings()
     api: ApiSettings = ApiSettings()
     console: ConsoleSettings = ConsoleSettings()
+    retention: RetentionSettings = RetentionSettings()
     fetching: FetchingSettings = FetchingSettings()
     stores: StoreSettings = StoreSettings()
     inference: InferenceSettings = InferenceSettings()

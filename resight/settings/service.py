@@ -1,4 +1,4 @@
-"""Settings of the API, of fetching uploads, and of the stores' servers."""
+"""Settings of the API, of retention, of fetching uploads, and of the stores' servers."""
 
 import re
 from pathlib import Path
@@ -19,6 +19,8 @@ from pydantic_settings import NoDecode
 
 from resight.settings.base import Group
 from resight.settings.indexing import IndexingSettings
+
+MAX_RETENTION_DAYS = 36_500
 
 
 def _split(tokens: Any) -> Any:
@@ -71,6 +73,13 @@ class ApiSettings(Group):
         if any(given) and not (self.tls_certificate and self.tls_key):
             raise ValueError("TLS needs both tls_certificate and tls_key")
         return self
+
+
+class RetentionSettings(Group):
+    days: float | None = Field(default=None, gt=0, le=MAX_RETENTION_DAYS)
+    """The age, from its arrival, at which a video is erased. By default none ever is."""
+    interval_s: PositiveFloat = 600
+    """Between two looks for such videos, and so how long one may outstay its time."""
 
 
 class FetchingSettings(Group):

@@ -1,4 +1,5 @@
 import threading
+import time
 
 import grpc
 import pytest
@@ -7,6 +8,8 @@ from prometheus_client import REGISTRY
 from resight.consumers.matcher import MatcherStage
 from resight.errors import ModelError, StoreError
 from resight.storage.blobs import Blobs
+from resight.storage.catalog import attempts
+from resight.storage.inbox import Inbox
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PENDING
 from resight.v1.video_service_pb2 import StreamVideoRequest
@@ -174,3 +177,22 @@ def test_a_drain_finishes_the_video_in_hand_and_the_rest_resume(serve, hold, fak
     assert [client.finished(each).status for each in submitted] == [STATUS_DONE] * 3
     assert len(fake_vision.decoded) == 3
     assert client.named_by("a") == {"b", "c"}
+
+
+def test_a_server_erases_videos_by_age(serve):
+    client = serve(retention={"days": 1, "interval_s": 0.05})
+    client.add("young", "dog")
+    client.submit("old", "dog", revision=int((time.time() - 2 * 86400) * 1000))
+    wait_for(lambda: [video.video_id for video in client.ListVideos().videos] == ["young"], "retention")
+
+
+def test_a_video_that_keeps_killing_the_server_fails_and_its_neighbour_does_not(serve, stores, uploads):
+    for name, alone in (("poison", True), ("neighbour", False)):
+        (uploads / name).write_text("dog")
+        ticket = Inbox(stores.blobs).add(Upload(video_id=name, uri=(uploads / name).as_uri(), revision=1))
+        for death in "12345":
+            attempts.begin(stores.catalog, f"inbox/{ticket}", death, alone)
+    client = serve()
+    wait_for(lambda: not Inbox(stores.blobs).requests(), "the inbox to empty")
+    assert "5 workers died" in client.GetVideo(video_id="poison").video.error
+    assert client.GetVideo(video_id="neighbour").video.status == STATUS_DONE

@@ -1,4 +1,4 @@
-"""These tests run the real command, with the real decoder and networks."""
+"""But for `quick`, these run the real command, with the real decoder and networks."""
 
 import json
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from resight.cli import app
 from tests import clips
 
 
@@ -32,6 +33,24 @@ class Resight:
     def json(self, *arguments, status=0):
         lines = self.run(*arguments, "--json", status=status).stdout.splitlines()
         return {row["video_id"]: row for row in map(json.loads, lines)}
+
+
+@pytest.fixture
+def quick(settings, fake_vision, monkeypatch, capsys, tmp_path):
+    """Runs a command in this process, on videos that are text files, and returns its two streams."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("resight.cli.terminal.set_up", lambda: None)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["resight", *map(str, arguments), "--data", str(settings.data)])
+        ending, printed = app.run(), capsys.readouterr()
+        assert ending == status, printed.err
+        return printed
+
+    run.json = lambda *arguments, **more: [
+        json.loads(line) for line in run(*arguments, "--json", **more).out.splitlines()
+    ]
+    return run
 
 
 @pytest.fixture

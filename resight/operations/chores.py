@@ -1,0 +1,36 @@
+"""Work that a service repeats in the background."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from resight.errors import ResightError
+
+logger = logging.getLogger(__name__)
+
+LEAVING_S = 1.0
+"""How long a round in progress has to end. A chore must bear being cut off."""
+
+
+@contextmanager
+def repeating(name: str, chore: Callable[[], None], interval_s: float) -> Iterator[None]:
+    """Do a chore now, and again after each interval, while the block lasts. A fault ends only its round."""
+    stopping = threading.Event()
+
+    def run() -> None:
+        while not stopping.is_set():
+            try:
+                chore()
+            except Exception as error:
+                unforeseen = not isinstance(error, ResightError)
+                logger.warning("%s failed, and will be tried again: %s", name, error, exc_info=unforeseen)
+            stopping.wait(interval_s)
+
+    thread = threading.Thread(target=run, name=name, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join(LEAVING_S)
