@@ -6,20 +6,25 @@ from PIL import Image
 
 from resight.storage.blobs import Blobs
 from resight.storage.keyframes import read_keyframes
-from resight.v1.analysis_pb2 import Features
+from resight.v1.analysis_pb2 import Box, Features
 
 
-def largest_view(analysis: Features, object_id: str, blobs: Blobs) -> Image.Image | None:
-    """None if the video has been replaced or deleted since the object was named."""
-    keyframes = {keyframe.time_s: keyframe for keyframe in analysis.keyframes}
+def largest_box(analysis: Features, object_id: str) -> Box | None:
+    """In a keyframe. None if the video has been replaced or deleted since the object was named."""
+    times = {keyframe.time_s for keyframe in analysis.keyframes}
     tracklets = (
         each for found in analysis.objects if found.object_id == object_id for each in found.tracklets
     )
-    seen = (box for tracklet in tracklets for box in tracklet.boxes if box.time_s in keyframes)
-    box = max(seen, key=lambda box: box.w * box.h, default=None)
+    seen = (box for tracklet in tracklets for box in tracklet.boxes if box.time_s in times)
+    return max(seen, key=lambda box: box.w * box.h, default=None)
+
+
+def largest_view(analysis: Features, object_id: str, blobs: Blobs) -> Image.Image | None:
+    box = largest_box(analysis, object_id)
     if box is None:
         return None
-    picture = Image.open(BytesIO(next(read_keyframes(blobs, [keyframes[box.time_s]]))))
+    keyframe = next(each for each in analysis.keyframes if each.time_s == box.time_s)
+    picture = Image.open(BytesIO(next(read_keyframes(blobs, [keyframe]))))
     width, height = picture.size
     return picture.crop((box.x * width, box.y * height, (box.x + box.w) * width, (box.y + box.h) * height))
 

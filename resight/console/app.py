@@ -1,0 +1,37 @@
+"""Puts the console together: its guards, its pages, and what templates may call."""
+
+from flask import Flask, redirect, url_for
+from flask.typing import ResponseReturnValue
+from jinja2 import StrictUndefined
+
+from resight.console import guards, replies, sessions, wording
+from resight.console.pages import audit, matches, pictures, pipeline, search, upload, videos
+from resight.console.services import Services
+from resight.operations.access import Right
+
+FORM_BYTES = 1 << 20
+"""Of a form without files. Those that take files raise it, once the caller's right is checked."""
+
+
+def make_app(services: Services) -> Flask:
+    app = Flask(__name__)
+    app.extensions["resight"] = services
+    app.config["MAX_CONTENT_LENGTH"] = FORM_BYTES
+    app.wsgi_app = sessions.under_session_paths(app.wsgi_app)  # type: ignore[assignment]
+    for check in (guards.check_host, guards.check_site, sessions.identify):
+        app.before_request(check)
+    app.after_request(guards.add_headers)
+    app.register_error_handler(Exception, replies.tell_fault)
+
+    app.add_url_rule("/", "home", _home)
+    for part in (sessions, videos, matches, pictures, search, upload, pipeline, audit):
+        app.register_blueprint(part.blueprint)
+
+    app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.filters.update(wording.FILTERS)
+    app.jinja_env.globals.update(Right.__members__, may=sessions.may, here=wording.here)
+    return app
+
+
+def _home() -> ResponseReturnValue:
+    return redirect(url_for("videos.listing" if sessions.may(videos.LOOKING) else "pipeline.state"))

@@ -1,0 +1,59 @@
+"""Reads the fields of an address or a form. What is malformed raises RequestError, which names the field."""
+
+import math
+
+from flask import request
+
+from resight.operations.faults import RequestError
+from resight.operations.lookups import checked_id
+from resight.search.pictures import Box
+
+
+def text(name: str) -> str:
+    """Empty if it is missing."""
+    typed = request.values.get(name, "")
+    if "\0" in typed:
+        raise RequestError(f"the {name} cannot hold a NUL")
+    return typed
+
+
+def prose(name: str) -> str:
+    """What a person typed, without stray space around it."""
+    return text(name).replace("\r\n", "\n").strip()
+
+
+def identifier(name: str = "id") -> str:
+    """Forms change line breaks, so an id that exists already is always sent in the address."""
+    return checked_id(request.args[name], f"the {name}")
+
+
+def is_ticked(name: str) -> bool:
+    return bool(text(name))
+
+
+def number(name: str) -> float | None:
+    return _finite(text(name), name) if text(name) else None
+
+
+def whole_number(name: str) -> int | None:
+    given = number(name)
+    return None if given is None else int(given)
+
+
+def box() -> Box | None:
+    if not prose("box"):
+        return None
+    try:
+        x, y, w, h = (_finite(part, "box") for part in text("box").replace(",", " ").split())
+    except ValueError:
+        raise RequestError("a box is four numbers in 0..1: x, y, w, h") from None
+    return x, y, w, h
+
+
+def _finite(typed: str, name: str) -> float:
+    try:
+        if math.isfinite(value := float(typed)) and abs(value) < 2**53:
+            return value
+    except ValueError:
+        pass
+    raise RequestError(f"the field {name} takes a number, unlike {typed[:40]!r}")

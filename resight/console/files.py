@@ -1,0 +1,37 @@
+"""Files that come with a form."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from flask import request
+from werkzeug.datastructures import FileStorage
+
+from resight.console.services import services
+from resight.operations.faults import BusyError
+
+FRAMING_BYTES = 1 << 16
+"""Room for the form's other fields."""
+
+
+@contextmanager
+def receiving(max_bytes: int) -> Iterator[list[FileStorage]]:
+    """Read the form, and yield its files. One that is too large is refused before any of it is read."""
+    request.max_content_length = max_bytes + FRAMING_BYTES
+    places = services().upload_places
+    if not places.acquire(blocking=False):
+        raise BusyError("too many files are being sent at once (half of console.threads): try again")
+    try:
+        yield [file for file in request.files.getlist("file") if file.filename]
+    finally:
+        places.release()
+
+
+def size_of(file: FileStorage) -> int:
+    size = file.stream.seek(0, os.SEEK_END)
+    file.stream.seek(0)
+    return size
+
+
+def name_of(file: FileStorage) -> str:
+    return str(file.filename)

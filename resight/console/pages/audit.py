@@ -1,0 +1,34 @@
+"""The audit, and its exports."""
+
+from flask import Blueprint, Response, render_template
+
+from resight.console import fields, guards, sessions
+from resight.console.services import services
+from resight.operations.access import Right
+from resight.operations.audit import as_csv, as_json_lines
+
+AUDITING = Right.MODERATE | Right.ADMIN
+LISTED = 50
+EXPORTS = {"csv": (as_csv, "text/csv"), "jsonl": (as_json_lines, "application/x-ndjson")}
+
+blueprint = Blueprint("audit", __name__)
+
+
+@blueprint.get("/audit")
+@sessions.needs(AUDITING)
+def listing() -> str:
+    subject, actor = fields.text("subject"), fields.text("actor")
+    page = services().audit.page(
+        subject=subject, actor=actor, page_size=LISTED, page_token=fields.text("after")
+    )
+    return render_template("audit.html", page=page, subject=subject, actor=actor)
+
+
+@blueprint.get("/audit.<any(csv, jsonl):form>")
+@sessions.needs(AUDITING)
+def export(form: str) -> Response:
+    guards.refuse_links()
+    write, mimetype = EXPORTS[form]
+    records = services().audit.records(subject=fields.text("subject"), actor=fields.text("actor"))
+    saved_as = {"Content-Disposition": f"attachment; filename=resight-audit.{form}"}
+    return Response(write(records), mimetype=mimetype, headers=saved_as)

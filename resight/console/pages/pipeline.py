@@ -1,0 +1,38 @@
+"""The pipeline's state."""
+
+import logging
+
+from flask import Blueprint, render_template
+
+from resight.console import sessions
+from resight.console.pages.videos import LOOKING
+from resight.console.services import services
+from resight.errors import StoreError
+from resight.operations.viewing.backlog import backlog, lags
+from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PENDING
+
+logger = logging.getLogger(__name__)
+
+LISTED = 8
+
+blueprint = Blueprint("pipeline", __name__)
+
+
+@blueprint.get("/pipeline")
+def state() -> str:
+    """Any token sees the counts, and one that may look at videos sees their ids."""
+    settings, videos = services().settings, services().videos
+    listed = LISTED if sessions.may(LOOKING) else 0
+    waiting = None
+    try:
+        waiting = lags(settings) if settings.kafka else None
+    except StoreError as error:
+        logger.warning("The consumers' lag could not be read: %s", error)
+    return render_template(
+        "pipeline.html",
+        backlog=backlog(services().stores.catalog),
+        has_kafka=bool(settings.kafka),
+        lags=waiting,
+        pending=videos.by_id("", listed, STATUS_PENDING).items,
+        failed=videos.by_id("", listed, STATUS_FAILED).items,
+    )

@@ -1,0 +1,61 @@
+"""Search by a dropped picture, or by a box on a stored frame."""
+
+import time
+
+from flask import Blueprint, render_template, request
+
+from resight.console import fields, guards, sessions
+from resight.console.files import receiving
+from resight.console.pages.videos import LOOKING
+from resight.console.services import services
+from resight.errors import PictureError
+from resight.operations.access import Right
+from resight.operations.faults import BusyError, RequestError
+from resight.storage.catalog.scopes import Scope
+from resight.v1.search_pb2 import Sightings
+
+TOP = 60
+
+blueprint = Blueprint("search", __name__)
+
+
+@blueprint.get("/search")
+@sessions.needs(LOOKING)
+def form() -> str:
+    """With a frame in its address it searches too, unless another site's link led here."""
+    found, refusal = None, ""
+    if "id" in request.args and not guards.is_from_elsewhere():
+        try:
+            found = _search(_frame())
+        except (PictureError, BusyError) as error:
+            refusal = str(error)
+    return _page(found, refusal)
+
+
+@blueprint.post("/search")
+@sessions.needs(LOOKING)
+def submit() -> str:
+    with receiving(services().settings.search.example.max_bytes) as files:
+        if not files and "id" not in request.args:
+            raise RequestError("give a picture to search for")
+        picture = files[0].read() if files else _frame()
+    return _page(_search(picture))
+
+
+def _frame() -> bytes:
+    video_id = services().videos.record(fields.identifier()).video_id
+    return services().searcher.read_moment(video_id, fields.number("at") or 0)
+
+
+def _search(picture: bytes) -> Sightings:
+    scope, box = Scope(include_private=sessions.may(Right.MODERATE)), fields.box()
+    limit_s = services().settings.search.serving.limit_s
+    with services().turns.take(limit_s):
+        return services().searcher.search(picture, box, scope, TOP, time.monotonic() + limit_s)
+
+
+def _page(found: Sightings | None, refusal: str = "") -> str:
+    video_id = fields.identifier() if "id" in request.args else None
+    return render_template(
+        "search.html", found=found, refusal=refusal, video_id=video_id, time_s=fields.number("at") or 0
+    )

@@ -1,0 +1,90 @@
+"""The list of videos, and a video's page."""
+
+from flask import Blueprint, Response, render_template, url_for
+from werkzeug.exceptions import NotFound
+
+from resight.console import fields, sessions
+from resight.console.replies import done
+from resight.console.services import services
+from resight.operations.access import Right
+from resight.operations.viewing import moments
+from resight.storage.keyframes import nearest_keyframe
+from resight.v1.analysis_pb2 import Features
+from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
+
+LOOKING = Right.READ | Right.MODERATE
+LISTED, MATCHES, SHOTS, OBJECTS = 30, 20, 24, 12
+"""The most of each that one page shows."""
+STATUSES = {"pending": STATUS_PENDING, "partial": STATUS_PARTIAL, "failed": STATUS_FAILED}
+
+blueprint = Blueprint("videos", __name__)
+
+
+@blueprint.get("/videos")
+@sessions.needs(LOOKING)
+def listing() -> str:
+    videos, token = services().videos, fields.text("after")
+    prefix, status = fields.prose("starting"), fields.text("status")
+    if prefix:
+        page = videos.by_id(token, LISTED, prefix=prefix)
+    elif status in STATUSES:
+        page = videos.by_id(token, LISTED, STATUSES[status])
+    elif status:
+        raise NotFound("There is no such list of videos.")
+    else:
+        page = videos.newest(token, LISTED)
+    return render_template("videos.html", page=page, prefix=prefix, status=status, statuses=STATUSES)
+
+
+@blueprint.get("/video")
+@sessions.needs(LOOKING)
+def one() -> str:
+    videos = services().videos
+    video = videos.record(fields.identifier())
+    analysis = videos.analysis(video.video_id)
+    matches = videos.matches(
+        video.video_id, fields.text("after"), MATCHES, withheld_too=sessions.may(Right.MODERATE)
+    )
+    return render_template(
+        "video.html", video=video, analysis=analysis, matches=matches, **_contents(analysis)
+    )
+
+
+@blueprint.post("/video/delete")
+@sessions.needs(Right.ADMIN)
+def delete() -> Response:
+    video_id = services().videos.record(fields.identifier()).video_id
+    services().intake.delete(video_id, 0, sessions.caller().name)
+    return done(url_for("videos.listing" if sessions.may(LOOKING) else "home"), f"Deleted {video_id}.")
+
+
+def step_asked_for(analysis: Features) -> int:
+    """The number of the keyframe that the address names, by that number or by a time."""
+    step, time_s = fields.whole_number("step"), fields.number("at")
+    if step is None and time_s is not None:
+        return moments.step_of(analysis, nearest_keyframe(analysis, time_s).time_s)
+    return min(max(step or 0, 0), len(analysis.keyframes) - 1)
+
+
+def _contents(analysis: Features) -> dict[str, object]:
+    """The keyframe in view, the page of shots that it lies in, and the major objects."""
+    if not analysis.keyframes:
+        return {}
+    step = step_asked_for(analysis)
+    keyframe = analysis.keyframes[step]
+    first_shot = keyframe.shot - keyframe.shot % SHOTS
+    majors = [found for found in analysis.objects if found.major]
+    views = ((found, moments.best_view(analysis, found.object_id)) for found in majors[:OBJECTS])
+    return {
+        "step": step,
+        "keyframe": keyframe,
+        "in_view": [
+            {"box": box, "label": found.label, "faint": not found.major}
+            for found, box in moments.objects_in(analysis, keyframe)
+            if box[2] * box[3] < 1
+        ],
+        "first_shot": first_shot,
+        "shots_a_page": SHOTS,
+        "step_of": lambda time_s: moments.step_of(analysis, time_s),
+        "majors": [(found, view) for found, view in views if view],
+    }

@@ -1,0 +1,75 @@
+"""How forms are answered, and how faults are told.
+
+The pages' script sends a form itself and is answered in JSON. So on a fault the page stays as it is, with
+its text and its chosen files. A browser without the script gets a redirect, or a page that repeats the text.
+"""
+
+import logging
+from http import HTTPStatus
+
+from flask import Response, jsonify, make_response, redirect, render_template, request
+from werkzeug.exceptions import BadRequestKeyError, HTTPException, RequestEntityTooLarge
+
+from resight.errors import PictureError, ResightError, StoreError, UnknownVideoError, VideoError
+from resight.operations import faults
+
+logger = logging.getLogger(__name__)
+
+_STATUSES: dict[type[ResightError], HTTPStatus] = {
+    faults.RequestError: HTTPStatus.BAD_REQUEST,
+    VideoError: HTTPStatus.BAD_REQUEST,
+    PictureError: HTTPStatus.BAD_REQUEST,
+    faults.UnknownCallerError: HTTPStatus.UNAUTHORIZED,
+    faults.ForbiddenError: HTTPStatus.FORBIDDEN,
+    UnknownVideoError: HTTPStatus.NOT_FOUND,
+    faults.UnknownObjectError: HTTPStatus.NOT_FOUND,
+    faults.OvertakenError: HTTPStatus.CONFLICT,
+    faults.BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
+}
+_TYPED = {"name": "Name", "id": "Id", "note": "Note", "reason": "Reason", "external_id": "Your own id"}
+
+
+def is_scripted() -> bool:
+    return request.headers.get("X-Requested-With") == "resight"
+
+
+def done(url: str, said: str = "") -> Response:
+    """End a change: go to a page, and say there what was done."""
+    return jsonify(go=url, said=said) if is_scripted() else make_response(redirect(url, HTTPStatus.SEE_OTHER))
+
+
+def tell_fault(error: Exception) -> Response:
+    status, cause = _explain(error)
+    if is_scripted():
+        return make_response(jsonify(error=cause), status)
+    # A form that was refused unread stays unread: it may be huge, or another site's.
+    form = vars(request).get("form", {})
+    typed = {label: form[name] for name, label in _TYPED.items() if form.get(name)}
+    return make_response(render_template("fault.html", status=status, cause=cause, typed=typed), status)
+
+
+def _explain(error: Exception) -> tuple[HTTPStatus, str]:
+    if isinstance(error, BadRequestKeyError):
+        return HTTPStatus.BAD_REQUEST, f"The request lacks its {error.args[0]}."
+    if isinstance(error, RequestEntityTooLarge):
+        return HTTPStatus(413), f"That is too large: the limit is {request.max_content_length:,} bytes."
+    if isinstance(error, HTTPException):
+        return HTTPStatus(error.code or 500), str(error.description)
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return status, sentence(str(error))
+    # The causes of our own faults name hosts and paths, which are the operator's business.
+    if isinstance(error, StoreError):
+        logger.warning("%s failed: %s", request.endpoint, error)
+        return (
+            HTTPStatus.SERVICE_UNAVAILABLE,
+            "A store is at fault. Try again; the server's log has the cause.",
+        )
+    logger.error("%s broke", request.endpoint, exc_info=error)
+    return HTTPStatus.INTERNAL_SERVER_ERROR, "Something broke. The server's log has the cause."
+
+
+def sentence(cause: str) -> str:
+    """A cause may begin with an id, whose case must stay."""
+    begins_with_word = cause.partition(" ")[0] in ("a", "an", "no", "the", "this", "that", "too", "give")
+    return (cause[0].upper() + cause[1:] if begins_with_word else cause) + "."

@@ -1,0 +1,83 @@
+// Replaces parts of the page with the server's newer ones, and keeps pictures blurred until asked for.
+
+export const SCRIPTED = { "X-Requested-With": "resight" };
+const revealed = new Set();
+
+export function say(text, isFault = false) {
+  const notice = document.getElementById("notice");
+  notice.textContent = text;
+  notice.classList.toggle("fault", isFault);
+  notice.hidden = !text;
+  clearTimeout(say.timer);
+  say.timer = setTimeout(() => (notice.hidden = true), isFault ? 12000 : 5000);
+}
+
+export async function load(url) {
+  const reply = await fetch(url, { headers: SCRIPTED });
+  if (!reply.ok) throw new Error((await reply.json()).error);
+  return parse(await reply.text());
+}
+
+export function parse(html) {
+  return new DOMParser().parseFromString(html, "text/html");
+}
+
+// Pictures load first, so that stepping never flashes.
+export async function replace(id, page) {
+  const found = page.getElementById(id);
+  if (!found) return location.reload();
+  const region = document.adoptNode(found);
+  showRevealed(region);
+  await Promise.allSettled([...region.querySelectorAll("img:not([loading])")].map((each) => each.decode()));
+  showRevealed(region);
+  region.querySelectorAll("img").forEach(fit);
+  document.getElementById(id).replaceWith(region);
+}
+
+// A frame takes its picture's shape, so that boxes can be placed in shares of it.
+function fit(picture) {
+  const ratio = picture.naturalWidth / picture.naturalHeight;
+  if (ratio) picture.closest(".frame")?.style.setProperty("--ratio", ratio);
+}
+document.querySelectorAll("img").forEach(fit);
+document.addEventListener("load", ({ target }) => fit(target), true);
+
+function showRevealed(within) {
+  for (const frame of within.querySelectorAll("[data-clear]")) {
+    const isShown = revealed.has(frame.dataset.source);
+    const source = isShown ? frame.dataset.clear : frame.dataset.blurred;
+    const picture = frame.querySelector("img");
+    frame.classList.toggle("blurred", !isShown);
+    if (picture.getAttribute("src") !== source) picture.src = source;
+  }
+  document.getElementById("reveal")?.setAttribute("aria-pressed", revealed.size > 0);
+}
+
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("#reveal")) {
+    const blurred = document.querySelectorAll("[data-clear].blurred");
+    if (!blurred.length) revealed.clear();
+    for (const frame of blurred) revealed.add(frame.dataset.source);
+  } else if (target.matches(".unblur")) {
+    revealed.add(target.closest("[data-clear]").dataset.source);
+  } else return;
+  showRevealed(document);
+});
+
+// A region with data-live is fetched again for as long as the server marks it so.
+async function refresh() {
+  const live = [...document.querySelectorAll("[data-live]")];
+  try {
+    if (live.length && !document.hidden) {
+      const page = await load(location.href);
+      await Promise.all(live.map((region) => replace(region.id, page)));
+    }
+  } catch (error) {
+    say(`This page has stopped updating. ${error.message}`, true);
+  }
+  setTimeout(refresh, 2000);
+}
+setTimeout(refresh, 1000);
+
+say(sessionStorage.getItem("said") ?? "");
+sessionStorage.removeItem("said");

@@ -1,0 +1,128 @@
+"""Which keyframes show a match, and where its boxes lie in them."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+
+from resight.operations.thumbnails import largest_box
+from resight.search.pictures import Box
+from resight.storage.keyframes import nearest_keyframe
+from resight.v1 import analysis_pb2
+from resight.v1.analysis_pb2 import Features, Keyframe, Object
+from resight.v1.match_pb2 import Segment
+
+TRIED_MOMENTS = 9
+"""Of a copy, for the one to show first: two videos' keyframes seldom fall together."""
+
+_TIME = attrgetter("time_s")
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """A keyframe, and perhaps a box in it."""
+
+    time_s: float
+    box: Box | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    ours: View
+    theirs: View | None
+    step: int
+    steps: int
+    """The keyframes of our video that lie in the matched stretches."""
+
+
+def matched_moment(
+    ours: Features,
+    segments: Sequence[Segment],
+    boxes: Sequence[analysis_pb2.Box],
+    theirs: Features | View | None,
+    step: int | None = None,
+) -> Moment | None:
+    """One step through a match; by default the one that shows it best. None if there is no keyframe.
+
+    `theirs` is the other side of a copy, which keeps time with ours, or else one view for every step.
+    """
+    steps = [(keyframe.time_s, segment) for segment in segments for keyframe in _within(ours, segment)]
+    if not steps:
+        return None
+
+    def moment(number: int) -> Moment:
+        time_s, segment = steps[number]
+        near = [box for box in boxes if segment.start_s <= box.time_s <= segment.end_s]
+        other = theirs
+        if isinstance(other, Features):
+            other = view_at(other, _other_time_s(time_s, segment))
+        return Moment(View(time_s, box_at(near or boxes, time_s)), other, number, len(steps))
+
+    def fault(each: Moment) -> tuple[float, float]:
+        """A small box, or keyframes that are far from showing one instant, and then being near an end."""
+        off_centre = abs(each.step - len(steps) / 2)
+        if isinstance(theirs, Features) and each.theirs:
+            return round(abs(each.theirs.time_s - _other_time_s(*steps[each.step])), 1), off_centre
+        return -round(each.ours.box[2] * each.ours.box[3] if each.ours.box else 0, 2), off_centre
+
+    if step is not None:
+        return moment(min(max(step, 0), len(steps) - 1))
+    tried = np.unique(np.linspace(0, len(steps) - 1, TRIED_MOMENTS).round().astype(int)).tolist()
+    return min(map(moment, tried), key=fault)
+
+
+def step_of(analysis: Features, time_s: float) -> int:
+    """The number of the first keyframe from a time on."""
+    return bisect_left(analysis.keyframes, time_s, key=_TIME)
+
+
+def view_at(analysis: Features, time_s: float) -> View | None:
+    return View(nearest_keyframe(analysis, time_s).time_s) if analysis.keyframes else None
+
+
+def box_at(boxes: Sequence[analysis_pb2.Box], time_s: float) -> Box | None:
+    """Between two boxes their interpolation, and beyond the ends the nearest."""
+    if not boxes:
+        return None
+    after = min(bisect_left(boxes, time_s, key=_TIME), len(boxes) - 1)
+    pair = boxes[max(after - 1, 0) : after + 1]
+    times = list(map(_TIME, pair))
+    x, y, w, h = (float(np.interp(time_s, times, [getattr(box, side) for box in pair])) for side in "xywh")
+    return x, y, w, h
+
+
+def course_of(found: Object) -> tuple[list[Segment], list[analysis_pb2.Box]]:
+    """An object's stretches and boxes, as evidence has them."""
+    runs = sorted((each.boxes for each in found.tracklets if each.boxes), key=lambda run: run[0].time_s)
+    segments = [Segment(start_s=run[0].time_s, end_s=run[-1].time_s) for run in runs]
+    return segments, sorted((box for run in runs for box in run), key=_TIME)
+
+
+def best_view(analysis: Features, object_id: str) -> View | None:
+    """The keyframe in which an object is largest."""
+    box = largest_box(analysis, object_id)
+    return box and View(box.time_s, (box.x, box.y, box.w, box.h))
+
+
+def objects_in(analysis: Features, keyframe: Keyframe) -> Iterator[tuple[Object, Box]]:
+    for found in analysis.objects:
+        for tracklet in found.tracklets:
+            boxes = tracklet.boxes if tracklet.shot == keyframe.shot else ()
+            if boxes and boxes[0].time_s <= keyframe.time_s <= boxes[-1].time_s:
+                yield found, box_at(boxes, keyframe.time_s) or (0, 0, 1, 1)
+
+
+def _within(analysis: Features, segment: Segment) -> Sequence[Keyframe]:
+    """A stretch too short to hold a keyframe gets the nearest."""
+    keyframes = analysis.keyframes
+    first, last = step_of(analysis, segment.start_s), step_of(analysis, segment.end_s)
+    if first == last and keyframes:
+        return [nearest_keyframe(analysis, (segment.start_s + segment.end_s) / 2)]
+    return keyframes[first:last]
+
+
+def _other_time_s(time_s: float, segment: Segment) -> float:
+    clocks = (segment.start_s, segment.end_s), (segment.other_start_s, segment.other_end_s)
+    return float(np.interp(time_s, *clocks))

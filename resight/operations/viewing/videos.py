@@ -1,0 +1,85 @@
+"""Videos and their matches, a page at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from resight.operations import names, paging
+from resight.operations.faults import RequestError
+from resight.storage.catalog import Catalog, browsing, listing, recommendations, results, videos
+from resight.storage.catalog.browsing import Row
+from resight.storage.catalog.recommendations import Position
+from resight.storage.catalog.videos import Record
+from resight.v1.analysis_pb2 import Features
+from resight.v1.match_pb2 import Copy, Matches, ObjectMatch
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[_Item]):
+    items: Sequence[_Item]
+    next_token: str
+
+
+class Videos:
+    """Safe to share between threads. Every call may block."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def exists(self, video_id: str) -> bool:
+        return listing.status_of(self._catalog, video_id) is not None
+
+    def record(self, video_id: str) -> Record:
+        record = videos.record_of(self._catalog, video_id)
+        if record is None or record.status == STATUS_DELETED:
+            raise names.unknown(video_id)
+        return record
+
+    def analysis(self, video_id: str) -> Features:
+        """Empty unless the video has been analysed."""
+        return results.analysis_of(self._catalog, video_id)
+
+    def newest(self, token: str, size: int) -> Page[Row]:
+        before = None
+        if token:
+            time, video_id = paging.read_token(token, str, str)
+            try:
+                before = datetime.fromisoformat(time), video_id
+            except ValueError:
+                raise RequestError("page_token is not one that this call gave out") from None
+        rows = browsing.newest(self._catalog, before, size + 1)
+        return _page(rows, size, lambda last: (str(last.arrived_at), last.video_id))
+
+    def by_id(
+        self, token: str, size: int, status: Status.ValueType = STATUS_UNSPECIFIED, prefix: str = ""
+    ) -> Page[Row]:
+        [after] = paging.read_token(token, str) if token else [""]
+        rows = browsing.by_id(self._catalog, after, size + 1, status, prefix)
+        return _page(rows, size, lambda last: (last.video_id,))
+
+    def matches(
+        self, video_id: str, token: str, size: int, *, withheld_too: bool
+    ) -> Page[Copy | ObjectMatch]:
+        """Of both kinds, best first. Withheld are the videos that no recommendation may name."""
+        after = Position(*paging.read_token(token, float, str) if token else ())
+        if withheld_too:
+            found = browsing.matches_of(self._catalog, video_id, after, size + 1)
+        else:
+            found = recommendations.matches_of(self._catalog, video_id, after, size + 1) or Matches()
+        both: list[Copy | ObjectMatch] = [*found.copies, *found.objects]
+        both.sort(key=lambda each: (-each.score, each.match_id))
+        return _page(both, size, lambda last: (last.score, last.match_id))
+
+    def match(self, video_id: str, match_id: str, *, withheld_too: bool) -> Copy | ObjectMatch | None:
+        found = browsing.matches_of(self._catalog, video_id, Position(), 1, match_id)
+        both: list[Copy | ObjectMatch] = [*found.copies, *found.objects]
+        shown = (one for one in both if withheld_too or listing.nameable(self._catalog, [one.other_video_id]))
+        return next(shown, None)
+
+
+def _page(items: Sequence[_Item], size: int, key: Callable[[_Item], Sequence[str | float]]) -> Page[_Item]:
+    return Page(items[:size], paging.write_token(*key(items[size - 1])) if len(items) > size else "")

@@ -1,0 +1,81 @@
+"""A real console in this process, on a free loopback port, and a client that reads its pages."""
+
+from contextlib import ExitStack, closing, contextmanager
+from html.parser import HTMLParser
+
+import httpx
+
+from resight.console import serving
+from resight.operations.access import Access, Right
+from resight.operations.intake import Intake
+from resight.operations.local_queue import LocalQueue
+from resight.operations.search import Searcher
+from resight.operations.search_turns import SearchTurns
+from resight.operations.tokens import Tokens
+from resight.storage.catalog import listing
+from resight.storage.stores import Stores
+from resight.v1.video_pb2 import STATUS_PENDING
+from tests.servers.server import wait_for
+
+SCRIPTED = {"X-Requested-With": "resight"}
+
+
+@contextmanager
+def running(settings):
+    with ExitStack() as parts:
+        stores = parts.enter_context(closing(Stores(settings)))
+        access, turns = Access(settings, stores.catalog), SearchTurns(settings)
+        queue = LocalQueue(settings, stores)
+        parts.callback(queue.close, 10)
+        intake, searcher = Intake(settings, stores, queue), Searcher(settings, stores)
+        url = parts.enter_context(serving(settings, stores, intake, access, searcher, turns))
+        site = parts.enter_context(Site(base_url=url, timeout=60, follow_redirects=True, trust_env=False))
+        site.url, site.stores, site.turns = url, stores, turns
+        yield site
+
+
+class Site(httpx.Client):
+    def page(self, path, **fields):
+        reply = self.get(path, params=fields or None)
+        assert reply.status_code == 200, reply.text
+        return Page(reply.text)
+
+    def submit(self, path, data=None, files=None, **fields):
+        """As the pages' script sends a form."""
+        return self.post(path, params=fields or None, data=data, files=files, headers=SCRIPTED)
+
+    def upload(self, video_id, content, **form):
+        reply = self.submit("/upload", {"id": video_id, **form}, {"file": ("a.mp4", content)})
+        assert reply.status_code == 200, reply.text
+        self.wait_for_video(video_id)
+
+    def wait_for_video(self, video_id):
+        wait_for(lambda: listing.status_of(self.stores.catalog, video_id) != STATUS_PENDING, video_id)
+
+    def token(self, name, *rights):
+        return Tokens(self.stores.catalog).create(name, Right.from_words(rights), "test").secret
+
+    def act_as(self, token):
+        self.headers["Authorization"] = f"Bearer {token}"
+
+
+class Page(HTMLParser):
+    """`text` is what a reader sees, and `tags` holds each element's name and attributes."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.html, self.text, self.tags = html, "", []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    def all(self, tag, attribute, containing=""):
+        values = (attributes.get(attribute) for name, attributes in self.tags if name == tag)
+        return [value for value in values if value is not None and containing in value]
+
+    def next_page(self):
+        return next((each["href"] for _, each in self.tags if each.get("rel") == "next"), None)
