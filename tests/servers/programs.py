@@ -41,6 +41,13 @@ def kcat():
     return shutil.which("kcat") or missing("kcat is needed: `apt-get install kcat` or `brew install kcat`")
 
 
+def chromium():
+    """conda-forge has no build of it."""
+    on_macos = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome", on_macos)))
+    return next(found, None) or missing("Chromium or Chrome is needed: `apt-get install chromium`")
+
+
 def postgres_folder():
     """Where initdb and postgres are. Debian keeps them off PATH."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))

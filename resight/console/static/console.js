@@ -6,10 +6,6 @@ import "./steps.js";
 
 // Each sign-in has a path of its own. A bookmark or a colleague's link is taken to this browser's.
 const { root, wanted } = document.body.dataset;
-if (wanted === undefined) {
-  if (root) localStorage.setItem("root", root);
-} else {
-  const own = localStorage.getItem("root");
-  localStorage.removeItem("root");
-  if (own) location.replace(own + wanted);
-}
+const own = localStorage.getItem("root");
+if (root) localStorage.setItem("root", root);
+else if (wanted && own && !location.pathname.startsWith(own)) location.replace(own + wanted);

@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 
+from resight.errors import StoreError
 from resight.settings import Settings
 from resight.storage.catalog import Catalog, browsing
 from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
@@ -41,6 +42,8 @@ def lags(settings: Settings) -> dict[str, dict[str, int]]:
         topic, group = names.topic(INPUTS[stage]), names.group(stage)
         [described] = admin.describe_topics([topic])
         parts = [TopicPartition(topic, each["partition_index"]) for each in described["partitions"]]
+        if not parts:
+            raise StoreError(f"broker: there is no topic {topic}")
         first, end = (
             admin.list_partition_offsets(dict.fromkeys(parts, spec))
             for spec in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
