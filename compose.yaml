@@ -67,7 +67,7 @@ services:
   api:
     <<: *running
     command: [serve, --host, 0.0.0.0]
-    ports: ["127.0.0.1:50051:50051"]
+    ports: ["127.0.0.1:50051:50051", "127.0.0.1:8470:8470"]
     environment:
       <<: *settings
       RESIGHT_API__READ_TOKENS: ${READ_TOKEN:?run compose/prepare}

@@ -108,11 +108,13 @@ workerDefaults:
 api:
   replicas: 2
   cores: 1
-  memory: {request: 384Mi, limit: 1Gi}
+  # It runs the networks on examples and on banks' entries, so the limit leaves room for the compiler.
+  memory: {request: 1Gi, limit: 4Gi}
   gracePeriodSeconds: 40
   # Streamed uploads pass through /tmp.
   tmpSize: 40Gi
   port: 50051
+  consolePort: 8470
   # A Secret with any of read-tokens, moderate-tokens and admin-tokens, each a list with commas.
   existingSecret: resight-api
   # A Secret with tls.crt and tls.key. Without it, tokens cross the cluster in the clear.
@@ -151,8 +153,10 @@ serviceAccount:
 
 networkPolicy:
   enabled: true
-  # Peers that may call the API, and that may scrape. By default, the release's namespace, and any.
+  # Peers that may call the API, open the console, and scrape. By default the release's namespace, twice, and any.
   apiFrom:
+    - podSelector: {}
+  consoleFrom:
     - podSelector: {}
   metricsFrom:
     - namespaceSelector: {}

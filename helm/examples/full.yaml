@@ -68,6 +68,9 @@ networkPolicy:
   apiFrom:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: recommendations}
+  consoleFrom:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: ingress}
   metricsFrom:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}

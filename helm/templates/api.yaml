@@ -23,6 +23,7 @@ spec:
           args: [serve]
           ports:
             - {name: grpc, containerPort: 50051}
+            - {name: console, containerPort: 8470}
             - {name: metrics, containerPort: 9464}
           {{- /* New calls keep coming until every node has heard that the pod is leaving. */}}
           lifecycle:
@@ -32,6 +33,8 @@ spec:
           {{- include "resight.container" $it | nindent 10 }}
             - name: RESIGHT_API__HOST
               value: 0.0.0.0
+            - name: RESIGHT_CONSOLE__PORT
+              value: "8470"
             - name: RESIGHT_API__DRAIN_S
               value: {{ sub $pod.gracePeriodSeconds 15 | quote }}
             {{- range $right := list "read" "moderate" "admin" }}
@@ -53,5 +56,6 @@ spec:
   selector: {{- include "resight.podSelector" $it | nindent 4 }}
   ports:
     - {name: grpc, port: {{ $pod.port }}, targetPort: grpc, appProtocol: {{ empty $pod.tlsSecret | ternary "grpc" "tls" }}}
+    - {name: console, port: {{ $pod.consolePort }}, targetPort: console, appProtocol: {{ empty $pod.tlsSecret | ternary "http" "https" }}}
 ---
 {{ include "resight.disruptionBudget" $it }}

@@ -10,9 +10,9 @@ spec:
     matchLabels: {{- include "resight.selector" . | nindent 6 }}
   policyTypes: [Ingress{{ if $policy.egress }}, Egress{{ end }}]
   {{- /* A rule with no peers would admit everyone, so an empty list makes no rule. */}}
-  {{- if or $policy.apiFrom $policy.metricsFrom }}
+  {{- if or $policy.apiFrom $policy.consoleFrom $policy.metricsFrom }}
   ingress:
-    {{- range $port, $peers := dict "grpc" $policy.apiFrom "metrics" $policy.metricsFrom }}
+    {{- range $port, $peers := dict "grpc" $policy.apiFrom "console" $policy.consoleFrom "metrics" $policy.metricsFrom }}
     {{- with $peers }}
     - ports: [{port: {{ $port }}}]
       from: {{- toYaml . | nindent 8 }}

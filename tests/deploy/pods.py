@@ -6,7 +6,7 @@ import httpx
 
 from tests.servers.server import HOST, free_ports, wait_for
 
-PORT_SETTINGS = {"metrics": "RESIGHT_MONITORING__PORT", "grpc": "RESIGHT_API__PORT"}
+PORT_SETTINGS = {"metrics": "RESIGHT_MONITORING__PORT", "grpc": "RESIGHT_API__PORT", "console": "RESIGHT_CONSOLE__PORT"}
 DEFAULT_PORTS = {"RESIGHT_API__PORT": "50051"}
 
 
@@ -23,7 +23,7 @@ class Container:
         self.ports = dict(zip(PORT_SETTINGS, free_ports(len(PORT_SETTINGS)), strict=True))
         for port in spec.get("ports", ()):
             setting = PORT_SETTINGS[port["name"]]
-            host = setting.replace("PORT", "HOST")
+            host = "RESIGHT_MONITORING__HOST" if port["name"] == "metrics" else "RESIGHT_API__HOST"
             assert (settings[host], settings[setting]) == ("0.0.0.0", str(port["containerPort"]))
             self.environment |= {host: HOST, setting: str(self.ports[port["name"]])}
 

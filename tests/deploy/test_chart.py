@@ -97,7 +97,7 @@ def test_only_the_stages_with_a_network_get_a_gpu():
 
 
 def test_an_empty_list_of_peers_admits_nobody():
-    [policy] = of_kind("NetworkPolicy", render(networkPolicy={"apiFrom": []})).values()
+    [policy] = of_kind("NetworkPolicy", render(networkPolicy={"apiFrom": [], "consoleFrom": []})).values()
     assert [rule["ports"] for rule in policy["spec"]["ingress"]] == [[{"port": "metrics"}]]
 
 
