@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -54,6 +54,8 @@ class Call:
 
 Behaviour = Callable[[Any, Call], Any]
 """Takes the request or, if the client streams, an iterator of them."""
+Methods = Mapping[str, tuple[Right, Behaviour]]
+"""For each method of a service, the rights of which it needs one, and the function that answers it."""
 
 
 def handler(

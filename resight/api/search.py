@@ -1,21 +1,19 @@
-"""The search service. Searches take turns, so that other lookups keep their threads and cores."""
+"""The search service, which answers within each call's deadline."""
 
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from typing import Literal
 
 import grpc
 
-from resight.api.guard import Behaviour, Call
+from resight.api.guard import Call, Methods
 from resight.operations import names
 from resight.operations.access import Right
-from resight.operations.faults import BusyError, RequestError
+from resight.operations.faults import RequestError
 from resight.operations.lookups import checked_id
 from resight.operations.search import Searcher
+from resight.operations.search_turns import SearchTurns
 from resight.settings import Settings
 from resight.storage.catalog import listing
 from resight.storage.catalog.scopes import Scope
@@ -33,18 +31,14 @@ WAITING_SHARE = 0.5
 """Of a search's time, the most that it waits for its turn."""
 
 
-def methods(settings: Settings, stores: Stores) -> dict[str, tuple[Right, Behaviour]]:
-    return {"Search": (Right.READ | Right.MODERATE, _Search(settings, stores))}
+def methods(settings: Settings, stores: Stores, searcher: Searcher, turns: SearchTurns) -> Methods:
+    return {"Search": (Right.READ | Right.MODERATE, _Search(settings, stores, searcher, turns))}
 
 
 class _Search:
-    def __init__(self, settings: Settings, stores: Stores) -> None:
-        self._stores = stores
-        self._searcher = Searcher(settings, stores)
-        self._searcher.prepare()
+    def __init__(self, settings: Settings, stores: Stores, searcher: Searcher, turns: SearchTurns) -> None:
+        self._stores, self._searcher, self._turns = stores, searcher, turns
         self._limit_s = settings.search.serving.limit_s
-        self._places = threading.Semaphore(max(1, settings.api.threads // 4))
-        self._turns = threading.Semaphore(settings.search.serving.at_once)
 
     def __call__(self, request: calls.SearchRequest, call: Call) -> calls.SearchResponse:
         left_s = call.context.time_remaining()
@@ -56,7 +50,7 @@ class _Search:
         box = (region.x, region.y, region.w, region.h) if request.HasField("box") else None
         picture, query = self._example(request)
         clock = partial(_clock, call.context, deadline)
-        with self._turn(max(WAITING_SHARE * allowed_s, 0)):
+        with self._turns.take(max(WAITING_SHARE * allowed_s, 0)):
             found = self._searcher.search(picture, box, scope, request.top or DEFAULT_TOP, deadline, clock)
         found.query = query
         return calls.SearchResponse(sightings=found)
@@ -72,25 +66,10 @@ class _Search:
             raise names.unknown(video_id)
         return self._searcher.read_moment(video_id, time_s), names.of_moment(video_id, time_s)
 
-    @contextmanager
-    def _turn(self, patience_s: float) -> Iterator[None]:
-        with _holding(self._places, 0), _holding(self._turns, patience_s):
-            yield
-
 
 def _clock(context: grpc.ServicerContext, deadline: float) -> float:
     """Leaps to the deadline once the caller has gone, and never runs backwards."""
     return time.monotonic() if context.is_active() else max(time.monotonic(), deadline)
-
-
-@contextmanager
-def _holding(semaphore: threading.Semaphore, patience_s: float) -> Iterator[None]:
-    if not semaphore.acquire(timeout=patience_s):
-        raise BusyError("too many searches are running or waiting: try again")
-    try:
-        yield
-    finally:
-        semaphore.release()
 
 
 def _scope(request: calls.SearchRequest) -> Scope:

@@ -14,17 +14,14 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
-from resight.api.guard import Behaviour, caller_of, handler, status_of
+from resight.api.guard import Methods, caller_of, handler, status_of
 from resight.errors import ResightError
-from resight.operations.access import Access, Right, is_loopback
+from resight.operations.access import Access, is_loopback
 from resight.settings import Settings
 from resight.settings.service import ApiSettings
 from resight.storage.catalog import Catalog
 
 logger = logging.getLogger(__name__)
-
-Services = Mapping[ServiceDescriptor, Mapping[str, tuple[Right, Behaviour]]]
-"""For each method of each service, the right that it needs and the function that answers it."""
 
 
 class Server:
@@ -45,7 +42,7 @@ class Server:
         self._serving = self._stopped = False
         self.address = _listen(self._server, settings)
 
-    def start(self, services: Services) -> None:
+    def start(self, services: Mapping[ServiceDescriptor, Methods]) -> None:
         for service, methods in services.items():
             self._names.append(service.full_name)
             handlers = {

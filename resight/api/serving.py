@@ -1,10 +1,12 @@
 """The life of `resight serve`: start every part, watch the catalog, and drain."""
 
 import logging
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from functools import partial
+from typing import NamedTuple
 
 from resight.api import search, videos
 from resight.api.server import Server
@@ -12,8 +14,11 @@ from resight.errors import StoreError
 from resight.monitoring import serve_monitoring
 from resight.operations import retention
 from resight.operations.access import Access
+from resight.operations.chores import repeating
 from resight.operations.intake import Intake, Queue
 from resight.operations.lookups import Lookups
+from resight.operations.search import Searcher
+from resight.operations.search_turns import SearchTurns
 from resight.settings import Settings
 from resight.storage.catalog import listing
 from resight.storage.fetching.roots import parse_root
@@ -23,37 +28,57 @@ logger = logging.getLogger(__name__)
 
 PROBE_INTERVAL_S = 5.0
 
+Console = Callable[[Settings, Stores, Intake, Access, Searcher, SearchTurns], AbstractContextManager[str]]
+"""Serves pages on the same operations, and yields their URL."""
+
+
+class Addresses(NamedTuple):
+    grpc: str
+    console: str | None
+
 
 @contextmanager
-def serving(settings: Settings) -> Iterator[str]:
-    """Answer calls while the block lasts, and yield the address. Leaving it drains, for `api.drain_s`."""
+def serving(settings: Settings, console: Console | None = None) -> Iterator[Addresses]:
+    """Answer calls while the block lasts. Leaving it drains, for `api.drain_s`."""
     for root in settings.upload_roots:
         parse_root(root)
-    stopping = threading.Event()
     with ExitStack() as parts:
         stores = parts.enter_context(closing(Stores(settings)))
         access = Access(settings, stores.catalog)
         server = Server(settings.api, access)  # before the queue, so that a second server starts no work
-        queue = _open_queue(settings, stores)
+        queue, pages = _open_queue(settings, stores), ExitStack()
         try:
-            ready = {"api": server.is_serving}
-            parts.enter_context(
-                serve_monitoring(settings.monitoring, ready=ready, live={"queue": queue.is_alive})
+            ready, live = {"api": server.is_serving}, {"queue": queue.is_alive}
+            parts.enter_context(serve_monitoring(settings.monitoring, ready=ready, live=live))
+            intake, searcher, turns = (
+                Intake(settings, stores, queue),
+                Searcher(settings, stores),
+                SearchTurns(settings),
             )
-            methods = videos.methods(settings, Lookups(settings, stores), Intake(settings, stores, queue))
-            server.start({videos.SERVICE: methods, search.SERVICE: search.methods(settings, stores)})
-            threading.Thread(
-                target=_watch, args=(stores, server, stopping), name="probe", daemon=True
-            ).start()
+            searcher.prepare()
+            server.start(
+                {
+                    videos.SERVICE: videos.methods(settings, Lookups(settings, stores), intake),
+                    search.SERVICE: search.methods(settings, stores, searcher, turns),
+                }
+            )
+            url = console and pages.enter_context(console(settings, stores, intake, access, searcher, turns))
+            parts.enter_context(repeating("probe", partial(_probe, stores, server), PROBE_INTERVAL_S))
             parts.enter_context(retention.applied(settings))
             logger.info("Serving gRPC on %s", server.address)
-            yield server.address
+            yield Addresses(server.address, url)
         finally:
-            stopping.set()
-            deadline = time.monotonic() + settings.api.drain_s
-            stopped = server.stop(settings.api.drain_s)
-            queue.close(settings.api.drain_s)
-            stopped.wait(max(deadline - time.monotonic(), 1))
+            _drain(server, queue, pages, settings.api.drain_s)
+
+
+def _drain(server: Server, queue: Queue, pages: ExitStack, drain_s: float) -> None:
+    """All three at once, so that they take `drain_s` between them."""
+    deadline = time.monotonic() + drain_s
+    stopped = server.stop(drain_s)
+    with ThreadPoolExecutor(1, "drain") as beside:
+        beside.submit(pages.close)
+        queue.close(drain_s)
+    stopped.wait(max(deadline - time.monotonic(), 1))
 
 
 def _open_queue(settings: Settings, stores: Stores) -> Queue:
@@ -66,13 +91,12 @@ def _open_queue(settings: Settings, stores: Stores) -> Queue:
     return LocalQueue(settings, stores)
 
 
-def _watch(stores: Stores, server: Server, stopping: threading.Event) -> None:
+def _probe(stores: Stores, server: Server) -> None:
     """Every call needs the catalog. Only some need another store, so no other decides readiness."""
-    while not stopping.wait(PROBE_INTERVAL_S):
-        try:
-            listing.page(stores.catalog, after="", limit=1)
-        except StoreError as error:
-            logger.warning("Not ready: %s", error)
-            server.set_serving(False)
-        else:
-            server.set_serving(True)
+    try:
+        listing.page(stores.catalog, after="", limit=1)
+    except StoreError as error:
+        logger.warning("Not ready: %s", error)
+        server.set_serving(False)
+    else:
+        server.set_serving(True)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import access, consume, corrections, events, service, terminal, upkeep
+from resight.cli import access, consume, corrections, events, repair, terminal, upkeep
 from resight.cli.changes import delete, ingest
 from resight.cli.commands import Commands
 from resight.cli.copies import duplicates
@@ -12,6 +12,7 @@ from resight.cli.demo import demo
 from resight.cli.evaluate import evaluate
 from resight.cli.lookups import matches, render, show
 from resight.cli.search import search
+from resight.cli.serve import serve
 from resight.cli.train import train
 from resight.errors import ResightError
 
@@ -19,8 +20,8 @@ app = Commands("resight", "Finds the videos that share an object or footage, and
 for command in (
     *(demo, ingest, show, matches, duplicates, search, render, delete, corrections.dismiss),
     *(evaluate, train, access.audit),
-    *(service.serve, consume.consume, events.submit, events.export),
-    *(service.doctor, service.reindex, consume.migrate, upkeep.download_models),
+    *(serve, consume.consume, events.submit, events.export),
+    *(repair.doctor, repair.reindex, consume.migrate, upkeep.download_models),
     *(upkeep.backup, upkeep.restore, upkeep.expire, upkeep.compact),
 ):
     app.add(command)

@@ -1,7 +1,6 @@
 """The commands that set a Kafka installation up and run it: migrate, topics and consume."""
 
 import os
-import signal
 from contextlib import nullcontext
 from typing import Annotated
 
@@ -51,13 +50,7 @@ def consume(
     log_as_json(settings.monitoring.log_level)
     stages = list(INPUTS) if "all" in stages else stages
     runner = Runner(settings, stages, lane)
-
-    def stop(number: int, _frame: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
-        runner.stop()
-
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, stop)
+    terminal.on_stop(runner.stop)
     with retention.applied(settings) if "matcher" in stages else nullcontext():
         is_idle = runner.run()
     if not is_idle:

@@ -26,7 +26,7 @@ def serve(settings, fake_vision, uploads):
             given["consumer"] = {"max_backoff_s": 0.1}
             its_settings = Settings(**given | more, api={"port": 0} | (api or {}), monitoring={"port": 0})
             parts = running.enter_context(ExitStack())
-            address = parts.enter_context(serving(its_settings))
+            address = parts.enter_context(serving(its_settings)).grpc
             client = Client(running.enter_context(grpc.insecure_channel(address)), uploads)
             client.address, client.settings, client.stop_server = address, its_settings, parts.close
             return client

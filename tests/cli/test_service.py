@@ -17,7 +17,16 @@ from tests.servers.server import HOST, free_ports, wait_for
 @contextmanager
 def serving(resight):
     log = resight.folder / "serve.log"
-    options = ("--port", "0", "--set", "monitoring.port=0", "--set", f"upload_roots={resight.folder}")
+    options = (
+        "--port",
+        "0",
+        "--console-port",
+        "0",
+        "--set",
+        "monitoring.port=0",
+        "--set",
+        f"upload_roots={resight.folder}",
+    )
     with log.open("w") as file, resight.start("serve", *options, stderr=file) as process:
         try:
             address = wait_for(lambda: re.search(r"Serving gRPC on ([\d.:]+)", log.read_text()))[1]
@@ -47,6 +56,8 @@ def test_serve_resumes_after_a_kill_beside_the_command_line_and_drains(resight):
         resight.run("delete", "streamed")
         assert client.named_by("by uri") == set()
 
+        console = re.search(r"console on (http://[\d.:]+)", log.read_text())[1]
+        assert "by uri" in httpx.get(f"{console}/videos", trust_env=False).text
         port = re.search(r"port (\d+)", log.read_text())[1]
         with httpx.Client(base_url=f"http://{HOST}:{port}", trust_env=False) as http:
             assert http.get("/readyz").is_success

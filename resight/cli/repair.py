@@ -1,9 +1,6 @@
-"""The commands that run and look after a service."""
+"""The commands that check and repair the stores: doctor and reindex."""
 
 import json
-import os
-import signal
-import threading
 from dataclasses import asdict
 from typing import Annotated
 
@@ -13,41 +10,6 @@ from resight.cli import terminal
 from resight.cli.options import Json
 from resight.operations.library import Library
 from resight.settings import Settings
-
-
-def serve(
-    settings: Settings,
-    host: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Any but loopback needs a token. [default: 127.0.0.1]"),
-    ] = None,
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, metavar="N", help="For gRPC. [default: 50051]")
-    ] = None,
-) -> None:
-    """Answer gRPC calls. With no Kafka, also process what is submitted.
-
-    SIGTERM or Ctrl-C lets the work in hand finish. What is left resumes at the next start.
-    """
-    flags = {name: value for name, value in {"host": host, "port": port}.items() if value is not None}
-    settings = settings.model_copy(update={"api": settings.api.model_copy(update=flags)})
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its core would write lines that are not JSON
-    from resight.api.serving import serving
-    from resight.logs import log_as_json
-
-    log_as_json(settings.monitoring.log_level)
-    stop = threading.Event()
-
-    def on_signal(number: int, _frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
-        stop.set()
-
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, on_signal)
-    with serving(settings):
-        while not stop.wait(0.5):  # a signal that reaches another thread wakes no wait
-            pass
-    os._exit(0)  # a plain exit would wait for the threads of videos that outlasted the drain
 
 
 def reindex(
