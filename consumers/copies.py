@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from resight.consumers.copy_messages import found_copy
 from resight.copies.candidates import Hit
 from resight.copies.check import find_copies
 from resight.copies.footage import Footage
@@ -14,6 +13,7 @@ from resight.search.terms import SparseVector
 from resight.settings.copies import CopySettings
 from resight.storage.catalog import chunks, dismissals, groups, outlines
 from resight.storage.catalog.copies import FoundCopy
+from resight.storage.copy_messages import found_copy
 from resight.storage.footage import open_footage
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Shots

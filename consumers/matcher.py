@@ -1,4 +1,4 @@
-"""The last stage: store a video's objects and chunks, then find and record its matches and copies."""
+"""The last stage: store a video's objects and chunks, then record its matches, copies and verdict."""
 
 import logging
 
@@ -8,6 +8,7 @@ from resight.consumers.copies import CopyChecker
 from resight.consumers.faces import index_faces
 from resight.consumers.reuse import whole_analysis
 from resight.models.faces import face_networks
+from resight.moderation.screening import Screening
 from resight.settings import Settings
 from resight.storage.catalog import results
 from resight.storage.index import objects
@@ -25,6 +26,7 @@ class MatcherStage:
         self._settings = settings
         self._stores = stores
         self._find_copies = CopyChecker(settings.copies, stores)
+        self._screening = Screening(settings, stores)
 
     def prepare(self) -> None:
         if self._settings.face_models:
@@ -54,4 +56,8 @@ class MatcherStage:
         index_faces(majors, self._settings, self._stores)
         index_chunks(features.upload.video_id, self._stores)
         matches = matches_to_record(majors, self._settings, self._stores)
-        return results.finish(catalog, features, matches, self._find_copies(features.upload.video_id))
+        copies, findings = self._find_copies(features.upload.video_id), self._screening.check(features)
+        recorded = results.finish(catalog, features, matches, copies, findings)
+        if recorded and findings.evidence:
+            self._screening.record(features.upload.video_id, features.upload.revision, [])
+        return recorded

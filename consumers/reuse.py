@@ -1,11 +1,10 @@
 """A video with the bytes of a finished one takes over its analysis, in blobs of its own that outlive it."""
 
-from functools import cache
-
 from resight.consumers.object_ids import object_id
 from resight.errors import StoreError
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import twins, videos
+from resight.storage.keepsakes import move_places
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features, Media, Shots
 from resight.v1.upload_pb2 import Upload
@@ -35,14 +34,8 @@ def whole_analysis(features: Features, blobs: Blobs) -> Features:
 
 
 def _hand_over(features: Features, upload: Upload, blobs: Blobs) -> None:
-    @cache
-    def own(path: str) -> str:
-        return blobs.put(upload, path.rpartition(".")[2], blobs.get(path))
-
     features.upload.CopyFrom(upload)
-    for places in features.keyframes, features.chunks, features.media.strip:
-        for place in places:
-            place.blob = own(place.blob)
+    move_places(features, lambda path: blobs.put(upload, path.rpartition(".")[2], blobs.get(path)))
     new_ids = {each.object_id: object_id(upload.video_id, each.tracklets[0]) for each in features.objects}
     for named in features.objects, features.embeddings:
         for each in named:

@@ -10,9 +10,11 @@ from resight.consumers.kafka.topics import Names
 from resight.json_form import as_json
 from resight.settings import Settings
 from resight.storage.catalog import Catalog, announcements, outbox
+from resight.storage.catalog.moderation import verdicts
 from resight.v1.events_pb2 import MatchEvent
+from resight.v1.moderation_pb2 import Verdict
 
-EVENTS = {announcements.TOPIC: MatchEvent}
+EVENTS: dict[str, type[MatchEvent | Verdict]] = {announcements.TOPIC: MatchEvent, verdicts.TOPIC: Verdict}
 """What each topic holds. Any message with a `sequence` field can go through the outbox."""
 BATCH = 1000
 INTERVAL_S = 0.25

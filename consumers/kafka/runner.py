@@ -18,6 +18,7 @@ from resight.consumers.kafka.relay import Relay
 from resight.consumers.kafka.topics import INPUTS, Names
 from resight.consumers.kafka.worker import Worker
 from resight.errors import ResightError, StoreError
+from resight.moderation.upkeep import Upkeep
 from resight.monitoring import serve_monitoring
 from resight.settings import Settings
 from resight.storage.fetching.roots import parse_root
@@ -89,6 +90,7 @@ class Runner:
             relay = Relay(settings, stores.catalog, self._producer)
             self._on_leaving.append(relay.publish)
             self._spawn("outbox", partial(relay.run, self._patience["outbox"], self._stopping))
+            self._spawn("banks", partial(Upkeep(settings, stores).run, self._stopping))
 
     def _read(self, worker: Worker) -> None:
         stage, lane = worker.stage, self._names.lane

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from resight.storage.catalog import Catalog, announcements, copies, results, videos
+from resight.storage.catalog import Catalog, announcements, copies, listing, results, videos
 from resight.v1.events_pb2 import ExportedEmbedding, MatchEvent
 
 
@@ -17,8 +17,7 @@ def current_embeddings(catalog: Catalog) -> Iterator[ExportedEmbedding]:
     import numpy as np
 
     for video_id in videos.all_ids(catalog):
-        record = videos.record_of(catalog, video_id)
-        for major in results.majors_of(catalog, video_id) if record and not record.is_private else ():
+        for major in results.majors_of(catalog, video_id) if listing.nameable(catalog, [video_id]) else ():
             for embedding in major.embeddings:
                 yield ExportedEmbedding(
                     video_id=video_id,

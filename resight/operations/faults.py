@@ -11,6 +11,14 @@ class UnknownObjectError(ResightError):
     """The video has no major object of that id."""
 
 
+class UnknownBankError(ResightError):
+    """No bank has that name, or no entry that id."""
+
+
+class NameTakenError(RequestError):
+    """There is a bank of that name already."""
+
+
 class OvertakenError(ResightError):
     """The video has changed since the caller last saw it."""
 

@@ -19,7 +19,7 @@ from resight.storage.catalog import results
 from resight.storage.catalog.objects import set_embeddings
 from resight.storage.catalog.results import MajorObject
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Embedding
+from resight.v1.analysis_pb2 import Embedding, Features
 
 
 class ModelChange:
@@ -58,25 +58,27 @@ class ModelChange:
         self._rewrite(video_id, lambda own: list(filter(self._is_new, own)) or own)
         return late
 
+    def describe(self, analysis: Features, object_ids: Sequence[str]) -> dict[str, list[Embedding]]:
+        """Some objects' embeddings by the new model. Raises KeyError for one that the analysis lacks."""
+        objects = {one.object_id: one for one in analysis.objects}
+        tracklets = {each: list(map(read_tracklet, objects[each].tracklets)) for each in object_ids}
+        wanted = [tracklet for own in tracklets.values() for tracklet in own]
+        looks = look_at_tracklets(
+            wanted, analysis.keyframes, self._stores.blobs, self._embedder, self._settings
+        )
+        return {
+            each: embedding_messages(each, [look for one in own for look in looks[one]], self._settings)
+            for each, own in tracklets.items()
+        }
+
     @cached_property
     def _embedder(self) -> Embedder:
         return Embedder(self._settings.reid, self._settings.inference)
 
     def _with_new_embeddings(self, majors: Sequence[MajorObject]) -> list[MajorObject]:
         analysis = results.analysis_of(self._stores.catalog, majors[0].key.video_id)
-        tracklets = {
-            one.object_id: list(map(read_tracklet, one.tracklets)) for one in analysis.objects if one.major
-        }
-        wanted = [tracklet for major in majors for tracklet in tracklets[major.key.object_id]]
-        looks = look_at_tracklets(
-            wanted, analysis.keyframes, self._stores.blobs, self._embedder, self._settings
-        )
-        embedded = []
-        for major in majors:
-            own = [look for tracklet in tracklets[major.key.object_id] for look in looks[tracklet]]
-            new = embedding_messages(major.key.object_id, own, self._settings)
-            embedded.append(replace(major, embeddings=[*major.embeddings, *new]))
-        return embedded
+        new = self.describe(analysis, [major.key.object_id for major in majors])
+        return [replace(major, embeddings=[*major.embeddings, *new[major.key.object_id]]) for major in majors]
 
     def _rewrite(
         self, video_id: str, change: Callable[[Sequence[Embedding]], Sequence[Embedding]]

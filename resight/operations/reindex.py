@@ -10,9 +10,10 @@ from functools import partial
 from resight.consumers.chunks import index_chunks
 from resight.consumers.faces import index_faces
 from resight.operations.model_change import ModelChange
+from resight.operations.moderation.restoring import restore_entries
 from resight.settings import Settings
 from resight.storage.catalog import listing, results, videos
-from resight.storage.index import bookmark, objects
+from resight.storage.index import bookmark, entries, objects
 from resight.storage.index.bookmark import Bookmark
 from resight.storage.stores import Stores
 
@@ -61,7 +62,7 @@ def reindex(
     collections = stores.index().collections
     if from_scratch:
         bookmark.clear(collections)
-        for name in collections.of_videos():
+        for name in (*collections.of_videos(), *collections.of_videos(entries.KINDS)):
             collections.drop(name)
     stopped = bookmark.read(collections)
     if stopped and stopped.step not in dict(_steps(settings, stores, rematch)):
@@ -80,7 +81,7 @@ def reindex(
 
 
 def _steps(settings: Settings, stores: Stores, rematch: bool) -> Iterator[tuple[str, Step]]:
-    """Pruning comes last, and so also removes what was written for a video as it was being deleted."""
+    """Pruning comes after the videos, and so removes what was written for one as it was being deleted."""
     for kind, restore in KINDS.items():
         if kind != "faces" or settings.face_models:
             yield (
@@ -97,6 +98,7 @@ def _steps(settings: Settings, stores: Stores, rematch: bool) -> Iterator[tuple[
         yield "videos caught up", partial(_catch_up, stores, change, model_id)
     for name in stores.index().collections.of_videos():
         yield f"points checked in {name}", partial(_prune, settings, stores, name)
+    yield "entries of banks restored", partial(restore_entries, settings, stores, change.describe)
 
 
 def _in_pages(stores: Stores, work: Callable[[Sequence[str]], None], after: str) -> Iterator[tuple[str, int]]:

@@ -21,6 +21,7 @@ from resight.errors import ResightError
 from resight.settings.console import ConsoleSettings
 from resight.settings.copies import CopySettings
 from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettings
+from resight.settings.moderation import ModerationSettings
 from resight.settings.reid import ReidSettings
 from resight.settings.search import SearchSettings
 from resight.settings.service import ApiSettings, FetchingSettings, RetentionSettings, StoreSettings
@@ -79,6 +80,7 @@ class Settings(BaseSettings):
     matching: MatchingSettings = MatchingSettings()
     search: SearchSettings = SearchSettings()
     copies: CopySettings = CopySettings()
+    moderation: ModerationSettings = ModerationSettings()
     pipeline: PipelineSettings = PipelineSettings()
     broker: BrokerSettings = BrokerSettings()
     topics: TopicSettings = TopicSettings()

@@ -268,6 +268,7 @@ class Evidence(_message.Message):
     BOXES_FIELD_NUMBER: _builtins.int
     OBJECT_ID_FIELD_NUMBER: _builtins.int
     LIKENESS_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
     TRIAL_FIELD_NUMBER: _builtins.int
     EXCUSED_FIELD_NUMBER: _builtins.int
     OVERTURNED_FIELD_NUMBER: _builtins.int
@@ -305,6 +306,10 @@ class Evidence(_message.Message):
     def boxes(self) -> _containers.RepeatedCompositeFieldContainer[_analysis_pb2.Box]:
         """Of a sighting or an object, in order of time. Interpolate only within a segment."""
 
+    @_builtins.property
+    def changes(self) -> _match_pb2.Changes:
+        """Of a copy: what turns the entry into the video."""
+
     def __init__(
         self,
         *,
@@ -320,14 +325,15 @@ class Evidence(_message.Message):
         boxes: _abc.Iterable[_analysis_pb2.Box] | None = ...,
         object_id: _builtins.str = ...,
         likeness: _builtins.bool = ...,
+        changes: _match_pb2.Changes | None = ...,
         trial: _builtins.bool = ...,
         excused: _builtins.bool = ...,
         overturned: _builtins.bool = ...,
         held: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "reason", b"reason", "score", b"score", "segments", b"segments", "trial", b"trial"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "reason", b"reason", "score", b"score", "segments", b"segments", "trial", b"trial"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -414,7 +420,7 @@ class Verdict(_message.Message):
     """On the topic: the video was deleted, or is being replaced. Nothing else but its id is set."""
     @_builtins.property
     def evidence(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evidence]:
-        """What counts comes first, the most severe leading. At most 100."""
+        """What counts comes first, the most severe leading. At most 50, each with at most 50 segments and boxes."""
 
     @_builtins.property
     def decision(self) -> Global___Decision:

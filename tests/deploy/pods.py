@@ -6,7 +6,11 @@ import httpx
 
 from tests.servers.server import HOST, free_ports, wait_for
 
-PORT_SETTINGS = {"metrics": "RESIGHT_MONITORING__PORT", "grpc": "RESIGHT_API__PORT", "console": "RESIGHT_CONSOLE__PORT"}
+PORT_SETTINGS = {
+    "metrics": "RESIGHT_MONITORING__PORT",
+    "grpc": "RESIGHT_API__PORT",
+    "console": "RESIGHT_CONSOLE__PORT",
+}
 DEFAULT_PORTS = {"RESIGHT_API__PORT": "50051"}
 
 

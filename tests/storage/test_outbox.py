@@ -36,7 +36,9 @@ def add(catalog, video_id, matching=()):
 def read(catalog, held):
     """Empty the outbox into a reader's set of (video, other video)."""
     entries = outbox.lease(catalog, 10_000, for_s=60)
-    for event in (MatchEvent.FromString(entry.event) for entry in entries):
+    for event in (
+        MatchEvent.FromString(entry.event) for entry in entries if entry.topic == announcements.TOPIC
+    ):
         (held.discard if event.retracted else held.add)((event.video_id, event.other_video_id))
     outbox.remove(catalog, entries)
     return held
@@ -53,7 +55,8 @@ def test_sequences_rise_after_the_outbox_is_emptied_and_a_lease_keeps_others_off
     add(catalog, "a")
     add(catalog, "b", matching="a")
     first = outbox.lease(catalog, 10, for_s=60)
-    assert (len(first), outbox.lease(catalog, 10, for_s=60)) == (2, [])
+    assert sorted(entry.topic for entry in first) == ["matches", "matches", "verdicts", "verdicts"]
+    assert outbox.lease(catalog, 10, for_s=60) == []
     outbox.remove(catalog, first)
     revisions.delete(catalog, Upload(video_id="a", revision=2, delete=True))
     assert outbox.lease(catalog, 10, for_s=60)[0].sequence > first[-1].sequence

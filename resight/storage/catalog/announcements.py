@@ -1,4 +1,4 @@
-"""What the matches topic is told. A match stands there for as long as neither of its videos is private."""
+"""What the matches topic is told. A match stands there while neither of its videos is private or withheld."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -18,7 +18,8 @@ TOPIC = "matches"
 
 def may_be_named(video_id: ColumnElement[str]) -> ColumnElement[bool]:
     """Whether a video may appear in another's recommendations."""
-    return ~exists().where(videos.c.video_id == video_id, videos.c.visibility == VISIBILITY_PRIVATE)
+    hidden = (videos.c.visibility == VISIBILITY_PRIVATE) | videos.c.withheld
+    return ~exists().where(videos.c.video_id == video_id, hidden)
 
 
 _STANDING = (

@@ -18,7 +18,7 @@ SAMPLE = 20
 
 EXISTS = and_(videos.c.status != STATUS_UNSPECIFIED, videos.c.status != STATUS_DELETED)
 """A row may also stand for a deletion, or for a visibility that came before its video."""
-MAY_BE_NAMED = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE)
+MAY_BE_NAMED = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE) & videos.c.withheld.is_not(True)
 """Holds of the videos that another video's recommendations may name."""
 
 _PRESENT = select(videos).where(EXISTS)

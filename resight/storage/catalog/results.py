@@ -8,9 +8,19 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from resight.storage.catalog import announcements, chunks, copies, dismissals, outlines, signatures
+from resight.storage.catalog import (
+    announcements,
+    chunks,
+    copies,
+    dismissals,
+    outlines,
+    signatures,
+    withholding,
+)
 from resight.storage.catalog.copies import FoundCopy
 from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.moderation import evidence, verdicts
+from resight.storage.catalog.moderation.evidence import Findings
 from resight.storage.catalog.schema import analyses, major_objects, matches, videos
 from resight.storage.catalog.videos import Record, lock
 from resight.v1.analysis_pb2 import Embedding, Features
@@ -76,6 +86,7 @@ def record_analysis(catalog: Catalog, features: Features) -> bool:
         insert = insert_new(connection, analyses).returning(analyses.c.video_id)
         first = connection.execute(insert, {"video_id": video_id, "features": kept.SerializeToString()}).all()
         if first:
+            withholding.set_withheld(connection, video_id, True)
             chunks.insert(connection, features)
             outlines.insert(connection, features)
         if first and majors:
@@ -84,9 +95,13 @@ def record_analysis(catalog: Catalog, features: Features) -> bool:
 
 
 def finish(
-    catalog: Catalog, features: Features, candidates: Sequence[Candidate], found: Sequence[FoundCopy] = ()
+    catalog: Catalog,
+    features: Features,
+    candidates: Sequence[Candidate],
+    found: Sequence[FoundCopy] = (),
+    findings: Findings | None = None,
 ) -> Matches | None:
-    """Record the matches and copies whose other side is still current, and end the work, as one change.
+    """Record the matches and copies whose other side is still current, and the verdict, as one change.
 
     Return what was recorded, or None if its revision is no longer pending.
     """
@@ -99,12 +114,14 @@ def finish(
         kept = _record_matches(connection, video_id, candidates, records)
         current = _matchable(connection, video_id, records) if found else set()
         found = [each for each in found if (each.ours.other_video_id, each.other_revision) in current]
-        copies.record(connection, video_id, found)
         signatures.forget(connection, video_id, records[video_id].newest_revision)
         status = STATUS_PARTIAL if cause else STATUS_DONE
         connection.execute(
             videos.update().where(videos.c.video_id == video_id), {"status": status, "error": cause}
         )
+        evidence.record(connection, video_id, findings or Findings())
+        verdicts.issue(connection, video_id)
+        copies.record(connection, video_id, found)  # last, as it may wait for its turn at the groups
         return Matches(video_id=video_id, status=status, objects=kept, copies=(each.ours for each in found))
 
 
@@ -126,6 +143,7 @@ def withdraw(connection: Connection, video_id: str) -> None:
     announcements.announce(connection, announcements.involving(video_id), retracted=True)
     connection.execute(matches.delete().where(announcements.involving(video_id)))
     dismissals.forget(connection, video_id)
+    verdicts.retract(connection, video_id)
     copies.withdraw(connection, video_id)
     outlines.remove(connection, video_id)
     connection.execute(major_objects.delete().where(major_objects.c.video_id == video_id))

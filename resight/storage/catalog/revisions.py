@@ -12,6 +12,7 @@ from sqlalchemy import Connection, select
 
 from resight.storage.catalog import audit, descriptions, results, signatures
 from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.moderation import verdicts
 from resight.storage.catalog.schema import superseded, videos
 from resight.storage.catalog.videos import Record, lock
 from resight.storage.fetching import without_secrets
@@ -98,6 +99,7 @@ def fail(catalog: Catalog, upload: Upload, cause: str) -> bool:
         else:
             results.withdraw(connection, upload.video_id)
             _update(connection, upload.video_id, **failed)
+        verdicts.issue(connection, upload.video_id)
         return True
 
 
@@ -117,6 +119,7 @@ def delete(catalog: Catalog, upload: Upload, actor: str = "platform") -> bool:
             return False
         _begin_revision(connection, record, upload, status=STATUS_DELETED, error="", **_NO_FILE)
         descriptions.erase(connection, record, upload.revision)
+        verdicts.forget_decision(connection, upload.video_id)
         signatures.forget(connection, upload.video_id, upload.revision)
         if existed := record.status not in (STATUS_UNSPECIFIED, STATUS_DELETED):
             audit.add(connection, actor, "video.delete", upload.video_id)

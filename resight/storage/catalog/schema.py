@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from resight.storage.catalog import append_only
 
-FORMAT_VERSION = "0001"
+FORMAT_VERSION = "0002"
 
 metadata = MetaData()
 
@@ -44,6 +44,8 @@ videos = Table(
     Column("visibility", SmallInteger),
     # Of the request that gave the visibility, which need not have named a file.
     Column("visibility_revision", BigInteger),
+    # Kept out of recommendations, since no verdict allows it.
+    Column("withheld", Boolean),
     Index("ix_videos_status_video_id", "status", "video_id"),
 )
 

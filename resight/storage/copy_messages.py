@@ -11,17 +11,18 @@ _DECIMALS = 3
 def found_copy(
     video_id: str, copy: results.Copy, other_revision: int, settings: DiscountSettings
 ) -> FoundCopy:
-    sides = [_message(side, video_id, copy) for side in (copy, copy.reversed(video_id))]
+    sides = [copy_message(side) for side in (copy, copy.reversed(video_id))]
+    sides[0].match_id = sides[1].match_id = copy_id(video_id, copy.other_video_id)
+    sides[1].score = sides[0].score
     whole_sides = sum(side.coverage >= settings.whole_coverage for side in sides)
     return FoundCopy(sides[0], sides[1], other_revision, whole_sides)
 
 
-def _message(side: results.Copy, video_id: str, found: results.Copy) -> Copy:
+def copy_message(side: results.Copy) -> Copy:
     changes = side.changes
     return Copy(
-        match_id=copy_id(video_id, found.other_video_id),
         other_video_id=side.other_video_id,
-        score=round(found.score, _DECIMALS),
+        score=round(side.score, _DECIMALS),
         segments=(
             Segment(
                 start_s=round(each.start_s, _DECIMALS),

@@ -1,0 +1,29 @@
+"""The one pass over a video's file, for an upload or a bank's entry."""
+
+from pathlib import Path
+
+from resight.storage.blobs import Blobs
+from resight.storage.keyframes import KeyframeWriter
+from resight.storage.packs import PackWriter
+from resight.v1.analysis_pb2 import Media, Shot, Shots, StripPiece
+from resight.v1.upload_pb2 import Upload
+from resight.video.decoder import Decoder
+
+
+def scan_video(decoder: Decoder, path: Path, upload: Upload, sha256: str, blobs: Blobs) -> Shots:
+    """Decode a file, and store its keyframes and strip. Raises VideoError if the file is at fault."""
+    keyframes, strip = KeyframeWriter(blobs, upload), PackWriter[StripPiece](blobs, upload, "strip")
+    summary = decoder.scan(path, keyframes.add, lambda piece: strip.append(StripPiece(), piece.packed))
+    return Shots(
+        upload=upload,
+        keyframes=keyframes.finish(),
+        shots=(Shot(start_s=shot.start_s, end_s=shot.end_s) for shot in summary.shots),
+        media=Media(
+            duration_s=summary.duration_s,
+            width=summary.width,
+            height=summary.height,
+            sha256=sha256,
+            partial_cause=summary.partial_cause or "",
+            strip=strip.finish(),
+        ),
+    )

@@ -1,0 +1,48 @@
+"""Reads the frames of an entry, whose places are in its own message and not in the catalog's rows."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+from resight.copies.footage import Footage
+from resight.search.chunks import Chunk, StoredChunk
+from resight.search.frames import Frame
+from resight.search.packing import unpack_frames
+from resight.storage.blobs import Blobs
+from resight.storage.footage import HELD_STRETCHES
+from resight.storage.keyframes import load_keyframes
+from resight.v1 import analysis_pb2
+from resight.v1.analysis_pb2 import Features
+from resight.video.results import Keyframe, Shot, Summary
+
+
+def read_chunk(place: analysis_pb2.Chunk, blobs: Blobs) -> Chunk:
+    [packed] = blobs.get_ranges(place.blob, [place.offset], [place.size])
+    return Chunk(place.start_s, place.end_s, unpack_frames(packed))
+
+
+def stored_chunks(contents: Features, blobs: Blobs) -> Iterator[StoredChunk]:
+    def keyframes_of(place: analysis_pb2.Chunk) -> list[Keyframe]:
+        in_shot = (each for each in contents.keyframes if each.shot == place.shot)
+        return list(
+            load_keyframes(blobs, [each for each in in_shot if place.start_s <= each.time_s <= place.end_s])
+        )
+
+    for place in contents.chunks:
+        yield StoredChunk(contents.upload.video_id, read_chunk(place, blobs), partial(keyframes_of, place))
+
+
+def footage_of(contents: Features, blobs: Blobs) -> Footage:
+    media = contents.media
+
+    @lru_cache(HELD_STRETCHES)
+    def read_frames(start_s: float, end_s: float) -> list[Frame]:
+        places = (each for each in contents.chunks if each.start_s <= end_s and each.end_s >= start_s)
+        frames = (frame for place in places for frame in read_chunk(place, blobs).frames)
+        return [frame for frame in frames if start_s <= frame.time_s <= end_s]
+
+    def read_piece(number: int) -> bytes:
+        piece = media.strip[number]
+        return blobs.get_ranges(piece.blob, [piece.offset], [piece.size])[0]
+
+    shots = tuple(Shot(shot.start_s, shot.end_s) for shot in contents.shots)
+    return Footage(Summary(media.duration_s, media.width, media.height, shots, None), read_frames, read_piece)

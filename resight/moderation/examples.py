@@ -1,0 +1,76 @@
+"""A picture as a bank keeps it: its pixels, and the points that a search takes long to prepare."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from resight.models.arrays import Picture
+from resight.search import vocabulary
+from resight.search.example import Example, prepare
+from resight.search.frames import decoded
+from resight.search.terms import PROBES
+from resight.settings.search import ExampleSettings
+from resight.storage.blobs import Blobs
+from resight.storage.keepsakes import entry_folder
+from resight.storage.keyframes import load_keyframes
+from resight.v1.analysis_pb2 import Features, Keyframe, Media
+
+JPEG_QUALITY = 95
+_POINT = np.dtype(
+    [
+        ("points", "<f4", 4),
+        ("look", "u1"),
+        ("place", "<u2"),
+        ("descriptors", "i1", vocabulary.DIMENSIONS),
+        ("words", "<u4", PROBES),
+        ("word_distances", "<f4", PROBES),
+        ("chance", "<f4"),
+    ]
+)
+"""Each field is that of `Example`, less all but a point's nearest words."""
+
+
+def store_example(entry_id: str, picture: Picture, blobs: Blobs, settings: ExampleSettings) -> Features:
+    """Return the entry's contents. Raises PictureError for a picture with nothing in it to look for."""
+    example = prepare(picture, settings)
+    example = replace(
+        example, words=example.words[:, :PROBES], word_distances=example.word_distances[:, :PROBES]
+    )
+    points = np.zeros(len(example.points), _POINT)
+    for name in _POINT.names or ():
+        points[name] = getattr(example, name)
+    blobs.write(_points_path(entry_id), points.tobytes())
+
+    looks = [picture, *example.looks]
+    jpegs = [
+        cv2.imencode(".jpg", look, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes() for look in looks
+    ]
+    path, ends = (
+        f"{entry_folder(entry_id)}/looks.keyframes",
+        np.cumsum([len(jpeg) for jpeg in jpegs]).tolist(),
+    )
+    blobs.write(path, b"".join(jpegs))
+    return Features(
+        media=Media(width=example.size[0], height=example.size[1]),
+        keyframes=(
+            Keyframe(blob=path, offset=end - len(jpeg), size=len(jpeg))
+            for jpeg, end in zip(jpegs, ends, strict=True)
+        ),
+    )
+
+
+def read_points(entry_id: str, contents: Features, blobs: Blobs) -> Example:
+    """Enough to match frames with. Its picture has a size and no pixels, and it has no looks."""
+    points = np.frombuffer(blobs.get(_points_path(entry_id)), _POINT)
+    blank = np.broadcast_to(np.uint8(0), (contents.media.height, contents.media.width, 3))
+    return Example(blank, (), **{name: np.ascontiguousarray(points[name]) for name in _POINT.names or ()})
+
+
+def with_looks(example: Example, contents: Features, blobs: Blobs) -> Example:
+    """Enough to check pixels too. The first keyframe is the picture in colour, and the rest are its looks."""
+    return replace(example, looks=tuple(map(decoded, load_keyframes(blobs, contents.keyframes[1:]))))
+
+
+def _points_path(entry_id: str) -> str:
+    return f"{entry_folder(entry_id)}/{vocabulary.VERSION}.points"

@@ -1,0 +1,88 @@
+"""Checks videos against every bank."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import product
+
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
+
+from resight.errors import StoreError
+from resight.moderation.matching import Matcher
+from resight.settings import Settings
+from resight.storage.catalog.moderation import banks, entries, evidence, rules, verdicts
+from resight.storage.catalog.moderation.evidence import Findings
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Features
+from resight.v1.moderation_pb2 import KIND_COPY, KIND_OBJECT, KIND_SIGHTING, Evidence, Kind
+
+KINDS = (KIND_COPY, KIND_SIGHTING, KIND_OBJECT)
+
+again_if_gone = retry(retry=retry_if_exception_type(StoreError), stop=stop_after_attempt(3), reraise=True)
+"""An entry or a video may be erased while its blobs are being read. The next try no longer meets it."""
+
+
+class Screening:
+    """Safe to share between threads. Every call blocks."""
+
+    def __init__(self, settings: Settings, stores: Stores) -> None:
+        self._settings, self._stores = settings, stores
+        self._matchers: dict[Kind.ValueType, Matcher] = {}
+        self._loading = threading.Lock()
+
+    def matcher(self, kind: Kind.ValueType) -> Matcher:
+        """Loaded on first use, so that an installation with no such entry pays nothing for it."""
+        with self._loading:
+            if kind not in self._matchers:
+                self._matchers[kind] = _matcher_class(kind)(self._settings, self._stores)
+            return self._matchers[kind]
+
+    @again_if_gone
+    def check(self, video: Features) -> Findings:
+        """Call it once the video is in the index. An entry that comes after that finds it by looking back."""
+        present = [kind for kind in KINDS if entries.of_kind(self._stores.catalog, kind, limit=1)]
+        found = [each for kind in present for each in self.matcher(kind).check(video)]
+        findings = self._with_excuses(video.upload.video_id, found) if found else Findings()
+        return replace(findings, flood=self._settings.moderation.flood)
+
+    @again_if_gone
+    def record(self, video_id: str, revision: int, found: Sequence[Evidence]) -> None:
+        """Add evidence to a video's, with what may excuse it.
+
+        Of two processes that add to one video at once, the later then sees both pieces, and completes them.
+        """
+        findings = self._with_excuses(video_id, found)
+        while findings.evidence or findings.excuses:
+            if not verdicts.add_findings(self._stores.catalog, video_id, revision, findings):
+                return
+            findings = self._with_excuses(video_id, [])
+
+    def _with_excuses(self, video_id: str, found: Sequence[Evidence]) -> Findings:
+        """Find out what each allowed video shows of the entries that match the same seconds."""
+        catalog = self._stores.catalog
+        with catalog.reading() as connection:
+            every = {each.entry_id: each for each in (*evidence.read(connection, video_id), *found)}
+        allowed_ids = banks.allowing(catalog, list(every))
+        with catalog.reading() as connection:
+            known = evidence.read_excuses(connection, allowed_ids, every)
+        excuses = {}
+        for allowed_id, entry_id in product(allowed_ids, every.keys() - allowed_ids):
+            flag = every[entry_id]
+            is_open = (allowed_id, entry_id) not in known and rules.needs_excuse(flag, every[allowed_id])
+            if is_open and (allowed := entries.contents_of(catalog, allowed_id)):
+                excuses[allowed_id, entry_id] = self.matcher(flag.kind).shown_in(allowed, entry_id)
+        return Findings(found, excuses)
+
+
+def _matcher_class(kind: Kind.ValueType) -> Callable[[Settings, Stores], Matcher]:
+    if kind == KIND_COPY:
+        from resight.moderation.videos import VideoMatcher
+
+        return VideoMatcher
+    if kind == KIND_SIGHTING:
+        from resight.moderation.pictures import PictureMatcher
+
+        return PictureMatcher
+    from resight.moderation.objects import ObjectMatcher
+
+    return ObjectMatcher

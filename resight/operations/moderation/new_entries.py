@@ -1,0 +1,117 @@
+"""Makes the contents of an entry: its own copy of all that matching and showing it need."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from resight.errors import VideoError
+from resight.operations.faults import UnknownObjectError
+from resight.settings import Settings
+from resight.storage import keepsakes
+from resight.storage.blobs import Blobs
+from resight.storage.catalog import chunks, results
+from resight.storage.keyframes import read_keyframes
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Chunk, Features, Keyframe, Object, Tracklet, Tracklets
+from resight.v1.upload_pb2 import Upload
+
+if TYPE_CHECKING:
+    from resight.video.decoder import Decoder
+
+OBJECT_KEYFRAMES = 12
+"""Kept of an object, to show it and to describe it again under another model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What a team says of an entry. All but `confirmed` comes back in its evidence."""
+
+    reason: str = ""
+    external_id: str = ""
+    name: str = ""
+    """By default its file's name, or the video that it is taken from."""
+    confirmed: bool = False
+
+
+def entry_id_for(bank: str, external_id: str, content: bytes) -> str:
+    parts = json.dumps([bank, external_id, hashlib.sha256(content).hexdigest()])
+    return hashlib.sha256(parts.encode()).hexdigest()[:24]
+
+
+def is_picture(path: Path) -> bool:
+    """By its content, whatever its name. A GIF that moves is a video."""
+    from PIL import Image
+
+    from resight.search.pictures import FORMATS
+
+    try:
+        with suppress(OSError, ValueError, SyntaxError), Image.open(path, formats=FORMATS) as image:
+            return image.format != "GIF" or not getattr(image, "is_animated", False)
+    except Image.DecompressionBombError:
+        return True
+    return Image.registered_extensions().get(path.suffix.lower()) in set(FORMATS) - {"GIF"}
+
+
+def of_video_file(
+    entry_id: str, path: Path, sha256: str, decoder: "Decoder", settings: Settings, blobs: Blobs
+) -> Features:
+    """It is decoded into a scratch folder, so a bad file leaves nothing behind."""
+    from resight.consumers.chunks import describe_chunks
+    from resight.consumers.scanning import scan_video
+
+    with TemporaryDirectory(prefix="resight-entry-") as folder:
+        scratch = Blobs(Path(folder))
+        found = scan_video(decoder, path, Upload(video_id=entry_id), sha256, scratch)
+        if found.media.partial_cause:
+            raise VideoError(f"a bank takes only whole videos, and {found.media.partial_cause}")
+        video = Tracklets(upload=found.upload, shots=found.shots, keyframes=found.keyframes)
+        contents = Features(media=found.media, shots=found.shots, keyframes=found.keyframes)
+        contents.chunks.extend(describe_chunks(video, scratch, settings))
+        keepsakes.keep(contents, scratch, blobs, keepsakes.entry_folder(entry_id))
+    return contents
+
+
+def of_stored_video(entry_id: str, video_id: str, analysis: Features, stores: Stores) -> Features:
+    contents = Features(media=analysis.media, shots=analysis.shots, keyframes=analysis.keyframes)
+    for record in chunks.chunks_of(stores.catalog, video_id):
+        place = {name: getattr(record, name) for name in ("start_s", "end_s", "blob", "offset", "size")}
+        shot = next((each.shot for each in chunks.keyframes_of(stores.catalog, record.chunk_id)), 0)
+        contents.chunks.append(Chunk(shot=shot, **place))
+    keepsakes.keep(contents, stores.blobs, stores.blobs, keepsakes.entry_folder(entry_id))
+    return contents
+
+
+def of_object(entry_id: str, video_id: str, analysis: Features, object_id: str, stores: Stores) -> Features:
+    majors = {major.key.object_id: major for major in results.majors_of(stores.catalog, video_id)}
+    if object_id not in majors:
+        raise UnknownObjectError(f"{video_id} has no major object with the id {object_id}")
+    objects = sorted(analysis.objects, key=lambda each: each.object_id != object_id)
+    seen_s = {box.time_s for tracklet in objects[0].tracklets for box in tracklet.boxes}
+    shown = [keyframe for keyframe in analysis.keyframes if keyframe.time_s in seen_s]
+    kept = shown[:: -(-len(shown) // OBJECT_KEYFRAMES)]
+
+    contents = Features(embeddings=majors[object_id].embeddings)
+    contents.objects.extend(filter(None, (_at(each, {one.time_s for one in kept}) for each in objects)))
+    path, pack = f"{keepsakes.entry_folder(entry_id)}/views.keyframes", b""
+    for keyframe, jpeg in zip(kept, read_keyframes(stores.blobs, kept), strict=True):
+        place = Keyframe(
+            time_s=keyframe.time_s, shot=keyframe.shot, blob=path, offset=len(pack), size=len(jpeg)
+        )
+        contents.keyframes.append(place)
+        pack += jpeg
+    stores.blobs.write(path, pack)
+    return contents
+
+
+def _at(found: Object, times_s: set[float]) -> Object | None:
+    """An object with only its boxes at these times, or None if it has none."""
+    tracklets = [
+        Tracklet(shot=each.shot, label=each.label, score=each.score, boxes=boxes)
+        for each in found.tracklets
+        if (boxes := [box for box in each.boxes if box.time_s in times_s])
+    ]
+    return Object(object_id=found.object_id, label=found.label, tracklets=tracklets) if tracklets else None

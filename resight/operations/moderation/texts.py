@@ -1,0 +1,23 @@
+"""Limits on what moderators type. Within them it is kept as it is."""
+
+import unicodedata
+
+from resight.operations.faults import RequestError
+from resight.operations.names import as_text
+
+MAX_NAME = 200
+MAX_NOTE = 2000
+
+
+def checked_text(typed: str, field: str, most: int) -> str:
+    text = as_text(typed)
+    if "\0" in text or len(text) > most:
+        raise RequestError(f"{field} must be text of at most {most} characters, without NUL")
+    return text
+
+
+def bank_name(typed: str) -> str:
+    """The same name however its accents were typed, and whatever space surrounds it."""
+    if not (name := unicodedata.normalize("NFC", checked_text(typed, "a bank's name", MAX_NAME)).strip()):
+        raise RequestError("a bank needs a name")
+    return name

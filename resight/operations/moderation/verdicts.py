@@ -1,0 +1,83 @@
+"""Verdicts, the review queue, and decisions."""
+
+from collections.abc import Collection, Iterator
+from datetime import UTC
+
+from resight.operations import names, paging
+from resight.operations.faults import OvertakenError, RequestError
+from resight.operations.lookups import checked_id
+from resight.operations.moderation.texts import MAX_NOTE, checked_text
+from resight.storage.catalog import Catalog
+from resight.storage.catalog.moderation import cases, decisions, entries
+from resight.storage.catalog.moderation.banks import word
+from resight.storage.catalog.moderation.cases import Place, View
+from resight.v1.moderation_pb2 import RULING_CONFIRM, RULING_OVERTURN, Ruling, Verdict
+
+
+class Verdicts:
+    """Safe to share between threads. Every call may block. A pending video's verdict has no action."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def get(self, video_id: str) -> Verdict:
+        if (verdict := cases.of_video(self._catalog, checked_id(video_id))) is None:
+            raise names.unknown(video_id)
+        return verdict
+
+    def of_videos(self, video_ids: Collection[str]) -> dict[str, Verdict]:
+        """Less those that are unknown."""
+        return {verdict.video_id: verdict for verdict in cases.of_videos(self._catalog, video_ids)}
+
+    def every(self) -> Iterator[Verdict]:
+        """In order of id."""
+        return cases.every(self._catalog)
+
+    def page(self, view: View | None = None, token: str = "", size: int = 0) -> tuple[list[Verdict], str]:
+        """Some verdicts of a view, or of every video by id, and the next page's token if there is one."""
+        size = paging.size_of(size)
+        after = Place(*paging.read_token(token, float, str)) if token else None
+        if view:
+            placed = cases.in_view(self._catalog, view, after, size + 1)
+        else:
+            by_id = cases.page(self._catalog, after.video_id if after else "", size + 1)
+            placed = [(Place(0.0, verdict.video_id), verdict) for verdict in by_id]
+        page = list(paging.fitting([verdict for _, verdict in placed[:size]]))
+        if len(page) == len(placed):
+            return page, ""
+        last, _ = placed[len(page) - 1]
+        return page, paging.write_token(last.at, last.video_id)
+
+    def backlog(self, most: int | None = None) -> tuple[int, float | None]:
+        """How many videos await review, counting no further than `most`, and since when, in epoch seconds."""
+        return cases.backlog(self._catalog, most)
+
+    def held_entries(self) -> int:
+        """The rest of the review queue: see `Banks.held`."""
+        return entries.count_held(self._catalog)
+
+    def decide(
+        self, actor: str, video_id: str, ruling: Ruling.ValueType, note: str = "", version: int = 0
+    ) -> Verdict:
+        """Raises OvertakenError unless the verdict has that version or, with none, awaits a decision."""
+        if ruling not in (RULING_CONFIRM, RULING_OVERTURN):
+            raise RequestError("a ruling is confirm or overturn")
+        note = checked_text(note, "the note", MAX_NOTE)
+        made, verdict = decisions.decide(self._catalog, actor, checked_id(video_id), ruling, note, version)
+        if verdict is None:
+            raise names.unknown(video_id)
+        if not made:
+            raise OvertakenError(f"{_news(verdict)}, so nothing was changed")
+        return verdict
+
+
+def _news(verdict: Verdict) -> str:
+    if not verdict.action:
+        return f"{verdict.video_id} is pending, and has no verdict"
+    if verdict.HasField("decision") and not verdict.open:
+        decision, at = verdict.decision, verdict.decision.decided_at.ToDatetime(UTC)
+        return (
+            f"{decision.moderator} has already decided {verdict.video_id}, "
+            f"on {at:%Y-%m-%d at %H:%M:%S} UTC: it is now {word(verdict.action)}"
+        )
+    return f"the verdict on {verdict.video_id} has changed since you saw it"

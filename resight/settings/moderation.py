@@ -1,0 +1,39 @@
+"""Settings of banks and verdicts."""
+
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from resight.settings.base import Group
+
+
+class FloodSettings(Group):
+    """An entry that nobody has confirmed is held once it has matched so many uploads in so long."""
+
+    videos: PositiveInt = 500
+    """Lower stops a mistaken entry sooner, and has people confirm more that are merely popular."""
+    window_s: PositiveFloat = 3600
+
+
+class PictureSettings(Group):
+    """These bound the work for each second of an upload, however many pictures the banks hold."""
+
+    compare_all: PositiveInt = 32
+    """So many are each compared with every chunk, at a millisecond each. Among more, the index chooses."""
+    hits: PositiveInt = 8
+    """Pictures that the index proposes for each chunk. More finds fainter things, and reads more pictures."""
+    turned_hits: PositiveInt = 2
+    """The same among pictures that would have to be turned."""
+    min_screened: NonNegativeFloat = 1.5
+    """The weight that a picture's words must reach. Lower finds fainter things, and compares more."""
+    min_compared: NonNegativeFloat = 1.5
+    """The weight that its points must reach, before its pixels are checked."""
+
+
+class ModerationSettings(Group):
+    flood: FloodSettings = FloodSettings()
+    pictures: PictureSettings = PictureSettings()
+    objects: PositiveInt = 8
+    """Entries that the index proposes for each look of an object. More finds one behind look-alikes."""
+    patience: PositiveInt = 100
+    """Looking back for a picture or an object ends after so many videos in a row, likeliest first, fail."""
+    lease_s: PositiveFloat = 30
+    """How long the job of a process that died waits for another."""

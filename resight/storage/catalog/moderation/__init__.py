@@ -1,0 +1,1 @@
+"""Banks, their entries, the evidence that those find in videos, and the verdicts that follow."""

@@ -1,0 +1,91 @@
+"""Banks. A change to one reaches the verdicts through its entries' jobs."""
+
+import time
+
+from google.protobuf.timestamp_pb2 import Timestamp
+from sqlalchemy import Connection, func, select
+
+from resight.storage.catalog import audit
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.moderation import jobs
+from resight.storage.catalog.moderation.tables import banks, entries, evidence
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ENTRY_STATE_REMOVED, Action, Bank
+
+_PRESENT = entries.c.state != ENTRY_STATE_REMOVED
+_BANKS = select(
+    banks, select(func.count()).where(entries.c.bank == banks.c.name, _PRESENT).scalar_subquery()
+).order_by(banks.c.name)
+
+
+def create(catalog: Catalog, actor: str, bank: Bank) -> bool:
+    """Return False if the name is taken."""
+    row = {"name": bank.name, "action": bank.action, "trial": bank.trial, "created_at": time.time()}
+    with catalog.writing() as connection:
+        if created := bool(connection.scalar(insert_new(connection, banks).returning(banks.c.name), row)):
+            audit.add(connection, actor, "bank.create", bank.name, **_details(bank))
+        return created
+
+
+def change(catalog: Catalog, actor: str, bank: Bank) -> None:
+    """Give a bank another action, or begin or end its trial."""
+    has_matches = select(evidence.c.entry_id).where(evidence.c.entry_id == entries.c.entry_id).exists()
+    its_entries = entries.c.bank == bank.name
+    with catalog.writing() as connection:
+        connection.execute(
+            banks.update().where(banks.c.name == bank.name).values(action=bank.action, trial=bank.trial)
+        )
+        # Whoever is recording a match holds its entry. So wait, and only then see which have matches.
+        jobs.lock_entries(connection, its_entries)
+        jobs.schedule(connection, its_entries & has_matches)
+        audit.add(connection, actor, "bank.change", bank.name, **_details(bank))
+
+
+def remove(catalog: Catalog, actor: str, name: str) -> None:
+    with catalog.writing() as connection:
+        connection.execute(banks.delete().where(banks.c.name == name))
+        jobs.schedule(connection, entries.c.bank == name, state=ENTRY_STATE_REMOVED)
+        audit.add(connection, actor, "bank.remove", name)
+
+
+def listed(catalog: Catalog, only: str | None = None) -> list[Bank]:
+    query = _BANKS if only is None else _BANKS.where(banks.c.name == only)
+    with catalog.reading() as connection:
+        return [
+            Bank(name=name, action=action, trial=trial, created_at=timestamp(created_at), entries=count)
+            for name, action, trial, created_at, count in connection.execute(query)
+        ]
+
+
+def action_of(catalog: Catalog, name: str) -> Action.ValueType | None:
+    with catalog.reading() as connection:
+        action = connection.scalar(select(banks.c.action).where(banks.c.name == name))
+    return None if action is None else Action.ValueType(action)
+
+
+def keep(connection: Connection, name: str) -> bool:
+    """Keep a bank from being removed until the transaction ends. Return False if it has been."""
+    held = select(banks.c.name).where(banks.c.name == name).with_for_update(read=True)
+    return connection.scalar(held) is not None
+
+
+def allowing(catalog: Catalog, entry_ids: list[str]) -> set[str]:
+    """Those of some entries that are in allow banks."""
+    query = select(entries.c.entry_id).join(banks, banks.c.name == entries.c.bank)
+    with catalog.reading() as connection:
+        return set(
+            connection.scalars(query.where(entries.c.entry_id.in_(entry_ids), banks.c.action == ACTION_ALLOW))
+        )
+
+
+def timestamp(time_s: float) -> Timestamp:
+    stamp = Timestamp()
+    stamp.FromMicroseconds(round(time_s * 1e6))
+    return stamp
+
+
+def word(action: Action.ValueType) -> str:
+    return Action.Name(action).removeprefix("ACTION_").lower()
+
+
+def _details(bank: Bank) -> dict[str, str]:
+    return {"action": word(bank.action), "trial": str(bank.trial).lower()}

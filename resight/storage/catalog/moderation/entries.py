@@ -1,0 +1,189 @@
+"""The entries of banks."""
+
+import time
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, func, select, true
+
+from resight.storage.catalog import audit
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.moderation import banks, jobs
+from resight.storage.catalog.moderation.jobs import MATCHING, Job
+from resight.storage.catalog.moderation.tables import entries, entry_contents, evidence, excuses
+from resight.v1.analysis_pb2 import Features
+from resight.v1.moderation_pb2 import (
+    ENTRY_STATE_DISABLED,
+    ENTRY_STATE_ENABLED,
+    ENTRY_STATE_HELD,
+    ENTRY_STATE_REMOVED,
+    KIND_OBJECT,
+    Entry,
+    Kind,
+    Progress,
+)
+
+IS_MATCHING = entries.c.state.in_(MATCHING)
+_TOLD = ("entry_id", "bank", "kind", "name", "reason", "external_id", "confirmed", "duration_s", "label")
+_MATCHES = select(func.count()).where(evidence.c.entry_id == entries.c.entry_id).scalar_subquery()
+_ENTRIES = select(entries, _MATCHES.label("matches")).order_by(entries.c.entry_id)
+
+
+def add(catalog: Catalog, actor: str, entry: Entry, contents: Features) -> bool:
+    """Add an entry, or enable it and take in what is said of it anew. Return False if its bank has gone."""
+    now = time.time()
+    row = {name: getattr(entry, name) for name in _TOLD} | {
+        "state": ENTRY_STATE_DISABLED,
+        "added_by": actor,
+        "added_at": now,
+        "sha256": contents.media.sha256,
+        "changes": 0,
+        "must_look_back": False,
+        "progress": 0,
+    }
+    this = entries.c.entry_id == entry.entry_id
+    with catalog.writing() as connection:
+        if not banks.keep(connection, entry.bank):
+            return False
+        connection.execute(insert_new(connection, entries), row)
+        stored = {"entry_id": entry.entry_id, "features": contents.SerializeToString()}
+        connection.execute(insert_new(connection, entry_contents), stored)
+        changed = _enable(connection, this)
+        if entry.reason:
+            changed += jobs.schedule(
+                connection, this & (entries.c.reason != entry.reason), reason=entry.reason
+            )
+        if entry.confirmed:
+            changed += _confirm(connection, this)
+        if changed:
+            said = {
+                name: str(getattr(entry, name)) for name in ("name", "reason", "external_id", "confirmed")
+            }
+            audit.add(connection, actor, "entry.add", entry.entry_id, bank=entry.bank, **said)
+        return True
+
+
+def change(catalog: Catalog, actor: str, act: str, bank: str, entry_ids: Collection[str] | None) -> list[str]:
+    """Enable, disable, confirm or remove some entries of a bank, or all. Return those that it changed."""
+    which = (entries.c.bank == bank) & (true() if entry_ids is None else entries.c.entry_id.in_(entry_ids))
+    acts = {"enable": _enable, "disable": _disable, "confirm": _confirm, "remove": _remove}
+    with catalog.writing() as connection:
+        changed = acts[act](connection, which & (entries.c.state != ENTRY_STATE_REMOVED))
+        for entry_id in changed:
+            audit.add(connection, actor, f"entry.{act}", entry_id, bank=bank)
+        return changed
+
+
+def erase(catalog: Catalog, job: Job) -> None:
+    """The last step of a removal."""
+    with catalog.writing() as connection:
+        connection.execute(entries.delete().where(entries.c.entry_id == job.entry_id))
+        connection.execute(entry_contents.delete().where(entry_contents.c.entry_id == job.entry_id))
+        either = (excuses.c.allowed_id == job.entry_id) | (excuses.c.entry_id == job.entry_id)
+        connection.execute(excuses.delete().where(either))
+
+
+def by_id(catalog: Catalog, entry_id: str) -> Entry | None:
+    return next(iter(_read(catalog, entries.c.entry_id == entry_id, limit=1)), None)
+
+
+def page(catalog: Catalog, bank: str, after: str, limit: int) -> list[Entry]:
+    return _read(catalog, entries.c.bank == bank, entries.c.entry_id > after, limit=limit)
+
+
+def held(catalog: Catalog, limit: int) -> list[Entry]:
+    return _read(catalog, entries.c.state == ENTRY_STATE_HELD, limit=limit)
+
+
+def count_held(catalog: Catalog) -> int:
+    with catalog.reading() as connection:
+        return connection.execute(
+            select(func.count()).where(entries.c.state == ENTRY_STATE_HELD)
+        ).scalar_one()
+
+
+def known_as(catalog: Catalog, bank: str, typed: str) -> list[str]:
+    """The entries of a bank that have this id or, failing that, this external id, or this name."""
+    with catalog.reading() as connection:
+        for column in entries.c.entry_id, entries.c.external_id, entries.c.name:
+            query = select(entries.c.entry_id).where(entries.c.bank == bank, column == typed)
+            if found := list(connection.scalars(query)):
+                return found
+    return []
+
+
+def of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int | None = None) -> list[str]:
+    """Up to so many of the entries that are being matched."""
+    return _ids(catalog, entries.c.kind == kind, limit)
+
+
+def matching_after(catalog: Catalog, after: str, limit: int) -> list[tuple[str, Kind.ValueType]]:
+    """The ids and kinds of the next entries, of whatever bank, that are being matched or are objects."""
+    query = select(entries.c.entry_id, entries.c.kind).where(entries.c.entry_id > after)
+    query = query.where(IS_MATCHING | (entries.c.kind == KIND_OBJECT))
+    with catalog.reading() as connection:
+        return [
+            (row.entry_id, row.kind)
+            for row in connection.execute(query.order_by(entries.c.entry_id).limit(limit))
+        ]
+
+
+def with_bytes(catalog: Catalog, sha256: str) -> list[str]:
+    return _ids(catalog, entries.c.sha256 == sha256)
+
+
+def contents_of(catalog: Catalog, entry_id: str, *, matching: bool = False) -> Features | None:
+    """None if there is no such entry or, with `matching`, if it is not being matched."""
+    query = select(entry_contents.c.features).where(entry_contents.c.entry_id == entry_id)
+    if matching:
+        query = query.where(entries.c.entry_id == entry_id, entries.c.entry_id == entry_contents.c.entry_id)
+    with catalog.reading() as connection:
+        stored = connection.scalar(query.where(IS_MATCHING) if matching else query)
+    return None if stored is None else Features.FromString(stored)
+
+
+def set_contents(catalog: Catalog, entry_id: str, contents: Features) -> None:
+    this = entry_contents.update().where(entry_contents.c.entry_id == entry_id)
+    with catalog.writing() as connection:
+        connection.execute(this.values(features=contents.SerializeToString()))
+        jobs.schedule(connection, (entries.c.entry_id == entry_id) & IS_MATCHING, must_look_back=True)
+
+
+def _enable(connection: Connection, which: ColumnElement[bool]) -> list[str]:
+    disabled = which & (entries.c.state == ENTRY_STATE_DISABLED)
+    return jobs.schedule(connection, disabled, state=ENTRY_STATE_ENABLED, must_look_back=True)
+
+
+def _disable(connection: Connection, which: ColumnElement[bool]) -> list[str]:
+    return jobs.schedule(connection, which & IS_MATCHING, state=ENTRY_STATE_DISABLED, must_look_back=False)
+
+
+def _remove(connection: Connection, which: ColumnElement[bool]) -> list[str]:
+    return jobs.schedule(connection, which, state=ENTRY_STATE_REMOVED, must_look_back=False)
+
+
+def _confirm(connection: Connection, which: ColumnElement[bool]) -> list[str]:
+    confirmed = jobs.lock_entries(connection, which & ~entries.c.confirmed)
+    connection.execute(entries.update().where(which).values(confirmed=True))
+    jobs.schedule(connection, which & (entries.c.state == ENTRY_STATE_HELD), state=ENTRY_STATE_ENABLED)
+    return confirmed
+
+
+def _ids(catalog: Catalog, which: ColumnElement[bool], limit: int | None = None) -> list[str]:
+    with catalog.reading() as connection:
+        return list(connection.scalars(select(entries.c.entry_id).where(which, IS_MATCHING).limit(limit)))
+
+
+def _read(catalog: Catalog, *conditions: ColumnElement[bool], limit: int) -> list[Entry]:
+    with catalog.reading() as connection:
+        return list(map(_message, connection.execute(_ENTRIES.where(*conditions).limit(limit))))
+
+
+def _message(row: Row[Any]) -> Entry:
+    return Entry(
+        **{name: getattr(row, name) for name in (*_TOLD, "state", "added_by", "matches")},
+        added_at=banks.timestamp(row.added_at),
+        progress=None
+        if row.due_at is None
+        else Progress(share=row.progress, running=row.due_at > time.time()),
+    )

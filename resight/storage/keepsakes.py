@@ -1,0 +1,40 @@
+"""Copies of an analysis's blobs that outlive its video: those of a twin, a bank's entry or a hold."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+
+from resight.storage.blobs import FORMAT_VERSION, Blobs
+from resight.v1.analysis_pb2 import Features
+
+
+def entry_folder(entry_id: str) -> str:
+    return f"v{FORMAT_VERSION}/entries/{entry_id}"
+
+
+def hold_folder(video_id: str) -> str:
+    return f"v{FORMAT_VERSION}/holds/{hashlib.sha256(video_id.encode()).hexdigest()[:32]}"
+
+
+def move_places(features: Features, copy: Callable[[str], str]) -> None:
+    """Point keyframes, chunks and strip at copies. `copy` is given each blob once, and names its copy."""
+    copy_once = cache(copy)
+    for places in features.keyframes, features.chunks, features.media.strip:
+        for place in places:
+            place.blob = copy_once(place.blob)
+
+
+def keep(features: Features, source: Blobs, target: Blobs, folder: str) -> None:
+    """Copy all that an analysis points at into a folder, and point it there."""
+
+    def copy(path: str) -> str:
+        kept = f"{folder}/{path.rpartition('/')[2]}"
+        target.write(kept, source.get(path))
+        return kept
+
+    move_places(features, copy)
+
+
+def discard(blobs: Blobs, folder: str) -> None:
+    for path in blobs.listing(folder):
+        blobs.remove(path)
