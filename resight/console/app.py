@@ -4,11 +4,25 @@ from flask import Flask, redirect, url_for
 from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 
-from resight.console import guards, replies, sessions, wording
-from resight.console.pages import audit, matches, pictures, pipeline, search, upload, videos
+from resight.console import guards, replies, sessions, standing, wording
+from resight.console.pages import (
+    audit,
+    banks,
+    entries,
+    holds,
+    matches,
+    pictures,
+    pipeline,
+    review,
+    search,
+    upload,
+    videos,
+)
 from resight.console.services import Services
 from resight.operations.access import Right
+from resight.v1.moderation_pb2 import ACTION_ALLOW
 
+PARTS = sessions, review, videos, matches, pictures, search, banks, entries, upload, pipeline, holds, audit
 FORM_BYTES = 1 << 20
 """Of a form without files. Those that take files raise it, once the caller's right is checked."""
 
@@ -24,14 +38,21 @@ def make_app(services: Services) -> Flask:
     app.register_error_handler(Exception, replies.tell_fault)
 
     app.add_url_rule("/", "home", _home)
-    for part in (sessions, videos, matches, pictures, search, upload, pipeline, audit):
+    for part in PARTS:
         app.register_blueprint(part.blueprint)
 
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS)
-    app.jinja_env.globals.update(Right.__members__, may=sessions.may, here=wording.here)
+    app.jinja_env.tests["unsettled"] = lambda entry: entry.HasField("progress")
+    app.jinja_env.globals.update(
+        Right.__members__, LOOKING=sessions.LOOKING, STAFF=sessions.STAFF, ACTION_ALLOW=ACTION_ALLOW
+    )
+    for helper in (sessions.may, wording.here, standing.verdict_of, standing.is_blurred, standing.may_reveal):
+        app.add_template_global(helper)
     return app
 
 
 def _home() -> ResponseReturnValue:
-    return redirect(url_for("videos.listing" if sessions.may(videos.LOOKING) else "pipeline.state"))
+    if sessions.may(Right.MODERATE):
+        return redirect(url_for("review.cases"))
+    return redirect(url_for("videos.listing" if sessions.may(sessions.LOOKING) else "pipeline.state"))

@@ -23,7 +23,7 @@ def prose(name: str) -> str:
 
 
 def identifier(name: str = "id") -> str:
-    """Forms change line breaks, so an id that exists already is always sent in the address."""
+    """An id or a name from the address, exactly as it is."""
     return checked_id(request.args[name], f"the {name}")
 
 

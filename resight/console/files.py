@@ -8,7 +8,7 @@ from flask import request
 from werkzeug.datastructures import FileStorage
 
 from resight.console.services import services
-from resight.operations.faults import BusyError
+from resight.operations.faults import BusyError, RequestError
 
 FRAMING_BYTES = 1 << 16
 """Room for the form's other fields."""
@@ -18,6 +18,8 @@ FRAMING_BYTES = 1 << 16
 def receiving(max_bytes: int) -> Iterator[list[FileStorage]]:
     """Read the form, and yield its files. One that is too large is refused before any of it is read."""
     request.max_content_length = max_bytes + FRAMING_BYTES
+    if (request.content_length or 0) > max_bytes + FRAMING_BYTES:
+        raise RequestError(f"that is too much to send at once: the limit is {max_bytes:,} bytes")
     places = services().upload_places
     if not places.acquire(blocking=False):
         raise BusyError("too many files are being sent at once (half of console.threads): try again")

@@ -8,7 +8,7 @@ import logging
 from http import HTTPStatus
 
 from flask import Response, jsonify, make_response, redirect, render_template, request
-from werkzeug.exceptions import BadRequestKeyError, HTTPException, RequestEntityTooLarge
+from werkzeug.exceptions import BadRequestKeyError, HTTPException
 
 from resight.errors import PictureError, ResightError, StoreError, UnknownVideoError, VideoError
 from resight.operations import faults
@@ -23,6 +23,8 @@ _STATUSES: dict[type[ResightError], HTTPStatus] = {
     faults.ForbiddenError: HTTPStatus.FORBIDDEN,
     UnknownVideoError: HTTPStatus.NOT_FOUND,
     faults.UnknownObjectError: HTTPStatus.NOT_FOUND,
+    faults.UnknownBankError: HTTPStatus.NOT_FOUND,
+    faults.NameTakenError: HTTPStatus.CONFLICT,
     faults.OvertakenError: HTTPStatus.CONFLICT,
     faults.BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
 }
@@ -51,8 +53,6 @@ def tell_fault(error: Exception) -> Response:
 def _explain(error: Exception) -> tuple[HTTPStatus, str]:
     if isinstance(error, BadRequestKeyError):
         return HTTPStatus.BAD_REQUEST, f"The request lacks its {error.args[0]}."
-    if isinstance(error, RequestEntityTooLarge):
-        return HTTPStatus(413), f"That is too large: the limit is {request.max_content_length:,} bytes."
     if isinstance(error, HTTPException):
         return HTTPStatus(error.code or 500), str(error.description)
     for kind, status in _STATUSES.items():
@@ -71,5 +71,15 @@ def _explain(error: Exception) -> tuple[HTTPStatus, str]:
 
 def sentence(cause: str) -> str:
     """A cause may begin with an id, whose case must stay."""
-    begins_with_word = cause.partition(" ")[0] in ("a", "an", "no", "the", "this", "that", "too", "give")
+    begins_with_word = cause.partition(" ")[0] in (
+        "a",
+        "an",
+        "no",
+        "the",
+        "this",
+        "that",
+        "there",
+        "too",
+        "give",
+    )
     return (cause[0].upper() + cause[1:] if begins_with_word else cause) + "."

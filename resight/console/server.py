@@ -7,7 +7,7 @@ import socket
 import ssl
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import uvicorn
@@ -37,9 +37,9 @@ def serving(
     settings: Settings, stores: Stores, intake: Intake, access: Access, searcher: Searcher, turns: SearchTurns
 ) -> Iterator[str]:
     """Serve the console while the block lasts, and yield its URL. Leaving it drains, for `api.drain_s`."""
-    api, pages = settings.api, make_app(Services(settings, stores, intake, access, searcher, turns))
+    api, services = settings.api, Services(settings, stores, intake, access, searcher, turns)
     config = uvicorn.Config(
-        _Threaded(pages, settings.console),
+        _Threaded(make_app(services), settings.console),
         interface="asgi3",
         lifespan="off",
         ws="none",
@@ -60,7 +60,7 @@ def serving(
     except OSError as error:
         raise ResightError(f"cannot use {api.tls_certificate} and {api.tls_key} for TLS: {error}") from error
     server, host = uvicorn.Server(config), api.host.strip("[]")
-    with _listen(host, settings.console.port) as listener:
+    with _listen(host, settings.console.port) as listener, closing(services.banks):
         scheme, shown = "https" if config.is_ssl else "http", f"[{host}]" if ":" in host else host
         url = f"{scheme}://{shown}:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), name="console", daemon=True)

@@ -7,6 +7,7 @@ from flask import current_app
 from resight.operations.access import Access
 from resight.operations.audit import Audit
 from resight.operations.intake import Intake
+from resight.operations.moderation import Banks, Holds, Verdicts
 from resight.operations.search import Searcher
 from resight.operations.search_turns import SearchTurns
 from resight.operations.viewing.videos import Videos
@@ -27,6 +28,11 @@ class Services:
         self.settings, self.stores, self.intake = settings, stores, intake
         self.access, self.searcher, self.turns = access, searcher, turns
         self.videos = Videos(stores.catalog)
+        self.banks, self.verdicts, self.holds = (
+            Banks(settings, stores),
+            Verdicts(stores.catalog),
+            Holds(stores),
+        )
         self.audit = Audit(stores.catalog)
         # An upload holds a thread for as long as it lasts, and pages must keep some.
         self.upload_places = threading.Semaphore(settings.console.threads // 2)

@@ -19,6 +19,8 @@ from resight.console.services import services
 from resight.operations.access import Caller, Right
 from resight.operations.faults import UnknownCallerError
 
+LOOKING = Right.READ | Right.MODERATE
+STAFF = Right.MODERATE | Right.ADMIN
 COOKIE = "resight"
 _SESSION_PATH = re.compile(r"/s/[0-9a-f]{16}(?=/)")
 _OWN_PAGE = re.compile(r"/([a-z][!-~]*)?")
@@ -59,8 +61,8 @@ def caller() -> Caller:
     return found
 
 
-def may(*any_of: Right) -> bool:
-    return bool(g.get("caller")) and any(caller().rights & rights for rights in any_of)
+def may(any_of: Right) -> bool:
+    return bool(g.get("caller") and caller().rights & any_of)
 
 
 def needs(rights: Right) -> Callable[[Callable[_Arguments, _Reply]], Callable[_Arguments, _Reply]]:

@@ -10,7 +10,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from resight.console.replies import sentence
 from resight.operations.copy_words import what_changed
 from resight.operations.viewing.backlog import COUNTED_UP_TO
-from resight.v1.moderation_pb2 import Action, EntryState, Kind
+from resight.v1.match_pb2 import Copy
+from resight.v1.moderation_pb2 import Action, EntryState, Evidence, Kind, Ruling
 from resight.v1.video_pb2 import Status
 
 
@@ -39,11 +40,20 @@ def capped(number: int) -> str:
     return f"{number:,}{'+' if number >= COUNTED_UP_TO else ''}"
 
 
+def middle_s(evidence: Evidence) -> float | None:
+    """Of its first stretch."""
+    return next(((each.start_s + each.end_s) / 2 for each in evidence.segments), None)
+
+
+def changes(found: Copy | Evidence) -> str:
+    return what_changed(found if isinstance(found, Copy) else Copy(changes=found.changes))
+
+
 def _word(name_of: Callable[..., str]) -> Callable[[int], str]:
     return lambda value: name_of(value).rpartition("_")[2].lower()
 
 
-FILTERS: dict[str, Callable[..., str]] = {
+FILTERS: dict[str, Callable[..., object]] = {
     "clock": clock,
     "when": when,
     "counted": counted,
@@ -51,7 +61,9 @@ FILTERS: dict[str, Callable[..., str]] = {
     "score": "{:.2f}".format,
     "percent": "{:.2%}".format,
     "sentence": sentence,
-    "changes": what_changed,
+    "changes": changes,
+    "middle_s": middle_s,
+    "ruling": _word(Ruling.Name),
     "status": _word(Status.Name),
     "action": _word(Action.Name),
     "kind": _word(Kind.Name),

@@ -4,7 +4,7 @@ import pytest
 
 from resight.settings import Settings
 from tests import sightings
-from tests.console.site import running
+from tests.console.site import ANY_PORT, running
 
 
 @pytest.fixture
@@ -12,13 +12,10 @@ def start(settings):
     """Start a console on the test's data, with some settings changed."""
     with ExitStack() as consoles:
 
-        def start(console=None, **more):
-            given = {
-                "data": settings.data,
-                "catalog": settings.catalog,
-                "console": {"port": 0} | (console or {}),
-            }
-            return consoles.enter_context(running(Settings(**given | more)))
+        def start(**more):
+            ports = {group: ANY_PORT | more.pop(group, {}) for group in ("api", "console", "monitoring")}
+            given = Settings(data=settings.data, catalog=settings.catalog, **ports, **more)
+            return consoles.enter_context(running(given))
 
         yield start
 
@@ -34,3 +31,15 @@ def site_with_frames(monkeypatch, start):
     """Its videos are really decoded and searched, but have no objects."""
     sightings.without_networks(monkeypatch)
     return start()
+
+
+@pytest.fixture
+def bank_object():
+    """Make a bank of the first object in a fake video. Return the entry's id."""
+
+    def bank(site, video_id, name="cats", action="review", **label):
+        site.change("/banks", {"name": name, "action": action})
+        site.change(site.page("/video", id=video_id).link("object="), {"bank": name, **label})
+        return site.banks.entries(name)[0].entry_id
+
+    return bank

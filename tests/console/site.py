@@ -1,36 +1,32 @@
 """A real console in this process, on a free loopback port, and a client that reads its pages."""
 
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from html.parser import HTMLParser
 
 import httpx
 
-from resight.console import serving
-from resight.operations.access import Access, Right
-from resight.operations.intake import Intake
-from resight.operations.local_queue import LocalQueue
-from resight.operations.search import Searcher
-from resight.operations.search_turns import SearchTurns
+from resight import console
+from resight.api.serving import serving
+from resight.operations.access import Right
+from resight.operations.moderation import Banks, Verdicts
 from resight.operations.tokens import Tokens
 from resight.storage.catalog import listing
 from resight.storage.stores import Stores
 from resight.v1.video_pb2 import STATUS_PENDING
 from tests.servers.server import wait_for
 
+ANY_PORT = {"port": 0}
 SCRIPTED = {"X-Requested-With": "resight"}
 
 
 @contextmanager
 def running(settings):
-    with ExitStack() as parts:
-        stores = parts.enter_context(closing(Stores(settings)))
-        access, turns = Access(settings, stores.catalog), SearchTurns(settings)
-        queue = LocalQueue(settings, stores)
-        parts.callback(queue.close, 10)
-        intake, searcher = Intake(settings, stores, queue), Searcher(settings, stores)
-        url = parts.enter_context(serving(settings, stores, intake, access, searcher, turns))
-        site = parts.enter_context(Site(base_url=url, timeout=60, follow_redirects=True, trust_env=False))
-        site.url, site.stores, site.turns = url, stores, turns
+    with (
+        serving(settings, console.serving) as addresses,
+        closing(Stores(settings)) as stores,
+        Site(base_url=addresses.console, timeout=60, follow_redirects=True, trust_env=False) as site,
+    ):
+        site.url, site.settings, site.stores = addresses.console, settings, stores
         yield site
 
 
@@ -51,6 +47,23 @@ class Site(httpx.Client):
 
     def wait_for_video(self, video_id):
         wait_for(lambda: listing.status_of(self.stores.catalog, video_id) != STATUS_PENDING, video_id)
+
+    def change(self, path, data=None, files=None, **fields):
+        """Send a form that must succeed, and wait until the verdicts have followed."""
+        reply = self.submit(path, data, files, **fields)
+        assert reply.status_code == 200, reply.text
+        self.wait_for_entries()
+        return reply.json()
+
+    def wait_for_entries(self):
+        self.banks.settle()
+
+    @property
+    def banks(self):
+        return Banks(self.settings, self.stores)
+
+    def verdict(self, video_id):
+        return Verdicts(self.stores.catalog).get(video_id)
 
     def token(self, name, *rights):
         return Tokens(self.stores.catalog).create(name, Right.from_words(rights), "test").secret
@@ -76,6 +89,9 @@ class Page(HTMLParser):
     def all(self, tag, attribute, containing=""):
         values = (attributes.get(attribute) for name, attributes in self.tags if name == tag)
         return [value for value in values if value is not None and containing in value]
+
+    def link(self, containing):
+        return self.all("a", "href", containing)[0]
 
     def next_page(self):
         return next((each["href"] for _, each in self.tags if each.get("rel") == "next"), None)

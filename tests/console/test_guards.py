@@ -22,7 +22,7 @@ def test_another_site_can_link_to_a_page_and_do_nothing_else(site):
     for headers in ELSEWHERE:
         assert site.post("/video/delete?id=v", headers=headers).status_code == 403
         assert site.post("/sign-out", headers=headers).status_code == 403
-        for path in ("/picture?id=v", "/audit.csv"):
+        for path in ("/picture/video?id=v", "/audit.csv"):
             assert site.get(path, headers=headers).status_code == 403
         assert site.get("/video?id=v", headers=headers | {"Sec-Fetch-Dest": "iframe"}).status_code == 403
         assert site.get("/video?id=v", headers=headers | {"Sec-Fetch-Dest": "document"}).status_code == 200
@@ -43,7 +43,7 @@ def test_every_reply_forbids_framing_and_foreign_code(site):
 
 
 def test_only_its_own_names_are_answered(fake_vision, start):
-    site = start({"names": ["Console.example"]})
+    site = start(console={"names": ["Console.example"]})
 
     def status(host):
         return site.get("/videos", headers={"Host": host}).status_code
@@ -75,11 +75,11 @@ def test_it_serves_tls_and_can_demand_a_certificate(fake_vision, start, tmp_path
 
 def test_a_port_in_use_is_named(site, start):
     with pytest.raises(ResightError, match=f"port {site.base_url.port}.*console.port"):
-        start({"port": site.base_url.port})
+        start(console={"port": site.base_url.port})
 
 
 def test_a_sender_that_stalls_frees_its_thread(fake_vision, start):
-    site = start({"stall_s": 0.2})
+    site = start(console={"stall_s": 0.2})
     with socket.create_connection((site.base_url.host, site.base_url.port), timeout=20) as sender:
         sender.sendall(
             b"POST /sign-in HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n"

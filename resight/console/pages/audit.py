@@ -4,10 +4,9 @@ from flask import Blueprint, Response, render_template
 
 from resight.console import fields, guards, sessions
 from resight.console.services import services
-from resight.operations.access import Right
+from resight.console.sessions import STAFF
 from resight.operations.audit import as_csv, as_json_lines
 
-AUDITING = Right.MODERATE | Right.ADMIN
 LISTED = 50
 EXPORTS = {"csv": (as_csv, "text/csv"), "jsonl": (as_json_lines, "application/x-ndjson")}
 
@@ -15,7 +14,7 @@ blueprint = Blueprint("audit", __name__)
 
 
 @blueprint.get("/audit")
-@sessions.needs(AUDITING)
+@sessions.needs(STAFF)
 def listing() -> str:
     subject, actor = fields.text("subject"), fields.text("actor")
     page = services().audit.page(
@@ -25,7 +24,7 @@ def listing() -> str:
 
 
 @blueprint.get("/audit.<any(csv, jsonl):form>")
-@sessions.needs(AUDITING)
+@sessions.needs(STAFF)
 def export(form: str) -> Response:
     guards.refuse_links()
     write, mimetype = EXPORTS[form]

@@ -4,9 +4,9 @@ from flask import Blueprint, Response, render_template, url_for
 from werkzeug.exceptions import NotFound
 
 from resight.console import fields, sessions
-from resight.console.pages.videos import LOOKING
 from resight.console.replies import done
 from resight.console.services import services
+from resight.console.sessions import LOOKING
 from resight.operations.access import Right
 from resight.operations.dismiss import dismiss
 from resight.operations.viewing import moments

@@ -3,11 +3,12 @@
 from flask import Blueprint, Response
 from werkzeug.exceptions import NotFound
 
-from resight.console import fields, guards, sessions
+from resight.console import fields, guards, sessions, standing
 from resight.console.services import services
-from resight.operations.access import Right
+from resight.console.sessions import LOOKING
 from resight.operations.viewing.moments import View, best_view
 from resight.operations.viewing.stills import still
+from resight.search.pictures import Box
 from resight.storage.keyframes import nearest_keyframe, read_keyframes
 
 SMALL_SIDE, LARGE_SIDE = 400, 1600
@@ -16,26 +17,30 @@ blueprint = Blueprint("pictures", __name__)
 blueprint.before_request(guards.refuse_links)
 
 
-@blueprint.app_template_global()
-def is_blurred(of: str, owner_id: str) -> bool:
-    return True
+@blueprint.get("/picture/<any(video, entry, hold):of>")
+def picture(of: str) -> Response:
+    owner_id, time_s, box = fields.identifier(), fields.number("at"), fields.box()
+    is_clear, caller = fields.is_ticked("clear"), sessions.caller()
+    caller.require(LOOKING if of == "video" else standing.REVEALING[of], "this picture")
+    if is_clear and not standing.may_reveal(of) and standing.is_blurred(of, owner_id):
+        caller.require(standing.REVEALING[of], "a picture under review")
+
+    if of == "entry":
+        jpeg = services().banks.frame(owner_id, time_s)
+    elif of == "hold":
+        jpeg = services().holds.frame(owner_id, time_s or 0)
+    else:
+        jpeg, box = _of_video(owner_id, time_s, box)
+    side = LARGE_SIDE if fields.is_ticked("large") else SMALL_SIDE
+    return Response(still(jpeg, side, box, blurred=not is_clear), mimetype="image/jpeg")
 
 
-@blueprint.app_template_global()
-def may_reveal(of: str) -> bool:
-    return True
-
-
-@blueprint.get("/picture")
-@sessions.needs(Right.READ | Right.MODERATE)
-def picture() -> Response:
-    analysis = services().videos.analysis(fields.identifier())
+def _of_video(video_id: str, time_s: float | None, box: Box | None) -> tuple[bytes, Box | None]:
+    """A keyframe, and the part of it to show."""
+    analysis = services().videos.analysis(video_id)
     if not analysis.keyframes:
-        raise NotFound("There are no keyframes under that id.")
-    time_s = fields.number("at")
-    view = View(analysis.media.duration_s / 3 if time_s is None else time_s, fields.box())
+        raise NotFound("No video with that id has keyframes.")
+    view = View(analysis.media.duration_s / 3 if time_s is None else time_s, box)
     if object_id := fields.text("object"):
         view = best_view(analysis, object_id) or view
-    jpeg = next(read_keyframes(services().stores.blobs, [nearest_keyframe(analysis, view.time_s)]))
-    side = LARGE_SIDE if fields.is_ticked("large") else SMALL_SIDE
-    return Response(still(jpeg, side, view.box, not fields.is_ticked("clear")), mimetype="image/jpeg")
+    return next(read_keyframes(services().stores.blobs, [nearest_keyframe(analysis, view.time_s)])), view.box

@@ -5,10 +5,10 @@ import logging
 from flask import Blueprint, render_template
 
 from resight.console import sessions
-from resight.console.pages.videos import LOOKING
 from resight.console.services import services
+from resight.console.sessions import LOOKING
 from resight.errors import StoreError
-from resight.operations.viewing.backlog import backlog, lags
+from resight.operations.viewing.backlog import COUNTED_UP_TO, backlog, lags
 from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PENDING
 
 logger = logging.getLogger(__name__)
@@ -31,6 +31,8 @@ def state() -> str:
     return render_template(
         "pipeline.html",
         backlog=backlog(services().stores.catalog),
+        to_review=services().verdicts.backlog(COUNTED_UP_TO)[0] + services().verdicts.held_entries(),
+        unsettled=services().banks.unsettled(),
         has_kafka=bool(settings.kafka),
         lags=waiting,
         pending=videos.by_id("", listed, STATUS_PENDING).items,

@@ -4,10 +4,10 @@ import time
 
 from flask import Blueprint, render_template, request
 
-from resight.console import fields, guards, sessions
+from resight.console import fields, guards, sessions, standing
 from resight.console.files import receiving
-from resight.console.pages.videos import LOOKING
 from resight.console.services import services
+from resight.console.sessions import LOOKING
 from resight.errors import PictureError
 from resight.operations.access import Right
 from resight.operations.faults import BusyError, RequestError
@@ -56,6 +56,12 @@ def _search(picture: bytes) -> Sightings:
 
 def _page(found: Sightings | None, refusal: str = "") -> str:
     video_id = fields.identifier() if "id" in request.args else None
+    standing.look_up(hit.video_id for hit in (found.hits if found else ()))
     return render_template(
-        "search.html", found=found, refusal=refusal, video_id=video_id, time_s=fields.number("at") or 0
+        "search.html",
+        found=found,
+        refusal=refusal,
+        video_id=video_id,
+        time_s=fields.number("at") or 0,
+        banks=services().banks.listed() if sessions.may(sessions.STAFF) else (),
     )

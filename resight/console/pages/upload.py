@@ -8,9 +8,9 @@ from werkzeug.datastructures import FileStorage
 
 from resight.console import fields, sessions
 from resight.console.files import name_of, receiving, size_of
-from resight.console.pages.videos import LOOKING
 from resight.console.replies import done
 from resight.console.services import services
+from resight.console.sessions import LOOKING
 from resight.console.wording import counted
 from resight.operations.access import Right
 from resight.operations.faults import RequestError

@@ -3,16 +3,16 @@
 from flask import Blueprint, Response, render_template, url_for
 from werkzeug.exceptions import NotFound
 
-from resight.console import fields, sessions
+from resight.console import fields, sessions, standing
 from resight.console.replies import done
 from resight.console.services import services
+from resight.console.sessions import LOOKING
 from resight.operations.access import Right
 from resight.operations.viewing import moments
 from resight.storage.keyframes import nearest_keyframe
 from resight.v1.analysis_pb2 import Features
 from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
 
-LOOKING = Right.READ | Right.MODERATE
 LISTED, MATCHES, SHOTS, OBJECTS = 30, 20, 24, 12
 """The most of each that one page shows."""
 STATUSES = {"pending": STATUS_PENDING, "partial": STATUS_PARTIAL, "failed": STATUS_FAILED}
@@ -33,6 +33,7 @@ def listing() -> str:
         raise NotFound("There is no such list of videos.")
     else:
         page = videos.newest(token, LISTED)
+    standing.look_up(row.video_id for row in page.items)
     return render_template("videos.html", page=page, prefix=prefix, status=status, statuses=STATUSES)
 
 
@@ -45,8 +46,10 @@ def one() -> str:
     matches = videos.matches(
         video.video_id, fields.text("after"), MATCHES, withheld_too=sessions.may(Right.MODERATE)
     )
+    standing.look_up([video.video_id, *(match.other_video_id for match in matches.items)])
+    hold = services().holds.find(video.video_id) if standing.may_reveal("hold") else None
     return render_template(
-        "video.html", video=video, analysis=analysis, matches=matches, **_contents(analysis)
+        "video.html", video=video, analysis=analysis, matches=matches, hold=hold, **_contents(analysis)
     )
 
 

@@ -17,7 +17,7 @@ ATTEMPTS = """async (root) => {
     await fetch(`${root}/video/delete?id=v`, unseen).catch(() => {});
     await settled(make("iframe", "/video?id=v"));
     return {
-        picture: await settled(make("img", "/picture?id=v&clear=1")),
+        picture: await settled(make("img", "/picture/video?id=v&clear=1")),
         read: await fetch(`${root}/videos`, { credentials: "include" }).then(() => true, () => false),
     };
 }"""

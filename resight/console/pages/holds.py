@@ -1,0 +1,54 @@
+"""Videos on hold, whose evidence outlives them."""
+
+from flask import Blueprint, Response, render_template, url_for
+from werkzeug.exceptions import NotFound
+
+from resight.console import fields, sessions
+from resight.console.replies import done
+from resight.console.services import services
+from resight.console.sessions import STAFF
+from resight.operations.access import Right
+from resight.operations.viewing.moments import box_at
+
+LISTED = 30
+
+blueprint = Blueprint("holds", __name__)
+
+
+@blueprint.get("/holds")
+@sessions.needs(STAFF)
+def listing() -> str:
+    holds = services().holds.listed(fields.text("after"), LISTED + 1)
+    next_token = holds[LISTED - 1].video_id if len(holds) > LISTED else ""
+    return render_template("holds.html", holds=holds[:LISTED], next_token=next_token)
+
+
+@blueprint.get("/hold")
+@sessions.needs(STAFF)
+def one() -> str:
+    if (hold := services().holds.find(fields.identifier())) is None:
+        raise NotFound("No video with that id is on hold.")
+    times_s = services().holds.keyframe_times_s(hold.video_id)
+    step = min(max(fields.whole_number("step") or 0, 0), len(times_s) - 1)
+    time_s = times_s[step] if times_s else 0
+    boxes = [
+        {"box": box_at(each.boxes, time_s), "label": each.bank}
+        for each in hold.verdict.evidence
+        if any(segment.start_s <= time_s <= segment.end_s for segment in each.segments)
+    ]
+    return render_template("hold.html", hold=hold, step=step, steps=len(times_s), time_s=time_s, boxes=boxes)
+
+
+@blueprint.post("/hold")
+@sessions.needs(Right.ADMIN)
+def place() -> Response:
+    hold = services().holds.place(sessions.caller().name, fields.identifier(), fields.prose("note"))
+    return done(url_for(".one", id=hold.video_id), f"{hold.video_id} is on hold.")
+
+
+@blueprint.post("/hold/release")
+@sessions.needs(Right.ADMIN)
+def release() -> Response:
+    video_id = fields.identifier()
+    services().holds.release(sessions.caller().name, video_id)
+    return done(url_for(".listing"), f"Released the hold on {video_id}.")
