@@ -38,7 +38,7 @@ def draw_shortlist(
 ) -> Shortlist:
     """A scope that fits in the shortlist is taken whole, and needs the index only to put it in order."""
     catalog, length = stores.catalog, settings.unhurried_chunks if deadline == math.inf else settings.chunks
-    total = scopes.count_chunks(catalog, scope)
+    total = scopes.count_chunks(catalog, scope, length)
     whole = chunks.records(catalog, *scope.on_chunks()) if total <= length else []
     if not total or (whole and deadline == math.inf):
         return Shortlist(whole, total)
@@ -63,5 +63,5 @@ def _what_to_ask(scope: Scope, total: int, length: int, stores: Stores) -> tuple
     named = scopes.video_ids(stores.catalog, scope, MAX_NAMED_VIDEOS + 1) if scope.is_narrowed else ()
     if 0 < len(named) <= MAX_NAMED_VIDEOS:
         return named, length
-    surplus = scopes.count_chunks(stores.catalog, Scope()) / total if scope.on_chunks() else 1
+    surplus = scopes.count_chunks(stores.catalog, Scope(), length) / total if scope.on_chunks() else 1
     return (), math.ceil(length * min(surplus, MAX_SURPLUS))

@@ -18,7 +18,6 @@ from sqlalchemy import (
 )
 
 from resight.storage.catalog import copies
-from resight.storage.catalog.announcements import may_be_named
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.listing import EXISTS, MAY_BE_NAMED
 from resight.storage.catalog.schema import matches, videos
@@ -74,7 +73,8 @@ _PAGE = (
 )
 _COPY = copies.ROWS.selected_columns
 _COPIES = (
-    copies.ROWS.where(_COPY.video_id == bindparam("video_id", type_=Text), may_be_named(_COPY.other_video_id))
+    copies.ROWS.join(videos, videos.c.video_id == _COPY.other_video_id)
+    .where(_COPY.video_id == bindparam("video_id", type_=Text), MAY_BE_NAMED)
     .where(_follows(_COPY))
     .order_by(_COPY.score.desc(), _COPY.match_id)
     .limit(bindparam("limit", type_=Integer))

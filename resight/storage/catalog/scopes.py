@@ -1,15 +1,19 @@
 """Which videos a search may look in. Only the catalog decides: what is said of a video can change."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, exists, func, select
 
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.listing import MAY_BE_NAMED
 from resight.storage.catalog.schema import chunks, videos
 from resight.storage.catalog.videos import in_utc
+
+RECOUNT_S = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +33,10 @@ class Scope:
 
     def on_chunks(self) -> list[ColumnElement[bool]]:
         """The conditions that a row of `chunks` meets if it is within the scope."""
+        conditions = self.on_videos()
+        return [videos.c.video_id == chunks.c.video_id, *conditions] if conditions else []
+
+    def on_videos(self) -> list[ColumnElement[bool]]:
         conditions: list[ColumnElement[bool]] = [] if self.include_private else [MAY_BE_NAMED]
         if self.video_ids:
             conditions.append(videos.c.video_id.in_(self.video_ids))
@@ -38,18 +46,31 @@ class Scope:
             conditions.append(videos.c.uploaded_at >= in_utc(self.uploaded_from))
         if self.uploaded_before:
             conditions.append(videos.c.uploaded_at < in_utc(self.uploaded_before))
-        return [videos.c.video_id == chunks.c.video_id, *conditions] if conditions else []
+        return conditions
 
 
-def count_chunks(catalog: Catalog, scope: Scope) -> int:
-    with catalog.reading() as connection:
-        return connection.execute(
-            select(func.count(chunks.c.video_id)).where(*scope.on_chunks())
-        ).scalar_one()
+def count_chunks(catalog: Catalog, scope: Scope, exact_up_to: int) -> int:
+    """Past that, the count of a scope that is not narrowed may be a minute old: it reads every chunk."""
+    counted = _count(catalog, scope, None if scope.is_narrowed else exact_up_to + 1)
+    if scope.is_narrowed or counted <= exact_up_to:
+        return counted
+    return max(counted, _count_all(catalog, scope.include_private, time.monotonic() // RECOUNT_S))
 
 
 def video_ids(catalog: Catalog, scope: Scope, limit: int) -> Sequence[str]:
     """Up to so many of the videos that are within a scope and have chunks."""
-    query = select(chunks.c.video_id).where(*scope.on_chunks()).distinct().limit(limit)
+    has_chunks = exists().where(chunks.c.video_id == videos.c.video_id)
+    query = select(videos.c.video_id).where(*scope.on_videos(), has_chunks).limit(limit)
     with catalog.reading() as connection:
         return connection.scalars(query).all()
+
+
+@lru_cache(maxsize=2)
+def _count_all(catalog: Catalog, include_private: bool, _period: float) -> int:
+    return _count(catalog, Scope(include_private=include_private), None)
+
+
+def _count(catalog: Catalog, scope: Scope, limit: int | None) -> int:
+    within = select(chunks.c.video_id).where(*scope.on_chunks()).limit(limit).subquery()
+    with catalog.reading() as connection:
+        return connection.execute(select(func.count()).select_from(within)).scalar_one()
