@@ -24,6 +24,11 @@ PARTS = {
     "sizing": "service:sizing",
     "storm": "storm:rows",
     "soak": "soak:rows",
+    "search": "search:rows",
+    "matching": "scale.matching:rows",
+    "lookups": "scale.lookups:rows",
+    "reading": "scale.reading:rows",
+    "checks": "scale.checks:rows",
 }
 """Each part's function. It is imported only when it is run, so that no other part's needs get in the way."""
 

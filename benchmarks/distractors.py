@@ -45,7 +45,7 @@ WAYS = list(product((False, True), repeat=2))
 def add_distractors(hours: float, sets: Path, cache_folder: Path, settings: Settings) -> None:
     """What is slow to make is kept in `cache_folder`, and outlasts a change of the stores' formats."""
     cache_folder.mkdir(parents=True, exist_ok=True)
-    sources = cache(lambda: list(_sources(sets)))
+    sources = cache(lambda: list(real_frames(sets, SETS)))
     with closing(Stores(settings)) as stores:
         for seed in range(math.ceil(hours * 3600 / (len(WAYS) * SHOTS * SHOT_S))):
             if not (path := cache_folder / f"{seed}.pickle").exists():
@@ -58,13 +58,14 @@ def add_distractors(hours: float, sets: Path, cache_folder: Path, settings: Sett
                 pairs = zip(keyframes, unpack_frames(packed), strict=True)
                 changed = (_changed(keyframe, frame, mirrored, inverted) for keyframe, frame in pairs)
                 _store(f"distractor-{seed}-{way}", changed, stores, settings)
+        stores.index().collections.settle()
 
 
-def _sources(sets: Path) -> Iterator[Array]:
+def real_frames(sets: Path, names: Sequence[str]) -> Iterator[Array]:
     """A grey frame a second. Products are left out, as some examples show the same ones."""
     labels = json.loads((sets / "instances/truth.json").read_bytes())
     products = {sets / "instances" / name for name, its in labels.items() if its["category"] == "product"}
-    for name in SETS:
+    for name in names:
         for path in sorted(set((sets / name).rglob("*.mp4")) - products):
             with av.open(path) as container:
                 frames = islice(
@@ -78,13 +79,13 @@ def _film(sources: Sequence[Array], random: np.random.Generator) -> Iterator[Key
         collage = np.empty((HEIGHT, WIDTH), np.uint8)
         x, y = (random.uniform(0.2, 0.8, 2) * (WIDTH, HEIGHT)).astype(int)
         for tile in (collage[:y, :x], collage[:y, x:], collage[y:, :x], collage[y:, x:]):
-            tile[:] = _warped(sources[random.integers(len(sources))], tile.shape, 0.4, random)
+            tile[:] = warped(sources[random.integers(len(sources))], tile.shape, 0.4, random)
         for second in range(SHOT_S):
-            view = _warped(collage, collage.shape, 0.05, random)
-            yield Keyframe(shot * SHOT_S + second + 0.5, shot, _jpeg(view))
+            view = warped(collage, collage.shape, 0.05, random)
+            yield Keyframe(shot * SHOT_S + second + 0.5, shot, jpeg_of(view))
 
 
-def _warped(picture: Array, shape: tuple[int, ...], strength: float, random: np.random.Generator) -> Array:
+def warped(picture: Array, shape: tuple[int, ...], strength: float, random: np.random.Generator) -> Array:
     """About its middle: zoomed, sheared, turned and shifted."""
     linear = (np.eye(2) + random.uniform(-1, 1, (2, 2)) * strength / 2) * np.exp(
         random.uniform(-1, 1) * strength
@@ -102,10 +103,10 @@ def _changed(keyframe: Keyframe, frame: Frame, mirrored: bool, inverted: bool) -
         grey, features = cv2.flip(grey, 1), features.mirrored()
     if inverted:
         grey, features = 255 - grey, features.inverted()
-    return replace(keyframe, jpeg=_jpeg(grey)), replace(frame, features=features)
+    return replace(keyframe, jpeg=jpeg_of(grey)), replace(frame, features=features)
 
 
-def _jpeg(grey: Array) -> bytes:
+def jpeg_of(grey: Array) -> bytes:
     return cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
