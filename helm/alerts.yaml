@@ -81,6 +81,13 @@ groups:
           summary: Results are recorded, and none is being published.
           runbook_url: docs/runbooks.md#resightoutboxstuck
 
+      - alert: ResightEntryFlooding
+        expr: max by (job) (resight_held_entries{job="resight"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A bank's entry has matched a flood of uploads, and blocks no more until a person confirms it.
+          runbook_url: docs/runbooks.md#resightentryflooding
+
       - alert: ResightApiErrors
         expr: |
           sum by (job) (rate(resight_grpc_calls_total{job="resight", code=~"INTERNAL|UNAVAILABLE|RESOURCE_EXHAUSTED"}[5m]))

@@ -7,12 +7,17 @@ from resight.errors import ResightError, UnknownVideoError
 
 if TYPE_CHECKING:
     from resight.operations.library import Library
+    from resight.operations.moderation import Label
     from resight.settings import Settings
 
-__all__ = ["Library", "ResightError", "Settings", "UnknownVideoError"]
+__all__ = ["Label", "Library", "ResightError", "Settings", "UnknownVideoError"]
 
 # Loaded on first use, because every child process imports this package.
-_HOMES = {"Library": "resight.operations.library", "Settings": "resight.settings"}
+_HOMES = {
+    "Label": "resight.operations.moderation",
+    "Library": "resight.operations.library",
+    "Settings": "resight.settings",
+}
 
 
 def __getattr__(name: str) -> Any:

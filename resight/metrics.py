@@ -53,6 +53,15 @@ PUBLISHED = Counter("resight_published_total", "Events published from the outbox
 OUTBOX_ROWS = Gauge("resight_outbox_rows", "Events that wait in the outbox. Every matcher reports the same.")
 READY = Gauge("resight_ready", "1 while a part of this process can do its work.", ["part"])
 
+# Read from the catalog, since any process may change a verdict. Every `serve` reports the same.
+RECENT_VERDICTS = Gauge(
+    "resight_recent_verdicts", "Verdicts given or changed in the last five minutes, by action.", ["action"]
+)
+REVIEW_BACKLOG = Gauge("resight_review_backlog", "Videos in the review queue.")
+REVIEW_WAIT_SECONDS = Gauge("resight_review_wait_seconds", "How long the oldest of them has waited.")
+HELD_ENTRIES = Gauge("resight_held_entries", "Entries that matched a flood, and wait for a person.")
+ENTRY_JOBS = Gauge("resight_entry_jobs", "Entries whose last change has not yet reached every verdict.")
+
 GRPC_CALLS = Counter("resight_grpc_calls_total", "gRPC calls, by status code.", ["method", "code"])
 GRPC_SECONDS = Histogram(
     "resight_grpc_seconds", "The time that a gRPC call took.", ["method"], buckets=_CALL_S

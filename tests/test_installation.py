@@ -1,6 +1,7 @@
 """Installs resight outside the checkout, beside the dependencies that are already here, and runs the demo."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -54,7 +55,12 @@ def test_the_demo_runs_when_installed(tmp_path, package):
     shutil.rmtree(source)
 
     resight = environment / "bin" / "resight"
-    assert "Same objects in" in run(resight, "demo", cwd=tmp_path)
+    objects, copies, sightings, verdicts = re.split(r"\n\d\. .*\?\n", run(resight, "demo", cwd=tmp_path))[1:]
+    assert "motorcycle" in objects
+    assert set(re.findall(r"(\w+)\.mp4", copies)) == {"stranger", "repost"}
+    assert re.findall(r"(\w+)\.mp4", sightings) == ["breakfast"]
+    flagged = dict(re.findall(r"(\w+)\.mp4 +(block|review)", verdicts))
+    assert flagged == {"breakfast": "review", "stranger": "block", "repost": "block"}
 
     rows = map(
         json.loads,
@@ -65,6 +71,6 @@ def test_the_demo_runs_when_installed(tmp_path, package):
         for row in rows
         for match in row["objects"]
     }
-    assert pairs == {"breakfast+ride", "garage+launch", "garage+ride"}
+    assert pairs == {"nap+ride", "garage+launch", "garage+ride"}
     with Image.open(tmp_path / "resight-demo" / "matches.jpg") as sheet:
         assert sheet.height > sheet.width

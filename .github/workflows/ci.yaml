@@ -57,10 +57,10 @@ jobs:
           resight submit /uploads
           for _ in {1..60}; do
             finished=$(resight show --json | jq -s 'map(select(.status == "STATUS_DONE")) | length')
-            [[ $finished == 5 ]] && break
+            [[ $finished == 7 ]] && break
             sleep 5
           done
-          [[ $finished == 5 ]]
+          [[ $finished == 7 ]]
           resight matches --json | jq -es 'map(.objects[]) | length > 0'
           resight doctor
 

@@ -20,8 +20,10 @@ from resight.operations.access import Access, Caller, Right
 from resight.operations.faults import (
     BusyError,
     ForbiddenError,
+    NameTakenError,
     OvertakenError,
     RequestError,
+    UnknownBankError,
     UnknownCallerError,
     UnknownObjectError,
 )
@@ -32,6 +34,7 @@ DETAIL_CHARACTERS = 500
 """A status travels percent-encoded, in headers that clients cap at 8 KiB."""
 
 _CODES: dict[type[ResightError], StatusCode] = {
+    NameTakenError: StatusCode.ALREADY_EXISTS,
     RequestError: StatusCode.INVALID_ARGUMENT,
     VideoError: StatusCode.INVALID_ARGUMENT,
     PictureError: StatusCode.INVALID_ARGUMENT,
@@ -39,6 +42,7 @@ _CODES: dict[type[ResightError], StatusCode] = {
     ForbiddenError: StatusCode.PERMISSION_DENIED,
     UnknownVideoError: StatusCode.NOT_FOUND,
     UnknownObjectError: StatusCode.NOT_FOUND,
+    UnknownBankError: StatusCode.NOT_FOUND,
     OvertakenError: StatusCode.ABORTED,
     BusyError: StatusCode.RESOURCE_EXHAUSTED,
 }
@@ -50,6 +54,10 @@ _Request = TypeVar("_Request", bound=Message)
 class Call:
     caller: Caller
     context: grpc.ServicerContext
+
+    @property
+    def actor(self) -> str:
+        return self.caller.name
 
 
 Behaviour = Callable[[Any, Call], Any]

@@ -14,11 +14,13 @@ from resight.operations.faults import RequestError
 from resight.operations.lookups import checked_id
 from resight.operations.search import Searcher
 from resight.operations.search_turns import SearchTurns
+from resight.search.pictures import Box
 from resight.settings import Settings
 from resight.storage.catalog import listing
 from resight.storage.catalog.scopes import Scope
 from resight.storage.stores import Stores
 from resight.v1 import search_service_pb2 as calls
+from resight.v1.moderation_service_pb2 import AddEntryRequest, StreamEntryRequest
 
 SERVICE = calls.DESCRIPTOR.services_by_name["SearchService"]
 
@@ -46,8 +48,7 @@ class _Search:
         deadline = time.monotonic() + allowed_s
         if request.include_private:
             call.caller.require(Right.MODERATE, "include_private")
-        scope, region = _scope(request), request.box
-        box = (region.x, region.y, region.w, region.h) if request.HasField("box") else None
+        scope, box = _scope(request), box_in(request)
         picture, query = self._example(request)
         clock = partial(_clock, call.context, deadline)
         with self._turns.take(max(WAITING_SHARE * allowed_s, 0)):
@@ -65,6 +66,11 @@ class _Search:
         if listing.status_of(self._stores.catalog, video_id) is None:
             raise names.unknown(video_id)
         return self._searcher.read_moment(video_id, time_s), names.of_moment(video_id, time_s)
+
+
+def box_in(request: calls.SearchRequest | AddEntryRequest | StreamEntryRequest) -> Box | None:
+    region = request.box
+    return (region.x, region.y, region.w, region.h) if request.HasField("box") else None
 
 
 def _clock(context: grpc.ServicerContext, deadline: float) -> float:

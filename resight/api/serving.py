@@ -8,8 +8,9 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from functools import partial
 from typing import NamedTuple
 
-from resight.api import search, videos
+from resight.api import banks, search, verdicts, videos
 from resight.api.server import Server
+from resight.api.streams import Streams
 from resight.errors import StoreError
 from resight.monitoring import serve_monitoring
 from resight.operations import retention
@@ -17,6 +18,8 @@ from resight.operations.access import Access
 from resight.operations.chores import repeating
 from resight.operations.intake import Intake, Queue
 from resight.operations.lookups import Lookups
+from resight.operations.moderation import Banks
+from resight.operations.moderation_watch import watching
 from resight.operations.search import Searcher
 from resight.operations.search_turns import SearchTurns
 from resight.settings import Settings
@@ -50,21 +53,24 @@ def serving(settings: Settings, console: Console | None = None) -> Iterator[Addr
         try:
             ready, live = {"api": server.is_serving}, {"queue": queue.is_alive}
             parts.enter_context(serve_monitoring(settings.monitoring, ready=ready, live=live))
-            intake, searcher, turns = (
-                Intake(settings, stores, queue),
-                Searcher(settings, stores),
-                SearchTurns(settings),
-            )
+            intake, streams = Intake(settings, stores, queue), Streams(settings)
+            searcher, turns = Searcher(settings, stores), SearchTurns(settings)
             searcher.prepare()
+            listed = parts.enter_context(closing(Banks(settings, stores)))
             server.start(
                 {
-                    videos.SERVICE: videos.methods(settings, Lookups(settings, stores), intake),
+                    videos.SERVICE: videos.methods(Lookups(settings, stores), intake, streams),
                     search.SERVICE: search.methods(settings, stores, searcher, turns),
+                    verdicts.SERVICE: {
+                        **banks.methods(settings, listed, streams),
+                        **verdicts.methods(stores, listed),
+                    },
                 }
             )
             url = console and pages.enter_context(console(settings, stores, intake, access, searcher, turns))
             parts.enter_context(repeating("probe", partial(_probe, stores, server), PROBE_INTERVAL_S))
             parts.enter_context(retention.applied(settings))
+            parts.enter_context(watching(listed, stores.catalog))
             logger.info("Serving gRPC on %s", server.address)
             yield Addresses(server.address, url)
         finally:

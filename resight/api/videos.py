@@ -1,32 +1,27 @@
 """The video service: the right that each call needs, and the operation that answers it."""
 
-import threading
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain
 from typing import Any
 
-from resight.api.guard import Behaviour, Call, first_of
+from resight.api.guard import Behaviour, Call, Methods
+from resight.api.streams import Streams
 from resight.operations.access import Right
-from resight.operations.faults import BusyError
 from resight.operations.intake import Intake
 from resight.operations.lookups import Lookups
-from resight.settings import Settings
 from resight.v1 import video_service_pb2 as calls
 
 SERVICE = calls.DESCRIPTOR.services_by_name["VideoService"]
 
 
-def methods(settings: Settings, lookups: Lookups, intake: Intake) -> dict[str, tuple[Right, Behaviour]]:
-    # A stream holds a thread for as long as it lasts, and lookups must keep some.
-    streams = threading.Semaphore(settings.api.threads // 2)
+def methods(lookups: Lookups, intake: Intake, streams: Streams) -> Methods:
     return {
         "SubmitVideo": (Right.ADMIN, _unary(partial(_submit, intake))),
-        "StreamVideo": (Right.ADMIN, partial(_stream, intake, streams, settings.fetching.timeout_s)),
+        "StreamVideo": (Right.ADMIN, streams.taken_by(partial(_stream, intake))),
         "DeleteVideo": (Right.ADMIN, partial(_delete, intake)),
         "DismissMatches": (
             Right.MODERATE,
-            lambda request, call: lookups.dismiss_matches(request, call.caller.name),
+            lambda request, call: lookups.dismiss_matches(request, call.actor),
         ),
         "GetRelatedVideos": (Right.READ, _unary(lookups.get_related_videos)),
         "GetVideo": (Right.READ, _unary(lookups.get_video)),
@@ -46,27 +41,11 @@ def _submit(intake: Intake, request: calls.SubmitVideoRequest) -> calls.SubmitVi
 
 
 def _delete(intake: Intake, request: calls.DeleteVideoRequest, call: Call) -> calls.DeleteVideoResponse:
-    return calls.DeleteVideoResponse(
-        existed=intake.delete(request.video_id, request.revision, call.caller.name)
-    )
+    return calls.DeleteVideoResponse(existed=intake.delete(request.video_id, request.revision, call.actor))
 
 
 def _stream(
-    intake: Intake,
-    streams: threading.Semaphore,
-    timeout_s: float,
-    requests: Iterator[calls.StreamVideoRequest],
-    call: Call,
+    intake: Intake, first: calls.StreamVideoRequest, chunks: Iterator[bytes], _call: Call
 ) -> calls.StreamVideoResponse:
-    if not streams.acquire(blocking=False):
-        raise BusyError("too many videos are being streamed at once (half of api.threads): try again")
-    watchdog = threading.Timer(timeout_s, call.context.cancel)
-    try:
-        watchdog.start()
-        first = first_of(requests)
-        chunks = (request.chunk for request in chain([first], requests))
-        revision = intake.submit_bytes(first.upload, first.size_bytes, chunks)
-        return calls.StreamVideoResponse(video_id=first.upload.video_id, revision=revision)
-    finally:
-        watchdog.cancel()
-        streams.release()
+    revision = intake.submit_bytes(first.upload, first.size_bytes, chunks)
+    return calls.StreamVideoResponse(video_id=first.upload.video_id, revision=revision)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import access, consume, corrections, events, repair, terminal, upkeep
+from resight.cli import access, banks, consume, corrections, events, repair, terminal, upkeep, verdicts
 from resight.cli.changes import delete, ingest
 from resight.cli.commands import Commands
 from resight.cli.copies import duplicates
@@ -19,13 +19,13 @@ from resight.errors import ResightError
 app = Commands("resight", "Finds the videos that share an object or footage, and judges them against banks.")
 for command in (
     *(demo, ingest, show, matches, duplicates, search, render, delete, corrections.dismiss),
-    *(evaluate, train, access.audit),
+    *(verdicts.verdicts, verdicts.decide, verdicts.hold, access.audit, evaluate, train),
     *(serve, consume.consume, events.submit, events.export),
     *(repair.doctor, repair.reindex, consume.migrate, upkeep.download_models),
     *(upkeep.backup, upkeep.restore, upkeep.expire, upkeep.compact),
 ):
     app.add(command)
-for group in (access.token, consume.topics, events.dead_letters, corrections.faces):
+for group in (banks.bank, access.token, consume.topics, events.dead_letters, corrections.faces):
     app.add_typer(group)
 
 

@@ -8,11 +8,12 @@ from typing import Annotated
 import typer
 
 from resight.cli import tables, terminal
+from resight.cli.cells import word
 from resight.cli.each import answers
 from resight.cli.options import Json
 from resight.errors import ResightError
 from resight.operations.library import Library
-from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Outcome
+from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Outcome, Status
 
 
 def ingest(
@@ -41,14 +42,14 @@ def ingest_and_report(
     with terminal.progress_bar("Ingesting") as advance:
 
         def report(outcome: Outcome, total: int) -> None:
-            word = "already in" if outcome.unchanged else tables.status_word(outcome.status)
-            tally[word] += 1
+            status = "already in" if outcome.unchanged else word(Status, outcome.status)
+            tally[status] += 1
             advance(tally.total() / total, f"{tally.total()} of {total}")
             if as_json:
                 terminal.print_json(outcome)
             elif outcome.status != STATUS_DONE:
                 terminal.tell(
-                    f"{outcome.video_id}: {word}: {outcome.error or 'another request overtook this one'}"
+                    f"{outcome.video_id}: {status}: {outcome.error or 'another request overtook this one'}"
                 )
 
         outcomes = library.ingest(paths, id_prefix=id_prefix, replace=replace, progress=report)

@@ -1,5 +1,6 @@
 """The commands that change nothing: show, matches and render."""
 
+from itertools import tee
 from pathlib import Path
 from typing import Annotated
 
@@ -46,7 +47,9 @@ def matches(
             for each in found:
                 terminal.print_json(each)
         else:
-            tables.print_matches(found)
+            for_objects, for_copies = tee(found)
+            tables.print_object_matches(for_objects)
+            tables.print_copies(for_copies)
 
 
 def render(

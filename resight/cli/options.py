@@ -2,12 +2,17 @@
 
 import json
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from resight.settings import Settings, load_settings
+from resight.v1.moderation_pb2 import Action
+
+if TYPE_CHECKING:
+    from resight.search.pictures import Box
 
 Data = Annotated[
     Path | None, typer.Option("--data", metavar="DIR", help="The data folder. [default: the user's own]")
@@ -23,6 +28,29 @@ Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="By default,
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: standard output]")
 ]
+BoxText = Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Only this part of a picture, in 0..1.")]
+
+
+class ActionWord(StrEnum):
+    REVIEW = "review"
+    BLOCK = "block"
+    ALLOW = "allow"
+
+    @property
+    def number(self) -> Action.ValueType:
+        return Action.Value(f"ACTION_{self.name}")
+
+
+def box_from(text: str | None) -> "Box | None":
+    if text is None:
+        return None
+    try:
+        x, y, w, h = map(float, text.strip("()[] ").replace(",", " ").split())
+    except ValueError:
+        raise typer.BadParameter(
+            "write four numbers in 0..1, as in 0.1,0.2,0.3,0.4", param_hint="--box"
+        ) from None
+    return x, y, w, h
 
 
 def settings_from(data: Path | None, config: Path | None, assignments: list[str] | None) -> Settings:

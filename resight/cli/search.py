@@ -2,30 +2,15 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from resight.cli import tables, terminal
-from resight.cli.options import Json
+from resight.cli.options import BoxText, Json, box_from
 from resight.errors import PictureError, UnknownVideoError
 from resight.operations.faults import RequestError
 from resight.operations.library import Library
-
-if TYPE_CHECKING:
-    from resight.search.pictures import Box
-
-
-def _box(text: str | None) -> "Box | None":
-    if text is None:
-        return None
-    try:
-        x, y, w, h = map(float, text.strip("()[] ").replace(",", " ").split())
-    except ValueError:
-        raise typer.BadParameter(
-            "write four numbers in 0..1, as in 0.1,0.2,0.3,0.4", param_hint="--box"
-        ) from None
-    return x, y, w, h
 
 
 def _date(text: str) -> datetime:
@@ -39,7 +24,7 @@ def search(
     library: Library,
     pictures: Annotated[list[str], typer.Argument(metavar="PICTURE", help="With --at, a stored video's id.")],
     top: Annotated[int, typer.Option(min=1, max=1000, metavar="K", help="The most hits to give.")] = 100,
-    box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Look for this part, in 0..1.")] = None,
+    box: BoxText = None,
     at: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="Take the example from a stored video at this time."),
@@ -63,7 +48,7 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Find where the thing in each picture appears, in time and space."""
-    part, searches, refused = _box(box), [], False
+    part, searches, refused = box_from(box), [], False
     for picture in pictures:
         try:
             found = library.search(

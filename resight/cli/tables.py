@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from resight.cli.cells import clock, some, span, word
 from resight.cli.terminal import print_table, tell
 from resight.operations.copy_words import what_changed
 from resight.operations.library import Library
@@ -11,27 +12,22 @@ from resight.v1.match_pb2 import Copy, Matches
 from resight.v1.search_pb2 import Sighting, Sightings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Status, Video
 
-NAMES_IN_A_CELL = 3
 COPY_HEADINGS = ("Copy with", "Its time", "Other's time", "Covers", "Of other", "First", "Changes")
-
-
-def status_word(status: Status.ValueType) -> str:
-    return Status.Name(status).removeprefix("STATUS_").lower()
 
 
 def print_overview(library: Library, videos: Iterable[Video]) -> None:
     """A row for each video."""
 
     def row(video: Video) -> Sequence[str]:
-        status = status_word(video.status) + (f": {video.error}" if video.error else "")
+        status = word(Status, video.status) + (f": {video.error}" if video.error else "")
         if not video.shots:
             return video.video_id, status
         majors = Counter(found.label for found in video.objects if found.major)
         labels = [label if count == 1 else f"{label} ×{count}" for label, count in majors.most_common()]
         matches = library.matches(video.video_id)
         others = list(dict.fromkeys(match.other_video_id for match in matches.objects))
-        named = map(_some, (labels, others, [copy.other_video_id for copy in matches.copies]))
-        length = _clock(video.duration_s)
+        named = map(some, (labels, others, [copy.other_video_id for copy in matches.copies]))
+        length = clock(video.duration_s)
         return video.video_id, status, length, str(len(video.shots)), *named
 
     headings = ("Video", "Status", "Length", "Shots", "Major objects", "Same objects in", "Same footage in")
@@ -42,7 +38,7 @@ def print_details(video: Video) -> None:
     """A video's shots and objects."""
     print_table(
         ("Shot", "Start", "End"),
-        ((str(number), _clock(shot.start_s), _clock(shot.end_s)) for number, shot in enumerate(video.shots)),
+        ((str(number), clock(shot.start_s), clock(shot.end_s)) for number, shot in enumerate(video.shots)),
     )
     majors_first = sorted(video.objects, key=lambda found: not found.major)
     print_table(
@@ -50,12 +46,8 @@ def print_details(video: Video) -> None:
     )
 
 
-def print_matches(all_matches: Iterable[Matches]) -> None:
-    """A table of object matches, then one of copies."""
-    copies: list[Sequence[str]] = []
-
+def print_object_matches(all_matches: Iterable[Matches]) -> None:
     def rows(matches: Matches) -> list[Sequence[str]]:
-        copies.extend((matches.video_id, *copy_cells(copy)) for copy in matches.copies)
         none = "no object matches" if matches.copies else "no matches"
         finished = matches.status in (STATUS_DONE, STATUS_PARTIAL)
         return [
@@ -68,18 +60,22 @@ def print_matches(all_matches: Iterable[Matches]) -> None:
                 "yes" if match.confident else "no",
             )
             for match in matches.objects
-        ] or [(matches.video_id, none if finished else status_word(matches.status))]
+        ] or [(matches.video_id, none if finished else word(Status, matches.status))]
 
     headings = ("Video", "Object", "Other video", "Other object", "Score", "Confident")
     print_table(headings, (row for matches in all_matches for row in rows(matches)))
-    print_table(("Video", *COPY_HEADINGS), copies)
+
+
+def print_copies(all_matches: Iterable[Matches]) -> None:
+    rows = ((matches.video_id, *copy_cells(copy)) for matches in all_matches for copy in matches.copies)
+    print_table(("Video", *COPY_HEADINGS), rows)
 
 
 def copy_cells(copy: Copy) -> Sequence[str]:
     return (
         copy.other_video_id,
-        _some([f"{_clock(each.start_s)}-{_clock(each.end_s)}" for each in copy.segments]),
-        _some([f"{_clock(each.other_start_s)}-{_clock(each.other_end_s)}" for each in copy.segments]),
+        some([span(each.start_s, each.end_s) for each in copy.segments]),
+        some([span(each.other_start_s, each.other_end_s) for each in copy.segments]),
         f"{copy.coverage:.0%}",
         f"{copy.other_coverage:.0%}",
         "other" if copy.first_video_id == copy.other_video_id else "this",
@@ -95,8 +91,8 @@ def print_sightings(found: Sightings) -> None:
         return (
             found.query,
             hit.video_id,
-            _clock(first.time_s),
-            _clock(last.time_s),
+            clock(first.time_s),
+            clock(last.time_s),
             box,
             f"{hit.score:.3f}",
             confident,
@@ -112,14 +108,4 @@ def _object_row(found: Object) -> Sequence[str]:
     times_s = [box.time_s for tracklet in found.tracklets for box in tracklet.boxes]
     shots = [str(shot) for shot in sorted({tracklet.shot for tracklet in found.tracklets})]
     major = "yes" if found.major else ""
-    return found.object_id, found.label, major, _clock(min(times_s)), _clock(max(times_s)), _some(shots)
-
-
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - NAMES_IN_A_CELL
-    return ", ".join(names[:NAMES_IN_A_CELL]) + (f" and {rest} more" if rest > 0 else "")
-
-
-def _clock(time_s: float) -> str:
-    minutes, tenths = divmod(round(time_s * 10), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"
+    return found.object_id, found.label, major, clock(min(times_s)), clock(max(times_s)), some(shots)

@@ -58,18 +58,11 @@ class Audit:
         self, *, subject: str = "", actor: str = "", oldest_first: bool = True
     ) -> Iterator[AuditRecord]:
         """All of them, read a page at a time."""
-        token = ""
-        while True:
-            records, token = self.page(
-                subject=subject,
-                actor=actor,
-                oldest_first=oldest_first,
-                page_size=paging.MAX_SIZE,
-                page_token=token,
+        return paging.every(
+            lambda token, size: self.page(
+                subject=subject, actor=actor, oldest_first=oldest_first, page_size=size, page_token=token
             )
-            yield from records
-            if not token:
-                return
+        )
 
 
 def as_json_lines(records: Iterable[AuditRecord]) -> Iterator[str]:

@@ -14,6 +14,10 @@ VIDEO_SUFFIXES = frozenset(
         *(".dv", ".rm", ".rmvb", ".y4m", ".ivf", ".h264", ".hevc"),
     )
 )
+PICTURE_SUFFIXES = frozenset(
+    (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".heic")
+)
+"""HEIC cannot be read, and is here so that a phone's photograph is refused and not passed over."""
 
 
 @dataclass
@@ -21,10 +25,10 @@ class Discovery:
     paths: list[Path] = field(default_factory=list)
     """As typed, each file once. A path that cannot be read is listed, so that it gets a status."""
     skipped: int = 0
-    """Entries of folders that are hidden, or not named as videos are."""
+    """Entries of folders that are hidden, or have none of the suffixes."""
 
 
-def discover(paths: Iterable[Path]) -> Discovery:
+def discover(paths: Iterable[Path], suffixes: frozenset[str] = VIDEO_SUFFIXES) -> Discovery:
     """Take files as they are, and walk folders in order of name, following links."""
     found = Discovery()
     seen: set[str] = set()
@@ -39,7 +43,7 @@ def discover(paths: Iterable[Path]) -> Discovery:
             found.paths.append(path)
             return
         for entry in entries:
-            wanted = entry.suffix.lower() in VIDEO_SUFFIXES or os.path.isdir(entry)
+            wanted = entry.suffix.lower() in suffixes or os.path.isdir(entry)
             if wanted and not entry.name.startswith("."):
                 visit(entry)
             else:

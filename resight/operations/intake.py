@@ -1,7 +1,8 @@
 """Takes in a service's requests to process and delete videos."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -56,16 +57,13 @@ class Intake:
 
     def submit_bytes(self, upload: Upload, size_bytes: int, chunks: Iterable[bytes]) -> int:
         """Queue a file that arrives in pieces. Return the revision."""
-        if upload.uri or not size_bytes:
-            raise RequestError("a stream's first message needs size_bytes, and an upload with no uri")
+        if upload.uri:
+            raise RequestError("a stream's first message needs an upload with no uri")
         upload.uri = inbox.SCHEME
         _check(upload)
-        files.check_size(size_bytes, self._settings.video.limits.max_bytes)
         self._queue.check_room()
         self._give_revision(upload)  # now, so that a deletion during the stream overtakes it
-        with download.saved((chunk for chunk in chunks), self._settings) as file:
-            if (received := file.stat().st_size) != size_bytes:
-                raise RequestError(f"the stream held {received:,} bytes, and size_bytes is {size_bytes:,}")
+        with received(chunks, size_bytes, self._settings) as file:
             return self._enqueue(upload, file)
 
     def delete(self, video_id: str, revision: int, actor: str) -> bool:
@@ -95,6 +93,18 @@ class Intake:
         with self._clock_lock:
             tick = self._clock_ms = max(self._clock_ms + 1, revisions.next_revision(None))
         return max(tick, revisions.next_revision(videos.record_of(self._stores.catalog, video_id)))
+
+
+@contextmanager
+def received(chunks: Iterable[bytes], size_bytes: int, settings: Settings) -> Iterator[Path]:
+    """A temporary file of a stream's bytes, unless it was cut short."""
+    if not size_bytes:
+        raise RequestError("a stream's first message needs size_bytes")
+    files.check_size(size_bytes, settings.video.limits.max_bytes)
+    with download.saved((chunk for chunk in chunks), settings) as file:
+        if (held := file.stat().st_size) != size_bytes:
+            raise RequestError(f"the stream held {held:,} bytes, and size_bytes is {size_bytes:,}")
+        yield file
 
 
 def _check(upload: Upload) -> None:

@@ -18,7 +18,9 @@ from resight.operations.audit import Audit
 from resight.operations.discovery import discover
 from resight.operations.dismiss import dismiss
 from resight.operations.duplicates import duplicates
+from resight.operations.filling import Filling, Progress
 from resight.operations.ingest import ingest
+from resight.operations.moderation import Banks, Holds, Label, Verdicts
 from resight.operations.tokens import Tokens
 from resight.pipeline import Pipeline, capacity
 from resight.settings import Settings, load_settings
@@ -26,6 +28,7 @@ from resight.storage.catalog import listing, recommendations, results, revisions
 from resight.storage.catalog.scopes import Scope
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import CopyGroup, Matches
+from resight.v1.moderation_service_pb2 import Addition
 from resight.v1.search_pb2 import Sightings
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Video
@@ -52,6 +55,9 @@ class Library:
         self.settings = settings or load_settings()
         self._stores = Stores(self.settings)
         self._pipeline: Pipeline | None = None
+        self.banks = Banks(self.settings, self._stores)
+        self.verdicts = Verdicts(self._stores.catalog)
+        self.holds = Holds(self._stores)
         self.audit = Audit(self._stores.catalog)
         self.tokens = Tokens(self._stores.catalog)
 
@@ -68,7 +74,7 @@ class Library:
         A bad file fails alone and raises nothing. `progress` is given each outcome as soon as it is known,
         with the number of files.
         """
-        found = discover(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+        found = discover(_paths(paths))
         if found.skipped:
             logger.info("Skipped %d hidden or other files, not named as videos.", found.skipped)
         catalog = self._stores.catalog
@@ -92,6 +98,10 @@ class Library:
     def video_ids(self) -> Iterator[str]:
         """Every video's id, in order."""
         return videos.all_ids(self._stores.catalog)
+
+    def id_of(self, video: StrPath) -> str:
+        """From its id, or from a path to its file."""
+        return self._find(os.fspath(video)).video_id
 
     def show(self, video_id: str) -> Video:
         """What was found in a video."""
@@ -158,6 +168,36 @@ class Library:
         from resight.search.pictures import read_picture
 
         return read_picture(self._picture(example, at_s), self.settings.search.example, box)
+
+    def bank_files(
+        self,
+        bank: str,
+        paths: StrPath | Iterable[StrPath],
+        label: Label | None = None,
+        *,
+        box: "Box | None" = None,
+        progress: Progress | None = None,
+    ) -> list[Addition]:
+        """Add videos, pictures and folders of them to a bank, and check the earlier uploads against them.
+
+        A bad file fails alone and raises nothing. `box` takes a part of each picture.
+        """
+        return Filling(self.banks, self.actor, bank, label or Label(), progress).files(_paths(paths), box)
+
+    def bank_stored(
+        self,
+        bank: str,
+        video_ids: Sequence[str],
+        label: Label | None = None,
+        *,
+        object_id: str | None = None,
+        at_s: float | None = None,
+        box: "Box | None" = None,
+        progress: Progress | None = None,
+    ) -> list[Addition]:
+        """The same for stored videos, or for a major object of one, or for what one shows at a time."""
+        filling = Filling(self.banks, self.actor, bank, label or Label(), progress)
+        return filling.stored(self._stores.catalog, _listed(video_ids), object_id, at_s, box)
 
     def delete(self, video_id: str) -> Outcome:
         """Erase a video's results, keyframes, vectors and matches. Its file is left alone."""
@@ -259,6 +299,7 @@ class Library:
     def close(self) -> None:
         if self._pipeline:
             self._pipeline.close()
+        self.banks.close()
         self._stores.close()
 
     def __enter__(self) -> Self:
@@ -289,6 +330,10 @@ class Library:
         """The networks load with the first file that needs them, and stay for later ingests."""
         self._pipeline = self._pipeline or Pipeline(self.settings, self._stores)
         return self._pipeline.submit(upload, trusted=True)
+
+
+def _paths(paths: StrPath | Iterable[StrPath]) -> Iterator[Path]:
+    return map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
 
 
 def _listed(ids: Sequence[str]) -> Sequence[str]:

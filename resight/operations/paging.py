@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -47,6 +47,25 @@ def fitting(items: Sequence[_Item], page_bytes: int = PAGE_BYTES) -> Sequence[_I
         if page_bytes < 0:
             return items[: max(count, 1)]
     return items
+
+
+def by_key(
+    read: Callable[[str, int], Sequence[_Item]], key: Callable[[_Item], str], asked: int, token: str
+) -> tuple[Sequence[_Item], str]:
+    """A page, and the next one's token. `read` gives up to so many items whose keys follow a key."""
+    size, [after] = size_of(asked), read_token(token, str) if token else [""]
+    found = read(after, size + 1)
+    page = fitting(found[:size])
+    return page, write_token(key(page[-1])) if len(page) < len(found) else ""
+
+
+def every(page: Callable[[str, int], tuple[Sequence[_Item], str]]) -> Iterator[_Item]:
+    """The items of all pages. `page` is given a token and a size, and returns items and the next token."""
+    items, token = page("", MAX_SIZE)
+    yield from items
+    while token:
+        items, token = page(token, MAX_SIZE)
+        yield from items
 
 
 def page_of_video(video: Video, token: str) -> str:

@@ -4,7 +4,8 @@ import grpc
 import pytest
 from google.protobuf.message_factory import GetMessageClass
 
-from resight.api.videos import SERVICE
+from resight.api import verdicts, videos
+from resight.v1.moderation_service_pb2_grpc import ModerationServiceStub
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
 from resight.v1.video_service_pb2 import StreamVideoRequest
@@ -19,12 +20,15 @@ class Client:
 
     def __init__(self, channel, uploads=None):
         self.channel, self.stub, self.uploads = channel, VideoServiceStub(channel), uploads
+        self.moderation = ModerationServiceStub(channel)
 
     def __getattr__(self, method):
         def call(token=None, **fields):
-            request = GetMessageClass(SERVICE.methods_by_name[method].input_type)(**fields)
+            service = videos.SERVICE if method in videos.SERVICE.methods_by_name else verdicts.SERVICE
+            stub = self.stub if service is videos.SERVICE else self.moderation
+            request = GetMessageClass(service.methods_by_name[method].input_type)(**fields)
             metadata = [("authorization", f"Bearer {token}")] if token else None
-            return getattr(self.stub, method)(request, metadata=metadata, timeout=TIMEOUT_S)
+            return getattr(stub, method)(request, metadata=metadata, timeout=TIMEOUT_S)
 
         return call
 

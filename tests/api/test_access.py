@@ -5,6 +5,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from resight import Library
+from resight.api import verdicts
 from resight.api.videos import SERVICE
 from resight.errors import ResightError
 from resight.operations.access import Access, Right
@@ -14,20 +15,24 @@ from tests.api.client import Client, refused
 
 OLD, NEW, MODERATOR, ADMIN = (word * 16 for word in "onma")
 TOKENS = {"read_tokens": [OLD, NEW], "moderate_tokens": [MODERATOR], "admin_tokens": [ADMIN]}
-RIGHTS = dict.fromkeys(["SubmitVideo", "StreamVideo", "DeleteVideo"], "admin") | {
-    "DismissMatches": "moderate"
+RIGHTS = {
+    "admin": "SubmitVideo StreamVideo DeleteVideo PlaceHold ReleaseHold",
+    "moderate": "DismissMatches GetReviewQueue Decide CreateBank UpdateBank RemoveBank ListBanks "
+    "AddEntry StreamEntry GetEntry ListEntries ChangeEntries",
+    "moderate or admin": "ListHolds ListAuditRecords",
+    "read or moderate": "GetVerdict BatchGetVerdicts ListVerdicts",
 }
 
 
 def test_every_call_is_refused_without_its_own_right(serve):
     client = serve(TOKENS)
-    for method in SERVICE.methods_by_name:
-        call = client.channel.stream_unary(f"/{SERVICE.full_name}/{method}")
+    for method in (*SERVICE.methods, *verdicts.SERVICE.methods):
+        call = client.channel.stream_unary(f"/{method.containing_service.full_name}/{method.name}")
         for header in ("", "Bearer ", f"Bearer {OLD[:-1]}", f"Bearer {OLD}x", OLD, f"Basic {ADMIN}"):
             with refused("UNAUTHENTICATED"):
                 call(iter([b""]), metadata=[("authorization", header)] if header else [], timeout=30)
-        right = RIGHTS.get(method, "read")
-        for token in (tokens[0] for name, tokens in TOKENS.items() if name != f"{right}_tokens"):
+        right = next((right for right, names in RIGHTS.items() if method.name in names.split()), "read")
+        for token in (tokens[0] for name, tokens in TOKENS.items() if name.partition("_")[0] not in right):
             with refused("PERMISSION_DENIED", right):
                 call(iter([b""]), metadata=[("authorization", f"Bearer {token}")], timeout=30)
 

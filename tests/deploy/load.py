@@ -11,7 +11,7 @@ from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED
 
 
 def upload_two_that_match(release, turn):
-    submitted = [release.submit(f"{name}-{turn}", f"{name}.mp4") for name in ("breakfast", "ride")]
+    submitted = [release.submit(f"{name}-{turn}", f"{name}.mp4") for name in ("nap", "ride")]
     assert [release.finished(each.video_id).status for each in submitted] == [STATUS_DONE] * 2
 
 

@@ -62,6 +62,10 @@ SCENARIOS = {
         "outbox_rows{}": gauge(5, 500, 5),
         'published_total{topic="matches"}': rising(9, 0, 9),
     },
+    "ResightEntryFlooding": {
+        'held_entries{pod="a"}': gauge(0, 1, 0),
+        'held_entries{pod="b"}': gauge(0, 1, 0),
+    },
     "ResightApiErrors": {
         'grpc_calls_total{method="GetMatches", code="UNAVAILABLE"}': rising(1, 50, 0),
         'grpc_calls_total{method="GetMatches", code="NOT_FOUND"}': rising(1000, 1000, 1000),

@@ -25,7 +25,7 @@ def test_the_image_holds_pinned_packages_and_no_tools(image):
 
 def test_the_demo_compiles_the_networks_and_runs_with_the_hub_switched_off(image, demo):
     assert image.environment["HF_HUB_OFFLINE"] == "1"
-    assert [json.loads(line)["status"] for line in demo.splitlines()] == ["STATUS_DONE"] * 5
+    assert [json.loads(line)["status"] for line in demo.splitlines()] == ["STATUS_DONE"] * 7
     assert (image.workdir / "resight-demo" / "matches.jpg").exists()
     assert len(list(image.folder.glob("cache/resight/networks/*/manifest.json"))) == 2
 

@@ -1,0 +1,126 @@
+"""The moderation service's calls about banks and their entries."""
+
+from collections.abc import Iterator
+
+from resight.api.guard import Behaviour, Call, Methods
+from resight.api.search import box_in
+from resight.api.streams import Streams
+from resight.operations import paging
+from resight.operations.access import Right
+from resight.operations.faults import RequestError
+from resight.operations.intake import received
+from resight.operations.moderation import Banks, Label
+from resight.operations.moderation.banks import Change
+from resight.settings import Settings
+from resight.v1 import moderation_service_pb2 as calls
+from resight.v1.moderation_pb2 import ACTION_REVIEW
+
+_CHANGES: dict[int, Change] = {
+    calls.ENTRY_CHANGE_ENABLE: "enable",
+    calls.ENTRY_CHANGE_DISABLE: "disable",
+    calls.ENTRY_CHANGE_CONFIRM: "confirm",
+    calls.ENTRY_CHANGE_REMOVE: "remove",
+}
+
+
+def methods(settings: Settings, banks: Banks, streams: Streams) -> Methods:
+    answers = _Answers(settings, banks)
+    behaviours: dict[str, Behaviour] = {
+        "CreateBank": answers.create_bank,
+        "UpdateBank": answers.update_bank,
+        "RemoveBank": answers.remove_bank,
+        "ListBanks": answers.list_banks,
+        "AddEntry": answers.add_entry,
+        "StreamEntry": streams.taken_by(answers.stream_entry),
+        "GetEntry": answers.get_entry,
+        "ListEntries": answers.list_entries,
+        "ChangeEntries": answers.change_entries,
+    }
+    return {method: (Right.MODERATE, behaviour) for method, behaviour in behaviours.items()}
+
+
+class _Answers:
+    def __init__(self, settings: Settings, banks: Banks) -> None:
+        self._settings, self._banks = settings, banks
+
+    def create_bank(self, request: calls.CreateBankRequest, call: Call) -> calls.CreateBankResponse:
+        action = request.action or ACTION_REVIEW
+        return calls.CreateBankResponse(
+            bank=self._banks.create(call.actor, request.name, action, request.trial)
+        )
+
+    def update_bank(self, request: calls.UpdateBankRequest, call: Call) -> calls.UpdateBankResponse:
+        trial = request.trial if request.HasField("trial") else None
+        return calls.UpdateBankResponse(
+            bank=self._banks.update(call.actor, request.name, request.action, trial)
+        )
+
+    def remove_bank(self, request: calls.RemoveBankRequest, call: Call) -> calls.RemoveBankResponse:
+        self._banks.remove(call.actor, request.name)
+        return calls.RemoveBankResponse()
+
+    def list_banks(self, request: calls.ListBanksRequest, _call: Call) -> calls.ListBanksResponse:
+        in_order = sorted(self._banks.listed(), key=lambda bank: bank.name)
+        page, token = paging.by_key(
+            lambda after, limit: [bank for bank in in_order if bank.name > after][:limit],
+            lambda bank: bank.name,
+            request.page_size,
+            request.page_token,
+        )
+        return calls.ListBanksResponse(banks=page, next_page_token=token)
+
+    def add_entry(self, request: calls.AddEntryRequest, call: Call) -> calls.AddEntryResponse:
+        add, whose, label, box = (
+            self._banks.add,
+            (call.actor, request.bank),
+            _label(request.label),
+            box_in(request),
+        )
+        match request.WhichOneof("example"):
+            case "picture":
+                entry = add.picture(*whose, request.picture, label, box)
+            case "moment":
+                entry = add.moment(*whose, request.moment.video_id, request.moment.time_s, label, box)
+            case "video_id" if not box:
+                entry = add.video(*whose, request.video_id, label)
+            case "object" if not box:
+                entry = add.object(*whose, request.object.video_id, request.object.object_id, label)
+            case _:
+                raise RequestError(
+                    "give a picture or a moment, with or without a box, or a video or an object"
+                )
+        return calls.AddEntryResponse(entry=entry)
+
+    def stream_entry(
+        self, first: calls.StreamEntryRequest, chunks: Iterator[bytes], call: Call
+    ) -> calls.StreamEntryResponse:
+        bank = self._banks.get(first.bank)  # before the bytes
+        first.label.name = first.label.name or "streamed file"
+        with received(chunks, first.size_bytes, self._settings) as file:
+            entry = self._banks.add.file(call.actor, bank.name, file, _label(first.label), box_in(first))
+        return calls.StreamEntryResponse(entry=entry)
+
+    def get_entry(self, request: calls.GetEntryRequest, _call: Call) -> calls.GetEntryResponse:
+        return calls.GetEntryResponse(entry=self._banks.entry(request.entry_id))
+
+    def list_entries(self, request: calls.ListEntriesRequest, _call: Call) -> calls.ListEntriesResponse:
+        page, token = paging.by_key(
+            lambda after, limit: self._banks.entries(request.bank, after, limit),
+            lambda entry: entry.entry_id,
+            request.page_size,
+            request.page_token,
+        )
+        return calls.ListEntriesResponse(entries=page, next_page_token=token)
+
+    def change_entries(self, request: calls.ChangeEntriesRequest, call: Call) -> calls.ChangeEntriesResponse:
+        if request.change not in _CHANGES:
+            raise RequestError("give a change: enable, disable, confirm or remove")
+        if not 0 < len(request.entries) <= paging.MAX_SIZE:
+            raise RequestError(f"name from 1 to {paging.MAX_SIZE:,} entries")
+        named = {found for typed in request.entries for found in self._banks.find(request.bank, typed)}
+        changed = self._banks.change(call.actor, _CHANGES[request.change], request.bank, named)
+        return calls.ChangeEntriesResponse(entry_ids=changed)
+
+
+def _label(said: calls.EntryLabel) -> Label:
+    return Label(reason=said.reason, external_id=said.external_id, name=said.name, confirmed=said.confirmed)

@@ -1,0 +1,185 @@
+"""The commands about banks. One that changes something returns once the verdicts agree with it."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from resight.cli import terminal, verdict_tables
+from resight.cli.commands import Commands
+from resight.cli.options import ActionWord, BoxText, Json, box_from
+from resight.errors import ResightError
+from resight.operations.library import Library
+from resight.operations.moderation import Label
+from resight.operations.moderation.banks import Change
+from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
+
+bank = Commands("bank", "Lists of videos, pictures and objects that uploads are judged against.")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The bank's.")]
+Entries = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="ENTRY", help="Its id, your own id for it, or its file's name. By default all."),
+]
+_ACTION_HELP = "What a match calls for. An allow bank excuses the footage that it holds."
+_TRIAL_HELP = "On trial, it records what it would have done, and does nothing."
+
+
+@bank.add
+def create(
+    library: Library,
+    name: Name,
+    action: Annotated[ActionWord, typer.Option(help=_ACTION_HELP)] = ActionWord.REVIEW,
+    trial: Annotated[bool, typer.Option("--trial", help=_TRIAL_HELP)] = False,
+    as_json: Json = False,
+) -> None:
+    """Make an empty bank."""
+    verdict_tables.print_banks([library.banks.create(library.actor, name, action.number, trial)], as_json)
+
+
+@bank.add
+def add(
+    library: Library,
+    name: Name,
+    sources: Annotated[
+        list[str], typer.Argument(metavar="FILE", help="Videos, pictures and folders; or stored videos' ids.")
+    ],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Comes back in evidence.")] = "",
+    external_id: Annotated[
+        str, typer.Option("--external-id", "--id", metavar="ID", help="Your own. Comes back in evidence.")
+    ] = "",
+    confirmed: Annotated[
+        bool, typer.Option("--confirmed", help="Vouch for it, so that no flood of matches holds it.")
+    ] = False,
+    stored: Annotated[bool, typer.Option("--stored", help="Take stored videos, in place of files.")] = False,
+    object_id: Annotated[
+        str | None, typer.Option("--object", metavar="ID", help="Take this major object of a stored video.")
+    ] = None,
+    at: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Take a picture from a stored video at this time.")
+    ] = None,
+    box: BoxText = None,
+    as_json: Json = False,
+) -> None:
+    """Add entries, and check the earlier uploads against them.
+
+    A video is matched as a copy, a picture as a sighting, and an object as an object. A bad file stops
+    nothing else, and makes the exit status 1. After an interruption, the same command carries on.
+    """
+    label, part = Label(reason=reason, external_id=external_id, confirmed=confirmed), box_from(box)
+    with terminal.progress_bar("Banking") as advance:
+
+        def progress(step: str, share: float) -> None:
+            advance(share, f"{step}, {share:.0%}")
+
+        if stored or object_id is not None or at is not None:
+            additions = library.bank_stored(
+                name, sources, label, object_id=object_id, at_s=at, box=part, progress=progress
+            )
+        else:
+            additions = library.bank_files(name, map(Path, sources), label, box=part, progress=progress)
+    if not additions:
+        raise ResightError("found no video or picture files")
+    refused = [each for each in additions if each.error]
+    if as_json:
+        for each in additions:
+            terminal.print_json(each)
+    else:
+        verdict_tables.print_entries(
+            (each.entry for each in additions if not each.error), False, "None was added."
+        )
+    for each in refused:
+        terminal.complain(f"{each.source}: {each.error}")
+    if refused:
+        raise typer.Exit(1)
+
+
+@bank.add
+def list_(
+    library: Library,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="List this bank's entries.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the banks, or one bank's entries."""
+    if name is None:
+        verdict_tables.print_banks(library.banks.listed(), as_json)
+    else:
+        verdict_tables.print_entries(library.banks.every_entry(name), as_json, f"{name} has no entries.")
+
+
+@bank.add
+def set_(
+    library: Library,
+    name: Name,
+    action: Annotated[ActionWord | None, typer.Option(help=_ACTION_HELP)] = None,
+    trial: Annotated[bool | None, typer.Option("--trial/--no-trial", help=_TRIAL_HELP)] = None,
+    as_json: Json = False,
+) -> None:
+    """Give a bank another action, or begin or end its trial."""
+    if action is None and trial is None:
+        raise typer.BadParameter("give --action, --trial or --no-trial")
+    changed = library.banks.update(library.actor, name, action.number if action else None, trial)
+    _settle(library, [entry.entry_id for entry in library.banks.every_entry(name)])
+    verdict_tables.print_banks([changed], as_json)
+
+
+@bank.add
+def disable(library: Library, name: Name, entries: Entries = None, as_json: Json = False) -> None:
+    """Stop matching entries, and withdraw the verdicts that rested on them."""
+    _change(library, "disable", name, entries, as_json)
+
+
+@bank.add
+def enable(library: Library, name: Name, entries: Entries = None, as_json: Json = False) -> None:
+    """Match disabled entries again, and check the earlier uploads against them."""
+    _change(library, "enable", name, entries, as_json)
+
+
+@bank.add
+def confirm(library: Library, name: Name, entries: Entries = None, as_json: Json = False) -> None:
+    """Vouch for entries. One that a flood has held acts in full again, and none is held from now on."""
+    _change(library, "confirm", name, entries, as_json)
+
+
+@bank.add
+def remove(library: Library, name: Name, entries: Entries = None, as_json: Json = False) -> None:
+    """Erase entries or, if none is named, the whole bank. The verdicts that rested on them are withdrawn."""
+    doomed = list(map(library.banks.entry, _named(library, name, entries)))
+    entry_ids = [entry.entry_id for entry in doomed]
+    if entries:
+        library.banks.change(library.actor, "remove", name, entry_ids)
+    else:
+        library.banks.remove(library.actor, name)
+    _settle(library, entry_ids)
+    for entry in doomed if as_json else ():
+        entry.state, entry.matches = ENTRY_STATE_REMOVED, 0
+        terminal.print_json(entry)
+    terminal.tell(
+        f"Entries removed from {name}: {len(doomed):,}." + ("" if entries else " The bank is gone too.")
+    )
+
+
+@bank.add
+def resume(library: Library) -> None:
+    """Finish the work of changes that were interrupted. A running `resight serve` does so by itself."""
+    _settle(library, None)
+    terminal.tell("The verdicts agree with the banks.")
+
+
+def _change(library: Library, change: Change, name: str, entries: list[str] | None, as_json: bool) -> None:
+    named = _named(library, name, entries)
+    library.banks.change(library.actor, change, name, named if entries else None)
+    _settle(library, named)  # unchanged ones too, so that the same command finishes an interrupted one
+    verdict_tables.print_entries(map(library.banks.entry, named), as_json, f"{name} has no entries.")
+
+
+def _named(library: Library, name: str, entries: list[str] | None) -> list[str]:
+    if not entries:
+        return [entry.entry_id for entry in library.banks.every_entry(name)]
+    return list(dict.fromkeys(found for typed in entries for found in library.banks.find(name, typed)))
+
+
+def _settle(library: Library, entry_ids: Collection[str] | None) -> None:
+    with terminal.progress_bar("Updating verdicts") as advance:
+        library.banks.settle(entry_ids, lambda share: advance(share, f"{share:.0%}"))

@@ -1,0 +1,85 @@
+"""Banks, entries, verdicts and holds, as people read them or as JSON."""
+
+from collections.abc import Iterable, Sequence
+
+from resight.cli import terminal
+from resight.cli.cells import some, span, word
+from resight.v1.moderation_pb2 import Action, Bank, Entry, EntryState, Evidence, Hold, Kind, Ruling, Verdict
+from resight.v1.video_pb2 import STATUS_DONE, Status
+
+
+def print_banks(banks: Iterable[Bank], as_json: bool) -> None:
+    def row(bank: Bank) -> Sequence[str]:
+        return (
+            bank.name,
+            word(Action, bank.action) + (", on trial" if bank.trial else ""),
+            f"{bank.entries:,}",
+        )
+
+    advice = "There are no banks. Make one with `resight bank create`."
+    terminal.print_rows(banks, as_json, ("Bank", "Action", "Entries"), row, advice)
+
+
+def print_entries(entries: Iterable[Entry], as_json: bool, if_none: str) -> None:
+    def row(entry: Entry) -> Sequence[str]:
+        state = word(EntryState, entry.state) + (", confirmed" if entry.confirmed else "")
+        if entry.HasField("progress"):
+            state += f", {entry.progress.share:.0%} settled"
+        told = entry.external_id, entry.reason
+        return entry.entry_id, entry.name, word(Kind, entry.kind), state, f"{entry.matches:,}", *told
+
+    headings = ("Entry", "Name", "Matched as", "State", "Matches", "Your id", "Reason")
+    terminal.print_rows(entries, as_json, headings, row, if_none)
+
+
+def print_verdicts(verdicts: Iterable[Verdict], as_json: bool, with_evidence: bool = False) -> None:
+    evidence: list[Sequence[str]] = []
+
+    def row(verdict: Verdict) -> Sequence[str]:
+        if not verdict.action:
+            return verdict.video_id, "pending"
+        if with_evidence:
+            evidence.extend((verdict.video_id, *_evidence_cells(each)) for each in verdict.evidence)
+        banks = some(list(dict.fromkeys(each.bank for each in verdict.evidence)))
+        return verdict.video_id, word(Action, verdict.action), banks, _remarks(verdict), str(verdict.version)
+
+    headings = ("Video", "Action", "Matches in", "Remarks", "Version")
+    terminal.print_rows(verdicts, as_json, headings, row, "There are no such verdicts.")
+    terminal.print_table(("Video", "Bank", "Entry", "As", "Score", "When", "Calls for", "Reason"), evidence)
+
+
+def print_holds(holds: Iterable[Hold], as_json: bool, if_none: str) -> None:
+    def row(hold: Hold) -> Sequence[str]:
+        placed = hold.placed_by, terminal.time_of(hold.placed_at)
+        return hold.video_id, word(Action, hold.verdict.action), *placed, hold.note
+
+    terminal.print_rows(holds, as_json, ("Video", "Action", "Placed by", "At (UTC)", "Note"), row, if_none)
+
+
+def _remarks(verdict: Verdict) -> str:
+    remarks, decision = [], verdict.decision
+    if verdict.open:
+        remarks.append("awaits review")
+    if verdict.status != STATUS_DONE:
+        remarks.append(f"{word(Status, verdict.status)}: {verdict.error}")
+    if verdict.trial_action not in (0, verdict.action):
+        remarks.append(f"{word(Action, verdict.trial_action)} but for a trial")
+    if verdict.HasField("decision"):
+        note = decision.note and f": {decision.note}"
+        remarks.append(f"{word(Ruling, decision.ruling)}ed by {decision.moderator}{note}")
+    return "; ".join(remarks)
+
+
+def _evidence_cells(evidence: Evidence) -> Sequence[str]:
+    flags = [
+        flag for flag in ("likeness", "trial", "excused", "overturned", "held") if getattr(evidence, flag)
+    ]
+    return (
+        evidence.bank,
+        evidence.entry_name + (evidence.external_id and f" ({evidence.external_id})"),
+        word(Kind, evidence.kind),
+        f"{evidence.score:.3f}",
+        some([span(each.start_s, each.end_s) for each in evidence.segments]),
+        ", ".join([word(Action, evidence.action), *flags]),
+        evidence.reason,
+    )

@@ -1,0 +1,103 @@
+"""The commands about verdicts: verdicts, decide and hold."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from resight.cli import terminal, verdict_tables
+from resight.cli.each import answers
+from resight.cli.options import ActionWord, Ids, Json
+from resight.operations.library import Library
+from resight.operations.names import as_text
+from resight.operations.paging import by_key, every
+from resight.storage.catalog.moderation.cases import View
+from resight.v1.moderation_pb2 import Hold, Ruling
+
+
+class RulingWord(StrEnum):
+    CONFIRM = "confirm"
+    OVERTURN = "overturn"
+
+
+Note = Annotated[str, typer.Option(metavar="TEXT", help="Why. The audit keeps it.")]
+
+
+def verdicts(
+    library: Library,
+    ids: Ids = None,
+    queue: Annotated[
+        bool, typer.Option("--queue", help="Only those that await review, oldest first.")
+    ] = False,
+    action: Annotated[ActionWord | None, typer.Option(help="Only those with it, latest first.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show how videos stand with the banks, and the evidence. Allow means only that no bank matched."""
+    if sum(map(bool, (ids, queue, action))) > 1:
+        raise typer.BadParameter("give only one of ids, --queue and --action")
+    if ids:
+        with answers(library, ids, lambda typed: library.verdicts.get(library.id_of(typed))) as found:
+            verdict_tables.print_verdicts(found, as_json, with_evidence=True)
+        return
+    view: View | None = "open" if queue else action.value if action else None
+    verdict_tables.print_verdicts(
+        every(lambda token, size: library.verdicts.page(view, token, size)), as_json
+    )
+    if queue and (held := library.banks.held()):
+        for entry in held:
+            terminal.tell(
+                f"The entry {entry.entry_id} of {entry.bank} matched a flood: confirm or disable it."
+            )
+
+
+def decide(
+    library: Library,
+    video_id: Annotated[str, typer.Argument(metavar="ID")],
+    ruling: Annotated[RulingWord, typer.Argument()],
+    note: Note = "",
+    version: Annotated[
+        int,
+        typer.Option(min=0, metavar="N", help="Of the verdict that you saw. Needed to change a decision."),
+    ] = 0,
+    as_json: Json = False,
+) -> None:
+    """Confirm or overturn a verdict. Only new evidence reopens it.
+
+    Confirming makes a review a block. Overturning makes a review or a block an allow, and an allow a block.
+    """
+    number = Ruling.Value(f"RULING_{ruling.name}")
+    verdict = library.verdicts.decide(library.actor, library.id_of(video_id), number, note, version)
+    verdict_tables.print_verdicts([verdict], as_json)
+
+
+def hold(
+    library: Library,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="With none, list the holds.")] = None,
+    note: Note = "",
+    release: Annotated[bool, typer.Option("--release", help="End the hold, and erase what it kept.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Keep videos' keyframes and verdicts, even once they are deleted, replaced or past retention."""
+
+    def place(typed: str) -> Hold:
+        return library.holds.place(library.actor, library.id_of(typed), note)
+
+    def end(typed: str) -> str:
+        video_id = as_text(typed) if library.holds.find(as_text(typed)) else library.id_of(typed)
+        library.holds.release(library.actor, video_id)
+        return video_id
+
+    if release:
+        if not ids:
+            raise typer.BadParameter("name the videos to release")
+        with answers(library, ids, end) as released:
+            for video_id in released:
+                terminal.tell(f"Released {video_id}")
+    elif ids:
+        with answers(library, ids, place) as placed:
+            verdict_tables.print_holds(placed, as_json, "None was put on hold.")
+    else:
+        listed = every(
+            lambda token, size: by_key(library.holds.listed, lambda each: each.video_id, size, token)
+        )
+        verdict_tables.print_holds(listed, as_json, "No video is on hold.")
