@@ -81,12 +81,12 @@ def own_motion(details: Array) -> Array:
         [stacks.camera_effects(details, 6), details.reshape(len(details), 1, -1)], axis=1
     )
     terms = stacks.least_squares(effects, changes, 1e-6).astype(np.float32)
-    rest = changes - (terms[:, None] @ effects).reshape(changes.shape)
+    explained = (terms[:, None] @ effects).reshape(changes.shape)
     # A large subject drags the fit along, which would set a still backdrop moving.
-    power, rest_power = stacks.blur(changes * changes), stacks.blur(rest * rest)
+    power, rest_power = stacks.blur(changes * changes), stacks.blur(np.square(changes - explained))
     floor = np.maximum(STILLNESS**2 * stacks.dot(details, details), stacks.NOISE**2)[:, None, None]
     least = np.minimum(power, rest_power)
-    return np.asarray(np.where(rest_power < power, rest, changes) * np.sqrt(least) / (least + floor))
+    return np.asarray((changes - explained * (rest_power < power)) * np.sqrt(least) / (least + floor))
 
 
 def _fidelity(first: Array, second: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from resight.copies.footage import Footage
 from resight.copies.sketches import Sketches, sketch
 from resight.copies.stretch import Stretch
+from resight.copies.words import table_of
 from resight.models.arrays import Array
 from resight.search.chunks import Chunk
 from resight.search.frames import Frame
@@ -84,10 +85,11 @@ def _queries(stretch: Stretch, settings: CandidateSettings) -> Iterator[tuple[Ro
 def _point_terms(frames: Sequence[Frame], points: int, turns: range) -> Array:
     words = np.concatenate([frame.features.words[:points] for frame in frames])
     angles = np.concatenate([frame.features.points[:points, 3] for frame in frames]) * TURNS / (2 * np.pi)
-    kept = ~np.isin(words, vocabulary().stopped)
+    kept = ~table_of(vocabulary().stopped)[words]
     shifts = np.add.outer(turns, [-TURN_SLACK, TURN_SLACK]).ravel()
     turned = np.rint(angles[kept, None] + shifts).astype(int) % TURNS
-    return np.unique(words[kept, None] * TURNS + turned).astype(np.uint32)
+    terms = np.sort((words[kept, None] * TURNS + turned).astype(np.int32), axis=None)
+    return terms[np.diff(terms, prepend=-1) > 0].astype(np.uint32)  # np.unique hashes, which is slower
 
 
 def _sketch_terms(sketches: Sketches) -> Array:

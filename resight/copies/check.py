@@ -4,18 +4,17 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 
-import numpy as np
-
 from resight.copies.agreement import holds
 from resight.copies.alignment import Aligner
 from resight.copies.candidates import Hit, Lookup, Route, find_candidates
 from resight.copies.discounts import drop_common, is_packaging
 from resight.copies.findings import Findings
 from resight.copies.footage import Footage
-from resight.copies.guesses import Guess, make_guesses
+from resight.copies.guesses import Guess, Guesser
 from resight.copies.results import Copy
 from resight.copies.segments import cut_segments, shows_another_take
 from resight.copies.stretch import Stretch, stretches
+from resight.copies.words import words_of
 from resight.models.arrays import Array
 from resight.settings.copies import CopySettings
 
@@ -108,7 +107,7 @@ class _Check:
         self.findings.note(hit)
         wanted = partial(self.findings.wants, hit.video_id)
         if any(map(wanted, stretch.ticks)) and (other := self._open(hit.video_id)):
-            for guess in make_guesses(stretch, route, hit, other, wanted, self._settings.candidates):
+            for guess in Guesser(stretch, hit, other, wanted, self._settings.candidates).guesses(route):
                 # Neighbouring chunks of one video often lead to the same guess.
                 key = hit.video_id, guess.tick, guess.other_tick, guess.warp.round(1).tobytes()
                 if key not in self._guessed:
@@ -127,10 +126,5 @@ class _Check:
         return not self.findings.wants(video_id, guess.tick)
 
     def _words_of(self, hits: set[Hit]) -> Array:
-        words = [
-            frame.features.words
-            for hit in hits
-            if (other := self._open(hit.video_id))
-            for frame in other.frames(hit.start_s, hit.end_s)
-        ]
-        return np.concatenate([np.zeros(0, np.uint32), *words])
+        opened = ((hit, other) for hit in hits if (other := self._open(hit.video_id)))
+        return words_of([frame for hit, other in opened for frame in other.frames(hit.start_s, hit.end_s)])

@@ -1,7 +1,7 @@
 """First guesses at how a candidate lies over the upload. Most false candidates end here, cheaply."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,13 +11,13 @@ from resight.copies.candidates import Hit, Route
 from resight.copies.footage import Footage
 from resight.copies.sketches import sketch
 from resight.copies.stretch import Stretch
+from resight.copies.words import votes
 from resight.models.arrays import Array
 from resight.search.frames import Frame
 from resight.search.geometry import verify
 from resight.settings.copies import CandidateSettings
 from resight.video.results import STRIP_RATE
 
-TURN_BINS = 8
 MIN_VOTES = 4
 """Shared words, all turned alike, from which two keyframes are worth matching point by point."""
 MAX_TRIES = 4
@@ -35,58 +35,51 @@ class Guess:
     warp: Array
 
 
-def make_guesses(
-    stretch: Stretch,
-    route: Route,
-    hit: Hit,
-    other: Footage,
-    wanted: Callable[[int], bool],
-    settings: CandidateSettings,
-) -> Iterator[Guess]:
-    """Yield guesses, the best first, each about a tick of the upload that is `wanted` at that moment."""
-    if route is Route.SKETCHES:
-        return _from_sketches(stretch, hit, other, wanted, settings)
-    return _from_points(stretch, route, hit, other, wanted, settings)
+@dataclass(frozen=True, slots=True)
+class Guesser:
+    """Guesses about one hit, each at a tick of the upload that is `wanted` when the guess is made."""
 
+    stretch: Stretch
+    hit: Hit
+    other: Footage
+    wanted: Callable[[int], bool]
+    settings: CandidateSettings
 
-def _from_sketches(
-    stretch: Stretch, hit: Hit, other: Footage, wanted: Callable[[int], bool], settings: CandidateSettings
-) -> Iterator[Guess]:
-    mine, theirs = stretch.sketches, sketch(other, other.ticks_between(hit.start_s, hit.end_s))
-    for row, column in _best_first(mine.shapes @ theirs.shapes.T, settings.min_sketch_likeness):
-        if wanted(tick := int(mine.ticks[row])):
-            warp = theirs.windows[column] @ np.linalg.inv(mine.windows[row])
-            yield Guess(tick, int(theirs.ticks[column]), warp)
+    def guesses(self, route: Route) -> Iterator[Guess]:
+        """The best first."""
+        if route is Route.SKETCHES:
+            return self._from_sketches()
+        return self._from_points(mirrored=route is Route.MIRRORED_POINTS)
 
+    def _from_sketches(self) -> Iterator[Guess]:
+        mine = self.stretch.sketches
+        theirs = sketch(self.other, self.other.ticks_between(self.hit.start_s, self.hit.end_s))
+        for row, column in _best_first(mine.shapes @ theirs.shapes.T, self.settings.min_sketch_likeness):
+            if self.wanted(tick := int(mine.ticks[row])):
+                warp = theirs.windows[column] @ np.linalg.inv(mine.windows[row])
+                yield Guess(tick, int(theirs.ticks[column]), warp)
 
-def _from_points(
-    stretch: Stretch,
-    route: Route,
-    hit: Hit,
-    other: Footage,
-    wanted: Callable[[int], bool],
-    settings: CandidateSettings,
-) -> Iterator[Guess]:
-    mirrored = route is Route.MIRRORED_POINTS
-    choices = deque([stretch.mirrored_frames if mirrored else stretch.frames])
-    others = other.frames(hit.start_s, hit.end_s)
-    for _ in range(MAX_TRIES):
-        if not choices:
-            return
-        frames = [frame for frame in choices.popleft() if wanted(_tick(stretch.footage, frame))]
-        if not (pairs := _best_first(_votes(frames, others), MIN_VOTES)):
-            continue
-        frame, other_frame = frames[pairs[0][0]], others[pairs[0][1]]
-        first, second, tick = frame.features, other_frame.features, _tick(stretch.footage, frame)
-        if not (alignment := verify(first, second, settings.min_points)):
-            continue
-        warp = np.vstack([alignment.transform / [[second.width], [second.height]], [0, 0, 1]])
-        warp = warp * [first.width, first.height, 1] @ (warps.MIRROR if mirrored else np.eye(3))
-        yield Guess(tick, _tick(other, other_frame), warp)
-        if wanted(tick):
-            # The points may be a shared logo's, which drown out what is really shared. Or the moment was bad.
-            choices.append([_away_from(first.points[alignment.pairs[:, 0]], each) for each in frames])
-        choices.append([each for each in frames if each is not frame])
+    def _from_points(self, *, mirrored: bool) -> Iterator[Guess]:
+        upload = self.stretch.footage
+        choices = deque([self.stretch.mirrored_frames if mirrored else self.stretch.frames])
+        others = self.other.frames(self.hit.start_s, self.hit.end_s)
+        for _ in range(MAX_TRIES):
+            if not choices:
+                return
+            frames = [frame for frame in choices.popleft() if self.wanted(_tick(upload, frame))]
+            if not (pairs := _best_first(votes(frames, others), MIN_VOTES)):
+                continue
+            frame, other_frame = frames[pairs[0][0]], others[pairs[0][1]]
+            first, second, tick = frame.features, other_frame.features, _tick(upload, frame)
+            if not (alignment := verify(first, second, self.settings.min_points)):
+                continue
+            warp = np.vstack([alignment.transform / [[second.width], [second.height]], [0, 0, 1]])
+            warp = warp * [first.width, first.height, 1] @ (warps.MIRROR if mirrored else np.eye(3))
+            yield Guess(tick, _tick(self.other, other_frame), warp)
+            if self.wanted(tick):
+                # The points may be a logo's, which drown out what is really shared. Or the moment was bad.
+                choices.append([_away_from(first.points[alignment.pairs[:, 0]], each) for each in frames])
+            choices.append([each for each in frames if each is not frame])
 
 
 def _away_from(points: Array, frame: Frame) -> Frame:
@@ -110,26 +103,3 @@ def _best_first(scores: Array, least: float) -> list[tuple[int, int]]:
         return []
     best = scores.max(1)
     return [(row, int(scores[row].argmax())) for row in np.argsort(-best) if best[row] >= least]
-
-
-def _votes(frames: Sequence[Frame], others: Sequence[Frame]) -> Array:
-    """For each pair of keyframes, the most words that they share under one turn."""
-    votes = np.zeros((len(frames), len(others), TURN_BINS))
-    if votes.size:
-        (words, rows, angles), (other_words, columns, other_angles) = _listed(frames), _listed(others)
-        first, stop = (np.searchsorted(other_words, words, side) for side in ("left", "right"))
-        counts = stop - first
-        mine = np.repeat(np.arange(len(words)), counts)
-        theirs = np.arange(len(mine)) + np.repeat(stop - counts.cumsum(), counts)
-        turns = np.rint((other_angles[theirs] - angles[mine]) * TURN_BINS / (2 * np.pi)).astype(int)
-        np.add.at(votes, (rows[mine], columns[theirs], turns % TURN_BINS), 1)
-    return np.asarray(votes.max(2))
-
-
-def _listed(frames: Sequence[Frame]) -> tuple[Array, Array, Array]:
-    """Word, keyframe and angle of each keyframe's points, in order of word and no word twice."""
-    words = np.concatenate([frame.features.words for frame in frames]).astype(np.int64)
-    numbers = np.repeat(np.arange(len(frames)), [len(frame.features) for frame in frames])
-    angles = np.concatenate([frame.features.points[:, 3] for frame in frames])
-    kept = np.unique(words * len(frames) + numbers, return_index=True)[1]
-    return words[kept], numbers[kept], angles[kept]

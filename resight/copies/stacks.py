@@ -104,6 +104,6 @@ def camera_move(terms: Array, height: int, width: int) -> Array:
 
 def least_squares(effects: Array, target: Array, damping: float) -> Array:
     """For each tick, the mix of effects that comes closest to the target. Weak effects stay near zero."""
-    normal = (effects @ effects.mT).astype(float)
+    normal = np.vecdot(effects[:, :, None], effects[:, None]).astype(float)  # BLAS is slow on so few rows
     normal += np.eye(normal.shape[1]) * (damping * effects.shape[2])
     return np.linalg.solve(normal, effects @ target.reshape(len(target), -1, 1))[..., 0]

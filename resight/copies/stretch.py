@@ -9,6 +9,7 @@ import numpy as np
 
 from resight.copies.footage import Footage
 from resight.copies.sketches import Sketches, sketch
+from resight.copies.words import table_of
 from resight.models.arrays import Array
 from resight.search.frames import Frame
 
@@ -23,9 +24,9 @@ class Stretch:
 
     def without(self, words: Array) -> Self:
         """The same without the points that have any of some words, mirrored or not."""
-        frames, mirrored_frames = [], []
+        frames, mirrored_frames, unwanted = [], [], table_of(words)
         for frame, mirrored in zip(self.frames, self.mirrored_frames, strict=True):
-            kept = ~np.isin(frame.features.words, words) & ~np.isin(mirrored.features.words, words)
+            kept = ~unwanted[frame.features.words] & ~unwanted[mirrored.features.words]
             frames.append(replace(frame, features=frame.features.select(kept)))
             mirrored_frames.append(replace(mirrored, features=mirrored.features.select(kept)))
         return replace(self, frames=frames, mirrored_frames=mirrored_frames)

@@ -30,15 +30,10 @@ class Video:
     pieces: list
 
 
-def repeatable(stream):
-    """With its macroblock tree, x264 gives other bytes on every run on some processors."""
-    stream.options = {"preset": "veryfast", "crf": "20", "mbtree": "0", "threads": "1"}
-
-
 def analyse(clip):
     keyframes, pieces = [], []
     with TemporaryDirectory() as folder:
-        path = write_video(Path(folder) / "clip.mp4", clip, FPS, prepare=repeatable)
+        path = write_video(Path(folder) / "clip.mp4", clip, FPS)
         summary = scan(path, VideoSettings(), 1, keyframes.append, pieces.append)
     times_s, shots = [each.time_s for each in keyframes], [each.shot for each in keyframes]
     chosen = [keyframes[at] for at in choose_frames(times_s, shots, SEARCH.features)]

@@ -10,7 +10,6 @@ from resight.pipeline import Pipeline
 from resight.v1.analysis_pb2 import Features
 from tests import fakes
 from tests.clips import write_video
-from tests.copies.collection import repeatable
 from tests.copies.scenes import FPS, black, branded, cut, mirrored, murky, scene
 
 _CLIPS = {
@@ -28,7 +27,7 @@ _CLIPS = {
 def content(name):
     """The "mirrored" one starts a second into the original."""
     with TemporaryDirectory() as folder:
-        return write_video(Path(folder) / "clip.mp4", _CLIPS[name](), FPS, prepare=repeatable).read_bytes()
+        return write_video(Path(folder) / "clip.mp4", _CLIPS[name](), FPS).read_bytes()
 
 
 def write(path, name):
