@@ -18,7 +18,8 @@ import cv2
 import numpy as np
 
 from resight import Library
-from resight.evaluation.sets import read_truth, score
+from resight.evaluation.labels import read_truth
+from resight.evaluation.sets import score
 from resight.models.arrays import Picture
 from resight.settings import load_settings
 from tests.clips import write_video

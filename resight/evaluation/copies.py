@@ -1,47 +1,22 @@
 """Scores the copies that were found against a labelled set."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
-from resight.errors import ResightError
+from resight.evaluation.labels import Truth
+from resight.evaluation.run import Progress, share
 from resight.operations.discovery import discover
 from resight.operations.library import Library
-from resight.v1.video_pb2 import Outcome
 
 Span = Sequence[float]
 """Start and end in the upload, then in the original."""
 
 
-@dataclass(frozen=True, slots=True)
-class CopyScores:
-    recall: float
-    precision: float
-    span_iou: float
-    recall_by_edit: dict[str, float]
-
-    @property
-    def worst_edit_recall(self) -> float:
-        return min(self.recall_by_edit.values(), default=0.0)
-
-
-def has_originals(truth: Mapping[str, Mapping[str, Any]]) -> bool:
-    return all("original" in labels for labels in truth.values())
-
-
-def copy_scores(
-    library: Library,
-    folder: Path,
-    truth: Mapping[str, Mapping[str, Any]],
-    progress: Callable[[Outcome, int], None] | None,
-) -> dict[str, float]:
+def copy_scores(library: Library, folder: Path, truth: Truth, progress: Progress) -> dict[str, float]:
     """The originals go in first: all in `originals/`, and any other that a label names."""
     named = {folder / labels["original"] for labels in truth.values() if labels["original"]}
-    if missing := [path for path in named if not path.is_file()]:
-        raise ResightError(f"{folder / 'truth.json'} names {min(missing)}, which is not there")
     stored = discover([folder / "originals"]).paths if (folder / "originals").is_dir() else []
     originals, uploads = sorted({*stored, *named}), [folder / name for name in truth]
     names = {}
@@ -55,14 +30,7 @@ def copy_scores(
         names[video_id]: {names[other]: spans for other, spans in others.items()}
         for video_id, others in found_copies(library, names).items()
     }
-    scores = score_copies(truth, found)
-    return {
-        "recall": scores.recall,
-        "precision": scores.precision,
-        "worst_edit_recall": scores.worst_edit_recall,
-        "span_iou": scores.span_iou,
-        **{f"recall_{edit}": recall for edit, recall in scores.recall_by_edit.items()},
-    }
+    return score_copies(truth, found)
 
 
 def found_copies(library: Library, video_ids: Iterable[str]) -> dict[str, dict[str, list[Span]]]:
@@ -78,9 +46,7 @@ def found_copies(library: Library, video_ids: Iterable[str]) -> dict[str, dict[s
     }
 
 
-def score_copies(
-    truth: Mapping[str, Mapping[str, Any]], found: Mapping[str, Mapping[str, Sequence[Span]]]
-) -> CopyScores:
+def score_copies(truth: Truth, found: Mapping[str, Mapping[str, Sequence[Span]]]) -> dict[str, float]:
     """`found` holds segments by upload and other video. Pairs of two uploads count for nothing."""
     pairs = sum(other not in truth for upload in truth for other in found.get(upload, {}))
     by_edit: dict[str, list[bool]] = defaultdict(list)
@@ -91,12 +57,14 @@ def score_copies(
             by_edit[label["edit"]].append(bool(segments))
             if segments:
                 ious.append(span_iou(segments, label["span"]))
-    return CopyScores(
-        recall=len(ious) / max(1, sum(map(len, by_edit.values()))),
-        precision=len(ious) / max(1, pairs),
-        span_iou=fmean(ious) if ious else 0.0,
-        recall_by_edit={edit: fmean(caught) for edit, caught in sorted(by_edit.items())},
-    )
+    recalls = {f"recall_{edit}": fmean(caught) for edit, caught in sorted(by_edit.items())}
+    return {
+        "recall": share(len(ious), sum(map(len, by_edit.values()))),
+        "precision": share(len(ious), pairs),
+        "worst_edit_recall": min(recalls.values(), default=1.0),
+        "span_iou": fmean(ious) if ious else 0.0,
+        **recalls,
+    }
 
 
 def span_iou(segments: Sequence[Span], true: Span) -> float:

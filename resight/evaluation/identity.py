@@ -13,22 +13,26 @@ _CANDIDATES = 10
 
 
 def instance_scores(run: Run) -> dict[str, float]:
-    """Ranks are averaged over categories, so that a large category does not hide a small one."""
+    """Ranks are averaged over categories, so that a large category does not hide a small one.
+
+    A video that alone shows its instance has nothing to rank, and only distracts the others.
+    """
+    sizes = Counter(labels["instance"] for labels in run.truth.values())
     ranks: dict[int, dict[str, list[bool]]] = {1: defaultdict(list), 5: defaultdict(list)}
     pairs: dict[str, set[frozenset[str]]] = {"confident": set(), "recorded": set()}
     for video_id, labels in run.truth.items():
         candidates = run.library.matches(video_id, top=_CANDIDATES).objects
         right = [_same(run, video_id, other) for other in _ranked_videos(candidates)]
-        for rank, by_category in ranks.items():
-            by_category[labels["category"]].append(any(right[:rank]))
+        if sizes[labels["instance"]] > 1:
+            for rank, by_category in ranks.items():
+                by_category[labels["category"]].append(any(right[:rank]))
         for name, matches in ("confident", candidates), ("recorded", run.library.matches(video_id).objects):
             pairs[name] |= {frozenset((video_id, one.other_video_id)) for one in matches if one.confident}
 
-    sizes = Counter(labels["instance"] for labels in run.truth.values()).values()
-    true_pairs = sum(size * (size - 1) / 2 for size in sizes)
+    true_pairs = sum(size * (size - 1) / 2 for size in sizes.values())
     hits = {name: sum(_same(run, *pair) for pair in found) for name, found in pairs.items()}
     return {
-        **{f"rank_{rank}": fmean(map(fmean, by_category.values())) for rank, by_category in ranks.items()},
+        **{f"rank_{rank}": fmean(map(fmean, each.values())) for rank, each in ranks.items() if each},
         **{f"{name}_precision": share(hits[name], len(found)) for name, found in pairs.items()},
         **{f"{name}_recall": share(hits[name], true_pairs) for name in pairs},
         "reported_as_copies": _reported_as_copies(run),

@@ -1,11 +1,14 @@
-"""A labelled set after it has been ingested."""
+"""What every scorer shares: a labelled set after it has been ingested, and the ratios of its figures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from resight.operations.library import Library
-from resight.v1.video_pb2 import Video
+from resight.v1.video_pb2 import Outcome, Video
+
+Progress = Callable[[Outcome, int], None] | None
+"""Called as each of so many videos is done."""
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,16 @@
-"""Reads a labelled set, runs it through an empty library and gives the figures that its labels allow."""
+"""Runs a labelled set through an empty library, and gives the figures that its labels allow."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from resight.errors import ResightError
 from resight.evaluation import copies, identity, sightings, structure
 from resight.evaluation.crowds import crowd_scores
-from resight.evaluation.run import Run
+from resight.evaluation.labels import has_examples, read_truth
+from resight.evaluation.run import Progress, Run
 from resight.operations.library import Library
 from resight.settings import Settings
-from resight.v1.video_pb2 import Outcome
 
 _SCORERS: dict[frozenset[str], Callable[[Run], dict[str, float]]] = {
     frozenset({"status"}): structure.handling_scores,
@@ -26,22 +24,18 @@ _SCORERS: dict[frozenset[str], Callable[[Run], dict[str, float]]] = {
 """Each scorer, by the labels that it needs on every video."""
 
 
-def evaluate(
-    folder: Path, settings: Settings, progress: Callable[[Outcome, int], None] | None = None
-) -> dict[str, float]:
+def evaluate(folder: Path, settings: Settings, progress: Progress = None) -> dict[str, float]:
     """The stores named in `settings` are left alone: the set goes into a temporary data folder."""
     with TemporaryDirectory(prefix="resight-") as data, Library(settings.embedded_in(Path(data))) as library:
         return score(library, folder, progress)
 
 
-def score(
-    library: Library, folder: Path, progress: Callable[[Outcome, int], None] | None = None
-) -> dict[str, float]:
+def score(library: Library, folder: Path, progress: Progress = None) -> dict[str, float]:
     """Ingest a set into a library that holds nothing else, and give its figures."""
     truth = read_truth(folder)
-    if sightings.has_examples(truth):
+    if has_examples(truth):
         return sightings.sighting_scores(library, folder, truth, progress)
-    if copies.has_originals(truth):
+    if all("original" in labels for labels in truth.values()):
         return copies.copy_scores(library, folder, truth, progress)
     scorers = [
         scorer
@@ -55,17 +49,3 @@ def score(
     outcomes = library.ingest([folder / name for name in truth], progress=progress)
     run = Run(library, {one.video_id: labels for one, labels in zip(outcomes, truth.values(), strict=True)})
     return {name: figure for scorer in scorers for name, figure in scorer(run).items()}
-
-
-def read_truth(folder: Path) -> dict[str, dict[str, Any]]:
-    """Each file's labels, by its path within the folder."""
-    path = folder / "truth.json"
-    try:
-        truth = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise ResightError(f"cannot read {path}: {error}") from error
-    if not (isinstance(truth, dict) and truth and all(isinstance(labels, dict) for labels in truth.values())):
-        raise ResightError(f"{path} must map each file's path to an object with its labels")
-    if missing := [name for name in truth if not (folder / name).is_file()]:
-        raise ResightError(f"{path} names {len(missing)} files that are not there, such as {missing[0]}")
-    return truth

@@ -1,40 +1,32 @@
 """Scores search by example: trajectory mAP, and the precision and recall of confident hits."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from statistics import fmean
 
 import numpy as np
 
 from resight.detection.boxes import area, interpolate, iou
+from resight.evaluation.overlap import FOUND_OVERLAP, rows_of
+from resight.evaluation.run import Progress, share
 from resight.models.arrays import Array
-from resight.operations.discovery import VIDEO_SUFFIXES
 from resight.operations.library import Library
 from resight.operations.names import id_for_path
 from resight.search.sightings import Sighting
 from resight.v1.search_pb2 import Sightings
-from resight.v1.video_pb2 import Outcome
 
 FRAMES_A_SECOND = 25
-MIN_OVERLAP = 0.3
 TOP = 100
 
 TrueBoxes = Mapping[str, Sequence[Sequence[float]]]
 """One example's rows of time and box, by video."""
 
 
-def has_examples(truth: Mapping[str, Mapping[str, object]]) -> bool:
-    """Whether a set's labels name videos, as those of examples do."""
-    return any(
-        PurePosixPath(label).suffix.lower() in VIDEO_SUFFIXES for its in truth.values() for label in its
-    )
-
-
 def sighting_scores(
     library: Library,
     folder: Path,
     truth: Mapping[str, TrueBoxes],
-    progress: Callable[[Outcome, int], None] | None,
+    progress: Progress,
 ) -> dict[str, float]:
     """Ingest every video in a set's folder, labelled or not, and search for each example."""
     library.ingest(folder, progress=progress)
@@ -47,15 +39,7 @@ def sighting_scores(
 
 
 def read_hits(found: Sightings) -> list[Sighting]:
-    return [
-        Sighting(
-            hit.video_id,
-            hit.score,
-            hit.confident,
-            np.array([[box.time_s, box.x, box.y, box.w, box.h] for box in hit.boxes]),
-        )
-        for hit in found.hits
-    ]
+    return [Sighting(hit.video_id, hit.score, hit.confident, rows_of(hit.boxes)) for hit in found.hits]
 
 
 def trajectory_overlap(found: Array, truth: Array) -> float:
@@ -73,10 +57,10 @@ def average_precision(hits: Sequence[Sighting], truth: TrueBoxes) -> float:
     total = 0.0
     for rank, hit in enumerate(hits[:TOP], start=1):
         unfound = hit.video_id in truth and hit.video_id not in found
-        if unfound and trajectory_overlap(hit.boxes, np.array(truth[hit.video_id])) >= MIN_OVERLAP:
+        if unfound and trajectory_overlap(hit.boxes, np.array(truth[hit.video_id])) >= FOUND_OVERLAP:
             found.add(hit.video_id)
             total += len(found) / rank
-    return total / max(len(truth), 1)
+    return total / len(truth)
 
 
 def score_sightings(
@@ -85,11 +69,12 @@ def score_sightings(
     """The set's figures, from hits and truth by example. An example's kind is its name up to a hyphen."""
     by_kind: dict[str, list[float]] = {}
     for example, videos in truth.items():
-        kind = PurePosixPath(example).stem.partition("-")[0]
-        by_kind.setdefault(kind, []).append(average_precision(hits.get(example, ()), videos))
+        if videos:  # an example that no video shows has no ranking to judge
+            kind = PurePosixPath(example).stem.partition("-")[0]
+            by_kind.setdefault(kind, []).append(average_precision(hits.get(example, ()), videos))
     claimed = {(example, hit.video_id) for example in truth for hit in hits.get(example, ()) if hit.confident}
     true = {(example, video) for example, videos in truth.items() for video in videos}
     return {f"{kind}_map": fmean(precisions) for kind, precisions in by_kind.items()} | {
-        "confident_precision": len(claimed & true) / len(claimed) if claimed else 1.0,
-        "confident_recall": len(claimed & true) / max(len(true), 1),
+        "confident_precision": share(len(claimed & true), len(claimed)),
+        "confident_recall": share(len(claimed & true), len(true)),
     }

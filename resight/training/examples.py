@@ -2,8 +2,9 @@
 
 import hashlib
 import pickle
-from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,8 @@ import numpy as np
 from resight.consumers.embeddings import read_look
 from resight.consumers.vision_messages import decode_picture, read_tracklet
 from resight.errors import ResightError
-from resight.evaluation.sets import read_truth
+from resight.evaluation.labels import read_truth
+from resight.evaluation.run import Progress
 from resight.models.arrays import Array
 from resight.models.detector import Detector
 from resight.models.recipe import cache_folder
@@ -26,7 +28,7 @@ from resight.storage.catalog import results
 from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
 from resight.tracking import cpsn
-from resight.v1.video_pb2 import Outcome
+from resight.v1.video_pb2 import STATUS_FAILED
 
 PAPERS_CPSN = CpsnSettings(stages=(2, 4), cross_layer=True)
 
@@ -46,41 +48,39 @@ class Example:
     subject: Subject
 
 
-def read_examples(
-    folder: Path, settings: Settings, progress: Callable[[Outcome, int], None] | None = None
-) -> list[Example]:
-    """Videos that fail, or show nothing, are left out."""
+def read_examples(folder: Path, settings: Settings, progress: Progress = None) -> list[Example]:
+    """Videos that fail, or show nothing, are left out. A failure is not cached, as it may pass."""
     truth = read_truth(folder)
     if unlabelled := [name for name, labels in truth.items() if "instance" not in labels]:
         raise ResightError(f"{folder / 'truth.json'} gives no instance for {unlabelled[0]}")
     caches = {name: _cache_file(folder / name, settings) for name in truth}
     if new := {folder / name: file for name, file in caches.items() if not file.exists()}:
         _analyse(new, settings, progress)
-    subjects = {name: pickle.loads(file.read_bytes()) for name, file in caches.items()}
-    return [Example(str(truth[name]["instance"]), subject) for name, subject in subjects.items() if subject]
+    subjects = {name: pickle.loads(file.read_bytes()) for name, file in caches.items() if file.exists()}
+    return [Example(truth[name]["instance"], subject) for name, subject in subjects.items() if subject]
 
 
 def _cache_file(video: Path, settings: Settings) -> Path:
     status = video.stat()
     analysis = settings.model_dump_json(include={"video", "detection", "tracking", "reid"})
-    key = repr((video.resolve(), status.st_size, status.st_mtime_ns, analysis))
+    method = version("resight"), settings.inference.precision, analysis
+    key = repr((video.resolve(), status.st_size, status.st_mtime_ns, method))
     return cache_folder() / "training" / hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
-def _analyse(
-    caches: dict[Path, Path], settings: Settings, progress: Callable[[Outcome, int], None] | None
-) -> None:
+def _analyse(caches: dict[Path, Path], settings: Settings, progress: Progress) -> None:
     with TemporaryDirectory(prefix="resight-") as data:
         settings = settings.embedded_in(Path(data))
         with Library(settings) as library:
             outcomes = library.ingest(caches, progress=progress)
-        detector, stores = Detector(settings.detection, settings.inference), Stores(settings)
-        for outcome, file in zip(outcomes, caches.values(), strict=True):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            draft = file.with_suffix(".draft")
-            draft.write_bytes(pickle.dumps(_subject(outcome.video_id, stores, detector, settings)))
-            draft.replace(file)
-        stores.close()
+        detector = Detector(settings.detection, settings.inference)
+        with closing(Stores(settings)) as stores:
+            for outcome, file in zip(outcomes, caches.values(), strict=True):
+                if outcome.status != STATUS_FAILED:
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    draft = file.with_suffix(".draft")
+                    draft.write_bytes(pickle.dumps(_subject(outcome.video_id, stores, detector, settings)))
+                    draft.replace(file)
 
 
 def _subject(video_id: str, stores: Stores, detector: Detector, settings: Settings) -> Subject | None:

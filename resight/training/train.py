@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from resight.errors import ResightError
+from resight.evaluation.run import Progress
 from resight.models.arrays import Array
 from resight.models.heads import FILE, Heads
 from resight.settings import TRAINED_SETTINGS, Settings
@@ -18,7 +19,6 @@ from resight.tracking import cpsn
 from resight.training.calibration import calibrate, figures
 from resight.training.examples import PAPERS_CPSN, Example, Subject, read_examples
 from resight.training.fitting import Samples, Similarity, fit_heads, headwise, pointwise
-from resight.v1.video_pb2 import Outcome
 
 FEWEST_IDENTITIES = 8
 _MOST_CPSN_VIEWS = 200
@@ -50,9 +50,7 @@ class Report:
     held_out_videos: int
 
 
-def train(
-    folder: Path, output: Path, settings: Settings, progress: Callable[[Outcome, int], None] | None = None
-) -> Report:
+def train(folder: Path, output: Path, settings: Settings, progress: Progress = None) -> Report:
     if settings.trained:
         raise ResightError("training starts from the pretrained networks: leave the setting `trained` out")
     if output.exists() and (not output.is_dir() or any(output.iterdir())):

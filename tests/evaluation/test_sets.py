@@ -3,7 +3,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from resight.errors import ResightError
 from resight.evaluation import structure
 from resight.evaluation.crowds import crowd_scores
 from resight.evaluation.run import Run
@@ -71,14 +70,13 @@ def test_instances_are_scored_in_a_library_of_their_own(tmp_path, settings, fake
     assert not settings.data.exists()
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [("{", "cannot read"), ("[]", "must map"), ('{"gone.mp4": {}}', "not there, such as gone.mp4")],
-)
-def test_a_bad_truth_file_is_refused_with_its_cause(tmp_path, settings, text, cause):
-    (tmp_path / "truth.json").write_text(text)
-    with pytest.raises(ResightError, match=cause):
-        evaluate(tmp_path, settings)
+def test_a_video_with_no_fellow_is_only_a_distractor(tmp_path, settings, fake_vision):
+    shown = {"a.mp4": "rex", "b.mp4": "rex", "c.mp4": "tom"}
+    for name, text in shown.items():
+        (tmp_path / name).write_text(text)
+    truth = {name: {"category": "pet", "instance": text} for name, text in shown.items()}
+    (tmp_path / "truth.json").write_text(json.dumps(truth))
+    assert evaluate(tmp_path, settings)["rank_1"] == 1
 
 
 def test_a_set_of_examples_is_scored_by_searching_all_its_videos(tmp_path, settings, monkeypatch):

@@ -18,6 +18,15 @@ from resight.training.fitting import pointwise
 from tests import clips
 
 
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """On tensors this small, torch's threads take several times as long as one."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 def drowned(identities=48, videos=4):
     """Half of each vector tells who it is, and the louder half where the video was made."""
     random = np.random.default_rng(0)
@@ -74,7 +83,7 @@ def test_the_similarity_that_is_trained_is_the_trackers():
     assert pointwise(torch.from_numpy(cells)).numpy() == pytest.approx(np.array(expected))
 
 
-def test_real_videos_are_analysed_once(tmp_path, monkeypatch):
+def test_real_videos_are_analysed_once_and_failed_ones_tried_again(tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "cache_folder", lambda: tmp_path / "cache")
     clips.write_video(tmp_path / "cat.mp4", clips.still("chelsea", 1, (480, 320)))
     (tmp_path / "empty.mp4").touch()
@@ -83,7 +92,9 @@ def test_real_videos_are_analysed_once(tmp_path, monkeypatch):
     )
 
     examples.read_examples(tmp_path, load_settings())
-    monkeypatch.delattr(examples, "_analyse")
+    again = []
+    monkeypatch.setattr(examples, "_analyse", lambda caches, *_: again.extend(caches))
     [example] = examples.read_examples(tmp_path, load_settings())
+    assert again == [tmp_path / "empty.mp4"]
     assert (example.instance, example.subject.likeness.label) == ("7", "cat")
     assert example.subject.appearances.shape == (2, 2, 18, 128)

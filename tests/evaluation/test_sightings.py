@@ -28,3 +28,10 @@ def test_a_video_counts_once_and_only_in_the_right_place():
     assert score_sightings({"examples/logo-a.jpg": hits}, truth) == pytest.approx(
         {"logo_map": (1 + 2 / 5) / 2, "flat_map": 0, "confident_precision": 1 / 2, "confident_recall": 1 / 3}
     )
+
+
+def test_an_example_that_no_video_shows_costs_precision_alone():
+    hit = Sighting("one", 0.9, True, boxes(0, 1))
+    truth = {"logo-a.jpg": {"one": boxes(0, 1)}, "logo-b.jpg": {}}
+    figures = score_sightings(dict.fromkeys(truth, (hit,)), truth)
+    assert figures == {"logo_map": 1, "confident_precision": 0.5, "confident_recall": 1}

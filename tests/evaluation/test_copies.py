@@ -12,8 +12,8 @@ TRUTH = {
 def test_pairs_with_originals_are_scored_and_pairs_of_uploads_are_not():
     found = {"a": {"x": [(0, 1, 2, 3), (3, 4, 3, 4)], "b": [(0, 4, 0, 4)]}, "c": {"x": [(0, 1, 0, 1)]}}
     scores = score_copies(TRUTH, found)
-    assert (scores.recall, scores.precision, scores.worst_edit_recall) == (0.5, 0.5, 0)
-    assert scores.span_iou == pytest.approx((1 + 0.5) / 2)
+    assert (scores["recall"], scores["precision"], scores["worst_edit_recall"]) == (0.5, 0.5, 0)
+    assert scores["span_iou"] == pytest.approx((1 + 0.5) / 2)
 
 
 def test_both_sides_of_a_false_copy_count():
