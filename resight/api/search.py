@@ -11,7 +11,7 @@ from resight.api.guard import Call, Methods
 from resight.operations import names
 from resight.operations.access import Right
 from resight.operations.faults import RequestError
-from resight.operations.lookups import checked_id
+from resight.operations.names import checked_id
 from resight.operations.search import Searcher
 from resight.operations.search_turns import SearchTurns
 from resight.search.pictures import Box

@@ -5,8 +5,8 @@ from resight.operations import paging
 from resight.operations.access import Right
 from resight.operations.audit import Audit
 from resight.operations.faults import RequestError
-from resight.operations.lookups import checked_id
 from resight.operations.moderation import Banks, Holds, Verdicts
+from resight.operations.names import checked_id
 from resight.storage.catalog.moderation.cases import View
 from resight.storage.stores import Stores
 from resight.v1 import moderation_service_pb2 as calls

@@ -5,7 +5,7 @@ import math
 from flask import request
 
 from resight.operations.faults import RequestError
-from resight.operations.lookups import checked_id
+from resight.operations.names import checked_id
 from resight.search.pictures import Box
 
 

@@ -1,11 +1,11 @@
 """Answers other services' questions, a page at a time. Ids are taken as they are, never as paths."""
 
 from resight.consumers.candidates import best_matches
-from resight.consumers.kafka.requests import MAX_ID_BYTES
 from resight.errors import UnknownVideoError
 from resight.operations import names, paging
 from resight.operations.dismiss import dismiss
 from resight.operations.faults import RequestError, UnknownObjectError
+from resight.operations.names import checked_id
 from resight.operations.related import related_videos
 from resight.settings import Settings
 from resight.storage.catalog import listing, recommendations, results
@@ -103,9 +103,3 @@ class Lookups:
         copies = sum(isinstance(each, Copy) for each in page)
         del found.objects[len(page) - copies :], found.copies[copies:]
         return calls.GetMatchesResponse(matches=found, next_page_token=token)
-
-
-def checked_id(text: str, field: str = "video_id") -> str:
-    if not text or "\0" in text or len(text.encode()) > MAX_ID_BYTES:
-        raise RequestError(f"{field} must be text of 1 to {MAX_ID_BYTES} bytes, without NUL")
-    return text

@@ -4,7 +4,9 @@ import os
 import pwd
 from pathlib import Path
 
+from resight.consumers.kafka.requests import MAX_ID_BYTES
 from resight.errors import UnknownVideoError
+from resight.operations.faults import RequestError
 from resight.storage import files
 from resight.storage.catalog import Catalog, videos
 from resight.v1.video_pb2 import STATUS_DELETED
@@ -13,6 +15,12 @@ from resight.v1.video_pb2 import STATUS_DELETED
 def as_text(typed: str) -> str:
     r"""Ids are UTF-8 and file names need not be: a stray byte is spelt out, as in `caf\xe9.mp4`."""
     return typed.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def checked_id(text: str, field: str = "video_id") -> str:
+    if not text or "\0" in text or len(text.encode()) > MAX_ID_BYTES:
+        raise RequestError(f"{field} must be text of 1 to {MAX_ID_BYTES} bytes, without NUL")
+    return text
 
 
 def id_for_path(path: Path, prefix: str = "") -> str:

@@ -14,7 +14,7 @@ from resight.console.sessions import LOOKING
 from resight.console.wording import counted
 from resight.operations.access import Right
 from resight.operations.faults import RequestError
-from resight.operations.lookups import checked_id
+from resight.operations.names import checked_id
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
 
 CHUNK_BYTES = 1 << 20

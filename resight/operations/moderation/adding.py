@@ -10,10 +10,10 @@ from resight.moderation.examples import store_example
 from resight.moderation.upkeep import Upkeep
 from resight.operations import names
 from resight.operations.faults import OvertakenError, RequestError, UnknownBankError
-from resight.operations.lookups import checked_id
 from resight.operations.moderation import new_entries
 from resight.operations.moderation.new_entries import Label
 from resight.operations.moderation.texts import MAX_NAME, MAX_NOTE, bank_name, checked_text
+from resight.operations.names import checked_id
 from resight.operations.search import Searcher
 from resight.search.pictures import Box, read_picture
 from resight.settings import Settings

@@ -5,9 +5,9 @@ import time
 from resight.errors import UnknownVideoError
 from resight.operations import paging
 from resight.operations.faults import OvertakenError, RequestError
-from resight.operations.lookups import checked_id
 from resight.operations.moderation.texts import MAX_NOTE, checked_text
 from resight.operations.moderation.verdicts import Verdicts
+from resight.operations.names import checked_id
 from resight.storage import keepsakes
 from resight.storage.catalog import results
 from resight.storage.catalog.moderation import holds

@@ -5,8 +5,8 @@ from datetime import UTC
 
 from resight.operations import names, paging
 from resight.operations.faults import OvertakenError, RequestError
-from resight.operations.lookups import checked_id
 from resight.operations.moderation.texts import MAX_NOTE, checked_text
+from resight.operations.names import checked_id
 from resight.storage.catalog import Catalog
 from resight.storage.catalog.moderation import cases, decisions, entries
 from resight.storage.catalog.moderation.banks import word
