@@ -66,9 +66,7 @@ def ingest_and_report(
 
 
 def delete(
-    library: Library,
-    ids: Annotated[list[str], typer.Argument(metavar="ID")],
-    as_json: Json = False,
+    library: Library, ids: Annotated[list[str], typer.Argument(metavar="ID")], as_json: Json = False
 ) -> None:
     """Erase videos and all that came from them. Their own files are left alone."""
     with answers(library, ids, library.delete) as outcomes:

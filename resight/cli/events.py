@@ -65,11 +65,7 @@ def submit(
 
 
 @dead_letters.add
-def list_(
-    settings: Settings,
-    ids: Ids = None,
-    as_json: Json = False,
-) -> None:
+def list_(settings: Settings, ids: Ids = None, as_json: Json = False) -> None:
     """List the dead letters that the topic holds, oldest first."""
     from resight.operations.dead_letters import request_to_replay
 
@@ -95,10 +91,7 @@ def list_(
 
 
 @dead_letters.add
-def replay(
-    settings: Settings,
-    ids: Ids = None,
-) -> None:
+def replay(settings: Settings, ids: Ids = None) -> None:
     """Process again the videos that are still failed. Those replaced or deleted since are left alone."""
     from resight.operations import dead_letters
 

@@ -14,11 +14,7 @@ from resight.operations.library import Library
 MAX_TOP = 10_000
 
 
-def show(
-    library: Library,
-    ids: Ids = None,
-    as_json: Json = False,
-) -> None:
+def show(library: Library, ids: Ids = None, as_json: Json = False) -> None:
     """Show the shots and objects that were found."""
     with answers(library, ids, library.show) as videos:
         if not ids and not as_json:

@@ -37,10 +37,7 @@ def reindex(
     terminal.tell("The index agrees with the catalog.")
 
 
-def doctor(
-    settings: Settings,
-    as_json: Json = False,
-) -> None:
+def doctor(settings: Settings, as_json: Json = False) -> None:
     """Check each configured part, and name what is wrong. Any fault makes the exit status 1."""
     from resight.api.server import check_settings
     from resight.operations.doctor import examine

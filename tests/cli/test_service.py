@@ -100,3 +100,17 @@ def test_doctor_names_each_fault_and_no_password(resight):
         faults
     )
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_the_demo_opens_its_cases_in_the_console(resight):
+    options = ("--set", "console.port=0", "--set", "monitoring.port=0")
+    with resight.start("demo", "--serve", "--json", *options) as process:
+        try:
+            told = (re.search(r"console is at (\S+)", line) for line in process.stderr)
+            url = next(filter(None, told))[1]
+            assert "breakfast.mp4" in httpx.get(url, follow_redirects=True, trust_env=False).text
+            process.terminate()
+            assert process.wait(60) == 0
+            assert len(process.stdout.read().splitlines()) == 7
+        finally:
+            process.kill()
