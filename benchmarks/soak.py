@@ -13,9 +13,13 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import cv2
+
 from benchmarks import inputs
 from benchmarks.measuring import Bench, Row, bytes_on_disk, family, gigabytes, usage
 from benchmarks.speed import warm_up
+from resight.v1.moderation_pb2 import Verdict
+from tests import clips
 from tests.servers.kafka import Kafka
 from tests.servers.s3 import S3
 from tests.service import Service
@@ -23,10 +27,13 @@ from tests.service import Service
 MINUTES = 30
 PAUSE_S = 2.5
 """Between two events. The worker then takes about a third of a core."""
+CLIP_S = 3
 LIBRARY = 30
+BANKED_SEEDS = range(10**6, 10**6 + 5)
 MIX = {
     "new": 10,
     "copy": 3,
+    "banked": 1,
     "twin": 1,
     "replacement": 2,
     "private": 1,
@@ -58,6 +65,16 @@ class Platform:
         self._footage: dict[str, Path] = {}
         """Each stored video's file, whose name is the seed of its footage; the oldest first."""
 
+    def fill_bank(self) -> None:
+        """With some videos, and a picture."""
+        folder = self._service.folder / "bank"
+        folder.mkdir()
+        for seed in BANKED_SEEDS:
+            inputs.write_distinct(self._bench, folder / f"{seed}.mp4", seed, CLIP_S)
+        cv2.imwrite(str(folder / "picture.png"), clips.photo("astronaut", (320, 320)))
+        self._service.run("bank", "create", "soak")
+        self._service.run("bank", "add", "soak", folder, "--confirmed")
+
     def act(self) -> None:
         chance, number = self._chance, self.sent.total()
         [kind] = chance.choices(list(MIX), list(MIX.values())) if self._footage else ["new"]
@@ -80,13 +97,15 @@ class Platform:
     def _write(self, kind: str, number: int, earlier: Path | None) -> Path:
         if kind == "twin" and earlier:
             return earlier
-        seed = int(earlier.stem.partition("-")[0]) if kind == "copy" and earlier else number
+        seed = self._chance.choice(BANKED_SEEDS) if kind == "banked" else number
+        if kind == "copy" and earlier:
+            seed = int(earlier.stem.partition("-")[0])
         path = self._service.uploads / f"{seed}-{number}.mp4"
         if kind == "no video":
             path.write_bytes(self._chance.randbytes(100_000))
         elif kind != "missing":
             width, height = (2 * self._chance.randint(120, 320) for _ in range(2))
-            inputs.write_distinct(self._bench, path, seed, 3, (width, height), mirrored=kind == "copy")
+            inputs.write_distinct(self._bench, path, seed, CLIP_S, (width, height), mirrored=kind == "copy")
         if kind == "cut short":
             path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
         return path
@@ -109,10 +128,13 @@ def rows(bench: Bench) -> Iterator[Row]:
         with Service(kafka, Path(scratch), light=False, base={}, upload_roots=roots) as service:
             worker = service.start(TMPDIR=str(temporary), **s3.environment).when_ready()
             platform = Platform(bench, service, s3, bucket)
+            platform.fill_bank()
             samples = list(_soak(platform, service, temporary, minutes))
             service.drain()
             faults = worker.metric("resight_dead_letters_total", fault="internal")
-            unpublished = len(service.recorded().keys() - service.published().keys())
+            astray = len(_shown(service.recorded()) ^ service.published().keys())
+            verdicts = map(Verdict.FromString, service.values("verdicts"))
+            flagged = len({verdict.video_id for verdict in verdicts if verdict.evidence})
 
     size = len(samples) // WINDOWS
     early, late = samples[size : 2 * size], samples[-size:]
@@ -121,11 +143,17 @@ def rows(bench: Bench) -> Iterator[Row]:
         "",
         ", ".join(f"{n} {kind}" for kind, n in platform.sent.most_common()),
     )
-    yield Row("Internal faults; matches missing from the topic", "0; 0", f"{faults:.0f}; {unpublished}")
+    yield Row("Videos that the bank flagged", "", str(flagged))
+    yield Row("Internal faults; matches on which topic and catalog differ", "0; 0", f"{faults:.0f}; {astray}")
     for key, (name, shown) in FIGURES.items():
         first, last = (shown(median(sample[key] for sample in window)) for window in (early, late))
         most = shown(max(sample[key] for sample in samples))
         yield Row(f"{name}: early; late; at most", "flat", f"{first}; {last}; {most}")
+
+
+def _shown(recorded: dict[tuple[str, str], str]) -> set[tuple[str, str]]:
+    """A private or flagged video has matches that the other side does not name, and the topic has neither."""
+    return {(video_id, match) for (video_id, match), other in recorded.items() if (other, match) in recorded}
 
 
 def _soak(
@@ -141,7 +169,8 @@ def _soak(
             "blob_bytes": bytes_on_disk(service.settings.data / "blobs"),
         }
         if turn % round(60 / PAUSE_S) == 0:
-            each_mb = [usage([process]).resident_bytes // 10**6 for process in family(worker.pid)]
-            print(f"minute {turn * PAUSE_S / 60:.0f}: {sample}; MB by process: {each_mb}", file=sys.stderr)
+            print(
+                f"{turn * PAUSE_S:.0f} s:", *(usage([each]) for each in family(worker.pid)), file=sys.stderr
+            )
         yield sample
         platform.act()

@@ -27,7 +27,7 @@ STAGES = tuple(INPUTS)
 
 QUICK = {
     "topics": {"partitions": 2, "lanes": []},
-    "consumer": {"session_timeout_s": 6, "max_backoff_s": 1, "fetch_patience_s": 3, "outbox_lease_s": 2},
+    "consumer": {"session_timeout_s": 6, "max_backoff_s": 1, "fetch_patience_s": 1, "outbox_lease_s": 2},
     "broker": {"timeout_s": 10},
     "inference": {"cores": 2},
 }

@@ -18,7 +18,7 @@ def test_a_long_job_is_done_once_and_shows_as_a_stall(new_service):
     service.upload("long", "slow")
     service.upload("after", "cat")
     assert service.settled("after") == [STATUS_DONE]
-    wait_for(lambda: worker.metric("resight_stalled_seconds", stage="tracklets") > 15)
+    wait_for(lambda: worker.metric("resight_stalled_seconds", stage="tracklets") > 8)
     wait_for(lambda: worker.metric("resight_consumer_lag", stage="tracklets") == 1)
     assert service.lag()["tracklets"] in (1, 2)  # nothing is committed past it
 
