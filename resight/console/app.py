@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 
 from resight.console import guards, replies, sessions, standing, wording
+from resight.console.files import SpoolingRequest
 from resight.console.pages import (
     audit,
     banks,
@@ -25,12 +26,15 @@ from resight.v1.moderation_pb2 import ACTION_ALLOW
 PARTS = sessions, review, videos, matches, pictures, search, banks, entries, upload, pipeline, holds, audit
 FORM_BYTES = 1 << 20
 """Of a form without files. Those that take files raise it, once the caller's right is checked."""
+STATIC_AGE_S = 300
+"""How long browsers keep styles and scripts. Longer saves requests, and leaves old ones after an upgrade."""
 
 
 def make_app(services: Services) -> Flask:
     app = Flask(__name__)
     app.extensions["resight"] = services
-    app.config["MAX_CONTENT_LENGTH"] = FORM_BYTES
+    app.request_class = SpoolingRequest
+    app.config.update(MAX_CONTENT_LENGTH=FORM_BYTES, SEND_FILE_MAX_AGE_DEFAULT=STATIC_AGE_S)
     app.wsgi_app = sessions.under_session_paths(app.wsgi_app)  # type: ignore[assignment]
     for check in (guards.check_host, guards.check_site, sessions.identify):
         app.before_request(check)

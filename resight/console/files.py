@@ -3,8 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
 
-from flask import request
+from flask import Request, request
 from werkzeug.datastructures import FileStorage
 
 from resight.console.services import services
@@ -12,6 +15,18 @@ from resight.operations.faults import BusyError, RequestError
 
 FRAMING_BYTES = 1 << 16
 """Room for the form's other fields."""
+
+
+def scratch_folder() -> Path | None:
+    """Where downloads lie, which the operator has made large enough."""
+    if folder := services().settings.fetching.folder:
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+class SpoolingRequest(Request):
+    def _get_file_stream(self, *_: Any, **__: Any) -> IO[bytes]:
+        return TemporaryFile(dir=scratch_folder())
 
 
 @contextmanager

@@ -11,6 +11,8 @@ from werkzeug.exceptions import Forbidden, MisdirectedRequest
 from resight.console.services import services
 from resight.operations.access import is_loopback
 
+FILES = ("pictures.picture", "audit.export")
+"""What is no page, and so not to be linked to."""
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; "
@@ -41,14 +43,8 @@ def check_host() -> None:
 def check_site() -> None:
     """Another site may link to a page, and do nothing more."""
     is_link = request.method == "GET" and request.headers.get("Sec-Fetch-Dest", "document") == "document"
-    if is_from_elsewhere() and not is_link:
+    if is_from_elsewhere() and (not is_link or request.endpoint in FILES):
         raise Forbidden("Another site sent this request, so it was not carried out.")
-
-
-def refuse_links() -> None:
-    """For an address that does work or gives a file, and so is no page to link to."""
-    if is_from_elsewhere():
-        raise Forbidden("Another site cannot link here. Start from the console's own pages.")
 
 
 def is_from_elsewhere() -> bool:

@@ -48,6 +48,8 @@ def serving(
         access_log=False,
         proxy_headers=False,
         server_header=False,
+        # Else a connection that has paused for a large body hands that request's `flask.g` to all later ones.
+        reset_contextvars=True,
         h11_max_incomplete_event_size=HEADER_BYTES,
         timeout_graceful_shutdown=math.ceil(api.drain_s),
         ssl_certfile=api.tls_certificate,

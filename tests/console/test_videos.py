@@ -134,3 +134,10 @@ def test_a_hold_keeps_the_frames_of_a_deleted_video(site_with_frames):
     assert site.get("/picture/hold?id=v&at=1.5&clear=1").content == frame
     site.change("/hold/release", id="v")
     assert site.get("/picture/hold?id=v").status_code == 404
+
+
+def test_no_verdict_is_remembered_on_the_connection_that_brought_a_large_file(site, bank_object):
+    site.upload("v", b"mug" + b" " * (4 << 20))
+    assert "No bank matched" in site.page("/video", id="v").text
+    bank_object(site, "v")
+    assert "No bank matched" not in site.page("/video", id="v").text

@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, render_template
 
-from resight.console import fields, guards, sessions
+from resight.console import fields, sessions
 from resight.console.services import services
 from resight.console.sessions import STAFF
 from resight.operations.audit import as_csv, as_json_lines
@@ -26,7 +26,6 @@ def listing() -> str:
 @blueprint.get("/audit.<any(csv, jsonl):form>")
 @sessions.needs(STAFF)
 def export(form: str) -> Response:
-    guards.refuse_links()
     write, mimetype = EXPORTS[form]
     records = services().audit.records(subject=fields.text("subject"), actor=fields.text("actor"))
     saved_as = {"Content-Disposition": f"attachment; filename=resight-audit.{form}"}

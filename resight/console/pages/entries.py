@@ -10,7 +10,7 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.utils import secure_filename
 
 from resight.console import fields, sessions, standing
-from resight.console.files import name_of, receiving
+from resight.console.files import name_of, receiving, scratch_folder
 from resight.console.replies import done
 from resight.console.services import services
 from resight.console.sessions import STAFF
@@ -85,7 +85,7 @@ def alter(change: Change) -> Response:
 def _add_files(bank: str, files: Sequence[FileStorage], label: Label) -> None:
     for added, file in enumerate(files):
         name = name_of(file)[-MAX_NAME:]
-        with TemporaryDirectory(prefix="resight-", dir=services().settings.fetching.folder) as folder:
+        with TemporaryDirectory(prefix="resight-", dir=scratch_folder()) as folder:
             # Only its extension matters: that tells a damaged picture from a damaged video.
             file.save(path := Path(folder, f"file{Path(secure_filename(name)).suffix[:16]}"))
             try:

@@ -3,7 +3,7 @@
 from flask import Blueprint, Response
 from werkzeug.exceptions import NotFound
 
-from resight.console import fields, guards, sessions, standing
+from resight.console import fields, sessions, standing
 from resight.console.services import services
 from resight.console.sessions import LOOKING
 from resight.operations.viewing.moments import View, best_view
@@ -14,7 +14,6 @@ from resight.storage.keyframes import nearest_keyframe, read_keyframes
 SMALL_SIDE, LARGE_SIDE = 400, 1600
 
 blueprint = Blueprint("pictures", __name__)
-blueprint.before_request(guards.refuse_links)
 
 
 @blueprint.get("/picture/<any(video, entry, hold):of>")

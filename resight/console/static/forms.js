@@ -1,11 +1,15 @@
 // Sends forms in place, so that a refusal loses nothing that was typed or chosen.
 import { SCRIPTED, parse, replace } from "./regions.js";
 
+const outdated = new Set();
+
 document.addEventListener("submit", async (event) => {
   const { target: form, submitter } = event;
   if (form.getAttribute("method") !== "post") return;
   event.preventDefault();
   const question = submitter?.dataset.ask;
+  // A search that is asked for during another follows it, so that the hits are those of the last box.
+  if (form.ariaBusy && !submitter && form.dataset.into) outdated.add(form);
   if (form.ariaBusy || (question && !confirm(question))) return;
 
   tell(form, "");
@@ -25,6 +29,7 @@ document.addEventListener("submit", async (event) => {
     tell(form, error.message);
   }
   form.ariaBusy = null;
+  if (outdated.delete(form)) form.requestSubmit();
 });
 
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());

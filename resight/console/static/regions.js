@@ -22,15 +22,17 @@ export function parse(html) {
   return new DOMParser().parseFromString(html, "text/html");
 }
 
-// Pictures load first, so that stepping never flashes.
+// Pictures load first, so that nothing flashes.
 export async function replace(id, page) {
   const found = page.getElementById(id);
   if (!found) return location.reload();
+  if (found.isEqualNode(document.getElementById(id))) return;
   const region = document.adoptNode(found);
+  const pictures = [...region.querySelectorAll("img")];
   showRevealed(region);
-  await Promise.allSettled([...region.querySelectorAll("img:not([loading])")].map((each) => each.decode()));
-  showRevealed(region);
-  region.querySelectorAll("img").forEach(fit);
+  await Promise.allSettled(pictures.map((each) => Object.assign(each, { loading: "eager" }).decode()));
+  showRevealed(region); // the reader may have changed their mind meanwhile
+  pictures.forEach(fit);
   document.getElementById(id).replaceWith(region);
 }
 
@@ -55,7 +57,8 @@ function showRevealed(within) {
 
 document.addEventListener("click", ({ target }) => {
   if (target.closest("#reveal")) {
-    const blurred = document.querySelectorAll("[data-clear].blurred");
+    // The list beside a case stays blurred: nobody asked to see the other cases.
+    const blurred = target.closest(".page, .case").querySelectorAll("[data-clear].blurred");
     if (!blurred.length) revealed.clear();
     for (const frame of blurred) revealed.add(frame.dataset.source);
   } else if (target.matches(".unblur")) {
@@ -73,7 +76,7 @@ async function refresh() {
       await Promise.all(live.map((region) => replace(region.id, page)));
     }
   } catch (error) {
-    say(`This page has stopped updating. ${error.message}`, true);
+    say(`This page could not be updated. ${error.message}`, true);
   }
   setTimeout(refresh, 2000);
 }

@@ -17,6 +17,7 @@ from resight.v1.match_pb2 import Segment
 TRIED_MOMENTS = 9
 """Of a copy, for the one to show first: two videos' keyframes seldom fall together."""
 
+_INSTANT_S = 1e-3
 _TIME = attrgetter("time_s")
 
 
@@ -48,7 +49,9 @@ def matched_moment(
 
     `theirs` is the other side of a copy, which keeps time with ours, or else one view for every step.
     """
-    steps = [(keyframe.time_s, segment) for segment in segments for keyframe in _within(ours, segment)]
+    # A copy ends where its next frame begins, and a run of boxes ends on its last.
+    beyond_s = _INSTANT_S if boxes else 0
+    steps = [(each.time_s, segment) for segment in segments for each in _within(ours, segment, beyond_s)]
     if not steps:
         return None
 
@@ -114,10 +117,10 @@ def objects_in(analysis: Features, keyframe: Keyframe) -> Iterator[tuple[Object,
                 yield found, box_at(boxes, keyframe.time_s) or (0, 0, 1, 1)
 
 
-def _within(analysis: Features, segment: Segment) -> Sequence[Keyframe]:
+def _within(analysis: Features, segment: Segment, beyond_s: float) -> Sequence[Keyframe]:
     """A stretch too short to hold a keyframe gets the nearest."""
     keyframes = analysis.keyframes
-    first, last = step_of(analysis, segment.start_s), step_of(analysis, segment.end_s)
+    first, last = step_of(analysis, segment.start_s), step_of(analysis, segment.end_s + beyond_s)
     if first == last and keyframes:
         return [nearest_keyframe(analysis, (segment.start_s + segment.end_s) / 2)]
     return keyframes[first:last]
