@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from resight.settings.base import Group
 
 GIB = 1 << 30
+Quality = Annotated[int, Field(ge=1, le=100)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -58,6 +59,8 @@ class ShotSettings(Group):
     """Share of a slide's moving edge that must show. Lower takes a passing post for one."""
     min_replaced: Share = 0.7
     """Share of a wipe's or slide's change that motion cannot explain. Lower takes pans for these."""
+    max_surviving_shapes: Share = 0.46
+    """How well shapes may outlast a gradual transition. Higher takes a changing filter for one."""
     max_camera_travel: NonNegativeFloat = 0.35
     """Picture widths that the view may move in a transition, besides a slide's one. More is a pan."""
     length_cost: NonNegativeFloat = 0.25
@@ -79,8 +82,14 @@ class ShotSettings(Group):
 class KeyframeSettings(Group):
     long_side: int = Field(default=640, ge=32)
     """Pixels. Larger shows smaller objects and costs storage. Frames are never enlarged."""
-    jpeg_quality: int = Field(default=85, ge=1, le=100)
-    """Higher keeps more detail and costs storage."""
+    jpeg_qualities: tuple[Quality, Quality] = (45, 85)
+    """With the reserve empty and full. Higher keeps more detail, and empties it sooner."""
+    bytes_a_second: PositiveInt = 32_000
+    """What keyframes may take in the long run. More tracks busy footage better, and costs storage."""
+    reserve_bytes: PositiveInt = 12_000_000
+    """What a busy stretch may take beyond that."""
+    thrifty_gap_s: PositiveFloat = 1.0
+    """The least time between keyframes while the reserve is empty. Lower may overrun `bytes_a_second`."""
     skip_deblocking: bool = True
     """Leave block edges unsmoothed in video of twice `long_side` or more. Saves a fifth of the decoding."""
     max_travel: PositiveFloat = 0.18

@@ -1,5 +1,7 @@
 """Measures of a stack of thumbnails that tell a gradual transition from motion."""
 
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 import cv2
@@ -29,15 +31,49 @@ def detour(stack: Pixels) -> float:
 def replaced(stack: Pixels) -> float:
     """The share of the change from first to last that is left when each point is followed as it moves."""
     pictures = [cv2.resize(picture, FLOW_SIZE) for picture in stack]
+    change: Pixels = np.zeros(pictures[0].shape, np.float32)
+    carries = _carries([picture[..., 0].copy() for picture in pictures])
+    for (old, new), carry in zip(pairwise(pictures), carries, strict=True):
+        change = carry(change - old) + new
+    return float(np.abs(change).sum() / max(cv2.norm(pictures[0], pictures[-1], cv2.NORM_L1), 1))
+
+
+def surviving_shapes(stack: Pixels) -> float:
+    """How well the first picture's shapes, followed as they move, fit the last one's, in any light.
+
+    Near 0 where another scene takes over, and far higher where only light and colour change.
+    """
+    stack = np.stack([cv2.resize(picture, FLOW_SIZE) for picture in stack])
+    shapes = [_shapes(picture) for picture in stack]
+    carried = shapes[0]
+    for carry in _carries([cv2.convertScaleAbs(each, alpha=50, beta=128) for each in shapes]):
+        carried = carry(carried)
+    # Captions and logos outlast a real transition too.
+    changed = changed_pixels(stack[0], stack[-1])
+    first, last = carried * changed, shapes[-1] * changed
+    return float(np.vdot(first, last) / max(cv2.norm(first) * cv2.norm(last), 1e-6))
+
+
+def _shapes(yuv: Pixels) -> Pixels:
+    """Detail, at the same contrast everywhere."""
+    fine = detail(yuv)
+    return np.asarray(fine / np.sqrt(cv2.blur(fine * fine, (9, 9)).clip(0) + 1))
+
+
+def _carries(greys: Sequence[Pixels]) -> Iterator[Callable[[Pixels], Pixels]]:
+    """For each step, what moves anything that lies on one picture to where it is in the next."""
     optical_flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     optical_flow.setFinestScale(0)
     grid = np.indices(FLOW_SIZE, np.float32).T.copy()
-    change: Pixels = np.zeros(pictures[0].shape, np.float32)
-    for old, new in pairwise(pictures):
-        origins = grid + optical_flow.calc(new[..., 0].copy(), old[..., 0].copy(), np.empty(0, np.float32))
-        moved = cv2.remap(change - old, origins, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        change = moved + new
-    return float(np.abs(change).sum() / max(cv2.norm(pictures[0], pictures[-1], cv2.NORM_L1), 1))
+    for old, new in pairwise(greys):
+        origins = grid + optical_flow.calc(new, old, np.empty(0, np.float32))
+        yield partial(
+            cv2.remap,
+            map1=origins,
+            map2=None,
+            interpolation=cv2.INTER_LINEAR,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
 
 
 def camera_travel(stack: Pixels) -> float:

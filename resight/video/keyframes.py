@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from resight.video.allowance import Allowance
 from resight.video.motion import MotionMeter
 from resight.video.samples import Sample
 
@@ -17,7 +18,9 @@ ROUNDING_S = 0.02
 """Lets a gap that is a hair short count, since the next sample is much further off."""
 
 
-def choose_keyframes(shot: Iterator[Sample], settings: KeyframeSettings) -> Iterator[Sample]:
+def choose_keyframes(
+    shot: Iterator[Sample], settings: KeyframeSettings, allowance: Allowance
+) -> Iterator[Sample]:
     """Yield the keyframes among one shot's samples."""
     meter = MotionMeter()
     chosen = measured = sample = next(shot)
@@ -35,7 +38,8 @@ def choose_keyframes(shot: Iterator[Sample], settings: KeyframeSettings) -> Iter
         if held:
             yield held
             held = None
-        if travel >= settings.max_travel or gap_s >= settings.max_gap_s:
+        affordable = gap_s >= settings.thrifty_gap_s or allowance.left(sample.time_s) > 0
+        if (travel >= settings.max_travel and affordable) or gap_s >= settings.max_gap_s:
             chosen = held = sample
             travel = 0.0
     if held or sample is not chosen:

@@ -8,18 +8,16 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cv2
-
+from resight.video.allowance import Allowance
 from resight.video.frames import Frames
 from resight.video.keyframes import choose_keyframes
-from resight.video.picture import Frame
 from resight.video.results import Keyframe, StripPiece, Summary
 from resight.video.samples import take_samples
 from resight.video.shots import ShotFinder
 from resight.video.strip import StripRecorder
 
 if TYPE_CHECKING:
-    from resight.settings.video import KeyframeSettings, VideoSettings
+    from resight.settings.video import VideoSettings
 
 
 def scan(
@@ -38,18 +36,13 @@ def scan(
     frames = Frames(path, settings.limits, threads, max_gap_s=max_gap_s, rough_from=rough_from)
     samples = take_samples(frames, max_gap_s, long_side)
     strip = StripRecorder(on_strip) if on_strip else None
-    finder = ShotFinder(settings.shots)
+    finder, allowance = ShotFinder(settings.shots), Allowance(settings.keyframes)
     for shot, labelled in groupby(
         finder.label(strip.record(samples) if strip else samples), key=itemgetter(0)
     ):
-        for chosen in choose_keyframes((sample for _, sample in labelled), settings.keyframes):
-            on_keyframe(Keyframe(chosen.time_s, shot, _jpeg(chosen.frame, settings.keyframes)))
+        for chosen in choose_keyframes((sample for _, sample in labelled), settings.keyframes, allowance):
+            on_keyframe(Keyframe(chosen.time_s, shot, allowance.jpeg(chosen.frame)))
     if strip:
         strip.finish(frames.duration_s)
     shots = finder.shots(frames.duration_s)
     return Summary(frames.duration_s, frames.width, frames.height, shots, frames.partial_cause)
-
-
-def _jpeg(frame: Frame, settings: KeyframeSettings) -> bytes:
-    quality = [cv2.IMWRITE_JPEG_QUALITY, settings.jpeg_quality]
-    return cv2.imencode(".jpg", frame.bgr(settings.long_side), quality)[1].tobytes()

@@ -153,7 +153,7 @@ class _Search:
             span = Span(int(befores[best]), int(afters[best]))
             if tries[span.before : span.after].max() < MAX_TRIES and self._is_free(span):
                 tries[span.before : span.after] += 1
-                if self._is_edit(span, background[span] / distances[span]) and self._scene_differs(span):
+                if self._is_edit(span, background[span] / distances[span]) and self._is_replaced(span):
                     yield span
 
     def _is_edit(self, span: Span, background: float) -> bool:
@@ -182,6 +182,13 @@ class _Search:
         return is_blend or (
             self._resemblance(span) < settings.max_resemblance
             and edits.replaced(stack) > settings.min_replaced
+        )
+
+    def _is_replaced(self, span: Span) -> bool:
+        """A filter that turns hues or pulses the light can pass for a dissolve, but leaves the shapes."""
+        stack = self._pictures[span.before : span.after + 1]
+        return self._scene_differs(span) and (
+            len(stack) == 2 or edits.surviving_shapes(stack) < self._settings.max_surviving_shapes
         )
 
     def _scene_differs(self, span: Span) -> bool:

@@ -9,9 +9,9 @@ from tests.clips import FPS, write_video
 def scan_clip(tmp_path):
     """Encode pictures and scan them in this process, giving the summary and the keyframes."""
 
-    def run(pictures, fps=FPS, **encoding):
-        keyframes = []
+    def run(pictures, fps=FPS, keyframes=None, **encoding):
+        settings, kept = VideoSettings(keyframes=keyframes or {}), []
         path = write_video(tmp_path / "clip.mp4", pictures, fps, **encoding)
-        return scan(path, VideoSettings(), 1, keyframes.append), keyframes
+        return scan(path, settings, 1, kept.append), kept
 
     return run

@@ -48,3 +48,14 @@ def test_keyframes_are_shrunk_faithfully_and_never_enlarged(scan_clip, size, kep
     picture = cv2.imdecode(np.frombuffer(keyframes[0].jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
     assert picture.shape[1::-1] == kept
     assert cv2.PSNR(picture, cv2.resize(photo("coffee", size), kept, interpolation=cv2.INTER_AREA)) > 27
+
+
+def test_a_long_busy_video_keeps_to_its_bytes_by_lower_quality_and_then_fewer_keyframes(scan_clip):
+    clip, rate, reserve = pan("astronaut", 12, speed=1), 12_000, 40_000
+    _, free = scan_clip(clip)
+    _, thrifty = scan_clip(clip, keyframes={"bytes_a_second": rate, "reserve_bytes": reserve})
+    sizes = np.array([len(keyframe.jpeg) for keyframe in thrifty])
+    assert sizes.sum() <= reserve + 12 * rate + 3 * sizes[-1] < sum(len(one.jpeg) for one in free) / 2
+    assert thrifty[0] == free[0]
+    assert sizes[-5:].mean() < 0.7 * np.mean([len(one.jpeg) for one in free[-5:]])
+    assert gaps_s(free).mean() < gaps_s(thrifty).mean() < gaps_s(thrifty).max() < 1.3

@@ -40,6 +40,20 @@ def test_flash_is_not_a_cut_nor_a_keyframe(scan_clip, light):
     assert not [keyframe for keyframe in keyframes if 1 <= keyframe.time_s < 1 + len(light) / FPS]
 
 
+@pytest.mark.parametrize("name", ["coffee", "chelsea", "astronaut"])
+def test_turning_hues_and_pulsing_light_are_no_transition(scan_clip, name):
+    clip = [filtered(picture, index / FPS) for index, picture in enumerate(pan(name, 4, speed=0.1))]
+    assert cuts_s(scan_clip(clip)[0]) == []
+
+
+def filtered(picture, time_s):
+    hsv, pulse = cv2.cvtColor(picture, cv2.COLOR_RGB2HSV_FULL), np.sin(3 * time_s) ** 2
+    hsv[..., 0] += np.uint8(round(50 * time_s) % 256)
+    return cv2.convertScaleAbs(
+        cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL), alpha=1 - pulse / 2, beta=80 * pulse
+    )
+
+
 def test_flash_does_not_hide_a_cut(scan_clip):
     summary, _ = scan_clip(pan("coffee", 1) + [BLACK + 255] * 2 + pan("rocket", 1))
     assert cuts_s(summary) == pytest.approx([1.04], abs=0.1)
