@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from resight.models.arrays import Array, Picture
-from resight.search.sift import root_sift
+from resight.search.sift import BLUR, root_sift
 from resight.search.vocabulary import vocabulary
 from resight.settings.search import FeatureSettings
 
@@ -56,14 +56,23 @@ class Features:
 def extract(picture: Picture, settings: FeatureSettings) -> Features:
     """Describe a colour or grey picture, shrunk to the settings' long side if it is larger."""
     grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-    if max(grey.shape) > settings.long_side:
-        grey = scaled(grey, settings.long_side)
-    points, full = root_sift(grey, settings.max_points, settings.min_contrast)
+    width, height = _size(grey, min(settings.long_side, max(grey.shape)))
+    sampled = scaled(grey, min(settings.sampled_side, max(width, height)))
+    sampling = max(sampled.shape) / max(width, height)
+    points, full = root_sift(sampled, settings.max_points, settings.min_contrast, BLUR * sampling)
+    points[:, :3] *= width / sampled.shape[1], height / sampled.shape[0], 1 / sampling
     descriptors = vocabulary().compact(full)
-    return Features(grey.shape[1], grey.shape[0], points, descriptors, vocabulary().words(descriptors))
+    return Features(width, height, points, descriptors, vocabulary().words(descriptors))
 
 
 def scaled(picture: Array, long_side: int) -> Array:
-    factor = long_side / max(picture.shape[:2])
-    size = [max(1, round(side * factor)) for side in picture.shape[1::-1]]
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if factor < 0.7 else cv2.INTER_LINEAR)
+    skips = long_side < max(picture.shape[:2]) / 2
+    interpolation = cv2.INTER_AREA if skips else cv2.INTER_LINEAR
+    return cv2.resize(picture, _size(picture, long_side), interpolation=interpolation)
+
+
+def _size(picture: Array, long_side: int) -> tuple[int, int]:
+    width, height = (
+        max(1, round(side * long_side / max(picture.shape[:2]))) for side in picture.shape[1::-1]
+    )
+    return width, height

@@ -11,16 +11,19 @@ MIRRORED_BINS = _BINS[::-1, :, -np.arange(8)].ravel()
 INVERTED_BINS = _BINS[::-1, ::-1].ravel()
 """The order of its bins once light and dark are swapped, which turns the point by half a circle."""
 
-
+BLUR = 1.6
+"""The sigma of the finest scale, in pixels of the doubled picture, as Lowe chose it."""
+LEAST_BLUR = 1.1
+"""OpenCV takes the doubled picture to have a blur of one already."""
 CELLS = 12
 """Along the long side. Points compete within a cell, or a dim thing in a busy picture would keep none."""
 CROWDING_EASE = 3
 """Added to a point's rank in its cell before its strength is divided by it. Higher evens points out less."""
 
 
-def root_sift(grey: Array, max_points: int, min_contrast: float) -> tuple[Array, Array]:
+def root_sift(grey: Array, max_points: int, min_contrast: float, blur: float = BLUR) -> tuple[Array, Array]:
     """Rows of x, y, size and angle, strongest first, and a unit descriptor for each."""
-    detector = cv2.SIFT.create(0, 3, min_contrast, 10, 1.6, True)
+    detector = cv2.SIFT.create(0, 3, min_contrast, 10, max(blur, LEAST_BLUR), True)
     found, histograms = detector.detectAndCompute(grey, None)
     if not found:
         return np.zeros((0, 4), np.float32), np.zeros((0, 128), np.float32)
