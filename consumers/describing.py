@@ -30,7 +30,7 @@ def look_at_tracklets(
     settings: Settings,
 ) -> dict[Tracklet, list[Look]]:
     """Each tracklet's sampled looks, reading each keyframe once. A blank scene has none, and is left out."""
-    reid, cores = settings.reid, settings.inference.cores
+    reid, workers = settings.reid, settings.inference.workers
     times_s = np.array([keyframe.time_s for keyframe in keyframes])
     wanted: dict[int, list[tuple[Tracklet, Array, bool]]] = defaultdict(list)
     detected = (tracklet for tracklet in tracklets if tracklet.label != SCENE)
@@ -52,7 +52,7 @@ def look_at_tracklets(
 
     jpegs = read_keyframes(blobs, [keyframes[number] for number in numbers])
     looks: dict[Tracklet, list[Look]] = {tracklet: [] for tracklet in tracklets}
-    for results in map_ahead(look, zip(numbers, jpegs, strict=True), cores, ahead=2 * cores):
+    for results in map_ahead(look, zip(numbers, jpegs, strict=True), workers, ahead=2 * workers):
         for tracklet, result in results:
             looks[tracklet].append(result)
     return {tracklet: own for tracklet, own in looks.items() if own}

@@ -33,10 +33,8 @@ def index_faces(majors: Sequence[MajorObject], settings: Settings, stores: Store
     people = [major.key for major in majors if kind_of(major.label) == "person"]
     if not (people and settings.face_models and (index := face_index(settings, stores))):
         return
-    networks, analysis = (
-        face_networks(settings.face_models),
-        results.analysis_of(stores.catalog, people[0].video_id),
-    )
+    networks = face_networks(settings.face_models)
+    analysis = results.analysis_of(stores.catalog, people[0].video_id)
     faces = {
         key: describe_face(_views(analysis, key.object_id, settings, stores), networks, settings.reid.faces)
         for key in people
@@ -66,7 +64,7 @@ def _views(
             for tracklet in found.tracklets
             if tracklet.shot == keyframe.shot
         ]
-        boxes = np.array([interpolate(one.times_s, one.boxes, times_s[[number]]) for one in others]).reshape(
-            -1, 4
+        boxes = np.reshape(
+            [interpolate(one.times_s, one.boxes, times_s[[number]]) for one in others], (-1, 4)
         )
         yield decode_picture(next(read_keyframes(stores.blobs, [keyframe]))), box, boxes[area(boxes) > 0]

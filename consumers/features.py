@@ -1,6 +1,5 @@
 """The features stage: group tracklets into objects, embed the major ones, and find local features."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -9,6 +8,7 @@ import numpy as np
 from resight.consumers.chunks import describe_chunks
 from resight.consumers.describing import look_at_tracklets
 from resight.consumers.embeddings import embedding_messages
+from resight.consumers.loading import once
 from resight.consumers.object_ids import object_id
 from resight.consumers.vision_messages import read_tracklet, tracklet_message
 from resight.models.embedder import Embedder
@@ -27,15 +27,12 @@ class FeaturesStage:
 
     def __init__(self, settings: Settings, blobs: Blobs) -> None:
         self._settings, self._blobs = settings, blobs
-        self._loading = threading.Lock()
-        self._embedder: Embedder | None = None
+        self._embedder = once(lambda: Embedder(settings.reid, settings.inference))
 
     def prepare(self) -> Embedder:
         """Load the embedder, if that has not been done. The first time on a machine takes a minute."""
         load_heads(self._settings.trained)
-        with self._loading:
-            self._embedder = self._embedder or Embedder(self._settings.reid, self._settings.inference)
-            return self._embedder
+        return self._embedder()
 
     def __call__(self, found: Tracklets) -> Features:
         if found.upload.delete:

@@ -1,23 +1,25 @@
 """The tracklets stage: detect with TIFN, link with CPSN."""
 
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 
-from resight.consumers.vision_messages import decode_picture, tracklet_message
-from resight.detection.effort import LAG, Effort
+from resight.consumers.detecting import Detecting
+from resight.consumers.loading import once
+from resight.consumers.vision_messages import tracklet_message
 from resight.detection.tifn import Tifn
-from resight.models.arrays import Picture
-from resight.models.detector import Detector, Encoding
+from resight.models.arrays import Array
+from resight.models.detector import Detector
 from resight.models.heads import load_heads
-from resight.models.parallel import map_ahead
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
-from resight.storage.keyframes import read_keyframes
 from resight.tracking.colours import colours
+from resight.tracking.flow import follow_flow
 from resight.tracking.tracker import Tracker
 from resight.tracking.tracklets import Tracklet
-from resight.v1.analysis_pb2 import Keyframe, Shots, Tracklets
+from resight.v1.analysis_pb2 import Keyframe, Shots, StripPiece, Tracklets
+from resight.video.results import PIECE_LENGTH
+from resight.video.strip import unpack_thumbnails
 
 
 class TrackletsStage:
@@ -25,49 +27,44 @@ class TrackletsStage:
 
     def __init__(self, settings: Settings, blobs: Blobs) -> None:
         self._settings, self._blobs = settings, blobs
-        self._loading = threading.Lock()
-        self._detector: Detector | None = None
+        self._detector = once(lambda: Detector(settings.detection, settings.inference))
 
     def prepare(self) -> Detector:
         """Load the detector, if that has not been done. The first time on a machine takes a minute."""
         load_heads(self._settings.trained)
-        with self._loading:
-            self._detector = self._detector or Detector(self._settings.detection, self._settings.inference)
-            return self._detector
+        return self._detector()
 
     def __call__(self, shots: Shots) -> Tracklets:
         if shots.upload.delete:
             return Tracklets(upload=shots.upload)
+        tracklets, flow = list(self._track(shots.keyframes)), self._settings.tracking.flow
+        if flow.enabled and shots.media.strip:
+            tracklets = follow_flow(tracklets, self._thumbnails(shots.media.strip), flow)
         return Tracklets(
             upload=shots.upload,
             media=shots.media,
             shots=shots.shots,
             keyframes=shots.keyframes,
-            tracklets=map(tracklet_message, self._track(shots.keyframes)),
+            tracklets=map(tracklet_message, tracklets),
         )
+
+    def _thumbnails(self, strip: Sequence[StripPiece]) -> Callable[[int], Array]:
+        @lru_cache(maxsize=1)
+        def unpacked(number: int) -> Array:
+            piece = strip[number]
+            return unpack_thumbnails(self._blobs.get_ranges(piece.blob, [piece.offset], [piece.size])[0])
+
+        return lambda tick: unpacked(tick // PIECE_LENGTH)[tick % PIECE_LENGTH]
 
     def _track(self, keyframes: Sequence[Keyframe]) -> Iterator[Tracklet]:
         detector, settings = self.prepare(), self._settings
-        tifn, effort = Tifn(detector, settings.detection), Effort(settings.detection)
-
-        def encode(job: tuple[Keyframe, bytes, int]) -> tuple[Keyframe, Picture, Encoding]:
-            keyframe, jpeg, pixels = job
-            picture = decode_picture(jpeg)
-            return keyframe, picture, detector.encode(picture, pixels=pixels)
-
-        def jobs() -> Iterator[tuple[Keyframe, bytes, int]]:
-            jpegs = enumerate(read_keyframes(self._blobs, keyframes))
-            for number, pixels in effort.plan(
-                [one.time_s for one in keyframes], [one.shot for one in keyframes]
-            ):
-                yield keyframes[number], next(jpeg for each, jpeg in jpegs if each == number), pixels
-
-        encoded = map_ahead(encode, jobs(), settings.inference.cores, ahead=LAG)
-        for shot, run in groupby(encoded, key=lambda result: result[0].shot):
+        tifn = Tifn(detector, settings.detection)
+        detecting = Detecting(keyframes, self._blobs, detector, settings)
+        for shot, run in groupby(detecting, key=lambda seen: keyframes[seen.number].shot):
             tifn.start_shot()
             tracker = Tracker(settings.tracking, load_heads(settings.trained))
-            for keyframe, picture, encoding in run:
-                detections = tifn.detect(encoding)
-                effort.observe(detections)
-                tracker.add(keyframe.time_s, detections, encoding.maps, colours(picture, detections.boxes))
+            for seen in run:
+                found = tifn.detect(seen.encoding) if settings.detection.tifn.enabled else seen.detections
+                time_s = keyframes[seen.number].time_s
+                tracker.add(time_s, found, seen.encoding.maps, colours(seen.picture, found.boxes))
             yield from tracker.tracklets(shot, detector.labels)

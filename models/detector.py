@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from resight.models.arrays import Array, Picture
+from resight.models.arrays import Array, Map, Picture, on_host
 from resight.models.recipe import Recipe
 from resight.models.runtime import load
 from resight.settings.vision import DetectionSettings, InferenceSettings
@@ -21,9 +21,9 @@ _WIDEST_ASPECT = 4
 class Encoding:
     """All that the backbone's one pass over a keyframe gives."""
 
-    maps: dict[int, Array]
+    maps: dict[int, Map]
     """By backbone stage: rows × columns × channels, with the keyframe's mean subtracted."""
-    state: tuple[Array, ...]
+    state: tuple[Map, ...]
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -34,10 +34,10 @@ class Encoding:
 
 class Detector:
     def __init__(self, settings: DetectionSettings, inference: InferenceSettings) -> None:
-        parts, manifest = load(Recipe("detector", settings.model, inference.precision), inference.cores)
+        parts, description = load(Recipe("detector", settings.model, inference.precision), inference)
         self._encoder, self._decoder = parts["encoder"], parts["decoder"]
-        self._fixed_size = manifest.fixed_size
-        self.labels = manifest.labels
+        self._fixed_size = description.fixed_size
+        self.labels = description.labels
 
     def encode(self, picture: Picture, pixels: int) -> Encoding:
         """The costly step. It depends on no other keyframe, so several can run at once."""
@@ -49,13 +49,11 @@ class Detector:
         return Encoding(maps, outputs[len(STAGES) :])
 
     def decode(self, encoding: Encoding, attention: Array) -> tuple[Array, Array]:
-        """Every candidate's class probabilities and box, given a map of positive weights over the grid."""
-        probabilities, boxes = self._decoder(
-            np.log(attention, dtype=np.float32).reshape(1, -1), *encoding.state
-        )
+        """Every candidate's class probabilities and unclipped box, given positive weights over the grid."""
+        bias = np.log(attention, dtype=np.float32).reshape(1, -1)
+        probabilities, boxes = map(on_host, self._decoder(bias, *encoding.state))
         centres, sizes = boxes[0, :, :2], boxes[0, :, 2:]
-        first, last = (centres - sizes / 2).clip(0, 1), (centres + sizes / 2).clip(0, 1)
-        return probabilities[0], np.hstack([first, last - first])
+        return probabilities[0], np.hstack([centres - sizes / 2, sizes])
 
 
 def resized(picture: Picture, size: tuple[int, int]) -> Picture:

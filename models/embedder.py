@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from resight.models.arrays import Array, Picture
+from resight.models.arrays import Array, Picture, on_host
 from resight.models.detector import resized
 from resight.models.recipe import Recipe
 from resight.models.runtime import load
@@ -19,11 +19,10 @@ class Tokens:
 
 class Embedder:
     def __init__(self, settings: ReidSettings, inference: InferenceSettings) -> None:
-        parts, _ = load(
-            Recipe("embedder", settings.model, inference.precision, settings.side), inference.cores
-        )
+        parts, _ = load(Recipe("embedder", settings.model, inference.precision, settings.side), inference)
         self._network, self._side = parts["embedder"], settings.side
 
-    def __call__(self, crop: Picture) -> Tokens:
-        summary, cells = self._network(resized(crop, (self._side, self._side))[None])
-        return Tokens(summary[0], cells[0])
+    def __call__(self, crop: Picture, aspect: float = 1) -> Tokens:
+        """The crop is stretched to the aspect, width over height. Time grows in proportion to it."""
+        summary, cells = self._network(resized(crop, (round(self._side * aspect), self._side))[None])
+        return Tokens(on_host(summary[0]), on_host(cells[0]))

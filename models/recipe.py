@@ -16,7 +16,7 @@ PINNED_REVISIONS = {
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
 }
 
-_GRAPH_VERSION = 3
+_GRAPH_VERSION = 4
 """Raise it whenever the compiler's output changes, so that old builds are not used."""
 
 
@@ -28,7 +28,7 @@ class Recipe:
     precision: Precision
     """The lowest precision to try."""
     side: int = 0
-    """An embedder's input, in pixels."""
+    """The long side of an embedder's input, in pixels."""
 
     def folder(self, runtime: str) -> Path:
         """Where the build for this runtime and processor lies."""
@@ -46,13 +46,16 @@ class Build(BaseModel):
     """How far its outputs are from eager float32 torch's: one minus their mean cosine."""
 
 
-class Manifest(BaseModel):
-    """Written last, so a folder that has one is complete."""
-
-    parts: dict[str, Build]
+class Description(BaseModel):
     labels: dict[int, str] = {}
     fixed_size: tuple[int, int] | None = None
     """The width and height that a detector demands, if it takes no other."""
+
+
+class Manifest(Description):
+    """Written last, so a folder that has one is complete."""
+
+    parts: dict[str, Build]
 
 
 def pinned(source: str) -> tuple[str, str | None]:

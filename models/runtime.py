@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
@@ -15,9 +16,9 @@ from filelock import FileLock
 
 from resight.children import IMPORT_PATH
 from resight.errors import ModelError
-from resight.models.arrays import Array
-from resight.models.recipe import Manifest, Recipe
-from resight.settings.vision import Precision
+from resight.models.arrays import Array, Runner
+from resight.models.recipe import Description, Manifest, Recipe
+from resight.settings.vision import InferenceSettings, Precision
 
 logger = logging.getLogger(__name__)
 
@@ -64,8 +65,12 @@ class Network:
         return tuple(self._threads.request.infer(list(inputs), share_inputs=True).to_tuple())
 
 
-def load(recipe: Recipe, cores: int) -> tuple[dict[str, Network], Manifest]:
+def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Runner], Description]:
     """The network's parts by name. The first use on a machine downloads and compiles, for about a minute."""
+    if inference.device == "cuda":
+        from resight.models import batched
+
+        return batched.load(recipe, inference.batch, batched.gpu())
     processor = [
         core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     ]
@@ -75,7 +80,7 @@ def load(recipe: Recipe, cores: int) -> tuple[dict[str, Network], Manifest]:
     manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
     try:
         parts = {
-            name: Network(folder / f"{name}.xml", build.precision, cores)
+            name: Network(folder / f"{name}.xml", build.precision, inference.cores)
             for name, build in manifest.parts.items()
         }
     except RuntimeError as error:

@@ -5,8 +5,7 @@ import sys
 
 import torch
 
-from resight.models.compiler.detectors import detector_blueprint
-from resight.models.compiler.embedders import embedder_blueprint
+from resight.models.compiler import BLUEPRINTS
 from resight.models.compiler.precision import build
 from resight.models.recipe import Manifest
 from resight.models.runtime import MANIFEST
@@ -15,11 +14,11 @@ from resight.models.runtime import MANIFEST
 def main() -> None:
     torch.set_grad_enabled(False)
     recipe, folder = pickle.load(sys.stdin.buffer)
-    blueprint = {"detector": detector_blueprint, "embedder": embedder_blueprint}[recipe.kind](recipe)
+    blueprint = BLUEPRINTS[recipe.kind](recipe)
     parts = {
         name: build(part, folder / f"{name}.xml", recipe.precision) for name, part in blueprint.parts.items()
     }
-    manifest = Manifest(parts=parts, labels=blueprint.labels, fixed_size=blueprint.fixed_size)
+    manifest = Manifest(parts=parts, **dict(blueprint.description))
     draft = folder / f"{MANIFEST}.draft"
     draft.write_text(manifest.model_dump_json())
     draft.replace(folder / MANIFEST)

@@ -1,27 +1,26 @@
-"""A torch network, ready to be compiled in parts."""
+"""A torch network in parts, each of which takes and returns batches."""
 # mypy: disable-error-code="misc"
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
 import torch
 from torch import nn
 
+from resight.models.recipe import Description
 from resight.models.samples import varied_pictures
 
-CALIBRATION_PICTURES = 21
-CHECK_PICTURES = 3
+Inputs: TypeAlias = Callable[[int, int], list[tuple[torch.Tensor, ...]]]
+"""Makes a count of typical inputs from a seed, each a batch of one."""
 
 
 @dataclass(frozen=True)
 class Part:
     module: nn.Module
-    checks: Sequence[tuple[torch.Tensor, ...]]
-    """Inputs on which the compiled part must agree with the module."""
-    calibration: Sequence[tuple[torch.Tensor, ...]] = ()
-    """Inputs whose ranges set the int8 scales. Without any, the part stays in floating point."""
-    int8_matrices: bool = False
-    """Whether matrix products are quantised. Otherwise only convolutions are."""
+    inputs: Inputs
+    int8: Literal["convolutions", "matrices"] | None = None
+    """Which of its layers may be quantised."""
     free_axes: tuple[int, ...] = ()
     """The axes whose length may vary, in every input."""
 
@@ -29,8 +28,7 @@ class Part:
 @dataclass(frozen=True)
 class Blueprint:
     parts: dict[str, Part]
-    labels: dict[int, str] = field(default_factory=dict)
-    fixed_size: tuple[int, int] | None = None
+    description: Description = field(default_factory=Description)
 
 
 class Normalise(nn.Module):
@@ -49,24 +47,7 @@ class Normalise(nn.Module):
         return (pictures.permute(0, 3, 1, 2).float().flip(1) - self.mean) * self.gain
 
 
-def picture_part(
-    module: nn.Module,
-    width: int,
-    height: int,
-    *,
-    int8: bool,
-    any_size: bool = False,
-    int8_matrices: bool = False,
-) -> Part:
-    """A part that takes one picture. It is checked on other pictures than it is calibrated on."""
-
-    def inputs(count: int, seed: int) -> list[tuple[torch.Tensor, ...]]:
-        return [(torch.from_numpy(picture[None]),) for picture in varied_pictures(count, width, height, seed)]
-
-    return Part(
-        module.eval(),
-        checks=inputs(CHECK_PICTURES, seed=1),
-        calibration=inputs(CALIBRATION_PICTURES, seed=0) if int8 else (),
-        int8_matrices=int8_matrices,
-        free_axes=(1, 2) if any_size else (),
-    )
+def pictures(width: int, height: int) -> Inputs:
+    return lambda count, seed: [
+        (torch.from_numpy(picture[None]),) for picture in varied_pictures(count, width, height, seed)
+    ]

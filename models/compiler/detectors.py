@@ -8,16 +8,17 @@ candidate's class probabilities and its box, as centre and size.
 # mypy: disable-error-code="misc"
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoImageProcessor, AutoModelForObjectDetection, DetrForObjectDetection
 
-from resight.models.compiler.blueprint import Blueprint, Normalise, Part, picture_part
+from resight.models.compiler.blueprint import Blueprint, Normalise, Part, pictures
 from resight.models.compiler.embedders import timm_network
 from resight.models.detector import MAP_CHANNELS, STRIDE
-from resight.models.recipe import Recipe, pinned
+from resight.models.recipe import Description, Recipe, pinned
 
 _MAPS_FOR_OTHER_DETECTORS = "timm/resnet50.a1_in1k"
 
@@ -39,6 +40,8 @@ class StageMaps(nn.Module):
 
 
 class DetrEncoder(nn.Module):
+    """All of DETR's convolutions."""
+
     def __init__(self, detector: Any) -> None:
         super().__init__()
         self.normalise = Normalise()
@@ -52,14 +55,11 @@ class DetrEncoder(nn.Module):
         positions = self.detr.position_embedding(
             cells.shape, cells.device, cells.dtype, torch.ones_like(cells[:, 0])
         )
-        memory, positions = (grid.flatten(2).transpose(1, 2) for grid in (cells, positions))
-        for layer in self.detr.encoder.layers:
-            memory = layer(memory, None, spatial_position_embeddings=positions)
-        return (*self.stage_maps(maps), memory, positions)
+        return (*self.stage_maps(maps), *(grid.flatten(2).transpose(1, 2) for grid in (cells, positions)))
 
 
 class DetrDecoder(nn.Module):
-    """The attention map is added to the logits of the queries' cross-attention."""
+    """All of DETR's transformer. The attention map is added to the logits of the queries' cross-attention."""
 
     def __init__(self, detector: Any) -> None:
         super().__init__()
@@ -67,7 +67,9 @@ class DetrDecoder(nn.Module):
 
     def forward(self, attention: Tensor, memory: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
         detr = self.detector.model
-        queries = detr.query_position_embeddings.weight[None]
+        for layer in detr.encoder.layers:
+            memory = layer(memory, None, spatial_position_embeddings=positions)
+        queries = detr.query_position_embeddings.weight.expand(memory.shape[0], -1, -1)
         state = torch.zeros_like(queries)
         for layer in detr.decoder.layers:
             state = layer(state, None, positions, queries, memory, attention[:, None, None])
@@ -99,10 +101,10 @@ class RescoringDecoder(nn.Module):
 
     def __init__(self, width: int, height: int) -> None:
         super().__init__()
-        self.shape = (1, 1, height // STRIDE, width // STRIDE)
+        self.shape = (-1, 1, height // STRIDE, width // STRIDE)
 
     def forward(self, attention: Tensor, probabilities: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
-        gain = (attention - attention.min()).view(self.shape)
+        gain = (attention - attention.amin(1, keepdim=True)).view(self.shape)
         gain = nn.functional.grid_sample(gain, 2 * boxes[:, :, None, :2] - 1, align_corners=False)[:, 0].exp()
         return probabilities * gain / (1 + probabilities * (gain - 1)), boxes + 0
 
@@ -112,36 +114,27 @@ def detector_blueprint(recipe: Recipe) -> Blueprint:
     config = AutoConfig.from_pretrained(name, revision=revision)
     detector = AutoModelForObjectDetection.from_pretrained(name, revision=revision, config=config).eval()
 
-    decoder: nn.Module
-    free_axes: tuple[int, ...]
     if isinstance(detector, DetrForObjectDetection):
-        fixed_size, free_axes = None, (1,)
-        encoder = picture_part(DetrEncoder(detector), 576, 320, int8=True, any_size=True)
-        decoder = DetrDecoder(detector)
+        fixed_size = None
+        encoder = Part(DetrEncoder(detector).eval(), pictures(576, 320), "convolutions", free_axes=(1, 2))
+        decoder = Part(DetrDecoder(detector), partial(_decoder_inputs, encoder), "matrices", free_axes=(1,))
     else:
         processor = AutoImageProcessor.from_pretrained(name, revision=revision)
         width, height = ((processor.size.get(side) or 512) // STRIDE * STRIDE for side in ("width", "height"))
         trained_on = (
             (processor.image_mean, processor.image_std) if processor.do_normalize else ([0] * 3, [1] * 3)
         )
-        fixed_size, free_axes = (width, height), ()
-        encoder = picture_part(WholeEncoder(detector, Normalise(*trained_on)), width, height, int8=False)
-        decoder = RescoringDecoder(width, height)
-
-    checks, calibration = (
-        _decoder_inputs(encoder.module, own) for own in (encoder.checks, encoder.calibration)
-    )
-    parts = {
-        "encoder": encoder,
-        "decoder": Part(decoder.eval(), checks, calibration, int8_matrices=True, free_axes=free_axes),
-    }
-    return Blueprint(parts, labels=config.id2label, fixed_size=fixed_size)
+        fixed_size = width, height
+        encoder = Part(WholeEncoder(detector, Normalise(*trained_on)).eval(), pictures(width, height))
+        decoder = Part(RescoringDecoder(width, height), partial(_decoder_inputs, encoder))
+    description = Description(labels=config.id2label, fixed_size=fixed_size)
+    return Blueprint({"encoder": encoder, "decoder": decoder}, description)
 
 
-def _decoder_inputs(encoder: nn.Module, pictures: Sequence[tuple[Tensor, ...]]) -> list[tuple[Tensor, ...]]:
+def _decoder_inputs(encoder: Part, count: int, seed: int) -> list[tuple[Tensor, ...]]:
     """The encoder's state for each picture, after an attention map of noise."""
-    generator, inputs = torch.Generator().manual_seed(0), []
-    for _, _, stage_4, *state in (encoder(*picture) for picture in pictures):
+    generator, inputs = torch.Generator().manual_seed(seed), []
+    for _, _, stage_4, *state in (encoder.module(*picture) for picture in encoder.inputs(count, seed)):
         attention = -torch.rand(stage_4[..., 0].flatten(1).shape, generator=generator)
         inputs.append((attention, *(part.contiguous() for part in state)))
     return inputs

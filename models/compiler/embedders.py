@@ -1,26 +1,38 @@
-"""Embedders: a square picture in; a summary and a grid of cells out."""
+"""Embedders: a picture in; a summary and a grid of cells out."""
 # mypy: disable-error-code="misc"
 
+import math
 from typing import Any
 
 import timm
+import torch
 from huggingface_hub import hf_hub_download
 from torch import Tensor, nn
 from transformers import Dinov2Model
 
-from resight.models.compiler.blueprint import Blueprint, Normalise, picture_part
+from resight.models.compiler.blueprint import Blueprint, Normalise, Part, pictures
 from resight.models.recipe import Recipe, pinned
 
 
 class Dinov2(nn.Module):
+    """Takes any picture up to `side` each way. Its cells' places are stretched to cover it."""
+
     def __init__(self, network: Any, side: int) -> None:
         super().__init__()
         self.normalise, self.network = Normalise(), network
-        self.grid = (side // network.config.patch_size,) * 2
+        embeddings, grid = network.embeddings, side // network.config.patch_size
+        places = embeddings.position_embeddings.detach()
+        trained = places[:, 1:].transpose(1, 2).unflatten(2, (math.isqrt(places.shape[1] - 1), -1))
+        self.register_buffer("first", embeddings.cls_token.detach() + places[:, :1])
+        self.register_buffer("places", nn.functional.interpolate(trained, (grid, grid), mode="bicubic"))
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:
-        tokens = self.network(self.normalise(picture)).last_hidden_state
-        return tokens[:, 0], tokens[:, 1:].unflatten(1, self.grid)
+        cells = self.network.embeddings.patch_embeddings.projection(self.normalise(picture))
+        batch, _, rows, columns = cells.shape
+        cells = cells + nn.functional.interpolate(self.places, (rows, columns), mode="bilinear")
+        tokens = torch.cat([self.first.expand(batch, -1, -1), cells.flatten(2).transpose(1, 2)], dim=1)
+        tokens = self.network.layernorm(self.network.encoder(tokens).last_hidden_state)
+        return tokens[:, 0], tokens[:, 1:].unflatten(1, (rows, columns))
 
 
 class Convolutional(nn.Module):
@@ -45,10 +57,10 @@ def timm_network(source: str, **options: Any) -> Any:
 
 def embedder_blueprint(recipe: Recipe) -> Blueprint:
     name, revision = pinned(recipe.source)
-    side, is_dinov2 = recipe.side, not name.startswith("timm/")
-    module: nn.Module
-    if is_dinov2:
-        module = Dinov2(Dinov2Model.from_pretrained(name, revision=revision), side)
+    inputs = pictures(recipe.side, recipe.side)
+    if name.startswith("timm/"):
+        part = Part(Convolutional(timm_network(recipe.source)).eval(), inputs, "convolutions", (1, 2))
     else:
-        module = Convolutional(timm_network(recipe.source))
-    return Blueprint({"embedder": picture_part(module, side, side, int8=True, int8_matrices=is_dinov2)})
+        network = Dinov2Model.from_pretrained(name, revision=revision)
+        part = Part(Dinov2(network, recipe.side).eval(), inputs, "matrices", (1, 2))
+    return Blueprint({"embedder": part})

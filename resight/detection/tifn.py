@@ -10,16 +10,27 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from resight.detection.boxes import clipped
 from resight.detection.cells import pool_cells, unit
 from resight.detection.detections import Detections, select
 from resight.detection.global_set import Crop, GlobalSet
-from resight.models.arrays import Array
+from resight.models.arrays import Array, Map, beside, on_host
 from resight.models.detector import Detector, Encoding
 from resight.settings.vision import DetectionSettings
 
 _STAGE = 3
 _PARTS = 3
 """A crop is pooled to this many cells each way, so a large object costs no more than a small one."""
+
+
+def detect(
+    detector: Detector, encoding: Encoding, settings: DetectionSettings, attention: Array | None = None
+) -> Detections:
+    """Without a map of attention, the detector looks everywhere alike."""
+    probabilities, boxes = detector.decode(
+        encoding, np.ones(encoding.grid) if attention is None else attention
+    )
+    return select(probabilities, clipped(boxes), settings)
 
 
 class Tifn:
@@ -35,9 +46,8 @@ class Tifn:
         self._recent.clear()
 
     def detect(self, encoding: Encoding) -> Detections:
-        detections = select(*self._detector.decode(encoding, self.attention(encoding)), self._settings)
-        if self._tifn.local_semantic or self._tifn.local_location or self._tifn.global_semantic:
-            self._remember(encoding.maps[_STAGE], detections)
+        detections = detect(self._detector, encoding, self._settings, self.attention(encoding))
+        self._remember(encoding.maps[_STAGE], detections)
         return detections
 
     def attention(self, encoding: Encoding) -> Array:
@@ -58,7 +68,7 @@ class Tifn:
     def _correlate(self, crops: Sequence[Crop], encoding: Encoding) -> Array:
         return correlation(crops, encoding.maps[_STAGE], *self._tifn.correlation_range)
 
-    def _remember(self, feature_map: Array, detections: Detections) -> None:
+    def _remember(self, feature_map: Map, detections: Detections) -> None:
         count = min(int((detections.scores >= self._tifn.crop_score).sum()), self._tifn.crops_a_keyframe)
         cells = pool_cells(feature_map, detections.boxes[:count], _PARTS, _PARTS)
         crops = [
@@ -70,7 +80,7 @@ class Tifn:
                 self._global_set.add(crop)
 
 
-def correlation(crops: Sequence[Crop], feature_map: Array, low: float, high: float) -> Array:
+def correlation(crops: Sequence[Crop], feature_map: Map, low: float, high: float) -> Array:
     """The clipped sum of the crops' cross-correlations with a map.
 
     A peak marks an object's centre, but the decoder finds a box by its edges, so each peak is widened
@@ -84,7 +94,7 @@ def correlation(crops: Sequence[Crop], feature_map: Array, low: float, high: flo
     offsets = (np.indices((_PARTS, _PARTS)).reshape(2, -1).T + 0.5) / _PARTS - 0.5
     for crop in crops:
         size = crop.box[[3, 2]] * (rows, columns)
-        responses = (crop.cells @ cells).reshape(-1, rows, columns)
+        responses = on_host(beside(cells, crop.cells) @ cells).reshape(-1, rows, columns)
         shifts = np.rint(offsets * size).astype(int)
         down = (np.arange(rows) + shifts[:, :1]).clip(0, rows - 1)
         across = (np.arange(columns) + shifts[:, 1:]).clip(0, columns - 1)

@@ -28,7 +28,8 @@ def look_at(
 ) -> Look:
     around = clipped(np.r_[box[:2] - settings.margin * box[2:], box[2:] * (1 + 2 * settings.margin)])
     pixels = crop(picture, around)
-    tokens = embedder(pixels)
+    is_standing = kind == "person" and pixels.shape[1] < settings.standing_aspect * pixels.shape[0]
+    tokens = embedder(pixels, settings.standing_aspect if is_standing else 1)
     cells = unit(tokens.cells)
     within = np.r_[box[:2] - around[:2], box[2:]] / np.tile(around[2:], 2)
     weights = extent = foreground(cells, within)

@@ -41,6 +41,8 @@ class ViewSettings(Group):
 class LookSettings(Group):
     margin: NonNegativeFloat = 0.08
     """Cropped around a box, to learn its background from. Zero leaves only a preference for the centre."""
+    standing_aspect: float = Field(default=0.625, ge=0.5, le=1)
+    """A person's crop that is narrower is stretched to this, and any other to a square, which costs more."""
     stripes: int = Field(default=4, ge=1, le=7)
     """Of a person. More tells clothes apart better, and forgives less change of pose."""
     points: NonNegativeInt = 400
@@ -128,7 +130,7 @@ class ReidSettings(Group):
     model: str = "facebook/dinov2-small"
     """A DINOv2 network (hub id or folder), or a convolutional one from timm."""
     side: int = Field(default=224, ge=112)
-    """The pixels that a crop is scaled to."""
+    """The pixels that a crop's height is scaled to."""
     confident_score: float = Field(default=0.5, gt=0, le=1)
     """The score from which a match is confident. Higher is more precise and finds fewer."""
     heads_id: str = ""
@@ -143,5 +145,7 @@ class ReidSettings(Group):
     @property
     def model_id(self) -> str:
         """Names all that a vector depends on. Vectors of different ids are never compared."""
-        recipe = repr((self.side, self.looks.margin, self.looks.stripes, self.heads_id))
+        recipe = repr(
+            (self.side, self.looks.standing_aspect, self.looks.margin, self.looks.stripes, self.heads_id)
+        )
         return f"{self.model}#{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"

@@ -15,6 +15,15 @@ class InferenceSettings(Group):
     """How many networks run at once, each on one core."""
     precision: Precision = "int8"
     """The lowest precision to use, where the processor has it and gives torch's results with it."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    """`cpu` runs networks compiled by OpenVINO. `cuda` runs them in torch on a GPU, in half precision."""
+    batch: int = Field(default=16, ge=1)
+    """The most pictures that a GPU takes at once. More keeps it busier, and takes more of its memory."""
+
+    @property
+    def workers(self) -> int:
+        """Threads that call networks. On a GPU they mostly wait, and each adds a picture to a batch."""
+        return self.cores if self.device == "cpu" else max(self.cores, self.batch)
 
 
 class TifnSettings(Group):
@@ -45,20 +54,31 @@ class TifnSettings(Group):
     pool_similarity: float = 0.6
     """The likeness from which two crops count as one object."""
 
+    @property
+    def enabled(self) -> bool:
+        return self.local_semantic or self.local_location or self.global_semantic
+
 
 class DetectionSettings(Group):
     model: str = "facebook/detr-resnet-50"
     """A detector that transformers loads: a hub id, perhaps with `@revision`, or a folder."""
+    anchor_stride: int = Field(default=4, ge=1)
+    """The detector sees at least one in this many keyframes. Higher misses more brief appearances."""
+    anchor_gap_s: float = Field(default=2.0, gt=0)
+    """It also sees one about this often, however few there are."""
+    max_disagreement: float = Field(default=0.55, ge=0, le=1)
+    """One minus the IoU of two keyframes' boxes, past which it looks between. Lower tracks more closely."""
     pixels: int = Field(default=320 * 576, ge=128 * 128)
     """The area that keyframes are scaled to. More finds smaller objects, at a cost in proportion."""
     close_pixels: int = Field(default=256 * 448, ge=128 * 128)
     """The area used while the largest object fills `close_size` of the picture."""
     close_size: float = 0.25
-    close_gap_s: float = 0.45
-    """In a close-up, keyframes sooner than this after the last are passed over. Lower tracks more closely."""
     far_pixels: int = Field(default=416 * 736, ge=128 * 128)
     """The area used while the largest object fills less than `far_size`."""
     far_size: float = 0.06
+    specks: float = 15
+    """It is also used from this many detections under `speck_size`, each counting by its score."""
+    speck_size: float = 0.005
     sure_score: float = 0.95
     """The score from which a detection sets the resolution, and stands even inside another."""
     part_share: float = 0.8
@@ -115,6 +135,18 @@ class StitchSettings(Group):
     """The change in size, as a logarithm, that costs one unit."""
 
 
+class FlowSettings(Group):
+    enabled: bool = True
+    least_gap_s: float = Field(default=0.4, ge=0.3)
+    """Between boxes that are closer in time, a straight line does as well."""
+    least_size: float = 0.01
+    """The share of the picture under which a thing is lost in the strip."""
+    core: float = Field(default=0.6, gt=0, le=1)
+    """The middle of a box whose flow counts, as a share of its sides. More lets the background in."""
+    least_bend: float = 0.03
+    """Box sizes by which a path must stray to get more boxes. Lower makes longer tracklets."""
+
+
 class TrackingSettings(Group):
     start_score: float = 0.85
     """The score from which a detection may start a track."""
@@ -137,5 +169,6 @@ class TrackingSettings(Group):
     colour_weight: float = 17
     """Log-odds for a unit of that likeness."""
     stitch: StitchSettings = StitchSettings()
+    flow: FlowSettings = FlowSettings()
     motion: MotionSettings = MotionSettings()
     cpsn: CpsnSettings = CpsnSettings()

@@ -5,13 +5,13 @@ import numpy as np
 
 from resight.detection.boxes import crop
 from resight.detection.cells import unit
-from resight.models.arrays import Array
+from resight.models.arrays import Array, Map, on_host
 
 STILL = np.eye(2, 3)
 _FEWEST_AGREEING_CELLS = 12
 
 
-def camera_motion(before: Array, after: Array, moving: Array) -> Array:
+def camera_motion(before: Map, after: Map, moving: Array) -> Array:
     """The affine map, in 0..1, that takes the earlier background to the later.
 
     Cells of two feature maps are paired with their best likeness anywhere, so a jump of half the
@@ -24,7 +24,7 @@ def camera_motion(before: Array, after: Array, moving: Array) -> Array:
     sources = np.argwhere(background)
     if len(sources) < _FEWEST_AGREEING_CELLS:
         return STILL
-    best = (before[background] @ unit(after).reshape(-1, after.shape[2]).T).argmax(1)
+    best = on_host((before[background] @ unit(after).reshape(-1, after.shape[2]).T).argmax(1))
     targets = np.stack(np.divmod(best, after.shape[1]), axis=1)
     earlier = sources[:, ::-1] + 0.5
     later = (targets[:, ::-1] + 0.5) * (columns, rows) / after.shape[1::-1]

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from resight.detection.cells import pool_cells, unit
-from resight.models.arrays import Array
+from resight.models.arrays import Array, Map
 from resight.models.heads import Heads
 from resight.settings.vision import CpsnSettings
 
 
-def appearances(maps: Mapping[int, Array], boxes: Array, settings: CpsnSettings) -> Array:
+def appearances(maps: Mapping[int, Map], boxes: Array, settings: CpsnSettings) -> Array:
     """Boxes × stages × cells × channels. With CPSN off there are no stages."""
     if not settings.enabled:
         return np.empty((len(boxes), 0, 0, 0), np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 
 from resight.detection.cells import unit
 from resight.detection.detections import Detections
-from resight.models.arrays import Array
+from resight.models.arrays import Array, Map
 from resight.models.heads import Heads
 from resight.settings.vision import TrackingSettings
 from resight.tracking import cpsn
@@ -44,9 +44,9 @@ class Tracker:
         self._times_s: list[float] = []
         self._live: list[_Live] = []
         self._tracks: list[Track] = []
-        self._previous: tuple[Array, Array] | None = None
+        self._previous: tuple[Map, Array] | None = None
 
-    def add(self, time_s: float, detections: Detections, maps: Mapping[int, Array], colours: Array) -> None:
+    def add(self, time_s: float, detections: Detections, maps: Mapping[int, Map], colours: Array) -> None:
         settings, keyframe = self._settings, len(self._times_s)
         self._predict(time_s, maps[_CAMERA_STAGE])
         looks = cpsn.projected(cpsn.appearances(maps, detections.boxes, settings.cpsn), self._heads)
@@ -89,7 +89,7 @@ class Tracker:
             if seen_enough and track.credible >= settings.credible_share * len(track.scores):
                 yield Tracklet(shot, labels[int(track.classes.argmax())], score, *track.path(times_s))
 
-    def _predict(self, time_s: float, feature_map: Array) -> None:
+    def _predict(self, time_s: float, feature_map: Map) -> None:
         self._live = [live for live in self._live if self._may_go_on(live, time_s)]
         if self._live and self._previous:
             camera = camera_motion(self._previous[0], feature_map, self._previous[1])

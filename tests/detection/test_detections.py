@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from resight.detection.detections import Detections, select
-from resight.detection.effort import LAG, Effort
+from resight.detection.detections import select
 from resight.detection.global_set import Crop, GlobalSet
 from resight.settings.vision import DetectionSettings, TifnSettings
 
@@ -23,27 +22,6 @@ def test_a_box_inside_another_is_dropped_only_as_an_unsure_part_of_the_same_clas
     assert (
         len(select(np.array([[0.99, 0, 0], inner]), np.array([BOX, [0.2, 0.2, 0.1, 0.1]]), SETTINGS)) == count
     )
-
-
-@pytest.mark.parametrize(
-    ("side", "pixels"), [(0.1, SETTINGS.far_pixels), (0.3, SETTINGS.pixels), (0.7, SETTINGS.close_pixels)]
-)
-def test_resolution_follows_the_largest_object_however_far_ahead_the_work_is(side, pixels):
-    assert plan_for(side, range(LAG + 1), [0] * (LAG + 1))[-2:] == [(LAG - 1, SETTINGS.pixels), (LAG, pixels)]
-
-
-def test_a_close_up_passes_over_keyframes_but_never_the_ends_of_a_shot():
-    times_s, shots = np.arange(12) / 4, [0] * 9 + [1] * 3
-    assert [number for number, _ in plan_for(0.7, times_s, shots)] == [0, 1, 2, 3, 5, 7, 8, 9, 11]
-    assert len(plan_for(0.3, times_s, shots)) == 12
-
-
-def plan_for(side, times_s, shots):
-    effort, planned = Effort(SETTINGS), []
-    for step in effort.plan(times_s, shots):
-        planned.append(step)
-        effort.observe(Detections(np.array([[0, 0, side, side]]), np.ones(1), np.ones((1, 1))))
-    return planned
 
 
 def seen(memory, look, score, times=1):

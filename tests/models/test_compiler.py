@@ -27,7 +27,7 @@ class Offset(torch.nn.Module):
 def compiled(offset, folder):
     torch.manual_seed(0)
     with torch.no_grad():
-        part = Part(Offset(offset).eval(), [(torch.randn(1, 16, 64),) for _ in range(2)])
+        part = Part(Offset(offset).eval(), lambda count, _: [(torch.randn(1, 16, 64),) for _ in range(count)])
         return precision.build(part, folder / "part.xml", "int8")
 
 
