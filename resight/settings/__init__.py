@@ -3,6 +3,7 @@
 import json
 import os
 import tomllib
+from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,6 +23,7 @@ from resight.settings.console import ConsoleSettings
 from resight.settings.copies import CopySettings
 from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettings
 from resight.settings.moderation import ModerationSettings
+from resight.settings.presets import PRESETS, Preset
 from resight.settings.reid import ReidSettings
 from resight.settings.search import SearchSettings
 from resight.settings.service import ApiSettings, FetchingSettings, RetentionSettings, StoreSettings
@@ -35,7 +37,7 @@ TRAINED_SETTINGS = "settings.json"
 
 
 class Settings(BaseSettings):
-    """Arguments win over variables, variables over the file, and the file over a model folder."""
+    """Each of these wins over the next: arguments, variables, the file, a model folder, the preset."""
 
     model_config = SettingsConfigDict(
         env_prefix="RESIGHT_",
@@ -43,7 +45,6 @@ class Settings(BaseSettings):
         env_ignore_empty=True,
         frozen=True,
         extra="forbid",
-        use_attribute_docstrings=True,
     )
 
     config: Path | None = None
@@ -61,6 +62,8 @@ class Settings(BaseSettings):
     upload_roots: Annotated[tuple[str, ...], NoDecode] = ()
     """The file:, s3: and https: prefixes that an upload may name. A variable lists them with commas."""
 
+    preset: Preset = "default"
+    """How much work a video gets: `fast`, `default` or `thorough`."""
     video: VideoSettings = VideoSettings()
     trained: Path | None = None
     """A model folder that `resight train` wrote."""
@@ -114,8 +117,12 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         named = init_settings().get("config") or os.environ.get("RESIGHT_CONFIG")
         given = init_settings, env_settings, InitSettingsSource(settings_cls, _read_file(named))
-        trained = next(filter(None, (source().get("trained") for source in given)), None)
-        return *given, InitSettingsSource(settings_cls, _read_trained(trained) if trained else {})
+        trained, preset = (
+            next(filter(None, (source().get(name) for source in given)), None)
+            for name in ("trained", "preset")
+        )
+        implied = _read_trained(trained) if trained else {}, PRESETS.get(str(preset), {})
+        return *given, *(InitSettingsSource(settings_cls, deepcopy(values)) for values in implied)
 
 
 def load_settings(**overrides: Any) -> Settings:

@@ -6,4 +6,4 @@ from pydantic import BaseModel, ConfigDict
 class Group(BaseModel):
     """Settings that belong together. They never change, and a misspelt name is an error."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
