@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from resight.cli.options import Config, Data, Set, settings_from
+from resight.cli.options import Config, Data, Preset, Set, settings_from
 from resight.operations.library import Library
 from resight.settings import Settings
 
@@ -15,7 +15,7 @@ Command = Callable[..., None]
 
 _COMMON = [
     inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-    for name, option in {"data": Data, "config": Config, "assignments": Set}.items()
+    for name, option in {"data": Data, "config": Config, "assignments": Set, "preset": Preset}.items()
 ]
 
 
@@ -31,7 +31,7 @@ class Commands(typer.Typer):
         )
 
     def add(self, function: Command) -> Command:
-        """A first parameter of type Settings or Library is made from --data, --config and --set."""
+        """A first parameter of type Settings or Library is made from --data, --config, --set and --preset."""
         self.command(function.__name__.strip("_").replace("_", "-"))(_with_common_options(function))
         return function
 

@@ -22,6 +22,9 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Any setting, such as inference.cores=4. Repeatable."),
 ]
+Preset = Annotated[
+    str | None, typer.Option("--preset", metavar="NAME", help="Work on a video: fast, default or thorough.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Lane = Annotated[str, typer.Option(metavar="NAME", help="The lane, such as backfill.")]
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="By default, every video.")]
@@ -53,7 +56,9 @@ def box_from(text: str | None) -> "Box | None":
     return x, y, w, h
 
 
-def settings_from(data: Path | None, config: Path | None, assignments: list[str] | None) -> Settings:
+def settings_from(
+    data: Path | None, config: Path | None, assignments: list[str] | None, preset: str | None = None
+) -> Settings:
     overrides: dict[str, Any] = {}
     for assignment in assignments or ():
         name, equals, text = assignment.partition("=")
@@ -66,7 +71,9 @@ def settings_from(data: Path | None, config: Path | None, assignments: list[str]
                 f"{assignment!r} is not of the form group.name=value", param_hint="--set"
             )
         group[leaf] = _value(text.strip())
-    flags = {name: value for name, value in {"data": data, "config": config}.items() if value}
+    flags = {
+        name: value for name, value in {"data": data, "config": config, "preset": preset}.items() if value
+    }
     return load_settings(**overrides | flags)
 
 
