@@ -29,6 +29,12 @@ PARTS = {
     "lookups": "scale.lookups:rows",
     "reading": "scale.reading:rows",
     "checks": "scale.checks:rows",
+    "bank-copies": "banks.verdicts:copies",
+    "bank-kafka": "banks.verdicts:copies_through_kafka",
+    "bank-sightings": "banks.verdicts:sightings",
+    "bank-viral": "banks.verdicts:viral",
+    "bank-cost": "banks.cost:many_entries",
+    "look-back": "banks.cost:looking_back",
 }
 """Each part's function. It is imported only when it is run, so that no other part's needs get in the way."""
 

@@ -5,12 +5,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from resight.models.arrays import Picture
 from resight.search import vocabulary
-from resight.search.example import Example, prepare
+from resight.search.example import Example
 from resight.search.frames import decoded
 from resight.search.terms import PROBES
-from resight.settings.search import ExampleSettings
 from resight.storage.blobs import Blobs
 from resight.storage.keepsakes import entry_folder
 from resight.storage.keyframes import load_keyframes
@@ -31,9 +29,8 @@ _POINT = np.dtype(
 """Each field is that of `Example`, less all but a point's nearest words."""
 
 
-def store_example(entry_id: str, picture: Picture, blobs: Blobs, settings: ExampleSettings) -> Features:
-    """Return the entry's contents. Raises PictureError for a picture with nothing in it to look for."""
-    example = prepare(picture, settings)
+def store_example(entry_id: str, example: Example, blobs: Blobs) -> Features:
+    """Return the entry's contents."""
     example = replace(
         example, words=example.words[:, :PROBES], word_distances=example.word_distances[:, :PROBES]
     )
@@ -42,7 +39,7 @@ def store_example(entry_id: str, picture: Picture, blobs: Blobs, settings: Examp
         points[name] = getattr(example, name)
     blobs.write(_points_path(entry_id), points.tobytes())
 
-    looks = [picture, *example.looks]
+    looks = [example.picture, *example.looks]
     jpegs = [
         cv2.imencode(".jpg", look, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes() for look in looks
     ]

@@ -18,14 +18,15 @@ from resight.moderation.matching import Match, Query, Ranking, Tick, matching_en
 from resight.search import vocabulary
 from resight.search.candidates import FinePass
 from resight.search.chunks import Chunk, StoredChunk
-from resight.search.example import Example
+from resight.search.example import NEAR_WORDS, Example
 from resight.search.finder import find_sightings
 from resight.search.sightings import Sighting, joined
 from resight.search.terms import TURNS, SparseVector, chunk_vector, example_vectors, shortlist
 from resight.settings import Settings
-from resight.storage.catalog import chunks
+from resight.storage.catalog import chunks, scopes
 from resight.storage.catalog.chunks import ChunkRecord
 from resight.storage.catalog.moderation import entries
+from resight.storage.catalog.scopes import Scope
 from resight.storage.index.entries import EntryIndex
 from resight.storage.stored_chunks import open_chunks
 from resight.storage.stores import Stores
@@ -82,6 +83,8 @@ class PictureMatcher:
         example = with_looks(
             read_points(entry_id, contents, self._stores.blobs), contents, self._stores.blobs
         )
+        words, distances = vocabulary.vocabulary().near_words(example.descriptors, NEAR_WORDS)
+        example = replace(example, words=words, word_distances=distances)
         ranking = Ranking(partial(self._likeliest_chunks, example))
         for rounds in count():
             listed = ranking.best(
@@ -104,7 +107,9 @@ class PictureMatcher:
                 yield Match(video_id, revisions[video_id], _evidence(entry_id, seen))
 
     def _likeliest_chunks(self, example: Example, limit: int) -> list[ChunkRecord | None]:
-        """None stands for a chunk that is no longer current."""
+        """None stands for a chunk that is no longer current. So few that all fit need no index."""
+        if scopes.count_chunks(self._stores.catalog, Scope(), limit) < limit:
+            return list(chunks.records(self._stores.catalog))
         index = self._stores.chunk_index()
         answers = (index.best(query, limit) for query in example_vectors(example, self._search.shortlist))
         chunk_ids = [chunk_id for chunk_id, _ in shortlist(answers)[:limit]]

@@ -93,6 +93,8 @@ class Library:
                 self._pipeline = None
             raise
         self._stores.sweep()
+        if flooding := [entry.entry_id for entry in self.banks.held() if entry.HasField("progress")]:
+            self.banks.settle(flooding)
         return [outcomes[path] for path in found.paths]
 
     def video_ids(self) -> Iterator[str]:

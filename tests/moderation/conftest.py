@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from resight import Library
-from resight.operations.moderation import Banks, Holds, Label, Verdicts
+from resight.operations.moderation import Label
 from resight.storage.catalog.moderation.banks import word
 from resight.v1.moderation_pb2 import Action
 
@@ -14,14 +14,9 @@ class Team:
     """A moderator's view of one library, whose files lie in the working folder."""
 
     library: Library
-    banks: Banks
-    verdicts: Verdicts
-    holds: Holds
 
-    @classmethod
-    def of(cls, library):
-        stores = library._stores
-        return cls(library, Banks(library.settings, stores), Verdicts(stores.catalog), Holds(stores))
+    def __post_init__(self):
+        self.banks, self.verdicts, self.holds = self.library.banks, self.library.verdicts, self.library.holds
 
     def upload(self, **contents):
         """Ingest files, each named by a keyword and holding its bytes or text."""
@@ -63,6 +58,4 @@ def team(settings, vision, tmp_path, monkeypatch):
     """Each module's `vision` fixture says what stands in for the networks."""
     monkeypatch.chdir(tmp_path)
     with Library(settings) as library:
-        team = Team.of(library)
-        yield team
-        team.banks.close()
+        yield Team(library)

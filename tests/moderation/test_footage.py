@@ -13,7 +13,6 @@ from resight.operations.moderation import Label
 from resight.v1.moderation_pb2 import KIND_COPY, KIND_SIGHTING
 from tests import clips, sightings
 from tests.copies import reuploads
-from tests.copies.collection import repeatable
 from tests.copies.reuploads import content
 from tests.copies.scenes import FPS, cut, scene
 
@@ -32,7 +31,7 @@ def in_order(bank_first, fill, upload):
 
 def encoded(pictures):
     with TemporaryDirectory() as folder:
-        return clips.write_video(Path(folder) / "clip.mp4", pictures, FPS, prepare=repeatable).read_bytes()
+        return clips.write_video(Path(folder) / "clip.mp4", pictures, FPS).read_bytes()
 
 
 def with_thing(pictures):

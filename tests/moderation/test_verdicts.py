@@ -137,7 +137,6 @@ def test_a_flood_of_reviews_leaves_the_queue_for_its_entry(team):
     team.upload(old="mug")
     team.add_object(team.bank("review"), "old")
     team.upload(**{f"new{number}": "mug" for number in range(5)})
-    team.banks.settle()
     assert (team.queue(), team.verdicts.held_entries(), set(team.actions().values())) == ([], 1, {"review"})
 
 

@@ -15,6 +15,7 @@ from resight.operations.moderation.new_entries import Label
 from resight.operations.moderation.texts import MAX_NAME, MAX_NOTE, bank_name, checked_text
 from resight.operations.names import checked_id
 from resight.operations.search import Searcher
+from resight.search.example import prepare
 from resight.search.pictures import Box, read_picture
 from resight.settings import Settings
 from resight.storage import files, keepsakes
@@ -71,7 +72,7 @@ class Adding:
             KIND_SIGHTING,
             _named(label, "picture"),
             pixels.tobytes(),
-            lambda entry_id: store_example(entry_id, pixels, self._stores.blobs, settings),
+            lambda entry_id: store_example(entry_id, prepare(pixels, settings), self._stores.blobs),
         )
 
     def moment(

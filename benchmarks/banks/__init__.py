@@ -1,0 +1,1 @@
+"""Banks: how right their verdicts are, and what they cost."""

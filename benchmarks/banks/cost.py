@@ -1,0 +1,149 @@
+"""What many entries cost an ingest, and what many videos cost a look back."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import cv2
+import numpy as np
+
+from benchmarks import distractors, inputs
+from benchmarks.measuring import RESIGHT, Bench, Row, measure
+from benchmarks.scale import footage, objects
+from benchmarks.scale.filling import cached
+from benchmarks.speed import warm_up
+from resight import Library, Settings
+from resight.evaluation.sets import read_truth
+from resight.moderation.examples import store_example
+from resight.moderation.screening import Screening
+from resight.operations.moderation import Banks, Label
+from resight.search.example import Example
+from resight.search.frames import Frame
+from resight.search.packing import pack_frames
+from resight.search.terms import PROBES
+from resight.search.vocabulary import cosines, vocabulary
+from resight.storage.blobs import Blobs
+from resight.storage.catalog.moderation import entries, jobs
+from resight.storage.keepsakes import entry_folder
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Chunk, Features, Media, Shot, StripPiece
+from resight.v1.moderation_pb2 import KIND_COPY, KIND_OBJECT, KIND_SIGHTING, Entry
+from resight.video.results import STRIP_RATE
+from resight.video.samples import THUMBNAIL_SIZE
+from resight.video.strip import pack_thumbnails
+
+ENTRIES = 10_000
+ROUNDS = 3
+SLIDES = 3
+"""A filler video is so many collages, of a second each."""
+
+
+def many_entries(bench: Bench) -> Iterator[Row]:
+    count = 150 if bench.trial else ENTRIES
+    full = cached(bench.cache / f"banks/{count}", partial(_fill, bench, count))
+    empty = cached(bench.cache / "banks/0", partial(_fill, bench, 0))
+    warm_up(bench)
+    ratios = [_ingest_s(bench, full) / _ingest_s(bench, empty) for _ in range(ROUNDS)]
+    yield Row(
+        f"Time for `resight ingest` with {count:,} entries, against none",
+        "under 1.1×",
+        f"{median(ratios):.2f}×",
+    )
+
+
+def looking_back(bench: Bench) -> Iterator[Row]:
+    truth = read_truth(bench.sets / "sightings")
+    examples = sorted(truth)[::6]
+    originals = sorted(set(filter(None, footage.uploads_of(bench).values())))[:4]
+    for size, settings in footage.libraries(bench, (200,) if bench.trial else (1000, 10_000, 100_000)):
+        pictures = _look_back(settings, [bench.sets / "sightings" / name for name in examples])
+        videos = _look_back(settings, [bench.sets / "copies" / name for name in originals])
+        yield Row(
+            f"Looking back among {size:,} filler videos: for a picture; for a video",
+            "",
+            f"{pictures}; {videos}",
+        )
+
+
+def _look_back(settings: Settings, paths: Sequence[Path]) -> str:
+    with closing(Stores(settings)) as stores, closing(Banks(settings, stores)) as banks:
+        bank = banks.create("benchmark", f"benchmark {time.time()}").name
+        added = [banks.add.file("benchmark", bank, path, Label()).entry_id for path in paths]
+        started = time.perf_counter()
+        banks.settle()
+        took_s = (time.perf_counter() - started) / len(paths)
+        matched = [video_id for entry_id in added for video_id in banks.matched_videos(entry_id, limit=10**6)]
+        banks.remove("benchmark", bank)
+        banks.settle()
+    false = sum(video_id.startswith("filler") for video_id in matched)
+    return f"{took_s:.1f} s ({len(matched) - false} real videos and {false} fillers found)"
+
+
+def _ingest_s(bench: Bench, settings: Settings) -> float:
+    wall_s = measure([*RESIGHT, "ingest", *inputs.clips(bench), "--data", settings.data]).wall_s
+    with Library(settings) as library:
+        for video_id in list(library.video_ids()):
+            library.delete(video_id)
+    return wall_s
+
+
+def _fill(bench: Bench, count: int, folder: Path) -> None:
+    settings = Settings().embedded_in(folder)
+    pieces = list(footage.pieces(bench, ("instances", "subjects", "broadcasts"))) if count else []
+    things = objects.Population(objects.real_objects(bench)[0], count + 1).features(range(count + 1))
+    with closing(Stores(settings)) as stores, closing(Banks(settings, stores)) as banks:
+        screening, bank = Screening(settings, stores), banks.create("benchmark", "filler").name
+        for number in range(count):
+            entry_id, random = f"{number:024x}", np.random.default_rng(number)
+            kind = (KIND_COPY, KIND_SIGHTING, KIND_OBJECT)[number % 3]
+            if kind == KIND_COPY:
+                contents = _video(
+                    entry_id, [footage.collage(pieces, random) for _ in range(SLIDES)], stores.blobs
+                )
+            elif kind == KIND_SIGHTING:
+                contents = store_example(entry_id, _example(footage.collage(pieces, random)), stores.blobs)
+            else:
+                thing = next(things)
+                contents = Features(objects=thing.objects[:1], embeddings=thing.embeddings[:1])
+            entries.add(stores.catalog, "benchmark", Entry(entry_id=entry_id, bank=bank, kind=kind), contents)
+            screening.matcher(kind).index(entry_id, contents)
+            jobs.finish(
+                stores.catalog, jobs.take(stores.catalog, lease_s=1)
+            )  # there is nothing to look back at
+        stores.index().collections.settle()
+
+
+def _video(entry_id: str, slides: Sequence[footage.Piece], blobs: Blobs) -> Features:
+    frames = pack_frames(Frame(second + 0.5, 0, points) for second, (_, points) in enumerate(slides))
+    small = [cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA) for grey, _ in slides]
+    strip, path = (
+        pack_thumbnails([each for each in small for _ in range(STRIP_RATE)]),
+        f"{entry_folder(entry_id)}/all",
+    )
+    blobs.write(path, frames + strip)
+    piece = StripPiece(blob=path, offset=len(frames), size=len(strip))
+    return Features(
+        media=Media(duration_s=SLIDES, width=distractors.WIDTH, height=distractors.HEIGHT, strip=[piece]),
+        shots=[Shot(end_s=SLIDES)],
+        chunks=[Chunk(end_s=SLIDES, blob=path, size=len(frames))],
+    )
+
+
+def _example(piece: footage.Piece) -> Example:
+    """With a collage's own points, of which it has as many as a real example has at all its sizes."""
+    grey, points = piece
+    looks = points, points.inverted(), points.mirrored()
+    descriptors = np.concatenate([look.descriptors for look in looks])
+    return Example(
+        cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR),
+        (grey, 255 - grey, cv2.flip(grey, 1)),
+        np.concatenate([look.points for look in looks]),
+        np.arange(len(looks)).repeat(len(points)),
+        np.tile(np.arange(len(points)), len(looks)),
+        descriptors,
+        *vocabulary().near_words(descriptors, PROBES),
+        np.tile(cosines(points.descriptors, vocabulary().background).max(1), len(looks)),
+    )
