@@ -56,7 +56,7 @@ def page_times(folders: Sequence[Path], turns: int = TURNS) -> dict[str, list[fl
 def _console_on(folder: Path) -> Iterator[httpx.Client]:
     any_port = {group: {"port": 0} for group in ("api", "console", "monitoring")}
     with (
-        serving(Settings(**any_port).embedded_in(folder.resolve()), console.serving) as addresses,
+        serving(Settings(**any_port).embedded_in(folder.resolve(strict=True)), console.serving) as addresses,
         httpx.Client(base_url=addresses.console, trust_env=False, timeout=60) as site,
     ):
         yield site

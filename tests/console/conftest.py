@@ -1,4 +1,4 @@
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
@@ -8,12 +8,14 @@ from tests.console.site import ANY_PORT, running
 
 
 @pytest.fixture
-def start(settings):
-    """Start a console on the test's data, with some settings changed."""
+def start(settings, monkeypatch):
+    """Start a server on the test's data, with some settings changed."""
+    # Its metrics endpoint takes half a second to stop.
+    monkeypatch.setattr("resight.api.serving.serve_monitoring", lambda *_, **__: nullcontext())
     with ExitStack() as consoles:
 
         def start(**more):
-            ports = {group: ANY_PORT | more.pop(group, {}) for group in ("api", "console", "monitoring")}
+            ports = {group: ANY_PORT | more.pop(group, {}) for group in ("api", "console")}
             given = Settings(data=settings.data, catalog=settings.catalog, **ports, **more)
             return consoles.enter_context(running(given))
 

@@ -1,6 +1,7 @@
 import re
 
 from resight.console.app import make_app
+from tests import sightings
 
 RIGHTS = {
     "review": {"moderate"},
@@ -50,3 +51,13 @@ def test_only_a_moderator_is_shown_matches_with_private_videos(site):
     assert site.get(match).status_code == 404
     site.act_as(site.token("ana", "moderate"))
     assert "secret" in site.page(match).text
+
+
+def test_only_a_moderators_search_finds_private_videos(site_with_frames):
+    site = site_with_frames
+    site.upload("secret", sightings.video(True), private="on")
+    for right, finds_it in (("read", False), ("moderate", True)):
+        site.act_as(site.token(right, right))
+        assert (
+            "secret" in site.submit("/search", files={"file": ("a.png", sightings.png())}).text
+        ) == finds_it

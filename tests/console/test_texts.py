@@ -5,7 +5,7 @@ import pytest
 
 from tests.console.site import Page
 
-AWKWARD = ['<i x="1">&amp;\'</i>{{ 7*7 }}', "../a/b?c=d&e#f%2F+ é\\", "=1+1"]
+AWKWARD = ['=1+<i x="1">&amp;\'</i>{{ 7*7 }}', "../a/b?c=d&e#f%2F+ é\\"]
 
 
 @pytest.mark.parametrize("text", AWKWARD)

@@ -17,4 +17,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.getElementById("show-keys")?.addEventListener("click", () => document.getElementById("keys").showModal());
-document.querySelector(".cases [aria-current]")?.scrollIntoView({ block: "nearest" });
+
+// The open case stays in view in its list.
+const open = document.querySelector(".cases .row[aria-current]");
+open?.closest(".cases").scrollTo(0, open.offsetTop - innerHeight / 2);
