@@ -30,7 +30,7 @@ class IndexingSettings(Group):
     """HNSW's m. More finds more of the true neighbours, and costs 8 bytes a point each."""
     build_beam: int = Field(default=100, ge=4)
     """HNSW's ef_construct. More makes a better graph, more slowly."""
-    query_beam: PositiveInt = 128
+    query_beam: PositiveInt = 100
     """HNSW's ef. More finds more of the true neighbours, more slowly."""
     oversampling: float = Field(default=1.5, ge=1)
     """How many times the hits that a query wants are found by 8-bit vectors, then ranked by the true ones."""

@@ -9,6 +9,8 @@ import qdrant_edge as edge
 
 from resight.storage.index.models import Json
 
+_ON_DEMAND = edge.Memory.Cold
+"""Else opening a shard reads it a page at a time, which takes minutes from a disk and holds the GIL."""
 _ONE_INDEXED_SEGMENT = edge.EdgeOptimizersConfig(
     indexing_threshold=1, default_segment_number=1, max_segment_size=2**40
 )
@@ -78,11 +80,11 @@ def _with_enums(params: Json) -> Json:
 
 
 def _graph(**params: Any) -> edge.HnswIndexConfig:
-    return edge.HnswIndexConfig(max_indexing_threads=1, **params)
+    return edge.HnswIndexConfig(max_indexing_threads=1, memory=_ON_DEMAND, **params)
 
 
 def _scalar(scalar: Json) -> edge.ScalarQuantizationConfig:
-    return edge.ScalarQuantizationConfig(**_with_enums(scalar))
+    return edge.ScalarQuantizationConfig(**_with_enums(scalar) | {"memory": _ON_DEMAND})
 
 
 def _search(quantization: Json, **rest: Any) -> edge.SearchParams:
