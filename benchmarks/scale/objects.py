@@ -23,11 +23,14 @@ from resight.evaluation.sets import read_truth
 from resight.models.arrays import Array
 from resight.storage.catalog import results, schema
 from resight.storage.catalog.copies import copy_id
+from resight.storage.catalog.moderation import tables
 from resight.storage.catalog.results import MajorObject, ObjectKey
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Box, Embedding, Features, Media, Object, Shot, Tracklet
 from resight.v1.match_pb2 import Copy
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_REVIEW, Verdict
 from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import STATUS_DONE
 
 A_VIDEO = 10
 THING_STEP, VIEW_STEP = 0.7, 0.45
@@ -35,7 +38,8 @@ THING_STEP, VIEW_STEP = 0.7, 0.45
 RANK = 256
 POPULARITY, MOST_VIEWS = 3.2, 100
 """How often a thing is seen follows Zipf's law. A video then has some 16 matches."""
-COPY_EVERY = 20
+COPY_EVERY, REVIEW_EVERY = 20, 2
+"""The review queue fills a page even in the smallest library."""
 BATCH = 200
 
 
@@ -160,6 +164,7 @@ def _rows(
     own = video.upload.video_id
     kept = Features(media=video.media, shots=video.shots, objects=video.objects)
     yield schema.videos, video_row(number)
+    yield tables.verdicts, verdict_row(number)
     yield schema.analyses, {"video_id": own, "features": kept.SerializeToString()}
     for found, embedding, thing in zip(video.objects, video.embeddings, things, strict=True):
         ours = {"video_id": own, "object_id": found.object_id, "label": found.label}
@@ -183,6 +188,14 @@ def _rows(
             pair = {"video_id": one, "other_video_id": other, "match_id": copy.match_id}
             yield schema.copies, pair | {"score": 1, "whole_sides": 2, "copy": copy.SerializeToString()}
             yield schema.copy_groups, {"video_id": one, "earliest_id": earliest}
+
+
+def verdict_row(number: int) -> dict[str, Any]:
+    is_open, at = number % REVIEW_EVERY == 0, video_row(number)["arrived_at"].timestamp()
+    action = ACTION_REVIEW if is_open else ACTION_ALLOW
+    verdict = Verdict(video_id=video_id(number), action=action, status=STATUS_DONE, open=is_open, version=1)
+    times = {"opened_at": at if is_open else None, "changed_at": at}
+    return {"video_id": verdict.video_id, "action": action, "verdict": verdict.SerializeToString()} | times
 
 
 def _hash(*parts: object) -> str:

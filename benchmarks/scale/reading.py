@@ -12,8 +12,8 @@ from benchmarks.scale.filling import video_id
 from benchmarks.scale.objects import library_of
 from benchmarks.scale.serving import PATIENT_S, free_port, seconds_of, serving, warm
 
-COMMANDS = ("show {id}", "matches {id}", "matches {id} --top 10", "doctor")
-PAGES = ("", "videos", "videos?status=failed", "video?id={id}", "pipeline", "audit")
+COMMANDS = ("show {id}", "matches {id}", "matches {id} --top 10", "verdicts {id}", "bank list", "doctor")
+PAGES = ("", "videos", "videos?status=failed", "video?id={id}", "review", "banks", "pipeline", "audit")
 COMMAND_TURNS, PAGE_TURNS = 3, 30
 
 
