@@ -2,11 +2,14 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from sqlalchemy import event
 
+from resight import Library
 from resight.operations import names
 from resight.operations.related import related_videos
-from resight.storage.catalog import browsing, chunks, listing, recommendations, results, schema, scopes
+from resight.storage.catalog import browsing, chunks, listing, recommendations, results, schema, scopes, twins
+from resight.storage.catalog.moderation import cases
 from resight.storage.catalog.objects import current_majors
 from resight.storage.catalog.recommendations import START
 from resight.storage.catalog.results import ObjectKey
@@ -36,6 +39,9 @@ LOOKUPS = {
     ),
     "all chunks, again": lambda catalog: scopes.count_chunks(catalog, Scope(include_private=False), 10),
     "shortlist": lambda catalog: chunks.current(catalog, ["7"], *Scope(include_private=False).on_chunks()),
+    "same bytes": lambda catalog: twins.analysis_with(catalog, "new"),
+    "verdict": lambda catalog: cases.of_video(catalog, "7"),
+    "verdicts": lambda catalog: cases.page(catalog, "7", 10),
     "newest": lambda catalog: browsing.newest(catalog, (FIRST + timedelta(days=1), ""), 10),
     "by prefix": lambda catalog: browsing.by_id(catalog, "", 10, STATUS_DONE, "77"),
     "failures": lambda catalog: browsing.count_with_status(catalog, STATUS_FAILED, 1000),
@@ -53,6 +59,7 @@ def rows_of(number):
     yield schema.major_objects, key | {"object_id": own, "label": "", "embeddings": b""}
     place = {"start_s": 0, "end_s": 1, "blob": "", "offset": 0, "size": 0}
     yield schema.chunks, key | place | {"chunk_id": own, "keyframes": b""}
+    yield schema.outlines, {"video_id": own, "shots": b""}
     pair = {"match_id": own, "score": number / VIDEOS, "other_video_id": str(number + 1)}
     objects = dict.fromkeys(("object_id", "label", "other_object_id", "other_label"), "")
     yield schema.matches, pair | objects | {"video_id": own}
@@ -88,17 +95,37 @@ def work_of(catalog, lookup):
     return sum(work)
 
 
-@on_both_catalogs
-def test_no_lookup_reads_a_whole_table(stores, monkeypatch):
-    monkeypatch.setattr(scopes, "RECOUNT_S", float("inf"))
+@pytest.fixture
+def catalog(stores):
     catalog = stores.catalog
     with catalog.writing() as connection:
         for rows in zip(*map(rows_of, range(VIDEOS)), strict=True):
             connection.execute(rows[0][0].insert(), [row for _, row in rows])
         if not catalog.is_sqlite:
             connection.exec_driver_sql("ANALYZE")  # as autovacuum would
+    return catalog
+
+
+@on_both_catalogs
+def test_no_lookup_reads_a_whole_table(catalog, stores, monkeypatch):
+    monkeypatch.setattr(scopes, "RECOUNT_S", float("inf"))
     related = GetRelatedVideosRequest(video_id="7", omit_thumbnails=True)
     lookups = LOOKUPS | {"related": lambda _: related_videos(related, stores)}
     work = {name: work_of(catalog, lookup) for name, lookup in lookups.items()}
     assert {name: done for name, done in work.items() if done > VIDEOS / 20} == {}
     assert work_of(catalog, listing.count) > VIDEOS / 20
+
+
+def test_sqlite_reads_no_whole_table_for_an_upload_or_a_deletion(catalog, settings, fake_vision, tmp_path):
+    """It keeps no statistics, and so can take an index by status for a selective one."""
+    work, path = [], tmp_path / "new.mp4"
+    path.write_text("cat")
+    with Library(settings) as library:
+
+        @event.listens_for(library._stores.catalog._engine, "checkout")
+        def count(driver, *_):
+            driver.set_progress_handler(lambda: work.append(1), 10)
+
+        library.ingest(path)
+        library.delete(str(path))
+    assert 0 < len(work) < VIDEOS / 20

@@ -1,23 +1,21 @@
 """Videos as users are told of them. A deleted video is never among them."""
 
 from collections.abc import Collection
-from datetime import UTC
 from typing import Any
 
-from sqlalchemy import Row, and_, func, select
+from sqlalchemy import Row, func, select
 
 from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.results import ObjectKey
 from resight.storage.catalog.schema import analyses, major_objects, videos
+from resight.storage.catalog.videos import EXISTS, in_utc
 from resight.v1.analysis_pb2 import Features
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_UNSPECIFIED, Status, Video
 
 SAMPLE = 20
 
-EXISTS = and_(videos.c.status != STATUS_UNSPECIFIED, videos.c.status != STATUS_DELETED)
-"""A row may also stand for a deletion, or for a visibility that came before its video."""
 MAY_BE_NAMED = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE) & videos.c.withheld.is_not(True)
 """Holds of the videos that another video's recommendations may name."""
 
@@ -91,7 +89,7 @@ def revisions_with_points(catalog: Catalog, video_ids: Collection[str]) -> dict[
 
 
 def _video(row: Row[Any], **found: Any) -> Video:
-    at = row.uploaded_at
+    at: Any = row.uploaded_at and in_utc(row.uploaded_at)  # protobuf takes a datetime; its stubs do not
     return Video(
         video_id=row.video_id,
         status=row.status,
@@ -99,7 +97,7 @@ def _video(row: Row[Any], **found: Any) -> Video:
         uri=row.uri,
         revision=row.newest_revision,
         uploader_id=row.uploader_id,
-        uploaded_at=at and at.replace(tzinfo=at.tzinfo or UTC),  # SQLite keeps no zone
+        uploaded_at=at,
         visibility=row.visibility,
         **found,
     )

@@ -27,9 +27,6 @@ from resight.v1.analysis_pb2 import Embedding, Features
 from resight.v1.match_pb2 import Matches, ObjectMatch
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
 
-IDS_PER_QUERY = 5000
-"""Well under the number of parameters that SQLite and PostgreSQL accept."""
-
 _MATCH_FIELDS = [column.name for column in matches.columns if column.name != "video_id"]
 
 

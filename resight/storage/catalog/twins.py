@@ -14,7 +14,8 @@ def analysis_with(catalog: Catalog, sha256: str) -> Features | None:
         select(videos.c.video_id, videos.c.revision, analyses.c.features)
         .join(analyses, analyses.c.video_id == videos.c.video_id)
         .join(outlines, outlines.c.video_id == videos.c.video_id)
-        .where(videos.c.sha256 == sha256, videos.c.status == STATUS_DONE)
+        # The sum keeps SQLite off the index by status, which would lead it through every finished video.
+        .where(videos.c.sha256 == sha256, videos.c.status + 0 == STATUS_DONE)
     )
     with catalog.reading() as connection:
         twin = connection.execute(query.limit(1)).one_or_none()

@@ -45,7 +45,8 @@ class Record:
 _RECORDS = select(*(videos.c[field.name] for field in fields(Record))).order_by(videos.c.video_id)
 # A row has no status while a description waits for its upload.
 _KNOWN = videos.c.status != STATUS_UNSPECIFIED
-_PRESENT = _KNOWN & (videos.c.status != STATUS_DELETED)
+EXISTS = _KNOWN & (videos.c.status != STATUS_DELETED)
+"""Holds of the rows that users are told of."""
 
 
 def first_seen(table: FromClause) -> ColumnElement[datetime]:
@@ -66,11 +67,11 @@ def record_of(catalog: Catalog, video_id: str) -> Record | None:
 
 
 def records_at(catalog: Catalog, uri: str) -> list[Record]:
-    return _records(catalog, videos.c.uri == uri, _PRESENT)
+    return _records(catalog, videos.c.uri == uri, EXISTS)
 
 
 def records_with(catalog: Catalog, sha256: str) -> list[Record]:
-    return _records(catalog, videos.c.sha256 == sha256, _PRESENT)
+    return _records(catalog, videos.c.sha256 == sha256, EXISTS)
 
 
 def lock(connection: Connection, video_ids: set[str]) -> dict[str, Record]:
@@ -81,7 +82,7 @@ def lock(connection: Connection, video_ids: set[str]) -> dict[str, Record]:
 
 def all_ids(catalog: Catalog) -> Iterator[str]:
     """In order, a page at a time, with no transaction left open between pages."""
-    first_page = select(videos.c.video_id).where(_PRESENT).order_by(videos.c.video_id).limit(PAGE)
+    first_page = select(videos.c.video_id).where(EXISTS).order_by(videos.c.video_id).limit(PAGE)
     query = first_page
     while True:
         with catalog.reading() as connection:

@@ -84,7 +84,8 @@ def _graph(**params: Any) -> edge.HnswIndexConfig:
 
 
 def _scalar(scalar: Json) -> edge.ScalarQuantizationConfig:
-    return edge.ScalarQuantizationConfig(**_with_enums(scalar) | {"memory": _ON_DEMAND})
+    params: Json = _with_enums(scalar) | {"memory": _ON_DEMAND}
+    return edge.ScalarQuantizationConfig(**params)
 
 
 def _search(quantization: Json, **rest: Any) -> edge.SearchParams:
