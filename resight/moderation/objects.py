@@ -100,7 +100,7 @@ class ObjectMatcher:
 
     def _entries_like(self, major: MajorObject, likeness: Likeness) -> dict[str, Features]:
         def if_near(entry_id: str) -> Features | None:
-            contents = entries.contents_of(self._stores.catalog, entry_id, matching=True)
+            contents = entries.matching_contents(self._stores.catalog, [entry_id]).get(entry_id)
             return contents if contents and self._is_near(self._entry(entry_id, contents), likeness) else None
 
         asks = [

@@ -51,7 +51,7 @@ class Upkeep:
 
             while left := jobs.unfinished(catalog, [entry_id]):
                 tell(left[entry_id])
-                if job := jobs.take(catalog, self._lease_s, [entry_id]):
+                if job := jobs.take(catalog, self._lease_s, entry_id):
                     self._do(job, tell)
                 elif self._stopping.wait(WAIT_S):  # another process has it
                     return

@@ -1,7 +1,6 @@
 """Entries that are videos, matched as copies."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
 
 from resight.copies.candidates import Hit, Lookup, indexed_vector
 from resight.copies.check import find_copies
@@ -12,6 +11,7 @@ from resight.moderation.matching import Match, Ranking, Tick, share_after
 from resight.search import vocabulary
 from resight.search.terms import SparseVector
 from resight.settings import Settings
+from resight.settings.copies import CopySettings
 from resight.storage.catalog import chunks, groups, outlines, videos
 from resight.storage.catalog.fellows import fellows_of
 from resight.storage.catalog.moderation import entries
@@ -32,6 +32,8 @@ class VideoMatcher:
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings, self._stores = settings.copies, stores
+        fewer = settings.copies.candidates.model_copy(update=settings.moderation.videos.model_dump())
+        self._for_uploads = settings.copies.model_copy(update={"candidates": fewer})
         self._index = EntryIndex(stores.index().collections, "videos", f"vocabulary {vocabulary.VERSION}")
 
     def index(self, entry_id: str, contents: Features) -> None:
@@ -85,7 +87,7 @@ class VideoMatcher:
             ]
 
         def search(within: Sequence[str]) -> Iterator[Match]:
-            for copy in self._all_copies(footage, ask, open_video, known, within):
+            for copy in _all_copies(footage, ask, open_video, known, within, self._settings):
                 yield Match(
                     copy.other_video_id, revisions[copy.other_video_id], _evidence(copy.reversed(entry_id))
                 )
@@ -100,39 +102,41 @@ class VideoMatcher:
 
     def _among_entries(self, video: Features, known: set[str], within: Sequence[str] = ()) -> Iterator[Copy]:
         catalog, blobs = self._stores.catalog, self._stores.blobs
-        contents_of = cache(partial(entries.contents_of, catalog, matching=True))
+        read: dict[str, Features] = {}
 
-        def open_entry(entry_id: str) -> Footage | None:
-            return (contents := contents_of(entry_id)) and footage_of(contents, blobs)
+        def open_entry(entry_id: str) -> Footage:
+            return footage_of(read[entry_id], blobs)
 
         def ask(query: SparseVector, count: int, only: Sequence[str]) -> list[Hit]:
-            hits = []
-            for hit in self._index.best(query, count, only):
-                chunk = (contents := contents_of(hit.entry_id)) and contents.chunks[hit.part]
+            best, hits = self._index.best(query, count, only), []
+            read.update(entries.matching_contents(catalog, {hit.entry_id for hit in best} - read.keys()))
+            for hit in best:
+                chunk = read[hit.entry_id].chunks[hit.part] if hit.entry_id in read else None
                 hits.append(Hit(hit.entry_id, chunk.start_s, chunk.end_s, hit.score) if chunk else _GONE)
             return hits
 
-        return self._all_copies(footage_of(video, blobs), ask, open_entry, known, within)
+        return _all_copies(footage_of(video, blobs), ask, open_entry, known, within, self._for_uploads)
 
-    def _all_copies(
-        self,
-        footage: Footage,
-        ask: Lookup,
-        open_other: Callable[[str], Footage | None],
-        known: set[str],
-        within: Sequence[str],
-    ) -> Iterator[Copy]:
-        """One check finds only a few for each moment. So check again without those, until none is new."""
-        rankings: dict[tuple[int, tuple[str, ...]], Ranking[Hit]] = {}
 
-        def lookup(query: SparseVector, count: int, only: Sequence[str]) -> Sequence[Hit]:
-            fresh = Ranking(lambda limit: ask(query, limit, only or within))
-            ranking = rankings.setdefault((hash(query.terms.tobytes()), tuple(only)), fresh)
-            return ranking.best(count, lambda hit: hit is not _GONE and hit.video_id not in known)
+def _all_copies(
+    footage: Footage,
+    ask: Lookup,
+    open_other: Callable[[str], Footage | None],
+    known: set[str],
+    within: Sequence[str],
+    settings: CopySettings,
+) -> Iterator[Copy]:
+    """One check finds only a few for each moment. So check again without those, until none is new."""
+    rankings: dict[tuple[int, tuple[str, ...]], Ranking[Hit]] = {}
 
-        while found := find_copies(footage, lookup, open_other, self._settings, discount_common=False):
-            known.update(copy.other_video_id for copy in found)
-            yield from found
+    def lookup(query: SparseVector, count: int, only: Sequence[str]) -> Sequence[Hit]:
+        fresh = Ranking(lambda limit: ask(query, limit, only or within))
+        ranking = rankings.setdefault((hash(query.terms.tobytes()), tuple(only)), fresh)
+        return ranking.best(count, lambda hit: hit is not _GONE and hit.video_id not in known)
+
+    while found := find_copies(footage, lookup, open_other, settings, discount_common=False):
+        known.update(copy.other_video_id for copy in found)
+        yield from found
 
 
 def _evidence(copy: Copy) -> Evidence:

@@ -13,12 +13,19 @@ class FloodSettings(Group):
     window_s: PositiveFloat = 3600
 
 
+class BankedVideoSettings(Group):
+    """As in `copies.candidates`. Fewer do here, since an entry that matches gives up its place."""
+
+    hits: PositiveInt = 4
+    rare_hits: PositiveInt = 1
+
+
 class PictureSettings(Group):
     """These bound the work for each second of an upload, however many pictures the banks hold."""
 
     compare_all: PositiveInt = 32
     """So many are each compared with every chunk, at a millisecond each. Among more, the index chooses."""
-    hits: PositiveInt = 8
+    hits: PositiveInt = 4
     """Pictures that the index proposes for each chunk. More finds fainter things, and reads more pictures."""
     turned_hits: PositiveInt = 2
     """The same among pictures that would have to be turned."""
@@ -30,6 +37,7 @@ class PictureSettings(Group):
 
 class ModerationSettings(Group):
     flood: FloodSettings = FloodSettings()
+    videos: BankedVideoSettings = BankedVideoSettings()
     pictures: PictureSettings = PictureSettings()
     objects: PositiveInt = 8
     """Entries that the index proposes for each look of an object. More finds one behind look-alikes."""

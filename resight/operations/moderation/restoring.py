@@ -29,7 +29,7 @@ def restore_entries(
                 contents.embeddings.extend(embed(contents, [object_id])[object_id])
                 entries.set_contents(catalog, entry_id, contents)
                 upkeep.settle([entry_id])
-            elif entries.contents_of(catalog, entry_id, matching=True):
+            elif entries.matching_contents(catalog, [entry_id]):
                 upkeep.screening.matcher(kind).index(entry_id, contents)
         after = page[-1][0]
         yield after, len(page)

@@ -1,12 +1,13 @@
 """The entries of banks."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select, true
 
 from resight.storage.catalog import audit
+from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation import banks, jobs
 from resight.storage.catalog.moderation.jobs import MATCHING, Job
@@ -27,6 +28,10 @@ IS_MATCHING = entries.c.state.in_(MATCHING)
 _TOLD = ("entry_id", "bank", "kind", "name", "reason", "external_id", "confirmed", "duration_s", "label")
 _MATCHES = select(func.count()).where(evidence.c.entry_id == entries.c.entry_id).scalar_subquery()
 _ENTRIES = select(entries, _MATCHES.label("matches")).order_by(entries.c.entry_id)
+_CONTENTS = select(entry_contents).where(entry_contents.c.entry_id.in_(IDS))
+_MATCHING_CONTENTS = _CONTENTS.join(entries, entries.c.entry_id == entry_contents.c.entry_id).where(
+    IS_MATCHING
+)
 
 
 def add(catalog: Catalog, actor: str, entry: Entry, contents: Features) -> bool:
@@ -56,9 +61,8 @@ def add(catalog: Catalog, actor: str, entry: Entry, contents: Features) -> bool:
         if entry.confirmed:
             changed += _confirm(connection, this)
         if changed:
-            said = {
-                name: str(getattr(entry, name)) for name in ("name", "reason", "external_id", "confirmed")
-            }
+            said = {name: getattr(entry, name) for name in ("name", "reason", "external_id")}
+            said["confirmed"] = str(entry.confirmed).lower()
             audit.add(connection, actor, "entry.add", entry.entry_id, bank=entry.bank, **said)
         return True
 
@@ -132,14 +136,15 @@ def with_bytes(catalog: Catalog, sha256: str) -> list[str]:
     return _ids(catalog, entries.c.sha256 == sha256)
 
 
-def contents_of(catalog: Catalog, entry_id: str, *, matching: bool = False) -> Features | None:
-    """None if there is no such entry or, with `matching`, if it is not being matched."""
-    query = select(entry_contents.c.features).where(entry_contents.c.entry_id == entry_id)
-    if matching:
-        query = query.where(entries.c.entry_id == entry_id, entries.c.entry_id == entry_contents.c.entry_id)
-    with catalog.reading() as connection:
-        stored = connection.scalar(query.where(IS_MATCHING) if matching else query)
-    return None if stored is None else Features.FromString(stored)
+def contents_of(catalog: Catalog, entry_id: str) -> Features | None:
+    """In whatever state it is."""
+    return next((Features.FromString(row.features) for row in rows_for(catalog, _CONTENTS, [entry_id])), None)
+
+
+def matching_contents(catalog: Catalog, entry_ids: Iterable[str]) -> dict[str, Features]:
+    """Of those of some entries that are being matched."""
+    rows = rows_for(catalog, _MATCHING_CONTENTS, entry_ids)
+    return {row.entry_id: Features.FromString(row.features) for row in rows}
 
 
 def set_contents(catalog: Catalog, entry_id: str, contents: Features) -> None:

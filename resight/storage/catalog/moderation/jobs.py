@@ -11,12 +11,15 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
+from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.moderation.tables import entries
 from resight.v1.moderation_pb2 import ENTRY_STATE_ENABLED, ENTRY_STATE_HELD, EntryState, Kind
 
 MATCHING = (ENTRY_STATE_ENABLED, ENTRY_STATE_HELD)
 """The states in which an entry is matched."""
+_UNFINISHED = select(entries.c.entry_id, entries.c.progress).where(entries.c.due_at.is_not(None))
+_UNFINISHED_AMONG = _UNFINISHED.where(entries.c.entry_id.in_(IDS))
 _AT_ONCE = 0.0
 """As a time due, it goes before every look back: undoing a mistake must not wait behind a bulk import."""
 
@@ -54,10 +57,10 @@ def schedule(connection: Connection, which: ColumnElement[bool], **values: Any) 
     return changed
 
 
-def take(catalog: Catalog, lease_s: float, among: Collection[str] | None = None) -> Job | None:
+def take(catalog: Catalog, lease_s: float, only: str | None = None) -> Job | None:
     now, job = time.time(), entries.c
     free = select(job.entry_id, job.kind, job.state, job.changes, job.must_look_back).where(job.due_at <= now)
-    free = (free if among is None else free.where(job.entry_id.in_(among))).order_by(job.due_at).limit(1)
+    free = (free if only is None else free.where(job.entry_id == only)).order_by(job.due_at).limit(1)
     with catalog.reading() as connection:  # most calls find none, and need no turn at writing
         if connection.execute(free).first() is None:
             return None
@@ -95,10 +98,10 @@ def finish(catalog: Catalog, job: Job) -> None:
 
 def unfinished(catalog: Catalog, among: Collection[str] | None = None) -> dict[str, float]:
     """Each entry's progress."""
-    query = select(entries.c.entry_id, entries.c.progress).where(entries.c.due_at.is_not(None))
+    if among is not None:
+        return {row.entry_id: row.progress for row in rows_for(catalog, _UNFINISHED_AMONG, among)}
     with catalog.reading() as connection:
-        rows = connection.execute(query if among is None else query.where(entries.c.entry_id.in_(among)))
-        return {row.entry_id: row.progress for row in rows}
+        return {row.entry_id: row.progress for row in connection.execute(_UNFINISHED)}
 
 
 def count(catalog: Catalog) -> int:
