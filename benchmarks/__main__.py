@@ -1,8 +1,7 @@
-"""Runs the benchmark, prints its figures beside their goals, and writes them into docs/speed.md."""
+"""Runs the benchmark, prints its figures beside their goals, and writes them into the docs."""
 
 import argparse
 import pkgutil
-import re
 import sys
 import time
 import traceback
@@ -13,7 +12,7 @@ from platformdirs import user_cache_path
 
 from benchmarks.measuring import Bench, Row
 
-PAGE = Path(__file__).parent.parent / "docs/speed.md"
+DOCS = Path(__file__).parent.parent / "docs"
 
 PARTS = {
     "speed": "speed:against_the_stack",
@@ -35,6 +34,7 @@ PARTS = {
     "bank-viral": "banks.verdicts:viral",
     "bank-cost": "banks.cost:many_entries",
     "look-back": "banks.cost:looking_back",
+    "budget": "budget:rows",  # last, since it leaves this process set up as a worker
 }
 """Each part's function. It is imported only when it is run, so that no other part's needs get in the way."""
 
@@ -46,14 +46,15 @@ def table(rows: Sequence[Row]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def with_rows(page: str, part: str, rows: Sequence[Row]) -> str:
-    """The page, with a table of the rows between the part's markers."""
+def publish(part: str, rows: Sequence[Row], docs: Path = DOCS) -> None:
+    """Put a table of the rows between the part's markers, on whichever page has them."""
     opening, closing = f"<!-- {part} -->\n", f"<!-- /{part} -->"
-    written = f"{opening}\n{table(rows)}\n{closing}"
-    page, found = re.subn(f"{opening}.*?{closing}", lambda _: written, page, flags=re.DOTALL)
-    if not found:
-        raise LookupError(f"{PAGE} has no markers for {part}")
-    return page
+    for page in docs.glob("*.md"):
+        before, _, rest = page.read_text("utf-8").partition(opening)
+        if closing in rest:
+            page.write_text(f"{before}{opening}\n{table(rows)}\n{rest[rest.index(closing) :]}", "utf-8")
+            return
+    raise LookupError(f"no page in {docs} has markers for {part}")
 
 
 def main() -> int:
@@ -74,7 +75,7 @@ def main() -> int:
                 rows.append(row)
                 print(f"{part}: {row.name}: {row.measured}", file=sys.stderr)
             if not bench.trial:
-                PAGE.write_text(with_rows(PAGE.read_text("utf-8"), part, rows[before:]), "utf-8")
+                publish(part, rows[before:])
         except Exception:  # the other parts may have taken an hour
             traceback.print_exc()
             failed.append(part)

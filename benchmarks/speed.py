@@ -1,16 +1,13 @@
 """Times whole runs of `resight ingest`, start-up included."""
 
 import sys
-import time
-from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import av
-
 from benchmarks import inputs
+from benchmarks.budget import floor_milliseconds
 from benchmarks.measuring import RESIGHT, Bench, Row, gigabytes, ingest, measure
 from resight.settings.cores import available_cores
 
@@ -92,11 +89,6 @@ def _beside_the_floor(name: str, path: Path, videos: Sequence[Path]) -> Row:
 
 
 def _speeds(rate: float, videos: Sequence[Path]) -> str:
-    """The floor is the CPU time of decoding every frame on one thread, as if spread evenly over the cores."""
-    started = time.process_time()
-    for video in videos:
-        with av.open(video) as container:
-            container.streams.video[0].thread_count = 1
-            deque(container.decode(video=0), maxlen=0)
-    floor_s = (time.process_time() - started) / available_cores()
-    return f"**{rate:.1f}×** real time; decoding alone {inputs.duration_s(videos) / floor_s:.0f}×"
+    """The floor is the CPU time of decoding every frame, as if spread evenly over the cores."""
+    floor = available_cores() * 1000 / floor_milliseconds(videos)
+    return f"**{rate:.1f}×** real time; decoding alone {floor:.0f}×"
