@@ -21,7 +21,7 @@ from benchmarks.measuring import Row, ingest
 from resight import ResightError, Settings
 from resight.models import batched
 from resight.models.arrays import Array, Picture, Runner, on_host
-from resight.models.compiler import BLUEPRINTS
+from resight.models.compiler.conversion import blueprint_of
 from resight.models.compiler.precision import disagreement
 from resight.models.detector import STAGES
 from resight.models.recipe import Recipe
@@ -43,7 +43,7 @@ def eager(recipe: Recipe, device: torch.device) -> dict[str, Runner]:
     def run(module: torch.nn.Module, *inputs: Array) -> tuple[torch.Tensor, ...]:
         return tuple(module(*(torch.as_tensor(each).to(device) for each in inputs)))
 
-    parts = BLUEPRINTS[recipe.kind](recipe).parts
+    parts = blueprint_of(recipe).parts
     return {name: partial(run, part.module.to(device)) for name, part in parts.items()}
 
 

@@ -72,10 +72,10 @@ def gpu() -> torch.device:
 
 
 def load(recipe: Recipe, batch: int, device: torch.device) -> tuple[dict[str, BatchedNetwork], Description]:
-    from resight.models.compiler import BLUEPRINTS  # seconds, which a machine without a GPU is spared
+    from resight.models.compiler.conversion import blueprint_of  # slow, so not before a GPU is found
 
     try:
-        blueprint = BLUEPRINTS[recipe.kind](recipe)
+        blueprint = blueprint_of(recipe)
     except (OSError, ValueError) as error:
         raise ModelError(f"Could not prepare the {recipe.kind} {recipe.source}: {error}") from error
     parts = {name: BatchedNetwork(part.module, batch, device) for name, part in blueprint.parts.items()}

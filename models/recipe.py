@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import platformdirs
 from pydantic import BaseModel
@@ -18,6 +18,8 @@ PINNED_REVISIONS = {
 
 _GRAPH_VERSION = 4
 """Raise it whenever the compiler's output changes, so that old builds are not used."""
+
+Int8Layers: TypeAlias = Literal["convolutions", "matrices"]
 
 
 @dataclass(frozen=True)

@@ -89,23 +89,28 @@ def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Run
 
 
 def _compile(recipe: Recipe, folder: Path) -> None:
-    """In a child, so that torch's memory is given back; under one lock, so that compilers take turns."""
+    """In children, so that torch's memory is given back; under one lock, so that compilers take turns."""
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.parent / "compiler.lock"):
         if (folder / MANIFEST).exists():
             return
         logger.info("Downloading %s and compiling it for this processor. This happens once.", recipe.source)
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", "resight.models.compiler"],
-            input=pickle.dumps((recipe, folder)),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            env=os.environ | IMPORT_PATH,
-            check=False,
-        )
+        for step in "convert", "quantise":
+            _run_compiler(step, recipe, folder)
+    for name, build in Manifest.model_validate_json((folder / MANIFEST).read_bytes()).parts.items():
+        logger.info("Its %s runs in %s, within %.3f of torch.", name, build.precision, build.error)
+
+
+def _run_compiler(step: str, recipe: Recipe, folder: Path) -> None:
+    child = subprocess.run(
+        [sys.executable, "-P", "-m", "resight.models.compiler", step],
+        input=pickle.dumps((recipe, folder)),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env=os.environ | IMPORT_PATH,
+        check=False,
+    )
     if child.returncode:
         lines = child.stderr.decode(errors="replace").strip().splitlines()
         cause = lines[-1] if lines and child.returncode > 0 else f"stopped by signal {-child.returncode}"
         raise ModelError(f"Could not prepare the {recipe.kind} {recipe.source}: {cause}")
-    for name, build in Manifest.model_validate_json((folder / MANIFEST).read_bytes()).parts.items():
-        logger.info("Its %s runs in %s, within %.3f of torch.", name, build.precision, build.error)

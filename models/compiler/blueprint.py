@@ -3,12 +3,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import torch
 from torch import nn
 
-from resight.models.recipe import Description
+from resight.models.recipe import Description, Int8Layers
 from resight.models.samples import varied_pictures
 
 Inputs: TypeAlias = Callable[[int, int], list[tuple[torch.Tensor, ...]]]
@@ -19,7 +19,7 @@ Inputs: TypeAlias = Callable[[int, int], list[tuple[torch.Tensor, ...]]]
 class Part:
     module: nn.Module
     inputs: Inputs
-    int8: Literal["convolutions", "matrices"] | None = None
+    int8: Int8Layers | None = None
     """Which of its layers may be quantised."""
     free_axes: tuple[int, ...] = ()
     """The axes whose length may vary, in every input."""

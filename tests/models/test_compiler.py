@@ -7,6 +7,7 @@ from resight.detection.detections import select
 from resight.errors import ModelError
 from resight.models.compiler import precision
 from resight.models.compiler.blueprint import Part
+from resight.models.compiler.conversion import draft
 from resight.models.detector import Detector
 from resight.settings.vision import DetectionSettings, InferenceSettings
 from tests import networks
@@ -28,7 +29,7 @@ def compiled(offset, folder):
     torch.manual_seed(0)
     with torch.no_grad():
         part = Part(Offset(offset).eval(), lambda count, _: [(torch.randn(1, 16, 64),) for _ in range(count)])
-        return precision.build(part, folder / "part.xml", "int8")
+        return precision.build(draft(part, folder / "draft.xml"), folder / "part.xml", "int8")
 
 
 def test_a_precision_that_changes_the_results_gives_way_to_float32(tmp_path):

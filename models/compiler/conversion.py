@@ -1,0 +1,40 @@
+"""Converts torch networks for OpenVINO, with what is needed to quantise and check them without torch."""
+
+from pathlib import Path
+
+import openvino
+import torch
+
+from resight.models.compiler.blueprint import Blueprint, Part
+from resight.models.compiler.detectors import detector_blueprint
+from resight.models.compiler.embedders import embedder_blueprint
+from resight.models.compiler.precision import Draft
+from resight.models.recipe import Description, Recipe
+
+CALIBRATION_INPUTS = 21
+CHECK_INPUTS = 3
+
+
+def blueprint_of(recipe: Recipe) -> Blueprint:
+    return {"detector": detector_blueprint, "embedder": embedder_blueprint}[recipe.kind](recipe)
+
+
+def draft_network(recipe: Recipe, scratch: Path) -> tuple[dict[str, Draft], Description]:
+    blueprint = blueprint_of(recipe)
+    drafts = {name: draft(part, scratch / f"{name}.xml") for name, part in blueprint.parts.items()}
+    return drafts, blueprint.description
+
+
+def draft(part: Part, file: Path) -> Draft:
+    with torch.no_grad():
+        checks = part.inputs(CHECK_INPUTS, 1)
+        calibration = part.inputs(CALIBRATION_INPUTS, 0) if part.int8 else []
+        expected = [part.module(*inputs) for inputs in checks]
+        example, axes = checks[0], dict.fromkeys(part.free_axes, torch.export.Dim.DYNAMIC)
+        program = torch.export.export(part.module, example, dynamic_shapes=[axes] * len(example))
+        shapes = [[-1 if axis in axes else size for axis, size in enumerate(each.shape)] for each in example]
+        openvino.save_model(openvino.convert_model(program, input=shapes), file, compress_to_fp16=False)
+    arrays = (
+        [[tensor.numpy() for tensor in row] for row in rows] for rows in (calibration, checks, expected)
+    )
+    return Draft(file, part.int8, *arrays)
