@@ -31,11 +31,9 @@ def candidates(
         for one in ranked
         if one.score >= settings.least_score or (one is ranked[0] and one.size >= settings.large)
     ]
-    chosen = [
-        one
-        for one in ranked[: settings.candidates_a_shot]
-        if prominence(one) >= settings.least_share * prominence(ranked[0])
-    ]
+    is_glimpse = 0 < times_s[-1] - times_s[0] < settings.glimpse_s
+    most = settings.candidates_a_glimpse if is_glimpse else settings.candidates_a_shot
+    chosen = [one for one in ranked[:most] if prominence(one) >= settings.least_share * prominence(ranked[0])]
     scene = scene_tracklet(shot, times_s)
     central = [one for one in chosen if one.size >= settings.large and _is_central(one)]
     has_subject = sum(map(prominence, central)) >= settings.large * prominence(scene)

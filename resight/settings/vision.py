@@ -64,7 +64,7 @@ class DetectionSettings(Group):
     """A detector that transformers loads: a hub id, perhaps with `@revision`, or a folder."""
     anchor_stride: int = Field(default=4, ge=1)
     """The detector sees at least one in this many keyframes. Higher misses more brief appearances."""
-    anchor_gap_s: float = Field(default=2.0, gt=0)
+    anchor_gap_s: float = Field(default=4.0, gt=0)
     """It also sees one about this often, however few there are."""
     max_disagreement: float = Field(default=0.55, ge=0, le=1)
     """One minus the IoU of two keyframes' boxes, past which it looks between. Lower tracks more closely."""

@@ -27,7 +27,8 @@ def numbers_seen(lefts, folder, cores=2):
     for number, left in enumerate(lefts):
         jpeg = cv2.imencode(".jpg", np.full((16, 16, 3), round(255 * left), np.uint8))[1].tobytes()
         writer.add(Keyframe(number / 4, 0, jpeg))
-    detecting = Detecting(writer.finish(), blobs, ShadeDetector(), Settings(inference={"cores": cores}))
+    settings = Settings(inference={"cores": cores}, detection={"anchor_stride": 4})
+    detecting = Detecting(writer.finish(), blobs, ShadeDetector(), settings)
     return [seen.number for seen in detecting]
 
 

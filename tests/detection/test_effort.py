@@ -28,7 +28,7 @@ def test_anchors_hold_both_ends_of_every_shot_and_leave_no_long_run(steps):
 
 def test_close_keyframes_are_passed_over_and_sparse_ones_are_not():
     assert choose_anchors(np.arange(9) / 4, [0] * 9, SETTINGS) == [0, 4, 8]
-    assert choose_anchors(np.arange(4) * 2.04, [0] * 4, SETTINGS) == [0, 1, 2, 3]
+    assert choose_anchors(np.arange(4) * 4.04, [0] * 4, SETTINGS) == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(
