@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from resight.api.guard import Behaviour, Call, Methods
+from resight.api.guard import Call, Methods
 from resight.api.search import box_in
 from resight.api.streams import Streams
 from resight.operations import paging
-from resight.operations.access import Right
+from resight.operations.access import POLICY, STAFF
 from resight.operations.faults import RequestError
 from resight.operations.intake import received
-from resight.operations.moderation import Banks, Label
-from resight.operations.moderation.banks import Change
+from resight.operations.moderation import Banks, Change, Label
 from resight.settings import Settings
 from resight.v1 import moderation_service_pb2 as calls
 from resight.v1.moderation_pb2 import ACTION_REVIEW
@@ -25,18 +24,17 @@ _CHANGES: dict[int, Change] = {
 
 def methods(settings: Settings, banks: Banks, streams: Streams) -> Methods:
     answers = _Answers(settings, banks)
-    behaviours: dict[str, Behaviour] = {
-        "CreateBank": answers.create_bank,
-        "UpdateBank": answers.update_bank,
-        "RemoveBank": answers.remove_bank,
-        "ListBanks": answers.list_banks,
-        "AddEntry": answers.add_entry,
-        "StreamEntry": streams.taken_by(answers.stream_entry),
-        "GetEntry": answers.get_entry,
-        "ListEntries": answers.list_entries,
-        "ChangeEntries": answers.change_entries,
+    return {
+        "CreateBank": (POLICY, answers.create_bank),
+        "UpdateBank": (POLICY, answers.update_bank),
+        "RemoveBank": (POLICY, answers.remove_bank),
+        "ListBanks": (STAFF, answers.list_banks),
+        "AddEntry": (STAFF, answers.add_entry),
+        "StreamEntry": (STAFF, streams.taken_by(answers.stream_entry)),
+        "GetEntry": (STAFF, answers.get_entry),
+        "ListEntries": (STAFF, answers.list_entries),
+        "ChangeEntries": (STAFF, answers.change_entries),
     }
-    return {method: (Right.MODERATE, behaviour) for method, behaviour in behaviours.items()}
 
 
 class _Answers:
@@ -70,12 +68,8 @@ class _Answers:
         return calls.ListBanksResponse(banks=page, next_page_token=token)
 
     def add_entry(self, request: calls.AddEntryRequest, call: Call) -> calls.AddEntryResponse:
-        add, whose, label, box = (
-            self._banks.add,
-            (call.actor, request.bank),
-            _label(request.label),
-            box_in(request),
-        )
+        add, whose = self._banks.add, (call.actor, request.bank)
+        label, box = _label(request.label), box_in(request)
         match request.WhichOneof("example"):
             case "picture":
                 entry = add.picture(*whose, request.picture, label, box)
@@ -117,8 +111,10 @@ class _Answers:
             raise RequestError("give a change: enable, disable, confirm or remove")
         if not 0 < len(request.entries) <= paging.MAX_SIZE:
             raise RequestError(f"name from 1 to {paging.MAX_SIZE:,} entries")
-        named = {found for typed in request.entries for found in self._banks.find(request.bank, typed)}
-        changed = self._banks.change(call.actor, _CHANGES[request.change], request.bank, named)
+        change, named = _CHANGES[request.change], self._banks.find(request.bank, *request.entries)
+        changed = self._banks.change(
+            call.actor, change, request.bank, named, note=request.note, if_held=request.if_held
+        )
         return calls.ChangeEntriesResponse(entry_ids=changed)
 
 

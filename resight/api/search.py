@@ -9,7 +9,7 @@ import grpc
 
 from resight.api.guard import Call, Methods
 from resight.operations import names
-from resight.operations.access import Right
+from resight.operations.access import LOOKING, Right
 from resight.operations.faults import RequestError
 from resight.operations.names import checked_id
 from resight.operations.search import Searcher
@@ -34,7 +34,7 @@ WAITING_SHARE = 0.5
 
 
 def methods(settings: Settings, stores: Stores, searcher: Searcher, turns: SearchTurns) -> Methods:
-    return {"Search": (Right.READ | Right.MODERATE, _Search(settings, stores, searcher, turns))}
+    return {"Search": (LOOKING, _Search(settings, stores, searcher, turns))}
 
 
 class _Search:

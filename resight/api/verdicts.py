@@ -2,7 +2,7 @@
 
 from resight.api.guard import Call, Methods
 from resight.operations import paging
-from resight.operations.access import Right
+from resight.operations.access import LOOKING, STAFF, Right
 from resight.operations.audit import Audit
 from resight.operations.faults import RequestError
 from resight.operations.moderation import Banks, Holds, Verdicts
@@ -23,17 +23,16 @@ _VIEWS: dict[int, View] = {ACTION_ALLOW: "allow", ACTION_REVIEW: "review", ACTIO
 
 def methods(stores: Stores, banks: Banks) -> Methods:
     answers = _Answers(stores, banks)
-    looking, overseeing = Right.READ | Right.MODERATE, Right.MODERATE | Right.ADMIN
     return {
-        "GetVerdict": (looking, answers.get_verdict),
-        "BatchGetVerdicts": (looking, answers.batch_get_verdicts),
-        "ListVerdicts": (looking, answers.list_verdicts),
+        "GetVerdict": (LOOKING, answers.get_verdict),
+        "BatchGetVerdicts": (LOOKING, answers.batch_get_verdicts),
+        "ListVerdicts": (LOOKING, answers.list_verdicts),
         "GetReviewQueue": (Right.MODERATE, answers.get_review_queue),
         "Decide": (Right.MODERATE, answers.decide),
         "PlaceHold": (Right.ADMIN, answers.place_hold),
         "ReleaseHold": (Right.ADMIN, answers.release_hold),
-        "ListHolds": (overseeing, answers.list_holds),
-        "ListAuditRecords": (overseeing, answers.list_audit_records),
+        "ListHolds": (STAFF, answers.list_holds),
+        "ListAuditRecords": (STAFF, answers.list_audit_records),
     }
 
 

@@ -8,11 +8,10 @@ import typer
 
 from resight.cli import terminal, verdict_tables
 from resight.cli.commands import Commands
-from resight.cli.options import ActionWord, BoxText, Json, box_from
+from resight.cli.options import ActionWord, BoxText, Json, Note, box_from
 from resight.errors import ResightError
 from resight.operations.library import Library
-from resight.operations.moderation import Label
-from resight.operations.moderation.banks import Change
+from resight.operations.moderation import Change, Label
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
 
 bank = Commands("bank", "Lists of videos, pictures and objects that uploads are judged against.")
@@ -21,6 +20,9 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The bank's.")]
 Entries = Annotated[
     list[str] | None,
     typer.Argument(metavar="ENTRY", help="Its id, your own id for it, or its file's name. By default all."),
+]
+IfHeld = Annotated[
+    bool, typer.Option("--if-held", help="Decide the case of a flood, unless another moderator already has.")
 ]
 _ACTION_HELP = "What a match calls for. An allow bank excuses the footage that it holds."
 _TRIAL_HELP = "On trial, it records what it would have done, and does nothing."
@@ -125,9 +127,16 @@ def set_(
 
 
 @bank.add
-def disable(library: Library, name: Name, entries: Entries = None, as_json: Json = False) -> None:
+def disable(
+    library: Library,
+    name: Name,
+    entries: Entries = None,
+    if_held: IfHeld = False,
+    note: Note = "",
+    as_json: Json = False,
+) -> None:
     """Stop matching entries, and withdraw the verdicts that rested on them."""
-    _change(library, "disable", name, entries, as_json)
+    _change(library, "disable", name, entries, as_json, note, if_held)
 
 
 @bank.add
@@ -137,9 +146,16 @@ def enable(library: Library, name: Name, entries: Entries = None, as_json: Json 
 
 
 @bank.add
-def confirm(library: Library, name: Name, entries: Entries = None, as_json: Json = False) -> None:
+def confirm(
+    library: Library,
+    name: Name,
+    entries: Entries = None,
+    if_held: IfHeld = False,
+    note: Note = "",
+    as_json: Json = False,
+) -> None:
     """Vouch for entries. One that a flood has held acts in full again, and none is held from now on."""
-    _change(library, "confirm", name, entries, as_json)
+    _change(library, "confirm", name, entries, as_json, note, if_held)
 
 
 @bank.add
@@ -167,9 +183,17 @@ def resume(library: Library) -> None:
     terminal.tell("The verdicts agree with the banks.")
 
 
-def _change(library: Library, change: Change, name: str, entries: list[str] | None, as_json: bool) -> None:
+def _change(
+    library: Library,
+    change: Change,
+    name: str,
+    entries: list[str] | None,
+    as_json: bool,
+    note: str = "",
+    if_held: bool = False,
+) -> None:
     named = _named(library, name, entries)
-    library.banks.change(library.actor, change, name, named if entries else None)
+    library.banks.change(library.actor, change, name, named if entries else None, note=note, if_held=if_held)
     _settle(library, named)  # unchanged ones too, so that the same command finishes an interrupted one
     verdict_tables.print_entries(map(library.banks.entry, named), as_json, f"{name} has no entries.")
 
@@ -177,7 +201,7 @@ def _change(library: Library, change: Change, name: str, entries: list[str] | No
 def _named(library: Library, name: str, entries: list[str] | None) -> list[str]:
     if not entries:
         return [entry.entry_id for entry in library.banks.every_entry(name)]
-    return list(dict.fromkeys(found for typed in entries for found in library.banks.find(name, typed)))
+    return library.banks.find(name, *entries)
 
 
 def _settle(library: Library, entry_ids: Collection[str] | None) -> None:

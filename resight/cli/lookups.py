@@ -1,5 +1,6 @@
 """The commands that change nothing: show, matches and render."""
 
+from functools import partial
 from itertools import tee
 from pathlib import Path
 from typing import Annotated
@@ -35,10 +36,13 @@ def matches(
         int | None,
         typer.Option(min=1, max=MAX_TOP, metavar="K", help="Each major object's K best, confident or not."),
     ] = None,
+    withheld_too: Annotated[
+        bool, typer.Option("--all", help="Name private and flagged videos too, as no recommendation does.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """List the other videos that show the same objects, or the same footage."""
-    with answers(library, ids, lambda video_id: library.matches(video_id, top)) as found:
+    with answers(library, ids, partial(library.matches, top=top, withheld_too=withheld_too)) as found:
         if as_json:
             for each in found:
                 terminal.print_json(each)

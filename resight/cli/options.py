@@ -25,6 +25,7 @@ Set = Annotated[
 Preset = Annotated[
     str | None, typer.Option("--preset", metavar="NAME", help="Work on a video: fast, default or thorough.")
 ]
+Note = Annotated[str, typer.Option(metavar="TEXT", help="Why. The audit keeps it.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Lane = Annotated[str, typer.Option(metavar="NAME", help="The lane, such as backfill.")]
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="By default, every video.")]

@@ -1,5 +1,6 @@
 """The commands about verdicts: verdicts, decide and hold."""
 
+import shlex
 from enum import StrEnum
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from resight.cli import terminal, verdict_tables
 from resight.cli.each import answers
-from resight.cli.options import ActionWord, Ids, Json
+from resight.cli.options import ActionWord, Ids, Json, Note
 from resight.operations.library import Library
 from resight.operations.names import as_text
 from resight.operations.paging import by_key, every
@@ -18,9 +19,6 @@ from resight.v1.moderation_pb2 import Hold, Ruling
 class RulingWord(StrEnum):
     CONFIRM = "confirm"
     OVERTURN = "overturn"
-
-
-Note = Annotated[str, typer.Option(metavar="TEXT", help="Why. The audit keeps it.")]
 
 
 def verdicts(
@@ -43,11 +41,9 @@ def verdicts(
     verdict_tables.print_verdicts(
         every(lambda token, size: library.verdicts.page(view, token, size)), as_json
     )
-    if queue and (held := library.banks.held()):
-        for entry in held:
-            terminal.tell(
-                f"The entry {entry.entry_id} of {entry.bank} matched a flood: confirm or disable it."
-            )
+    for entry in library.banks.held() if queue else ():
+        case = shlex.join([entry.bank, entry.entry_id, "--if-held"])
+        terminal.tell(f"{entry.name} matched a flood. Run `resight bank confirm {case}`, or `disable`.")
 
 
 def decide(

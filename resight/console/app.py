@@ -20,7 +20,7 @@ from resight.console.pages import (
     videos,
 )
 from resight.console.services import Services
-from resight.operations.access import Right
+from resight.operations.access import LOOKING, POLICY, STAFF, Right
 from resight.v1.moderation_pb2 import ACTION_ALLOW
 
 PARTS = sessions, review, videos, matches, pictures, search, banks, entries, upload, pipeline, holds, audit
@@ -49,7 +49,7 @@ def make_app(services: Services) -> Flask:
     app.jinja_env.filters.update(wording.FILTERS)
     app.jinja_env.tests["unsettled"] = lambda entry: entry.HasField("progress")
     app.jinja_env.globals.update(
-        Right.__members__, LOOKING=sessions.LOOKING, STAFF=sessions.STAFF, ACTION_ALLOW=ACTION_ALLOW
+        Right.__members__, LOOKING=LOOKING, STAFF=STAFF, POLICY=POLICY, ACTION_ALLOW=ACTION_ALLOW
     )
     for helper in (sessions.may, wording.here, standing.verdict_of, standing.is_blurred, standing.may_reveal):
         app.add_template_global(helper)
@@ -59,4 +59,4 @@ def make_app(services: Services) -> Flask:
 def _home() -> ResponseReturnValue:
     if sessions.may(Right.MODERATE):
         return redirect(url_for("review.cases"))
-    return redirect(url_for("videos.listing" if sessions.may(sessions.LOOKING) else "pipeline.state"))
+    return redirect(url_for("videos.listing" if sessions.may(LOOKING) else "pipeline.state"))

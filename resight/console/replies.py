@@ -16,6 +16,7 @@ from resight.operations import faults
 logger = logging.getLogger(__name__)
 
 _STATUSES: dict[type[ResightError], HTTPStatus] = {
+    faults.NameTakenError: HTTPStatus.CONFLICT,
     faults.RequestError: HTTPStatus.BAD_REQUEST,
     VideoError: HTTPStatus.BAD_REQUEST,
     PictureError: HTTPStatus.BAD_REQUEST,
@@ -24,10 +25,10 @@ _STATUSES: dict[type[ResightError], HTTPStatus] = {
     UnknownVideoError: HTTPStatus.NOT_FOUND,
     faults.UnknownObjectError: HTTPStatus.NOT_FOUND,
     faults.UnknownBankError: HTTPStatus.NOT_FOUND,
-    faults.NameTakenError: HTTPStatus.CONFLICT,
     faults.OvertakenError: HTTPStatus.CONFLICT,
     faults.BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
 }
+_OPENING_WORDS = ("a", "an", "no", "the", "this", "that", "there", "too", "give")
 _TYPED = {"name": "Name", "id": "Id", "note": "Note", "reason": "Reason", "external_id": "Your own id"}
 
 
@@ -71,15 +72,5 @@ def _explain(error: Exception) -> tuple[HTTPStatus, str]:
 
 def sentence(cause: str) -> str:
     """A cause may begin with an id, whose case must stay."""
-    begins_with_word = cause.partition(" ")[0] in (
-        "a",
-        "an",
-        "no",
-        "the",
-        "this",
-        "that",
-        "there",
-        "too",
-        "give",
-    )
+    begins_with_word = cause.partition(" ")[0] in _OPENING_WORDS
     return (cause[0].upper() + cause[1:] if begins_with_word else cause) + "."

@@ -19,8 +19,6 @@ from resight.console.services import services
 from resight.operations.access import Caller, Right
 from resight.operations.faults import UnknownCallerError
 
-LOOKING = Right.READ | Right.MODERATE
-STAFF = Right.MODERATE | Right.ADMIN
 COOKIE = "resight"
 _SESSION_PATH = re.compile(r"/s/[0-9a-f]{16}(?=/)")
 _OWN_PAGE = re.compile(r"/([a-z][!-~]*)?")

@@ -6,8 +6,7 @@ from flask import g
 
 from resight.console import sessions
 from resight.console.services import services
-from resight.console.sessions import STAFF
-from resight.operations.access import Right
+from resight.operations.access import STAFF, Right
 from resight.v1.moderation_pb2 import ACTION_ALLOW, Verdict
 
 REVEALING = {"video": Right.MODERATE, "entry": STAFF, "hold": STAFF}

@@ -37,6 +37,13 @@ class Right(Flag):
 
 
 ANY_RIGHT = ~Right(0)
+# gRPC and the console both go by these. Any one of a set's rights is enough.
+LOOKING = Right.READ | Right.MODERATE
+"""To search, and to see verdicts."""
+STAFF = Right.MODERATE | Right.ADMIN
+"""To see banks, holds and the audit, and to add and change entries."""
+POLICY = Right.ADMIN
+"""To create, change and remove a bank, which sets what its entries do."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from resight.operations import names
 from resight.operations.discovery import PICTURE_SUFFIXES, VIDEO_SUFFIXES, discover
 from resight.operations.faults import OvertakenError, RequestError, UnknownObjectError
 from resight.operations.moderation import Banks, Label
+from resight.settings.cores import available_cores
 from resight.storage.catalog import Catalog
 from resight.v1.moderation_pb2 import Entry
 from resight.v1.moderation_service_pb2 import Addition
@@ -39,9 +41,17 @@ class Filling:
         if found.skipped:
             logger.info("Skipped %d hidden or other files, not named as videos or pictures.", found.skipped)
         add = self._banks.add.file
-        return self._fill(
-            {str(path): partial(add, *self._whose, path, self._label, box) for path in found.paths}
-        )
+        sources: dict[str, Callable[[], Entry]] = {}
+        # Videos stay in this thread, where an interruption reaches them.
+        ahead = ThreadPoolExecutor(available_cores(), "picture")
+        try:
+            for path in found.paths:
+                adding = partial(add, *self._whose, path, self._label, box)
+                is_picture = path.suffix.lower() in PICTURE_SUFFIXES - VIDEO_SUFFIXES
+                sources[str(path)] = ahead.submit(adding).result if is_picture else adding
+            return self._fill(sources)
+        finally:
+            ahead.shutdown(cancel_futures=True)
 
     def stored(
         self,

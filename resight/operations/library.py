@@ -20,11 +20,13 @@ from resight.operations.dismiss import dismiss
 from resight.operations.duplicates import duplicates
 from resight.operations.filling import Filling, Progress
 from resight.operations.ingest import ingest
+from resight.operations.matches import matches_of
 from resight.operations.moderation import Banks, Holds, Label, Verdicts
+from resight.operations.moderation.leftovers import clear_leftovers
 from resight.operations.tokens import Tokens
 from resight.pipeline import Pipeline, capacity
 from resight.settings import Settings, load_settings
-from resight.storage.catalog import listing, recommendations, results, revisions, videos
+from resight.storage.catalog import listing, revisions, videos
 from resight.storage.catalog.scopes import Scope
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import CopyGroup, Matches
@@ -112,25 +114,13 @@ class Library:
             raise names.unknown(video_id)
         return video
 
-    def matches(self, video_id: str, top: int | None = None) -> Matches:
+    def matches(self, video_id: str, top: int | None = None, *, withheld_too: bool = False) -> Matches:
         """A video's confident object matches and its copies, with older and newer videos, best first.
 
-        With `top`, the best candidates of each major object instead, that many, confident or not.
+        With `top`, the best candidates of each major object instead, that many, confident or not. Private
+        and flagged videos are named only `withheld_too`.
         """
-        record = self._find(video_id)
-        recorded = recommendations.matches_of(self._stores.catalog, record.video_id)
-        if recorded is None:
-            raise names.unknown(video_id)
-        if top is None:
-            return recorded
-        if top < 1:
-            raise ValueError(f"top must be at least 1, not {top}")
-        from resight.consumers.candidates import best_matches
-
-        majors = results.majors_of(self._stores.catalog, record.video_id)
-        recorded.ClearField("objects")
-        recorded.objects.extend(best_matches(majors, top, self.settings, self._stores))
-        return recorded
+        return matches_of(self._find(video_id).video_id, top, withheld_too, self.settings, self._stores)
 
     def duplicates(self) -> Iterator[CopyGroup]:
         """The groups of copies, each with its earliest video first, private videos included."""
@@ -266,6 +256,7 @@ class Library:
         """
         from resight.operations.compact import compact
 
+        clear_leftovers(self._stores)
         return compact(self.settings, self._stores)
 
     def render(self, video_id: str, output: StrPath, progress: Callable[[float], None] | None = None) -> None:

@@ -32,7 +32,7 @@ class _EntryChangeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EntryChan
     ENTRY_CHANGE_ENABLE: _EntryChange.ValueType  # 1
     ENTRY_CHANGE_DISABLE: _EntryChange.ValueType  # 2
     ENTRY_CHANGE_CONFIRM: _EntryChange.ValueType  # 3
-    """Vouches for it, which ends its hold and keeps it from another."""
+    """Vouches for it, which ends its hold and keeps it from another. A disabled entry is ABORTED."""
     ENTRY_CHANGE_REMOVE: _EntryChange.ValueType  # 4
 
 class EntryChange(_EntryChange, metaclass=_EntryChangeEnumTypeWrapper): ...
@@ -41,7 +41,7 @@ ENTRY_CHANGE_UNSPECIFIED: EntryChange.ValueType  # 0
 ENTRY_CHANGE_ENABLE: EntryChange.ValueType  # 1
 ENTRY_CHANGE_DISABLE: EntryChange.ValueType  # 2
 ENTRY_CHANGE_CONFIRM: EntryChange.ValueType  # 3
-"""Vouches for it, which ends its hold and keeps it from another."""
+"""Vouches for it, which ends its hold and keeps it from another. A disabled entry is ABORTED."""
 ENTRY_CHANGE_REMOVE: EntryChange.ValueType  # 4
 Global___EntryChange: _TypeAlias = EntryChange  # noqa: Y015
 
@@ -497,11 +497,19 @@ class ChangeEntriesRequest(_message.Message):
     BANK_FIELD_NUMBER: _builtins.int
     CHANGE_FIELD_NUMBER: _builtins.int
     ENTRIES_FIELD_NUMBER: _builtins.int
+    IF_HELD_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     bank: _builtins.str
     change: Global___EntryChange.ValueType
+    if_held: _builtins.bool
+    """Set it to decide the case of a flood. If another moderator came first, the call is then ABORTED."""
+    note: _builtins.str
+    """For the audit."""
     @_builtins.property
     def entries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """From 1 to 1,000, each an entry's id, external id or name. If one is unknown, none is changed."""
+        """From 1 to 1,000, each an entry's id, an external id, or a name that only one entry has.
+        If one is refused, none is changed.
+        """
 
     def __init__(
         self,
@@ -509,10 +517,12 @@ class ChangeEntriesRequest(_message.Message):
         bank: _builtins.str = ...,
         change: Global___EntryChange.ValueType = ...,
         entries: _abc.Iterable[_builtins.str] | None = ...,
+        if_held: _builtins.bool = ...,
+        note: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "change", b"change", "entries", b"entries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "change", b"change", "entries", b"entries", "if_held", b"if_held", "note", b"note"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -716,7 +726,7 @@ class GetReviewQueueResponse(_message.Message):
 
     @_builtins.property
     def held_entries(self) -> _containers.RepeatedCompositeFieldContainer[_moderation_pb2.Entry]:
-        """On the first page: up to 50 entries that matched a flood. Each is one case: confirm it, or disable it."""
+        """On the first page: up to 50 entries that matched a flood. Each is one case, for ChangeEntries.if_held."""
 
     def __init__(
         self,

@@ -27,8 +27,7 @@ if _version_not_supported:
 
 class ModerationServiceStub:
     """In every request, page_size is 100 by default and at most 1,000.
-    A change to a bank or an entry holds for new uploads when its call returns, and reaches earlier ones in the
-    background: an entry's `progress` is set until then.
+    A change to a bank or an entry reaches the verdicts in the background: an entry's `progress` is set until then.
     """
 
     def __init__(self, channel):
@@ -131,12 +130,11 @@ class ModerationServiceStub:
 
 class ModerationServiceServicer:
     """In every request, page_size is 100 by default and at most 1,000.
-    A change to a bank or an entry holds for new uploads when its call returns, and reaches earlier ones in the
-    background: an entry's `progress` is set until then.
+    A change to a bank or an entry reaches the verdicts in the background: an entry's `progress` is set until then.
     """
 
     def CreateBank(self, request, context):
-        """These nine need the moderate right. A name that is taken is ALREADY_EXISTS.
+        """These three need the admin right. A name that is taken is ALREADY_EXISTS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -156,7 +154,8 @@ class ModerationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListBanks(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """These six need the moderate or the admin right.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -355,8 +354,7 @@ def add_ModerationServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class ModerationService:
     """In every request, page_size is 100 by default and at most 1,000.
-    A change to a bank or an entry holds for new uploads when its call returns, and reaches earlier ones in the
-    background: an entry's `progress` is set until then.
+    A change to a bank or an entry reaches the verdicts in the background: an entry's `progress` is set until then.
     """
 
     @staticmethod

@@ -28,8 +28,7 @@ GRPC_VERSION: str
 
 class ModerationServiceStub:
     """In every request, page_size is 100 by default and at most 1,000.
-    A change to a bank or an entry holds for new uploads when its call returns, and reaches earlier ones in the
-    background: an entry's `progress` is set until then.
+    A change to a bank or an entry reaches the verdicts in the background: an entry's `progress` is set until then.
     """
 
     @_typing.overload
@@ -37,11 +36,12 @@ class ModerationServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ModerationServiceAsyncStub: ...
     CreateBank: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.CreateBankRequest, _moderation_service_pb2.CreateBankResponse]
-    """These nine need the moderate right. A name that is taken is ALREADY_EXISTS."""
+    """These three need the admin right. A name that is taken is ALREADY_EXISTS."""
     UpdateBank: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.UpdateBankRequest, _moderation_service_pb2.UpdateBankResponse]
     RemoveBank: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.RemoveBankRequest, _moderation_service_pb2.RemoveBankResponse]
     """With all its entries, and the verdicts that rested on them."""
     ListBanks: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.ListBanksRequest, _moderation_service_pb2.ListBanksResponse]
+    """These six need the moderate or the admin right."""
     AddEntry: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.AddEntryRequest, _moderation_service_pb2.AddEntryResponse]
     """The same content under the same external id is the same entry, and adding it again enables it."""
     StreamEntry: _grpc.StreamUnaryMultiCallable[_moderation_service_pb2.StreamEntryRequest, _moderation_service_pb2.StreamEntryResponse]
@@ -67,17 +67,17 @@ class ModerationServiceStub:
 @_typing.type_check_only
 class ModerationServiceAsyncStub(ModerationServiceStub):
     """In every request, page_size is 100 by default and at most 1,000.
-    A change to a bank or an entry holds for new uploads when its call returns, and reaches earlier ones in the
-    background: an entry's `progress` is set until then.
+    A change to a bank or an entry reaches the verdicts in the background: an entry's `progress` is set until then.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateBank: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.CreateBankRequest, _moderation_service_pb2.CreateBankResponse]  # type: ignore[assignment]
-    """These nine need the moderate right. A name that is taken is ALREADY_EXISTS."""
+    """These three need the admin right. A name that is taken is ALREADY_EXISTS."""
     UpdateBank: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.UpdateBankRequest, _moderation_service_pb2.UpdateBankResponse]  # type: ignore[assignment]
     RemoveBank: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.RemoveBankRequest, _moderation_service_pb2.RemoveBankResponse]  # type: ignore[assignment]
     """With all its entries, and the verdicts that rested on them."""
     ListBanks: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.ListBanksRequest, _moderation_service_pb2.ListBanksResponse]  # type: ignore[assignment]
+    """These six need the moderate or the admin right."""
     AddEntry: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.AddEntryRequest, _moderation_service_pb2.AddEntryResponse]  # type: ignore[assignment]
     """The same content under the same external id is the same entry, and adding it again enables it."""
     StreamEntry: _aio.StreamUnaryMultiCallable[_moderation_service_pb2.StreamEntryRequest, _moderation_service_pb2.StreamEntryResponse]  # type: ignore[assignment]
@@ -102,8 +102,7 @@ class ModerationServiceAsyncStub(ModerationServiceStub):
 
 class ModerationServiceServicer(metaclass=_abc_1.ABCMeta):
     """In every request, page_size is 100 by default and at most 1,000.
-    A change to a bank or an entry holds for new uploads when its call returns, and reaches earlier ones in the
-    background: an entry's `progress` is set until then.
+    A change to a bank or an entry reaches the verdicts in the background: an entry's `progress` is set until then.
     """
 
     @_abc_1.abstractmethod
@@ -112,7 +111,7 @@ class ModerationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _moderation_service_pb2.CreateBankRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_moderation_service_pb2.CreateBankResponse, _abc.Awaitable[_moderation_service_pb2.CreateBankResponse]]:
-        """These nine need the moderate right. A name that is taken is ALREADY_EXISTS."""
+        """These three need the admin right. A name that is taken is ALREADY_EXISTS."""
 
     @_abc_1.abstractmethod
     def UpdateBank(
@@ -134,7 +133,8 @@ class ModerationServiceServicer(metaclass=_abc_1.ABCMeta):
         self,
         request: _moderation_service_pb2.ListBanksRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_moderation_service_pb2.ListBanksResponse, _abc.Awaitable[_moderation_service_pb2.ListBanksResponse]]: ...
+    ) -> _typing.Union[_moderation_service_pb2.ListBanksResponse, _abc.Awaitable[_moderation_service_pb2.ListBanksResponse]]:
+        """These six need the moderate or the admin right."""
 
     @_abc_1.abstractmethod
     def AddEntry(

@@ -16,10 +16,10 @@ from tests.api.client import Client, refused
 OLD, NEW, MODERATOR, ADMIN = (word * 16 for word in "onma")
 TOKENS = {"read_tokens": [OLD, NEW], "moderate_tokens": [MODERATOR], "admin_tokens": [ADMIN]}
 RIGHTS = {
-    "admin": "SubmitVideo StreamVideo DeleteVideo PlaceHold ReleaseHold",
-    "moderate": "DismissMatches GetReviewQueue Decide CreateBank UpdateBank RemoveBank ListBanks "
-    "AddEntry StreamEntry GetEntry ListEntries ChangeEntries",
-    "moderate or admin": "ListHolds ListAuditRecords",
+    "admin": "SubmitVideo StreamVideo DeleteVideo PlaceHold ReleaseHold CreateBank UpdateBank RemoveBank",
+    "moderate": "DismissMatches GetReviewQueue Decide",
+    "moderate or admin": "ListHolds ListAuditRecords ListBanks AddEntry StreamEntry GetEntry ListEntries "
+    "ChangeEntries",
     "read or moderate": "GetVerdict BatchGetVerdicts ListVerdicts",
 }
 

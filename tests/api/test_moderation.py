@@ -91,6 +91,11 @@ def test_a_flood_shows_in_the_queue_and_in_the_metrics(serve, monkeypatch):
 
     wait_for(lambda: gauges() == [2, 1, 1], "the gauges", 10)
 
+    case = {"bank": "stolen", "entries": [queue.held_entries[0].entry_id], "if_held": True}
+    client.ChangeEntries(change=calls.ENTRY_CHANGE_CONFIRM, **case)
+    with refused("ABORTED", "anonymous has confirmed it"):
+        client.ChangeEntries(change=calls.ENTRY_CHANGE_DISABLE, **case)
+
 
 def test_banks_are_paged_and_mistakes_have_their_codes(client):
     names = ["<b>", "=1", "Zoë", "a"]
@@ -101,6 +106,7 @@ def test_banks_are_paged_and_mistakes_have_their_codes(client):
     for code, method, fields in (
         ("ALREADY_EXISTS", "CreateBank", {"name": "a"}),
         ("INVALID_ARGUMENT", "CreateBank", {"name": "b", "action": 9}),
+        ("INVALID_ARGUMENT", "CreateBank", {"name": "two\nlines"}),
         ("INVALID_ARGUMENT", "ListEntries", {"bank": "a", "page_token": "junk"}),
         ("INVALID_ARGUMENT", "AddEntry", {"bank": "a"}),
         ("INVALID_ARGUMENT", "AddEntry", {"bank": "a", "picture": b"junk"}),

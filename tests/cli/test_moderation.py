@@ -36,6 +36,11 @@ def test_an_object_is_banked_decided_held_and_withdrawn(quick):
     quick("bank", "set", "stolen", "--no-trial", "--action", "review")
     assert actions(quick, "--queue") == {"a.mp4": "REVIEW", "b.mp4": "REVIEW"}
     assert r"\x1b[2J" in quick("verdicts", "b.mp4").out
+    for top in (), ("--top", 1):
+        assert "b.mp4" not in quick("matches", "a.mp4", *top).out
+        [match] = quick.json("matches", "a.mp4", "--all", *top)[0]["objects"]
+        assert (match["other_video_id"], match["confident"]) == ("b.mp4", True)
+    assert "is not held" in quick("bank", "disable", "stolen", "K1", "--if-held", status=1).err
     [decided] = quick.json("decide", "b.mp4", "overturn", "--note", "Licensed")
     assert "already decided" in quick("decide", "b.mp4", "confirm", status=1).err
     quick("decide", "b.mp4", "overturn", "--version", decided["version"])

@@ -1,5 +1,6 @@
 import csv
 import json
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -46,3 +47,11 @@ def test_ids_and_names_stay_text_and_stay_reachable(site, bank_object, text):
     cells = {cell for row in csv.reader(site.get("/audit.csv").text.splitlines()) for cell in row}
     assert not any(cell.startswith("=") for cell in cells)
     assert cells & {text, f"'{text}"}
+
+
+@pytest.mark.parametrize("use", ["search", "bank"])
+def test_an_id_with_line_breaks_goes_with_a_drawn_box(site, use):
+    site.upload(video_id := "a\nb\rc", b"mug")
+    [address] = site.page("/video", id=video_id).all("form", "action", "/video/box")
+    onward = site.change(address.replace("search", use), {"at": "0", "box": "0, 0, 1, 1"})["go"]
+    assert parse_qs(urlsplit(onward).query) == {"id": [video_id], "at": ["0"], "box": ["0, 0, 1, 1"]}

@@ -1,6 +1,11 @@
+from io import BytesIO
+
+import numpy as np
 import pytest
+from PIL import Image
 
 from resight.operations.viewing.moments import View, matched_moment
+from resight.operations.viewing.stills import still
 from resight.v1.analysis_pb2 import Box, Features, Keyframe, Shot
 from resight.v1.match_pb2 import Segment
 
@@ -37,3 +42,14 @@ def test_boxes_are_interpolated_only_within_a_stretch():
 def test_a_stretch_between_keyframes_gets_the_nearest():
     assert matched_moment(video(0, 3), [Segment(start_s=2, end_s=2.5)], (), None).ours == View(3)
     assert matched_moment(Features(), [Segment(end_s=1)], (), None) is None
+
+
+def test_a_small_box_of_a_blurred_picture_shows_no_more_than_the_whole():
+    squares = (np.indices((480, 480)) // 6).sum(axis=0) % 2 * 255
+    Image.fromarray(squares.astype("u1")).save(jpeg := BytesIO(), "JPEG")
+    clear, blurred = (
+        np.std(Image.open(BytesIO(still(jpeg.getvalue(), 400, (0.5, 0.5, 0.05, 0.05), blurred))))
+        for blurred in (False, True)
+    )
+    assert clear > 100
+    assert blurred < 3

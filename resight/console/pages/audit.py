@@ -4,7 +4,7 @@ from flask import Blueprint, Response, render_template
 
 from resight.console import fields, sessions
 from resight.console.services import services
-from resight.console.sessions import STAFF
+from resight.operations.access import STAFF
 from resight.operations.audit import as_csv, as_json_lines
 
 LISTED = 50

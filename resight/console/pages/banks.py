@@ -5,8 +5,7 @@ from flask import Blueprint, Response, render_template, url_for
 from resight.console import fields, sessions
 from resight.console.replies import done
 from resight.console.services import services
-from resight.console.sessions import STAFF
-from resight.operations.access import Right
+from resight.operations.access import POLICY, STAFF
 from resight.operations.faults import UnknownBankError
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, ACTION_UNSPECIFIED, Action
 
@@ -23,7 +22,7 @@ def listing() -> str:
 
 
 @blueprint.post("/banks")
-@sessions.needs(Right.ADMIN)
+@sessions.needs(POLICY)
 def create() -> Response:
     actor, name = sessions.caller().name, fields.prose("name")
     bank = services().banks.create(actor, name, _action(), fields.is_ticked("trial"))
@@ -37,7 +36,7 @@ def one() -> str:
     bank = banks.get(fields.identifier("name"))
     if sought:
         try:
-            entries = list(map(banks.entry, banks.find(bank.name, sought)[:LISTED]))
+            entries = list(map(banks.entry, banks.find(bank.name, sought, namesakes=True)[:LISTED]))
         except UnknownBankError:
             entries = []
     else:
@@ -49,7 +48,7 @@ def one() -> str:
 
 
 @blueprint.post("/bank")
-@sessions.needs(Right.ADMIN)
+@sessions.needs(POLICY)
 def update() -> Response:
     actor, name = sessions.caller().name, fields.identifier("name")
     bank = services().banks.update(actor, name, _action(), fields.is_ticked("trial"))
@@ -57,7 +56,7 @@ def update() -> Response:
 
 
 @blueprint.post("/bank/remove")
-@sessions.needs(Right.ADMIN)
+@sessions.needs(POLICY)
 def remove() -> Response:
     name = fields.identifier("name")
     services().banks.remove(sessions.caller().name, name)

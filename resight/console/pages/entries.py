@@ -13,12 +13,11 @@ from resight.console import fields, sessions, standing
 from resight.console.files import name_of, receiving, scratch_folder
 from resight.console.replies import done
 from resight.console.services import services
-from resight.console.sessions import STAFF
 from resight.console.wording import counted
 from resight.errors import PictureError, VideoError
+from resight.operations.access import STAFF
 from resight.operations.faults import RequestError
-from resight.operations.moderation import Label
-from resight.operations.moderation.banks import Change
+from resight.operations.moderation import Change, Label
 from resight.operations.moderation.texts import MAX_NAME
 
 CHANGES: dict[Change, str] = {

@@ -6,8 +6,7 @@ from werkzeug.exceptions import NotFound
 from resight.console import fields, sessions
 from resight.console.replies import done
 from resight.console.services import services
-from resight.console.sessions import STAFF
-from resight.operations.access import Right
+from resight.operations.access import STAFF, Right
 from resight.operations.viewing.moments import box_at
 
 LISTED = 30

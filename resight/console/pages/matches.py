@@ -6,8 +6,7 @@ from werkzeug.exceptions import NotFound
 from resight.console import fields, sessions
 from resight.console.replies import done
 from resight.console.services import services
-from resight.console.sessions import LOOKING
-from resight.operations.access import Right
+from resight.operations.access import LOOKING, Right
 from resight.operations.dismiss import dismiss
 from resight.operations.viewing import moments
 from resight.v1.analysis_pb2 import Object

@@ -5,7 +5,7 @@ from werkzeug.exceptions import NotFound
 
 from resight.console import fields, sessions, standing
 from resight.console.services import services
-from resight.console.sessions import LOOKING
+from resight.operations.access import LOOKING
 from resight.operations.viewing.moments import View, best_view
 from resight.operations.viewing.stills import still
 from resight.search.pictures import Box

@@ -6,8 +6,8 @@ from flask import Blueprint, render_template
 
 from resight.console import sessions
 from resight.console.services import services
-from resight.console.sessions import LOOKING
 from resight.errors import StoreError
+from resight.operations.access import LOOKING
 from resight.operations.viewing.backlog import COUNTED_UP_TO, backlog, lags
 from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PENDING
 

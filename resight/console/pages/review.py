@@ -11,7 +11,6 @@ from resight.console.services import services
 from resight.console.wording import FILTERS
 from resight.operations.access import Right
 from resight.operations.faults import RequestError
-from resight.operations.moderation.floods import decide_flood
 from resight.operations.viewing.backlog import COUNTED_UP_TO
 from resight.operations.viewing.cases import evidence_moment
 from resight.storage.catalog.moderation.cases import View
@@ -75,8 +74,14 @@ def decide() -> Response:
 @sessions.needs(Right.MODERATE)
 def decide_entry() -> Response:
     entry, confirms = services().banks.entry(fields.identifier("entry")), _ruling() == RULING_CONFIRM
-    catalog, actor = services().stores.catalog, sessions.caller().name
-    decide_flood(catalog, actor, entry, "confirm" if confirms else "disable", fields.prose("note"))
+    services().banks.change(
+        sessions.caller().name,
+        "confirm" if confirms else "disable",
+        entry.bank,
+        [entry.entry_id],
+        note=fields.prose("note"),
+        if_held=True,
+    )
     return _move_on(f"{'Confirmed' if confirms else 'Disabled'} the entry {entry.name}.")
 
 

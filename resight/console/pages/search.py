@@ -7,9 +7,8 @@ from flask import Blueprint, render_template, request
 from resight.console import fields, guards, sessions, standing
 from resight.console.files import receiving
 from resight.console.services import services
-from resight.console.sessions import LOOKING
 from resight.errors import PictureError
-from resight.operations.access import Right
+from resight.operations.access import LOOKING, STAFF, Right
 from resight.operations.faults import BusyError, RequestError
 from resight.storage.catalog.scopes import Scope
 from resight.v1.search_pb2 import Sightings
@@ -63,5 +62,5 @@ def _page(found: Sightings | None, refusal: str = "") -> str:
         refusal=refusal,
         video_id=video_id,
         time_s=fields.number("at") or 0,
-        banks=services().banks.listed() if sessions.may(sessions.STAFF) else (),
+        banks=services().banks.listed() if sessions.may(STAFF) else (),
     )

@@ -10,9 +10,8 @@ from resight.console import fields, sessions
 from resight.console.files import name_of, receiving, size_of
 from resight.console.replies import done
 from resight.console.services import services
-from resight.console.sessions import LOOKING
 from resight.console.wording import counted
-from resight.operations.access import Right
+from resight.operations.access import LOOKING, Right
 from resight.operations.faults import RequestError
 from resight.operations.names import checked_id
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload

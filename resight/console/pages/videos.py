@@ -1,13 +1,14 @@
 """The list of videos, and a video's page."""
 
+from urllib.parse import urlencode
+
 from flask import Blueprint, Response, render_template, url_for
 from werkzeug.exceptions import NotFound
 
 from resight.console import fields, sessions, standing
 from resight.console.replies import done
 from resight.console.services import services
-from resight.console.sessions import LOOKING
-from resight.operations.access import Right
+from resight.operations.access import LOOKING, Right
 from resight.operations.viewing import moments
 from resight.storage.keyframes import nearest_keyframe
 from resight.v1.analysis_pb2 import Features
@@ -51,6 +52,14 @@ def one() -> str:
     return render_template(
         "video.html", video=video, analysis=analysis, matches=matches, hold=hold, **_contents(analysis)
     )
+
+
+@blueprint.post("/video/box/<any(search, bank):use>")
+@sessions.needs(LOOKING)
+def use_box(use: str) -> Response:
+    """Leads on to a page. A form that went straight there would hold the id, and alter its line breaks."""
+    part = {"id": fields.identifier(), "at": fields.text("at"), "box": fields.text("box")}
+    return done(f"{url_for('search.form' if use == 'search' else 'entries.form')}?{urlencode(part)}")
 
 
 @blueprint.post("/video/delete")

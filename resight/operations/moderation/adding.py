@@ -3,23 +3,23 @@
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from resight.errors import StoreError
 from resight.moderation.examples import store_example
 from resight.moderation.upkeep import Upkeep
 from resight.operations import names
-from resight.operations.faults import OvertakenError, RequestError, UnknownBankError
+from resight.operations.faults import OvertakenError, RequestError
 from resight.operations.moderation import new_entries
 from resight.operations.moderation.new_entries import Label
-from resight.operations.moderation.texts import MAX_NAME, MAX_NOTE, bank_name, checked_text
+from resight.operations.moderation.texts import MAX_NAME, MAX_NOTE, bank_name, checked_text, unknown_bank
 from resight.operations.names import checked_id
 from resight.operations.search import Searcher
 from resight.search.example import prepare
 from resight.search.pictures import Box, read_picture
 from resight.settings import Settings
 from resight.storage import files, keepsakes
-from resight.storage.catalog import listing, results, videos
+from resight.storage.catalog import results, videos
 from resight.storage.catalog.moderation import banks, entries
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
@@ -32,6 +32,7 @@ from resight.v1.moderation_pb2 import (
     Entry,
     Kind,
 )
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED
 from resight.video.decoder import Decoder
 
 
@@ -66,52 +67,32 @@ class Adding:
     def picture(self, actor: str, bank: str, data: bytes, label: Label, box: Box | None = None) -> Entry:
         settings = self._settings.search.example
         pixels = read_picture(data, settings, box)
-        return self._add(
-            actor,
-            bank,
-            KIND_SIGHTING,
-            _named(label, "picture"),
-            pixels.tobytes(),
-            lambda entry_id: store_example(entry_id, prepare(pixels, settings), self._stores.blobs),
-        )
+
+        def make(entry_id: str) -> Features:
+            return store_example(entry_id, prepare(pixels, settings), self._stores.blobs)
+
+        return self._add(actor, bank, KIND_SIGHTING, _named(label, "picture"), pixels.tobytes(), make)
 
     def moment(
         self, actor: str, bank: str, video_id: str, time_s: float, label: Label, box: Box | None = None
     ) -> Entry:
         """A picture from a stored video's keyframe."""
-        self._analysis(video_id)
+        self._stored(video_id)
         keyframe = self._examples.read_moment(video_id, time_s)
         return self.picture(actor, bank, keyframe, _named(label, names.of_moment(video_id, time_s)), box)
 
     def video(self, actor: str, bank: str, video_id: str, label: Label) -> Entry:
         """A stored video."""
-        analysis = self._analysis(video_id)
-        return self._add(
-            actor,
-            bank,
-            KIND_COPY,
-            _named(label, video_id),
-            analysis.media.sha256.encode(),
-            self._while_stored(
-                video_id,
-                lambda entry_id: new_entries.of_stored_video(entry_id, video_id, analysis, self._stores),
-            ),
-        )
+        video = self._stored(video_id)
+        make = partial(new_entries.of_stored_video, video, self._stores)
+        return self._add(actor, bank, KIND_COPY, _named(label, video_id), video.media.sha256.encode(), make)
 
     def object(self, actor: str, bank: str, video_id: str, object_id: str, label: Label) -> Entry:
         """A major object of a stored video."""
-        analysis, object_id = self._analysis(video_id), checked_text(object_id, "object_id", MAX_NAME)
-        return self._add(
-            actor,
-            bank,
-            KIND_OBJECT,
-            _named(label, video_id),
-            f"{analysis.media.sha256} {object_id}".encode(),
-            self._while_stored(
-                video_id,
-                lambda entry_id: new_entries.of_object(entry_id, video_id, analysis, object_id, self._stores),
-            ),
-        )
+        video, object_id = self._stored(video_id), checked_text(object_id, "object_id", MAX_NAME)
+        make = partial(new_entries.of_object, video, object_id, self._stores)
+        content = f"{video.media.sha256} {object_id}".encode()
+        return self._add(actor, bank, KIND_OBJECT, _named(label, video_id), content, make)
 
     def close(self) -> None:
         self._decoder.close()
@@ -125,58 +106,48 @@ class Adding:
         content: bytes,
         make: Callable[[str], Features],
     ) -> Entry:
-        """Blobs, catalog, index; the job then queries."""
-        catalog, bank = self._stores.catalog, bank_name(bank)
-        unknown = UnknownBankError(f"no bank has the name {bank}")
-        if (action := banks.action_of(catalog, bank)) is None:
-            raise unknown
+        """Blobs, catalog, index; the job then queries. `make` stores the contents of an entry of that id."""
+        catalog, entry = self._stores.catalog, self._described(bank, kind, label)
+        entry_id = entry.entry_id = new_entries.entry_id_for(entry.bank, entry.external_id, content)
+        if (earlier := entries.by_id(catalog, entry_id)) and earlier.state == ENTRY_STATE_REMOVED:
+            self._upkeep.settle([entry_id])
+        try:
+            kept = entries.contents_of(catalog, entry_id)
+            contents = kept or make(entry_id)
+            entry.duration_s = contents.media.duration_s
+            entry.label = contents.objects[0].label if contents.objects else ""
+            if not entries.add(catalog, actor, entry, contents, reused=kept is not None):
+                raise OvertakenError(f"the entry {entry.name}, or its bank, was removed meanwhile")
+        except OvertakenError:
+            if entries.by_id(catalog, entry_id) is None:
+                keepsakes.discard(self._stores.blobs, keepsakes.entry_folder(entry_id))
+            raise
+        self._upkeep.screening.matcher(kind).index(entry_id, contents)
+        return entries.by_id(catalog, entry_id) or entry
+
+    def _described(self, bank: str, kind: Kind.ValueType, label: Label) -> Entry:
+        if (action := banks.action_of(self._stores.catalog, bank_name(bank))) is None:
+            raise unknown_bank(bank)
         if action == ACTION_ALLOW and kind != KIND_COPY:
             raise RequestError(f"{bank} is an allow bank, which excuses footage, and so holds only videos")
-        entry = Entry(
-            bank=bank,
+        return Entry(
+            bank=bank_name(bank),
             kind=kind,
             name=checked_text(label.name, "an entry's name", MAX_NAME),
             reason=checked_text(label.reason, "the reason", MAX_NOTE),
             external_id=checked_text(label.external_id, "the external id", MAX_NAME),
             confirmed=label.confirmed,
         )
-        entry_id = entry.entry_id = new_entries.entry_id_for(bank, entry.external_id, content)
-        if (earlier := entries.by_id(catalog, entry_id)) and earlier.state == ENTRY_STATE_REMOVED:
-            self._upkeep.settle([entry_id])
 
-        contents = entries.contents_of(catalog, entry_id) or make(entry_id)
-        entry.duration_s = contents.media.duration_s
-        entry.label = contents.objects[0].label if contents.objects else ""
-        if not entries.add(catalog, actor, entry, contents):
-            keepsakes.discard(self._stores.blobs, keepsakes.entry_folder(entry_id))
-            raise unknown
-        self._upkeep.screening.matcher(kind).index(entry_id, contents)
-        return entries.by_id(catalog, entry_id) or entry
-
-    def _analysis(self, video_id: str) -> Features:
-        if listing.status_of(self._stores.catalog, checked_id(video_id)) is None:
+    def _stored(self, video_id: str) -> Features:
+        """A video's analysis, with its id and the revision that it had before that was read."""
+        record = videos.record_of(self._stores.catalog, checked_id(video_id))
+        if record is None or record.status in (STATUS_UNSPECIFIED, STATUS_DELETED):
             raise names.unknown(video_id)
         if not (analysis := results.analysis_of(self._stores.catalog, video_id)).keyframes:
             raise RequestError(f"{video_id} has no keyframes: it is pending, or it failed")
-        analysis.upload.video_id = video_id
+        analysis.upload.video_id, analysis.upload.revision = video_id, record.revision
         return analysis
-
-    def _while_stored(self, video_id: str, make: Callable[[str], Features]) -> Callable[[str], Features]:
-        """What is copied from a video is whole only if the video was not replaced or deleted meanwhile."""
-        before = videos.record_of(self._stores.catalog, video_id)
-
-        def guarded(entry_id: str) -> Features:
-            try:
-                contents = make(entry_id)
-                after = videos.record_of(self._stores.catalog, video_id)
-                if not (before and after and before.revision == after.revision):
-                    raise OvertakenError(f"{video_id} was replaced or deleted meanwhile")
-            except (StoreError, OvertakenError):
-                keepsakes.discard(self._stores.blobs, keepsakes.entry_folder(entry_id))
-                raise
-            return contents
-
-        return guarded
 
 
 def _named(label: Label, default: str) -> Label:

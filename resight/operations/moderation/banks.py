@@ -1,22 +1,26 @@
 """Banks and their entries."""
 
+import os
 import threading
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from resight.operations import names, paging
-from resight.operations.faults import NameTakenError, RequestError, UnknownBankError
-from resight.operations.moderation.texts import MAX_NAME, bank_name, checked_text
+from resight.operations.faults import NameTakenError, OvertakenError, RequestError, UnknownBankError
+from resight.operations.moderation.texts import MAX_NAME, MAX_NOTE, bank_name, checked_text, unknown_bank
 from resight.settings import Settings
-from resight.storage.catalog.moderation import banks, entries, evidence, jobs
+from resight.storage.catalog import audit
+from resight.storage.catalog.moderation import banks, changes, entries, evidence, jobs
+from resight.storage.catalog.moderation.changes import Change
 from resight.storage.keyframes import nearest_keyframe, read_keyframes
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ACTION_BLOCK,
     ACTION_REVIEW,
+    ENTRY_STATE_DISABLED,
+    ENTRY_STATE_HELD,
     KIND_OBJECT,
     Action,
     Bank,
@@ -27,8 +31,15 @@ if TYPE_CHECKING:
     from resight.moderation.upkeep import Upkeep
     from resight.operations.moderation.adding import Adding
 
-Change = Literal["enable", "disable", "confirm", "remove"]
 VIEW_SIDE = 640
+MAX_PATH = 4096
+_WAYS_TO_NAME: tuple[tuple[str, Callable[[str], str]], ...] = (
+    ("entry_id", str),
+    ("external_id", str),
+    ("name", str),
+    ("name", os.path.basename),
+)
+_PAST = {"entry.confirm": "confirmed", "entry.disable": "disabled", "entry.add": "added"}
 
 
 class Banks:
@@ -62,11 +73,11 @@ class Banks:
 
     def remove(self, actor: str, name: str) -> None:
         """With all its entries."""
-        banks.remove(self._catalog, actor, self.get(name).name)
+        banks.remove(self._catalog, actor, self._known(name))
 
     def get(self, name: str) -> Bank:
         if not (found := banks.listed(self._catalog, bank_name(name))):
-            raise UnknownBankError(f"no bank has the name {names.as_text(name)}")
+            raise unknown_bank(name)
         return found[0]
 
     def listed(self) -> list[Bank]:
@@ -86,7 +97,7 @@ class Banks:
 
     def entries(self, bank: str, after: str = "", limit: int = paging.DEFAULT_SIZE) -> list[Entry]:
         """In order of id."""
-        return entries.page(self._catalog, self.get(bank).name, after, limit)
+        return entries.page(self._catalog, self._known(bank), after, limit)
 
     def every_entry(self, bank: str) -> Iterator[Entry]:
         after = ""
@@ -94,19 +105,45 @@ class Banks:
             yield from page
             after = page[-1].entry_id
 
-    def find(self, bank: str, typed: str) -> list[str]:
-        """The ids of a bank's entries that have this id, this external id, or this name or file's name."""
-        name, text = self.get(bank).name, checked_text(typed, "an entry", 4096)
-        for spelling in filter(None, (text, Path(text).name)):
-            if found := entries.known_as(self._catalog, name, spelling):
-                return found
-        raise UnknownBankError(f"the bank {name} has no entry with the id or name {text}")
+    def find(self, bank: str, *typed: str, namesakes: bool = False) -> list[str]:
+        """The ids of a bank's entries that have these ids, external ids, names or files' names.
+
+        Files of different folders share names. So a name that several have is refused, unless `namesakes`.
+        """
+        bank, found = self._known(bank), dict[str, list[str]]()
+        texts = [checked_text(each, "an entry", MAX_PATH) for each in typed]
+        for field, spelling in _WAYS_TO_NAME:
+            wanted = {text: spelling(text) for text in texts if text not in found and spelling(text)}
+            known = entries.known_as(self._catalog, bank, field, set(wanted.values()))
+            for text in filter(lambda text: wanted[text] in known, wanted):
+                ids = found[text] = known[wanted[text]]
+                if field == "name" and len(ids) > 1 and not namesakes:
+                    raise RequestError(f"{len(ids):,} entries of {bank} are named {wanted[text]}: give an id")
+        if unknown := [text for text in texts if text not in found]:
+            raise UnknownBankError(f"the bank {bank} has no entry with the id or name {unknown[0]}")
+        return list(dict.fromkeys(entry_id for text in texts for entry_id in found[text]))
 
     def change(
-        self, actor: str, change: Change, bank: str, entry_ids: Collection[str] | None = None
+        self,
+        actor: str,
+        change: Change,
+        bank: str,
+        entry_ids: Collection[str] | None = None,
+        *,
+        note: str = "",
+        if_held: bool = False,
     ) -> list[str]:
-        """Change some entries of a bank, or all. Return the ids of those that were not so already."""
-        return entries.change(self._catalog, actor, change, self.get(bank).name, entry_ids)
+        """Change some entries of a bank, or all. Return the ids of those that were not so already.
+
+        `if_held` decides the case of a flood, which only the first to do so may. Then naming an entry that
+        is not held raises OvertakenError, and changes none. So does confirming one that is disabled.
+        """
+        states = (ENTRY_STATE_HELD,) if if_held else jobs.MATCHING if change == "confirm" else ()
+        note, bank = checked_text(note, "the note", MAX_NOTE), self._known(bank)
+        changed, unfit = changes.make(self._catalog, actor, change, bank, entry_ids, states, note)
+        if unfit:
+            raise OvertakenError(f"{self._news(unfit[0])}, so nothing was changed")
+        return changed
 
     def held(self, limit: int = paging.DEFAULT_SIZE) -> list[Entry]:
         """The entries that matched a flood. Each is one review case: confirm it, or disable it."""
@@ -144,6 +181,21 @@ class Banks:
     def close(self) -> None:
         if "add" in vars(self):
             self.add.close()
+
+    def _known(self, name: str) -> str:
+        """Unlike `get`, it counts no entries."""
+        if banks.action_of(self._catalog, bank_name(name)) is None:
+            raise unknown_bank(name)
+        return bank_name(name)
+
+    def _news(self, entry_id: str) -> str:
+        entry = self.entry(entry_id)
+        [last] = audit.read(
+            self._catalog, subject=entry_id, actor="", oldest_first=False, after=None, limit=1
+        )
+        state = "disabled" if entry.state == ENTRY_STATE_DISABLED else "not held"
+        did = _PAST.get(last.act, "changed")
+        return f"the entry {entry.name} is {state}: {last.actor} has {did} it"
 
     @cached_property
     def _upkeep(self) -> "Upkeep":

@@ -2,22 +2,24 @@
 
 import hashlib
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from resight.errors import VideoError
-from resight.operations.faults import UnknownObjectError
+from resight.operations.faults import OvertakenError, UnknownObjectError
 from resight.settings import Settings
 from resight.storage import keepsakes
 from resight.storage.blobs import Blobs
-from resight.storage.catalog import chunks, results
+from resight.storage.catalog import chunks, results, videos
 from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Chunk, Features, Keyframe, Object, Tracklet, Tracklets
 from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import STATUS_DELETED
 
 if TYPE_CHECKING:
     from resight.video.decoder import Decoder
@@ -75,17 +77,35 @@ def of_video_file(
     return contents
 
 
-def of_stored_video(entry_id: str, video_id: str, analysis: Features, stores: Stores) -> Features:
-    contents = Features(media=analysis.media, shots=analysis.shots, keyframes=analysis.keyframes)
-    for record in chunks.chunks_of(stores.catalog, video_id):
-        place = {name: getattr(record, name) for name in ("start_s", "end_s", "blob", "offset", "size")}
-        shot = next((each.shot for each in chunks.keyframes_of(stores.catalog, record.chunk_id)), 0)
-        contents.chunks.append(Chunk(shot=shot, **place))
-    keepsakes.keep(contents, stores.blobs, stores.blobs, keepsakes.entry_folder(entry_id))
+def of_stored_video(video: Features, stores: Stores, entry_id: str) -> Features:
+    contents = Features(media=video.media, shots=video.shots, keyframes=video.keyframes)
+    with _while_stored(video.upload, stores):
+        for record in chunks.chunks_of(stores.catalog, video.upload.video_id):
+            place = {name: getattr(record, name) for name in ("start_s", "end_s", "blob", "offset", "size")}
+            shot = next((each.shot for each in chunks.keyframes_of(stores.catalog, record.chunk_id)), 0)
+            contents.chunks.append(Chunk(shot=shot, **place))
+        keepsakes.keep(contents, stores.blobs, stores.blobs, keepsakes.entry_folder(entry_id))
     return contents
 
 
-def of_object(entry_id: str, video_id: str, analysis: Features, object_id: str, stores: Stores) -> Features:
+def of_object(video: Features, object_id: str, stores: Stores, entry_id: str) -> Features:
+    with _while_stored(video.upload, stores):
+        return _copy_object(video, object_id, stores, entry_id)
+
+
+@contextmanager
+def _while_stored(video: Upload, stores: Stores) -> Iterator[None]:
+    """What is copied from a video is whole only if the video was not replaced or deleted meanwhile."""
+    try:
+        yield
+    finally:
+        now = videos.record_of(stores.catalog, video.video_id)
+        if now is None or now.revision != video.revision or now.status == STATUS_DELETED:
+            raise OvertakenError(f"{video.video_id} was replaced or deleted meanwhile")
+
+
+def _copy_object(analysis: Features, object_id: str, stores: Stores, entry_id: str) -> Features:
+    video_id = analysis.upload.video_id
     majors = {major.key.object_id: major for major in results.majors_of(stores.catalog, video_id)}
     if object_id not in majors:
         raise UnknownObjectError(f"{video_id} has no major object with the id {object_id}")

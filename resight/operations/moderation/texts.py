@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from resight.operations.faults import RequestError
+from resight.operations.faults import RequestError, UnknownBankError
 from resight.operations.names import as_text
 
 MAX_NAME = 200
@@ -20,4 +20,10 @@ def bank_name(typed: str) -> str:
     """The same name however its accents were typed, and whatever space surrounds it."""
     if not (name := unicodedata.normalize("NFC", checked_text(typed, "a bank's name", MAX_NAME)).strip()):
         raise RequestError("a bank needs a name")
+    if len(name.splitlines()) > 1:
+        raise RequestError("a bank's name must be one line")
     return name
+
+
+def unknown_bank(typed: str) -> UnknownBankError:
+    return UnknownBankError(f"no bank has the name {as_text(typed)}")

@@ -13,16 +13,18 @@ BLURRED_SIDE = 24
 def still(jpeg: bytes, long_side: int, box: Box | None = None, blurred: bool = False) -> bytes:
     """A JPEG of a keyframe, or of the part under a box, that is never enlarged."""
     picture: Image.Image = Image.open(BytesIO(jpeg))
-    if box:
-        picture = picture.crop(_corners(box, *picture.size))
-    elif max(picture.size) <= long_side and not blurred:
+    if max(picture.size) <= long_side and not (box or blurred):
         return jpeg
-    picture.thumbnail((long_side, long_side))
-    if blurred:
+    if not box:
+        picture.thumbnail((long_side, long_side))  # which decodes no more than it needs
+    if blurred:  # before the crop, or small boxes would show it piece by piece
         size = picture.size
         picture.thumbnail((BLURRED_SIDE, BLURRED_SIDE))
         picture = picture.convert("RGB").filter(ImageFilter.GaussianBlur(1))
-        picture = picture.resize(size, Image.Resampling.BICUBIC)
+        picture = picture.resize(size, Image.Resampling.BILINEAR)
+    if box:
+        picture = picture.crop(_corners(box, *picture.size))
+        picture.thumbnail((long_side, long_side))
     encoded = BytesIO()
     picture.convert("RGB").save(encoded, "JPEG", quality=85)
     return encoded.getvalue()

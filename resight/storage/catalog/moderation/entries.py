@@ -1,21 +1,21 @@
 """The entries of banks."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select, true
+from sqlalchemy import ColumnElement, Row, func, select
 
 from resight.storage.catalog import audit
 from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation import banks, jobs
-from resight.storage.catalog.moderation.jobs import MATCHING, Job
+from resight.storage.catalog.moderation import banks, changes, jobs
+from resight.storage.catalog.moderation.jobs import IS_MATCHING, Job
 from resight.storage.catalog.moderation.tables import entries, entry_contents, evidence, excuses
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import (
     ENTRY_STATE_DISABLED,
-    ENTRY_STATE_ENABLED,
     ENTRY_STATE_HELD,
     ENTRY_STATE_REMOVED,
     KIND_OBJECT,
@@ -24,7 +24,6 @@ from resight.v1.moderation_pb2 import (
     Progress,
 )
 
-IS_MATCHING = entries.c.state.in_(MATCHING)
 _TOLD = ("entry_id", "bank", "kind", "name", "reason", "external_id", "confirmed", "duration_s", "label")
 _MATCHES = select(func.count()).where(evidence.c.entry_id == entries.c.entry_id).scalar_subquery()
 _ENTRIES = select(entries, _MATCHES.label("matches")).order_by(entries.c.entry_id)
@@ -34,8 +33,11 @@ _MATCHING_CONTENTS = _CONTENTS.join(entries, entries.c.entry_id == entry_content
 )
 
 
-def add(catalog: Catalog, actor: str, entry: Entry, contents: Features) -> bool:
-    """Add an entry, or enable it and take in what is said of it anew. Return False if its bank has gone."""
+def add(catalog: Catalog, actor: str, entry: Entry, contents: Features, reused: bool = False) -> bool:
+    """Add an entry, or enable it and take in what is said of it anew. `reused` contents are its stored ones.
+
+    Return False if its bank has gone, or a removal has taken its blobs or is about to.
+    """
     now = time.time()
     row = {name: getattr(entry, name) for name in _TOLD} | {
         "state": ENTRY_STATE_DISABLED,
@@ -50,32 +52,24 @@ def add(catalog: Catalog, actor: str, entry: Entry, contents: Features) -> bool:
     with catalog.writing() as connection:
         if not banks.keep(connection, entry.bank):
             return False
+        state = connection.scalar(select(entries.c.state).where(this).with_for_update())
+        if state == ENTRY_STATE_REMOVED or (reused and state is None):
+            return False
         connection.execute(insert_new(connection, entries), row)
         stored = {"entry_id": entry.entry_id, "features": contents.SerializeToString()}
         connection.execute(insert_new(connection, entry_contents), stored)
-        changed = _enable(connection, this)
+        changed = changes.enable(connection, this)
         if entry.reason:
             changed += jobs.schedule(
                 connection, this & (entries.c.reason != entry.reason), reason=entry.reason
             )
         if entry.confirmed:
-            changed += _confirm(connection, this)
+            changed += changes.confirm(connection, this)
         if changed:
             said = {name: getattr(entry, name) for name in ("name", "reason", "external_id")}
             said["confirmed"] = str(entry.confirmed).lower()
             audit.add(connection, actor, "entry.add", entry.entry_id, bank=entry.bank, **said)
         return True
-
-
-def change(catalog: Catalog, actor: str, act: str, bank: str, entry_ids: Collection[str] | None) -> list[str]:
-    """Enable, disable, confirm or remove some entries of a bank, or all. Return those that it changed."""
-    which = (entries.c.bank == bank) & (true() if entry_ids is None else entries.c.entry_id.in_(entry_ids))
-    acts = {"enable": _enable, "disable": _disable, "confirm": _confirm, "remove": _remove}
-    with catalog.writing() as connection:
-        changed = acts[act](connection, which & (entries.c.state != ENTRY_STATE_REMOVED))
-        for entry_id in changed:
-            audit.add(connection, actor, f"entry.{act}", entry_id, bank=bank)
-        return changed
 
 
 def erase(catalog: Catalog, job: Job) -> None:
@@ -106,14 +100,18 @@ def count_held(catalog: Catalog) -> int:
         ).scalar_one()
 
 
-def known_as(catalog: Catalog, bank: str, typed: str) -> list[str]:
-    """The entries of a bank that have this id or, failing that, this external id, or this name."""
+def known_as(catalog: Catalog, bank: str, field: str, texts: Iterable[str]) -> dict[str, list[str]]:
+    """For each of some texts, the entries of a bank that have it in that field, if any do."""
+    column, found = entries.c[field], defaultdict(list)
+    query = select(column.label("text"), entries.c.entry_id).where(entries.c.bank == bank, column.in_(IDS))
+    for text, entry_id in rows_for(catalog, query, texts):
+        found[text].append(entry_id)
+    return dict(found)
+
+
+def all_ids(catalog: Catalog) -> list[str]:
     with catalog.reading() as connection:
-        for column in entries.c.entry_id, entries.c.external_id, entries.c.name:
-            query = select(entries.c.entry_id).where(entries.c.bank == bank, column == typed)
-            if found := list(connection.scalars(query)):
-                return found
-    return []
+        return list(connection.scalars(select(entries.c.entry_id)))
 
 
 def of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int | None = None) -> list[str]:
@@ -152,26 +150,6 @@ def set_contents(catalog: Catalog, entry_id: str, contents: Features) -> None:
     with catalog.writing() as connection:
         connection.execute(this.values(features=contents.SerializeToString()))
         jobs.schedule(connection, (entries.c.entry_id == entry_id) & IS_MATCHING, must_look_back=True)
-
-
-def _enable(connection: Connection, which: ColumnElement[bool]) -> list[str]:
-    disabled = which & (entries.c.state == ENTRY_STATE_DISABLED)
-    return jobs.schedule(connection, disabled, state=ENTRY_STATE_ENABLED, must_look_back=True)
-
-
-def _disable(connection: Connection, which: ColumnElement[bool]) -> list[str]:
-    return jobs.schedule(connection, which & IS_MATCHING, state=ENTRY_STATE_DISABLED, must_look_back=False)
-
-
-def _remove(connection: Connection, which: ColumnElement[bool]) -> list[str]:
-    return jobs.schedule(connection, which, state=ENTRY_STATE_REMOVED, must_look_back=False)
-
-
-def _confirm(connection: Connection, which: ColumnElement[bool]) -> list[str]:
-    confirmed = jobs.lock_entries(connection, which & ~entries.c.confirmed)
-    connection.execute(entries.update().where(which).values(confirmed=True))
-    jobs.schedule(connection, which & (entries.c.state == ENTRY_STATE_HELD), state=ENTRY_STATE_ENABLED)
-    return confirmed
 
 
 def _ids(catalog: Catalog, which: ColumnElement[bool], limit: int | None = None) -> list[str]:

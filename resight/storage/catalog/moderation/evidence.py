@@ -3,14 +3,15 @@
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Row, func, select
 
 from resight.settings.moderation import FloodSettings
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation import jobs
-from resight.storage.catalog.moderation.entries import IS_MATCHING
+from resight.storage.catalog.moderation.jobs import IS_MATCHING
 from resight.storage.catalog.moderation.rules import Excuses
 from resight.storage.catalog.moderation.tables import banks, entries, evidence, excuses
 from resight.v1.moderation_pb2 import (
@@ -51,50 +52,25 @@ class Findings:
 
 def record(connection: Connection, video_id: str, findings: Findings) -> None:
     """What an entry found that has since been disabled or removed is dropped."""
-    if findings.excuses:
-        shown = [
-            {"allowed_id": allowed_id, "entry_id": entry_id, "found": found.SerializeToString()}
-            for (allowed_id, entry_id), found in sorted(findings.excuses.items())
-        ]
+    shown = [
+        {"allowed_id": allowed_id, "entry_id": entry_id, "found": found.SerializeToString()}
+        for (allowed_id, entry_id), found in sorted(findings.excuses.items())
+    ]
+    if shown:
         connection.execute(insert_new(connection, excuses), shown)
-    if not findings.evidence:
+    if not (by_entry := {each.entry_id: each for each in findings.evidence}):
         return
-    found, now = {each.entry_id: each for each in findings.evidence}, time.time()
-    these = entries.c.entry_id.in_(jobs.lock_entries(connection, entries.c.entry_id.in_(found) & IS_MATCHING))
-    held = set[str]()
-    if findings.flood:
-        for entry_id in connection.scalars(
-            select(entries.c.entry_id).select_from(_IN_BANKS).where(these, _MAY_FLOOD)
-        ).all():
-            _hold_if_flooding(connection, entry_id, findings.flood, now)
-        held.update(
-            connection.scalars(select(entries.c.entry_id).where(these, entries.c.state == ENTRY_STATE_HELD))
-        )
-    for entry_id in connection.scalars(select(entries.c.entry_id).where(these)).all():
-        row = {"entry_id": entry_id, "video_id": video_id, "found": found[entry_id].SerializeToString()}
-        when = {"live_at": now if findings.flood else None, "while_held": entry_id in held}
+    entry_ids = jobs.lock_entries(connection, entries.c.entry_id.in_(by_entry) & IS_MATCHING)
+    held = _hold_floods(connection, entry_ids, findings.flood) if findings.flood else set()
+    for entry_id in entry_ids:
+        row = {"entry_id": entry_id, "video_id": video_id, "found": by_entry[entry_id].SerializeToString()}
+        when = {"live_at": time.time() if findings.flood else None, "while_held": entry_id in held}
         connection.execute(insert_new(connection, evidence), row | when)
 
 
 def read(connection: Connection, video_id: str) -> list[Evidence]:
     """With what its entries and their banks now say."""
-    told = []
-    for row in connection.execute(_TOLD.where(evidence.c.video_id == video_id)):
-        found = Evidence.FromString(row.found)
-        is_held = row.state == ENTRY_STATE_HELD
-        doubtful = found.likeness or (is_held and row.while_held)
-        action = ACTION_REVIEW if doubtful and row.action == ACTION_BLOCK else row.action
-        said = {
-            "bank": row.bank,
-            "entry_name": row.name,
-            "reason": row.reason,
-            "external_id": row.external_id,
-        }
-        found.MergeFrom(
-            Evidence(action=action, trial=row.trial, held=is_held and action == ACTION_REVIEW, **said)
-        )
-        told.append(found)
-    return told
+    return list(map(_message, connection.execute(_TOLD.where(evidence.c.video_id == video_id))))
 
 
 def read_excuses(connection: Connection, allowed_ids: Collection[str], entry_ids: Collection[str]) -> Excuses:
@@ -124,10 +100,23 @@ def forget(connection: Connection, video_id: str) -> None:
     connection.execute(evidence.delete().where(evidence.c.video_id == video_id))
 
 
-def _hold_if_flooding(connection: Connection, entry_id: str, flood: FloodSettings, now: float) -> None:
-    recent = select(func.count()).where(
-        evidence.c.entry_id == entry_id, evidence.c.live_at > now - flood.window_s
-    )
-    if (count := connection.execute(recent).scalar_one()) >= flood.videos:
-        jobs.schedule(connection, entries.c.entry_id == entry_id, state=ENTRY_STATE_HELD)
-        audit.add(connection, SYSTEM, "entry.hold", entry_id, matches=str(count))
+def _message(row: Row[Any]) -> Evidence:
+    found, is_held = Evidence.FromString(row.found), row.state == ENTRY_STATE_HELD
+    is_doubtful = found.likeness or (is_held and row.while_held)
+    found.action = ACTION_REVIEW if is_doubtful and row.action == ACTION_BLOCK else row.action
+    found.held = is_held and found.action == ACTION_REVIEW
+    found.bank, found.trial = row.bank, row.trial
+    found.entry_name, found.reason, found.external_id = row.name, row.reason, row.external_id
+    return found
+
+
+def _hold_floods(connection: Connection, entry_ids: Collection[str], flood: FloodSettings) -> set[str]:
+    """Hold those of some entries that have matched a flood, and return all of them that are held."""
+    these = select(entries.c.entry_id).select_from(_IN_BANKS).where(entries.c.entry_id.in_(entry_ids))
+    recent = select(func.count()).where(evidence.c.live_at > time.time() - flood.window_s)
+    for entry_id in connection.scalars(these.where(_MAY_FLOOD)).all():
+        count = connection.execute(recent.where(evidence.c.entry_id == entry_id)).scalar_one()
+        if count >= flood.videos:
+            jobs.schedule(connection, entries.c.entry_id == entry_id, state=ENTRY_STATE_HELD)
+            audit.add(connection, SYSTEM, "entry.hold", entry_id, matches=str(count))
+    return set(connection.scalars(these.where(entries.c.state == ENTRY_STATE_HELD)))

@@ -52,3 +52,8 @@ def page(catalog: Catalog, after: str, limit: int) -> list[Hold]:
     query = select(holds.c.hold).where(holds.c.video_id > after).order_by(holds.c.video_id).limit(limit)
     with catalog.reading() as connection:
         return list(map(Hold.FromString, connection.scalars(query)))
+
+
+def all_ids(catalog: Catalog) -> list[str]:
+    with catalog.reading() as connection:
+        return list(connection.scalars(select(holds.c.video_id)))

@@ -18,6 +18,7 @@ from resight.v1.moderation_pb2 import ENTRY_STATE_ENABLED, ENTRY_STATE_HELD, Ent
 
 MATCHING = (ENTRY_STATE_ENABLED, ENTRY_STATE_HELD)
 """The states in which an entry is matched."""
+IS_MATCHING = entries.c.state.in_(MATCHING)
 _UNFINISHED = select(entries.c.entry_id, entries.c.progress).where(entries.c.due_at.is_not(None))
 _UNFINISHED_AMONG = _UNFINISHED.where(entries.c.entry_id.in_(IDS))
 _AT_ONCE = 0.0
@@ -75,22 +76,25 @@ def renew(catalog: Catalog, job: Job, lease_s: float, progress: float) -> bool:
     """Return False if the entry has changed again, which outdates the job."""
     with catalog.writing() as connection:
         renewal = (
-            entries.update().where(unchanged(job)).values(due_at=time.time() + lease_s, progress=progress)
+            entries.update().where(_unchanged(job)).values(due_at=time.time() + lease_s, progress=progress)
         )
         return connection.execute(renewal).rowcount > 0
 
 
 def give_back(catalog: Catalog, job: Job) -> None:
-    """Behind the jobs that wait, so that one which keeps failing holds up no other."""
+    """Behind the jobs that wait, so that one which keeps failing holds up no other.
+
+    But an entry that was disabled or removed meanwhile has a new job, which goes first.
+    """
+    is_urgent = (entries.c.changes != job.changes) & ~entries.c.must_look_back
+    this = entries.update().where(entries.c.entry_id == job.entry_id)
     with catalog.writing() as connection:
-        connection.execute(
-            entries.update().where(entries.c.entry_id == job.entry_id).values(due_at=time.time())
-        )
+        connection.execute(this.values(due_at=case((is_urgent, _AT_ONCE), else_=time.time())))
 
 
 def finish(catalog: Catalog, job: Job) -> None:
     with catalog.writing() as connection:
-        done = entries.update().where(unchanged(job)).values(due_at=None, must_look_back=False)
+        done = entries.update().where(_unchanged(job)).values(due_at=None, must_look_back=False)
         finished = connection.execute(done).rowcount > 0
     if not finished:
         give_back(catalog, job)
@@ -109,5 +113,5 @@ def count(catalog: Catalog) -> int:
         return connection.execute(select(func.count()).where(entries.c.due_at.is_not(None))).scalar_one()
 
 
-def unchanged(job: Job) -> ColumnElement[bool]:
+def _unchanged(job: Job) -> ColumnElement[bool]:
     return (entries.c.entry_id == job.entry_id) & (entries.c.changes == job.changes)

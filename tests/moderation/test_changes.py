@@ -1,0 +1,129 @@
+"""Changes to entries that meet, come in bulk, or are cut short. Videos are text files that name things."""
+
+import os
+import time
+
+import pytest
+
+from resight import Settings
+from resight.operations.faults import OvertakenError, RequestError
+from resight.operations.moderation import Label
+from resight.storage import keepsakes
+from resight.storage.catalog.moderation import entries, jobs
+from resight.storage.keyframes import read_keyframes
+from tests.servers import on_both_catalogs
+
+
+@pytest.fixture
+def vision(fake_vision):
+    return fake_vision
+
+
+@pytest.fixture
+def settings(settings):
+    return Settings(data=settings.data, catalog=settings.catalog, moderation={"flood": {"videos": 1}})
+
+
+def add_unsettled(team, bank, video_id, **label):
+    object_id = team.library.show(video_id).objects[0].object_id
+    return team.banks.add.object("ann", bank, video_id, object_id, Label(**label)).entry_id
+
+
+def kept_files(settings, kind):
+    return [path for path in (settings.data / "blobs/v1" / kind).rglob("*") if path.is_file()]
+
+
+@on_both_catalogs
+@pytest.mark.parametrize(
+    ("first", "second", "if_held", "news"),
+    [("confirm", "disable", True, "bo has confirmed"), ("disable", "confirm", False, "bo has disabled")],
+)
+def test_the_second_decision_on_a_flood_is_refused(team, first, second, if_held, news):
+    team.upload(old="mug")
+    entry_id = team.add_object(team.bank("block"), "old")
+    team.upload(one="mug", two="mug")
+    assert team.banks.change("bo", first, "block", [entry_id], note="Seen", if_held=True) == [entry_id]
+    with pytest.raises(OvertakenError, match=news):
+        team.banks.change("cy", second, "block", [entry_id], if_held=if_held)
+    *_, last = team.library.audit.records(subject=entry_id)
+    assert (last.act, last.details["note"]) == (f"entry.{first}", "Seen")
+
+
+@on_both_catalogs
+def test_a_change_takes_any_number_of_ids(team):
+    team.upload(video="mug")
+    entry_id = team.add_object(team.bank("block"), "video")
+    assert team.banks.change("ann", "disable", "block", [*map(str, range(70_000)), entry_id]) == [entry_id]
+
+
+@on_both_catalogs
+def test_disabling_an_entry_that_is_looking_back_waits_behind_no_other(team):
+    team.upload(mug="mug", vase="vase")
+    mistake, _ = add_unsettled(team, team.bank("block"), "mug"), add_unsettled(team, "block", "vase")
+    catalog = team.library._stores.catalog
+    job = jobs.take(catalog, 30, mistake)
+    team.banks.change("ann", "disable", "block", [mistake])
+    jobs.finish(catalog, job)
+    assert jobs.take(catalog, 30).entry_id == mistake
+
+
+def test_a_name_that_two_entries_have_changes_neither(team):
+    team.upload(mug="mug", vase="vase")
+    team.bank("block")
+    both = [team.add_object("block", each, name="1.png", external_id="K") for each in ("mug", "vase")]
+    with pytest.raises(RequestError, match=r"2 entries of block are named 1\.png"):
+        team.banks.find("block", "a/1.png")
+    assert sorted(team.banks.find("block", "K", both[0])) == sorted(both)
+
+
+@pytest.mark.parametrize("erased", [True, False])
+def test_an_entry_that_is_removed_while_it_is_added_again_is_not_left_without_frames(
+    team, monkeypatch, erased
+):
+    team.upload(video="mug")
+    team.add_object(team.bank("block"), "video")
+    add = entries.add
+
+    def remove_then_add(*arguments, **named):
+        team.banks.change("bo", "remove", "block")
+        if erased:
+            team.banks.settle()
+        return add(*arguments, **named)
+
+    monkeypatch.setattr(entries, "add", remove_then_add)
+    with pytest.raises(OvertakenError, match="removed meanwhile"):
+        team.add_object("block", "video")
+    team.banks.settle()
+    assert team.banks.entries("block") == []
+
+
+def test_a_video_that_expires_while_it_is_banked_leaves_no_entry(team, settings, monkeypatch):
+    def read_then_expire(*arguments):
+        frames = list(read_keyframes(*arguments))
+        team.library.expire(1e-12)
+        return frames
+
+    team.upload(video="mug")
+    monkeypatch.setattr("resight.operations.moderation.new_entries.read_keyframes", read_then_expire)
+    with pytest.raises(OvertakenError, match="deleted meanwhile"):
+        team.add_object(team.bank("block"), "video")
+    assert kept_files(settings, "entries") == []
+
+
+def test_compact_clears_the_frames_that_an_interrupted_entry_or_hold_left(team, settings):
+    team.upload(video="mug")
+    team.add_object(team.bank("block"), "video")
+    team.holds.place("ann", "video")
+    blobs, wanted = (
+        team.library._stores.blobs,
+        kept_files(settings, "entries") + kept_files(settings, "holds"),
+    )
+    for folder in keepsakes.entry_folder("cut"), keepsakes.hold_folder("cut"):
+        blobs.write(f"{folder}/frames", b"frames")
+    for path in kept_files(settings, "entries") + kept_files(settings, "holds"):
+        os.utime(path, (time.time() - 7200,) * 2)
+    blobs.write(young := f"{keepsakes.entry_folder('young')}/frames", b"frames")
+
+    team.library.compact()
+    left = kept_files(settings, "entries") + kept_files(settings, "holds")
+    assert set(left) == {*wanted, settings.data / "blobs" / young}
