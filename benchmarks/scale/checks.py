@@ -32,9 +32,11 @@ def _copy_checks(bench: Bench, settings: Settings) -> str:
         took_s = time.perf_counter() - started
         upload_s = sum(outline_of(stores.catalog, name).media.duration_s for name in uploads)
     true = {(name, original) for name, original in uploads.items() if original}
+    # The `sightings` set's things are pasted into the originals' footage, so those videos are copies too.
+    false = [other for _, other in found - true if not other.startswith("videos/")]
     return (
         f"{1000 * took_s / upload_s:.0f} ms a second of upload; "
-        f"{len(found & true)} of {len(true)} copies found, and {len(found - true)} false"
+        f"{len(found & true)} of {len(true)} copies found, and {len(false)} false"
     )
 
 

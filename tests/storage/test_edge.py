@@ -36,7 +36,8 @@ class Direct:
         return getattr(self.engine, method)(*arguments)
 
     def close(self):
-        self.engine.close()
+        for collection in self.engine._open.values():
+            collection.parts.close()
 
     def build(self):
         while self.engine.is_indexing():

@@ -16,6 +16,7 @@ from pathlib import Path
 from resight.children import IMPORT_PATH
 from resight.storage.index.edge import translation
 from resight.storage.index.edge.parts import Part, Parts, create_shard, new_name
+from resight.storage.index.edge.read_ahead import read_ahead
 from resight.storage.index.models import Json
 
 PAGE = 8
@@ -82,6 +83,7 @@ def _build(parent: Connection, path: Path, config: Json, fields: dict[str, Json]
     shard.optimize()
     shard.flush()
     shard.close()
+    read_ahead(path)
     parent.send("done")
 
 

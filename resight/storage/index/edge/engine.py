@@ -102,11 +102,6 @@ class Engine:
         for collection in self._open.values():
             collection.parts.flush()
 
-    def close(self) -> None:
-        self._abandon()
-        for collection in self._open.values():
-            collection.parts.close()
-
     def _collection(self, name: str) -> Collection:
         if name not in self._open:
             if not self.exists(name):

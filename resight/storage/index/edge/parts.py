@@ -8,10 +8,8 @@ folder that is not listed is rubbish.
 import json
 import os
 import shutil
-import threading
 import uuid
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,11 +17,10 @@ from typing import Any
 import qdrant_edge as edge
 
 from resight.storage.index.edge import translation
+from resight.storage.index.edge.read_ahead import read_ahead_soon
 from resight.storage.index.models import Json
 
 LIST = "parts.json"
-WALKED = ("vector_index*/*", "quantized.data")
-"""The files that queries jump about in."""
 SLACK = 1.25
 """Parts are sealed at slightly different sizes, and those within this ratio count as equal."""
 
@@ -71,8 +68,7 @@ class Parts:
                 shutil.rmtree(path, ignore_errors=True)
         if not self.all:
             self.seal()
-        walked = [path for pattern in WALKED for path in folder.rglob(pattern)]
-        threading.Thread(target=_read_ahead, args=[walked], daemon=True).start()
+        read_ahead_soon(folder)
 
     @staticmethod
     def create(folder: Path, config: Json) -> None:
@@ -169,15 +165,6 @@ def _write_list(folder: Path, config: Json, fields: dict[str, Json], parts: list
     _sync(draft)
     draft.replace(folder / LIST)
     _sync(folder)
-
-
-def _read_ahead(paths: list[Path]) -> None:
-    """Into the system's cache, in order, which a disk does far faster than the first queries would."""
-    block = bytearray(8 << 20)
-    for path in paths:
-        with suppress(OSError), path.open("rb", buffering=0) as file:  # a build may have replaced it
-            while file.readinto(block):
-                pass
 
 
 def _sync(path: Path) -> None:

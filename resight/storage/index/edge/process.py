@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from resight.storage.index.edge.engine import Engine
 
@@ -19,26 +19,26 @@ FLUSH_INTERVAL_S = 30
 """Edge's log grows until it is flushed, and is replayed after a crash."""
 
 
-def serve(folder: Path, listener: socket.socket) -> None:
+def serve(folder: Path, listener: socket.socket) -> NoReturn:
     # A build can outlast the last client. Should the folder then be replaced, it must not touch the new one.
     os.chdir(folder)
     with Path("open.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # the process before this one may still be flushing
         engine = Engine(Path("shards"))
         try:
-            last_clients = _serve_until_idle(listener, engine)
+            _waiting_for_the_exit = _serve_until_idle(listener, engine)
         finally:
             address = Path(listener.getsockname())
             with suppress(OSError):
                 address.unlink()
                 address.parent.rmdir()
             listener.close()
-            engine.close()
-    _dismiss(last_clients)
+        engine.flush()
+        os._exit(0)  # closing a shard would throw its files out of the system's cache
 
 
 def _serve_until_idle(listener: socket.socket, engine: Engine) -> list[Connection]:
-    """Return the last clients to leave, which wait to be dismissed."""
+    """Return the last clients to leave, which wait for as long as their connections are open."""
     clients: list[Connection] = []
     flushed = time.monotonic()
     while True:
@@ -56,7 +56,8 @@ def _serve_until_idle(listener: socket.socket, engine: Engine) -> list[Connectio
         if time.monotonic() - flushed >= FLUSH_INTERVAL_S or (leaving and not clients):
             engine.flush()
             flushed = time.monotonic()
-        _dismiss(leaving)
+        for client in leaving:
+            client.close()
 
 
 def _answer(client: Connection, engine: Engine) -> bool:
@@ -75,12 +76,6 @@ def _run(engine: Engine, method: str, arguments: tuple[Any, ...]) -> tuple[str |
         return None, getattr(engine, method)(*arguments)
     except Exception as error:  # Edge raises nothing narrower
         return str(error) or repr(error), None
-
-
-def _dismiss(clients: list[Connection]) -> None:
-    for client in clients:
-        with suppress(OSError), client:
-            client.send((None, None))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def config(collection: Json, *, built: bool) -> edge.EdgeConfig:
 
 def field_index(field: str, type: str, **rest: Any) -> edge.UpdateOperation:
     params = getattr(edge, f"{type.capitalize()}IndexParams")
-    return edge.UpdateOperation.create_field_index(field, params(**rest))
+    return edge.UpdateOperation.create_field_index(field, params(memory=_ON_DEMAND, **rest))
 
 
 def upsert(points: list[Json]) -> edge.UpdateOperation:
