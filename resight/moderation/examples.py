@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from resight.search import vocabulary
-from resight.search.example import Example
+from resight.search.example import NEAR_WORDS, Example
 from resight.search.frames import decoded
 from resight.search.terms import PROBES
 from resight.storage.blobs import Blobs
@@ -43,10 +43,8 @@ def store_example(entry_id: str, example: Example, blobs: Blobs) -> Features:
     jpegs = [
         cv2.imencode(".jpg", look, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes() for look in looks
     ]
-    path, ends = (
-        f"{entry_folder(entry_id)}/looks.keyframes",
-        np.cumsum([len(jpeg) for jpeg in jpegs]).tolist(),
-    )
+    path = f"{entry_folder(entry_id)}/looks.keyframes"
+    ends = np.cumsum([len(jpeg) for jpeg in jpegs]).tolist()
     blobs.write(path, b"".join(jpegs))
     return Features(
         media=Media(width=example.size[0], height=example.size[1]),
@@ -67,6 +65,13 @@ def read_points(entry_id: str, contents: Features, blobs: Blobs) -> Example:
 def with_looks(example: Example, contents: Features, blobs: Blobs) -> Example:
     """Enough to check pixels too. The first keyframe is the picture in colour, and the rest are its looks."""
     return replace(example, looks=tuple(map(decoded, load_keyframes(blobs, contents.keyframes[1:]))))
+
+
+def read_whole(entry_id: str, contents: Features, blobs: Blobs) -> Example:
+    """Enough to search the index with: each point has all its near words again."""
+    example = with_looks(read_points(entry_id, contents, blobs), contents, blobs)
+    words, distances = vocabulary.vocabulary().near_words(example.descriptors, NEAR_WORDS)
+    return replace(example, words=words, word_distances=distances)
 
 
 def _points_path(entry_id: str) -> str:

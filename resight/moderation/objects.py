@@ -1,7 +1,7 @@
 """Entries that are objects of stored videos, matched as objects are."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import count
 
@@ -28,6 +28,21 @@ from resight.v1.moderation_pb2 import KIND_OBJECT, Evidence
 _DECIMALS = 4
 
 
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    entry_id: str
+    embeddings: Sequence[Embedding]
+    """Of the model in force, the mean first."""
+    likeness: Likeness
+
+
+@dataclass(frozen=True, slots=True)
+class _Scored:
+    entry: _Entry
+    key: ObjectKey
+    score: float
+
+
 class ObjectMatcher:
     """A `Matcher`. An entry's contents hold its object first, and then those around it."""
 
@@ -47,89 +62,83 @@ class ObjectMatcher:
                 self._entry_faces.add({_face_key(entry_id): face})
 
     def check(self, video: Features) -> list[Evidence]:
-        best: dict[str, tuple[float, MajorObject, str]] = {}
+        best: dict[str, _Scored] = {}
         majors = results.majors_of(self._stores.catalog, video.upload.video_id)
         for major, likeness in zip(majors, self._likenesses(majors), strict=True):
-            for entry_id, contents in self._entries_like(major, likeness).items():
-                entry = self._entry(entry_id, contents)
-                score = self._score(entry, likeness, self._background(contents, outside=major.key.video_id))
-                if score >= self._settings.reid.confident_score and score > best.get(entry_id, (0,))[0]:
-                    best[entry_id] = score, major, entry.label
+            for entry in self._entries_like(major, likeness):
+                scored = self._if_sure(entry, major, likeness)
+                if scored and (entry.entry_id not in best or scored.score > best[entry.entry_id].score):
+                    best[entry.entry_id] = scored
         stored = results.analysis_of(self._stores.catalog, video.upload.video_id) if best else Features()
-        return [_evidence(entry_id, stored, *found) for entry_id, found in best.items() if stored.objects]
+        return [found for scored in best.values() if (found := _evidence(scored, stored))]
 
     def shown_in(self, allowed: Features, entry_id: str) -> Evidence:
         """No detector looks at a bank's videos, so an object is excused by its seconds alone."""
         return Evidence()
 
     def look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
-        entry, catalog = self._entry(entry_id, contents), self._stores.catalog
-        rankings = [Ranking(partial(self._near_look, each)) for each in self._current(contents.embeddings)]
-        if self._faces and entry.face is not None:
-            rankings.append(Ranking(partial(self._faces.nearest, entry.face, outside="")))
+        entry, patience = self._entry(entry_id, contents), self._settings.moderation.patience
+        rankings = [Ranking(partial(self._near_look, each)) for each in entry.embeddings]
+        if self._faces and entry.likeness.face is not None:
+            rankings.append(Ranking(partial(self._faces.nearest, entry.likeness.face, outside="")))
         tried: set[ObjectKey] = set()
         for rounds in count():
             tick(share_after(rounds))
-            proposed = {
-                key
-                for ranking in rankings
-                for key in ranking.best(
-                    self._settings.moderation.patience, lambda key: key.video_id not in known
-                )
-            }
-            majors = list(current_majors(catalog, proposed - tried).values())
+            best = (ranking.best(patience, lambda key: key.video_id not in known) for ranking in rankings)
+            proposed = set[ObjectKey]().union(*best) - tried
             tried |= proposed
-            scored = [
-                (self._score(entry, likeness, self._background(contents, outside=major.key.video_id)), major)
-                for major, likeness in zip(majors, self._likenesses(majors), strict=True)
-                if self._is_near(entry, likeness)
-            ]
-            sure = [pair for pair in scored if pair[0] >= self._settings.reid.confident_score]
-            if not sure:
+            if not (sure := self._sure_among(proposed, entry)):
                 return
-            for score, major in sorted(sure, key=lambda pair: -pair[0]):
-                if (video_id := major.key.video_id) not in known:
+            for scored in sure:
+                if (video_id := scored.key.video_id) not in known:
                     known.add(video_id)
-                    video = results.analysis_of(catalog, video_id)
-                    if any(each.object_id == major.key.object_id for each in video.objects):
-                        yield Match(
-                            video_id,
-                            major.key.revision,
-                            _evidence(entry_id, video, score, major, entry.label),
-                        )
+                    if found := _evidence(scored, results.analysis_of(self._stores.catalog, video_id)):
+                        yield Match(video_id, scored.key.revision, found)
 
-    def _entries_like(self, major: MajorObject, likeness: Likeness) -> dict[str, Features]:
-        def if_near(entry_id: str) -> Features | None:
+    def _entries_like(self, major: MajorObject, likeness: Likeness) -> Iterable[_Entry]:
+        def if_near(entry_id: str) -> _Entry | None:
             contents = entries.matching_contents(self._stores.catalog, [entry_id]).get(entry_id)
-            return contents if contents and self._is_near(self._entry(entry_id, contents), likeness) else None
+            entry = None if contents is None else self._entry(entry_id, contents)
+            return entry if entry and self._is_near(entry, likeness) else None
 
         asks = [
             partial(self._index.entries, read_vector(each.vector)) for each in self._current(major.embeddings)
         ]
         if self._entry_faces and likeness.face is not None:
-            asks.append(partial(self._near_faces, self._entry_faces, likeness.face))
-        return matching_entries([(ask, self._settings.moderation.objects) for ask in asks], if_near)
+            asks.append(partial(_near_faces, self._entry_faces, likeness.face))
+        return matching_entries([(ask, self._settings.moderation.objects) for ask in asks], if_near).values()
 
-    def _is_near(self, entry: Likeness, likeness: Likeness) -> bool:
+    def _sure_among(self, keys: Iterable[ObjectKey], entry: _Entry) -> list[_Scored]:
+        """Best first."""
+        majors = list(current_majors(self._stores.catalog, keys).values())
+        pairs = zip(majors, self._likenesses(majors), strict=True)
+        near = (self._if_sure(entry, major, seen) for major, seen in pairs if self._is_near(entry, seen))
+        return sorted(filter(None, near), key=lambda each: -each.score)
+
+    def _is_near(self, entry: _Entry, likeness: Likeness) -> bool:
         """Whether the two would match if nothing else were stored."""
-        comparable = bool(entry.looks and likeness.looks)
-        return comparable and self._score(entry, likeness, []) >= self._settings.reid.confident_score
+        comparable = bool(entry.embeddings and likeness.looks)
+        return comparable and self._score(entry, [likeness]) >= self._settings.reid.confident_score
 
-    def _score(self, entry: Likeness, likeness: Likeness, background: Sequence[Likeness]) -> float:
-        return float(scores(entry, [likeness, *background], self._settings.reid.scoring)[0])
-
-    def _background(self, contents: Features, outside: str) -> list[Likeness]:
-        """The stored objects that are most like an entry, since a common look proves less."""
-        mean = self._current(contents.embeddings)[0]
-        keys = self._near_look(mean, self._settings.matching.candidates, outside)
-        majors = sorted(
+    def _if_sure(self, entry: _Entry, major: MajorObject, likeness: Likeness) -> _Scored | None:
+        """Scored beside the stored objects that are most like the entry, as a common look proves less."""
+        keys = self._near_look(entry.embeddings[0], self._settings.matching.candidates, major.key.video_id)
+        others = sorted(
             current_majors(self._stores.catalog, keys).values(), key=lambda each: astuple(each.key)
         )
-        return self._likenesses(majors)
+        score = self._score(entry, [likeness, *self._likenesses(others)])
+        return _Scored(entry, major.key, score) if score >= self._settings.reid.confident_score else None
 
-    def _entry(self, entry_id: str, contents: Features) -> Likeness:
+    def _score(self, entry: _Entry, candidates: Sequence[Likeness]) -> float:
+        """Of the first."""
+        return float(scores(entry.likeness, candidates, self._settings.reid.scoring)[0])
+
+    def _entry(self, entry_id: str, contents: Features) -> _Entry:
         faces = self._entry_faces.of([_face_key(entry_id)]) if self._entry_faces else {}
-        return self._likeness(contents.objects[0].label, contents.embeddings, faces.get(_face_key(entry_id)))
+        likeness = self._likeness(
+            contents.objects[0].label, contents.embeddings, faces.get(_face_key(entry_id))
+        )
+        return _Entry(entry_id, self._current(contents.embeddings), likeness)
 
     def _likenesses(self, majors: Sequence[MajorObject]) -> list[Likeness]:
         faces = self._faces.of(major.key for major in majors) if self._faces else {}
@@ -144,22 +153,27 @@ class ObjectMatcher:
     def _near_look(self, embedding: Embedding, limit: int, outside: str = "") -> list[ObjectKey]:
         return [hit.key for hit in self._stores.index().nearest([embedding], limit, outside)[0]]
 
-    def _near_faces(self, index: FaceIndex, face: Array, limit: int) -> list[str]:
-        return [key.video_id for key in index.nearest(face, limit, outside="")]
+
+def _near_faces(index: FaceIndex, face: Array, limit: int) -> list[str]:
+    return [key.video_id for key in index.nearest(face, limit, outside="")]
 
 
 def _face_key(entry_id: str) -> ObjectKey:
     return ObjectKey(entry_id, ENTRY_REVISION, "")
 
 
-def _evidence(entry_id: str, video: Features, score: float, major: MajorObject, entry_label: str) -> Evidence:
-    [found] = (each for each in video.objects if each.object_id == major.key.object_id)
+def _evidence(scored: _Scored, video: Features) -> Evidence | None:
+    """None if the video has been replaced or deleted meanwhile."""
+    found = next((each for each in video.objects if each.object_id == scored.key.object_id), None)
+    if found is None:
+        return None
+    labels = found.label, scored.entry.likeness.label
     return Evidence(
-        entry_id=entry_id,
+        entry_id=scored.entry.entry_id,
         kind=KIND_OBJECT,
-        score=round(score, _DECIMALS),
+        score=round(scored.score, _DECIMALS),
         object_id=found.object_id,
-        likeness=any(kind_of(label) in ("person", "animal") for label in (found.label, entry_label)),
+        likeness=any(kind_of(label) in ("person", "animal") for label in labels),
         segments=(
             Segment(start_s=each.boxes[0].time_s, end_s=each.boxes[-1].time_s) for each in found.tracklets
         ),

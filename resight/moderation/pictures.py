@@ -13,12 +13,12 @@ from itertools import count, islice
 import numpy as np
 
 from resight.moderation.contents import stored_chunks
-from resight.moderation.examples import read_points, with_looks
+from resight.moderation.examples import read_points, read_whole, with_looks
 from resight.moderation.matching import Match, Query, Ranking, Tick, matching_entries, share_after
 from resight.search import vocabulary
 from resight.search.candidates import FinePass
 from resight.search.chunks import Chunk, StoredChunk
-from resight.search.example import NEAR_WORDS, Example
+from resight.search.example import Example
 from resight.search.finder import find_sightings
 from resight.search.sightings import Sighting, joined
 from resight.search.terms import TURNS, SparseVector, chunk_vector, example_vectors, shortlist
@@ -80,11 +80,7 @@ class PictureMatcher:
 
     def look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
         """Search as a user would, and again without the videos found, until a search finds none."""
-        example = with_looks(
-            read_points(entry_id, contents, self._stores.blobs), contents, self._stores.blobs
-        )
-        words, distances = vocabulary.vocabulary().near_words(example.descriptors, NEAR_WORDS)
-        example = replace(example, words=words, word_distances=distances)
+        example = read_whole(entry_id, contents, self._stores.blobs)
         ranking = Ranking(partial(self._likeliest_chunks, example))
         for rounds in count():
             listed = ranking.best(

@@ -10,6 +10,7 @@ from resight.moderation.matching import Tick
 from resight.moderation.screening import Screening, again_if_gone
 from resight.settings import Settings
 from resight.storage import keepsakes
+from resight.storage.catalog import videos
 from resight.storage.catalog.moderation import entries, evidence, jobs, verdicts
 from resight.storage.catalog.moderation.jobs import MATCHING, Job
 from resight.storage.stores import Stores
@@ -94,9 +95,12 @@ class Upkeep:
         if job.must_look_back and (contents := entries.contents_of(catalog, entry_id)):
             matcher = self.screening.matcher(job.kind)
             matcher.index(entry_id, contents)
-            for match in matcher.look_back(
-                entry_id, contents, set(evidence.videos_of(catalog, entry_id)), tick
-            ):
+            known = set(evidence.videos_of(catalog, entry_id))
+            # Evidence that came while this entry was disabled has yet to be compared with it, for an excuse.
+            for video in filter(None, (videos.record_of(catalog, video_id) for video_id in known)):
+                tick(0)
+                self.screening.record(video.video_id, video.revision, [])
+            for match in matcher.look_back(entry_id, contents, known, tick):
                 self.screening.record(match.video_id, match.revision, [match.evidence])
 
     def _take_out(self, job: Job, tick: Tick) -> None:

@@ -1,8 +1,8 @@
 """Entries that are videos, matched as copies."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from resight.copies.candidates import Hit, Lookup, indexed_vector
+from resight.copies.candidates import Hit, indexed_vector
 from resight.copies.check import find_copies
 from resight.copies.footage import Footage
 from resight.copies.results import Copy
@@ -17,7 +17,7 @@ from resight.storage.catalog.fellows import fellows_of
 from resight.storage.catalog.moderation import entries
 from resight.storage.copy_messages import copy_message
 from resight.storage.footage import open_footage
-from resight.storage.index.entries import EntryIndex
+from resight.storage.index.entries import EntryHit, EntryIndex
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_COPY, Evidence
@@ -64,33 +64,12 @@ class VideoMatcher:
                     twin.video_id, twin.revision, _evidence(Copy.whole(entry_id, contents.media.duration_s))
                 )
 
-        revisions, rounds = {}, 0.0
-        footage = footage_of(contents, self._stores.blobs)
-
-        def open_video(video_id: str) -> Footage | None:
-            if (outline := outlines.outline_of(catalog, video_id)) is None:
-                return None
-            revisions[video_id] = outline.upload.revision
-            return open_footage(outline, self._stores)
-
-        def ask(query: SparseVector, count: int, within: Sequence[str]) -> list[Hit]:
-            nonlocal rounds
-            rounds += 1 / contents.media.duration_s  # a round makes about one query for each second
-            tick(share_after(rounds))
-            scored = self._stores.chunk_index().best(query, count, within=within)
-            records = {each.chunk_id: each for each in chunks.current(catalog, [key for key, _ in scored])}
-            return [
-                Hit(record.video_id, record.start_s, record.end_s, score)
-                if (record := records.get(key))
-                else _GONE
-                for key, score in scored
-            ]
+        footage, stored = footage_of(contents, self._stores.blobs), _Uploads(self._stores, contents, tick)
 
         def search(within: Sequence[str]) -> Iterator[Match]:
-            for copy in _all_copies(footage, ask, open_video, known, within, self._settings):
-                yield Match(
-                    copy.other_video_id, revisions[copy.other_video_id], _evidence(copy.reversed(entry_id))
-                )
+            for copy in _all_copies(footage, stored, known, within, self._settings):
+                video_id = copy.other_video_id
+                yield Match(video_id, stored.revisions[video_id], _evidence(copy.reversed(entry_id)))
 
         yield from search(())
         # The words of a viral clip weigh too little in open competition, so its copies are sought by name.
@@ -101,27 +80,62 @@ class VideoMatcher:
             yield from search(fellows[start : start + NAMED_AT_ONCE])
 
     def _among_entries(self, video: Features, known: set[str], within: Sequence[str] = ()) -> Iterator[Copy]:
-        catalog, blobs = self._stores.catalog, self._stores.blobs
-        read: dict[str, Features] = {}
+        footage, banked = footage_of(video, self._stores.blobs), _Entries(self._stores, self._index)
+        return _all_copies(footage, banked, known, within, self._for_uploads)
 
-        def open_entry(entry_id: str) -> Footage:
-            return footage_of(read[entry_id], blobs)
 
-        def ask(query: SparseVector, count: int, only: Sequence[str]) -> list[Hit]:
-            best, hits = self._index.best(query, count, only), []
-            read.update(entries.matching_contents(catalog, {hit.entry_id for hit in best} - read.keys()))
-            for hit in best:
-                chunk = read[hit.entry_id].chunks[hit.part] if hit.entry_id in read else None
-                hits.append(Hit(hit.entry_id, chunk.start_s, chunk.end_s, hit.score) if chunk else _GONE)
-            return hits
+class _Entries:
+    """The banked videos, as the check of one upload meets them."""
 
-        return _all_copies(footage_of(video, blobs), ask, open_entry, known, within, self._for_uploads)
+    def __init__(self, stores: Stores, index: EntryIndex) -> None:
+        self._stores, self._index = stores, index
+        self._read: dict[str, Features] = {}
+
+    def ask(self, query: SparseVector, count: int, within: Sequence[str]) -> list[Hit]:
+        best = self._index.best(query, count, within)
+        unread = {hit.entry_id for hit in best} - self._read.keys()
+        self._read |= entries.matching_contents(self._stores.catalog, unread)
+        return list(map(self._placed, best))
+
+    def open(self, entry_id: str) -> Footage:
+        return footage_of(self._read[entry_id], self._stores.blobs)
+
+    def _placed(self, hit: EntryHit) -> Hit:
+        if hit.entry_id not in self._read:
+            return _GONE
+        chunk = self._read[hit.entry_id].chunks[hit.part]
+        return Hit(hit.entry_id, chunk.start_s, chunk.end_s, hit.score)
+
+
+class _Uploads:
+    """The stored videos, as one entry meets them in looking back."""
+
+    def __init__(self, stores: Stores, entry: Features, tick: Tick) -> None:
+        self._stores, self._tick = stores, tick
+        self._queries, self._queries_a_round = 0, entry.media.duration_s  # about one for each second
+        self.revisions: dict[str, int] = {}
+        """Of those that were opened."""
+
+    def ask(self, query: SparseVector, count: int, within: Sequence[str]) -> list[Hit]:
+        self._queries += 1
+        self._tick(share_after(self._queries / self._queries_a_round))
+        scored = self._stores.chunk_index().best(query, count, within=within)
+        current = {each.chunk_id: each for each in chunks.current(self._stores.catalog, list(dict(scored)))}
+        return [
+            Hit(chunk.video_id, chunk.start_s, chunk.end_s, score) if (chunk := current.get(key)) else _GONE
+            for key, score in scored
+        ]
+
+    def open(self, video_id: str) -> Footage | None:
+        if (outline := outlines.outline_of(self._stores.catalog, video_id)) is None:
+            return None
+        self.revisions[video_id] = outline.upload.revision
+        return open_footage(outline, self._stores)
 
 
 def _all_copies(
     footage: Footage,
-    ask: Lookup,
-    open_other: Callable[[str], Footage | None],
+    others: _Entries | _Uploads,
     known: set[str],
     within: Sequence[str],
     settings: CopySettings,
@@ -130,11 +144,11 @@ def _all_copies(
     rankings: dict[tuple[int, tuple[str, ...]], Ranking[Hit]] = {}
 
     def lookup(query: SparseVector, count: int, only: Sequence[str]) -> Sequence[Hit]:
-        fresh = Ranking(lambda limit: ask(query, limit, only or within))
+        fresh = Ranking(lambda limit: others.ask(query, limit, only or within))
         ranking = rankings.setdefault((hash(query.terms.tobytes()), tuple(only)), fresh)
         return ranking.best(count, lambda hit: hit is not _GONE and hit.video_id not in known)
 
-    while found := find_copies(footage, lookup, open_other, settings, discount_common=False):
+    while found := find_copies(footage, lookup, others.open, settings, discount_common=False):
         known.update(copy.other_video_id for copy in found)
         yield from found
 

@@ -142,6 +142,17 @@ def test_an_allow_bank_excuses_its_footage_and_nothing_else(team, bank_first):
     assert (team.actions()["trailer"], team.actions()["advert"]) == ("block", "review")
 
 
+def test_an_allowed_video_excuses_what_was_banned_while_it_was_disabled(team):
+    entries, uploads = excused_clips()
+    team.upload(trailer=uploads["trailer"])
+    team.add(team.bank("allow"), entries["trailer"])
+    team.banks.change("ann", "disable", "allow")
+    team.banks.settle([team.add(team.bank("block"), entries["film"], settle=False)])
+    assert team.actions() == {"trailer": "block"}
+    team.change("enable", "allow")
+    assert team.actions() == {"trailer": "allow"}
+
+
 def test_a_file_is_one_entry_however_often_it_is_added_and_a_bad_one_is_none(team, settings):
     bank = team.bank("block")
     with pytest.raises(VideoError):
