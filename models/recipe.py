@@ -16,7 +16,7 @@ PINNED_REVISIONS = {
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
 }
 
-_GRAPH_VERSION = 4
+_GRAPH_VERSION = 5
 """Raise it whenever the compiler's output changes, so that old builds are not used."""
 
 Int8Layers: TypeAlias = Literal["convolutions", "matrices"]

@@ -40,7 +40,7 @@ class StageMaps(nn.Module):
 
 
 class DetrEncoder(nn.Module):
-    """All of DETR's convolutions."""
+    """Its transformer layers are not quantised: in int8 they misjudge things that DETR has no word for."""
 
     def __init__(self, detector: Any) -> None:
         super().__init__()
@@ -55,11 +55,14 @@ class DetrEncoder(nn.Module):
         positions = self.detr.position_embedding(
             cells.shape, cells.device, cells.dtype, torch.ones_like(cells[:, 0])
         )
-        return (*self.stage_maps(maps), *(grid.flatten(2).transpose(1, 2) for grid in (cells, positions)))
+        memory, positions = (grid.flatten(2).transpose(1, 2) for grid in (cells, positions))
+        for layer in self.detr.encoder.layers:
+            memory = layer(memory, None, spatial_position_embeddings=positions)
+        return (*self.stage_maps(maps), memory, positions)
 
 
 class DetrDecoder(nn.Module):
-    """All of DETR's transformer. The attention map is added to the logits of the queries' cross-attention."""
+    """The attention map is added to the logits of the queries' cross-attention."""
 
     def __init__(self, detector: Any) -> None:
         super().__init__()
@@ -67,8 +70,6 @@ class DetrDecoder(nn.Module):
 
     def forward(self, attention: Tensor, memory: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
         detr = self.detector.model
-        for layer in detr.encoder.layers:
-            memory = layer(memory, None, spatial_position_embeddings=positions)
         queries = detr.query_position_embeddings.weight.expand(memory.shape[0], -1, -1)
         state = torch.zeros_like(queries)
         for layer in detr.decoder.layers:

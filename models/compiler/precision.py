@@ -72,7 +72,7 @@ def _quantised(model: openvino.Model, draft: Draft) -> openvino.Model:
     import nncf
 
     matrices = draft.int8 == "matrices"
-    in_float = ["ScaledDotProductAttention", "Convolution" if matrices else "MatMul"]
+    in_float = ["ScaledDotProductAttention", *(["Convolution"] if matrices else ["MatMul", "MVN"])]
     return nncf.quantize(
         model,
         nncf.Dataset(draft.calibration),

@@ -8,7 +8,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "fast": {
         "video": {"shots": {"max_frame_gap_s": 0.14}},
         "detection": {
-            "anchor_stride": 6,
+            "anchor_stride": 5,
             "pixels": 256 * 448,
             "close_pixels": 224 * 384,
             "far_pixels": 352 * 640,
@@ -17,7 +17,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "major": {"candidates_a_shot": 2, "candidates_a_glimpse": 1, "least_share": 0.35},
             "views": {"leader_gap_s": 4, "gap_s": 8},
         },
-        "search": {"features": {"gap_s": 1.5}},
+        "search": {"features": {"gap_s": 2}},
     },
     "default": {},
     "thorough": {
