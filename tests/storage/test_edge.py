@@ -14,7 +14,7 @@ from qdrant_client import QdrantClient
 from resight.errors import StoreError
 from resight.settings import Settings
 from resight.storage.index import models
-from resight.storage.index.collections import TERMS, VIDEO_FIELDS, Collections, point_id
+from resight.storage.index.collections import TERMS, VIDEO_FIELDS, Collections, equals, point_id
 from resight.storage.index.connection import connect
 from resight.storage.index.edge.engine import Engine
 from resight.storage.index.server import Server
@@ -118,6 +118,23 @@ def test_what_is_deleted_or_written_again_during_a_build_stays_so(direct, settin
     direct.engine = Engine(direct.engine._folder)
     collections.remove("9", 1)
     assert held(collections) == [-1, -1, -1, *range(11, FRESH, 2)]
+
+
+def test_a_video_is_left_out_whichever_part_holds_it(direct, settings):
+    collections = Collections(direct, settings.stores)
+    write(collections, range(FRESH))
+    direct.build()
+    name = write(collections, [FRESH, FRESH + 1])
+    requests = [
+        models.QueryRequest(
+            vector_of(0), 100, True, filter=models.Filter(must_not=[equals("video_id", each)])
+        )
+        for each in ("3", str(FRESH), "nobody")
+    ]
+    for batch in requests, requests[:1], requests[1:2]:
+        for request, hits in zip(batch, collections.query(name, batch), strict=True):
+            expected = set(map(str, range(FRESH + 2))) - {request.filter.must_not[0].match.value}
+            assert {hit.payload["video_id"] for hit in hits} == expected
 
 
 def test_terms_weigh_in_every_part_what_they_would_in_one_collection(direct, settings):

@@ -1,15 +1,13 @@
 """Reads and writes a collection's parts as if they were one."""
 
-import heapq
 from collections.abc import Iterable
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import qdrant_edge as edge
 
-from resight.storage.index.edge import translation
+from resight.storage.index.edge import queries, translation
 from resight.storage.index.edge.frequencies import Frequencies
 from resight.storage.index.edge.parts import Parts
 from resight.storage.index.models import Json
@@ -46,12 +44,7 @@ class Collection:
         if frequencies := self._frequencies:
             points = sum(map(len, self.parts.all))
             requests = [each | {"query": frequencies.weighed(each["query"], points)} for each in requests]
-        batch = edge.QueryBatchRequest([translation.query(**request) for request in requests])
-        answers = [part.shard.query_batch(batch) for part in self.parts.all if len(part)]
-        return [
-            _best((answer[number] for answer in answers), request["limit"])
-            for number, request in enumerate(requests)
-        ]
+        return queries.answer(requests, [part for part in self.parts.all if len(part)])
 
     def retrieve(self, ids: list[Any]) -> list[Json]:
         return _each_once(part.shard.retrieve(ids, False, True) for part in self.parts.all)
@@ -63,16 +56,6 @@ class Collection:
     def _count(self, points: Iterable[Json], change: int) -> None:
         if self._frequencies:
             self._frequencies.count(points, change)
-
-
-def _best(answers: Iterable[list[edge.ScoredPoint]], limit: int) -> list[Json]:
-    best: dict[str, Json] = {}
-    for hit in heapq.merge(*answers, key=attrgetter("score"), reverse=True):
-        if len(best) == limit:
-            break
-        its_id = str(hit.id)
-        best.setdefault(its_id, {"id": its_id, "score": hit.score, "payload": hit.payload})
-    return list(best.values())
 
 
 def _each_once(pages: Iterable[list[edge.Record]]) -> list[Json]:
