@@ -92,7 +92,9 @@ def add(
             (each.entry for each in additions if not each.error), False, "None was added."
         )
     for each in refused:
-        terminal.complain(f"{each.source}: {each.error}")
+        terminal.complain(
+            each.error if each.source in each.error.split(" ") else f"{each.source}: {each.error}"
+        )
     if refused:
         raise typer.Exit(1)
 

@@ -9,8 +9,9 @@ from resight import Settings
 from resight.operations.faults import OvertakenError, RequestError
 from resight.operations.moderation import Label
 from resight.storage import keepsakes
-from resight.storage.catalog.moderation import entries, jobs
+from resight.storage.catalog.moderation import entries, evidence, jobs, tables
 from resight.storage.keyframes import read_keyframes
+from resight.v1.moderation_pb2 import Evidence
 from tests.servers import on_both_catalogs
 
 
@@ -127,3 +128,26 @@ def test_compact_clears_the_frames_that_an_interrupted_entry_or_hold_left(team, 
     team.library.compact()
     left = kept_files(settings, "entries") + kept_files(settings, "holds")
     assert set(left) == {*wanted, settings.data / "blobs" / young}
+
+
+def test_judging_an_upload_reads_no_entry_that_it_does_not_match(team):
+    """By the steps that SQLite takes, since its choice of index is what goes wrong."""
+    team.upload(video="mug")
+    team.bank("block")
+    found = [Evidence(entry_id=team.add_object("block", "video", external_id=str(each))) for each in range(9)]
+    findings = evidence.Findings(found, flood=team.library.settings.moderation.flood)
+
+    def steps():
+        taken = []
+        with team.library._stores.catalog.writing() as connection:
+            connection.connection.driver_connection.set_progress_handler(lambda: taken.append(1), 10)
+            evidence.record(connection, "video", findings)
+            assert len(evidence.read(connection, "video")) == len(found)
+            connection.connection.driver_connection.set_progress_handler(None, 0)
+        return len(taken)
+
+    among_few = steps()
+    with team.library._stores.catalog.writing() as connection:
+        row = connection.execute(tables.entries.select()).mappings().first()
+        connection.execute(tables.entries.insert(), [{**row, "entry_id": str(each)} for each in range(2000)])
+    assert steps() < 2 * among_few

@@ -116,7 +116,7 @@ def all_ids(catalog: Catalog) -> list[str]:
 
 def of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int | None = None) -> list[str]:
     """Up to so many of the entries that are being matched."""
-    return _ids(catalog, entries.c.kind == kind, limit)
+    return _ids(catalog, entries.c.state.in_(jobs.MATCHING) & (entries.c.kind == kind), limit)
 
 
 def matching_after(catalog: Catalog, after: str, limit: int) -> list[tuple[str, Kind.ValueType]]:
@@ -131,7 +131,7 @@ def matching_after(catalog: Catalog, after: str, limit: int) -> list[tuple[str, 
 
 
 def with_bytes(catalog: Catalog, sha256: str) -> list[str]:
-    return _ids(catalog, entries.c.sha256 == sha256)
+    return _ids(catalog, (entries.c.sha256 == sha256) & IS_MATCHING)
 
 
 def contents_of(catalog: Catalog, entry_id: str) -> Features | None:
@@ -154,7 +154,7 @@ def set_contents(catalog: Catalog, entry_id: str, contents: Features) -> None:
 
 def _ids(catalog: Catalog, which: ColumnElement[bool], limit: int | None = None) -> list[str]:
     with catalog.reading() as connection:
-        return list(connection.scalars(select(entries.c.entry_id).where(which, IS_MATCHING).limit(limit)))
+        return list(connection.scalars(select(entries.c.entry_id).where(which).limit(limit)))
 
 
 def _read(catalog: Catalog, *conditions: ColumnElement[bool], limit: int) -> list[Entry]:

@@ -18,7 +18,6 @@ from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ACTION_BLOCK,
     ACTION_REVIEW,
-    ENTRY_STATE_ENABLED,
     ENTRY_STATE_HELD,
     Evidence,
 )
@@ -33,7 +32,7 @@ _TOLD = (
     .where(IS_MATCHING)
 )
 _MAY_FLOOD = (
-    (entries.c.state == ENTRY_STATE_ENABLED)
+    (entries.c.state != ENTRY_STATE_HELD)
     & ~entries.c.confirmed
     & ~banks.c.trial
     & (banks.c.action != ACTION_ALLOW)
@@ -111,7 +110,7 @@ def _message(row: Row[Any]) -> Evidence:
 
 
 def _hold_floods(connection: Connection, entry_ids: Collection[str], flood: FloodSettings) -> set[str]:
-    """Hold those of some entries that have matched a flood, and return all of them that are held."""
+    """Of some entries that are being matched, hold those with a flood, and return all that are held."""
     these = select(entries.c.entry_id).select_from(_IN_BANKS).where(entries.c.entry_id.in_(entry_ids))
     recent = select(func.count()).where(evidence.c.live_at > time.time() - flood.window_s)
     for entry_id in connection.scalars(these.where(_MAY_FLOOD)).all():

@@ -18,7 +18,8 @@ from resight.v1.moderation_pb2 import ENTRY_STATE_ENABLED, ENTRY_STATE_HELD, Ent
 
 MATCHING = (ENTRY_STATE_ENABLED, ENTRY_STATE_HELD)
 """The states in which an entry is matched."""
-IS_MATCHING = entries.c.state.in_(MATCHING)
+IS_MATCHING = entries.c.state.not_in([state for state in EntryState.values() if state not in MATCHING])
+"""Put so that it fits no index. Else SQLite would go by the states' one, through nearly every entry."""
 _UNFINISHED = select(entries.c.entry_id, entries.c.progress).where(entries.c.due_at.is_not(None))
 _UNFINISHED_AMONG = _UNFINISHED.where(entries.c.entry_id.in_(IDS))
 _AT_ONCE = 0.0
