@@ -17,7 +17,7 @@ from resight.tracking.colours import colours
 from resight.tracking.flow import follow_flow
 from resight.tracking.tracker import Tracker
 from resight.tracking.tracklets import Tracklet
-from resight.v1.analysis_pb2 import Keyframe, Shots, StripPiece, Tracklets
+from resight.v1.analysis_pb2 import Shots, StripPiece, Tracklets
 from resight.video.results import PIECE_LENGTH
 from resight.video.strip import unpack_thumbnails
 
@@ -37,15 +37,12 @@ class TrackletsStage:
     def __call__(self, shots: Shots) -> Tracklets:
         if shots.upload.delete:
             return Tracklets(upload=shots.upload)
-        tracklets, flow = list(self._track(shots.keyframes)), self._settings.tracking.flow
-        if flow.enabled and shots.media.strip:
-            tracklets = follow_flow(tracklets, self._thumbnails(shots.media.strip), flow)
         return Tracklets(
             upload=shots.upload,
             media=shots.media,
             shots=shots.shots,
             keyframes=shots.keyframes,
-            tracklets=map(tracklet_message, tracklets),
+            tracklets=map(tracklet_message, self._track(shots)),
         )
 
     def _thumbnails(self, strip: Sequence[StripPiece]) -> Callable[[int], Array]:
@@ -56,9 +53,9 @@ class TrackletsStage:
 
         return lambda tick: unpacked(tick // PIECE_LENGTH)[tick % PIECE_LENGTH]
 
-    def _track(self, keyframes: Sequence[Keyframe]) -> Iterator[Tracklet]:
-        detector, settings = self.prepare(), self._settings
-        tifn = Tifn(detector, settings.detection)
+    def _track(self, shots: Shots) -> Iterator[Tracklet]:
+        detector, settings, keyframes = self.prepare(), self._settings, shots.keyframes
+        tifn, thumbnail = Tifn(detector, settings.detection), self._thumbnails(shots.media.strip)
         detecting = Detecting(keyframes, self._blobs, detector, settings)
         for shot, run in groupby(detecting, key=lambda seen: keyframes[seen.number].shot):
             tifn.start_shot()
@@ -67,4 +64,7 @@ class TrackletsStage:
                 found = tifn.detect(seen.encoding) if settings.detection.tifn.enabled else seen.detections
                 time_s = keyframes[seen.number].time_s
                 tracker.add(time_s, found, seen.encoding.maps, colours(seen.picture, found.boxes))
-            yield from tracker.tracklets(shot, detector.labels)
+            tracklets = list(tracker.tracklets(shot, detector.labels))
+            yield from (
+                follow_flow(tracklets, thumbnail, settings.tracking.flow) if shots.media.strip else tracklets
+            )

@@ -136,7 +136,6 @@ class StitchSettings(Group):
 
 
 class FlowSettings(Group):
-    enabled: bool = True
     least_gap_s: float = Field(default=0.4, ge=0.3)
     """Between boxes that are closer in time, a straight line does as well."""
     least_size: float = 0.01
