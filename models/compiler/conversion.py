@@ -4,6 +4,7 @@ from pathlib import Path
 
 import openvino
 import torch
+from transformers.utils.logging import disable_progress_bar
 
 from resight.models.compiler.blueprint import Blueprint, Part
 from resight.models.compiler.detectors import detector_blueprint
@@ -16,6 +17,7 @@ CHECK_INPUTS = 3
 
 
 def blueprint_of(recipe: Recipe) -> Blueprint:
+    disable_progress_bar()  # which would break into a worker's log
     return {"detector": detector_blueprint, "embedder": embedder_blueprint}[recipe.kind](recipe)
 
 

@@ -17,7 +17,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "major": {"candidates_a_shot": 2, "candidates_a_glimpse": 1, "least_share": 0.35},
             "views": {"leader_gap_s": 4, "gap_s": 8},
         },
-        "search": {"features": {"gap_s": 2}},
+        "search": {"features": {"gap_s": 1.5}},
     },
     "default": {},
     "thorough": {

@@ -16,7 +16,7 @@ class MajorSettings(Group):
     candidates_a_shot: PositiveInt = 4
     """How many of a shot's tracklets are embedded, and so can be grouped or major. Each costs a crop."""
     glimpse_s: float = 0.6
-    candidates_a_glimpse: PositiveInt = 2
+    candidates_a_glimpse: PositiveInt = 3
     """The same for a moving shot briefer than `glimpse_s`. More costs the most amid rapid cuts."""
     least_size: float = 0.01
     """The share of the picture below which nothing is major."""

@@ -64,7 +64,7 @@ def test_a_glimpse_has_fewer_candidates_than_a_longer_shot_or_a_single_picture()
     def count(end_s):
         return len(candidates([tracklet(0, span_s=(0, end_s))] * 5, 0, [0, end_s], MajorSettings()))
 
-    assert [count(end_s) for end_s in (0, 0.4, 1)] == [4, 2, 4]
+    assert [count(end_s) for end_s in (0, 0.4, 1)] == [4, 3, 4]
 
 
 def test_a_doubtful_box_is_a_candidate_only_as_the_largest():
