@@ -1,6 +1,8 @@
 """The in-process runner: takes uploads through the four stages, several at a time."""
 
 import logging
+import os
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+BACKGROUND_NICENESS = 10
+"""A tenth of a lookup's claim on a core. More would starve the videos beside any other busy program."""
+
 _Stage = TypeVar("_Stage")
 _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
@@ -34,6 +39,11 @@ class Run(Protocol):
 
 def _plainly(stage: str, step: Callable[[_Input], _Output], message: _Input) -> _Output:
     return step(message)
+
+
+def _give_way() -> None:
+    if sys.platform == "linux":  # elsewhere a priority is the whole process's
+        os.nice(BACKGROUND_NICENESS)
 
 
 class _Loading(Generic[_Stage]):
@@ -57,14 +67,16 @@ class _Loading(Generic[_Stage]):
 class Pipeline:
     """Starts loading the networks and the index at once, beside the first video's decoding."""
 
-    def __init__(self, settings: Settings, stores: Stores) -> None:
+    def __init__(self, settings: Settings, stores: Stores, *, in_background: bool = False) -> None:
+        """`in_background` makes its work, and all that it starts, give way to the process's other threads."""
+        on_start = _give_way if in_background else None
         self._settings = settings
         self._stores = stores
         self._abandoned = threading.Event()
-        self._workers = ThreadPoolExecutor(capacity(settings), "video")
+        self._workers = ThreadPoolExecutor(capacity(settings), "video", on_start)
         self._shots = ShotsStage(settings, stores)
         # One thread, in order of need: threads that import the same packages can trip over each other.
-        self._loader = ThreadPoolExecutor(1, "load")
+        self._loader = ThreadPoolExecutor(1, "load", on_start)
         self._tracklets = _Loading(self._loader, self._load_tracklets)
         self._features = _Loading(self._loader, self._load_features)
         self._matcher = _Loading(self._loader, self._load_matcher)

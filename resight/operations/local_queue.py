@@ -65,7 +65,9 @@ class LocalQueue:
         if self._waiting:
             logger.info("Resuming %d submissions.", len(self._waiting))
         start_series()
-        self._pipeline = Pipeline(settings, stores)
+        with suppress(StoreError):  # started by the pipeline, the index would give way to lookups too
+            stores.index()
+        self._pipeline = Pipeline(settings, stores, in_background=True)
         self._thread = threading.Thread(target=self._run, name="queue", daemon=True)
         self._thread.start()
 

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -6,8 +7,11 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, text
 
 from resight.errors import ResightError, StoreError
-from resight.storage.catalog import Catalog, versioning, videos
+from resight.storage.catalog import Catalog, listing, versioning, videos
+from resight.storage.catalog.moderation import cases
 from resight.storage.catalog.schema import FORMAT_VERSION, metadata
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_REVIEW, ACTION_UNSPECIFIED
+from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
 from tests.servers import on_both_catalogs
 
 
@@ -19,6 +23,25 @@ def test_migrations_make_the_same_catalog_as_the_schema(settings):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         assert versioning.format_of(connection) == FORMAT_VERSION
     engine.dispose()
+
+
+@on_both_catalogs
+def test_videos_stored_before_there_were_verdicts_are_given_theirs(settings, tmp_path):
+    url = settings.catalog or f"sqlite:///{tmp_path / 'old'}"
+    engine = create_engine(url)
+    with engine.begin() as connection:
+        versioning.upgrade(connection, to="0001")
+        for name, status in {"done": STATUS_DONE, "cut": STATUS_PARTIAL, "new": STATUS_PENDING}.items():
+            columns = "video_id, newest_revision, revision, status, error, uri, stamp, sha256"
+            connection.execute(
+                text(f"INSERT INTO videos ({columns}) VALUES ('{name}', 1, 1, {status}, '', '', '', '')")
+            )
+    engine.dispose()
+
+    with closing(Catalog(url)) as catalog:
+        actions = {verdict.video_id: verdict.action for verdict in cases.every(catalog)}
+        assert actions == {"done": ACTION_ALLOW, "cut": ACTION_REVIEW, "new": ACTION_UNSPECIFIED}
+        assert (cases.backlog(catalog)[0], listing.nameable(catalog, ["done", "cut"])) == (1, {"done"})
 
 
 def test_alembic_takes_a_new_catalog_for_up_to_date(stores):

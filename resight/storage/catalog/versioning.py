@@ -35,11 +35,11 @@ def make_current(connection: Connection) -> None:
         upgrade(connection)
 
 
-def upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, to: str = "head") -> None:
     from alembic import command, config
 
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option(
         "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
     )
-    command.upgrade(settings, "head")
+    command.upgrade(settings, to)

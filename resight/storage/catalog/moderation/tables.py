@@ -39,6 +39,8 @@ entries = Table(
     Column("due_at", Double, index=True),
     Index("ix_entries_bank_entry_id", "bank", "entry_id"),
     Index("ix_entries_state_kind", "state", "kind"),
+    Index("ix_entries_bank_external_id", "bank", "external_id"),
+    Index("ix_entries_bank_name", "bank", "name"),
 )
 
 # A Features message: where an entry's keyframes, strip and local features lie, and its embeddings.

@@ -1,21 +1,7 @@
 """Videos, their analyses, major objects and chunks, matches, copies, and what the Kafka runner keeps."""
 
 from alembic import op
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    DateTime,
-    Double,
-    Index,
-    Integer,
-    LargeBinary,
-    SmallInteger,
-    Text,
-)
-
-from resight.storage.catalog import append_only
+from sqlalchemy import BigInteger, Boolean, Column, DateTime, Double, Integer, LargeBinary, SmallInteger, Text
 
 revision = "0001"
 down_revision = None
@@ -32,12 +18,11 @@ def upgrade() -> None:
         Column("uri", Text, nullable=False, index=True),
         Column("stamp", Text, nullable=False),
         Column("sha256", Text, nullable=False, index=True),
-        Column("uploader_id", Text, index=True),
-        Column("uploaded_at", DateTime(timezone=True), index=True),
-        Column("arrived_at", DateTime(timezone=True), index=True),
+        Column("uploader_id", Text),
+        Column("uploaded_at", DateTime(timezone=True)),
+        Column("arrived_at", DateTime(timezone=True)),
         Column("visibility", SmallInteger),
         Column("visibility_revision", BigInteger),
-        Index("ix_videos_status_video_id", "status", "video_id"),
     )
     op.create_table(
         "analyses",
@@ -89,7 +74,6 @@ def upgrade() -> None:
         Column("score", Double, nullable=False),
         Column("whole_sides", SmallInteger, nullable=False),
         Column("copy", LargeBinary, nullable=False),
-        Index("ix_copies_video_id_score", "video_id", "score"),
     )
     op.create_table(
         "copy_groups",
@@ -116,26 +100,6 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table("flags", Column("name", Text, primary_key=True))
-    audit = op.create_table(
-        "audit",
-        Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
-        Column("at", DateTime(timezone=True), nullable=False),
-        Column("actor", Text, nullable=False),
-        Column("act", Text, nullable=False),
-        Column("subject", Text, nullable=False),
-        Column("details", JSON, nullable=False),
-        Index("ix_audit_actor_sequence", "actor", "sequence"),
-        Index("ix_audit_subject_sequence", "subject", "sequence"),
-    )
-    append_only.enforce(audit, op.get_bind())
-    op.create_table(
-        "tokens",
-        Column("name", Text, primary_key=True),
-        Column("digest", Text, nullable=False),
-        Column("rights", Text, nullable=False),
-        Column("created_at", DateTime(timezone=True), nullable=False),
-        Column("revoked_at", DateTime(timezone=True)),
-    )
     op.create_table(
         "attempts",
         Column("event", Text, primary_key=True),
