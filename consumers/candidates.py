@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from operator import attrgetter
 
-from resight.consumers.embeddings import read_look
-from resight.consumers.faces import face_index
 from resight.consumers.neighbours import Neighbours
 from resight.models.arrays import Array
 from resight.reid.kinds import kind_of
@@ -15,6 +13,8 @@ from resight.settings import Settings
 from resight.storage.catalog import results
 from resight.storage.catalog.objects import current_majors
 from resight.storage.catalog.results import Candidate, MajorObject, ObjectKey
+from resight.storage.embeddings import read_look
+from resight.storage.faces import face_index
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Embedding
 from resight.v1.match_pb2 import ObjectMatch

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from resight.consumers.vision_messages import decode_picture
 from resight.models.arrays import Array
 from resight.models.embedder import Embedder
 from resight.models.parallel import map_ahead
@@ -18,6 +17,7 @@ from resight.reid.views import choose_views
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.keyframes import read_keyframes
+from resight.storage.vision_messages import decode_picture
 from resight.tracking.tracklets import Tracklet
 from resight.v1.analysis_pb2 import Keyframe
 

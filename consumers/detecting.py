@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from resight.consumers.vision_messages import decode_picture
 from resight.detection.detections import Detections
 from resight.detection.effort import choose_anchors, disagreement, pixels_beside
 from resight.detection.tifn import detect
@@ -15,6 +14,7 @@ from resight.models.parallel import map_ahead
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.keyframes import read_keyframes
+from resight.storage.vision_messages import decode_picture
 from resight.v1.analysis_pb2 import Keyframe
 
 ANCHORS_AHEAD = 3

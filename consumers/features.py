@@ -7,10 +7,8 @@ import numpy as np
 
 from resight.consumers.chunks import describe_chunks
 from resight.consumers.describing import look_at_tracklets
-from resight.consumers.embeddings import embedding_messages
 from resight.consumers.loading import once
 from resight.consumers.object_ids import object_id
-from resight.consumers.vision_messages import read_tracklet, tracklet_message
 from resight.models.embedder import Embedder
 from resight.models.heads import load_heads
 from resight.reid import majors
@@ -18,6 +16,8 @@ from resight.reid.grouping import group_across_shots
 from resight.reid.looks import mean_look
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
+from resight.storage.embeddings import embedding_messages
+from resight.storage.vision_messages import read_tracklet, tracklet_message
 from resight.tracking.tracklets import Tracklet
 from resight.v1.analysis_pb2 import Features, Keyframe, Object, Tracklets
 

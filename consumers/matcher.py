@@ -5,12 +5,12 @@ import logging
 from resight.consumers.candidates import matches_to_record
 from resight.consumers.chunks import index_chunks
 from resight.consumers.copies import CopyChecker
-from resight.consumers.faces import index_faces
 from resight.consumers.reuse import whole_analysis
 from resight.models.faces import face_networks
 from resight.moderation.screening import Screening
 from resight.settings import Settings
 from resight.storage.catalog import results
+from resight.storage.faces import index_faces
 from resight.storage.index import objects
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features

@@ -1,18 +1,18 @@
 """The first stage: accept an upload, decode it once, and keep its shots, keyframes and strip."""
 
 import math
+from copy import copy
 from pathlib import Path
 from queue import LifoQueue
 
 from resight.consumers.reuse import reuse_analysis
+from resight.consumers.scanning import scan_video
 from resight.settings import Settings
 from resight.storage import files
 from resight.storage.catalog import revisions, signatures, videos
 from resight.storage.fetching import fetch
-from resight.storage.keyframes import KeyframeWriter
-from resight.storage.packs import PackWriter
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Media, Shot, Shots, StripPiece
+from resight.v1.analysis_pb2 import Shots
 from resight.v1.upload_pb2 import Upload
 from resight.video.decoder import Decoder
 
@@ -62,31 +62,12 @@ class ShotsStage:
         revision = revisions.accept(self._stores.catalog, request, file)
         if revision is None:
             return None
-        found = Shots(upload=request)
-        found.upload.revision = revision
-        if reused := reuse_analysis(found.upload, file.sha256, self._settings.reid.model_id, self._stores):
+        upload = copy(request)
+        upload.revision = revision
+        if reused := reuse_analysis(upload, file.sha256, self._settings.reid.model_id, self._stores):
             return reused
-
-        keyframes = KeyframeWriter(self._stores.blobs, found.upload)
-        strip = PackWriter[StripPiece](self._stores.blobs, found.upload, "strip")
         decoder = self._idle.get()
         try:
-            summary = decoder.scan(
-                path, keyframes.add, lambda piece: strip.append(StripPiece(), piece.packed)
-            )
+            return scan_video(decoder, path, upload, file.sha256, self._stores.blobs)
         finally:
             self._idle.put(decoder)
-
-        found.keyframes.extend(keyframes.finish())
-        found.shots.extend(Shot(start_s=shot.start_s, end_s=shot.end_s) for shot in summary.shots)
-        found.media.CopyFrom(
-            Media(
-                duration_s=summary.duration_s,
-                width=summary.width,
-                height=summary.height,
-                sha256=file.sha256,
-                partial_cause=summary.partial_cause or "",
-                strip=strip.finish(),
-            )
-        )
-        return found

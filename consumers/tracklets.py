@@ -6,13 +6,13 @@ from itertools import groupby
 
 from resight.consumers.detecting import Detecting
 from resight.consumers.loading import once
-from resight.consumers.vision_messages import tracklet_message
 from resight.detection.tifn import Tifn
 from resight.models.arrays import Array
 from resight.models.detector import Detector
 from resight.models.heads import load_heads
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
+from resight.storage.vision_messages import tracklet_message
 from resight.tracking.colours import colours
 from resight.tracking.flow import follow_flow
 from resight.tracking.tracker import Tracker

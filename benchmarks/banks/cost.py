@@ -92,7 +92,7 @@ def _ingest_s(bench: Bench, settings: Settings) -> float:
 
 def _fill(bench: Bench, count: int, folder: Path) -> None:
     settings = Settings().embedded_in(folder)
-    pieces = list(footage.pieces(bench, ("instances", "subjects", "broadcasts"))) if count else []
+    pieces = list(footage.real_pieces(bench, ("instances", "subjects", "broadcasts"))) if count else []
     things = objects.Population(objects.real_objects(bench)[0], count + 1).features(range(count + 1))
     with closing(Stores(settings)) as stores, closing(Banks(settings, stores)) as banks:
         screening, bank = Screening(settings, stores), banks.create("benchmark", "filler").name
@@ -101,12 +101,13 @@ def _fill(bench: Bench, count: int, folder: Path) -> None:
             kind = (KIND_COPY, KIND_SIGHTING, KIND_OBJECT)[number % 3]
             if kind == KIND_COPY:
                 contents = _video(
-                    entry_id, [footage.collage(pieces, random) for _ in range(SLIDES)], stores.blobs
+                    entry_id, [footage.collage_of(pieces, random) for _ in range(SLIDES)], stores.blobs
                 )
             elif kind == KIND_SIGHTING:
-                contents = store_example(entry_id, _example(footage.collage(pieces, random)), stores.blobs)
+                contents = store_example(entry_id, _example(footage.collage_of(pieces, random)), stores.blobs)
             else:
                 thing = next(things)
+                thing.embeddings[0].model_id = settings.reid.model_id
                 contents = Features(objects=thing.objects[:1], embeddings=thing.embeddings[:1])
             entries.add(stores.catalog, "benchmark", Entry(entry_id=entry_id, bank=bank, kind=kind), contents)
             screening.matcher(kind).index(entry_id, contents)

@@ -62,7 +62,7 @@ def libraries(bench: Bench, sizes: Sequence[int]) -> Iterator[tuple[int, Setting
     folder = bench.cache / f"scale/{'trial-' * bench.trial}footage"
     settings = cached(Path(f"{folder}-0"), partial(_analyse_sets, bench))
     yield 0, settings
-    pieces = cache(lambda: list(_pieces(bench)))
+    pieces = cache(lambda: list(real_pieces(bench)))
     for start, stop in zip((0, *sizes), sizes, strict=False):
         grow = partial(_grow, settings.data, range(start, stop), pieces)
         settings = cached(Path(f"{folder}-{stop}"), grow)
@@ -86,9 +86,9 @@ def _analyse_sets(bench: Bench, folder: Path) -> None:
                 index_chunks(name, stores)
 
 
-def _pieces(bench: Bench) -> Iterator[Piece]:
+def real_pieces(bench: Bench, sets: Sequence[str] = SOURCES) -> Iterator[Piece]:
     random, settings = np.random.default_rng(0), Settings().search.features
-    for source in distractors.real_frames(bench.sets, SOURCES[-1:] if bench.trial else SOURCES):
+    for source in distractors.real_frames(bench.sets, sets[-1:] if bench.trial else sets):
         for _ in range(WARPS):
             grey = distractors.warped(source, (HEIGHT, WIDTH), 0.4, random)
             points = extract(grey, settings)
@@ -116,7 +116,7 @@ def _add(numbers: range, pieces: Sequence[Piece], stores: Stores) -> None:
     keyframes, strips = KeyframeWriter(blobs, owner), PackWriter[StripPiece](blobs, owner, "strip")
     packed, vectors = [], []
     for number in numbers:
-        grey, points = _collage(pieces, np.random.default_rng(number))
+        grey, points = collage_of(pieces, np.random.default_rng(number))
         frame, thumbnail = (
             Frame(0.5, 0, points),
             cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA),
@@ -149,7 +149,7 @@ def _add(numbers: range, pieces: Sequence[Piece], stores: Stores) -> None:
     stores.chunk_index().add(zip((by_video[video_id(number)] for number in numbers), vectors, strict=True))
 
 
-def _collage(pieces: Sequence[Piece], random: np.random.Generator) -> Piece:
+def collage_of(pieces: Sequence[Piece], random: np.random.Generator) -> Piece:
     collage, parts = np.empty((HEIGHT, WIDTH), np.uint8), []
     x, y = (random.uniform(0.2, 0.8, 2) * (WIDTH, HEIGHT)).astype(int)
     for left, top, right, bottom in (0, 0, x, y), (x, 0, WIDTH, y), (0, y, x, HEIGHT), (x, y, WIDTH, HEIGHT):

@@ -1,18 +1,17 @@
 """Reads the frames of an entry, whose places are in its own message and not in the catalog's rows."""
 
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 
 from resight.copies.footage import Footage
 from resight.search.chunks import Chunk, StoredChunk
-from resight.search.frames import Frame
 from resight.search.packing import unpack_frames
 from resight.storage.blobs import Blobs
-from resight.storage.footage import HELD_STRETCHES
+from resight.storage.footage import footage_from
 from resight.storage.keyframes import load_keyframes
 from resight.v1 import analysis_pb2
 from resight.v1.analysis_pb2 import Features
-from resight.video.results import Keyframe, Shot, Summary
+from resight.video.results import Keyframe
 
 
 def read_chunk(place: analysis_pb2.Chunk, blobs: Blobs) -> Chunk:
@@ -32,17 +31,8 @@ def stored_chunks(contents: Features, blobs: Blobs) -> Iterator[StoredChunk]:
 
 
 def footage_of(contents: Features, blobs: Blobs) -> Footage:
-    media = contents.media
-
-    @lru_cache(HELD_STRETCHES)
-    def read_frames(start_s: float, end_s: float) -> list[Frame]:
+    def chunks_between(start_s: float, end_s: float) -> Iterator[Chunk]:
         places = (each for each in contents.chunks if each.start_s <= end_s and each.end_s >= start_s)
-        frames = (frame for place in places for frame in read_chunk(place, blobs).frames)
-        return [frame for frame in frames if start_s <= frame.time_s <= end_s]
+        return (read_chunk(place, blobs) for place in places)
 
-    def read_piece(number: int) -> bytes:
-        piece = media.strip[number]
-        return blobs.get_ranges(piece.blob, [piece.offset], [piece.size])[0]
-
-    shots = tuple(Shot(shot.start_s, shot.end_s) for shot in contents.shots)
-    return Footage(Summary(media.duration_s, media.width, media.height, shots, None), read_frames, read_piece)
+    return footage_from(contents, chunks_between, blobs)

@@ -5,12 +5,9 @@ from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import count
 
-from resight.consumers.embeddings import read_look, read_vector
-from resight.consumers.faces import _views, face_index
 from resight.models.arrays import Array
-from resight.models.faces import face_model_id, face_networks
+from resight.models.faces import face_model_id
 from resight.moderation.matching import Match, Ranking, Tick, matching_entries, share_after
-from resight.reid.faces import describe_face
 from resight.reid.kinds import kind_of
 from resight.reid.similarity import Likeness, scores
 from resight.settings import Settings
@@ -18,6 +15,8 @@ from resight.storage.catalog import results
 from resight.storage.catalog.moderation import entries
 from resight.storage.catalog.objects import current_majors
 from resight.storage.catalog.results import MajorObject, ObjectKey
+from resight.storage.embeddings import read_look, read_vector
+from resight.storage.faces import face_index, face_of
 from resight.storage.index.entries import ENTRY_REVISION, EntryIndex
 from resight.storage.index.faces import FaceIndex
 from resight.storage.stores import Stores
@@ -55,11 +54,11 @@ class ObjectMatcher:
 
     def index(self, entry_id: str, contents: Features) -> None:
         self._index.add(entry_id, (read_vector(each.vector) for each in self._current(contents.embeddings)))
-        found, folder = contents.objects[0], self._settings.face_models
-        if self._entry_faces and folder and kind_of(found.label) == "person":
-            views = _views(contents, found.object_id, self._settings, self._stores)
-            if (face := describe_face(views, face_networks(folder), self._settings.reid.faces)) is not None:
-                self._entry_faces.add({_face_key(entry_id): face})
+        found = contents.objects[0]
+        is_person = kind_of(found.label) == "person"
+        face = face_of(contents, found.object_id, self._settings, self._stores) if is_person else None
+        if self._entry_faces and face is not None:
+            self._entry_faces.add({_face_key(entry_id): face})
 
     def check(self, video: Features) -> list[Evidence]:
         best: dict[str, _Scored] = {}

@@ -10,15 +10,15 @@ from functools import cached_property
 
 from resight.consumers.candidates import matches_to_record
 from resight.consumers.describing import look_at_tracklets
-from resight.consumers.embeddings import embedding_messages
-from resight.consumers.vision_messages import read_tracklet
 from resight.errors import StoreError
 from resight.models.embedder import Embedder
 from resight.settings import Settings
 from resight.storage.catalog import results
 from resight.storage.catalog.objects import set_embeddings
 from resight.storage.catalog.results import MajorObject
+from resight.storage.embeddings import embedding_messages
 from resight.storage.stores import Stores
+from resight.storage.vision_messages import read_tracklet
 from resight.v1.analysis_pb2 import Embedding, Features
 
 

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from resight.consumers.chunks import index_chunks
-from resight.consumers.faces import index_faces
 from resight.operations.model_change import ModelChange
 from resight.operations.moderation.restoring import restore_entries
 from resight.settings import Settings
 from resight.storage.catalog import listing, results, videos
+from resight.storage.faces import index_faces
 from resight.storage.index import bookmark, entries, objects
 from resight.storage.index.bookmark import Bookmark
 from resight.storage.stores import Stores

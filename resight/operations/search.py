@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -13,21 +13,18 @@ from resight.errors import PictureError, StoreError
 from resight.models.arrays import Array, Picture
 from resight.operations.faults import RequestError
 from resight.operations.shortlists import draw_shortlist
-from resight.search.chunks import StoredChunk
 from resight.search.embeddings import Embed
 from resight.search.example import prepare
 from resight.search.finder import find_sightings
 from resight.search.pictures import Box, read_picture
 from resight.search.sightings import Sighting
 from resight.settings import Settings
-from resight.storage.catalog import chunks, results, scopes
-from resight.storage.catalog.chunks import ChunkRecord
+from resight.storage.catalog import results, scopes
 from resight.storage.catalog.scopes import Scope
-from resight.storage.keyframes import load_keyframes, nearest_keyframe, read_keyframes
-from resight.storage.local_features import read_chunks
+from resight.storage.keyframes import nearest_keyframe, read_keyframes
+from resight.storage.stored_chunks import open_chunks
 from resight.storage.stores import Stores
 from resight.v1 import analysis_pb2, search_pb2
-from resight.video.results import Keyframe
 
 MAX_TOP = 1000
 MAX_FILTER_IDS = 1000
@@ -66,7 +63,9 @@ class Searcher:
         example = prepare(read_picture(picture, settings.example, box), settings.example)
         listed = draw_shortlist(example, scope, self._stores, settings.shortlist, deadline, clock)
         embed = partial(self._embed, wait=deadline == math.inf)
-        found = find_sightings(example, self._stored(listed.records), settings, top, deadline, embed, clock)
+        found = find_sightings(
+            example, open_chunks(self._stores, listed.records), settings, top, deadline, embed, clock
+        )
         return search_pb2.Sightings(
             hits=map(_message, self._still_within(scope, found.sightings)),
             total_chunks=listed.total_chunks,
@@ -90,19 +89,6 @@ class Searcher:
         if not 0 <= time_s <= analysis.media.duration_s:
             raise RequestError(f"{video_id} lasts {analysis.media.duration_s:.2f} s, and has no {time_s:g} s")
         return next(read_keyframes(self._stores.blobs, [nearest_keyframe(analysis, time_s)]))
-
-    def _stored(self, records: Sequence[ChunkRecord]) -> Iterator[StoredChunk]:
-        for record, chunk in read_chunks(self._stores, records):
-            yield StoredChunk(record.video_id, chunk, partial(self._keyframes, record.chunk_id))
-
-    def _keyframes(self, chunk_id: str) -> list[Keyframe]:
-        catalog = self._stores.catalog
-        try:
-            return list(load_keyframes(self._stores.blobs, chunks.keyframes_of(catalog, chunk_id)))
-        except StoreError:
-            if chunks.current(catalog, [chunk_id]):
-                raise
-            return []
 
     def _still_within(self, scope: Scope, sightings: Sequence[Sighting]) -> Iterable[Sighting]:
         """A video may have been deleted, or made private, while it was searched."""

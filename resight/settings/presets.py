@@ -17,13 +17,13 @@ PRESETS: dict[str, dict[str, Any]] = {
             "major": {"candidates_a_shot": 2, "candidates_a_glimpse": 1, "least_share": 0.35},
             "views": {"leader_gap_s": 4, "gap_s": 8},
         },
-        "search": {"features": {"gap_s": 1.5}},
+        "search": {"features": {"gap_s": 1.5, "sampled_side": 400}},
     },
     "default": {},
     "thorough": {
         "video": {"keyframes": {"skip_deblocking": False, "bytes_a_second": 250_000}},
         "detection": {"anchor_stride": 1, "close_pixels": 320 * 576},
         "reid": {"major": {"candidates_a_shot": 6, "glimpse_s": 0}, "views": {"a_tracklet": 5, "gap_s": 1}},
-        "search": {"features": {"gap_s": 0.5, "sampled_side": 480, "max_points": 900}},
+        "search": {"features": {"gap_s": 0.5, "max_points": 900}},
     },
 }

@@ -8,7 +8,7 @@ from resight.settings.base import Group
 class FeatureSettings(Group):
     long_side: int = Field(default=480, ge=32)
     """Pixels at which points are found. Larger finds smaller things, and time grows with its square."""
-    sampled_side: int = Field(default=400, ge=32)
+    sampled_side: int = Field(default=480, ge=32)
     """Past this, SIFT seeks the same points with fewer pixels and less blur. Time grows with its cube."""
     max_points: PositiveInt = 600
     """Points kept of a keyframe. More finds things in clutter, and costs time and 42 bytes each."""

@@ -1,13 +1,16 @@
 """A stored video as the search for copies sees it. Its blobs are read only where it is looked at."""
 
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from resight.copies.footage import Footage
+from resight.search.chunks import Chunk
 from resight.search.frames import Frame
+from resight.storage.blobs import Blobs
 from resight.storage.catalog.chunks import chunks_of
 from resight.storage.local_features import read_chunks
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Shots
+from resight.v1.analysis_pb2 import Features, Shots
 from resight.video.results import Shot, Summary
 
 HELD_STRETCHES = 4
@@ -16,18 +19,28 @@ HELD_STRETCHES = 4
 
 def open_footage(outline: Shots, stores: Stores) -> Footage:
     """If the video goes meanwhile its frames are missing, and reading its strip raises StoreError."""
-    upload, media = outline.upload, outline.media
+
+    def chunks_between(start_s: float, end_s: float) -> Iterator[Chunk]:
+        records = chunks_of(stores.catalog, outline.upload.video_id, start_s, end_s)
+        own = [record for record in records if record.revision == outline.upload.revision]
+        return (chunk for _, chunk in read_chunks(stores, own))
+
+    return footage_from(outline, chunks_between, stores.blobs)
+
+
+def footage_from(
+    video: Shots | Features, chunks_between: Callable[[float, float], Iterator[Chunk]], blobs: Blobs
+) -> Footage:
+    media = video.media
 
     @lru_cache(HELD_STRETCHES)
     def read_frames(start_s: float, end_s: float) -> list[Frame]:
-        records = chunks_of(stores.catalog, upload.video_id, start_s, end_s)
-        own = [record for record in records if record.revision == upload.revision]
-        frames = (frame for _, chunk in read_chunks(stores, own) for frame in chunk.frames)
+        frames = (frame for chunk in chunks_between(start_s, end_s) for frame in chunk.frames)
         return [frame for frame in frames if start_s <= frame.time_s <= end_s]
 
     def read_piece(number: int) -> bytes:
         piece = media.strip[number]
-        return stores.blobs.get_ranges(piece.blob, [piece.offset], [piece.size])[0]
+        return blobs.get_ranges(piece.blob, [piece.offset], [piece.size])[0]
 
-    shots = tuple(Shot(shot.start_s, shot.end_s) for shot in outline.shots)
+    shots = tuple(Shot(shot.start_s, shot.end_s) for shot in video.shots)
     return Footage(Summary(media.duration_s, media.width, media.height, shots, None), read_frames, read_piece)

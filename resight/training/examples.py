@@ -10,8 +10,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from resight.consumers.embeddings import read_look
-from resight.consumers.vision_messages import decode_picture, read_tracklet
 from resight.errors import ResightError
 from resight.evaluation.labels import read_truth
 from resight.evaluation.run import Progress
@@ -25,8 +23,10 @@ from resight.reid.views import choose_views
 from resight.settings import Settings
 from resight.settings.vision import CpsnSettings
 from resight.storage.catalog import results
+from resight.storage.embeddings import read_look
 from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
+from resight.storage.vision_messages import decode_picture, read_tracklet
 from resight.tracking import cpsn
 from resight.v1.video_pb2 import STATUS_FAILED
 

@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 
-from resight.consumers.embeddings import embedding_messages, read_look
 from resight.reid.kinds import kind_of
 from resight.reid.looking import look_at
 from resight.reid.looks import Look
@@ -10,6 +9,7 @@ from resight.reid.scenes import is_blank
 from resight.reid.similarity import Likeness, look_similarity, scores
 from resight.settings import Settings
 from resight.settings.reid import ReidSettings, ScoringSettings
+from resight.storage.embeddings import embedding_messages, read_look
 from tests import networks
 from tests.pictures import WHOLE, pasted, photo, plain
 

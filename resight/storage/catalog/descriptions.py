@@ -8,9 +8,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from resight.storage.catalog import announcements, copies, groups
+from resight.storage.catalog import copies, groups
 from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import Record, in_utc
+from resight.storage.catalog.withholding import announce_all
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
 from resight.v1.video_pb2 import STATUS_DELETED
 
@@ -53,16 +54,11 @@ def _set_visibility(connection: Connection, record: Record, private: bool, revis
     ):
         return
     if private and not record.is_private:
-        _announce(connection, record.video_id, retracted=True)
+        announce_all(connection, record.video_id, retracted=True)
     visibility = VISIBILITY_PRIVATE if private else VISIBILITY_PUBLIC
     _update(connection, record, visibility=visibility, visibility_revision=revision)
     if record.is_private and not private:
-        _announce(connection, record.video_id, retracted=False)
-
-
-def _announce(connection: Connection, video_id: str, retracted: bool) -> None:
-    announcements.announce(connection, announcements.involving(video_id), retracted=retracted)
-    copies.announce(connection, copies.involving(video_id), retracted=retracted)
+        announce_all(connection, record.video_id, retracted=False)
 
 
 def _update(connection: Connection, record: Record, **values: Any) -> None:

@@ -9,9 +9,8 @@ from sqlalchemy import Connection, bindparam, func, select, tuple_
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.moderation.tables import verdicts
 from resight.storage.catalog.schema import videos
-from resight.storage.catalog.videos import PAGE
+from resight.storage.catalog.videos import EXISTS, PAGE
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, Verdict
-from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED
 
 View = Literal["open", "decided", "block", "review", "allow"]
 """The review queue, oldest first; or those with a decision or an action, latest first."""
@@ -20,7 +19,7 @@ _ACTIONS = {"block": ACTION_BLOCK, "review": ACTION_REVIEW, "allow": ACTION_ALLO
 _OF_VIDEOS = (
     select(videos.c.video_id, videos.c.status, videos.c.revision, verdicts.c.action, verdicts.c.verdict)
     .outerjoin(verdicts, verdicts.c.video_id == videos.c.video_id)
-    .where(videos.c.status.not_in((STATUS_UNSPECIFIED, STATUS_DELETED)))
+    .where(EXISTS)
     .order_by(videos.c.video_id)
 )
 _OF_VIDEO = _OF_VIDEOS.where(videos.c.video_id == bindparam("video_id"))

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from resight import Library
-from resight.consumers.faces import face_index
 from resight.errors import ModelError
 from resight.models.faces import face_networks
 from resight.models.samples import sample_pictures
 from resight.reid.faces import describe_face
 from resight.settings.reid import FaceSettings
 from resight.storage.catalog import results
+from resight.storage.faces import face_index
 from tests import clips
 from tests.face_models import face_models
 

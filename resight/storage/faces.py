@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from resight.consumers.vision_messages import decode_picture, read_tracklet
 from resight.detection.boxes import area, interpolate
 from resight.models.arrays import Array, Picture
 from resight.models.faces import face_model_id, face_networks
@@ -20,6 +19,7 @@ from resight.storage.catalog.results import MajorObject
 from resight.storage.index.faces import FaceIndex
 from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
+from resight.storage.vision_messages import decode_picture, read_tracklet
 from resight.v1.analysis_pb2 import Features
 
 
@@ -31,15 +31,19 @@ def face_index(settings: Settings, stores: Stores) -> FaceIndex | None:
 def index_faces(majors: Sequence[MajorObject], settings: Settings, stores: Stores) -> None:
     """`majors` are of one video."""
     people = [major.key for major in majors if kind_of(major.label) == "person"]
-    if not (people and settings.face_models and (index := face_index(settings, stores))):
+    if not (people and (index := face_index(settings, stores))):
         return
-    networks = face_networks(settings.face_models)
     analysis = results.analysis_of(stores.catalog, people[0].video_id)
-    faces = {
-        key: describe_face(_views(analysis, key.object_id, settings, stores), networks, settings.reid.faces)
-        for key in people
-    }
+    faces = {key: face_of(analysis, key.object_id, settings, stores) for key in people}
     index.add({key: face for key, face in faces.items() if face is not None})
+
+
+def face_of(analysis: Features, object_id: str, settings: Settings, stores: Stores) -> Array | None:
+    """None if faces are off, or the person shows none that is usable."""
+    if not settings.face_models:
+        return None
+    views = _views(analysis, object_id, settings, stores)
+    return describe_face(views, face_networks(settings.face_models), settings.reid.faces)
 
 
 def _views(
