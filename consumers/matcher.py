@@ -7,6 +7,7 @@ from resight.consumers.chunks import index_chunks
 from resight.consumers.copies import CopyChecker
 from resight.consumers.reuse import whole_analysis
 from resight.models.faces import face_networks
+from resight.models.parallel import tune_process
 from resight.moderation.screening import Screening
 from resight.settings import Settings
 from resight.storage.catalog import results
@@ -29,6 +30,7 @@ class MatcherStage:
         self._screening = Screening(settings, stores)
 
     def prepare(self) -> None:
+        tune_process()
         if self._settings.face_models:
             face_networks(self._settings.face_models)
         if objects.of_other_models(self._stores.index().collections, self._settings.reid.model_id):

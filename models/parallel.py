@@ -21,8 +21,8 @@ Result = TypeVar("Result")
 
 
 @cache
-def _pool(workers: int) -> ThreadPoolExecutor:
-    """One pool for every stage and video, so that networks never outnumber the cores."""
+def tune_process() -> None:
+    """For work on pictures, by several threads."""
     # The work is spread by keyframe, so these libraries' own threads would only spin.
     cv2.setNumThreads(0)
     threadpool_limits(1, "blas")
@@ -31,6 +31,12 @@ def _pool(workers: int) -> ThreadPoolExecutor:
         # By default each picture's buffers go back to the kernel, and are faulted in again for the next.
         for option, size in (_M_TRIM_THRESHOLD, 64 << 20), (_M_MMAP_THRESHOLD, 32 << 20):
             ctypes.CDLL(None).mallopt(option, size)
+
+
+@cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    """One pool for every stage and video, so that networks never outnumber the cores."""
+    tune_process()
     return ThreadPoolExecutor(workers, thread_name_prefix="inference")
 
 

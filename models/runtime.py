@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 MANIFEST = "manifest.json"
 
+_HELD_KERNELS = "256"
+"""Enough for a few shapes of picture. OpenVINO's 5,000 would keep 10 MB for every shape that it has seen."""
 _FIRST_CALL = threading.Lock()
 """OpenVINO's bindings initialise on first use, and deadlock on the GIL if two threads do that at once."""
 
@@ -43,6 +45,7 @@ class Network:
             "ENABLE_HYPER_THREADING": True,
             # Pinned threads would wait for a core that a decoder holds while another stands idle.
             "ENABLE_CPU_PINNING": False,
+            "CPU_RUNTIME_CACHE_CAPACITY": _HELD_KERNELS,
             "CACHE_DIR": str(file.parent),
         }
         if precision == "float32":
