@@ -17,7 +17,7 @@ _Query = TypeVar("_Query")
 
 
 class Neighbours:
-    """Passes over dismissed videos, and all but a few copies of one clip, which would crowd the rest out."""
+    """Passes over dismissed videos, and so many copies of one clip as would crowd the rest out."""
 
     def __init__(
         self, video_id: str, limit: int, settings: MatchingSettings, stores: Stores, only_nameable: bool

@@ -3,6 +3,7 @@ workers:
   tracklets: &gpu
     imageTag: 0.1.0-cuda
     gpus: 1
+    settings: {inference: {device: cuda}}
     runtimeClassName: nvidia
     tolerations:
       - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -94,6 +94,10 @@ def test_only_the_stages_with_a_network_get_a_gpu():
         name: pod["containers"][0]["resources"]["limits"] for name, pod in pods(rendered("gpu")).items()
     }
     assert {name for name in limits if "nvidia.com/gpu" in limits[name]} == {"tracklets", "features"}
+    on_cuda = {
+        name for name, pod in pods(rendered("gpu")).items() if "cuda" in str(pod["containers"][0]["env"])
+    }
+    assert on_cuda == {"tracklets", "features"}
 
 
 def test_an_empty_list_of_peers_admits_nobody():
