@@ -72,6 +72,10 @@ def test_doctor_passes_a_new_folder(resight):
     assert "FAULT" not in resight.run("doctor").stdout
 
 
+def test_doctor_says_that_a_public_address_needs_a_token(resight):
+    assert "needs a token" in resight.run("doctor", "--set", "api.host=0.0.0.0", status=1).stdout
+
+
 def test_doctor_names_each_fault_and_no_password(resight):
     [closed] = free_ports(1)
     (resight.folder / "a file").touch()
@@ -94,7 +98,7 @@ def test_doctor_names_each_fault_and_no_password(resight):
         "not a folder",
         "refused",
         "must begin with",
-        "needs a token",
+        "refused",  # tokens are kept in the catalog
     ]
     assert [cause in detail for cause, detail in zip(causes, faults.values(), strict=True)] == [True] * 7, (
         faults
