@@ -43,7 +43,7 @@ def load_step(stage, settings, stores, cleanup):
 
 
 def die_before_publishing(self, events):
-    if events[0].topic.endswith(".matches"):
+    if any(event.topic.endswith(".matches") for event in events):
         os.kill(os.getpid(), signal.SIGKILL)
     really_send(self, events)
 

@@ -7,8 +7,9 @@ import pytest
 
 from resight import Library, Settings
 from resight.errors import PictureError, StoreError, UnknownVideoError
-from resight.operations import search, shortlists
+from resight.operations import shortlists
 from resight.operations.faults import RequestError
+from resight.storage import stored_chunks
 from resight.storage.catalog import chunks, revisions
 from resight.v1.upload_pb2 import Upload
 from tests import sightings
@@ -93,14 +94,14 @@ def test_deletion_leaves_no_chunk_and_reindex_restores_the_rest(library, stores,
 
 @pytest.mark.parametrize("step", ["read_chunks", "load_keyframes"])
 def test_a_video_that_is_deleted_during_a_search_is_left_out(library, monkeypatch, step):
-    real, waiting = getattr(search, step), ["a.mp4"]
+    real, waiting = getattr(stored_chunks, step), ["a.mp4"]
 
     def delete_first(*arguments):
         while waiting:
             library.delete(waiting.pop())
         return real(*arguments)
 
-    monkeypatch.setattr(search, step, delete_first)
+    monkeypatch.setattr(stored_chunks, step, delete_first)
     assert sure(library.search(png())) == ["b.mp4"]
 
 
