@@ -36,7 +36,8 @@ from resight.video.samples import THUMBNAIL_SIZE
 from resight.video.strip import pack_thumbnails
 
 ENTRIES = 10_000
-ROUNDS = 3
+SIZES = (4, 1), (1, 3)
+"""How many times over the clips are ingested, and of how many rounds the median is taken."""
 SLIDES = 3
 """A filler video is so many collages, of a second each."""
 
@@ -46,12 +47,13 @@ def many_entries(bench: Bench) -> Iterator[Row]:
     full = cached(bench.cache / f"banks/{count}", partial(_fill, bench, count))
     empty = cached(bench.cache / "banks/0", partial(_fill, bench, 0))
     warm_up(bench)
-    ratios = [_ingest_s(bench, full) / _ingest_s(bench, empty) for _ in range(ROUNDS)]
-    yield Row(
-        f"Time for `resight ingest` with {count:,} entries, against none",
-        "under 1.1×",
-        f"{median(ratios):.2f}×",
-    )
+    for repeats, rounds in SIZES:
+        folder = inputs.repeated(bench, repeats)
+        ratio = median(_ingest_s(folder, full) / _ingest_s(folder, empty) for _ in range(rounds))
+        name = (
+            f"Time to ingest {inputs.duration_s(folder.iterdir()):.0f} s with {count:,} entries, against none"
+        )
+        yield Row(name, "under 1.1×", f"{ratio:.2f}×")
 
 
 def looking_back(bench: Bench) -> Iterator[Row]:
@@ -82,8 +84,8 @@ def _look_back(settings: Settings, paths: Sequence[Path]) -> str:
     return f"{took_s:.1f} s ({len(matched) - false} real videos and {false} fillers found)"
 
 
-def _ingest_s(bench: Bench, settings: Settings) -> float:
-    wall_s = measure([*RESIGHT, "ingest", *inputs.clips(bench), "--data", settings.data]).wall_s
+def _ingest_s(videos: Path, settings: Settings) -> float:
+    wall_s = measure([*RESIGHT, "ingest", videos, "--data", settings.data]).wall_s
     with Library(settings) as library:
         for video_id in list(library.video_ids()):
             library.delete(video_id)

@@ -37,11 +37,13 @@ class Screening:
                 self._matchers[kind] = _matcher_class(kind)(self._settings, self._stores)
             return self._matchers[kind]
 
+    def matchers_in_use(self) -> list[Matcher]:
+        return [self.matcher(kind) for kind in KINDS if entries.of_kind(self._stores.catalog, kind, limit=1)]
+
     @again_if_gone
     def check(self, video: Features) -> Findings:
         """Call it once the video is in the index. An entry that comes after that finds it by looking back."""
-        present = [kind for kind in KINDS if entries.of_kind(self._stores.catalog, kind, limit=1)]
-        found = [each for kind in present for each in self.matcher(kind).check(video)]
+        found = [each for matcher in self.matchers_in_use() for each in matcher.check(video)]
         findings = self._with_excuses(video.upload.video_id, found) if found else Findings()
         return replace(findings, flood=self._settings.moderation.flood)
 

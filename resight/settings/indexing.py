@@ -25,6 +25,11 @@ class SparsePartSettings(PartSettings):
     merged_points: PositiveInt = 40_000
 
 
+class BankPartSettings(SparsePartSettings):
+    fresh_points: PositiveInt = 128
+    """Few, since banks are seldom written, and each start of the index reads the fresh points anew."""
+
+
 class IndexingSettings(Group):
     links: int = Field(default=16, ge=4)
     """HNSW's m. More finds more of the true neighbours, and costs 8 bytes a point each."""
@@ -36,3 +41,4 @@ class IndexingSettings(Group):
     """How many times the hits that a query wants are found by 8-bit vectors, then ranked by the true ones."""
     dense: DensePartSettings = DensePartSettings()
     sparse: SparsePartSettings = SparsePartSettings()
+    banks: BankPartSettings = BankPartSettings()

@@ -32,7 +32,7 @@ class Collections:
     def __init__(self, connection: Connection, settings: StoreSettings) -> None:
         self._connection, self._call = connection, connection.call
         self._settings = settings
-        self._ensured: dict[str, tuple[int | None, Fields]] = {}
+        self._ensured: dict[str, tuple[int | None, Fields, bool]] = {}
         self.of_videos()  # starts Edge, or finds out that a server is not there
 
     def name(self, kind: str, model_id: str | None = None) -> str:
@@ -47,7 +47,7 @@ class Collections:
     def exists(self, name: str) -> bool:
         return bool(self._call("exists", name))
 
-    def ensure(self, name: str, size: int | None, fields: Fields) -> None:
+    def ensure(self, name: str, size: int | None, fields: Fields, of_banks: bool = False) -> None:
         """Make a collection unless it is there, and again whenever a write or a query finds it dropped.
 
         With no size its vectors are sparse, and queries weigh each term by its inverse document frequency.
@@ -55,10 +55,10 @@ class Collections:
         """
         if name in self._ensured:
             return
-        self._call("create", name, tuning.collection(size, self._settings))
+        self._call("create", name, tuning.collection(size, self._settings, of_banks))
         for field, kind in fields.items():
             self._call("index_field", name, field, tuning.field_index(kind))
-        self._ensured[name] = size, fields
+        self._ensured[name] = size, fields, of_banks
 
     def drop(self, name: str) -> None:
         self._call("drop", name)

@@ -58,7 +58,7 @@ class EntryIndex:
         if not isinstance(vector, SparseVector):
             self._collections.ensure(self._name, len(vector), FIELDS)
             return list(map(float, vector))
-        self._collections.ensure(self._name, None, FIELDS)
+        self._collections.ensure(self._name, None, FIELDS, of_banks=True)
         return (
             models.SparseVector(vector.terms.tolist(), vector.weights.tolist()) if len(vector.terms) else None
         )

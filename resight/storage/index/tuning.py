@@ -11,14 +11,14 @@ DENSE_SCAN_KB = 2000
 """The same for dense vectors: about as many as a walk through the graph would score."""
 
 
-def collection(size: int | None, settings: StoreSettings) -> Json:
+def collection(size: int | None, settings: StoreSettings, of_banks: bool = False) -> Json:
     """With no size, its vectors are sparse. `parts` is for Edge alone."""
     indexing = settings.indexing
     placement = {
         "shard_number": settings.qdrant_shards,
         "replication_factor": settings.qdrant_replicas,
         "write_consistency_factor": settings.qdrant_write_consistency or settings.qdrant_replicas,
-        "parts": (indexing.dense if size else indexing.sparse).model_dump(),
+        "parts": (indexing.dense if size else indexing.banks if of_banks else indexing.sparse).model_dump(),
     }
     if not size:
         index = {"full_scan_threshold": SPARSE_SCAN, "datatype": "float16", "memory": "cold"}
