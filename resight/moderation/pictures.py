@@ -34,7 +34,7 @@ from resight.v1.analysis_pb2 import Box, Features
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence
 
-WINDOW = 4
+WINDOW = 8
 """Chunks that are in memory at once. A picture that is proposed for one of them is screened against all."""
 INDEXED_TERMS = 1200
 """A picture's weightiest. More ranks better, and slows the index."""

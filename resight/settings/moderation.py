@@ -16,7 +16,7 @@ class FloodSettings(Group):
 class BankedVideoSettings(Group):
     """As in `copies.candidates`. Fewer do here, since an entry that matches gives up its place."""
 
-    hits: PositiveInt = 3
+    hits: PositiveInt = 4
     rare_hits: PositiveInt = 1
 
 
@@ -25,7 +25,7 @@ class PictureSettings(Group):
 
     compare_all: PositiveInt = 32
     """So many are each compared with every chunk, at a millisecond each. Among more, the index chooses."""
-    hits: PositiveInt = 3
+    hits: PositiveInt = 4
     """Pictures that the index proposes for each chunk. More finds fainter things, and reads more pictures."""
     turned_hits: PositiveInt = 2
     """The same among pictures that would have to be turned."""
