@@ -21,7 +21,7 @@ from resight.search.chunks import Chunk, StoredChunk
 from resight.search.example import Example
 from resight.search.finder import find_sightings
 from resight.search.sightings import Sighting, joined
-from resight.search.terms import TURNS, SparseVector, chunk_vector, example_vectors, shortlist
+from resight.search.terms import TURNS, SparseVector, chunk_vector, example_vectors, shortlist, turned_by
 from resight.settings import Settings
 from resight.storage.catalog import chunks, scopes
 from resight.storage.catalog.chunks import ChunkRecord
@@ -138,7 +138,7 @@ class PictureMatcher:
             replace(each, features=each.features.select(np.s_[:TURNED_POINTS])) for each in chunk.frames
         ]
         terms = chunk_vector(replace(chunk, frames=strongest)).terms[:, None]
-        turned = np.unique(terms - terms % TURNS + (terms + np.arange(1, TURNS, dtype=terms.dtype)) % TURNS)
+        turned = np.unique(turned_by(terms, np.arange(1, TURNS, dtype=terms.dtype)))
         query = SparseVector(turned, np.ones(len(turned), np.float32))
         yield partial(self._index.entries, query), self._limits.turned_hits
 

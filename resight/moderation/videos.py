@@ -13,7 +13,6 @@ from resight.search.terms import SparseVector
 from resight.settings import Settings
 from resight.settings.copies import CopySettings
 from resight.storage.catalog import chunks, groups, outlines, videos
-from resight.storage.catalog.fellows import fellows_of
 from resight.storage.catalog.moderation import entries
 from resight.storage.copy_messages import copy_message
 from resight.storage.footage import open_footage
@@ -75,7 +74,7 @@ class VideoMatcher:
         # The words of a viral clip weigh too little in open competition, so its copies are sought by name.
         if viral := groups.viral(catalog, limits.viral_videos, limits.viral_share):
             yield from search(viral)
-        fellows = sorted(fellows_of(catalog, known) - known)
+        fellows = sorted(groups.fellows_of(catalog, known) - known)
         for start in range(0, len(fellows), NAMED_AT_ONCE):
             yield from search(fellows[start : start + NAMED_AT_ONCE])
 

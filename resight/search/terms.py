@@ -68,10 +68,15 @@ def example_vectors(example: "Example", settings: ShortlistSettings) -> list[Spa
     terms, weights = terms[kept], weights[kept].astype(np.float32)
     vectors = []
     for turn in range(TURNS):
-        turned = terms - terms % TURNS + (terms + turn) % TURNS
+        turned = turned_by(terms, turn)
         order = turned.argsort()
         vectors.append(SparseVector(turned[order], weights[order] * (settings.turned_weight if turn else 1)))
     return vectors
+
+
+def turned_by(terms: Array, turns: Array | int) -> Array:
+    """The same words, with their points turned by so many eighths."""
+    return np.asarray(terms - terms % TURNS + (terms + turns) % TURNS)
 
 
 def shortlist(answers: Iterable[Sequence[tuple[Key, float]]]) -> list[tuple[Key, float]]:

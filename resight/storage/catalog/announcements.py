@@ -8,18 +8,16 @@ from sqlalchemy import ColumnElement, Connection, Row, exists, select
 from resight.storage.catalog import outbox
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import matches, videos
-from resight.storage.catalog.videos import PAGE
+from resight.storage.catalog.videos import MAY_BE_NAMED, PAGE
 from resight.v1.events_pb2 import MatchEvent
 from resight.v1.match_pb2 import ObjectMatch
-from resight.v1.upload_pb2 import VISIBILITY_PRIVATE
 
 TOPIC = "matches"
 
 
 def may_be_named(video_id: ColumnElement[str]) -> ColumnElement[bool]:
     """Whether a video may appear in another's recommendations."""
-    hidden = (videos.c.visibility == VISIBILITY_PRIVATE) | videos.c.withheld
-    return ~exists().where(videos.c.video_id == video_id, hidden)
+    return ~exists().where(videos.c.video_id == video_id, ~MAY_BE_NAMED)
 
 
 _STANDING = (

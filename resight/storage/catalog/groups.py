@@ -19,6 +19,8 @@ _TURN = int.from_bytes(b"groups")
 """A change to a group touches videos whose rows the caller does not hold, so such changes take turns."""
 _IS_LINK = copies.c.whole_sides > 0
 _BY_ID = select(copy_groups).where(copy_groups.c.video_id.in_(IDS))
+_THEIR_GROUPS = select(copy_groups.c.earliest_id).where(copy_groups.c.video_id.in_(IDS)).scalar_subquery()
+_FELLOWS = select(copy_groups.c.video_id).where(copy_groups.c.earliest_id.in_(_THEIR_GROUPS))
 
 
 def join(connection: Connection, video_id: str, whole_sides: Mapping[str, int]) -> None:
@@ -64,6 +66,11 @@ def regroup(connection: Connection, video_id: str) -> None:
 def earliest_of(catalog: Catalog, video_ids: Collection[str]) -> dict[str, str]:
     """For each of some videos that is in a group, that group's earliest."""
     return {row.video_id: row.earliest_id for row in rows_for(catalog, _BY_ID, video_ids)}
+
+
+def fellows_of(catalog: Catalog, video_ids: Iterable[str]) -> set[str]:
+    """Every video that is in a group with one of these."""
+    return {row.video_id for row in rows_for(catalog, _FELLOWS, video_ids)}
 
 
 def name_of(video_id: ColumnElement[str]) -> ColumnElement[str]:

@@ -9,15 +9,12 @@ from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.results import ObjectKey
 from resight.storage.catalog.schema import analyses, major_objects, videos
-from resight.storage.catalog.videos import EXISTS, in_utc
+from resight.storage.catalog.videos import EXISTS, MAY_BE_NAMED, in_utc
 from resight.v1.analysis_pb2 import Features
-from resight.v1.upload_pb2 import VISIBILITY_PRIVATE
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_UNSPECIFIED, Status, Video
 
 SAMPLE = 20
 
-MAY_BE_NAMED = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE) & videos.c.withheld.is_not(True)
-"""Holds of the videos that another video's recommendations may name."""
 
 _PRESENT = select(videos).where(EXISTS)
 _BY_ID = select(videos.c.video_id).where(videos.c.video_id.in_(IDS))

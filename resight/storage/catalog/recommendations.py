@@ -19,9 +19,8 @@ from sqlalchemy import (
 
 from resight.storage.catalog import copies
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.listing import MAY_BE_NAMED
 from resight.storage.catalog.schema import matches, videos
-from resight.storage.catalog.videos import EXISTS
+from resight.storage.catalog.videos import EXISTS, MAY_BE_NAMED
 from resight.v1.match_pb2 import Matches
 
 

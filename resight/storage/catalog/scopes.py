@@ -9,9 +9,8 @@ from functools import lru_cache
 from sqlalchemy import ColumnElement, exists, func, select
 
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.listing import MAY_BE_NAMED
 from resight.storage.catalog.schema import chunks, videos
-from resight.storage.catalog.videos import in_utc
+from resight.storage.catalog.videos import MAY_BE_NAMED, in_utc
 
 RECOUNT_S = 60
 

@@ -47,6 +47,8 @@ _RECORDS = select(*(videos.c[field.name] for field in fields(Record))).order_by(
 _KNOWN = videos.c.status != STATUS_UNSPECIFIED
 EXISTS = _KNOWN & (videos.c.status != STATUS_DELETED)
 """Holds of the rows that users are told of."""
+MAY_BE_NAMED = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE) & videos.c.withheld.is_not(True)
+"""Holds of the videos that another video's recommendations may name."""
 
 
 def first_seen(table: FromClause) -> ColumnElement[datetime]:
