@@ -72,7 +72,9 @@ def _remarks(verdict: Verdict) -> str:
 
 def _evidence_cells(evidence: Evidence) -> Sequence[str]:
     flags = [
-        flag for flag in ("likeness", "trial", "excused", "overturned", "held") if getattr(evidence, flag)
+        flag
+        for flag in ("likeness", "inconclusive", "trial", "excused", "overturned", "held")
+        if getattr(evidence, flag)
     ]
     return (
         evidence.bank,

@@ -268,6 +268,7 @@ class Evidence(_message.Message):
     BOXES_FIELD_NUMBER: _builtins.int
     OBJECT_ID_FIELD_NUMBER: _builtins.int
     LIKENESS_FIELD_NUMBER: _builtins.int
+    INCONCLUSIVE_FIELD_NUMBER: _builtins.int
     CHANGES_FIELD_NUMBER: _builtins.int
     TRIAL_FIELD_NUMBER: _builtins.int
     EXCUSED_FIELD_NUMBER: _builtins.int
@@ -279,7 +280,9 @@ class Evidence(_message.Message):
     score: _builtins.float
     """From 0 to 1."""
     action: Global___Action.ValueType
-    """What it calls for: its bank's action, but review where a block would rest on a likeness or a held entry."""
+    """What it calls for: its bank's action, but review where a block would rest on a likeness, on
+    inconclusive evidence or on a held entry.
+    """
     entry_name: _builtins.str
     """These three are the entry's."""
     reason: _builtins.str
@@ -288,6 +291,10 @@ class Evidence(_message.Message):
     """The video's object that matches."""
     likeness: _builtins.bool
     """It rests on how a person or an animal looks."""
+    inconclusive: _builtins.bool
+    """Only a part of the picture agrees, or too little was seen to be sure. It calls for review at most, and in an
+    allow bank it excuses nothing.
+    """
     trial: _builtins.bool
     """Evidence with any of the next three does not count towards the verdict.
     Its bank is on trial.
@@ -325,6 +332,7 @@ class Evidence(_message.Message):
         boxes: _abc.Iterable[_analysis_pb2.Box] | None = ...,
         object_id: _builtins.str = ...,
         likeness: _builtins.bool = ...,
+        inconclusive: _builtins.bool = ...,
         changes: _match_pb2.Changes | None = ...,
         trial: _builtins.bool = ...,
         excused: _builtins.bool = ...,
@@ -333,7 +341,7 @@ class Evidence(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "reason", b"reason", "score", b"score", "segments", b"segments", "trial", b"trial"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "inconclusive", b"inconclusive", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "reason", b"reason", "score", b"score", "segments", b"segments", "trial", b"trial"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -101,7 +101,7 @@ def forget(connection: Connection, video_id: str) -> None:
 
 def _message(row: Row[Any]) -> Evidence:
     found, is_held = Evidence.FromString(row.found), row.state == ENTRY_STATE_HELD
-    is_doubtful = found.likeness or (is_held and row.while_held)
+    is_doubtful = found.likeness or found.inconclusive or (is_held and row.while_held)
     found.action = ACTION_REVIEW if is_doubtful and row.action == ACTION_BLOCK else row.action
     found.held = is_held and found.action == ACTION_REVIEW
     found.bank, found.trial = row.bank, row.trial

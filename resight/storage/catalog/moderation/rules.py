@@ -35,7 +35,7 @@ def judge(
     """Each piece of evidence comes with its action, and is marked here if it is excused or overturned."""
     seen = set(decision.entry_ids) if decision else set()
     blocked = decision is not None and decision.action == ACTION_BLOCK
-    allowed = [each for each in evidence if each.action == ACTION_ALLOW]
+    allowed = [each for each in evidence if each.action == ACTION_ALLOW and not each.inconclusive]
     flags = [each for each in evidence if each.action != ACTION_ALLOW]
     for flag in flags:
         flag.excused = _is_excused(flag, [each for each in allowed if not each.trial], excuses)
