@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from resight.storage.catalog import append_only
 
-FORMAT_VERSION = "0002"
+FORMAT_VERSION = "0003"
 
 metadata = MetaData()
 
