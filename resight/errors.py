@@ -29,5 +29,23 @@ class StoreError(ResightError):
     """The catalog, the index or the blobs are at fault. No video is to blame, and trying again may help."""
 
 
+class DamagedBlobError(StoreError):
+    """The store answers, but a blob is missing, cut short or changed. Trying again will not help.
+
+    It costs only the video or the entry that the blob belongs to.
+    """
+
+    def __init__(self, path: str, fault: str) -> None:
+        super().__init__(path, fault)
+        self.path = path
+
+    def __str__(self) -> str:
+        return "blobs: {} {}".format(*self.args)
+
+
+class RefusedValueError(VideoError):
+    """A store answers, but refuses a value of the request, such as one that is too long for it."""
+
+
 class UnknownVideoError(ResightError):
     """No video has the id that was asked for."""
