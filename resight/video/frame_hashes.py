@@ -1,0 +1,144 @@
+"""The PDQ hash of every distinct frame that is looked at, whole and with its margins cut off."""
+
+from collections.abc import Iterable, Iterator
+
+import cv2
+import numpy as np
+
+from resight.video import pdq
+from resight.video.picture import Pixels
+from resight.video.samples import Sample
+
+FRAME_HASH = np.dtype(
+    [
+        ("hash", "u1", pdq.HASH_BYTES),
+        ("start_s", "<f4"),
+        ("end_s", "<f4"),
+        ("margins", "<f2", 4),
+        ("quality", "u1"),
+        ("stable_bits", "u1"),
+    ]
+)
+"""One view of a frame, which stands for the frames that are all but the same from `start_s` to `end_s`.
+
+`margins` are the shares of the frame that the view leaves out at the left, top, right and bottom.
+"""
+MARGIN_SPREAD = 12
+"""Grey levels that a margin may span."""
+MAX_MARGINS = 2
+"""A picture may have a plain margin of its own within a player's bars."""
+MIN_MARGIN = 0.01
+"""Share of the frame under which flat lines are no margin, as the hash hardly notices them."""
+MIN_VIEW = 0.05
+"""Share of the frame that a view needs each way."""
+SEAM = 2
+"""Pixels in which a margin blends into what it surrounds."""
+MIN_RANGE = 8
+"""Grey levels between the darkest and lightest parts of a frame that is not blank."""
+SAME_FRAME_BITS = 8
+"""A frame whose hash differs from the last by no more than this is not distinct."""
+SAME_FRAME_LEVELS = 3
+"""Nor is one whose thumbnail differs nowhere by more than this, and that one is not even hashed."""
+NOISE_FLOOR = 2.0
+"""A coefficient this near the median may be the codec's noise."""
+WEAK_SHARE = 0.25
+"""So may one below this share of the typical coefficient, as a slight shift of the picture makes such."""
+_WHITENING = np.hypot(*np.indices((16, 16)) + 1)
+
+
+class FrameHasher:
+    """Hashes one video's frames."""
+
+    def __init__(self) -> None:
+        self._finished = bytearray()
+        self._views = np.zeros(0, FRAME_HASH)
+        self._thumbnail: Pixels | None = None
+
+    def record(self, samples: Iterable[Sample]) -> Iterator[Sample]:
+        """Pass the samples on."""
+        for sample in samples:
+            if not self._repeats(sample.grey):
+                self._thumbnail = sample.grey
+                views = hash_views(sample.frame.luma())
+                if not _are_alike(views, self._views):
+                    self._close_views(sample.time_s)
+                    views["start_s"] = sample.time_s
+                    self._views = views
+            yield sample
+
+    def finish(self, duration_s: float) -> bytes:
+        """Return the video's `FRAME_HASH` records, in order of time."""
+        self._close_views(duration_s)
+        return bytes(self._finished)
+
+    def _repeats(self, thumbnail: Pixels) -> bool:
+        last = self._thumbnail
+        if last is None or last.shape != thumbnail.shape:
+            return False
+        return cv2.norm(last, thumbnail, cv2.NORM_INF) <= SAME_FRAME_LEVELS
+
+    def _close_views(self, end_s: float) -> None:
+        self._views["end_s"] = end_s
+        self._finished += self._views.tobytes()
+
+
+def hash_views(grey: Pixels) -> Pixels:
+    """Hash a picture whole, and then within each margin that it has. A blank picture has no views."""
+    views = []
+    for margins in _nested_margins(grey):
+        samples = pdq.downsample(inside(grey, margins))
+        if np.ptp(samples) >= MIN_RANGE:
+            values = pdq.coefficients(samples)
+            stable = min(255, np.count_nonzero(_is_stable(values)))
+            views.append((pdq.pack(values > 0), 0, 0, margins, pdq.quality(samples), stable))
+    return np.array(views, FRAME_HASH)
+
+
+def stable_mask(grey: Pixels) -> Pixels:
+    """Mark, as a hash, the bits that a picture decides and noise does not.
+
+    A symmetric or striped picture has few, since most of its coefficients are zero.
+    """
+    return pdq.pack(_is_stable(pdq.coefficients(pdq.downsample(grey))))
+
+
+def inside(picture: Pixels, margins: Pixels) -> Pixels:
+    """The part of a picture of any size that a view covers."""
+    height, width = picture.shape[:2]
+    left, top, right, bottom = np.rint(margins.astype(float) * [width, height, width, height]).astype(int)
+    return picture[top : max(top + 1, height - bottom), left : max(left + 1, width - right)]
+
+
+def _nested_margins(grey: Pixels) -> Iterator[Pixels]:
+    margins, size = np.zeros(4), np.array(grey.shape[::-1] * 2)
+    yield margins
+    for _ in range(MAX_MARGINS):
+        seams = (margins > 0) * SEAM
+        view = inside(grey, margins + seams / size)
+        found = np.array([_margin(lines) for lines in (view.T, view, view.T[::-1], view[::-1])])
+        is_margin = found >= MIN_MARGIN * size
+        margins = margins + is_margin * (found + seams) / size
+        if not is_margin.any() or (1 - margins[:2] - margins[2:]).min() < MIN_VIEW:
+            return
+        yield margins
+
+
+def _margin(lines: Pixels) -> int:
+    """How many of a picture's first lines are all of one shade."""
+    if np.ptp(lines[0]) > MARGIN_SPREAD:
+        return 0
+    sampled = np.ascontiguousarray(lines[:, ::4].T)
+    spread = np.maximum.accumulate(sampled.max(0)) - np.minimum.accumulate(sampled.min(0))
+    return int(np.count_nonzero(spread <= MARGIN_SPREAD))
+
+
+def _is_stable(values: Pixels) -> Pixels:
+    sizes = np.abs(values)
+    whitened = sizes * _WHITENING
+    return np.asarray((sizes > NOISE_FLOOR) & (whitened > WEAK_SHARE * whitened.mean()))
+
+
+def _are_alike(views: Pixels, others: Pixels) -> bool:
+    if len(views) != len(others):
+        return False
+    return bool((pdq.distance(views["hash"], others["hash"]) <= SAME_FRAME_BITS).all())
