@@ -25,5 +25,6 @@ def scan_video(decoder: Decoder, path: Path, upload: Upload, sha256: str, blobs:
             sha256=sha256,
             partial_cause=summary.partial_cause or "",
             strip=strip.finish(),
+            frame_hashes=summary.frame_hashes,
         ),
     )

@@ -3,8 +3,9 @@
 isort:skip_file
 What the stages find in one video, and the messages that carry it between them.
 
-Times are seconds of presentation time from the first frame. Boxes are in 0..1,
-from the top left of the picture as a player shows it.
+Times are seconds of presentation time from the first frame, and run on through
+any further renditions. Boxes are in 0..1, from the top left of the picture
+as a player shows it.
 """
 
 from collections import abc as _abc
@@ -170,21 +171,30 @@ class Media(_message.Message):
     PARTIAL_CAUSE_FIELD_NUMBER: _builtins.int
     STRIP_FIELD_NUMBER: _builtins.int
     REUSED_ANALYSIS_FIELD_NUMBER: _builtins.int
+    FRAME_HASHES_FIELD_NUMBER: _builtins.int
+    RENDITIONS_FIELD_NUMBER: _builtins.int
     duration_s: _builtins.float
+    """Of all the renditions together. The first of them has the length that a player shows."""
     width: _builtins.int
-    """Pixels, as displayed."""
+    """Pixels, as the first rendition is displayed for most of its time."""
     height: _builtins.int
     sha256: _builtins.str
     """Of the file's bytes, in hexadecimal."""
     partial_cause: _builtins.str
-    """Why the file could not be read to its end; empty when it could."""
+    """Why a part of the file could not be examined; empty when all of it could."""
     reused_analysis: _builtins.str
     """Set when a finished video had the same bytes. That blob holds the whole Features message, and
     the messages between the stages are otherwise empty.
     """
+    frame_hashes: _builtins.bytes
+    """The PDQ hashes of its distinct frames, in the format of docs/video.md."""
     @_builtins.property
     def strip(self) -> _containers.RepeatedCompositeFieldContainer[Global___StripPiece]:
         """In order of time."""
+
+    @_builtins.property
+    def renditions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rendition]:
+        """In order of time. An analysis that has none is of the file's main track alone."""
 
     def __init__(
         self,
@@ -196,14 +206,44 @@ class Media(_message.Message):
         partial_cause: _builtins.str = ...,
         strip: _abc.Iterable[Global___StripPiece] | None = ...,
         reused_analysis: _builtins.str = ...,
+        frame_hashes: _builtins.bytes = ...,
+        renditions: _abc.Iterable[Global___Rendition] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "height", b"height", "partial_cause", b"partial_cause", "reused_analysis", b"reused_analysis", "sha256", b"sha256", "strip", b"strip", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "frame_hashes", b"frame_hashes", "height", b"height", "partial_cause", b"partial_cause", "renditions", b"renditions", "reused_analysis", b"reused_analysis", "sha256", b"sha256", "strip", b"strip", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Media: _TypeAlias = Media  # noqa: Y015
+
+@_typing.final
+class Rendition(_message.Message):
+    """One thing that a player could show of a file. Most files have one, and any others follow it in time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    START_S_FIELD_NUMBER: _builtins.int
+    END_S_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """For a person, such as "video track 2", "cover art" or "the picture, on black"."""
+    start_s: _builtins.float
+    end_s: _builtins.float
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        start_s: _builtins.float = ...,
+        end_s: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_s", b"end_s", "name", b"name", "start_s", b"start_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rendition: _TypeAlias = Rendition  # noqa: Y015
 
 @_typing.final
 class StripPiece(_message.Message):

@@ -27,17 +27,17 @@ from resight.v1 import analysis_pb2 as resight_dot_v1_dot_analysis__pb2
 from resight.v1 import upload_pb2 as resight_dot_v1_dot_upload__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16resight/v1/video.proto\x12\nresight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19resight/v1/analysis.proto\x1a\x17resight/v1/upload.proto\"\xd6\x02\n\x05Video\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\"\n\x06status\x18\x02 \x01(\x0e\x32\x12.resight.v1.Status\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\x0b\n\x03uri\x18\x04 \x01(\t\x12\x12\n\nduration_s\x18\x05 \x01(\x01\x12\r\n\x05width\x18\x06 \x01(\r\x12\x0e\n\x06height\x18\x07 \x01(\r\x12\x1f\n\x05shots\x18\x08 \x03(\x0b\x32\x10.resight.v1.Shot\x12#\n\x07objects\x18\t \x03(\x0b\x32\x12.resight.v1.Object\x12\x10\n\x08revision\x18\n \x01(\x03\x12\x13\n\x0buploader_id\x18\x0b \x01(\t\x12/\n\x0buploaded_at\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\nvisibility\x18\r \x01(\x0e\x32\x16.resight.v1.Visibility\"a\n\x07Outcome\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\"\n\x06status\x18\x02 \x01(\x0e\x32\x12.resight.v1.Status\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\x11\n\tunchanged\x18\x04 \x01(\x08*\x80\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTATUS_PENDING\x10\x01\x12\x0f\n\x0bSTATUS_DONE\x10\x02\x12\x12\n\x0eSTATUS_PARTIAL\x10\x03\x12\x11\n\rSTATUS_FAILED\x10\x04\x12\x12\n\x0eSTATUS_DELETED\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16resight/v1/video.proto\x12\nresight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19resight/v1/analysis.proto\x1a\x17resight/v1/upload.proto\"\x81\x03\n\x05Video\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\"\n\x06status\x18\x02 \x01(\x0e\x32\x12.resight.v1.Status\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\x0b\n\x03uri\x18\x04 \x01(\t\x12\x12\n\nduration_s\x18\x05 \x01(\x01\x12\r\n\x05width\x18\x06 \x01(\r\x12\x0e\n\x06height\x18\x07 \x01(\r\x12\x1f\n\x05shots\x18\x08 \x03(\x0b\x32\x10.resight.v1.Shot\x12#\n\x07objects\x18\t \x03(\x0b\x32\x12.resight.v1.Object\x12\x10\n\x08revision\x18\n \x01(\x03\x12\x13\n\x0buploader_id\x18\x0b \x01(\t\x12/\n\x0buploaded_at\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\nvisibility\x18\r \x01(\x0e\x32\x16.resight.v1.Visibility\x12)\n\nrenditions\x18\x0e \x03(\x0b\x32\x15.resight.v1.Rendition\"a\n\x07Outcome\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\"\n\x06status\x18\x02 \x01(\x0e\x32\x12.resight.v1.Status\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\x11\n\tunchanged\x18\x04 \x01(\x08*\x80\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTATUS_PENDING\x10\x01\x12\x0f\n\x0bSTATUS_DONE\x10\x02\x12\x12\n\x0eSTATUS_PARTIAL\x10\x03\x12\x11\n\rSTATUS_FAILED\x10\x04\x12\x12\n\x0eSTATUS_DELETED\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'resight.v1.video_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STATUS']._serialized_start=568
-  _globals['_STATUS']._serialized_end=696
+  _globals['_STATUS']._serialized_start=611
+  _globals['_STATUS']._serialized_end=739
   _globals['_VIDEO']._serialized_start=124
-  _globals['_VIDEO']._serialized_end=466
-  _globals['_OUTCOME']._serialized_start=468
-  _globals['_OUTCOME']._serialized_end=565
+  _globals['_VIDEO']._serialized_end=509
+  _globals['_OUTCOME']._serialized_start=511
+  _globals['_OUTCOME']._serialized_end=608
 # @@protoc_insertion_point(module_scope)

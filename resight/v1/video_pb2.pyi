@@ -33,7 +33,7 @@ class _StatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Status.ValueTy
     """Accepted, and not yet through every stage."""
     STATUS_DONE: _Status.ValueType  # 2
     STATUS_PARTIAL: _Status.ValueType  # 3
-    """The file ended early or is damaged. What decoded was analysed."""
+    """The file ended early, is damaged or has a track that cannot be read. What decoded was analysed."""
     STATUS_FAILED: _Status.ValueType  # 4
     STATUS_DELETED: _Status.ValueType  # 5
 
@@ -44,7 +44,7 @@ STATUS_PENDING: Status.ValueType  # 1
 """Accepted, and not yet through every stage."""
 STATUS_DONE: Status.ValueType  # 2
 STATUS_PARTIAL: Status.ValueType  # 3
-"""The file ended early or is damaged. What decoded was analysed."""
+"""The file ended early, is damaged or has a track that cannot be read. What decoded was analysed."""
 STATUS_FAILED: Status.ValueType  # 4
 STATUS_DELETED: Status.ValueType  # 5
 Global___Status: _TypeAlias = Status  # noqa: Y015
@@ -68,6 +68,7 @@ class Video(_message.Message):
     UPLOADER_ID_FIELD_NUMBER: _builtins.int
     UPLOADED_AT_FIELD_NUMBER: _builtins.int
     VISIBILITY_FIELD_NUMBER: _builtins.int
+    RENDITIONS_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     status: Global___Status.ValueType
     error: _builtins.str
@@ -75,6 +76,7 @@ class Video(_message.Message):
     uri: _builtins.str
     """Where its file was last seen."""
     duration_s: _builtins.float
+    """As a player shows it. Shots and boxes at later times belong to further renditions."""
     width: _builtins.int
     """Pixels, as displayed."""
     height: _builtins.int
@@ -88,6 +90,10 @@ class Video(_message.Message):
     def objects(self) -> _containers.RepeatedCompositeFieldContainer[_analysis_pb2.Object]: ...
     @_builtins.property
     def uploaded_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def renditions(self) -> _containers.RepeatedCompositeFieldContainer[_analysis_pb2.Rendition]:
+        """What was examined: the main track, then any other tracks, cover art or backgrounds."""
+
     def __init__(
         self,
         *,
@@ -104,10 +110,11 @@ class Video(_message.Message):
         uploader_id: _builtins.str = ...,
         uploaded_at: _timestamp_pb2.Timestamp | None = ...,
         visibility: _upload_pb2.Visibility.ValueType = ...,
+        renditions: _abc.Iterable[_analysis_pb2.Rendition] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["uploaded_at", b"uploaded_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "error", b"error", "height", b"height", "objects", b"objects", "revision", b"revision", "shots", b"shots", "status", b"status", "uploaded_at", b"uploaded_at", "uploader_id", b"uploader_id", "uri", b"uri", "video_id", b"video_id", "visibility", b"visibility", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "error", b"error", "height", b"height", "objects", b"objects", "renditions", b"renditions", "revision", b"revision", "shots", b"shots", "status", b"status", "uploaded_at", b"uploaded_at", "uploader_id", b"uploader_id", "uri", b"uri", "video_id", b"video_id", "visibility", b"visibility", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

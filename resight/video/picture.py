@@ -104,9 +104,12 @@ class Frame:
             cv2.resize(luma, (2 * width, 2 * height)), (width, height), interpolation=cv2.INTER_AREA
         )
         pixels = cv2.merge([luma, *(cv2.resize(plane, (width, height)) for plane in chroma)])
-        if extra_bits := decoded.format.components[0].bits - 8:
-            pixels = cv2.convertScaleAbs(pixels, alpha=0.5**extra_bits)
-        return self.display.upright(pixels)
+        return self.display.upright(_in_8_bits(pixels, decoded))
+
+    def luma(self) -> Pixels:
+        """The picture's 8-bit luma as it is stored, but upright."""
+        decoded = self._planar()
+        return self.display.upright(_in_8_bits(_planes(decoded)[0], decoded))
 
     def _planar(self) -> VideoFrame:
         if PLANAR_YUV.fullmatch(self.decoded.format.name):
@@ -121,6 +124,11 @@ def _planes(frame: VideoFrame) -> list[Pixels]:
         np.frombuffer(memoryview(plane), dtype).reshape(plane.height, -1)[:, : plane.width]
         for plane in frame.planes
     ]
+
+
+def _in_8_bits(pixels: Pixels, source: VideoFrame) -> Pixels:
+    extra_bits = source.format.components[0].bits - 8
+    return cv2.convertScaleAbs(pixels, alpha=0.5**extra_bits) if extra_bits else pixels
 
 
 def _halved(frame: VideoFrame) -> VideoFrame:

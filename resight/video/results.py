@@ -32,6 +32,15 @@ class Shot:
 
 
 @dataclass(frozen=True, slots=True)
+class Rendition:
+    """One thing that a player could show of a file, such as a track, and its seconds in the analysis."""
+
+    name: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True, slots=True)
 class Summary:
     """What is known once the last frame is decoded."""
 
@@ -40,7 +49,11 @@ class Summary:
     height: int
     shots: tuple[Shot, ...]
     partial_cause: str | None
-    """Why the file could not be read to its end."""
+    """Why a part of the file could not be examined."""
+    frame_hashes: bytes = b""
+    """Records of `resight.video.frame_hashes.FRAME_HASH`."""
+    renditions: tuple[Rendition, ...] = ()
+    """The main one, then any others. `duration_s` covers them all."""
 
 
 def strip_length(duration_s: float) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from resight.video.allowance import Allowance
+from resight.video.frame_hashes import FrameHasher
 from resight.video.frames import Frames
 from resight.video.keyframes import choose_keyframes
 from resight.video.results import Keyframe, StripPiece, Summary
@@ -34,7 +35,8 @@ def scan(
     max_gap_s, long_side = settings.shots.max_frame_gap_s, settings.keyframes.long_side
     rough_from = 2 * long_side if settings.keyframes.skip_deblocking else None
     frames = Frames(path, settings.limits, threads, max_gap_s=max_gap_s, rough_from=rough_from)
-    samples = take_samples(frames, max_gap_s, long_side)
+    hasher = FrameHasher()
+    samples = hasher.record(take_samples(frames, max_gap_s, long_side))
     strip = StripRecorder(on_strip) if on_strip else None
     finder, allowance = ShotFinder(settings.shots), Allowance(settings.keyframes)
     for shot, labelled in groupby(
@@ -45,4 +47,5 @@ def scan(
     if strip:
         strip.finish(frames.duration_s)
     shots = finder.shots(frames.duration_s)
-    return Summary(frames.duration_s, frames.width, frames.height, shots, frames.partial_cause)
+    hashes = hasher.finish(frames.duration_s)
+    return Summary(frames.duration_s, frames.width, frames.height, shots, frames.partial_cause, hashes)
