@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from resight.video import likeness
 from resight.video.picture import Pixels
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ FLASH_REMAINDER = 0.15
 """A flash is over when this share of its light is left."""
 BLANK_CONTRAST = 3.0
 """Standard deviation of luma under which a picture shows nothing."""
+MIN_INSERT_CONTRAST = 15.0
+"""Standard deviation of luma that another picture has, and that a flash seldom leaves."""
 MIN_FADE_RATE = 0.35
 """Share of its contrast that a fading picture loses in a second."""
 
@@ -41,9 +44,19 @@ def find_flashes(times_s: NDArray[np.float64], pictures: Pixels, settings: ShotS
         excess = sign * (light[start:stop] - light[start - 1])
         over = np.flatnonzero(excess < FLASH_REMAINDER * np.maximum.accumulate(excess))
         contrary = sign * (luma[start].astype(np.int16) - luma[start - 1]) < -settings.min_flash_rise
-        if len(over) and contrary.mean() < MAX_CONTRARY:
+        is_flash = len(over) and contrary.mean() < MAX_CONTRARY
+        if is_flash and not shows_another_picture(pictures[start], pictures[start - 1], settings):
             flashes[start : start + over[0]] = True
     return flashes
+
+
+def shows_another_picture(picture: Pixels, beside: Pixels, settings: ShotSettings) -> bool:
+    """Whether a thumbnail shows shapes of its own, and not those of its neighbour in another light."""
+    return (
+        picture[..., 0].std() > MIN_INSERT_CONTRAST
+        and likeness.resemblance(*likeness.without_bars(np.stack([picture, beside])))
+        < settings.max_resemblance
+    )
 
 
 def find_fades(

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resight.video import edits, likeness
-from resight.video.lighting import find_fades, find_flashes
+from resight.video.lighting import find_fades, find_flashes, shows_another_picture
 from resight.video.picture import Pixels
 
 if TYPE_CHECKING:
@@ -68,7 +68,9 @@ class _Search:
         for before, after in find_fades(self._times_s, self._pictures, self._settings):
             self._claim(Span(before, after))
         fades = len(self._spans)
-        for span in chain(self._cuts(), self._gradual_transitions(), self._cuts_amid_flicker()):
+        for span in chain(
+            self._cuts(), self._inserts(), self._gradual_transitions(), self._cuts_amid_flicker()
+        ):
             self._claim(span)
         return sorted([*self._spans[:fades], *map(self._core, self._joined(sorted(self._spans[fades:])))])
 
@@ -113,6 +115,16 @@ class _Search:
             span = Span(step, step + 1)
             if background < settings.max_background * steps[step] and self._scene_differs(span):
                 yield span
+
+    def _inserts(self) -> Iterator[Span]:
+        """A picture that only one sample shows has a cut on each side, and each hides the other."""
+        settings, steps = self._settings, np.pad(np.diagonal(self._distances, 1), 1)
+        changes, background = np.minimum(steps[1:-2], steps[2:-1]), np.maximum(steps[:-3], steps[3:])
+        stands_out = (changes > settings.min_cut_change) & (background < settings.max_background * changes)
+        for at in (np.flatnonzero(stands_out) + 1).tolist():
+            before, insert, after = self._pictures[at - 1 : at + 2]
+            if all(shows_another_picture(insert, beside, settings) for beside in (before, after)):
+                yield from (Span(at - 1, at), Span(at, at + 1))
 
     def _cuts_amid_flicker(self) -> Iterator[Span]:
         """Under changing light, colours leap at every step, but shapes change only at a cut."""
