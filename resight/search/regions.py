@@ -5,7 +5,9 @@ much of the picture shows something else, or strokes have been replaced by other
 a word, a digit or the modules of a code are changed.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
@@ -14,40 +16,79 @@ from resight.models.arrays import Array
 
 MAX_SIDE = 640
 """Pixels along the long side at which strokes are compared."""
+CORNERS, MIN_CORNERS = 200, 8
+
 LAYOUT_SIDE = 112
-"""Pixels of the square with the area at which the layout is compared."""
-LAYOUT_WINDOW = 9
+"""Pixels of the square with the area at which the larger shapes are compared."""
 MIN_SLOPE = 1.0
-"""Grey levels a pixel, at that size. A plainer part says nothing: it may have been transparent."""
-MIN_AGREEING = 0.4
-"""The share of the reference's layout that must be seen to agree."""
-MAX_FOREIGN = 0.38
-"""The share of it that something else with detail of its own may cover."""
-EXACT = 0.93
-"""How well the best parts agree in a digital copy. A photograph of a thing agrees less, everywhere."""
+"""Grey levels a pixel, at that size. A plainer part says little: it may have been transparent."""
+MIN_ALIKE = 0.35
+"""The mean cosine between the edges in a window that agrees."""
+MIN_AGREEING = 0.28
+MIN_AGREEING_BESIDE_EXACT = 0.42
+"""The shares of the reference's edges that must agree: always, and if a part of it agrees exactly.
+
+A photograph of a thing differs a little everywhere, and a shared caption agrees exactly but alone.
+"""
+MAX_FOREIGN = 0.45
+"""Beside an exact part, the share of them in whose place other edges may lie."""
+EXACT = 0.95
+"""The correlation that a twentieth of the strong detail reaches, if a part agrees exactly."""
+MAX_FILLED = 0.3
+"""The share of the reference that may be bare where the other picture has a scene."""
+
 BLURS = (0.6, 0.9, 1.3, 1.9, 2.8)
 """The sigmas, in pixels, that are tried to make two pictures equally sharp."""
-STROKE_WINDOW = 9
+MIN_DETAIL = 2
+"""Grey levels of fine detail, below which noise outweighs it."""
+MIN_CORRELATION = 0.85
+"""Of the best fifth of the strong detail. With less, no stroke can be compared with another."""
+WINDOW = 9
+"""Pixels within which a stroke meets its surroundings."""
+REGION_GAP = 13
+"""Pixels within which changes belong to one region."""
+NOISE = 12
+"""Grey levels that compression changes."""
 MIN_STROKE = 70
-"""Grey levels, of 255, between a stroke and its surroundings."""
-MIN_CHANGE = 0.35
-"""The share of that contrast by which a changed pixel differs from all its neighbours in the other picture."""
-MIN_CHANGED_PIXELS = 6
-MAX_TONE_SHIFT = 0.15
-"""The share of their contrast by which the tones of strokes in one style may differ."""
-MAX_DETAIL_RATIO = 1.5
-"""The factor by which the slopes of strokes in one style may differ."""
+"""Grey levels between a stroke and its surroundings."""
+MIN_CHANGE = 0.25
+"""The share of the local contrast by which a changed pixel differs from its neighbours in the other."""
+MAX_UNLIKE_CORRELATION = 0.75
+"""Round a pixel of another stroke, at any shift by a pixel. A stroke that is only bolder or bent has more."""
+MIN_UNLIKE_SHARE = 0.6
+"""Of a region's changed pixels, if its strokes are others."""
+MIN_UNLIKE_PIXELS = 6
+MAX_CLEAN_RESIDUAL = 0.035
+"""The share of their contrast by which the unchanged strokes of a clean copy differ."""
+MIN_UNCLEAN_SHARE = 0.02
+"""In any other copy, the share of all strokes that must be others, since small faults abound."""
+MIN_ERASED_SHARE = 0.85
+"""Where lettering was erased, the share of the changed pixels that were strokes."""
+MIN_ERASED_KEPT = 0.15
+"""The share of such a region that is as it was, which nothing opaque would leave."""
+MIN_ERASED_SPAN = 0.12
+"""Its length, as a share of the picture's. A shorter mark, such as a trademark sign, may be left out."""
+BLURRED = 0.95
+"""The cosine between a change and a blur from which it is that blur."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Layout:
-    """How the directions of edges agree, at a size where only the larger shapes remain."""
+class _Style:
+    """How alike two regions of strokes are, if they are in one style."""
 
-    best: float
-    """The agreement, up to 1, of the parts that agree best."""
-    agreeing: float
-    foreign: float
-    """These two are shares of the reference's edges."""
+    max_tone_shift: float
+    """As a share of their contrast. A sticker or a caption brings tones of its own."""
+    slope_ratios: tuple[float, float]
+    """Of the slopes shown to the reference's. A blur has less, and a caption over a picture more."""
+
+    def is_shared(self, ours: Array, theirs: Array, our_slopes: Array, their_slopes: Array) -> bool:
+        our_tones, their_tones = (np.quantile(each, np.linspace(0.05, 0.95, 10)) for each in (ours, theirs))
+        shift = np.abs(our_tones - their_tones).mean() / max(np.ptp(our_tones), 1)
+        ratio = np.linalg.norm(their_slopes) / np.linalg.norm(our_slopes)
+        return bool(shift < self.max_tone_shift and self.slope_ratios[0] < ratio < self.slope_ratios[1])
+
+
+_CLEAN_STYLE, _UNCLEAN_STYLE = _Style(0.1, (0.75, 2)), _Style(0.06, (0.85, 1.2))
 
 
 def agrees_throughout(reference: Array, shown: Array, visible: Array | None = None) -> bool:
@@ -62,12 +103,20 @@ def agrees_throughout(reference: Array, shown: Array, visible: Array | None = No
     if np.vdot(_detail(reference, 8), _detail(shown, 8) * seen) < 0:
         shown = 255 - shown
     shown, seen = _realigned(reference, shown, seen)
-    layout = _layout(reference, shown, seen)
-    if layout.agreeing < MIN_AGREEING:
+    agreeing, foreign = _layout_shares(reference, shown, seen)
+    if agreeing < MIN_AGREEING:
         return False
-    if layout.best < EXACT:
+    power = _mean(_detail(reference, 2) ** 2, WINDOW)
+    if not (strong := (seen > 0) & (power > max(np.median(power), MIN_DETAIL**2))).any():
         return True
-    return layout.foreign <= MAX_FOREIGN and not _has_other_strokes(reference, shown, seen)
+    ours, theirs, correlation = _equally_sharp(reference, shown, strong)
+    best_fifth, best_twentieth = np.quantile(correlation[strong], (0.8, 0.95))
+    if best_twentieth >= EXACT and (agreeing < MIN_AGREEING_BESIDE_EXACT or foreign > MAX_FOREIGN):
+        return False
+    if best_fifth < MIN_CORRELATION:
+        return True
+    same = (correlation >= MIN_CORRELATION) & (seen > 0)
+    return not _has_other_strokes(ours, _in_tones_of(ours, theirs, same), seen)
 
 
 def laid_over(reference: Array, frame: Array, transform: Array) -> tuple[Array, Array, Array]:
@@ -91,91 +140,129 @@ def laid_over(reference: Array, frame: Array, transform: Array) -> tuple[Array, 
 def _realigned(reference: Array, shown: Array, seen: Array) -> tuple[Array, Array]:
     """Warp what is shown by the homography that most of the reference's corners follow."""
     ours, theirs = _levelled(reference), _levelled(shown)
-    corners = cv2.goodFeaturesToTrack(reference, 150, 0.02, max(np.sqrt(ours.size) / 20, 3), mask=seen)
-    if corners is None or len(corners) < 8:
+    corners = cv2.goodFeaturesToTrack(ours, CORNERS, 0.05, max(np.sqrt(ours.size) / 20, 3), mask=seen)
+    if corners is None or len(corners) < MIN_CORNERS:
         return shown, seen
-    moved, _, _ = cv2.calcOpticalFlowPyrLK(
-        ours, theirs, corners, corners.copy(), winSize=(15, 15), maxLevel=2
-    )
-    warp, _ = cv2.findHomography(corners, moved, cv2.USAC_MAGSAC, 1.0)
-    if warp is None:
-        return shown, seen
+    # A pyramid reaches further, and is sooner led astray by a part that differs.
+    tracks = [
+        cv2.calcOpticalFlowPyrLK(ours, theirs, corners, corners.copy(), winSize=(15, 15), maxLevel=levels)
+        for levels in (0, 1, 2)
+    ]
+    errors = np.array([np.where(found, error, np.inf).ravel() for _, found, error in tracks])
+    moved = np.array([each[0] for each in tracks])[errors.argmin(0), np.arange(len(corners))]
+    best = np.argsort(errors.min(0))[: max(len(corners) // 2, MIN_CORNERS)]
+    affine, _ = cv2.estimateAffine2D(corners[best], moved[best], ransacReprojThreshold=0.7)
+    homography, _ = cv2.findHomography(corners[best], moved[best], cv2.USAC_MAGSAC, 0.7)
     size, flags = reference.shape[::-1], cv2.WARP_INVERSE_MAP
-    warped = cv2.warpPerspective(shown, warp, size, None, flags | cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-    fits = [np.vdot(ours - 128.0, each - 128.0) for each in (theirs, _levelled(warped))]
-    return (
-        (warped, cv2.warpPerspective(seen, warp, size, None, flags)) if fits[1] > fits[0] else (shown, seen)
-    )
+    tried = [(shown, seen)]
+    for warp in (None if affine is None else np.vstack([affine, [0, 0, 1]]), homography):
+        if warp is not None:
+            warped = cv2.warpPerspective(
+                shown, warp, size, None, flags | cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
+            )
+            tried.append((warped, cv2.warpPerspective(seen, warp, size, None, flags)))
+    return max(tried, key=lambda each: float((_correlation(reference, each[0]).clip(0) ** 4).sum()))
 
 
-def _layout(reference: Array, shown: Array, seen: Array) -> _Layout:
+def _layout_shares(reference: Array, shown: Array, seen: Array) -> tuple[float, float]:
+    """The shares of the edges of the reference's larger shapes that agree, and that gave way to others."""
     factor = min(LAYOUT_SIDE / np.sqrt(reference.size), 1)
     ours, theirs = (_slopes(_resized(each.astype(np.float32), factor)) for each in (reference, shown))
-    edges, in_frame = np.abs(ours) > MIN_SLOPE, _resized(seen, factor) > 0
-    judged = edges & in_frame
-    if not judged.any():
-        return _Layout(best=0, agreeing=float(not edges.any()), foreign=0)
+    edges = np.minimum(np.abs(ours), 4 * MIN_SLOPE) * (np.abs(ours) > MIN_SLOPE)
+    if not edges.any():
+        return 1, 0
     # Angles are doubled, since an outline is lighter or darker than whatever lies behind it.
     alike = np.cos(2 * np.angle(ours * theirs.conj())) * (np.abs(theirs) > MIN_SLOPE / 4)
-    weights = judged * np.minimum(np.abs(ours), 4 * MIN_SLOPE)
-    local = _mean(alike * weights, LAYOUT_WINDOW) / (_mean(weights, LAYOUT_WINDOW) + 1e-6)
-    best = float(np.quantile(local[judged], 0.9))
-    agrees = local > best / 2
-    foreign = ~agrees & (_mean(np.abs(theirs) > MIN_SLOPE, LAYOUT_WINDOW) > 0.5)
-    total = np.minimum(np.abs(ours), 4 * MIN_SLOPE)[edges].sum()
-    return _Layout(best, float(weights[agrees].sum() / total), float(weights[foreign].sum() / total))
+    judged = edges * (_resized(seen, factor) > 0)
+    agrees = _mean(alike * judged, WINDOW) > MIN_ALIKE * _mean(judged, WINDOW)
+    bare, detailed = _mean(edges > 0, 2 * WINDOW - 3) < 0.01, _mean(np.abs(theirs) > MIN_SLOPE, WINDOW) > 0.3
+    if (bare & detailed).mean() > MAX_FILLED:
+        return 0, 1
+    return float(judged[agrees].sum() / edges.sum()), float(judged[~agrees & detailed].sum() / edges.sum())
 
 
-def _has_other_strokes(reference: Array, shown: Array, seen: Array) -> bool:
-    ours, theirs = _made_alike(reference, shown, seen)
-    contrasts = [
-        cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _square(STROKE_WINDOW)) for each in (ours, theirs)
-    ]
-    strokes = (np.minimum(*contrasts) > MIN_STROKE) & (cv2.erode(seen, _square(5), borderValue=0) > 0)
-    beyond = np.maximum(_beyond(ours, theirs), _beyond(theirs, ours))
-    changed = (strokes & (beyond > MIN_CHANGE * np.maximum(*contrasts))).astype(np.uint8)
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats(
-        cv2.dilate(changed, _square(STROKE_WINDOW + 4))
+def _has_other_strokes(ours: Array, theirs: Array, seen: Array) -> bool:
+    """Whether any region's strokes were replaced by others in the same style, or erased."""
+    our_contrast, their_contrast = (
+        cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _square(WINDOW)) for each in (ours, theirs)
     )
+    contrast, inside = (
+        np.maximum(our_contrast, their_contrast),
+        cv2.erode(seen, _square(5), borderValue=0) > 0,
+    )
+    strokes, lost = inside & (our_contrast > MIN_STROKE), _beyond(ours, theirs)
+    changed = inside & (np.maximum(lost, _beyond(theirs, ours)) > NOISE + MIN_CHANGE * contrast)
+    if not (changed & strokes).any():
+        return False
+    shifted = (np.roll(theirs, shift, (0, 1)) for shift in product((-1, 0, 1), repeat=2))
+    correlation = np.max([_correlation(ours, each) for each in shifted], 0)
+    unlike = changed & strokes & (correlation < MAX_UNLIKE_CORRELATION)
+    erased = changed & strokes & (lost > NOISE + MIN_CHANGE * our_contrast)
+
+    unchanged = strokes & (cv2.dilate(changed.astype(np.uint8), _square(REGION_GAP)) == 0)
+    residuals = np.abs(ours - theirs)[unchanged] / contrast[unchanged]
+    is_clean = len(residuals) and np.median(residuals) <= MAX_CLEAN_RESIDUAL
+    enough = max(MIN_UNLIKE_PIXELS, 0 if is_clean else MIN_UNCLEAN_SHARE * strokes.sum())
+    style = _CLEAN_STYLE if is_clean else _UNCLEAN_STYLE
     slopes = np.abs(_slopes(ours)), np.abs(_slopes(theirs))
-    for label in range(1, count):
-        x, y, w, h = boxes[label, :4]
-        box = np.s_[y : y + h, x : x + w]
-        region = (labels[box] == label) & strokes[box]
-        if changed[box][region].sum() >= MIN_CHANGED_PIXELS and _one_style(
-            *(each[box][region] for each in (ours, theirs, *slopes))
-        ):
+    for region in _regions(changed):
+        changes = changed[region].sum()
+        if unlike[region].sum() < max(enough, MIN_UNLIKE_SHARE * changes):
+            continue
+        if style.is_shared(*(each[region] for each in (ours, theirs, *slopes))):
+            return True
+        if erased[region].sum() >= MIN_ERASED_SHARE * changes and _shows_backdrop(ours, theirs, region):
             return True
     return False
 
 
-def _one_style(ours: Array, theirs: Array, our_slopes: Array, their_slopes: Array) -> bool:
-    """A sticker or a caption brings tones of its own, and a blur takes the slopes away."""
-    our_tones, their_tones = (np.quantile(each, np.linspace(0.05, 0.95, 10)) for each in (ours, theirs))
-    shift = np.abs(our_tones - their_tones).mean() / max(np.ptp(our_tones), 1)
-    ratio = np.linalg.norm(their_slopes) / np.linalg.norm(our_slopes)
-    return bool(shift < MAX_TONE_SHIFT and 1 / MAX_DETAIL_RATIO < ratio < MAX_DETAIL_RATIO)
+def _regions(changed: Array) -> Iterator[tuple[Array, ...]]:
+    """The rows and columns of each group of changed pixels, with the gaps between them."""
+    marks = changed.astype(np.uint8)
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(cv2.dilate(marks, _square(REGION_GAP)))
+    closed = cv2.erode(cv2.dilate(marks, _square(REGION_GAP)), _square(REGION_GAP - 2))
+    for label, (x, y, w, h, area) in enumerate(boxes[1:count], start=1):
+        box = np.s_[y : y + h, x : x + w]
+        own = labels[box] == label
+        # A change as small as a digit has no style of its own, so it is judged with what lies round it.
+        rows, columns = np.nonzero(own if area < (2.5 * REGION_GAP) ** 2 else own & (closed[box] > 0))
+        yield rows + y, columns + x
 
 
-def _made_alike(reference: Array, shown: Array, seen: Array) -> tuple[Array, Array]:
-    """The two pictures equally sharp, and both in the tones of the reference."""
-    pairs = [(ours, BLURS[0]) for ours in BLURS] + [(BLURS[0], theirs) for theirs in BLURS[1:3]]
-    best = None
-    for sigmas in pairs:
-        ours, theirs = (_blurred(each, sigma) for each, sigma in zip((reference, shown), sigmas, strict=True))
-        first, second = _detail(ours, 2), _detail(theirs, 2)
-        powers = _mean(first**2, STROKE_WINDOW), _mean(second**2, STROKE_WINDOW)
-        local = _mean(first * second, STROKE_WINDOW) / np.sqrt(powers[0].clip(0) * powers[1].clip(0) + 1e-3)
-        strong = (seen > 0) & (powers[0] >= powers[0].mean())
-        fit = float(np.quantile(local[strong], 0.7)) if strong.any() else 0
-        if best is None or fit > best[0]:
-            best = fit, ours, theirs, (local > 0.9) & (seen > 0)
-    _, ours, theirs, same = best
-    if not same.any():
-        return ours, theirs
+def _shows_backdrop(ours: Array, theirs: Array, region: tuple[Array, ...]) -> bool:
+    """Whether a line's worth of strokes gave way to what lay behind them, and not to a cover or a blur."""
+    change = (theirs - ours)[region]
+    short, long = np.sort(np.ptp(region, axis=1))
+    if long < max(MIN_ERASED_SPAN * max(ours.shape), 1.5 * short):
+        return False
+    if np.mean(np.abs(change) < NOISE) < MIN_ERASED_KEPT:
+        return False
+    blurs = (-_detail(ours, sigma)[region] for sigma in (1.5, 3, 8))
+    return all(each @ change < BLURRED * np.linalg.norm(each) * np.linalg.norm(change) for each in blurs)
+
+
+def _equally_sharp(reference: Array, shown: Array, strong: Array) -> tuple[Array, Array, Array]:
+    """The two pictures, with the sharper one blurred until they correlate best, and that correlation."""
+    sigmas = [(each, BLURS[0]) for each in BLURS] + [(BLURS[0], each) for each in BLURS[1:3]]
+    pairs = ((_blurred(reference, ours), _blurred(shown, theirs)) for ours, theirs in sigmas)
+    tried = ((ours, theirs, _correlation(ours, theirs)) for ours, theirs in pairs)
+    return max(tried, key=lambda each: float(np.quantile(each[2][strong], 0.8)))
+
+
+def _in_tones_of(ours: Array, theirs: Array, same: Array) -> Array:
+    """Undo the second picture's uneven lighting and its tone curve, as the parts that agree show them."""
+    y, x = np.indices(ours.shape, np.float32) / max(ours.shape)
+    terms = np.stack([theirs * each for each in (1, x, y, theirs / 255)] + [np.ones_like(x), x, y], -1)
+    lit = terms @ np.linalg.lstsq(terms[same], ours[same])[0]
     levels = np.linspace(0, 1, 33)
-    curve = np.interp(np.arange(256), np.quantile(theirs[same], levels), np.quantile(ours[same], levels))
-    return ours, curve.astype(np.float32)[theirs.round().astype(np.uint8)]
+    return np.interp(lit, np.quantile(lit[same], levels), np.quantile(ours[same], levels)).astype(np.float32)
+
+
+def _correlation(first: Array, second: Array) -> Array:
+    """Of the fine detail in the window round each pixel."""
+    first, second = _detail(first, 2), _detail(second, 2)
+    powers = _mean(first**2, WINDOW) * _mean(second**2, WINDOW)
+    return np.asarray(_mean(first * second, WINDOW) / np.sqrt(powers.clip(1e-3)))
 
 
 def _beyond(first: Array, second: Array) -> Array:
