@@ -12,16 +12,19 @@ from resight.video.samples import Sample
 FRAME_HASH = np.dtype(
     [
         ("hash", "u1", pdq.HASH_BYTES),
+        ("stable", "u1", pdq.HASH_BYTES),
         ("start_s", "<f4"),
         ("end_s", "<f4"),
         ("margins", "<f2", 4),
         ("quality", "u1"),
-        ("stable_bits", "u1"),
+        ("flat", "u1"),
     ]
 )
 """One view of a frame, which stands for the frames that are all but the same from `start_s` to `end_s`.
 
-`margins` are the shares of the frame that the view leaves out at the left, top, right and bottom.
+`stable` marks the bits that the picture decides and noise does not. A symmetric or striped picture has few,
+since most of its coefficients are zero. `margins` are the shares of the frame that the view leaves out at the
+left, top, right and bottom. `flat` is the percentage of the view that has no detail.
 """
 MARGIN_SPREAD = 12
 """Grey levels that a margin may span."""
@@ -39,6 +42,8 @@ SAME_FRAME_BITS = 8
 """A frame whose hash differs from the last by no more than this is not distinct."""
 SAME_FRAME_LEVELS = 3
 """Nor is one whose thumbnail differs nowhere by more than this, and that one is not even hashed."""
+FLAT_LEVELS = 2.0
+"""Grey levels by which a sample must stand out from its neighbours to be detail."""
 NOISE_FLOOR = 2.0
 """A coefficient this near the median may be the codec's noise."""
 WEAK_SHARE = 0.25
@@ -82,6 +87,10 @@ class FrameHasher:
         self._finished += self._views.tobytes()
 
 
+def read_hashes(packed: bytes) -> Pixels:
+    return np.frombuffer(packed, FRAME_HASH)
+
+
 def hash_views(grey: Pixels) -> Pixels:
     """Hash a picture whole, and then within each margin that it has. A blank picture has no views."""
     views = []
@@ -89,17 +98,10 @@ def hash_views(grey: Pixels) -> Pixels:
         samples = pdq.downsample(inside(grey, margins))
         if np.ptp(samples) >= MIN_RANGE:
             values = pdq.coefficients(samples)
-            stable = min(255, np.count_nonzero(_is_stable(values)))
-            views.append((pdq.pack(values > 0), 0, 0, margins, pdq.quality(samples), stable))
+            bits, stable = pdq.pack(np.stack([values > 0, _is_stable(values)]))
+            flat = 100 * np.count_nonzero(np.abs(cv2.Laplacian(samples, -1)) < FLAT_LEVELS) // samples.size
+            views.append((bits, stable, 0, 0, margins, pdq.quality(samples), flat))
     return np.array(views, FRAME_HASH)
-
-
-def stable_mask(grey: Pixels) -> Pixels:
-    """Mark, as a hash, the bits that a picture decides and noise does not.
-
-    A symmetric or striped picture has few, since most of its coefficients are zero.
-    """
-    return pdq.pack(_is_stable(pdq.coefficients(pdq.downsample(grey))))
 
 
 def inside(picture: Pixels, margins: Pixels) -> Pixels:

@@ -57,5 +57,18 @@ def unpack(hashes: Array) -> Array:
 
 def distance(first: Array, second: Array) -> Array:
     """The Hamming distances between hashes, which broadcast against each other."""
-    words = np.ascontiguousarray(first ^ second).view(np.uint64)
-    return np.asarray(np.bitwise_count(words).sum(-1, dtype=np.int16))
+    return count_bits(first ^ second)
+
+
+def count_bits(hashes: Array) -> Array:
+    return np.asarray(np.bitwise_count(np.ascontiguousarray(hashes).view(np.uint64)).sum(-1, dtype=np.int16))
+
+
+def variants(hashes: Array) -> Array:
+    """For each hash, those of its picture in all eight orientations and as a negative, to within a few bits.
+
+    Mirroring changes the signs of the odd frequencies, and the median is close to zero.
+    """
+    bits, odd = unpack(hashes), _FREQUENCIES % 2 == 1
+    flipped = [bits ^ across ^ down for across in (False, odd) for down in (False, odd[:, None])]
+    return pack(np.stack([*flipped, *(each.swapaxes(-1, -2) for each in flipped), ~bits], axis=-3))
