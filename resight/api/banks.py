@@ -9,7 +9,8 @@ from resight.operations import paging
 from resight.operations.access import POLICY, STAFF
 from resight.operations.faults import RequestError
 from resight.operations.intake import received
-from resight.operations.moderation import Banks, Change, Label
+from resight.operations.moderation import Banks, Change, Label, Order
+from resight.operations.moderation.texts import ACTIONS
 from resight.settings import Settings
 from resight.v1 import moderation_service_pb2 as calls
 from resight.v1.moderation_pb2 import ACTION_REVIEW
@@ -19,6 +20,11 @@ _CHANGES: dict[int, Change] = {
     calls.ENTRY_CHANGE_DISABLE: "disable",
     calls.ENTRY_CHANGE_CONFIRM: "confirm",
     calls.ENTRY_CHANGE_REMOVE: "remove",
+}
+_ORDERS: dict[int, Order] = {
+    calls.ENTRY_ORDER_UNSPECIFIED: "id",
+    calls.ENTRY_ORDER_NEWEST: "newest",
+    calls.ENTRY_ORDER_NAME: "name",
 }
 
 
@@ -42,19 +48,20 @@ class _Answers:
         self._settings, self._banks = settings, banks
 
     def create_bank(self, request: calls.CreateBankRequest, call: Call) -> calls.CreateBankResponse:
-        action = request.action or ACTION_REVIEW
+        action = action_word(request.action or ACTION_REVIEW)
         return calls.CreateBankResponse(
-            bank=self._banks.create(call.actor, request.name, action, request.trial)
+            bank=self._banks.create(request.name, action, request.trial, actor=call.actor)
         )
 
     def update_bank(self, request: calls.UpdateBankRequest, call: Call) -> calls.UpdateBankResponse:
+        action = action_word(request.action) if request.action else None
         trial = request.trial if request.HasField("trial") else None
         return calls.UpdateBankResponse(
-            bank=self._banks.update(call.actor, request.name, request.action, trial)
+            bank=self._banks.update(request.name, action, trial, request.version, actor=call.actor)
         )
 
     def remove_bank(self, request: calls.RemoveBankRequest, call: Call) -> calls.RemoveBankResponse:
-        self._banks.remove(call.actor, request.name)
+        self._banks.remove(request.name, actor=call.actor)
         return calls.RemoveBankResponse()
 
     def list_banks(self, request: calls.ListBanksRequest, _call: Call) -> calls.ListBanksResponse:
@@ -98,11 +105,10 @@ class _Answers:
         return calls.GetEntryResponse(entry=self._banks.entry(request.entry_id))
 
     def list_entries(self, request: calls.ListEntriesRequest, _call: Call) -> calls.ListEntriesResponse:
-        page, token = paging.by_key(
-            lambda after, limit: self._banks.entries(request.bank, after, limit),
-            lambda entry: entry.entry_id,
-            request.page_size,
-            request.page_token,
+        if request.order not in _ORDERS:
+            raise RequestError("entries are in order of id or name, or newest first")
+        page, token = self._banks.page(
+            request.bank, _ORDERS[request.order], request.containing, request.page_token, request.page_size
         )
         return calls.ListEntriesResponse(entries=page, next_page_token=token)
 
@@ -113,9 +119,14 @@ class _Answers:
             raise RequestError(f"name from 1 to {paging.MAX_SIZE:,} entries")
         change, named = _CHANGES[request.change], self._banks.find(request.bank, *request.entries)
         changed = self._banks.change(
-            call.actor, change, request.bank, named, note=request.note, if_held=request.if_held
+            change, request.bank, named, note=request.note, if_held=request.if_held, actor=call.actor
         )
         return calls.ChangeEntriesResponse(entry_ids=changed)
+
+
+def action_word(number: int) -> str:
+    """Empty for a number that is no action, which the services refuse."""
+    return next((word for word, action in ACTIONS.items() if action == number), "")
 
 
 def _label(said: calls.EntryLabel) -> Label:

@@ -1,7 +1,7 @@
 """The moderation service's calls about verdicts, decisions, holds and the audit."""
 
+from resight.api.banks import action_word
 from resight.api.guard import Call, Methods
-from resight.operations import paging
 from resight.operations.access import LOOKING, STAFF, Right
 from resight.operations.audit import Audit
 from resight.operations.faults import RequestError
@@ -73,22 +73,23 @@ class _Answers:
         return calls.GetReviewQueueResponse(verdicts=page, next_page_token=token, held_entries=held)
 
     def decide(self, request: calls.DecideRequest, call: Call) -> calls.DecideResponse:
+        action = action_word(request.action)
         verdict = self._verdicts.decide(
-            call.actor, request.video_id, request.ruling, request.note, request.version
+            request.video_id, action, request.note, request.version, actor=call.actor
         )
         return calls.DecideResponse(verdict=verdict)
 
     def place_hold(self, request: calls.PlaceHoldRequest, call: Call) -> calls.PlaceHoldResponse:
-        return calls.PlaceHoldResponse(hold=self._holds.place(call.actor, request.video_id, request.note))
+        return calls.PlaceHoldResponse(
+            hold=self._holds.place(request.video_id, request.note, actor=call.actor)
+        )
 
     def release_hold(self, request: calls.ReleaseHoldRequest, call: Call) -> calls.ReleaseHoldResponse:
-        self._holds.release(call.actor, request.video_id)
+        self._holds.release(request.video_id, hold_id=request.hold_id, actor=call.actor)
         return calls.ReleaseHoldResponse()
 
     def list_holds(self, request: calls.ListHoldsRequest, _call: Call) -> calls.ListHoldsResponse:
-        page, token = paging.by_key(
-            self._holds.listed, lambda hold: hold.video_id, request.page_size, request.page_token
-        )
+        page, token = self._holds.page(request.page_token, request.page_size)
         return calls.ListHoldsResponse(holds=page, next_page_token=token)
 
     def list_audit_records(
@@ -96,6 +97,7 @@ class _Answers:
     ) -> calls.ListAuditRecordsResponse:
         page, token = self._audit.page(
             subject=request.subject,
+            video_id=request.video_id,
             actor=request.actor,
             oldest_first=request.oldest_first,
             page_size=request.page_size,

@@ -17,6 +17,7 @@ from resight.v1.audit_pb2 import AuditRecord, Token
 token = Commands("token", "Named tokens, for the console and for gRPC.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Whose it is. The audit shows this.")]
+_HEADINGS = ("Time (UTC)", "Actor", "Act", "Subject", "Details")
 
 
 @token.add
@@ -33,7 +34,7 @@ def create(
         held = Right.from_words(rights.replace(",", " ").split())
     except KeyError:
         raise typer.BadParameter("choose from read, moderate and admin", param_hint="--rights") from None
-    made = library.tokens.create(name, held, library.actor)
+    made = library.tokens.create(name, held)
     if as_json:
         terminal.print_json(made)
     else:
@@ -55,13 +56,15 @@ def list_(library: Library, as_json: Json = False) -> None:
 @token.add
 def revoke(library: Library, name: Name) -> None:
     """End a token. Once this returns, no server takes it."""
-    library.tokens.revoke(name, library.actor)
+    library.tokens.revoke(name)
     terminal.tell(f"The token of {name} is revoked.")
 
 
 def audit(
     library: Library,
-    subject: Annotated[str, typer.Option(metavar="ID", help="Only acts on this video, bank or token.")] = "",
+    subject: Annotated[
+        str, typer.Option(metavar="ID", help="Only acts on this video, bank, entry or token.")
+    ] = "",
     actor: Annotated[str, typer.Option(metavar="NAME", help="Only acts by this name.")] = "",
     last: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the newest N.")] = None,
     as_json: Json = False,
@@ -79,8 +82,16 @@ def audit(
     elif as_json or output:
         terminal.write_lines(as_json_lines(records), output)
     else:
-        headings = ("Time (UTC)", "Actor", "Act", "Subject", "Details")
-        terminal.print_rows(records, False, headings, _audit_row, "The audit has no such record.")
+        terminal.print_rows(records, False, _HEADINGS, _audit_row, "The audit has no such record.")
+
+
+def history(
+    library: Library, video_id: Annotated[str, typer.Argument(metavar="ID")], as_json: Json = False
+) -> None:
+    """List what has happened to a video and why, oldest first, even once it is deleted."""
+    terminal.print_rows(
+        library.history(video_id), as_json, _HEADINGS, _audit_row, "The audit has no record of it."
+    )
 
 
 def _audit_row(record: AuditRecord) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The commands about banks. One that changes something returns once the verdicts agree with it."""
 
+import sys
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ from resight.cli.commands import Commands
 from resight.cli.options import ActionWord, BoxText, Json, Note, box_from
 from resight.errors import ResightError
 from resight.operations.library import Library
-from resight.operations.moderation import Change, Label
+from resight.operations.moderation import Change, Label, Order
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
 
 bank = Commands("bank", "Lists of videos, pictures and objects that uploads are judged against.")
@@ -37,7 +38,7 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make an empty bank."""
-    verdict_tables.print_banks([library.banks.create(library.actor, name, action.number, trial)], as_json)
+    verdict_tables.print_banks([library.banks.create(name, action, trial)], as_json)
 
 
 @bank.add
@@ -103,13 +104,18 @@ def add(
 def list_(
     library: Library,
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="List this bank's entries.")] = None,
+    order: Annotated[Order, typer.Option(help="Of the entries.")] = "newest",
+    find: Annotated[
+        str, typer.Option(metavar="TEXT", help="Only entries with this in their name or id.")
+    ] = "",
     as_json: Json = False,
 ) -> None:
     """List the banks, or one bank's entries."""
     if name is None:
         verdict_tables.print_banks(library.banks.listed(), as_json)
     else:
-        verdict_tables.print_entries(library.banks.every_entry(name), as_json, f"{name} has no entries.")
+        if_none = f"{name} has no {'such ' if find else ''}entries."
+        verdict_tables.print_entries(library.banks.every_entry(name, order, find), as_json, if_none)
 
 
 @bank.add
@@ -123,7 +129,7 @@ def set_(
     """Give a bank another action, or begin or end its trial."""
     if action is None and trial is None:
         raise typer.BadParameter("give --action, --trial or --no-trial")
-    changed = library.banks.update(library.actor, name, action.number if action else None, trial)
+    changed = library.banks.update(name, action, trial)
     _settle(library, [entry.entry_id for entry in library.banks.every_entry(name)])
     verdict_tables.print_banks([changed], as_json)
 
@@ -161,14 +167,22 @@ def confirm(
 
 
 @bank.add
-def remove(library: Library, name: Name, entries: Entries = None, as_json: Json = False) -> None:
+def remove(
+    library: Library,
+    name: Name,
+    entries: Entries = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Erase a whole bank without asking.")] = False,
+    as_json: Json = False,
+) -> None:
     """Erase entries or, if none is named, the whole bank. The verdicts that rested on them are withdrawn."""
     doomed = list(map(library.banks.entry, _named(library, name, entries)))
     entry_ids = [entry.entry_id for entry in doomed]
     if entries:
-        library.banks.change(library.actor, "remove", name, entry_ids)
+        library.banks.change("remove", name, entry_ids)
     else:
-        library.banks.remove(library.actor, name)
+        if not yes:
+            _ask_to_erase(name, len(doomed))
+        library.banks.remove(name)
     _settle(library, entry_ids)
     for entry in doomed if as_json else ():
         entry.state, entry.matches = ENTRY_STATE_REMOVED, 0
@@ -185,6 +199,13 @@ def resume(library: Library) -> None:
     terminal.tell("The verdicts agree with the banks.")
 
 
+def _ask_to_erase(name: str, entry_count: int) -> None:
+    loss = f"the whole bank {name}, with {entry_count:,} {'entry' if entry_count == 1 else 'entries'}"
+    if not sys.stdin.isatty():
+        raise ResightError(f"this would erase {loss}: add --yes, or name the entries to remove")
+    typer.confirm(terminal.printable(f"Erase {loss}?"), abort=True, err=True)
+
+
 def _change(
     library: Library,
     change: Change,
@@ -195,7 +216,7 @@ def _change(
     if_held: bool = False,
 ) -> None:
     named = _named(library, name, entries)
-    library.banks.change(library.actor, change, name, named if entries else None, note=note, if_held=if_held)
+    library.banks.change(change, name, named if entries else None, note=note, if_held=if_held)
     _settle(library, named)  # unchanged ones too, so that the same command finishes an interrupted one
     verdict_tables.print_entries(map(library.banks.entry, named), as_json, f"{name} has no entries.")
 

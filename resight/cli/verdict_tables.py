@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from resight.cli import terminal
 from resight.cli.cells import some, span, word
-from resight.v1.moderation_pb2 import Action, Bank, Entry, EntryState, Evidence, Hold, Kind, Ruling, Verdict
+from resight.v1.moderation_pb2 import Action, Bank, Entry, EntryState, Evidence, Hold, Kind, Verdict
 from resight.v1.video_pb2 import STATUS_DONE, Status
 
 
@@ -51,9 +51,11 @@ def print_verdicts(verdicts: Iterable[Verdict], as_json: bool, with_evidence: bo
 def print_holds(holds: Iterable[Hold], as_json: bool, if_none: str) -> None:
     def row(hold: Hold) -> Sequence[str]:
         placed = hold.placed_by, terminal.time_of(hold.placed_at)
-        return hold.video_id, word(Action, hold.verdict.action), *placed, hold.note
+        footage = "replaced or deleted" if hold.superseded else "present"
+        return hold.video_id, footage, word(Action, hold.verdict.action), *placed, hold.hold_id, hold.note
 
-    terminal.print_rows(holds, as_json, ("Video", "Action", "Placed by", "At (UTC)", "Note"), row, if_none)
+    headings = ("Video", "Footage", "Action", "Placed by", "At (UTC)", "Hold", "Note")
+    terminal.print_rows(holds, as_json, headings, row, if_none)
 
 
 def _remarks(verdict: Verdict) -> str:
@@ -62,18 +64,21 @@ def _remarks(verdict: Verdict) -> str:
         remarks.append("awaits review")
     if verdict.status != STATUS_DONE:
         remarks.append(f"{word(Status, verdict.status)}: {verdict.error}")
+    elif verdict.error:
+        remarks.append(verdict.error)
     if verdict.trial_action not in (0, verdict.action):
         remarks.append(f"{word(Action, verdict.trial_action)} but for a trial")
     if verdict.HasField("decision"):
         note = decision.note and f": {decision.note}"
-        remarks.append(f"{word(Ruling, decision.ruling)}ed by {decision.moderator}{note}")
+        chose = f"{decision.moderator} chose {word(Action, decision.action)}"
+        remarks.append(chose + note if verdict.decided_by else f"the evidence has changed since {chose}")
     return "; ".join(remarks)
 
 
 def _evidence_cells(evidence: Evidence) -> Sequence[str]:
     flags = [
-        flag
-        for flag in ("likeness", "inconclusive", "trial", "excused", "overturned", "held")
+        flag.replace("_", " ")
+        for flag in ("likeness", "inconclusive", "trial", "excused", "trial_excused", "overturned", "held")
         if getattr(evidence, flag)
     ]
     return (

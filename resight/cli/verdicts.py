@@ -11,14 +11,14 @@ from resight.cli.each import answers
 from resight.cli.options import ActionWord, Ids, Json, Note
 from resight.operations.library import Library
 from resight.operations.names import as_text
-from resight.operations.paging import by_key, every
+from resight.operations.paging import every
 from resight.storage.catalog.moderation.cases import View
-from resight.v1.moderation_pb2 import Hold, Ruling
+from resight.v1.moderation_pb2 import Hold
 
 
-class RulingWord(StrEnum):
-    CONFIRM = "confirm"
-    OVERTURN = "overturn"
+class Choice(StrEnum):
+    ALLOW = "allow"
+    BLOCK = "block"
 
 
 def verdicts(
@@ -49,7 +49,7 @@ def verdicts(
 def decide(
     library: Library,
     video_id: Annotated[str, typer.Argument(metavar="ID")],
-    ruling: Annotated[RulingWord, typer.Argument()],
+    action: Annotated[Choice, typer.Argument()],
     note: Note = "",
     version: Annotated[
         int,
@@ -57,12 +57,8 @@ def decide(
     ] = 0,
     as_json: Json = False,
 ) -> None:
-    """Confirm or overturn a verdict. Only new evidence reopens it.
-
-    Confirming makes a review a block. Overturning makes a review or a block an allow, and an allow a block.
-    """
-    number = Ruling.Value(f"RULING_{ruling.name}")
-    verdict = library.verdicts.decide(library.actor, library.id_of(video_id), number, note, version)
+    """Allow or block a video. An allow sets aside the evidence so far, and only new evidence counts again."""
+    verdict = library.verdicts.decide(library.id_of(video_id), action, note, version)
     verdict_tables.print_verdicts([verdict], as_json)
 
 
@@ -71,18 +67,23 @@ def hold(
     ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="With none, list the holds.")] = None,
     note: Note = "",
     release: Annotated[bool, typer.Option("--release", help="End the hold, and erase what it kept.")] = False,
+    hold_id: Annotated[
+        str, typer.Option("--hold", metavar="ID", help="Which of a video's holds to release.")
+    ] = "",
     as_json: Json = False,
 ) -> None:
     """Keep videos' keyframes and verdicts, even once they are deleted, replaced or past retention."""
 
     def place(typed: str) -> Hold:
-        return library.holds.place(library.actor, library.id_of(typed), note)
+        return library.holds.place(library.id_of(typed), note)
 
     def end(typed: str) -> str:
-        video_id = as_text(typed) if library.holds.find(as_text(typed)) else library.id_of(typed)
-        library.holds.release(library.actor, video_id)
+        video_id = as_text(typed) if library.holds.of_video(as_text(typed)) else library.id_of(typed)
+        library.holds.release(video_id, hold_id=hold_id)
         return video_id
 
+    if hold_id and not release:
+        raise typer.BadParameter("--hold goes with --release")
     if release:
         if not ids:
             raise typer.BadParameter("name the videos to release")
@@ -93,7 +94,4 @@ def hold(
         with answers(library, ids, place) as placed:
             verdict_tables.print_holds(placed, as_json, "None was put on hold.")
     else:
-        listed = every(
-            lambda token, size: by_key(library.holds.listed, lambda each: each.video_id, size, token)
-        )
-        verdict_tables.print_holds(listed, as_json, "No video is on hold.")
+        verdict_tables.print_holds(library.holds.every(), as_json, "No video is on hold.")

@@ -23,7 +23,11 @@ class Page(NamedTuple):
 
 
 class Audit:
-    """An empty subject or actor stands for any."""
+    """An empty subject or actor stands for any.
+
+    A subject also finds a dismissal by its other video, and an entry by its name or external id. A `video_id`
+    finds a video's history, and no bank, entry or token of the same name.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -32,21 +36,25 @@ class Audit:
         self,
         *,
         subject: str = "",
+        video_id: str = "",
         actor: str = "",
         oldest_first: bool = False,
         page_size: int = 0,
         page_token: str = "",
     ) -> Page:
-        if "\0" in subject + actor:
+        if "\0" in subject + video_id + actor:
             raise RequestError("no subject or actor holds a NUL")
+        if subject and video_id:
+            raise RequestError("give a subject or a video, and not both")
         size = paging.size_of(page_size)
         [after] = paging.read_token(page_token, int) if page_token else [None]
         if after is not None and not 0 <= after < 2**63:
             raise RequestError("page_token is not one that this call gave out")
         found = audit.read(
             self._catalog,
-            subject=subject,
+            subject=subject or video_id,
             actor=actor,
+            only_videos=bool(video_id),
             oldest_first=oldest_first,
             after=after,
             limit=size + 1,
@@ -55,12 +63,17 @@ class Audit:
         return Page(records, paging.write_token(records[-1].sequence) if len(records) < len(found) else "")
 
     def records(
-        self, *, subject: str = "", actor: str = "", oldest_first: bool = True
+        self, *, subject: str = "", video_id: str = "", actor: str = "", oldest_first: bool = True
     ) -> Iterator[AuditRecord]:
         """All of them, read a page at a time."""
         return paging.every(
             lambda token, size: self.page(
-                subject=subject, actor=actor, oldest_first=oldest_first, page_size=size, page_token=token
+                subject=subject,
+                video_id=video_id,
+                actor=actor,
+                oldest_first=oldest_first,
+                page_size=size,
+                page_token=token,
             )
         )
 

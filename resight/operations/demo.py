@@ -14,7 +14,6 @@ from resight.operations.faults import UnknownBankError
 from resight.operations.library import Library
 from resight.operations.moderation import Label
 from resight.operations.output import whole_file, write_mp4
-from resight.v1.moderation_pb2 import ACTION_BLOCK, ACTION_REVIEW
 from resight.video.picture import Pixels
 
 SIZE = (640, 480)
@@ -78,16 +77,16 @@ def remove_banks(library: Library) -> None:
     """Those of an earlier run, since matches name no video that is flagged."""
     for bank in (RIGHTS, PRODUCTS):
         with suppress(UnknownBankError):
-            library.banks.remove(library.actor, bank)
+            library.banks.remove(bank)
             library.banks.settle()
 
 
 def fill_banks(library: Library, files: Files) -> None:
     for bank, action, file, label in (
-        (RIGHTS, ACTION_BLOCK, files.original, Label("Claimed by its owner", "claim-1")),
-        (PRODUCTS, ACTION_REVIEW, files.example, Label("A recalled product", "recall-7")),
+        (RIGHTS, "block", files.original, Label("Claimed by its owner", "claim-1")),
+        (PRODUCTS, "review", files.example, Label("A recalled product", "recall-7")),
     ):
-        library.banks.create(library.actor, bank, action)
+        library.banks.create(bank, action)
         if cause := library.bank_files(bank, file, label)[0].error:
             raise ResightError(f"{file}: {cause}")
 

@@ -6,12 +6,14 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
+from resight.errors import UnknownVideoError
 from resight.operations import names, retention
 from resight.operations.admission import Admission
 from resight.operations.audit import Audit
@@ -29,6 +31,7 @@ from resight.settings import Settings, load_settings
 from resight.storage.catalog import listing, revisions, videos
 from resight.storage.catalog.scopes import Scope
 from resight.storage.stores import Stores
+from resight.v1.audit_pb2 import AuditRecord
 from resight.v1.match_pb2 import CopyGroup, Matches
 from resight.v1.moderation_service_pb2 import Addition
 from resight.v1.search_pb2 import Sightings
@@ -57,11 +60,11 @@ class Library:
         self.settings = settings or load_settings()
         self._stores = Stores(self.settings)
         self._pipeline: Pipeline | None = None
-        self.banks = Banks(self.settings, self._stores)
-        self.verdicts = Verdicts(self._stores.catalog)
-        self.holds = Holds(self._stores)
+        self.banks = Banks(self.settings, self._stores, self.actor)
+        self.verdicts = Verdicts(self._stores.catalog, self.actor)
+        self.holds = Holds(self._stores, self.actor)
         self.audit = Audit(self._stores.catalog)
-        self.tokens = Tokens(self._stores.catalog)
+        self.tokens = Tokens(self._stores.catalog, self.actor)
 
     def ingest(
         self,
@@ -190,6 +193,12 @@ class Library:
         """The same for stored videos, or for a major object of one, or for what one shows at a time."""
         filling = Filling(self.banks, self.actor, bank, label or Label(), progress)
         return filling.stored(self._stores.catalog, _listed(video_ids), object_id, at_s, box)
+
+    def history(self, video_id: str) -> Iterator[AuditRecord]:
+        """The audit's records about a video, oldest first. A video that was deleted is found by its id."""
+        with suppress(UnknownVideoError):
+            video_id = self.id_of(video_id)
+        return self.audit.records(video_id=names.checked_id(names.as_text(video_id)))
 
     def delete(self, video_id: str) -> Outcome:
         """Erase a video's results, keyframes, vectors and matches. Its file is left alone."""

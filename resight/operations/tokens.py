@@ -2,9 +2,11 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 
 from resight.operations.access import LEASE_S, Right, digest_of
 from resight.operations.faults import RequestError
+from resight.operations.moderation.texts import checked_actor
 from resight.storage.catalog import Catalog, tokens
 from resight.v1.audit_pb2 import Token
 
@@ -14,11 +16,18 @@ PREFIX = "resight_"
 
 
 class Tokens:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, actor: str = "") -> None:
+        self._catalog, self._actor = catalog, actor
 
-    def create(self, name: str, rights: Right, actor: str) -> Token:
-        """Its secret is told this once. The name of a revoked token may be used again."""
+    def create(self, name: str, rights: Right | Sequence[str], actor: str = "") -> Token:
+        """Its secret is told this once. The name of a revoked token may be used again.
+
+        The rights are any of "read", "moderate" and "admin".
+        """
+        try:
+            rights = rights if isinstance(rights, Right) else Right.from_words(rights)
+        except KeyError:
+            raise RequestError("rights are a list of any of read, moderate and admin") from None
         if not (0 < len(name) <= MAX_NAME and name.isprintable() and name == name.strip()):
             raise RequestError(
                 f"a token's name must be 1 to {MAX_NAME} printable characters, with no space at either end"
@@ -28,7 +37,7 @@ class Tokens:
         secret = PREFIX + secrets.token_hex(24)
         token = Token(name=name, rights=rights.words(), secret=secret)
         token.created_at.GetCurrentTime()
-        if not tokens.create(self._catalog, token, digest_of(secret), actor):
+        if not tokens.create(self._catalog, token, digest_of(secret), checked_actor(actor or self._actor)):
             raise RequestError(f"there is already a token named {name}: revoke it first")
         time.sleep(LEASE_S)
         return token
@@ -36,8 +45,8 @@ class Tokens:
     def all(self) -> list[Token]:
         return list(tokens.by_digest(self._catalog).values())
 
-    def revoke(self, name: str, actor: str) -> None:
+    def revoke(self, name: str, actor: str = "") -> None:
         if name not in (token.name for token in self.all()):
             raise RequestError(f"no token is named {name}")
-        tokens.revoke(self._catalog, name, actor)
+        tokens.revoke(self._catalog, name, checked_actor(actor or self._actor))
         time.sleep(LEASE_S)

@@ -96,27 +96,6 @@ ENTRY_STATE_REMOVED: EntryState.ValueType  # 4
 """Its verdicts are being withdrawn, after which it is erased."""
 Global___EntryState: _TypeAlias = EntryState  # noqa: Y015
 
-class _Ruling:
-    ValueType = _typing.NewType("ValueType", _builtins.int)
-    V: _TypeAlias = ValueType  # noqa: Y015
-
-class _RulingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ruling.ValueType], _builtins.type):
-    DESCRIPTOR: _descriptor.EnumDescriptor
-    RULING_UNSPECIFIED: _Ruling.ValueType  # 0
-    RULING_CONFIRM: _Ruling.ValueType  # 1
-    """The verdict is right: allow stays, and review or block becomes block."""
-    RULING_OVERTURN: _Ruling.ValueType  # 2
-    """It is wrong: allow becomes block, and otherwise its evidence is set aside."""
-
-class Ruling(_Ruling, metaclass=_RulingEnumTypeWrapper): ...
-
-RULING_UNSPECIFIED: Ruling.ValueType  # 0
-RULING_CONFIRM: Ruling.ValueType  # 1
-"""The verdict is right: allow stays, and review or block becomes block."""
-RULING_OVERTURN: Ruling.ValueType  # 2
-"""It is wrong: allow becomes block, and otherwise its evidence is set aside."""
-Global___Ruling: _TypeAlias = Ruling  # noqa: Y015
-
 @_typing.final
 class Bank(_message.Message):
     """A named list of examples, with an action."""
@@ -128,12 +107,15 @@ class Bank(_message.Message):
     TRIAL_FIELD_NUMBER: _builtins.int
     ENTRIES_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     action: Global___Action.ValueType
     """An allow bank holds videos alone, and excuses their footage."""
     trial: _builtins.bool
     """Its matches are recorded as evidence, and change no action."""
     entries: _builtins.int
+    version: _builtins.int
+    """Rises with each change of its action or its trial."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -144,10 +126,11 @@ class Bank(_message.Message):
         trial: _builtins.bool = ...,
         entries: _builtins.int = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
+        version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "created_at", b"created_at", "entries", b"entries", "name", b"name", "trial", b"trial"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "created_at", b"created_at", "entries", b"entries", "name", b"name", "trial", b"trial", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -274,6 +257,7 @@ class Evidence(_message.Message):
     EXCUSED_FIELD_NUMBER: _builtins.int
     OVERTURNED_FIELD_NUMBER: _builtins.int
     HELD_FIELD_NUMBER: _builtins.int
+    TRIAL_EXCUSED_FIELD_NUMBER: _builtins.int
     bank: _builtins.str
     entry_id: _builtins.str
     kind: Global___Kind.ValueType
@@ -305,6 +289,8 @@ class Evidence(_message.Message):
     """A moderator has set it aside."""
     held: _builtins.bool
     """Its entry is held, and is the review case for all such evidence."""
+    trial_excused: _builtins.bool
+    """It counts, but an allow bank that is on trial would excuse it."""
     @_builtins.property
     def segments(self) -> _containers.RepeatedCompositeFieldContainer[_match_pb2.Segment]:
         """The seconds of the video that match, in order. For a copy, the other clock is the entry's."""
@@ -338,10 +324,11 @@ class Evidence(_message.Message):
         excused: _builtins.bool = ...,
         overturned: _builtins.bool = ...,
         held: _builtins.bool = ...,
+        trial_excused: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "inconclusive", b"inconclusive", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "reason", b"reason", "score", b"score", "segments", b"segments", "trial", b"trial"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "inconclusive", b"inconclusive", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "reason", b"reason", "score", b"score", "segments", b"segments", "trial", b"trial", "trial_excused", b"trial_excused"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -349,19 +336,19 @@ Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
 
 @_typing.final
 class Decision(_message.Message):
-    """What a moderator made of a verdict."""
+    """The action that a moderator chose for a video's bytes."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    RULING_FIELD_NUMBER: _builtins.int
     ACTION_FIELD_NUMBER: _builtins.int
     MODERATOR_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     DECIDED_AT_FIELD_NUMBER: _builtins.int
     ENTRY_IDS_FIELD_NUMBER: _builtins.int
-    ruling: Global___Ruling.ValueType
     action: Global___Action.ValueType
-    """Allow or block."""
+    """Allow or block. It is review only in a decision, stored before format 0003, that set evidence aside on a
+    video which was not fully examined.
+    """
     moderator: _builtins.str
     note: _builtins.str
     @_builtins.property
@@ -373,7 +360,6 @@ class Decision(_message.Message):
     def __init__(
         self,
         *,
-        ruling: Global___Ruling.ValueType = ...,
         action: Global___Action.ValueType = ...,
         moderator: _builtins.str = ...,
         note: _builtins.str = ...,
@@ -382,7 +368,7 @@ class Decision(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["decided_at", b"decided_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "decided_at", b"decided_at", "entry_ids", b"entry_ids", "moderator", b"moderator", "note", b"note", "ruling", b"ruling"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "decided_at", b"decided_at", "entry_ids", b"entry_ids", "moderator", b"moderator", "note", b"note"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -401,6 +387,7 @@ class Verdict(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     TRIAL_ACTION_FIELD_NUMBER: _builtins.int
     DECISION_FIELD_NUMBER: _builtins.int
+    DECIDED_BY_FIELD_NUMBER: _builtins.int
     OPEN_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     CHANGED_AT_FIELD_NUMBER: _builtins.int
@@ -409,13 +396,15 @@ class Verdict(_message.Message):
     RETRACTED_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     action: Global___Action.ValueType
-    """Allow means fully examined, and no bank matched or a moderator set the matches aside."""
+    """Allow means that the video was fully examined and no bank matched, or that a moderator allowed it."""
     status: _video_pb2.Status.ValueType
-    """The video's. One that failed or is partial is never allowed."""
+    """The video's. Only a moderator can allow one that failed or is partial."""
     error: _builtins.str
     """Why it could not be fully examined."""
     trial_action: Global___Action.ValueType
     """What the action would be if no bank were on trial."""
+    decided_by: _builtins.str
+    """The moderator who chose the present action. Empty if resight arrived at it."""
     open: _builtins.bool
     """It is in the review queue."""
     version: _builtins.int
@@ -432,7 +421,7 @@ class Verdict(_message.Message):
 
     @_builtins.property
     def decision(self) -> Global___Decision:
-        """The latest, which may be older than some evidence."""
+        """The latest. Newer evidence may have led to another action than the one that it chose."""
 
     @_builtins.property
     def changed_at(self) -> _timestamp_pb2.Timestamp: ...
@@ -446,6 +435,7 @@ class Verdict(_message.Message):
         error: _builtins.str = ...,
         trial_action: Global___Action.ValueType = ...,
         decision: Global___Decision | None = ...,
+        decided_by: _builtins.str = ...,
         open: _builtins.bool = ...,
         version: _builtins.int = ...,
         changed_at: _timestamp_pb2.Timestamp | None = ...,
@@ -455,7 +445,7 @@ class Verdict(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["changed_at", b"changed_at", "decision", b"decision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "changed_at", b"changed_at", "decision", b"decision", "error", b"error", "evidence", b"evidence", "open", b"open", "retracted", b"retracted", "revision", b"revision", "sequence", b"sequence", "status", b"status", "trial_action", b"trial_action", "version", b"version", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "changed_at", b"changed_at", "decided_by", b"decided_by", "decision", b"decision", "error", b"error", "evidence", b"evidence", "open", b"open", "retracted", b"retracted", "revision", b"revision", "sequence", b"sequence", "status", b"status", "trial_action", b"trial_action", "version", b"version", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -463,39 +453,46 @@ Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
 
 @_typing.final
 class Hold(_message.Message):
-    """Keeps a video's keyframes and verdict, even once it is deleted or replaced."""
+    """Keeps a video's keyframes and verdict, even once it is deleted or replaced. A video may have several."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    HOLD_ID_FIELD_NUMBER: _builtins.int
     VIDEO_ID_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     PLACED_BY_FIELD_NUMBER: _builtins.int
     PLACED_AT_FIELD_NUMBER: _builtins.int
     VERDICT_FIELD_NUMBER: _builtins.int
     DURATION_S_FIELD_NUMBER: _builtins.int
+    SUPERSEDED_FIELD_NUMBER: _builtins.int
+    hold_id: _builtins.str
     video_id: _builtins.str
     note: _builtins.str
     placed_by: _builtins.str
     duration_s: _builtins.float
+    superseded: _builtins.bool
+    """The video has since been deleted, or has other bytes, which this hold does not cover."""
     @_builtins.property
     def placed_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def verdict(self) -> Global___Verdict:
-        """The last that those bytes had."""
+        """The severest that those bytes have had since the hold was placed, with all the evidence since then."""
 
     def __init__(
         self,
         *,
+        hold_id: _builtins.str = ...,
         video_id: _builtins.str = ...,
         note: _builtins.str = ...,
         placed_by: _builtins.str = ...,
         placed_at: _timestamp_pb2.Timestamp | None = ...,
         verdict: Global___Verdict | None = ...,
         duration_s: _builtins.float = ...,
+        superseded: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["placed_at", b"placed_at", "verdict", b"verdict"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "note", b"note", "placed_at", b"placed_at", "placed_by", b"placed_by", "verdict", b"verdict", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "hold_id", b"hold_id", "note", b"note", "placed_at", b"placed_at", "placed_by", b"placed_by", "superseded", b"superseded", "verdict", b"verdict", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

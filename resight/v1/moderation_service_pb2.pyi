@@ -22,6 +22,25 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _EntryOrder:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _EntryOrderEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EntryOrder.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ENTRY_ORDER_UNSPECIFIED: _EntryOrder.ValueType  # 0
+    """By id."""
+    ENTRY_ORDER_NEWEST: _EntryOrder.ValueType  # 1
+    ENTRY_ORDER_NAME: _EntryOrder.ValueType  # 2
+
+class EntryOrder(_EntryOrder, metaclass=_EntryOrderEnumTypeWrapper): ...
+
+ENTRY_ORDER_UNSPECIFIED: EntryOrder.ValueType  # 0
+"""By id."""
+ENTRY_ORDER_NEWEST: EntryOrder.ValueType  # 1
+ENTRY_ORDER_NAME: EntryOrder.ValueType  # 2
+Global___EntryOrder: _TypeAlias = EntryOrder  # noqa: Y015
+
 class _EntryChange:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -100,20 +119,24 @@ class UpdateBankRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     ACTION_FIELD_NUMBER: _builtins.int
     TRIAL_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     action: _moderation_pb2.Action.ValueType
     """An allow bank cannot become another kind, nor the other way."""
     trial: _builtins.bool
+    version: _builtins.int
+    """Of the bank as the caller saw it. If it is given and the bank has changed since, the call is ABORTED."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         action: _moderation_pb2.Action.ValueType = ...,
         trial: _builtins.bool | None = ...,
+        version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_trial", b"_trial", "trial", b"trial"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_trial", b"_trial", "action", b"action", "name", b"name", "trial", b"trial"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_trial", b"_trial", "action", b"action", "name", b"name", "trial", b"trial", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__trial: _TypeAlias = _typing.Literal["trial"]  # noqa: Y015
     _WhichOneofArgType__trial: _TypeAlias = _typing.Literal["_trial", b"_trial"]  # noqa: Y015
@@ -447,19 +470,26 @@ class ListEntriesRequest(_message.Message):
     BANK_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ORDER_FIELD_NUMBER: _builtins.int
+    CONTAINING_FIELD_NUMBER: _builtins.int
     bank: _builtins.str
     page_size: _builtins.int
     page_token: _builtins.str
+    order: Global___EntryOrder.ValueType
+    containing: _builtins.str
+    """Only the entries that have this text in their name or external id, or as their id."""
     def __init__(
         self,
         *,
         bank: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        order: Global___EntryOrder.ValueType = ...,
+        containing: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "containing", b"containing", "order", b"order", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -473,9 +503,7 @@ class ListEntriesResponse(_message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     @_builtins.property
-    def entries(self) -> _containers.RepeatedCompositeFieldContainer[_moderation_pb2.Entry]:
-        """In order of id."""
-
+    def entries(self) -> _containers.RepeatedCompositeFieldContainer[_moderation_pb2.Entry]: ...
     def __init__(
         self,
         *,
@@ -748,11 +776,12 @@ class DecideRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     VIDEO_ID_FIELD_NUMBER: _builtins.int
-    RULING_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
-    ruling: _moderation_pb2.Ruling.ValueType
+    action: _moderation_pb2.Action.ValueType
+    """Allow or block."""
     note: _builtins.str
     version: _builtins.int
     """Of the verdict that the moderator saw. With none, a verdict that is decided already is ABORTED."""
@@ -760,13 +789,13 @@ class DecideRequest(_message.Message):
         self,
         *,
         video_id: _builtins.str = ...,
-        ruling: _moderation_pb2.Ruling.ValueType = ...,
+        action: _moderation_pb2.Action.ValueType = ...,
         note: _builtins.str = ...,
         version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["note", b"note", "ruling", b"ruling", "version", b"version", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "note", b"note", "version", b"version", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -839,15 +868,19 @@ class ReleaseHoldRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     VIDEO_ID_FIELD_NUMBER: _builtins.int
+    HOLD_ID_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
+    hold_id: _builtins.str
+    """Needed if the video has several holds."""
     def __init__(
         self,
         *,
         video_id: _builtins.str = ...,
+        hold_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hold_id", b"hold_id", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -924,13 +957,16 @@ class ListAuditRecordsRequest(_message.Message):
     SUBJECT_FIELD_NUMBER: _builtins.int
     ACTOR_FIELD_NUMBER: _builtins.int
     OLDEST_FIRST_FIELD_NUMBER: _builtins.int
+    VIDEO_ID_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     page_token: _builtins.str
     subject: _builtins.str
-    """By default any."""
+    """By default any. An entry is also found by its name or external id, and a dismissal by either video."""
     actor: _builtins.str
     oldest_first: _builtins.bool
     """By default the newest comes first."""
+    video_id: _builtins.str
+    """In place of a subject: the history of this video, even once it is deleted."""
     def __init__(
         self,
         *,
@@ -939,10 +975,11 @@ class ListAuditRecordsRequest(_message.Message):
         subject: _builtins.str = ...,
         actor: _builtins.str = ...,
         oldest_first: _builtins.bool = ...,
+        video_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "oldest_first", b"oldest_first", "page_size", b"page_size", "page_token", b"page_token", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "oldest_first", b"oldest_first", "page_size", b"page_size", "page_token", b"page_token", "subject", b"subject", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -10,8 +10,6 @@ from resight.v1.moderation_pb2 import (
     ENTRY_STATE_HELD,
     KIND_COPY,
     KIND_SIGHTING,
-    RULING_CONFIRM,
-    RULING_OVERTURN,
 )
 from tests import sightings
 from tests.api.client import TIMEOUT_S, refused
@@ -47,9 +45,9 @@ def test_from_an_entry_to_a_decision_and_back(client):
     assert [(each.bank, each.reason, each.external_id) for each in seen.evidence] == [
         ("stolen", "Taken", "case 1")
     ]
-    client.Decide(video_id="b", ruling=RULING_CONFIRM, note="It is ours", version=seen.version)
+    client.Decide(video_id="b", action=ACTION_BLOCK, note="It is ours", version=seen.version)
     with refused("ABORTED", "already decided"):
-        client.Decide(video_id="b", ruling=RULING_OVERTURN, version=seen.version)
+        client.Decide(video_id="b", action=ACTION_ALLOW, version=seen.version)
     assert listed(client, "ListVerdicts") == ["a", "b", "c"]
     assert (
         listed(client, "ListVerdicts", decided=True)
@@ -61,7 +59,16 @@ def test_from_an_entry_to_a_decision_and_back(client):
     client.DeleteVideo(video_id="b")
     assert [hold.verdict.action for hold in client.ListHolds().holds] == [ACTION_BLOCK]
     client.ReleaseHold(video_id="b")
-    assert len(client.pages("ListAuditRecords", subject="b", page_size=1)) == 4
+    history = [page.records[0] for page in client.pages("ListAuditRecords", video_id="b", page_size=1)]
+    assert [(each.act, each.details.get("now")) for each in reversed(history)] == [
+        ("verdict.change", "allow"),
+        ("verdict.change", "review"),
+        ("verdict.block", "block"),
+        ("hold.place", None),
+        ("verdict.change", "none"),
+        ("video.delete", None),
+        ("hold.release", None),
+    ]
 
     client.ChangeEntries(bank="stolen", change=calls.ENTRY_CHANGE_DISABLE, entries=["case 1"])
     settled(client, entry)
@@ -71,6 +78,15 @@ def test_from_an_entry_to_a_decision_and_back(client):
         ("a", ACTION_ALLOW),
     ]
     assert batch.unknown_video_ids == ["b"]
+
+
+@pytest.mark.parametrize("ruling", [1, 2])
+def test_a_decision_by_ruling_is_refused_and_never_misread(client, ruling):
+    client.add("v", "broken")
+    request = calls.DecideRequest.FromString(b"\x0a\x01v\x10" + bytes([ruling]))
+    with refused("INVALID_ARGUMENT", "allow or block"):
+        client.moderation.Decide(request, timeout=TIMEOUT_S)
+    assert client.GetVerdict(video_id="v").verdict.open
 
 
 def test_a_flood_shows_in_the_queue_and_in_the_metrics(serve, monkeypatch):

@@ -41,9 +41,9 @@ def test_an_object_is_banked_decided_held_and_withdrawn(quick):
         [match] = quick.json("matches", "a.mp4", "--all", *top)[0]["objects"]
         assert (match["other_video_id"], match["confident"]) == ("b.mp4", True)
     assert "is not held" in quick("bank", "disable", "stolen", "K1", "--if-held", status=1).err
-    [decided] = quick.json("decide", "b.mp4", "overturn", "--note", "Licensed")
-    assert "already decided" in quick("decide", "b.mp4", "confirm", status=1).err
-    quick("decide", "b.mp4", "overturn", "--version", decided["version"])
+    [decided] = quick.json("decide", "b.mp4", "allow", "--note", "Licensed")
+    assert "already decided" in quick("decide", "b.mp4", "block", status=1).err
+    quick("decide", "b.mp4", "block", "--version", decided["version"])
     assert actions(quick, "--action", "block") == {"b.mp4": "BLOCK"}
 
     quick("hold", "b.mp4", "nobody", "--note", "For the court", status=1)
@@ -58,7 +58,9 @@ def test_an_object_is_banked_decided_held_and_withdrawn(quick):
     assert quick.json("bank", "confirm", "stolen", "a.mp4")[0]["confirmed"]
     assert actions(quick) == {"a.mp4": "REVIEW", "c.mp4": "ALLOW"}
     assert "no entry" in quick("bank", "remove", "stolen", "K2", status=1).err
-    quick("bank", "remove", "stolen")
+    assert "add --yes" in quick("bank", "remove", "stolen", status=1).err
+    assert len(quick.json("bank", "list", "stolen", "--find", "k1")) == 1
+    quick("bank", "remove", "stolen", "--yes")
     assert (quick.json("bank", "list"), actions(quick, "--action", "review")) == ([], {})
     quick("bank", "resume")
 

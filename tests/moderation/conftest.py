@@ -6,7 +6,6 @@ import pytest
 from resight import Library
 from resight.operations.moderation import Label
 from resight.storage.catalog.moderation.banks import word
-from resight.v1.moderation_pb2 import Action
 
 
 @dataclass
@@ -25,9 +24,7 @@ class Team:
         return self.library.ingest(list(contents), replace=True)
 
     def bank(self, action, name=None, **options):
-        return self.banks.create(
-            "ann", name or action, Action.Value(f"ACTION_{action.upper()}"), **options
-        ).name
+        return self.banks.create(name or action, action, **options).name
 
     def add(self, bank, content, settle=True, **label):
         Path("entry").write_bytes(content)
@@ -43,7 +40,7 @@ class Team:
         return entry.entry_id
 
     def change(self, change, bank, *entry_ids):
-        self.banks.change("ann", change, bank, entry_ids or None)
+        self.banks.change(change, bank, entry_ids or None)
         self.banks.settle()
 
     def actions(self):
@@ -57,5 +54,5 @@ class Team:
 def team(settings, vision, tmp_path, monkeypatch):
     """Each module's `vision` fixture says what stands in for the networks."""
     monkeypatch.chdir(tmp_path)
-    with Library(settings) as library:
+    with Library(settings, actor="ann") as library:
         yield Team(library)

@@ -43,9 +43,9 @@ def test_the_second_decision_on_a_flood_is_refused(team, first, second, if_held,
     team.upload(old="mug")
     entry_id = team.add_object(team.bank("block"), "old")
     team.upload(one="mug", two="mug")
-    assert team.banks.change("bo", first, "block", [entry_id], note="Seen", if_held=True) == [entry_id]
+    assert team.banks.change(first, "block", [entry_id], note="Seen", if_held=True, actor="bo") == [entry_id]
     with pytest.raises(OvertakenError, match=news):
-        team.banks.change("cy", second, "block", [entry_id], if_held=if_held)
+        team.banks.change(second, "block", [entry_id], if_held=if_held, actor="cy")
     *_, last = team.library.audit.records(subject=entry_id)
     assert (last.act, last.details["note"]) == (f"entry.{first}", "Seen")
 
@@ -54,7 +54,7 @@ def test_the_second_decision_on_a_flood_is_refused(team, first, second, if_held,
 def test_a_change_takes_any_number_of_ids(team):
     team.upload(video="mug")
     entry_id = team.add_object(team.bank("block"), "video")
-    assert team.banks.change("ann", "disable", "block", [*map(str, range(70_000)), entry_id]) == [entry_id]
+    assert team.banks.change("disable", "block", [*map(str, range(70_000)), entry_id]) == [entry_id]
 
 
 @on_both_catalogs
@@ -63,7 +63,7 @@ def test_disabling_an_entry_that_is_looking_back_waits_behind_no_other(team):
     mistake, _ = add_unsettled(team, team.bank("block"), "mug"), add_unsettled(team, "block", "vase")
     catalog = team.library._stores.catalog
     job = jobs.take(catalog, 30, mistake)
-    team.banks.change("ann", "disable", "block", [mistake])
+    team.banks.change("disable", "block", [mistake])
     jobs.finish(catalog, job)
     assert jobs.take(catalog, 30).entry_id == mistake
 
@@ -86,7 +86,7 @@ def test_an_entry_that_is_removed_while_it_is_added_again_is_not_left_without_fr
     add = entries.add
 
     def remove_then_add(*arguments, **named):
-        team.banks.change("bo", "remove", "block")
+        team.banks.change("remove", "block", actor="bo")
         if erased:
             team.banks.settle()
         return add(*arguments, **named)
@@ -114,7 +114,7 @@ def test_a_video_that_expires_while_it_is_banked_leaves_no_entry(team, settings,
 def test_compact_clears_the_frames_that_an_interrupted_entry_or_hold_left(team, settings):
     team.upload(video="mug")
     team.add_object(team.bank("block"), "video")
-    team.holds.place("ann", "video")
+    team.holds.place("video")
     blobs, wanted = (
         team.library._stores.blobs,
         kept_files(settings, "entries") + kept_files(settings, "holds"),

@@ -18,8 +18,6 @@ from resight.v1.moderation_pb2 import (
     ACTION_REVIEW,
     ENTRY_STATE_ENABLED,
     KIND_OBJECT,
-    RULING_CONFIRM,
-    RULING_OVERTURN,
     Verdict,
 )
 from tests.servers import on_both_catalogs
@@ -40,16 +38,16 @@ def recommended(team, video_id):
     return sorted({match.other_video_id for match in team.library.matches(video_id).objects})
 
 
-def test_only_what_was_fully_examined_is_allowed(team):
+def test_only_a_moderator_allows_what_was_not_fully_examined(team):
     team.upload(fine="mug", short="mug cut", bad="broken")
     assert team.actions() == {"fine": "allow", "short": "review", "bad": "review"}
     assert team.verdicts.get("bad").error == "not a video"
     assert sorted(team.queue()) == ["bad", "short"]
 
-    cleared = team.verdicts.decide("bo", "short", RULING_OVERTURN)
-    assert (cleared.action, cleared.open, team.queue()) == (ACTION_REVIEW, False, ["bad"])
+    cleared = team.verdicts.decide("short", "allow", actor="bo")
+    assert (cleared.action, cleared.open, team.queue()) == (ACTION_ALLOW, False, ["bad"])
     team.upload(short="mug cut", bad="vase")  # the same bytes are tried again, and other bytes succeed
-    assert (team.queue(), team.actions()["bad"]) == ([], "allow")
+    assert (team.queue(), team.actions()["bad"], team.actions()["short"]) == ([], "allow", "allow")
 
 
 @on_both_catalogs
@@ -79,7 +77,7 @@ def test_an_entry_outlives_its_video_and_leaves_nothing_once_removed(team, setti
     team.upload(later="mug")
     assert team.actions() == {"later": "block"}
 
-    team.banks.remove("ann", "block")
+    team.banks.remove("block")
     team.banks.settle()
     assert (team.actions(), team.banks.listed()) == ({"later": "allow"}, [])
     assert not [path for path in (settings.data / "blobs/v1/entries").rglob("*") if path.is_file()]
@@ -103,7 +101,7 @@ def test_a_trial_bank_records_what_it_would_do(team):
     )
     assert recommended(team, "first") == ["second"]
 
-    team.banks.update("ann", "block", trial=False)
+    team.banks.update("block", trial=False)
     team.banks.settle()
     assert team.actions() == {"first": "block", "second": "block"}
 
@@ -143,7 +141,7 @@ def test_a_flood_of_reviews_leaves_the_queue_for_its_entry(team):
 def test_a_decision_stands_until_there_is_new_evidence(team):
     team.upload(video="mug vase", vase="vase")
     team.add_object(team.bank("block"), "video")
-    assert team.verdicts.decide("bo", "video", RULING_OVERTURN, "licensed").action == ACTION_ALLOW
+    assert team.verdicts.decide("video", "allow", "licensed", actor="bo").action == ACTION_ALLOW
 
     team.change("disable", "block")
     team.change("enable", "block")
@@ -158,7 +156,7 @@ def test_a_decision_stands_until_there_is_new_evidence(team):
 
     team.add_object(team.bank("review"), "vase")
     assert (team.actions()["video"], sorted(team.queue())) == ("review", ["vase", "video"])
-    assert team.verdicts.decide("bo", "video", RULING_CONFIRM).action == ACTION_BLOCK
+    assert team.verdicts.decide("video", "block", actor="bo").action == ACTION_BLOCK
 
     team.upload(video="mug")
     assert not team.verdicts.get("video").HasField("decision")
@@ -167,10 +165,10 @@ def test_a_decision_stands_until_there_is_new_evidence(team):
 def test_a_confirmed_block_that_loses_its_grounds_goes_back_to_a_person(team):
     team.upload(video="mug")
     team.add_object(team.bank("review"), "video")
-    team.verdicts.decide("bo", "video", RULING_CONFIRM)
+    team.verdicts.decide("video", "block", actor="bo")
     team.change("remove", "review")
     assert (team.actions(), team.queue()) == ({"video": "block"}, ["video"])
-    assert team.verdicts.decide("bo", "video", RULING_CONFIRM).action == ACTION_BLOCK
+    assert team.verdicts.decide("video", "block", actor="bo").action == ACTION_BLOCK
     assert team.queue() == []
 
 
@@ -181,12 +179,12 @@ def test_two_moderators_at_once_make_one_decision(team, with_version):
     team.add_object(team.bank("review"), "video")
     version, together = team.verdicts.get("video").version * with_version, threading.Barrier(2)
 
-    def decide(name, ruling):
+    def decide(name, action):
         together.wait()
-        return team.verdicts.decide(name, "video", ruling, version=version)
+        return team.verdicts.decide("video", action, version=version, actor=name)
 
     with ThreadPoolExecutor(2) as pool:
-        tries = [pool.submit(decide, "bo", RULING_CONFIRM), pool.submit(decide, "cy", RULING_OVERTURN)]
+        tries = [pool.submit(decide, "bo", "block"), pool.submit(decide, "cy", "allow")]
     [made], [refused] = ([each for each in tries if bool(each.exception()) == lost] for lost in (False, True))
     assert isinstance(refused.exception(), OvertakenError)
     assert f"{made.result().decision.moderator} has already decided" in str(refused.exception())
@@ -237,9 +235,9 @@ def test_every_change_is_published_once_and_in_order(team):
     catalog._keep_outbox()
     team.upload(video="mug")
     team.add_object(team.bank("block"), "video")
-    team.banks.update("ann", "block", ACTION_BLOCK)
+    team.banks.update("block", "block")
     team.banks.settle()
-    team.verdicts.decide("bo", "video", RULING_OVERTURN)
+    team.verdicts.decide("video", "allow", actor="bo")
     team.upload(video="broken")
     team.library.delete("video")
 
@@ -252,17 +250,17 @@ def test_every_change_is_published_once_and_in_order(team):
 
 def test_a_hold_keeps_what_a_deletion_erases(team, settings):
     team.upload(held="mug", gone="mug")
-    team.holds.place("ann", "held", "court order")
+    team.holds.place("held", "court order")
     team.add_object(team.bank("block"), "held")
     for video_id in "held", "gone":
         team.library.delete(video_id)
         with pytest.raises(UnknownVideoError):
             team.verdicts.get(video_id)
     assert team.banks.entries("block")[0].matches == 0
-    [hold] = team.holds.listed()
-    assert (hold.verdict.evidence[0].bank, team.holds.frame("held", 0)) == ("block", b"mug")
+    [hold] = team.holds.every()
+    assert (hold.verdict.evidence[0].bank, team.holds.frame(hold.hold_id, 0)) == ("block", b"mug")
 
-    team.holds.release("ann", "held")
+    team.holds.release("held")
     assert not [path for path in (settings.data / "blobs/v1/holds").rglob("*") if path.is_file()]
 
 
@@ -270,7 +268,7 @@ def test_the_queue_is_paged_oldest_first(team):
     for name in "cab":
         team.upload(**{name: "broken"})
     first, token = team.verdicts.page("open", size=2)
-    team.verdicts.decide("bo", "c", RULING_CONFIRM)
+    team.verdicts.decide("c", "block", actor="bo")
     rest, end = team.verdicts.page("open", token, size=2)
     assert ([verdict.video_id for verdict in first + rest], end) == (["c", "a", "b"], "")
     assert [verdict.video_id for verdict in team.verdicts.page("decided")[0]] == ["c"]
@@ -285,6 +283,6 @@ def test_requests_that_make_no_sense_name_their_cause(team):
     with pytest.raises(RequestError, match="only videos"):
         team.add_object("caf\u00e9", "video")
     with pytest.raises(RequestError, match="make a new bank"):
-        team.banks.update("ann", "caf\u00e9", ACTION_BLOCK)
+        team.banks.update("caf\u00e9", "block")
     with pytest.raises(UnknownBankError, match="no bank has the name nope"):
         team.banks.add.video("ann", "nope", "video", Label())

@@ -2,27 +2,33 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection, Iterator
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, get_args
 
 from resight.operations import names, paging
 from resight.operations.faults import NameTakenError, OvertakenError, RequestError, UnknownBankError
-from resight.operations.moderation.texts import MAX_NAME, MAX_NOTE, bank_name, checked_text, unknown_bank
+from resight.operations.moderation.texts import (
+    MAX_NAME,
+    MAX_NOTE,
+    bank_name,
+    checked_action,
+    checked_actor,
+    checked_text,
+    unknown_bank,
+)
 from resight.settings import Settings
 from resight.storage.catalog import audit
 from resight.storage.catalog.moderation import banks, changes, entries, evidence, jobs
 from resight.storage.catalog.moderation.changes import Change
+from resight.storage.catalog.moderation.entries import Order
 from resight.storage.keyframes import nearest_keyframe, read_keyframes
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
-    ACTION_BLOCK,
-    ACTION_REVIEW,
     ENTRY_STATE_DISABLED,
     ENTRY_STATE_HELD,
     KIND_OBJECT,
-    Action,
     Bank,
     Entry,
 )
@@ -49,31 +55,45 @@ class Banks:
     does those jobs here and now, and `run` does them in the background of a service.
     """
 
-    def __init__(self, settings: Settings, stores: Stores) -> None:
-        self._settings, self._stores, self._catalog = settings, stores, stores.catalog
+    def __init__(self, settings: Settings, stores: Stores, actor: str = "") -> None:
+        self._settings, self._stores, self._catalog, self._actor = settings, stores, stores.catalog, actor
 
-    def create(
-        self, actor: str, name: str, action: Action.ValueType = ACTION_REVIEW, trial: bool = False
-    ) -> Bank:
-        bank = Bank(name=bank_name(name), action=_checked(action), trial=trial)
-        if not banks.create(self._catalog, actor, bank):
+    def create(self, name: str, action: str = "review", trial: bool = False, *, actor: str = "") -> Bank:
+        """`action` is "review", "block" or "allow"."""
+        bank = Bank(name=bank_name(name), action=checked_action(action, "a bank's action"), trial=trial)
+        if not banks.create(self._catalog, checked_actor(actor or self._actor), bank):
             raise NameTakenError(f"there is a bank named {bank.name} already")
         return self.get(bank.name)
 
     def update(
-        self, actor: str, name: str, action: Action.ValueType | None = None, trial: bool | None = None
+        self,
+        name: str,
+        action: str | None = None,
+        trial: bool | None = None,
+        version: int = 0,
+        *,
+        actor: str = "",
     ) -> Bank:
-        """Give a bank another action, or begin or end its trial."""
-        bank = self.get(name)
-        if action and (_checked(action) == ACTION_ALLOW) != (bank.action == ACTION_ALLOW):
+        """Give a bank another action, or begin or end its trial.
+
+        Raises OvertakenError if a version is given and the bank has another.
+        """
+        chosen = None if action is None else checked_action(action, "a bank's action")
+        bank, actor = self.get(name), checked_actor(actor or self._actor)
+        if chosen and (chosen == ACTION_ALLOW) != (bank.action == ACTION_ALLOW):
             raise RequestError("an allow bank cannot become another kind, nor the other way: make a new bank")
-        bank.action, bank.trial = action or bank.action, bank.trial if trial is None else trial
-        banks.change(self._catalog, actor, bank)
+        changed = banks.change(self._catalog, actor, bank.name, chosen, trial, version)
+        bank = self.get(name)
+        if not changed:
+            [last] = audit.read(self._catalog, subject=bank.name, limit=1)
+            raise OvertakenError(
+                f"{last.actor} has changed the bank {bank.name} since you saw it, so nothing was changed"
+            )
         return bank
 
-    def remove(self, actor: str, name: str) -> None:
-        """With all its entries."""
-        banks.remove(self._catalog, actor, self._known(name))
+    def remove(self, name: str, *, actor: str = "") -> None:
+        """Erase a bank with all its entries."""
+        banks.remove(self._catalog, checked_actor(actor or self._actor), self._known(name))
 
     def get(self, name: str) -> Bank:
         if not (found := banks.listed(self._catalog, bank_name(name))):
@@ -95,15 +115,30 @@ class Banks:
             raise UnknownBankError(f"no entry has the id {names.as_text(entry_id)}")
         return entry
 
-    def entries(self, bank: str, after: str = "", limit: int = paging.DEFAULT_SIZE) -> list[Entry]:
-        """In order of id."""
-        return entries.page(self._catalog, self._known(bank), after, limit)
+    def page(
+        self, bank: str, order: Order = "id", containing: str = "", token: str = "", size: int = 0
+    ) -> tuple[Sequence[Entry], str]:
+        """Some of a bank's entries, and the next page's token if there is one.
 
-    def every_entry(self, bank: str) -> Iterator[Entry]:
-        after = ""
-        while page := self.entries(bank, after, paging.MAX_SIZE):
-            yield from page
-            after = page[-1].entry_id
+        `containing` keeps those that have it in their name or external id, or as their id.
+        """
+        if order not in get_args(Order):
+            raise RequestError("entries are in order of id or name, or newest first")
+        size, containing = paging.size_of(size), checked_text(containing, "the text to find", MAX_PATH)
+        after = tuple(paging.read_token(token, float if order == "newest" else str, str)) if token else None
+        found = entries.page(self._catalog, self._known(bank), order, containing, after, size + 1)
+        page = paging.fitting([entry for _, entry in found[:size]])
+        return page, paging.write_token(*found[len(page) - 1][0]) if len(page) < len(found) else ""
+
+    def entries(self, bank: str, after: str = "", limit: int = paging.DEFAULT_SIZE) -> list[Entry]:
+        """The entries whose ids follow `after`, in order of id."""
+        return [
+            entry
+            for _, entry in entries.page(self._catalog, self._known(bank), "id", "", (after, after), limit)
+        ]
+
+    def every_entry(self, bank: str, order: Order = "id", containing: str = "") -> Iterator[Entry]:
+        return paging.every(partial(self.page, bank, order, containing))
 
     def find(self, bank: str, *typed: str, namesakes: bool = False) -> list[str]:
         """The ids of a bank's entries that have these ids, external ids, names or files' names.
@@ -125,19 +160,22 @@ class Banks:
 
     def change(
         self,
-        actor: str,
         change: Change,
         bank: str,
         entry_ids: Collection[str] | None = None,
         *,
         note: str = "",
         if_held: bool = False,
+        actor: str = "",
     ) -> list[str]:
         """Change some entries of a bank, or all. Return the ids of those that were not so already.
 
         `if_held` decides the case of a flood, which only the first to do so may. Then naming an entry that
         is not held raises OvertakenError, and changes none. So does confirming one that is disabled.
         """
+        if change not in get_args(Change):
+            raise RequestError("a change is enable, disable, confirm or remove")
+        actor = checked_actor(actor or self._actor)
         states = (ENTRY_STATE_HELD,) if if_held else jobs.MATCHING if change == "confirm" else ()
         note, bank = checked_text(note, "the note", MAX_NOTE), self._known(bank)
         changed, unfit = changes.make(self._catalog, actor, change, bank, entry_ids, states, note)
@@ -190,9 +228,7 @@ class Banks:
 
     def _news(self, entry_id: str) -> str:
         entry = self.entry(entry_id)
-        [last] = audit.read(
-            self._catalog, subject=entry_id, actor="", oldest_first=False, after=None, limit=1
-        )
+        [last] = audit.read(self._catalog, subject=entry_id, limit=1)
         state = "disabled" if entry.state == ENTRY_STATE_DISABLED else "not held"
         did = _PAST.get(last.act, "changed")
         return f"the entry {entry.name} is {state}: {last.actor} has {did} it"
@@ -202,9 +238,3 @@ class Banks:
         from resight.moderation.upkeep import Upkeep
 
         return Upkeep(self._settings, self._stores)
-
-
-def _checked(action: Action.ValueType) -> Action.ValueType:
-    if action not in (ACTION_ALLOW, ACTION_REVIEW, ACTION_BLOCK):
-        raise RequestError("a bank's action is review, block or allow")
-    return action

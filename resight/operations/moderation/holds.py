@@ -1,11 +1,13 @@
 """Keeps a video's evidence for as long as an administrator needs it, whatever becomes of the video."""
 
+import secrets
 import time
+from collections.abc import Iterator, Sequence
 
 from resight.errors import UnknownVideoError
 from resight.operations import paging
 from resight.operations.faults import OvertakenError, RequestError
-from resight.operations.moderation.texts import MAX_NOTE, checked_text
+from resight.operations.moderation.texts import MAX_NOTE, checked_actor, checked_text
 from resight.operations.moderation.verdicts import Verdicts
 from resight.operations.names import checked_id
 from resight.storage import keepsakes
@@ -19,68 +21,90 @@ from resight.v1.moderation_pb2 import Hold
 
 
 class Holds:
-    """Safe to share between threads. Every call may block."""
+    """Safe to share between threads. Every call may block.
 
-    def __init__(self, stores: Stores) -> None:
-        self._catalog, self._blobs = stores.catalog, stores.blobs
+    A video may have several holds, for several cases or for several files, and each is released by itself.
+    """
 
-    def place(self, actor: str, video_id: str, note: str = "") -> Hold:
-        """Copy a video's keyframes and verdict. A hold that is there already stays as it is."""
+    def __init__(self, stores: Stores, actor: str = "") -> None:
+        self._catalog, self._blobs, self._actor = stores.catalog, stores.blobs, actor
+
+    def place(self, video_id: str, note: str = "", *, actor: str = "") -> Hold:
+        """Copy a video's present keyframes and verdict, unless a hold with the same note has them already."""
         note, verdict = checked_text(note, "the note", MAX_NOTE), Verdicts(self._catalog).get(video_id)
-        if earlier := self.find(video_id):
-            if earlier.verdict.revision != verdict.revision:
-                raise RequestError(f"{video_id} is on hold for its earlier bytes: release that hold first")
-            return earlier
         if not verdict.action:
             raise RequestError(f"{video_id} is pending, and has no evidence to hold yet")
-        analysis, folder = results.analysis_of(self._catalog, video_id), keepsakes.hold_folder(video_id)
+        analysis = results.analysis_of(self._catalog, video_id)
+        for earlier in self.of_video(video_id):
+            is_repeat = earlier.note == note and not earlier.superseded
+            if is_repeat and len(self._kept(earlier.hold_id).keyframes) >= len(analysis.keyframes):
+                return earlier
         kept = Features(shots=analysis.shots, keyframes=analysis.keyframes)
         hold = Hold(
+            hold_id=secrets.token_hex(16),
             video_id=video_id,
             note=note,
-            placed_by=actor,
+            placed_by=checked_actor(actor or self._actor),
             placed_at=timestamp(time.time()),
             duration_s=analysis.media.duration_s,
         )
+        folder = keepsakes.hold_folder(hold.hold_id)
         try:
             keepsakes.keep(kept, self._blobs, self._blobs, folder)
             holds.place(self._catalog, hold, verdict.revision, kept)
         finally:
-            if not (placed := self.find(video_id)):
+            if not (placed := holds.by_id(self._catalog, hold.hold_id)):
                 keepsakes.discard(self._blobs, folder)
         if placed is None:
             raise OvertakenError(f"{video_id} was replaced or deleted meanwhile")
         return placed
 
-    def release(self, actor: str, video_id: str) -> None:
-        """Erase what the hold kept. The video itself, if it is still there, is left alone."""
-        released = holds.release(self._catalog, actor, checked_id(video_id))
-        keepsakes.discard(self._blobs, keepsakes.hold_folder(video_id))  # also after a release cut short
-        if not released:
-            raise _no_hold(video_id)
+    def release(self, video_id: str, *, hold_id: str = "", actor: str = "") -> None:
+        """Erase what a hold kept, and leave the video alone. Of a video's several holds, name one."""
+        named = [hold for hold in self.of_video(video_id) if hold_id in ("", hold.hold_id)]
+        if len(named) > 1:
+            hold_ids = ", ".join(hold.hold_id for hold in named)
+            raise RequestError(f"{video_id} has {len(named)} holds, so name the one to release: {hold_ids}")
+        if not (named and holds.release(self._catalog, checked_actor(actor or self._actor), named[0])):
+            raise UnknownVideoError(f"no video with the id {video_id} has {'that' if hold_id else 'a'} hold")
+        keepsakes.discard(self._blobs, keepsakes.hold_folder(named[0].hold_id))
 
-    def find(self, video_id: str) -> Hold | None:
-        found = holds.on_video(self._catalog, checked_id(video_id))
-        return found[0] if found else None
+    def get(self, hold_id: str) -> Hold:
+        if (hold := holds.by_id(self._catalog, checked_id(hold_id, "hold_id"))) is None:
+            raise _unknown_hold(hold_id)
+        return hold
 
-    def listed(self, after: str = "", limit: int = paging.DEFAULT_SIZE) -> list[Hold]:
-        """In order of id."""
-        return holds.page(self._catalog, after, limit)
+    def of_video(self, video_id: str) -> list[Hold]:
+        """Oldest first. Those on bytes that the video no longer has are marked `superseded`."""
+        return holds.on_video(self._catalog, checked_id(video_id))
 
-    def keyframe_times_s(self, video_id: str) -> list[float]:
-        return [keyframe.time_s for keyframe in self._kept(video_id).keyframes]
+    def page(self, token: str = "", size: int = 0) -> tuple[Sequence[Hold], str]:
+        """Some holds in order of their videos' ids, and the next page's token if there is one."""
+        size, (video_id, hold_id) = (
+            paging.size_of(size),
+            paging.read_token(token, str, str) if token else ("", ""),
+        )
+        found = holds.page(self._catalog, video_id, hold_id, size + 1)
+        page = paging.fitting(found[:size])
+        return page, paging.write_token(page[-1].video_id, page[-1].hold_id) if len(page) < len(found) else ""
 
-    def frame(self, video_id: str, time_s: float) -> bytes:
+    def every(self) -> Iterator[Hold]:
+        return paging.every(self.page)
+
+    def keyframe_times_s(self, hold_id: str) -> list[float]:
+        return [keyframe.time_s for keyframe in self._kept(hold_id).keyframes]
+
+    def frame(self, hold_id: str, time_s: float) -> bytes:
         """A JPEG."""
-        if not (kept := self._kept(video_id)).keyframes:
-            raise RequestError(f"{video_id} has no keyframes: it failed")
+        if not (kept := self._kept(hold_id)).keyframes:
+            raise RequestError("this hold has no keyframes: its video had failed")
         return next(read_keyframes(self._blobs, [nearest_keyframe(kept, time_s)]))
 
-    def _kept(self, video_id: str) -> Features:
-        if not (found := holds.on_video(self._catalog, checked_id(video_id))):
-            raise _no_hold(video_id)
-        return found[1]
+    def _kept(self, hold_id: str) -> Features:
+        if (kept := holds.contents_of(self._catalog, checked_id(hold_id, "hold_id"))) is None:
+            raise _unknown_hold(hold_id)
+        return kept
 
 
-def _no_hold(video_id: str) -> UnknownVideoError:
-    return UnknownVideoError(f"no video with the id {video_id} is on hold")
+def _unknown_hold(hold_id: str) -> UnknownVideoError:
+    return UnknownVideoError(f"no hold has the id {hold_id}")

@@ -4,21 +4,21 @@ from collections.abc import Collection, Iterator
 from datetime import UTC
 
 from resight.operations import names, paging
-from resight.operations.faults import OvertakenError, RequestError
-from resight.operations.moderation.texts import MAX_NOTE, checked_text
+from resight.operations.faults import OvertakenError
+from resight.operations.moderation.texts import MAX_NOTE, checked_action, checked_actor, checked_text
 from resight.operations.names import checked_id
 from resight.storage.catalog import Catalog
 from resight.storage.catalog.moderation import cases, decisions, entries
 from resight.storage.catalog.moderation.banks import word
 from resight.storage.catalog.moderation.cases import Place, View
-from resight.v1.moderation_pb2 import RULING_CONFIRM, RULING_OVERTURN, Ruling, Verdict
+from resight.v1.moderation_pb2 import Verdict
 
 
 class Verdicts:
     """Safe to share between threads. Every call may block. A pending video's verdict has no action."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, actor: str = "") -> None:
+        self._catalog, self._actor = catalog, actor
 
     def get(self, video_id: str) -> Verdict:
         if (verdict := cases.of_video(self._catalog, checked_id(video_id))) is None:
@@ -57,13 +57,15 @@ class Verdicts:
         return entries.count_held(self._catalog)
 
     def decide(
-        self, actor: str, video_id: str, ruling: Ruling.ValueType, note: str = "", version: int = 0
+        self, video_id: str, action: str, note: str = "", version: int = 0, *, actor: str = ""
     ) -> Verdict:
-        """Raises OvertakenError unless the verdict has that version or, with none, awaits a decision."""
-        if ruling not in (RULING_CONFIRM, RULING_OVERTURN):
-            raise RequestError("a ruling is confirm or overturn")
-        note = checked_text(note, "the note", MAX_NOTE)
-        made, verdict = decisions.decide(self._catalog, actor, checked_id(video_id), ruling, note, version)
+        """Allow or block a video: `action` is "allow" or "block".
+
+        Raises OvertakenError if the verdict has another version or, with none given, if a moderator chose it.
+        """
+        chosen = checked_action(action, "a decision's action", ("allow", "block"))
+        note, actor = checked_text(note, "the note", MAX_NOTE), checked_actor(actor or self._actor)
+        made, verdict = decisions.decide(self._catalog, actor, checked_id(video_id), chosen, note, version)
         if verdict is None:
             raise names.unknown(video_id)
         if not made:
@@ -74,10 +76,11 @@ class Verdicts:
 def _news(verdict: Verdict) -> str:
     if not verdict.action:
         return f"{verdict.video_id} is pending, and has no verdict"
-    if verdict.HasField("decision") and not verdict.open:
+    if verdict.decided_by and not verdict.open:
         decision, at = verdict.decision, verdict.decision.decided_at.ToDatetime(UTC)
         return (
             f"{decision.moderator} has already decided {verdict.video_id}, "
-            f"on {at:%Y-%m-%d at %H:%M:%S} UTC: it is now {word(verdict.action)}"
+            f"on {at:%Y-%m-%d at %H:%M:%S} UTC: "
+            f"it is now {word(verdict.action)}, at version {verdict.version}"
         )
     return f"the verdict on {verdict.video_id} has changed since you saw it"

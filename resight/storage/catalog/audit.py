@@ -2,30 +2,59 @@
 
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, or_, select
 
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.schema import audit
+from resight.storage.catalog.schema import audit, audit_aliases
 from resight.v1.audit_pb2 import AuditRecord
+
+SYSTEM = "resight"
+"""The actor of what no person did."""
+
+_ALIASES = ("other_video_id", "name", "external_id")
+"""The details by which a record is found, as it is by its subject."""
+_IS_ABOUT_A_VIDEO = or_(
+    *(audit.c.act.startswith(noun) for noun in ("video.", "verdict.", "hold.", "matches."))
+)
 
 
 def add(connection: Connection, actor: str, act: str, subject: str, /, **details: str) -> None:
     """Call it in the act's own transaction. An act is a noun and a verb, such as "video.delete"."""
     row = {"at": datetime.now(UTC), "actor": actor, "act": act, "subject": subject, "details": details}
-    connection.execute(audit.insert(), row)
+    sequence = connection.scalar(audit.insert().returning(audit.c.sequence), row)
+    if aliases := {details.get(name, "") for name in _ALIASES} - {"", subject}:
+        connection.execute(
+            audit_aliases.insert(), [{"alias": each, "sequence": sequence} for each in aliases]
+        )
 
 
 def read(
-    catalog: Catalog, *, subject: str, actor: str, oldest_first: bool, after: int | None, limit: int
+    catalog: Catalog,
+    *,
+    subject: str,
+    actor: str = "",
+    only_videos: bool = False,
+    oldest_first: bool = False,
+    after: int | None = None,
+    limit: int,
 ) -> list[AuditRecord]:
     """The records that follow the sequence number `after`. An empty subject or actor stands for any."""
-    sequence = audit.c.sequence
-    query = select(audit).order_by(sequence if oldest_first else sequence.desc()).limit(limit)
-    if after is not None:
-        query = query.where(sequence > after if oldest_first else sequence < after)
-    if subject:
-        query = query.where(audit.c.subject == subject)
+    wanted = select(audit).limit(limit)
     if actor:
-        query = query.where(audit.c.actor == actor)
+        wanted = wanted.where(audit.c.actor == actor)
+    if only_videos:
+        wanted = wanted.where(_IS_ABOUT_A_VIDEO)
+    # Each query walks one index in order, so that a page costs the same however long the audit is.
+    aliased = wanted.join(audit_aliases, audit_aliases.c.sequence == audit.c.sequence)
+    sources = [
+        (wanted.where(audit.c.subject == subject), audit.c.sequence),
+        (aliased.where(audit_aliases.c.alias == subject), audit_aliases.c.sequence),
+    ]
+    records: list[AuditRecord] = []
     with catalog.reading() as connection:
-        return [AuditRecord(**row) for row in connection.execute(query).mappings()]
+        for source, sequence in sources if subject else [(wanted, audit.c.sequence)]:
+            query = source.order_by(sequence if oldest_first else sequence.desc())
+            if after is not None:
+                query = query.where(sequence > after if oldest_first else sequence < after)
+            records += (AuditRecord(**row) for row in connection.execute(query).mappings())
+    return sorted(records, key=lambda record: record.sequence, reverse=not oldest_first)[:limit]

@@ -46,7 +46,12 @@ videos = Table(
     Column("visibility_revision", BigInteger),
     # Kept out of recommendations, since no verdict allows it.
     Column("withheld", Boolean),
+    # Why the newest request brought no bytes, if the video has kept the results of earlier ones.
+    Column("fetch_error", Text),
+    # That request may have named other bytes, which nobody has examined or decided on.
+    Column("outdated", Boolean),
     Index("ix_videos_status_video_id", "status", "video_id"),
+    Index("ix_videos_status_arrived_at", "status", "arrived_at", "video_id"),
 )
 
 # A Features message, without its upload, embeddings and chunks.
@@ -148,6 +153,63 @@ superseded = Table(
     Column("revision", BigInteger, primary_key=True, autoincrement=False),
 )
 
+# One row: which index belongs to this catalog, and how far its repair has come.
+index_state = Table(
+    "index_state",
+    metadata,
+    Column("key", SmallInteger, primary_key=True, autoincrement=False),
+    # Random. The index holds it too.
+    Column("catalog_id", Text, nullable=False),
+    # Rises each time that the index is found to have lost something.
+    Column("generation", BigInteger, nullable=False),
+    Column("phase", SmallInteger, nullable=False),
+    # The id of the last video that the repair has passed.
+    Column("position", Text, nullable=False),
+    # Seconds since the epoch.
+    Column("leased_until", Double, nullable=False),
+)
+
+# The writes that the index has acknowledged: a row for each video or entry in each collection.
+index_receipts = Table(
+    "index_receipts",
+    metadata,
+    Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("collection", Text, nullable=False),
+    Column("owner_id", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    # One of its points, and how many it has at least.
+    Column("point_id", Text, nullable=False),
+    Column("points", Integer, nullable=False),
+    Index("ix_index_receipts_owner", "owner_id", "revision", "collection", unique=True),
+    Index("ix_index_receipts_collection", "collection", "sequence", "points"),
+)
+
+# Videos that were checked without an entry, whose blobs were damaged. An empty entry_id stands for the other
+# videos, which were still being restored to the index.
+rechecks = Table(
+    "rechecks",
+    metadata,
+    Column("entry_id", Text, primary_key=True),
+    Column("video_id", Text, primary_key=True, index=True),
+)
+
+# Finished videos that are set aside, since one of their blobs is damaged.
+damaged_videos = Table(
+    "damaged_videos",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    # What its row said before, for when the blob is put back.
+    Column("status", SmallInteger, nullable=False),
+    Column("error", Text, nullable=False),
+)
+
+damaged_entries = Table(
+    "damaged_entries",
+    metadata,
+    Column("entry_id", Text, primary_key=True),
+    Column("blob", Text, nullable=False),
+)
+
 # Events that are not yet published. Without AUTOINCREMENT, SQLite would use a removed row's number again.
 outbox = Table(
     "outbox",
@@ -178,6 +240,14 @@ audit = Table(
     Index("ix_audit_subject_sequence", "subject", "sequence"),
 )
 event.listen(audit, "after_create", append_only.enforce)
+
+# What finds an audit record besides its subject: a dismissal's other video, an entry's name and external id.
+audit_aliases = Table(
+    "audit_aliases",
+    metadata,
+    Column("alias", Text, primary_key=True),
+    Column("sequence", BigInteger, primary_key=True, autoincrement=False),
+)
 
 tokens = Table(
     "tokens",

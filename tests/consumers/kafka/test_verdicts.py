@@ -20,21 +20,22 @@ def test_a_matcher_looks_back_and_publishes_every_verdict(new_service):
         newest = {event.video_id: event for event in events}
         return {video_id: event.action for video_id, event in newest.items() if not event.retracted}
 
-    with closing(Stores(service.settings)) as stores, closing(Banks(service.settings, stores)) as banks:
+    with (
+        closing(Stores(service.settings)) as stores,
+        closing(Banks(service.settings, stores, "ann")) as banks,
+    ):
         for video_id, text in {"early": "mug vase", "fine": "vase", "bad": "broken"}.items():
             service.upload(video_id, text)
         assert published() == {"early": ACTION_ALLOW, "fine": ACTION_ALLOW, "bad": ACTION_REVIEW}
         assert service.published_for("fine") == ["early"]
 
         [mug] = (major for major in results.majors_of(stores.catalog, "early") if major.label == "mug")
-        banks.add.object(
-            "ann", banks.create("ann", "fakes", ACTION_BLOCK).name, "early", mug.key.object_id, Label()
-        )
+        banks.add.object("ann", banks.create("fakes", "block").name, "early", mug.key.object_id, Label())
         service.upload("late", "mug vase")
         service.send({"video_id": "bad", "delete": True})
         assert published() == {"early": ACTION_BLOCK, "fine": ACTION_ALLOW, "late": ACTION_BLOCK}
         assert service.published() == {}
 
-        banks.change("ann", "disable", "fakes")
+        banks.change("disable", "fakes")
         assert set(published().values()) == {ACTION_ALLOW}
         assert service.published_for("fine") == ["early", "late"]

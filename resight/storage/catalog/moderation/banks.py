@@ -26,18 +26,29 @@ def create(catalog: Catalog, actor: str, bank: Bank) -> bool:
         return created
 
 
-def change(catalog: Catalog, actor: str, bank: Bank) -> None:
-    """Give a bank another action, or begin or end its trial."""
+def change(
+    catalog: Catalog, actor: str, name: str, action: Action.ValueType | None, trial: bool | None, version: int
+) -> bool:
+    """Give a bank another action, or begin or end its trial. What is None stays as it is.
+
+    Return False if the bank has gone, or if a version is given and the bank has another.
+    """
     has_matches = select(evidence.c.entry_id).where(evidence.c.entry_id == entries.c.entry_id).exists()
-    its_entries = entries.c.bank == bank.name
+    this, its_entries = banks.c.name == name, entries.c.bank == name
     with catalog.writing() as connection:
-        connection.execute(
-            banks.update().where(banks.c.name == bank.name).values(action=bank.action, trial=bank.trial)
-        )
+        row = connection.execute(select(banks).where(this).with_for_update()).first()
+        if row is None or version not in (0, row.version):
+            return False
+        bank = Bank(action=action or row.action, trial=row.trial if trial is None else trial)
+        if (bank.action, bank.trial) == (row.action, row.trial):
+            return True
+        changed = {"action": bank.action, "trial": bank.trial, "version": row.version + 1}
+        connection.execute(banks.update().where(this), changed)
         # Whoever is recording a match holds its entry. So wait, and only then see which have matches.
         jobs.lock_entries(connection, its_entries)
         jobs.schedule(connection, its_entries & has_matches)
-        audit.add(connection, actor, "bank.change", bank.name, **_details(bank))
+        audit.add(connection, actor, "bank.change", name, **_details(bank))
+        return True
 
 
 def remove(catalog: Catalog, actor: str, name: str) -> None:
@@ -51,8 +62,15 @@ def listed(catalog: Catalog, only: str | None = None) -> list[Bank]:
     query = _BANKS if only is None else _BANKS.where(banks.c.name == only)
     with catalog.reading() as connection:
         return [
-            Bank(name=name, action=action, trial=trial, created_at=timestamp(created_at), entries=count)
-            for name, action, trial, created_at, count in connection.execute(query)
+            Bank(
+                name=name,
+                action=action,
+                trial=trial,
+                created_at=timestamp(at),
+                version=version,
+                entries=count,
+            )
+            for name, action, trial, at, version, count in connection.execute(query)
         ]
 
 

@@ -1,9 +1,9 @@
 """What a person may do to entries. Each act returns the ids of those that were not so already."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import ColumnElement, Connection, select
 
 from resight.storage.catalog import audit
 from resight.storage.catalog.batches import AT_ONCE
@@ -43,16 +43,27 @@ def make(
         fitting & entries.c.entry_id.in_(named[start : start + AT_ONCE])
         for start in range(0, len(named), AT_ONCE)
     ]
-    details = {"bank": bank} | ({"note": note} if note else {})
     with catalog.writing() as connection:
         locked = {entry_id for batch in batches for entry_id in jobs.lock_entries(connection, batch)}
         if states and (unfit := [entry_id for entry_id in named if entry_id not in locked]):
             return [], unfit
         groups = [fitting] if entry_ids is None else batches
         changed = [entry_id for which in groups for entry_id in act(connection, which)]
-        for entry_id in changed:
-            audit.add(connection, actor, f"entry.{change}", entry_id, **details)
+        audit_entries(connection, actor, f"entry.{change}", changed, **{"note": note} if note else {})
         return changed, []
+
+
+def audit_entries(
+    connection: Connection, actor: str, act: str, entry_ids: Sequence[str], **details: str
+) -> None:
+    """Record an act on each of some entries, with the names by which people know it."""
+    described = select(entries.c.entry_id, entries.c.bank, entries.c.name, entries.c.external_id)
+    for start in range(0, len(entry_ids), AT_ONCE):
+        batch = described.where(entries.c.entry_id.in_(entry_ids[start : start + AT_ONCE]))
+        for entry_id, bank, name, external_id in connection.execute(batch).all():
+            audit.add(
+                connection, actor, act, entry_id, bank=bank, name=name, external_id=external_id, **details
+            )
 
 
 def enable(connection: Connection, which: ColumnElement[bool]) -> list[str]:

@@ -3,9 +3,9 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, func, select
+from sqlalchemy import ColumnElement, Row, func, or_, select, tuple_
 
 from resight.storage.catalog import audit
 from resight.storage.catalog.batches import IDS, rows_for
@@ -13,6 +13,7 @@ from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation import banks, changes, jobs
 from resight.storage.catalog.moderation.jobs import IS_MATCHING, Job
 from resight.storage.catalog.moderation.tables import entries, entry_contents, evidence, excuses
+from resight.storage.catalog.schema import damaged_entries
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import (
     ENTRY_STATE_DISABLED,
@@ -24,10 +25,15 @@ from resight.v1.moderation_pb2 import (
     Progress,
 )
 
+Order = Literal["id", "name", "newest"]
+Position = tuple[str | float, str]
+"""Of an entry in an order: what it is sorted by, and its id."""
+
 _TOLD = ("entry_id", "bank", "kind", "name", "reason", "external_id", "confirmed", "duration_s", "label")
 _MATCHES = select(func.count()).where(evidence.c.entry_id == entries.c.entry_id).scalar_subquery()
 _ENTRIES = select(entries, _MATCHES.label("matches")).order_by(entries.c.entry_id)
-_CONTENTS = select(entry_contents).where(entry_contents.c.entry_id.in_(IDS))
+_IS_DAMAGED = select(damaged_entries).where(damaged_entries.c.entry_id == entry_contents.c.entry_id).exists()
+_CONTENTS = select(entry_contents).where(entry_contents.c.entry_id.in_(IDS), ~_IS_DAMAGED)
 _MATCHING_CONTENTS = _CONTENTS.join(entries, entries.c.entry_id == entry_contents.c.entry_id).where(
     IS_MATCHING
 )
@@ -85,8 +91,26 @@ def by_id(catalog: Catalog, entry_id: str) -> Entry | None:
     return next(iter(_read(catalog, entries.c.entry_id == entry_id, limit=1)), None)
 
 
-def page(catalog: Catalog, bank: str, after: str, limit: int) -> list[Entry]:
-    return _read(catalog, entries.c.bank == bank, entries.c.entry_id > after, limit=limit)
+def page(
+    catalog: Catalog, bank: str, order: Order, containing: str, after: Position | None, limit: int
+) -> list[tuple[Position, Entry]]:
+    """The entries that follow a position, each with its own."""
+    key = {"id": entries.c.entry_id, "name": entries.c.name, "newest": entries.c.added_at}[order]
+    query = _ENTRIES.add_columns(key.label("key")).where(entries.c.bank == bank).order_by(None).limit(limit)
+    if containing:
+        texts = (
+            text.icontains(containing, autoescape=True) for text in (entries.c.name, entries.c.external_id)
+        )
+        query = query.where(or_(*texts, entries.c.entry_id == containing))
+    position = tuple_(key, entries.c.entry_id)
+    if order == "newest":
+        query = (query.where(position < after) if after else query).order_by(
+            key.desc(), entries.c.entry_id.desc()
+        )
+    else:
+        query = (query.where(position > after) if after else query).order_by(key, entries.c.entry_id)
+    with catalog.reading() as connection:
+        return [((row.key, row.entry_id), _message(row)) for row in connection.execute(query)]
 
 
 def held(catalog: Catalog, limit: int) -> list[Entry]:
@@ -135,7 +159,7 @@ def with_bytes(catalog: Catalog, sha256: str) -> list[str]:
 
 
 def contents_of(catalog: Catalog, entry_id: str) -> Features | None:
-    """In whatever state it is."""
+    """In whatever state it is, but None while one of its blobs is damaged."""
     return next((Features.FromString(row.features) for row in rows_for(catalog, _CONTENTS, [entry_id])), None)
 
 

@@ -10,20 +10,11 @@ from sqlalchemy import Connection, Row, func, select
 from resight.settings.moderation import FloodSettings
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation import jobs
+from resight.storage.catalog.moderation import changes, jobs, rules
 from resight.storage.catalog.moderation.jobs import IS_MATCHING
 from resight.storage.catalog.moderation.rules import Excuses
 from resight.storage.catalog.moderation.tables import banks, entries, evidence, excuses
-from resight.v1.moderation_pb2 import (
-    ACTION_ALLOW,
-    ACTION_BLOCK,
-    ACTION_REVIEW,
-    ENTRY_STATE_HELD,
-    Evidence,
-)
-
-SYSTEM = "resight"
-"""The actor of what no person did."""
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ENTRY_STATE_HELD, Evidence
 
 _IN_BANKS = entries.join(banks, banks.c.name == entries.c.bank)
 _TOLD = (
@@ -50,21 +41,28 @@ class Findings:
 
 
 def record(connection: Connection, video_id: str, findings: Findings) -> None:
-    """What an entry found that has since been disabled or removed is dropped."""
+    """Keep the strongest evidence of each entry, unless the entry has since been disabled or removed."""
     shown = [
         {"allowed_id": allowed_id, "entry_id": entry_id, "found": found.SerializeToString()}
         for (allowed_id, entry_id), found in sorted(findings.excuses.items())
     ]
     if shown:
         connection.execute(insert_new(connection, excuses), shown)
-    if not (by_entry := {each.entry_id: each for each in findings.evidence}):
+    if not (by_entry := {each.entry_id: each for each in sorted(findings.evidence, key=rules.strength)}):
         return
     entry_ids = jobs.lock_entries(connection, entries.c.entry_id.in_(by_entry) & IS_MATCHING)
     held = _hold_floods(connection, entry_ids, findings.flood) if findings.flood else set()
+    of_video = evidence.c.video_id == video_id
+    stored = {row.entry_id: row.found for row in connection.execute(select(evidence).where(of_video))}
     for entry_id in entry_ids:
-        row = {"entry_id": entry_id, "video_id": video_id, "found": by_entry[entry_id].SerializeToString()}
-        when = {"live_at": time.time() if findings.flood else None, "while_held": entry_id in held}
-        connection.execute(insert_new(connection, evidence), row | when)
+        found = by_entry[entry_id]
+        if entry_id not in stored:
+            row = {"entry_id": entry_id, "video_id": video_id, "found": found.SerializeToString()}
+            when = {"live_at": time.time() if findings.flood else None, "while_held": entry_id in held}
+            connection.execute(evidence.insert(), row | when)
+        elif rules.strength(found) > rules.strength(Evidence.FromString(stored[entry_id])):
+            this = evidence.update().where(of_video, evidence.c.entry_id == entry_id)
+            connection.execute(this.values(found=found.SerializeToString()))
 
 
 def read(connection: Connection, video_id: str) -> list[Evidence]:
@@ -101,9 +99,7 @@ def forget(connection: Connection, video_id: str) -> None:
 
 def _message(row: Row[Any]) -> Evidence:
     found, is_held = Evidence.FromString(row.found), row.state == ENTRY_STATE_HELD
-    is_doubtful = found.likeness or found.inconclusive or (is_held and row.while_held)
-    found.action = ACTION_REVIEW if is_doubtful and row.action == ACTION_BLOCK else row.action
-    found.held = is_held and found.action == ACTION_REVIEW
+    rules.set_action(found, row.action, entry_is_held=is_held, found_while_held=row.while_held)
     found.bank, found.trial = row.bank, row.trial
     found.entry_name, found.reason, found.external_id = row.name, row.reason, row.external_id
     return found
@@ -117,5 +113,5 @@ def _hold_floods(connection: Connection, entry_ids: Collection[str], flood: Floo
         count = connection.execute(recent.where(evidence.c.entry_id == entry_id)).scalar_one()
         if count >= flood.videos:
             jobs.schedule(connection, entries.c.entry_id == entry_id, state=ENTRY_STATE_HELD)
-            audit.add(connection, SYSTEM, "entry.hold", entry_id, matches=str(count))
+            changes.audit_entries(connection, audit.SYSTEM, "entry.hold", [entry_id], matches=str(count))
     return set(connection.scalars(these.where(entries.c.state == ENTRY_STATE_HELD)))

@@ -1,59 +1,96 @@
-"""Videos whose keyframes and verdict must outlive them."""
+"""Keyframes and verdicts that outlive their videos. A hold belongs to the bytes that it was placed on."""
 
-from sqlalchemy import Connection, select
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select, tuple_
 
 from resight.storage.catalog import audit
-from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation import cases
+from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.moderation import cases, rules
 from resight.storage.catalog.moderation.tables import holds
-from resight.storage.catalog.videos import lock
+from resight.storage.catalog.schema import videos
+from resight.storage.catalog.videos import Record, lock
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import Hold, Verdict
+from resight.v1.video_pb2 import STATUS_DELETED
+
+_HOLDS = (
+    select(holds.c.hold, holds.c.content, videos.c.status, videos.c.sha256, videos.c.revision)
+    .join(videos, videos.c.video_id == holds.c.video_id)
+    .order_by(holds.c.video_id, holds.c.hold_id)
+)
 
 
 def place(catalog: Catalog, hold: Hold, revision: int, features: Features) -> bool:
-    """Return False if the video has a hold already, or no longer has that revision's verdict."""
+    """Give the hold its verdict, and store it. Return False if the video no longer has that revision's."""
     with catalog.writing() as connection:
-        lock(connection, {hold.video_id})
+        record = lock(connection, {hold.video_id})[hold.video_id]
         verdict = cases.read(connection, hold.video_id)
         if not verdict or not verdict.action or verdict.revision != revision:
             return False
         hold.verdict.CopyFrom(verdict)
-        row = {"video_id": hold.video_id, "revision": revision, "features": features.SerializeToString()}
-        insert = insert_new(connection, holds).returning(holds.c.video_id)
-        if placed := bool(connection.scalar(insert, row | {"hold": hold.SerializeToString()})):
-            audit.add(connection, hold.placed_by, "hold.place", hold.video_id, note=hold.note)
-        return placed
+        row = {
+            "hold_id": hold.hold_id,
+            "video_id": hold.video_id,
+            "content": rules.content_keys(record.sha256, revision)[0],
+            "hold": hold.SerializeToString(),
+            "features": features.SerializeToString(),
+        }
+        connection.execute(holds.insert(), row)
+        audit.add(connection, hold.placed_by, "hold.place", hold.video_id, hold=hold.hold_id, note=hold.note)
+        return True
 
 
-def note_verdict(connection: Connection, verdict: Verdict) -> None:
-    """Keep the hold on these bytes, if there is one, up to date."""
-    this = holds.c.video_id == verdict.video_id, holds.c.revision == verdict.revision
-    if stored := connection.scalar(select(holds.c.hold).where(*this)):
-        hold = Hold.FromString(stored)
-        hold.verdict.CopyFrom(verdict)
-        connection.execute(holds.update().where(*this).values(hold=hold.SerializeToString()))
+def note_verdict(connection: Connection, record: Record, verdict: Verdict) -> None:
+    """Add what a new verdict tells to the holds on its bytes."""
+    on_these_bytes = holds.c.content.in_(rules.content_keys(record.sha256, record.revision))
+    query = select(holds.c.hold).where(holds.c.video_id == record.video_id, on_these_bytes)
+    for hold in map(Hold.FromString, connection.scalars(query).all()):
+        hold.verdict.CopyFrom(rules.for_hold(hold.verdict, verdict))
+        this = holds.update().where(holds.c.hold_id == hold.hold_id)
+        connection.execute(this.values(hold=hold.SerializeToString()))
 
 
-def release(catalog: Catalog, actor: str, video_id: str) -> bool:
+def release(catalog: Catalog, actor: str, hold: Hold) -> bool:
     with catalog.writing() as connection:
-        if released := connection.execute(holds.delete().where(holds.c.video_id == video_id)).rowcount > 0:
-            audit.add(connection, actor, "hold.release", video_id)
+        if released := connection.execute(holds.delete().where(holds.c.hold_id == hold.hold_id)).rowcount > 0:
+            audit.add(connection, actor, "hold.release", hold.video_id, hold=hold.hold_id)
         return released
 
 
-def on_video(catalog: Catalog, video_id: str) -> tuple[Hold, Features] | None:
-    with catalog.reading() as connection:
-        row = connection.execute(select(holds).where(holds.c.video_id == video_id)).first()
-    return None if row is None else (Hold.FromString(row.hold), Features.FromString(row.features))
+def by_id(catalog: Catalog, hold_id: str) -> Hold | None:
+    return next(iter(_read(catalog, holds.c.hold_id == hold_id)), None)
 
 
-def page(catalog: Catalog, after: str, limit: int) -> list[Hold]:
-    query = select(holds.c.hold).where(holds.c.video_id > after).order_by(holds.c.video_id).limit(limit)
+def on_video(catalog: Catalog, video_id: str) -> list[Hold]:
+    """Oldest first."""
+    return sorted(
+        _read(catalog, holds.c.video_id == video_id), key=lambda hold: hold.placed_at.ToNanoseconds()
+    )
+
+
+def page(catalog: Catalog, after_video_id: str, after_hold_id: str, limit: int) -> list[Hold]:
+    return _read(catalog, tuple_(holds.c.video_id, holds.c.hold_id) > (after_video_id, after_hold_id), limit)
+
+
+def contents_of(catalog: Catalog, hold_id: str) -> Features | None:
+    """Where a hold's keyframes lie."""
     with catalog.reading() as connection:
-        return list(map(Hold.FromString, connection.scalars(query)))
+        stored = connection.scalar(select(holds.c.features).where(holds.c.hold_id == hold_id))
+    return None if stored is None else Features.FromString(stored)
 
 
 def all_ids(catalog: Catalog) -> list[str]:
     with catalog.reading() as connection:
-        return list(connection.scalars(select(holds.c.video_id)))
+        return list(connection.scalars(select(holds.c.hold_id)))
+
+
+def _read(catalog: Catalog, which: ColumnElement[bool], limit: int | None = None) -> list[Hold]:
+    with catalog.reading() as connection:
+        return list(map(_message, connection.execute(_HOLDS.where(which).limit(limit))))
+
+
+def _message(row: Row[Any]) -> Hold:
+    hold, present = Hold.FromString(row.hold), rules.content_keys(row.sha256, row.revision)
+    hold.superseded = row.status == STATUS_DELETED or row.content not in present
+    return hold

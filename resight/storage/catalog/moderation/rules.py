@@ -8,14 +8,11 @@ from resight.v1.moderation_pb2 import (
     ACTION_BLOCK,
     ACTION_REVIEW,
     KIND_OBJECT,
-    RULING_CONFIRM,
     Action,
     Decision,
     Evidence,
-    Ruling,
     Verdict,
 )
-from resight.v1.video_pb2 import STATUS_DONE, Status
 
 MAX_LISTED = 50
 """Pieces of evidence in a verdict, which must fit in an event, and segments and boxes in each. All count."""
@@ -29,35 +26,69 @@ Excuses = Mapping[tuple[str, str], Evidence]
 """By the ids of an allowed video and another entry, what the first shows of the second."""
 
 
+def content_keys(sha256: str, revision: int) -> list[str]:
+    """What a decision or a hold on a video's present bytes may be filed under. A new one takes the first.
+
+    A file that could not be fetched has no hash, and is known only by the request that named it.
+    """
+    return [*filter(None, [sha256]), f"revision:{revision}"]
+
+
+def set_action(
+    evidence: Evidence, bank_action: Action.ValueType, *, entry_is_held: bool, found_while_held: bool
+) -> None:
+    """A likeness, inconclusive evidence and a match that is part of a flood call for review at most."""
+    is_doubtful = evidence.likeness or evidence.inconclusive or (entry_is_held and found_while_held)
+    evidence.action = min(bank_action, ACTION_REVIEW) if is_doubtful else bank_action
+    evidence.held = entry_is_held and evidence.action == ACTION_REVIEW
+
+
+def strength(evidence: Evidence) -> tuple[bool, float, float]:
+    """Of two matches between one entry and one video, the one with the greater strength is kept."""
+    seconds = sum(segment.end_s - segment.start_s for segment in evidence.segments)
+    return not (evidence.likeness or evidence.inconclusive), seconds, evidence.score
+
+
 def judge(
-    status: Status.ValueType, evidence: Sequence[Evidence], excuses: Excuses, decision: Decision | None
+    evidence: Sequence[Evidence],
+    excuses: Excuses,
+    decision: Decision | None,
+    *,
+    examined: bool,
+    outdated: bool,
 ) -> Verdict:
-    """Each piece of evidence comes with its action, and is marked here if it is excused or overturned."""
+    """Each piece of evidence comes with its action, and is marked here if it is excused or overturned.
+
+    Only a moderator can allow a video that was not fully `examined`. An `outdated` video may have newer bytes
+    than those that were examined and decided on, so it awaits review unless it is blocked.
+    """
     seen = set(decision.entry_ids) if decision else set()
     blocked = decision is not None and decision.action == ACTION_BLOCK
     allowed = [each for each in evidence if each.action == ACTION_ALLOW and not each.inconclusive]
     flags = [each for each in evidence if each.action != ACTION_ALLOW]
     for flag in flags:
         flag.excused = _is_excused(flag, [each for each in allowed if not each.trial], excuses)
+        flag.trial_excused = not flag.excused and _is_excused(flag, allowed, excuses)
         flag.overturned = flag.entry_id in seen and not blocked
     counted = list(filter(counts, flags))
-    tried = [each for each in flags if not each.overturned and not _is_excused(each, allowed, excuses)]
+    tried = [each for each in flags if not (each.overturned or each.excused or each.trial_excused)]
 
-    floor = ACTION_BLOCK if blocked else ACTION_ALLOW if status == STATUS_DONE else ACTION_REVIEW
+    cleared = examined or (decision is not None and decision.action == ACTION_ALLOW)
+    floor = ACTION_BLOCK if blocked else ACTION_ALLOW if cleared and not outdated else ACTION_REVIEW
     action = max([floor, *(each.action for each in counted)])
     if blocked:
         # The block stands, but with all its grounds gone a person should look again.
         is_open = bool(seen) and not counted
     else:
-        unexamined = status != STATUS_DONE and decision is None
+        unexamined = outdated or (not examined and decision is None)
         is_open = action == ACTION_REVIEW and (unexamined or not all(each.held for each in counted))
     ranked = sorted(evidence, key=lambda each: (not counts(each), -each.action, -each.score, each.entry_id))
     return Verdict(
         action=action,
         trial_action=max([floor, *(each.action for each in tried)]),
         evidence=map(_abridged, ranked[:MAX_LISTED]),
-        status=status,
         decision=decision,
+        decided_by=decision.moderator if decision and decision.action == action else "",
         open=is_open,
     )
 
@@ -66,12 +97,17 @@ def counts(evidence: Evidence) -> bool:
     return evidence.action != ACTION_ALLOW and not (evidence.trial or evidence.excused or evidence.overturned)
 
 
-def outcome(ruling: Ruling.ValueType, verdict: Verdict) -> Action.ValueType:
-    """What a ruling on a verdict asks for."""
-    cleared = verdict.action == ACTION_ALLOW or (
-        verdict.decision.action == ACTION_ALLOW and not any(map(counts, verdict.evidence))
-    )
-    return ACTION_ALLOW if cleared == (ruling == RULING_CONFIRM) else ACTION_BLOCK
+def for_hold(kept: Verdict, latest: Verdict) -> Verdict:
+    """What a hold keeps once its bytes have another verdict: the severer one, with the evidence of both."""
+    merged = Verdict()
+    merged.CopyFrom(latest if latest.action >= kept.action else kept)
+    by_entry = {each.entry_id: each for each in kept.evidence}
+    for each in latest.evidence:
+        earlier = by_entry.get(each.entry_id, each)
+        by_entry[each.entry_id] = max(each, earlier, key=lambda one: (counts(one), one.action, strength(one)))
+    merged.ClearField("evidence")
+    merged.evidence.extend(list(by_entry.values())[:MAX_LISTED])
+    return merged
 
 
 def needs_excuse(flag: Evidence, allowed: Evidence) -> bool:

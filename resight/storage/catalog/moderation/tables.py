@@ -11,6 +11,7 @@ banks = Table(
     Column("action", SmallInteger, nullable=False),
     Column("trial", Boolean, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("version", BigInteger, nullable=False, server_default="1"),
 )
 
 entries = Table(
@@ -41,6 +42,7 @@ entries = Table(
     Index("ix_entries_state_kind", "state", "kind"),
     Index("ix_entries_bank_external_id", "bank", "external_id"),
     Index("ix_entries_bank_name", "bank", "name"),
+    Index("ix_entries_bank_added_at", "bank", "added_at", "entry_id"),
 )
 
 # A Features message: where an entry's keyframes, strip and local features lie, and its embeddings.
@@ -86,9 +88,9 @@ verdicts = Table(
     Column("changed_at", Double, nullable=False),
     Column("decided_at", Double),
     Column("verdict", LargeBinary, nullable=False),
-    # A Decision message, and the bytes that it was made on.
+    # A Decision message, and the content key of the bytes that it was made on.
     Column("decision", LargeBinary),
-    Column("decided_sha256", Text),
+    Column("decided_content", Text),
     Index("ix_verdicts_opened_at", "opened_at", "video_id"),
     Index("ix_verdicts_decided_at", "decided_at", "video_id"),
     Index("ix_verdicts_action", "action", "changed_at", "video_id"),
@@ -97,9 +99,23 @@ verdicts = Table(
 holds = Table(
     "holds",
     metadata,
-    Column("video_id", Text, primary_key=True),
-    Column("revision", BigInteger, nullable=False),
+    Column("hold_id", Text, primary_key=True),
+    Column("video_id", Text, nullable=False),
+    # The content key of the bytes that it keeps.
+    Column("content", Text, nullable=False),
     # A Hold message, and a Features message that says where the copies of its keyframes lie.
     Column("hold", LargeBinary, nullable=False),
     Column("features", LargeBinary, nullable=False),
+    Index("ix_holds_video_id_hold_id", "video_id", "hold_id"),
+)
+
+# The case that each browser has open: a video's or an entry's.
+claims = Table(
+    "claims",
+    metadata,
+    Column("reviewer", Text, primary_key=True),
+    Column("moderator", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("until", Double, nullable=False),
 )

@@ -1,4 +1,4 @@
-"""Issues and retracts verdicts. Each change is published, and decides whether a video is recommended."""
+"""Issues and retracts verdicts. Each change is published, and each change of action is audited."""
 
 import time
 from collections.abc import Collection
@@ -6,23 +6,26 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from resight.storage.catalog import outbox, withholding
+from resight.storage.catalog import audit, outbox, withholding
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation import evidence, holds, rules
-from resight.storage.catalog.moderation.banks import timestamp
+from resight.storage.catalog.moderation import causes, evidence, holds, rechecks, rules
+from resight.storage.catalog.moderation.banks import timestamp, word
 from resight.storage.catalog.moderation.evidence import Findings
 from resight.storage.catalog.moderation.tables import verdicts
 from resight.storage.catalog.schema import analyses
 from resight.storage.catalog.videos import Record, lock
-from resight.v1.moderation_pb2 import ACTION_ALLOW, Decision, Evidence, Verdict
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_UNSPECIFIED, Action, Decision, Evidence, Verdict
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL
 
 TOPIC = "verdicts"
 JUDGED = (STATUS_DONE, STATUS_PARTIAL, STATUS_FAILED)
 
 
-def issue(connection: Connection, video_id: str) -> Verdict | None:
-    """Judge a video by all that the catalog now holds. A pending or deleted video gets no verdict."""
+def issue(connection: Connection, video_id: str, chosen: Action.ValueType | None = None) -> Verdict | None:
+    """Judge a video by all that the catalog now holds. A pending or deleted video gets no verdict.
+
+    `chosen` is the action of a decision that this transaction has audited already.
+    """
     record = lock(connection, {video_id})[video_id]
     if record.status not in JUDGED:
         return None
@@ -45,12 +48,17 @@ def issue(connection: Connection, video_id: str) -> Verdict | None:
         "decided_at": decided_at,
         "verdict": verdict.SerializeToString(),
     }
+    if decided_at is not None:  # one that was made before the file could be fetched now has its hash
+        values["decided_content"] = _content_keys(record)[0]
     if row:
         _update(connection, video_id, **values)
     else:
         connection.execute(insert_new(connection, verdicts), {"video_id": video_id} | values)
+    if verdict.action != (was := chosen or before.action):
+        why = causes.explain(Verdict(action=chosen) if chosen else before, verdict)
+        _audit_change(connection, video_id, was, verdict.action, **why)
     outbox.add(connection, TOPIC, [(video_id, verdict)])
-    holds.note_verdict(connection, verdict)
+    holds.note_verdict(connection, record, verdict)
     withholding.set_withheld(connection, video_id, verdict.action != ACTION_ALLOW)
     return verdict
 
@@ -60,19 +68,28 @@ def weigh(connection: Connection, record: Record) -> tuple[Verdict, list[Evidenc
     found = evidence.read(connection, record.video_id)
     allowed_ids = [each.entry_id for each in found if each.action == ACTION_ALLOW]
     excuses = evidence.read_excuses(connection, allowed_ids, [each.entry_id for each in found])
-    decided = connection.scalar(
-        select(verdicts.c.decision).filter_by(video_id=record.video_id, decided_sha256=record.sha256)
+    on_these_bytes = (
+        verdicts.c.video_id == record.video_id,
+        verdicts.c.decided_content.in_(_content_keys(record)),
     )
-    verdict = rules.judge(record.status, found, excuses, Decision.FromString(decided) if decided else None)
-    verdict.video_id, verdict.error, verdict.revision = record.video_id, record.error, record.revision
+    decided = connection.scalar(select(verdicts.c.decision).where(*on_these_bytes))
+    decision, owed = (
+        Decision.FromString(decided) if decided else None,
+        rechecks.cause(connection, record.video_id),
+    )
+    examined = record.status == STATUS_DONE and not owed
+    verdict = rules.judge(found, excuses, decision, examined=examined, outdated=False)
+    verdict.video_id, verdict.revision = record.video_id, record.revision
+    verdict.status, verdict.error = record.status, record.error or owed
     return verdict, found
 
 
 def note_decision(connection: Connection, record: Record, decision: Decision) -> None:
-    _update(connection, record.video_id, decision=decision.SerializeToString(), decided_sha256=record.sha256)
+    content = _content_keys(record)[0]
+    _update(connection, record.video_id, decision=decision.SerializeToString(), decided_content=content)
 
 
-def retract(connection: Connection, video_id: str) -> None:
+def retract(connection: Connection, video_id: str, cause: str = "it is being examined again") -> None:
     """Remove a video's evidence and verdict. Its decision stays, for the same bytes may be tried again."""
     evidence.forget(connection, video_id)
     row = _row(connection, video_id)
@@ -80,10 +97,11 @@ def retract(connection: Connection, video_id: str) -> None:
         nothing = Verdict(version=Verdict.FromString(row.verdict).version).SerializeToString()
         _update(connection, video_id, action=None, opened_at=None, decided_at=None, verdict=nothing)
         outbox.add(connection, TOPIC, [(video_id, Verdict(video_id=video_id, retracted=True))])
+        _audit_change(connection, video_id, row.action, ACTION_UNSPECIFIED, cause=cause)
 
 
 def forget_decision(connection: Connection, video_id: str) -> None:
-    _update(connection, video_id, decision=None, decided_sha256=None)
+    _update(connection, video_id, decision=None, decided_content=None)
 
 
 def add_findings(catalog: Catalog, video_id: str, revision: int, findings: Findings) -> bool:
@@ -105,6 +123,17 @@ def reconsider(catalog: Catalog, entry_id: str, video_ids: Collection[str]) -> N
             lock(connection, {video_id})
             evidence.drop_unless_matching(connection, entry_id, [video_id])
             issue(connection, video_id)
+
+
+def _audit_change(
+    connection: Connection, video_id: str, was: Action.ValueType, now: Action.ValueType, **why: str
+) -> None:
+    actions = {"was": word(was) if was else "none", "now": word(now) if now else "none"}
+    audit.add(connection, audit.SYSTEM, "verdict.change", video_id, **actions, **why)
+
+
+def _content_keys(record: Record) -> list[str]:
+    return rules.content_keys(record.sha256, record.revision)
 
 
 def _row(connection: Connection, video_id: str) -> Row[Any] | None:
