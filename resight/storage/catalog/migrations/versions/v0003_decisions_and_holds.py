@@ -199,7 +199,7 @@ def _migrate_verdict(verdict: Verdict) -> None:
 
 
 def _migrate_decision(decision: Decision, fully_examined: bool) -> None:
-    """Drop the ruling. An overturn never allowed a failed or partial video, so the upgrade must not either."""
+    """Drop the ruling. An overturn never allowed a failed or partial video, and nor may the upgrade."""
     decision.DiscardUnknownFields()
     if decision.action == ACTION_ALLOW and not fully_examined:
         decision.action = ACTION_REVIEW
