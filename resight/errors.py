@@ -28,8 +28,26 @@ class ModelError(ResightError):
 class StoreError(ResightError):
     """The catalog, the index or the blobs are at fault. No video is to blame, and trying again may help."""
 
+    store = "other"
 
-class DamagedBlobError(StoreError):
+
+class CatalogError(StoreError):
+    store = "catalog"
+
+
+class BrokerError(StoreError):
+    store = "broker"
+
+
+class VectorIndexError(StoreError):
+    store = "index"
+
+
+class BlobsError(StoreError):
+    store = "blobs"
+
+
+class DamagedBlobError(BlobsError):
     """The store answers, but a blob is missing, cut short or changed. Trying again will not help.
 
     It costs only the video or the entry that the blob belongs to.

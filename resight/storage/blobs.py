@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, ObjectStore
 
-from resight.errors import ResightError, StoreError, VideoError
+from resight.errors import BlobsError, ResightError, VideoError
 from resight.settings import Settings
 from resight.settings.service import StoreSettings
 from resight.storage import files
@@ -112,4 +112,4 @@ def _store_faults() -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
-        raise StoreError(f"blobs: {first_line(error)}") from error
+        raise BlobsError(f"blobs: {first_line(error)}") from error

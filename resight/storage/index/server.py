@@ -10,7 +10,7 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http import models
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
-from resight.errors import ResightError, StoreError
+from resight.errors import ResightError, VectorIndexError
 from resight.settings.service import StoreSettings
 from resight.storage.index.models import Json
 
@@ -44,9 +44,9 @@ class Server:
             return getattr(self, method)(*arguments)
         except UnexpectedResponse as error:
             answer = error.content[:300].decode(errors="replace")
-            raise StoreError(f"index: the server answered {error.status_code}: {answer}") from error
+            raise VectorIndexError(f"index: the server answered {error.status_code}: {answer}") from error
         except (ApiException, QdrantException, OSError) as error:
-            raise StoreError(f"index: {error}") from error
+            raise VectorIndexError(f"index: {error}") from error
 
     def close(self) -> None:
         self._client.close()
@@ -112,7 +112,7 @@ class Server:
 
 def _confirm(result: models.UpdateResult) -> None:
     if result.status != models.UpdateStatus.COMPLETED:
-        raise StoreError(f"index: a write ended as {result.status.value}")
+        raise VectorIndexError(f"index: a write ended as {result.status.value}")
 
 
 def _check_url(url: str) -> None:

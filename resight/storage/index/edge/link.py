@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock
 
 from resight.children import IMPORT_PATH
-from resight.errors import StoreError
+from resight.errors import VectorIndexError
 
 ATTEMPTS = 3
 """A call may reach a process that is just leaving, or was killed. Every call is safe to repeat."""
@@ -35,12 +35,12 @@ class Link:
         """Call a method of `Engine` in the Edge process. Blocks until it answers."""
         with self._lock:
             if self._closed:
-                raise StoreError("index: it is closed")
+                raise VectorIndexError("index: it is closed")
             for _ in range(ATTEMPTS):
                 self._connection = self._connection or _connect_or_start(self._folder)
                 with suppress(EOFError, OSError):
                     return self._exchange(self._connection, (method, arguments))
-            raise StoreError(f"index: its process keeps ending; see {self._folder / 'log'}")
+            raise VectorIndexError(f"index: its process keeps ending; see {self._folder / 'log'}")
 
     def close(self) -> None:
         """If this is the last link, block until the process lets go of the folder, unless it is building."""
@@ -61,7 +61,7 @@ class Link:
             self._connection = None
             raise
         if fault:
-            raise StoreError(f"index: {fault}")
+            raise VectorIndexError(f"index: {fault}")
         return answer
 
 
@@ -77,7 +77,7 @@ def _connect_or_start(folder: Path) -> Connection:
 def _connect(address: Path) -> Connection:
     # Answers are unpickled, and anyone may reuse the name of a temporary folder that is gone.
     if address.parent.lstat().st_uid != os.getuid():
-        raise StoreError(f"index: its process belongs to another user ({address})")
+        raise VectorIndexError(f"index: its process belongs to another user ({address})")
     try:
         return Client(str(address), "AF_UNIX")
     except ConnectionRefusedError:
