@@ -14,8 +14,8 @@ MAX_DISTANCE = 48
 """Wider than PDQ's own 31 bits, because an upload may show a frame that lies between two hashed ones."""
 MIN_STABLE_BITS = 150
 """A photograph has about 210. A picture with fewer is plain: its hash is too noisy for the index."""
-MAX_PLAIN_SHARE = 0.15
-"""The share of a plain picture's stable bits that may differ."""
+FEW_BITS = 24
+"""So few stable bits agree by chance."""
 
 PAIR = np.dtype([("shown", FRAME_HASH), ("banked", FRAME_HASH), ("distance", "<i2")])
 """A frame of an upload, and the entry's frame that is nearest to it."""
@@ -65,19 +65,23 @@ def _links(queries: Array, others: HashedFrames, plain: bool) -> Iterator[Array]
     variants = pdq.variants(queries["hash"])
     for asked, rows, distances in others.index.near(variants.reshape(-1, pdq.HASH_BYTES), MAX_DISTANCE):
         yield np.rec.fromarrays([asked // variants.shape[1], rows, distances], _LINK)
-    if plain and len(rows := others.plain_rows):
-        hashes, stable = others.frames["hash"][rows], others.frames["stable"][rows]
+    if plain and len(others.plain_rows):
+        plain_frames = others.frames[others.plain_rows]
         for number in np.flatnonzero(is_plain(queries)):
-            either, both = stable | queries["stable"][number], stable & queries["stable"][number]
-            differing = pdq.count_bits((hashes ^ queries["hash"][number]) & both)
-            shared = pdq.count_bits(both)
-            # Stripes leave no stable bit, and so any two striped pictures are a pair.
-            close = rows[
-                (differing <= MAX_PLAIN_SHARE * shared) & (2 * shared + 16 >= pdq.count_bits(either))
-            ]
-            yield np.rec.fromarrays(
-                [np.full_like(close, number), close, np.full_like(close, MAX_DISTANCE)], _LINK
-            )
+            distances = _plain_distances(queries[number], plain_frames)
+            close = distances <= MAX_DISTANCE
+            rows = others.plain_rows[close]
+            yield np.rec.fromarrays([np.full_like(rows, number), rows, distances[close]], _LINK)
+
+
+def _plain_distances(frame: Array, others: Array) -> Array:
+    """Distances by the bits that are stable in both pictures, scaled to the whole hash."""
+    both = others["stable"] & frame["stable"]
+    shared, either = pdq.count_bits(both), pdq.count_bits(others["stable"] | frame["stable"])
+    distances = 256.0 * pdq.count_bits((others["hash"] ^ frame["hash"]) & both) / shared.clip(1)
+    # Stripes leave next to no stable bit, so only pixels can tell two striped pictures apart.
+    distances[shared < FEW_BITS] = MAX_DISTANCE
+    return np.where(either > 2 * shared + FEW_BITS, np.inf, distances)
 
 
 def _nearest(links: Array, keys: Array) -> Array:

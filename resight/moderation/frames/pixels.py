@@ -11,8 +11,10 @@ from resight.search.regions import agrees_throughout
 SIDE = 192
 """Pixels of the square in which two pictures are correlated. Different words still differ at this size."""
 MIN_CORRELATION = 0.6
-MAX_COLOUR_DIFFERENCE = 25
-"""Mean levels by which the colours of two graphics may differ."""
+OTHER_COLOUR = 48
+"""Levels by which a channel differs between two colours that nobody would confuse."""
+MAX_RECOLOURED = 0.15
+"""The pixels of a graphic that may have another colour, as a share of those that are not its background."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +31,17 @@ class Overlay:
 
     def is_identical(self, *, is_graphic: bool) -> bool:
         """A filter leaves a photograph what it was. A flag or a sign in other colours is another."""
-        if is_graphic and cv2.absdiff(self.banked, self.shown).mean() > MAX_COLOUR_DIFFERENCE:
+        if is_graphic and self._is_recoloured():
             return False
         return agrees_throughout(_grey(self.banked), _grey(self.shown))
+
+    def _is_recoloured(self) -> bool:
+        banked, shown = (
+            cv2.GaussianBlur(each, (0, 0), 1.5).astype(int) for each in (self.banked, self.shown)
+        )
+        background = np.median(banked, axis=(0, 1))
+        changed, drawn = ((np.abs(banked - each).max(2) > OTHER_COLOUR).sum() for each in (shown, background))
+        return bool(changed > MAX_RECOLOURED * drawn)
 
 
 def overlay(banked: Array, shown: Array) -> Overlay:

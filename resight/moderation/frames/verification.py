@@ -4,7 +4,7 @@ Between two photographs they are evidence by themselves. Graphics that share a l
 their keyframes must be similar as well. Only a picture that agrees throughout with a keyframe can block.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import cv2
@@ -13,7 +13,7 @@ import numpy as np
 from resight.copies.cards import card_spans
 from resight.models.arrays import Array
 from resight.moderation.contents import footage_of
-from resight.moderation.frames.candidates import is_plain
+from resight.moderation.frames.candidates import MAX_DISTANCE, is_plain
 from resight.moderation.frames.pixels import Overlay, overlay
 from resight.search.frames import decoded
 from resight.storage.blobs import Blobs
@@ -22,10 +22,12 @@ from resight.v1.analysis_pb2 import Box, Features
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence, Kind
 from resight.video import pdq
-from resight.video.frame_hashes import inside
+from resight.video.frame_hashes import MAX_MARGINS, inside, read_hashes
 
 MAX_FLAT = 55
 """The percentage of a photograph that may have no detail. A flatter frame is taken for a graphic."""
+UNSEEN_GRAPHIC_DISTANCE = 16
+"""Bits within which the hashes of two graphics are evidence, if the upload's was too brief for a keyframe."""
 MAX_GAP_S = 0.5
 """Frames that match are one segment while they are no further apart."""
 HELD_KEYFRAMES = 4
@@ -37,12 +39,24 @@ def verify(
     """The evidence in one video's `PAIR`s with one entry, if any holds."""
     is_picture = kind == KIND_SIGHTING
     pairs = pairs if is_picture else _outside_cards(pairs, contents, blobs)
+    shown, banked = _Keyframes(video, blobs), _Keyframes(contents, blobs)
     is_graphic = _is_graphic(pairs["shown"]) | _is_graphic(pairs["banked"])
-    holds = ~is_graphic & (pairs["distance"] <= pdq.MATCH_DISTANCE if is_picture else True)
+    holds = np.where(
+        is_graphic,
+        (pairs["distance"] <= UNSEEN_GRAPHIC_DISTANCE) & ~shown.are_kept(pairs["shown"]),
+        pairs["distance"] <= (pdq.MATCH_DISTANCE if is_picture else MAX_DISTANCE),
+    )
+
+    def banked_views(pair: Array) -> Iterator[Array]:
+        if is_picture:
+            return (
+                inside(banked.read(0), each["margins"]) for each in read_hashes(contents.media.frame_hashes)
+            )
+        frame = pair["banked"]
+        return (inside(banked.read(each), frame["margins"]) for each in banked.showing(frame)[:2])
+
     is_conclusive = False
-    # A picture's contents also hold its other looks, as further keyframes.
-    banked = _Keyframes(Features(keyframes=contents.keyframes[:1]) if is_picture else contents, blobs)
-    for members, laid in _overlays(pairs, is_graphic | is_picture, _Keyframes(video, blobs), banked):
+    for members, laid in _overlays(pairs, is_graphic | is_picture, shown, banked_views):
         if laid.is_similar():
             holds[members] = True
             if is_picture and not is_conclusive:
@@ -67,6 +81,11 @@ class _Keyframes:
             lambda number: decoded(next(load_keyframes(blobs, [video.keyframes[number]])), cv2.IMREAD_COLOR)
         )
 
+    def are_kept(self, frames: Array) -> Array:
+        """Which of some hashes stand for a keyframe."""
+        first, stop = np.searchsorted(self._times_s, [frames["start_s"], frames["end_s"]])
+        return np.asarray(first < stop)
+
     def showing(self, frame: Array) -> range:
         """The keyframes that a hash stands for or, if there is none, the one on each side of it."""
         first, stop = np.searchsorted(self._times_s, [frame["start_s"], frame["end_s"]]).tolist()
@@ -74,7 +93,7 @@ class _Keyframes:
 
 
 def _overlays(
-    pairs: Array, wanted: Array, shown: _Keyframes, banked: _Keyframes
+    pairs: Array, wanted: Array, shown: _Keyframes, banked_views: Callable[[Array], Iterator[Array]]
 ) -> Iterator[tuple[list[int], Overlay]]:
     """Lay each of the upload's keyframes over the entry's once, and say which pairs that speaks for."""
     members: dict[int, list[int]] = {}
@@ -82,14 +101,14 @@ def _overlays(
         for keyframe in shown.showing(pairs[number]["shown"]):
             members.setdefault(keyframe, []).append(number)
     for keyframe, numbers in sorted(members.items()):
-        # The innermost view is the most exact, and a tie in distance is between plain views.
-        best = min(pairs[numbers], key=lambda pair: (pair["distance"], -pair["shown"]["margins"].sum()))
-        theirs = inside(shown.read(keyframe), best["shown"]["margins"])
-        ours = (
-            inside(banked.read(each), best["banked"]["margins"])
-            for each in banked.showing(best["banked"])[:2]
+        nearest_last = sorted(pairs[numbers], key=lambda pair: -pair["distance"])
+        by_view = {pair["shown"]["margins"].tobytes(): pair for pair in nearest_last}
+        overlays = (
+            overlay(ours, inside(shown.read(keyframe), pair["shown"]["margins"]))
+            for pair in list(by_view.values())[-1 - MAX_MARGINS :]
+            for ours in banked_views(pair)
         )
-        yield numbers, max((overlay(each, theirs) for each in ours), key=lambda laid: laid.correlation)
+        yield numbers, max(overlays, key=lambda laid: laid.correlation)
 
 
 def _is_graphic(frames: Array) -> Array:
