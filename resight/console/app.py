@@ -51,7 +51,14 @@ def make_app(services: Services) -> Flask:
     app.jinja_env.globals.update(
         Right.__members__, LOOKING=LOOKING, STAFF=STAFF, POLICY=POLICY, ACTION_ALLOW=ACTION_ALLOW
     )
-    for helper in (sessions.may, wording.here, standing.verdict_of, standing.is_blurred, standing.may_reveal):
+    for helper in (
+        sessions.may,
+        guards.is_from_elsewhere,
+        wording.here,
+        standing.verdict_of,
+        standing.is_blurred,
+        standing.may_reveal,
+    ):
         app.add_template_global(helper)
     return app
 
@@ -59,4 +66,4 @@ def make_app(services: Services) -> Flask:
 def _home() -> ResponseReturnValue:
     if sessions.may(Right.MODERATE):
         return redirect(url_for("review.cases"))
-    return redirect(url_for("videos.listing" if sessions.may(LOOKING) else "pipeline.state"))
+    return redirect(url_for("videos.listing"))

@@ -1,12 +1,20 @@
 """Reads the fields of an address or a form. What is malformed raises RequestError, which names the field."""
 
 import math
+import re
+from collections.abc import Sequence
+from typing import TypeVar
 
 from flask import request
 
 from resight.operations.faults import RequestError
 from resight.operations.names import checked_id
 from resight.search.pictures import Box
+
+BOX_ROUNDING = 0.002
+"""How far a box whose four numbers were rounded may stick out of its frame."""
+
+_Word = TypeVar("_Word", bound=str)
 
 
 def text(name: str) -> str:
@@ -27,6 +35,13 @@ def identifier(name: str = "id") -> str:
     return checked_id(request.args[name], f"the {name}")
 
 
+def choice(name: str, words: Sequence[_Word]) -> _Word:
+    for word in words:
+        if word == text(name):
+            return word
+    raise RequestError(f"the {name} must be {' or '.join(words)}")
+
+
 def is_ticked(name: str) -> bool:
     return bool(text(name))
 
@@ -36,8 +51,9 @@ def number(name: str) -> float | None:
 
 
 def whole_number(name: str) -> int | None:
-    given = number(name)
-    return None if given is None else int(given)
+    if text(name) and not re.fullmatch("-?[0-9]{1,19}", text(name)):
+        raise RequestError(f"the field {name} takes a whole number, unlike {text(name)[:40]!r}")
+    return int(text(name)) if text(name) else None
 
 
 def box() -> Box | None:
@@ -48,6 +64,15 @@ def box() -> Box | None:
     except ValueError:
         raise RequestError("a box is four numbers in 0..1: x, y, w, h") from None
     return x, y, w, h
+
+
+def box_in_frame() -> Box | None:
+    """A box that a person drew or typed."""
+    if given := box():
+        x, y, w, h = given
+        if min(x, y) < 0 or min(w, h) <= 0 or max(x + w, y + h) > 1 + BOX_ROUNDING:
+            raise RequestError("the box must lie within the frame: give x, y, w, h in 0..1")
+    return given
 
 
 def _finite(typed: str, name: str) -> float:

@@ -28,6 +28,8 @@ _STATUSES: dict[type[ResightError], HTTPStatus] = {
     faults.OvertakenError: HTTPStatus.CONFLICT,
     faults.BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
 }
+_REMEDIES = {faults.UnknownCallerError: "sign-in", faults.OvertakenError: "reload"}
+"""What the pages' script offers beside a refusal."""
 _OPENING_WORDS = ("a", "an", "no", "the", "this", "that", "there", "too", "give")
 _TYPED = {"name": "Name", "id": "Id", "note": "Note", "reason": "Reason", "external_id": "Your own id"}
 
@@ -42,16 +44,23 @@ def done(url: str, said: str = "") -> Response:
 
 
 def tell_fault(error: Exception) -> Response:
-    status, cause = _explain(error)
+    for kind, remedy in _REMEDIES.items():
+        if isinstance(error, kind):
+            return refuse(*explain(error), remedy=remedy)
+    return refuse(*explain(error))
+
+
+def refuse(status: HTTPStatus, cause: str, **for_script: object) -> Response:
     if is_scripted():
-        return make_response(jsonify(error=cause), status)
+        return make_response(jsonify(error=cause, **for_script), status)
     # A form that was refused unread stays unread: it may be huge, or another site's.
     form = vars(request).get("form", {})
     typed = {label: form[name] for name, label in _TYPED.items() if form.get(name)}
     return make_response(render_template("fault.html", status=status, cause=cause, typed=typed), status)
 
 
-def _explain(error: Exception) -> tuple[HTTPStatus, str]:
+def explain(error: Exception) -> tuple[HTTPStatus, str]:
+    """The status that an error calls for, and its cause as a sentence that the caller may read."""
     if isinstance(error, BadRequestKeyError):
         return HTTPStatus.BAD_REQUEST, f"The request lacks its {error.args[0]}."
     if isinstance(error, HTTPException):

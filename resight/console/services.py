@@ -10,6 +10,7 @@ from resight.operations.intake import Intake
 from resight.operations.moderation import Banks, Holds, Verdicts
 from resight.operations.search import Searcher
 from resight.operations.search_turns import SearchTurns
+from resight.operations.viewing.review_queue import ReviewQueue
 from resight.operations.viewing.videos import Videos
 from resight.settings import Settings
 from resight.storage.stores import Stores
@@ -33,6 +34,7 @@ class Services:
             Verdicts(stores.catalog),
             Holds(stores),
         )
+        self.review_queue = ReviewQueue(stores.catalog)
         self.audit = Audit(stores.catalog)
         # An upload holds a thread for as long as it lasts, and pages must keep some.
         self.upload_places = threading.Semaphore(settings.console.threads // 2)

@@ -1,7 +1,8 @@
 """Signing in and out. The server keeps no session, so any of several may answer any request.
 
 A cookie holds the token, which is checked at every request. Browsers send a host's cookies to all of its
-ports. So each sign-in gets a random path, and its cookie goes only to addresses under that path.
+ports. So a session has a random path, and its cookie goes only to addresses under that path. The pages'
+script keeps one such path for the whole browser, so that a second sign-in replaces the first.
 """
 
 import re
@@ -20,7 +21,7 @@ from resight.operations.access import Caller, Right
 from resight.operations.faults import UnknownCallerError
 
 COOKIE = "resight"
-_SESSION_PATH = re.compile(r"/s/[0-9a-f]{16}(?=/)")
+_SESSION_PATH = re.compile(r"/s/[0-9a-f]{16}(?=/|$)")
 _OWN_PAGE = re.compile(r"/([a-z][!-~]*)?")
 
 _Arguments = ParamSpec("_Arguments")
@@ -34,7 +35,10 @@ def under_session_paths(app: WSGIApplication) -> WSGIApplication:
 
     def mounted(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if found := _SESSION_PATH.match(environ["PATH_INFO"]):
-            environ["SCRIPT_NAME"], environ["PATH_INFO"] = found[0], environ["PATH_INFO"][found.end() :]
+            environ["SCRIPT_NAME"], environ["PATH_INFO"] = (
+                found[0],
+                environ["PATH_INFO"][found.end() :] or "/",
+            )
         return app(environ, start_response)
 
     return mounted
@@ -51,7 +55,8 @@ def identify() -> ResponseReturnValue | None:
         return None
     if request.method != "GET" or is_scripted():
         raise UnknownCallerError("this session has ended, or its token was revoked: sign in again")
-    return render_template("sign_in.html", wanted=request.full_path.removesuffix("?")), 401
+    wanted = request.full_path.removesuffix("?") if request.endpoint else "/"
+    return render_template("sign_in.html", wanted=wanted), 401
 
 
 def caller() -> Caller:
@@ -84,11 +89,13 @@ def page() -> ResponseReturnValue:
 
 @blueprint.post("/sign-in")
 def sign_in() -> Response:
+    """Whoever signs in again on a page that was theirs stays on it, with all that they have typed."""
     token, wanted = request.form["token"].strip(), request.form.get("wanted", "")
-    if services().access.caller(token) is None:
+    if (found := services().access.caller(token)) is None:
         raise UnknownCallerError("that token is unknown, or was revoked")
-    root = f"/s/{secrets.token_hex(8)}"
-    reply = done(root + (wanted if _OWN_PAGE.fullmatch(wanted) else "/"))
+    root = _browsers_root() or f"/s/{secrets.token_hex(8)}"
+    resumes = root == request.script_root and request.form.get("was") == found.name
+    reply = done("" if resumes else root + (wanted if _OWN_PAGE.fullmatch(wanted) else "/"))
     # Behind a proxy that ends TLS, only the origin shows it.
     is_secure = request.is_secure or str(request.origin).startswith("https:")
     reply.set_cookie(COOKIE, token, path=f"{root}/", secure=is_secure, httponly=True, samesite="Strict")
@@ -98,5 +105,12 @@ def sign_in() -> Response:
 @blueprint.post("/sign-out")
 def sign_out() -> Response:
     reply = done(url_for(".page"), "You are signed out.")
-    reply.delete_cookie(COOKIE, path=f"{request.script_root}/")
+    for root in {request.script_root, _browsers_root()}:
+        reply.delete_cookie(COOKIE, path=f"{root}/")
     return reply
+
+
+def _browsers_root() -> str:
+    """The path that the pages' script sends. One in the address will not do: anyone can make such a link."""
+    root = request.form.get("root", "")
+    return root if _SESSION_PATH.fullmatch(root) else ""

@@ -11,7 +11,7 @@ from resight.console.replies import sentence
 from resight.operations.copy_words import what_changed
 from resight.operations.viewing.backlog import COUNTED_UP_TO
 from resight.v1.match_pb2 import Copy
-from resight.v1.moderation_pb2 import Action, EntryState, Evidence, Kind, Ruling
+from resight.v1.moderation_pb2 import Action, EntryState, Evidence, Kind
 from resight.v1.video_pb2 import Status
 
 
@@ -45,6 +45,11 @@ def middle_s(evidence: Evidence) -> float | None:
     return next(((each.start_s + each.end_s) / 2 for each in evidence.segments), None)
 
 
+def other_middle_s(copy: Copy) -> float | None:
+    """Of its first stretch, in the other video. A stretch's very start may lie before a cut."""
+    return next(((each.other_start_s + each.other_end_s) / 2 for each in copy.segments), None)
+
+
 def changes(found: Copy | Evidence) -> str:
     return what_changed(found if isinstance(found, Copy) else Copy(changes=found.changes))
 
@@ -63,7 +68,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "sentence": sentence,
     "changes": changes,
     "middle_s": middle_s,
-    "ruling": _word(Ruling.Name),
+    "other_middle_s": other_middle_s,
     "status": _word(Status.Name),
     "action": _word(Action.Name),
     "kind": _word(Kind.Name),

@@ -42,6 +42,6 @@ def bank_object():
     def bank(site, video_id, name="cats", action="review", **label):
         site.change("/banks", {"name": name, "action": action})
         site.change(site.page("/video", id=video_id).link("object="), {"bank": name, **label})
-        return site.banks.entries(name)[0].entry_id
+        return site.entries(name)[0].entry_id
 
     return bank

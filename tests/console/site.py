@@ -62,6 +62,9 @@ class Site(httpx.Client):
     def banks(self):
         return Banks(self.settings, self.stores)
 
+    def entries(self, bank):
+        return self.banks.page(bank)[0]
+
     def verdict(self, video_id):
         return Verdicts(self.stores.catalog).get(video_id)
 

@@ -12,7 +12,7 @@ def test_verdicts_follow_changes_to_entries_and_banks(site, bank_object):
         ("/bank", {"action": "review"}, {"name": "mugs"}, ACTION_REVIEW),
         ("/bank", {"trial": "on"}, {"name": "mugs"}, ACTION_ALLOW),
     ):
-        site.change(path, form, **fields)
+        site.change(path, form, version=site.banks.get("mugs").version, **fields)
         assert site.verdict("v").action == action, (path, form)
     assert "trial would review" in site.page("/video", id="v").text
 
@@ -31,7 +31,7 @@ def test_files_boxes_and_stored_videos_become_entries(site_with_frames):
     site.change("/entries/new", {"bank": "all"}, id="v", at=1.5, box=",".join(map(str, sightings.BOX)))
     site.change("/entries/new", {"bank": "all", "external_id": "T-1"}, id="v")
 
-    assert {entry.name for entry in site.banks.entries("all")} == {"../a.mp4", "b.png", "v at 1.5 s", "v"}
+    assert {entry.name for entry in site.entries("all")} == {"../a.mp4", "b.png", "v at 1.5 s", "v"}
     assert len(set(site.page("/bank", name="all", find="T-1").all("a", "href", "/entry?"))) == 1
     for evidence in site.verdict("v").evidence:
         case = site.page("/review", id="v", evidence=evidence.entry_id)
@@ -49,5 +49,6 @@ def test_a_refusal_names_its_cause(site_with_frames):
     assert taken.json()["error"] == "There is a bank named b already."
     files = [("file", ("good.png", sightings.png())), ("file", ("bad.png", b"text"))]
     cause = site.submit("/entries/new", files=files, bank="b").json()["error"]
-    assert "bad.png was refused, though the 1 file before it went in: the picture is unreadable" in cause
+    assert "Added 1 entry." in cause
+    assert "Taken: good.png\nRefused bad.png: The picture is unreadable" in cause
     assert site.submit("/entries/new", files=files, bank="gone").status_code == 404

@@ -15,7 +15,7 @@ def test_ids_and_names_stay_text_and_stay_reachable(site, bank_object, text):
     site.upload("other", b"mug")
     bank_object(site, text, name=text, reason=text, external_id=text)
     site.change(
-        *site.page("/review", id=text).all("form", "action", "/verdict"), {"ruling": "confirm", "note": text}
+        *site.page("/review", id=text).all("form", "action", "/verdict"), {"action": "block", "note": text}
     )
     site.change("/hold", {"note": text}, id=text)
 

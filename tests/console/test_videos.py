@@ -1,3 +1,4 @@
+import threading
 from io import BytesIO
 
 import numpy as np
@@ -43,13 +44,14 @@ def test_an_upload_replaces_a_video_only_when_told_to(site):
     assert site.submit("/upload", {"id": "v", "replace": "on"}, {"file": ("a.mp4", b"dog")}).is_success
 
 
-def test_several_files_are_all_checked_before_any_is_queued(site):
-    files = [("file", ("one.mp4", b"cat")), ("file", ("two.mp4", b""))]
-    assert "two.mp4 is empty" in site.submit("/upload", files=files).json()["error"]
-    assert listing.count(site.stores.catalog) == 0
-    assert (
-        site.change("/upload", files=[files[0], ("file", ("two.mp4", b"dog"))])["said"] == "Queued 2 videos."
-    )
+def test_a_batch_that_meets_a_full_queue_says_which_files_were_taken(fake_vision, start):
+    site, released = start(api={"queue": 2}), threading.Event()
+    fake_vision.while_tracking = lambda _: released.wait(60)
+    reply = site.submit("/upload", files=[("file", (name, name.encode())) for name in "abc"]).json()
+    released.set()
+    assert reply["taken"] == [0, 1]
+    assert reply["error"].startswith("Queued 2 files.\nTaken: a, b\nRefused c: 2 submissions are unfinished")
+    assert listing.count(site.stores.catalog) == 2
 
 
 def test_a_file_past_the_limit_is_refused_with_the_limit(fake_vision, start):
@@ -103,10 +105,10 @@ def test_frames_under_review_are_blurred_by_the_server_wherever_they_are_shown(s
     site.upload("plain", sightings.video(False))
     site.change("/banks", {"name": "things", "action": "review"})
     site.change("/entries/new", files={"file": ("thing.png", sightings.png())}, bank="things")
-    site.change("/hold", id="shows")
+    hold = site.change("/hold", id="shows")["go"]
     entry = site.page("/bank", name="things").link("/entry?")
     found = Page(site.submit("/search", files={"file": ("a.png", sightings.png())}).text)
-    addresses = "/review", "/videos", "/video?id=shows", "/bank?name=things", entry, "/hold?id=shows"
+    addresses = "/review", "/videos", "/video?id=shows", "/bank?name=things", entry, hold
     for page in (found, *map(site.page, (*addresses, "/search?id=shows", "/entries/new?id=shows"))):
         pictures = page.all("img", "src", "/picture/")
         assert any("id=plain" not in each for each in pictures)
@@ -126,18 +128,18 @@ def test_a_hold_keeps_the_frames_of_a_deleted_video(site_with_frames):
     site = site_with_frames
     site.upload("v", sightings.video(True))
     frame = site.get("/picture/video?id=v&at=1.5&clear=1").content
-    site.change("/hold", {"note": "case 12"}, id="v")
+    hold_id = site.change("/hold", {"note": "case 12"}, id="v")["go"].removeprefix("/hold?id=")
     site.change("/video/delete", id="v")
 
     assert {site.get(path).status_code for path in ("/video?id=v", "/picture/video?id=v")} == {404}
     assert "case 12" in site.page(site.page("/holds").link("/hold?")).text
-    assert site.get("/picture/hold?id=v&at=1.5&clear=1").content == frame
-    site.change("/hold/release", id="v")
-    assert site.get("/picture/hold?id=v").status_code == 404
+    assert site.get(f"/picture/hold?id={hold_id}&at=1.5&clear=1").content == frame
+    site.change("/hold/release", id=hold_id)
+    assert site.get(f"/picture/hold?id={hold_id}").status_code == 404
 
 
 def test_no_verdict_is_remembered_on_the_connection_that_brought_a_large_file(site, bank_object):
     site.upload("v", b"mug" + b" " * (4 << 20))
     assert "No bank matched" in site.page("/video", id="v").text
     bank_object(site, "v")
-    assert "No bank matched" not in site.page("/video", id="v").text
+    assert site.page("/video", id="v").all("a", "href", "evidence=")

@@ -1,4 +1,5 @@
 from io import BytesIO
+from itertools import pairwise, permutations
 
 import numpy as np
 import pytest
@@ -26,6 +27,32 @@ def test_a_copy_is_stepped_through_on_both_clocks():
     assert times(None) == (3, 14), "it opens where the keyframes fall together"
 
 
+def cut_at(*cuts_s, step_s=0.5):
+    """A keyframe opens each shot, and more follow at even steps."""
+    shots = [Shot(start_s=start_s, end_s=end_s) for start_s, end_s in pairwise(cuts_s)]
+    keyframes = [
+        Keyframe(time_s=time_s, shot=number)
+        for number, shot in enumerate(shots)
+        for time_s in np.arange(shot.start_s, shot.end_s, step_s)
+    ]
+    return Features(shots=shots, keyframes=keyframes)
+
+
+@pytest.mark.parametrize("error_s", [-0.3, -0.04, 0.04, 0.3])
+def test_both_sides_of_a_copy_show_the_same_shot_though_its_alignment_is_out(error_s):
+    ours, theirs = cut_at(0, 2, 4, 6), cut_at(0, 10, 12, 14, 16, 20)
+    copied = [Segment(start_s=0, end_s=6, other_start_s=10 + error_s, other_end_s=16 + error_s)]
+    for step in (None, *range(12)):
+        moment = matched_moment(ours, copied, (), theirs, step)
+        assert moment.ours.time_s // 2 == (moment.theirs.time_s - 10) // 2, step
+
+
+def test_a_copy_does_not_open_at_a_cut_that_only_one_side_has_found():
+    copied = [Segment(start_s=0, end_s=4, other_start_s=0, other_end_s=4)]
+    for ours, theirs in permutations((cut_at(0, 2, 4), cut_at(0, 4))):
+        assert abs(matched_moment(ours, copied, (), theirs).ours.time_s - 2) >= 0.5
+
+
 def test_boxes_are_interpolated_only_within_a_stretch():
     segments = [Segment(start_s=0, end_s=2.5), Segment(start_s=8, end_s=9)]
     boxes = [
@@ -40,7 +67,9 @@ def test_boxes_are_interpolated_only_within_a_stretch():
 
 
 def test_a_stretch_between_keyframes_gets_the_nearest():
-    assert matched_moment(video(0, 3), [Segment(start_s=2, end_s=2.5)], (), None).ours == View(3)
+    between = matched_moment(video(0, 3), [Segment(start_s=2, end_s=2.5)], (), None)
+    assert (between.ours, between.is_matched) == (View(3), False)
+    assert matched_moment(video(0, 3), [Segment(start_s=3, end_s=3)], (), None).is_matched
     assert matched_moment(Features(), [Segment(end_s=1)], (), None) is None
 
 

@@ -6,10 +6,8 @@ from resight.console import fields, sessions
 from resight.console.replies import done
 from resight.console.services import services
 from resight.operations.access import POLICY, STAFF
-from resight.operations.faults import UnknownBankError
-from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, ACTION_UNSPECIFIED, Action
+from resight.operations.faults import RequestError
 
-ACTIONS = {"review": ACTION_REVIEW, "block": ACTION_BLOCK, "allow": ACTION_ALLOW}
 LISTED = 30
 
 blueprint = Blueprint("banks", __name__)
@@ -24,8 +22,10 @@ def listing() -> str:
 @blueprint.post("/banks")
 @sessions.needs(POLICY)
 def create() -> Response:
-    actor, name = sessions.caller().name, fields.prose("name")
-    bank = services().banks.create(actor, name, _action(), fields.is_ticked("trial"))
+    action = fields.choice("action", ("review", "block", "allow"))
+    bank = services().banks.create(
+        fields.prose("name"), action, fields.is_ticked("trial"), actor=sessions.caller().name
+    )
     return done(url_for(".one", name=bank.name), f"Created the bank {bank.name}.")
 
 
@@ -33,25 +33,31 @@ def create() -> Response:
 @sessions.needs(STAFF)
 def one() -> str:
     banks, sought = services().banks, fields.prose("find")
-    bank = banks.get(fields.identifier("name"))
-    if sought:
-        try:
-            entries = list(map(banks.entry, banks.find(bank.name, sought, namesakes=True)[:LISTED]))
-        except UnknownBankError:
-            entries = []
-    else:
-        entries = banks.entries(bank.name, fields.text("after"), LISTED + 1)
-    next_token = entries[LISTED - 1].entry_id if len(entries) > LISTED else ""
+    bank, by_name = banks.get(fields.identifier("name")), fields.text("order") == "name"
+    entries, next_token = banks.page(
+        bank.name,
+        order="name" if by_name else "newest",
+        containing=sought,
+        token=fields.text("after"),
+        size=LISTED,
+    )
     return render_template(
-        "bank.html", bank=bank, entries=entries[:LISTED], next_token=next_token, sought=sought
+        "bank.html", bank=bank, entries=entries, next_token=next_token, sought=sought, by_name=by_name
     )
 
 
 @blueprint.post("/bank")
 @sessions.needs(POLICY)
 def update() -> Response:
-    actor, name = sessions.caller().name, fields.identifier("name")
-    bank = services().banks.update(actor, name, _action(), fields.is_ticked("trial"))
+    if not (version := fields.whole_number("version")):
+        raise RequestError("a change needs the version of the bank that it was made on")
+    bank = services().banks.update(
+        fields.identifier("name"),
+        fields.choice("action", ("review", "block")) if fields.text("action") else None,
+        fields.is_ticked("trial"),
+        version,
+        actor=sessions.caller().name,
+    )
     return done(url_for(".one", name=bank.name), "Saved. The verdicts will follow.")
 
 
@@ -59,9 +65,5 @@ def update() -> Response:
 @sessions.needs(POLICY)
 def remove() -> Response:
     name = fields.identifier("name")
-    services().banks.remove(sessions.caller().name, name)
+    services().banks.remove(name, actor=sessions.caller().name)
     return done(url_for(".listing"), f"Removed the bank {name}. Its verdicts are being withdrawn.")
-
-
-def _action() -> Action.ValueType:
-    return ACTIONS.get(fields.text("action"), ACTION_UNSPECIFIED)

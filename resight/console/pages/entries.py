@@ -1,7 +1,9 @@
 """Adding an entry to a bank, an entry's page, and changes to it."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,15 +12,16 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.utils import secure_filename
 
 from resight.console import fields, sessions, standing
+from resight.console.batches import take_each
 from resight.console.files import name_of, receiving, scratch_folder
 from resight.console.replies import done
 from resight.console.services import services
 from resight.console.wording import counted
-from resight.errors import PictureError, VideoError
 from resight.operations.access import STAFF
 from resight.operations.faults import RequestError
 from resight.operations.moderation import Change, Label
 from resight.operations.moderation.texts import MAX_NAME
+from resight.v1.moderation_pb2 import Entry
 
 CHANGES: dict[Change, str] = {
     "enable": "Enabled",
@@ -36,7 +39,11 @@ blueprint = Blueprint("entries", __name__)
 def form() -> str:
     """For a stored video: all of it, one of its objects, or a frame or a box in one."""
     video_id = services().videos.record(fields.identifier()).video_id
-    part = {"time_s": fields.number("at"), "box": fields.box(), "object_id": fields.text("object") or None}
+    part = {
+        "time_s": fields.number("at"),
+        "box": fields.box_in_frame(),
+        "object_id": fields.text("object") or None,
+    }
     return render_template("new_entry.html", video_id=video_id, banks=services().banks.listed(), **part)
 
 
@@ -48,14 +55,13 @@ def add() -> Response:
         label = Label(
             fields.prose("reason"), fields.prose("external_id"), confirmed=fields.is_ticked("confirmed")
         )
+        url, since_s = url_for("banks.one", name=bank), time.time()
         if files:
-            _add_files(bank, files, label)
-        elif "id" in request.args:
-            _add_from_video(bank, fields.identifier(), label)
-        else:
-            raise RequestError("give a picture or a video to add")
-    said = f"Added {counted(len(files) or 1, 'entry', 'entries')}. Earlier uploads are being checked."
-    return done(url_for("banks.one", name=bank), said)
+            batch = take_each(files, partial(_add_file, bank, label))
+            return batch.reply(url, _what_was_added(batch.taken.values(), since_s))
+    if "id" not in request.args:
+        raise RequestError("give a picture or a video to add")
+    return done(url, _what_was_added([_add_from_video(bank, fields.identifier(), label)], since_s))
 
 
 @blueprint.get("/entry")
@@ -72,35 +78,38 @@ def one() -> str:
 @sessions.needs(STAFF)
 def alter(change: Change) -> Response:
     entry = services().banks.entry(fields.identifier())
-    changed = services().banks.change(sessions.caller().name, change, entry.bank, [entry.entry_id])
+    changed = services().banks.change(change, entry.bank, [entry.entry_id], actor=sessions.caller().name)
     said = (
         f"{CHANGES[change]} {entry.name}."
         if changed
         else f"Nothing was changed: {entry.name} was so already."
     )
-    return done(url_for("banks.one", name=entry.bank, after=fields.text("after") or None), said)
+    place = {name: fields.text(name) or None for name in ("find", "order", "after")}
+    return done(url_for("banks.one", name=entry.bank, **place), said)  # type: ignore[arg-type]
 
 
-def _add_files(bank: str, files: Sequence[FileStorage], label: Label) -> None:
-    for added, file in enumerate(files):
-        name = name_of(file)[-MAX_NAME:]
-        with TemporaryDirectory(prefix="resight-", dir=scratch_folder()) as folder:
-            # Only its extension matters: that tells a damaged picture from a damaged video.
-            file.save(path := Path(folder, f"file{Path(secure_filename(name)).suffix[:16]}"))
-            try:
-                services().banks.add.file(
-                    sessions.caller().name, bank, path, replace(label, name=name), fields.box()
-                )
-            except (PictureError, VideoError) as error:
-                before = f", though the {counted(added, 'file')} before it went in" if added else ""
-                raise RequestError(f"the file {name} was refused{before}: {error}") from error
+def _what_was_added(entries: Collection[Entry], since_s: float) -> str:
+    """Adding what a bank holds already makes no new entry: it returns the earlier one, enabled."""
+    distinct = {entry.entry_id: entry for entry in entries}.values()
+    earlier = [entry.name for entry in distinct if entry.added_at.ToNanoseconds() < since_s * 1e9]
+    said = "Nothing was added."
+    if added := len(distinct) - len(earlier):
+        said = f"Added {counted(added, 'entry', 'entries')}. Earlier uploads are being checked."
+    return f"{said} Already in the bank, and enabled: {', '.join(earlier)}." if earlier else said
 
 
-def _add_from_video(bank: str, video_id: str, label: Label) -> None:
+def _add_file(bank: str, label: Label, file: FileStorage) -> Entry:
+    name, actor = name_of(file)[-MAX_NAME:], sessions.caller().name
+    with TemporaryDirectory(prefix="resight-", dir=scratch_folder()) as folder:
+        # Only its extension matters: that tells a damaged picture from a damaged video.
+        file.save(path := Path(folder, f"file{Path(secure_filename(name)).suffix[:16]}"))
+        return services().banks.add.file(actor, bank, path, replace(label, name=name), fields.box())
+
+
+def _add_from_video(bank: str, video_id: str, label: Label) -> Entry:
     adding, actor = services().banks.add, sessions.caller().name
     if object_id := fields.text("object"):
-        adding.object(actor, bank, video_id, object_id, label)
-    elif (time_s := fields.number("at")) is not None:
-        adding.moment(actor, bank, video_id, time_s, label, fields.box())
-    else:
-        adding.video(actor, bank, video_id, label)
+        return adding.object(actor, bank, video_id, object_id, label)
+    if (time_s := fields.number("at")) is not None:
+        return adding.moment(actor, bank, video_id, time_s, label, fields.box())
+    return adding.video(actor, bank, video_id, label)

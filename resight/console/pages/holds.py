@@ -1,7 +1,6 @@
 """Videos on hold, whose evidence outlives them."""
 
 from flask import Blueprint, Response, render_template, url_for
-from werkzeug.exceptions import NotFound
 
 from resight.console import fields, sessions
 from resight.console.replies import done
@@ -17,17 +16,15 @@ blueprint = Blueprint("holds", __name__)
 @blueprint.get("/holds")
 @sessions.needs(STAFF)
 def listing() -> str:
-    holds = services().holds.listed(fields.text("after"), LISTED + 1)
-    next_token = holds[LISTED - 1].video_id if len(holds) > LISTED else ""
-    return render_template("holds.html", holds=holds[:LISTED], next_token=next_token)
+    holds, next_token = services().holds.page(fields.text("after"), LISTED)
+    return render_template("holds.html", holds=holds, next_token=next_token)
 
 
 @blueprint.get("/hold")
 @sessions.needs(STAFF)
 def one() -> str:
-    if (hold := services().holds.find(fields.identifier())) is None:
-        raise NotFound("No video with that id is on hold.")
-    times_s = services().holds.keyframe_times_s(hold.video_id)
+    hold = services().holds.get(fields.identifier())
+    times_s = services().holds.keyframe_times_s(hold.hold_id)
     step = min(max(fields.whole_number("step") or 0, 0), len(times_s) - 1)
     time_s = times_s[step] if times_s else 0
     boxes = [
@@ -41,13 +38,13 @@ def one() -> str:
 @blueprint.post("/hold")
 @sessions.needs(Right.ADMIN)
 def place() -> Response:
-    hold = services().holds.place(sessions.caller().name, fields.identifier(), fields.prose("note"))
-    return done(url_for(".one", id=hold.video_id), f"{hold.video_id} is on hold.")
+    hold = services().holds.place(fields.identifier(), fields.prose("note"), actor=sessions.caller().name)
+    return done(url_for(".one", id=hold.hold_id), f"{hold.video_id} is on hold.")
 
 
 @blueprint.post("/hold/release")
 @sessions.needs(Right.ADMIN)
 def release() -> Response:
-    video_id = fields.identifier()
-    services().holds.release(sessions.caller().name, video_id)
-    return done(url_for(".listing"), f"Released the hold on {video_id}.")
+    hold = services().holds.get(fields.identifier())
+    services().holds.release(hold.video_id, hold_id=hold.hold_id, actor=sessions.caller().name)
+    return done(url_for(".listing"), f"Released the hold on {hold.video_id}.")

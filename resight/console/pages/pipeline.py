@@ -4,25 +4,22 @@ import logging
 
 from flask import Blueprint, render_template
 
-from resight.console import sessions
 from resight.console.services import services
 from resight.errors import StoreError
-from resight.operations.access import LOOKING
 from resight.operations.viewing.backlog import COUNTED_UP_TO, backlog, lags
-from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PENDING
+from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
 
 logger = logging.getLogger(__name__)
 
 LISTED = 8
+STATUSES = {"failed": STATUS_FAILED, "partial": STATUS_PARTIAL, "pending": STATUS_PENDING}
 
 blueprint = Blueprint("pipeline", __name__)
 
 
 @blueprint.get("/pipeline")
 def state() -> str:
-    """Any token sees the counts, and one that may look at videos sees their ids."""
     settings, videos = services().settings, services().videos
-    listed = LISTED if sessions.may(LOOKING) else 0
     waiting = None
     try:
         waiting = lags(settings) if settings.kafka else None
@@ -35,6 +32,5 @@ def state() -> str:
         unsettled=services().banks.unsettled(),
         has_kafka=bool(settings.kafka),
         lags=waiting,
-        pending=videos.by_id("", listed, STATUS_PENDING).items,
-        failed=videos.by_id("", listed, STATUS_FAILED).items,
+        pages={name: videos.with_status(status, "", LISTED) for name, status in STATUSES.items()},
     )

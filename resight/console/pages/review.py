@@ -1,8 +1,11 @@
 """The review queue and the lists of verdicts, with one case open beside them."""
 
-from collections.abc import Sequence
+import re
+import secrets
+from http import HTTPStatus
 
-from flask import Blueprint, Response, render_template, request, url_for
+from flask import Blueprint, Response, after_this_request, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
 from resight.console import fields, sessions, standing
@@ -10,23 +13,18 @@ from resight.console.replies import done
 from resight.console.services import services
 from resight.console.wording import FILTERS
 from resight.operations.access import Right
-from resight.operations.faults import RequestError
+from resight.operations.faults import RequestError, UnknownBankError
 from resight.operations.viewing.backlog import COUNTED_UP_TO
 from resight.operations.viewing.cases import evidence_moment
-from resight.storage.catalog.moderation.cases import View
-from resight.storage.catalog.moderation.rules import outcome
-from resight.v1.moderation_pb2 import (
-    RULING_CONFIRM,
-    RULING_OVERTURN,
-    Entry,
-    Ruling,
-    Verdict,
-)
+from resight.operations.viewing.review_queue import CaseId, Reviewer, View
+from resight.v1.moderation_pb2 import Entry, Verdict
 
 LISTS: dict[View, str] = {"open": "Queue", "block": "Blocked", "decided": "Decided"}
-RULINGS = {"confirm": RULING_CONFIRM, "overturn": RULING_OVERTURN}
 LISTED, SAMPLED = 30, 12
 """Cases on a page, and a held entry's videos."""
+REVIEWER_COOKIE = "resight-reviewer"
+"""Tells one browser from another. It grants nothing."""
+_REVIEWER_KEY = re.compile("[0-9a-f]{16}")
 
 Case = Verdict | Entry
 
@@ -35,60 +33,108 @@ blueprint = Blueprint("review", __name__)
 
 @blueprint.get("/review")
 @sessions.needs(Right.MODERATE)
-def cases() -> str:
-    view, verdicts, token = _view(), services().verdicts, fields.text("after")
-    page, next_token = verdicts.page(view, token, LISTED)
-    standing.look_up(verdict.video_id for verdict in page)
-    listed: list[Case] = [*(services().banks.held(LISTED) if view == "open" and not token else ()), *page]
-    case = _asked_for() or next(iter(listed), None)
-    previous, following = _neighbours(listed, case)
-    return render_template(
+def cases() -> ResponseReturnValue:
+    """An address that names no case leads to one that does, so that Back and Reload return to that case."""
+    view, queue, case_id, reviewer = _view(), services().review_queue, _asked_for(), _reviewer()
+    if case_id is None and (first := queue.claim_next(reviewer, view, fields.text("after"), wrap=True)):
+        return redirect(_address(first), HTTPStatus.SEE_OTHER)
+    case = case_id and _read(case_id)
+    position = queue.position_of(view, case_id) if case_id else ""
+    listed, next_token = _list_around(case, position)
+    standing.look_up(each.video_id for each in listed if isinstance(each, Verdict))
+    page = render_template(
         "review.html",
         view=view,
         lists=LISTS,
-        waiting=verdicts.backlog(COUNTED_UP_TO)[0] + verdicts.held_entries(),
+        waiting=services().verdicts.backlog(COUNTED_UP_TO)[0] + services().verdicts.held_entries(),
         listed=listed,
         next_token=next_token,
         case=case,
-        previous=previous,
-        following=following,
-        key_of=_key_of,
-        place={"list": view, "after": token or None},
+        case_id=case_id,
+        id_of=_id_of,
+        address=_address,
+        position=position or None,
+        has_previous=bool(position) and queue.has_beyond(view, position, backwards=True),
+        has_next=queue.has_beyond(view, position),
+        version=_version_of(case),
+        colleagues=queue.claim(reviewer, case_id) if case_id and case else (),
         **_shown_with(case),
+    )
+    return page, HTTPStatus.NOT_FOUND if case_id and not case else HTTPStatus.OK
+
+
+@blueprint.get("/review/<any(next, previous):way>")
+@sessions.needs(Right.MODERATE)
+def move(way: str) -> ResponseReturnValue:
+    """Chosen when the key is pressed, since colleagues have gone on deciding since the page was drawn."""
+    case_id = services().review_queue.claim_next(
+        _reviewer(), _view(), fields.text("position"), backwards=way == "previous", leaving=_asked_for()
+    )
+    return redirect(_address(case_id or _asked_for()), HTTPStatus.SEE_OTHER)
+
+
+@blueprint.get("/review/presence")
+@sessions.needs(Right.MODERATE)
+def presence() -> str:
+    """An open page asks for this every few seconds. It keeps its claim, and hears what colleagues do."""
+    if (case_id := _asked_for()) is None:
+        raise RequestError("give the id of a video or of an entry")
+    return render_template(
+        "review_presence.html",
+        case=(case := _read(case_id)),
+        case_id=case_id,
+        address=_address,
+        version=fields.whole_number("version"),
+        is_stale=fields.whole_number("version") != _version_of(case),
+        colleagues=services().review_queue.claim(_reviewer(), case_id),
     )
 
 
 @blueprint.post("/review/verdict")
 @sessions.needs(Right.MODERATE)
 def decide() -> Response:
-    ruling, version = _ruling(), fields.whole_number("version")
+    action, version = fields.choice("action", ("allow", "block")), fields.whole_number("version")
     if not version:
         raise RequestError("a decision needs the version of the verdict that it was made on")
-    actor, note = sessions.caller().name, fields.prose("note")
-    verdict = services().verdicts.decide(actor, fields.identifier(), ruling, note, version)
-    did = "Confirmed" if ruling == RULING_CONFIRM else "Overturned"
-    return _move_on(f"{did}. The verdict on {verdict.video_id} is {FILTERS['action'](verdict.action)}.")
+    verdict = services().verdicts.decide(
+        fields.identifier(), action, fields.prose("note"), version, actor=sessions.caller().name
+    )
+    return _move_on(f"The verdict on {verdict.video_id} is {FILTERS['action'](verdict.action)}.")
 
 
 @blueprint.post("/review/entry")
 @sessions.needs(Right.MODERATE)
 def decide_entry() -> Response:
-    entry, confirms = services().banks.entry(fields.identifier("entry")), _ruling() == RULING_CONFIRM
+    entry = services().banks.entry(fields.identifier("entry"))
+    confirms = fields.choice("change", ("confirm", "disable")) == "confirm"
     services().banks.change(
-        sessions.caller().name,
         "confirm" if confirms else "disable",
         entry.bank,
         [entry.entry_id],
         note=fields.prose("note"),
         if_held=True,
+        actor=sessions.caller().name,
     )
     return _move_on(f"{'Confirmed' if confirms else 'Disabled'} the entry {entry.name}.")
 
 
-def _ruling() -> Ruling.ValueType:
-    if (ruling := RULINGS.get(fields.text("ruling"))) is None:
-        raise RequestError("a ruling is confirm or overturn")
-    return ruling
+def _move_on(said: str) -> Response:
+    case_id = services().review_queue.claim_next(
+        _reviewer(), _view(), fields.text("position"), wrap=True, leaving=_asked_for()
+    )
+    return done(_address(case_id), said)
+
+
+def _reviewer() -> Reviewer:
+    if not _REVIEWER_KEY.fullmatch(key := request.cookies.get(REVIEWER_COOKIE, "")):
+        key = secrets.token_hex(8)
+
+        @after_this_request
+        def remember(response: Response) -> Response:
+            response.set_cookie(REVIEWER_COOKIE, key, path=url_for(".cases"), httponly=True, samesite="Lax")
+            return response
+
+    return Reviewer(key, sessions.caller().name)
 
 
 def _view() -> View:
@@ -98,24 +144,52 @@ def _view() -> View:
     raise NotFound("There is no such list of verdicts.")
 
 
-def _asked_for() -> Case | None:
+def _asked_for() -> CaseId | None:
     if "entry" in request.args:
-        return services().banks.entry(fields.identifier("entry"))
-    return services().verdicts.get(fields.identifier()) if "id" in request.args else None
+        return CaseId("entry", fields.identifier("entry"))
+    return CaseId("video", fields.identifier()) if "id" in request.args else None
 
 
-def _key_of(case: Case | None, prefix: str = "") -> dict[str, str]:
-    """The fields of an address that name a case."""
-    if isinstance(case, Entry):
-        return {f"{prefix}entry": case.entry_id}
-    return {f"{prefix}id": case.video_id} if case else {}
+def _address(case_id: CaseId | None, endpoint: str = "review.cases", **more: object) -> str:
+    """Of a case in this list and on this page of it or, with none, of the list's head."""
+    named: dict[str, object] = {"list": _view()}
+    if case_id:
+        named["entry" if case_id.kind == "entry" else "id"] = case_id.subject
+        named["after"] = fields.text("after") or None
+    return url_for(endpoint, **named, **more)  # type: ignore[arg-type]
 
 
-def _neighbours(listed: Sequence[Case], case: Case | None) -> tuple[Case | None, Case | None]:
-    """A case that is not in the list comes before its first."""
-    keys = list(map(_key_of, listed))
-    place = keys.index(_key_of(case)) if _key_of(case) in keys else -1
-    return listed[place - 1] if place > 0 else None, next(iter(listed[place + 1 :]), None)
+def _id_of(case: Case) -> CaseId:
+    return CaseId("entry", case.entry_id) if isinstance(case, Entry) else CaseId("video", case.video_id)
+
+
+def _version_of(case: Case | None) -> int:
+    """A number that changes whenever a page that shows the case becomes stale."""
+    if case is None:
+        return -1
+    return case.state if isinstance(case, Entry) else case.version
+
+
+def _read(case_id: CaseId) -> Case | None:
+    """None if it has been deleted."""
+    if case_id.kind == "video":
+        return services().verdicts.of_videos([case_id.subject]).get(case_id.subject)
+    try:
+        return services().banks.entry(case_id.subject)
+    except UnknownBankError:
+        return None
+
+
+def _list_around(case: Case | None, position: str) -> tuple[list[Case], str]:
+    """The page that was asked for or the first, if either holds the case, and else one that it leads."""
+    view = _view()
+    for token in dict.fromkeys((fields.text("after"), "")):
+        page, next_token = services().verdicts.page(view, token, LISTED)
+        listed: list[Case] = [*(services().banks.held(LISTED) if view == "open" and not token else ()), *page]
+        if not (case and position) or _id_of(case) in map(_id_of, listed):
+            return listed, next_token
+    page, next_token = services().verdicts.page(view, position, LISTED)
+    return [*filter(None, [case]), *page], next_token
 
 
 def _shown_with(case: Case | None) -> dict[str, object]:
@@ -127,17 +201,8 @@ def _shown_with(case: Case | None) -> dict[str, object]:
         return {}
     wanted = fields.text("evidence")
     evidence = min(case.evidence, key=lambda each: each.entry_id != wanted, default=None)
+    step = fields.whole_number("step")
     return {
         "evidence": evidence,
-        "moment": evidence_moment(
-            services().stores.catalog, case.video_id, evidence, fields.whole_number("step")
-        ),
-        "outcomes": {name: outcome(ruling, case) for name, ruling in RULINGS.items()},
+        "moment": evidence_moment(services().stores.catalog, case.video_id, evidence, step),
     }
-
-
-def _move_on(said: str) -> Response:
-    """To the case that followed this one or, after a page's last, to the head of the list."""
-    following = {name: fields.text(f"next_{name}") for name in ("id", "entry") if fields.text(f"next_{name}")}
-    after = fields.text("after") if following else ""
-    return done(url_for(".cases", list=_view(), after=after or None, **following), said)  # type: ignore[arg-type]

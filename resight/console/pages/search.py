@@ -14,6 +14,8 @@ from resight.storage.catalog.scopes import Scope
 from resight.v1.search_pb2 import Sightings
 
 TOP = 60
+CHANCE_SCORE = 0.1
+"""A search names the best place in every video that it examines. Chance alone scores up to this."""
 
 blueprint = Blueprint("search", __name__)
 
@@ -26,7 +28,7 @@ def form() -> str:
     if "id" in request.args and not guards.is_from_elsewhere():
         try:
             found = _search(_frame())
-        except (PictureError, BusyError) as error:
+        except (PictureError, BusyError, RequestError) as error:
             refusal = str(error)
     return _page(found, refusal)
 
@@ -55,10 +57,12 @@ def _search(picture: bytes) -> Sightings:
 
 def _page(found: Sightings | None, refusal: str = "") -> str:
     video_id = fields.identifier() if "id" in request.args else None
-    standing.look_up(hit.video_id for hit in (found.hits if found else ()))
+    hits = [hit for hit in (found.hits if found else ()) if hit.confident or hit.score > CHANCE_SCORE]
+    standing.look_up(hit.video_id for hit in hits)
     return render_template(
         "search.html",
         found=found,
+        hits=hits,
         refusal=refusal,
         video_id=video_id,
         time_s=fields.number("at") or 0,

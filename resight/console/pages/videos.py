@@ -1,20 +1,26 @@
-"""The list of videos, and a video's page."""
+"""The list of videos, and a video's page. The admin right alone shows no picture, match or evidence."""
 
+from http import HTTPStatus
 from urllib.parse import urlencode
 
 from flask import Blueprint, Response, render_template, url_for
+from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
 from resight.console import fields, sessions, standing
 from resight.console.replies import done
 from resight.console.services import services
-from resight.operations.access import LOOKING, Right
+from resight.operations import names
+from resight.operations.access import LOOKING, STAFF, Right
+from resight.operations.audit import Page as AuditPage
 from resight.operations.viewing import moments
+from resight.operations.viewing.videos import Page
 from resight.storage.keyframes import nearest_keyframe
 from resight.v1.analysis_pb2 import Features
+from resight.v1.match_pb2 import Copy, ObjectMatch
 from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
 
-LISTED, MATCHES, SHOTS, OBJECTS = 30, 20, 24, 12
+LISTED, MATCHES, SHOTS, OBJECTS, HISTORY = 30, 20, 24, 12, 10
 """The most of each that one page shows."""
 STATUSES = {"pending": STATUS_PENDING, "partial": STATUS_PARTIAL, "failed": STATUS_FAILED}
 
@@ -22,14 +28,13 @@ blueprint = Blueprint("videos", __name__)
 
 
 @blueprint.get("/videos")
-@sessions.needs(LOOKING)
 def listing() -> str:
     videos, token = services().videos, fields.text("after")
     prefix, status = fields.prose("starting"), fields.text("status")
     if prefix:
         page = videos.by_id(token, LISTED, prefix=prefix)
     elif status in STATUSES:
-        page = videos.by_id(token, LISTED, STATUSES[status])
+        page = videos.with_status(STATUSES[status], token, LISTED)
     elif status:
         raise NotFound("There is no such list of videos.")
     else:
@@ -39,18 +44,42 @@ def listing() -> str:
 
 
 @blueprint.get("/video")
-@sessions.needs(LOOKING)
-def one() -> str:
-    videos = services().videos
-    video = videos.record(fields.identifier())
-    analysis = videos.analysis(video.video_id)
-    matches = videos.matches(
-        video.video_id, fields.text("after"), MATCHES, withheld_too=sessions.may(Right.MODERATE)
-    )
-    standing.look_up([video.video_id, *(match.other_video_id for match in matches.items)])
-    hold = services().holds.find(video.video_id) if standing.may_reveal("hold") else None
+def one() -> ResponseReturnValue:
+    videos, video_id = services().videos, fields.identifier()
+    holds = services().holds.of_video(video_id) if sessions.may(STAFF) else []
+    video, history = videos.find(video_id), _history(video_id)
+    if video is None and not history.records:
+        raise names.unknown(video_id)
+    if video is None:
+        page = render_template("video_deleted.html", id=video_id, history=history, holds=holds)
+        return page, HTTPStatus.NOT_FOUND
+    analysis = videos.analysis(video_id)
+    matches: Page[Copy | ObjectMatch] = Page((), "")
+    if sessions.may(LOOKING):
+        matches = videos.matches(
+            video_id, fields.text("after"), MATCHES, withheld_too=sessions.may(Right.MODERATE)
+        )
+    standing.look_up([video_id, *(match.other_video_id for match in matches.items)])
     return render_template(
-        "video.html", video=video, analysis=analysis, matches=matches, hold=hold, **_contents(analysis)
+        "video.html",
+        video=video,
+        awaited=fields.whole_number("awaited"),
+        analysis=analysis,
+        matches=matches,
+        holds=holds,
+        history=history,
+        **_contents(analysis),
+    )
+
+
+@blueprint.get("/video/state")
+def state() -> str:
+    """A video's page asks for this every few seconds, and is loaded again once the video has changed."""
+    video = services().videos.find(fields.identifier())
+    return (
+        render_template("video_state.html", video=video, awaited=fields.whole_number("awaited"))
+        if video
+        else ""
     )
 
 
@@ -58,6 +87,7 @@ def one() -> str:
 @sessions.needs(LOOKING)
 def use_box(use: str) -> Response:
     """Leads on to a page. A form that went straight there would hold the id, and alter its line breaks."""
+    fields.box_in_frame()  # refused here, where it can be corrected
     part = {"id": fields.identifier(), "at": fields.text("at"), "box": fields.text("box")}
     return done(f"{url_for('search.form' if use == 'search' else 'entries.form')}?{urlencode(part)}")
 
@@ -67,7 +97,7 @@ def use_box(use: str) -> Response:
 def delete() -> Response:
     video_id = services().videos.record(fields.identifier()).video_id
     services().intake.delete(video_id, 0, sessions.caller().name)
-    return done(url_for("videos.listing" if sessions.may(LOOKING) else "home"), f"Deleted {video_id}.")
+    return done(url_for(".listing"), f"Deleted {video_id}.")
 
 
 def step_asked_for(analysis: Features) -> int:
@@ -78,15 +108,23 @@ def step_asked_for(analysis: Features) -> int:
     return min(max(step or 0, 0), len(analysis.keyframes) - 1)
 
 
+def _history(video_id: str) -> AuditPage:
+    if not sessions.may(STAFF):
+        return AuditPage((), "")
+    return services().audit.page(video_id=video_id, page_size=HISTORY)
+
+
 def _contents(analysis: Features) -> dict[str, object]:
-    """The keyframe in view, the page of shots that it lies in, and the major objects."""
+    """The keyframe in view, the page of shots that it lies in, and a page of the major objects."""
     if not analysis.keyframes:
         return {}
     step = step_asked_for(analysis)
     keyframe = analysis.keyframes[step]
     first_shot = keyframe.shot - keyframe.shot % SHOTS
     majors = [found for found in analysis.objects if found.major]
-    views = ((found, moments.best_view(analysis, found.object_id)) for found in majors[:OBJECTS])
+    first_object = max(min(fields.whole_number("objects") or 0, len(majors) - 1), 0)
+    listed = majors[first_object : first_object + OBJECTS]
+    views = ((found, moments.best_view(analysis, found.object_id)) for found in listed)
     return {
         "step": step,
         "keyframe": keyframe,
@@ -97,6 +135,8 @@ def _contents(analysis: Features) -> dict[str, object]:
         ],
         "first_shot": first_shot,
         "shots_a_page": SHOTS,
+        "first_object": first_object,
+        "objects_a_page": OBJECTS,
         "step_of": lambda time_s: moments.step_of(analysis, time_s),
         "majors": [(found, view) for found, view in views if view],
     }

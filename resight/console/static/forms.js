@@ -1,5 +1,8 @@
 // Sends forms in place, so that a refusal loses nothing that was typed or chosen.
-import { SCRIPTED, parse, replace } from "./regions.js";
+import { dropTaken } from "./chooser.js";
+import { dropDrafts } from "./drafts.js";
+import { SCRIPTED, parse, replace, say } from "./regions.js";
+import { askToSignIn, forgetSession, ownRoot } from "./session.js";
 
 const outdated = new Set();
 
@@ -12,21 +15,21 @@ document.addEventListener("submit", async (event) => {
   if (form.ariaBusy && !submitter && form.dataset.into) outdated.add(form);
   if (form.ariaBusy || (question && !confirm(question))) return;
 
-  tell(form, "");
+  const ownUrl = submitter?.getAttribute("formaction");
+  const into = ownUrl ? undefined : form.dataset.into;
+  if (form.elements.root) form.elements.root.value = ownRoot();
+  form.querySelector(".refusal")?.remove();
   form.ariaBusy = true;
-  try {
-    const url = submitter?.getAttribute("formaction") ?? form.getAttribute("action");
-    const reply = await send(url, new FormData(form, submitter), form.querySelector("progress.sent"));
-    if (reply.getResponseHeader("Content-Type") === "application/json") {
-      const { go, said, error } = JSON.parse(reply.responseText);
-      if (error) throw new Error(error);
-      sessionStorage.setItem("said", said);
-      return location.assign(go); // the form stays busy, so nothing is sent twice
-    }
-    if (reply.status !== 200) throw new Error(`The server answered ${reply.status}. Try again.`);
-    await replace(form.dataset.into, parse(reply.responseText));
-  } catch (error) {
-    tell(form, error.message);
+  const reply = await send(ownUrl ?? form.getAttribute("action"), new FormData(form, submitter), form);
+  if (reply.error) {
+    if (into) document.getElementById(into).replaceChildren(); // what it holds answers an earlier question
+    refuse(form, reply);
+  } else if (reply.page) {
+    await replace(into, reply.page);
+  } else if (reply.go) {
+    return leave(form, reply); // the form stays busy, so nothing is sent twice
+  } else {
+    resume(form);
   }
   form.ariaBusy = null;
   if (outdated.delete(form)) form.requestSubmit();
@@ -35,53 +38,46 @@ document.addEventListener("submit", async (event) => {
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 // Unlike fetch, XMLHttpRequest tells how far an upload has come.
-function send(url, body, meter) {
-  return new Promise((resolve, reject) => {
+function send(url, body, form) {
+  return new Promise((resolve) => {
     const request = new XMLHttpRequest();
+    const meter = form.querySelector("progress.sent");
     request.open("POST", url);
     for (const header of Object.entries(SCRIPTED)) request.setRequestHeader(...header);
     if (meter) request.upload.onprogress = ({ loaded, total }) => (meter.value = loaded / total);
-    request.onload = () => resolve(request);
-    request.onerror = () => reject(new Error("The server did not answer. Check the connection, and try again."));
+    request.onload = () => resolve(read(request));
+    request.onerror = () => resolve({ error: "The server did not answer. Check the connection, and try again." });
     request.send(body);
   });
 }
 
-function tell(form, cause) {
-  form.querySelector(".refusal")?.remove();
-  if (!cause) return;
-  const line = Object.assign(document.createElement("p"), { className: "refusal", role: "alert" });
-  line.textContent = cause;
+function read(request) {
+  const { status, responseText } = request;
+  if (request.getResponseHeader("Content-Type") === "application/json") return JSON.parse(responseText);
+  return status === 200 ? { page: parse(responseText) } : { error: `The server answered ${status}. Try again.` };
+}
+
+function leave(form, { go, said }) {
+  dropDrafts(form);
+  if (form.id === "sign-out") forgetSession();
+  sessionStorage.setItem("said", said);
+  location.assign(go);
+}
+
+// After signing in again in the dialog.
+function resume(form) {
+  form.reset();
+  form.closest("dialog").close();
+  for (const line of document.querySelectorAll(".refusal[data-remedy=sign-in]")) line.remove();
+  say("You are signed in again. What was refused has not been sent again.");
+}
+
+function refuse(form, { error, remedy, taken }) {
+  const line = Object.assign(document.createElement("p"), { className: "refusal", role: "alert", textContent: error });
+  if (remedy) line.dataset.remedy = remedy;
+  if (remedy === "reload") line.append(" ", Object.assign(document.createElement("a"), { href: "", text: "Reload" }));
+  if (remedy === "sign-in") askToSignIn();
+  if (taken) dropTaken(taken);
   form.append(line);
   line.scrollIntoView({ block: "nearest" });
 }
-
-// A file that is dropped or pasted anywhere goes to the page's drop zone.
-const chooser = document.querySelector(".drop input");
-
-function choose(event, files) {
-  if (!files.length) return;
-  event.preventDefault();
-  if (!chooser) return;
-  const kept = new DataTransfer();
-  for (const file of [...files].slice(0, chooser.multiple ? undefined : 1)) kept.items.add(file);
-  chooser.files = kept.files;
-  chooser.dispatchEvent(new Event("change", { bubbles: true }));
-}
-
-document.addEventListener("dragover", (event) => event.preventDefault());
-document.addEventListener("drop", (event) => choose(event, event.dataTransfer.files));
-document.addEventListener("paste", (event) => choose(event, event.clipboardData.files));
-
-chooser?.addEventListener("change", () => {
-  const { form, files } = chooser;
-  form.querySelector(".chosen").textContent = [...files].map((file) => file.name).join(", ");
-  const example = document.getElementById("example");
-  if (!example || !files.length) return;
-  const picture = Object.assign(new Image(), { src: URL.createObjectURL(files[0]), alt: files[0].name });
-  const frame = Object.assign(document.createElement("div"), { className: "frame drawable" });
-  frame.append(picture);
-  example.replaceChildren(frame);
-  form.elements.box.value = "";
-  form.requestSubmit();
-});

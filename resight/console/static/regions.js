@@ -1,4 +1,5 @@
 // Replaces parts of the page with the server's newer ones, and keeps pictures blurred until asked for.
+import { askToSignIn } from "./session.js";
 
 export const SCRIPTED = { "X-Requested-With": "resight" };
 const revealed = new Set();
@@ -14,8 +15,11 @@ export function say(text, isFault = false) {
 
 export async function load(url) {
   const reply = await fetch(url, { headers: SCRIPTED });
-  if (!reply.ok) throw new Error((await reply.json()).error);
-  return parse(await reply.text());
+  // A thing that has been deleted has a page that says so.
+  if (reply.ok || reply.status === 404) return parse(await reply.text());
+  if (reply.status === 401) askToSignIn();
+  const isOurs = reply.headers.get("Content-Type") === "application/json";
+  throw new Error(isOurs ? (await reply.json()).error : `The server answered ${reply.status}.`);
 }
 
 export function parse(html) {
@@ -25,7 +29,8 @@ export function parse(html) {
 // Pictures load first, so that nothing flashes.
 export async function replace(id, page) {
   const found = page.getElementById(id);
-  if (!found) return location.reload();
+  // A form that is being sent, such as a deletion, leads on by itself.
+  if (!found) return document.querySelector("form[aria-busy]") || location.reload();
   if (found.isEqualNode(document.getElementById(id))) return;
   const region = document.adoptNode(found);
   const pictures = [...region.querySelectorAll("img")];
@@ -67,13 +72,12 @@ document.addEventListener("click", ({ target }) => {
   showRevealed(document);
 });
 
-// A region with data-live is fetched again for as long as the server marks it so.
+// A region with data-live is fetched again, from that address or the page's, while the server marks it so.
 async function refresh() {
   const live = [...document.querySelectorAll("[data-live]")];
   try {
-    if (live.length && !document.hidden) {
-      const page = await load(location.href);
-      await Promise.all(live.map((region) => replace(region.id, page)));
+    if (!document.hidden && !document.querySelector("#sign-in[open]")) {
+      await Promise.all(live.map(async (region) => replace(region.id, await load(region.dataset.live || location.href))));
     }
   } catch (error) {
     say(`This page could not be updated. ${error.message}`, true);

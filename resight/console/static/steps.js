@@ -11,7 +11,7 @@ async function follow() {
   isLoading = true;
   try {
     for (let shown; shown !== slider.value; ) {
-      const url = new URL(slider.dataset.url || location, location);
+      const url = new URL(location);
       url.searchParams.set("step", (shown = slider.value));
       await replace("stage", await load(url));
       history.replaceState(null, "", url);

@@ -1,6 +1,6 @@
 """Which keyframes show a match, and where its boxes lie in them."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -16,6 +16,8 @@ from resight.v1.match_pb2 import Segment
 
 TRIED_MOMENTS = 9
 """Of a copy, for the one to show first: two videos' keyframes seldom fall together."""
+CUT_MARGIN_S = 0.5
+"""An alignment may be this far out, so a time this near to a cut may fall on its other side in a copy."""
 
 _INSTANT_S = 1e-3
 _TIME = attrgetter("time_s")
@@ -36,6 +38,8 @@ class Moment:
     step: int
     steps: int
     """The keyframes of our video that lie in the matched stretches."""
+    is_matched: bool = True
+    """False if the stretch lies between two keyframes, so that ours is only the nearest."""
 
 
 def matched_moment(
@@ -60,14 +64,21 @@ def matched_moment(
         near = [box for box in boxes if segment.start_s <= box.time_s <= segment.end_s]
         other = theirs
         if isinstance(other, Features):
-            other = view_at(other, _other_time_s(time_s, segment))
-        return Moment(View(time_s, box_at(near or boxes, time_s)), other, number, len(steps))
+            other = _counterpart(ours, other, time_s, segment)
+        is_matched = segment.start_s - _INSTANT_S <= time_s <= segment.end_s + _INSTANT_S
+        return Moment(View(time_s, box_at(near or boxes, time_s)), other, number, len(steps), is_matched)
 
-    def fault(each: Moment) -> tuple[float, float]:
-        """A small box, or keyframes that are far from showing one instant, and then being near an end."""
+    def fault(each: Moment) -> tuple[float, ...]:
+        """A small box, or a cut nearby and keyframes that are far apart; then being near an end."""
         off_centre = abs(each.step - len(steps) / 2)
         if isinstance(theirs, Features) and each.theirs:
-            return round(abs(each.theirs.time_s - _other_time_s(*steps[each.step])), 1), off_centre
+            apart_s = abs(each.theirs.time_s - _other_time_s(*steps[each.step]))
+            return (
+                not each.is_matched,
+                _may_straddle(ours, theirs, *steps[each.step]),
+                round(apart_s, 1),
+                off_centre,
+            )
         return -round(each.ours.box[2] * each.ours.box[3] if each.ours.box else 0, 2), off_centre
 
     if step is not None:
@@ -79,10 +90,6 @@ def matched_moment(
 def step_of(analysis: Features, time_s: float) -> int:
     """The number of the first keyframe from a time on."""
     return bisect_left(analysis.keyframes, time_s, key=_TIME)
-
-
-def view_at(analysis: Features, time_s: float) -> View | None:
-    return View(nearest_keyframe(analysis, time_s).time_s) if analysis.keyframes else None
 
 
 def box_at(boxes: Sequence[analysis_pb2.Box], time_s: float) -> Box | None:
@@ -124,6 +131,40 @@ def _within(analysis: Features, segment: Segment, beyond_s: float) -> Sequence[K
     if first == last and keyframes:
         return [nearest_keyframe(analysis, (segment.start_s + segment.end_s) / 2)]
     return keyframes[first:last]
+
+
+def _shot_within(analysis: Features, time_s: float, segment: Segment) -> tuple[float, float]:
+    """The part of a stretch that lies in the shot shown at a time."""
+    shot = analysis.shots[_shot_at(analysis, time_s)]
+    return max(shot.start_s, segment.start_s), min(shot.end_s, segment.end_s)
+
+
+def _shot_at(analysis: Features, time_s: float) -> int:
+    return max(bisect_right(analysis.shots, time_s, key=attrgetter("start_s")) - 1, 0)
+
+
+def _may_straddle(ours: Features, theirs: Features, time_s: float, segment: Segment) -> bool:
+    """Whether a copy holds only a scrap of the shot at a time, or only one side has found a cut near it."""
+
+    def is_near_cut(analysis: Features, at_s: float) -> bool:
+        return _shot_at(analysis, at_s - CUT_MARGIN_S) != _shot_at(analysis, at_s + CUT_MARGIN_S)
+
+    start_s, end_s = _shot_within(ours, time_s, segment)
+    cuts_differ = is_near_cut(ours, time_s) != is_near_cut(theirs, _other_time_s(time_s, segment))
+    return end_s - start_s < 2 * CUT_MARGIN_S or cuts_differ
+
+
+def _counterpart(ours: Features, theirs: Features, time_s: float, segment: Segment) -> View | None:
+    """Find their keyframe for one of ours, in the shot that they show at a time clear of our cuts."""
+    if not theirs.keyframes:
+        return None
+    start_s, end_s = _shot_within(ours, time_s, segment)
+    margin_s = min(CUT_MARGIN_S, (end_s - start_s) / 2)
+    inner_s = min(max(time_s, start_s + margin_s), end_s - margin_s)
+    shot, other_s = _shot_at(theirs, _other_time_s(inner_s, segment)), _other_time_s(time_s, segment)
+    return View(
+        min(theirs.keyframes, key=lambda each: (each.shot != shot, abs(each.time_s - other_s))).time_s
+    )
 
 
 def _other_time_s(time_s: float, segment: Segment) -> float:

@@ -13,7 +13,7 @@ from resight.storage.catalog.recommendations import Position
 from resight.storage.catalog.videos import Record
 from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Copy, Matches, ObjectMatch
-from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_PENDING, STATUS_UNSPECIFIED, Status
 
 _Item = TypeVar("_Item")
 
@@ -34,16 +34,23 @@ class Videos:
         return listing.status_of(self._catalog, video_id) is not None
 
     def record(self, video_id: str) -> Record:
-        record = videos.record_of(self._catalog, video_id)
-        if record is None or record.status == STATUS_DELETED:
+        if (record := self.find(video_id)) is None:
             raise names.unknown(video_id)
         return record
+
+    def find(self, video_id: str) -> Record | None:
+        record = videos.record_of(self._catalog, video_id)
+        return record if record and record.status != STATUS_DELETED else None
 
     def analysis(self, video_id: str) -> Features:
         """Empty unless the video has been analysed."""
         return results.analysis_of(self._catalog, video_id)
 
-    def newest(self, token: str, size: int) -> Page[Row]:
+    def with_status(self, status: Status.ValueType, token: str, size: int) -> Page[Row]:
+        """Newest first, but pending videos by id, since those that are only queued have no time yet."""
+        return (self.by_id if status == STATUS_PENDING else self.newest)(token, size, status)
+
+    def newest(self, token: str, size: int, status: Status.ValueType = STATUS_UNSPECIFIED) -> Page[Row]:
         before = None
         if token:
             time, video_id = paging.read_token(token, str, str)
@@ -51,7 +58,7 @@ class Videos:
                 before = datetime.fromisoformat(time), video_id
             except ValueError:
                 raise RequestError("page_token is not one that this call gave out") from None
-        rows = browsing.newest(self._catalog, before, size + 1)
+        rows = browsing.newest(self._catalog, before, size + 1, status)
         return _page(rows, size, lambda last: (str(last.arrived_at), last.video_id))
 
     def by_id(

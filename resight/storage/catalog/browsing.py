@@ -43,11 +43,19 @@ _ROWS = select(
 ).where(videos.c.status != STATUS_UNSPECIFIED, videos.c.status != STATUS_DELETED)
 
 
-def newest(catalog: Catalog, before: tuple[datetime, str] | None, limit: int) -> list[Row]:
+def newest(
+    catalog: Catalog,
+    before: tuple[datetime, str] | None,
+    limit: int,
+    status: Status.ValueType = STATUS_UNSPECIFIED,
+) -> list[Row]:
+    """Of one status, unless that is unspecified. A video that is only queued is left out."""
     key = videos.c.arrived_at, videos.c.video_id
     query = _ROWS.where(videos.c.arrived_at.is_not(None)).order_by(*(column.desc() for column in key))
     if before:
         query = query.where(tuple_(*key) < tuple_(*map(literal, before, (column.type for column in key))))
+    if status != STATUS_UNSPECIFIED:
+        query = query.where(videos.c.status == status)
     return _rows(catalog, query.limit(limit))
 
 

@@ -1,5 +1,7 @@
 """A moderator's whole job, in Chromium, with the real networks."""
 
+from urllib.parse import quote
+
 import cv2
 import pytest
 from playwright.sync_api import expect
@@ -35,11 +37,11 @@ def press(page, key, then):
     expect(page.locator("body")).to_contain_text(then)
 
 
-def test_from_upload_to_search_to_bank_to_overturned_verdict(start, visit, tmp_path):
+def test_from_upload_to_search_to_bank_to_decision(start, visit, tmp_path):
     site = start()
     page = visit(site, "/upload", site.token("ana", "moderate", "admin"))
     for name, backdrop in ((NAME, "coffee"), ("second.mp4", "rocket")):
-        press(page, "5", "Drop videos here")
+        press(page, "5", "Drop videos or pictures here")
         page.set_input_files(
             "[type=file]", {"name": name, "mimeType": "", "buffer": film(tmp_path, backdrop)}
         )
@@ -79,11 +81,11 @@ def test_from_upload_to_search_to_bank_to_overturned_verdict(start, visit, tmp_p
     expect(page.locator("#stage .blurred")).to_have_count(0)
     assert ours.locator("img").evaluate("(img) => img.naturalWidth > 0 && img.src.includes('clear')")
 
-    colleague = visit(site, "/review", site.token("ben", "moderate"))
+    colleague = visit(site, f"/review?id={quote(first)}", site.token("ben", "moderate"))
     page.keyboard.press("n")
     page.keyboard.type("our own logo, ok")
     page.keyboard.press("Escape")
-    press(page, "o", f"The verdict on {first} is allow")
+    press(page, "a", f"The verdict on {first} is allow")
     assert (site.verdict(first).action, site.verdict(first).decision.note) == (
         ACTION_ALLOW,
         "our own logo, ok",
@@ -91,11 +93,11 @@ def test_from_upload_to_search_to_bank_to_overturned_verdict(start, visit, tmp_p
     expect(page.locator("#stage .blurred")).to_have_count(2)
 
     colleague.get_by_label("Note").fill("too late")
-    colleague.get_by_role("button", name="Confirm").click()
+    colleague.get_by_role("button", name="Block").click()
     expect(colleague.get_by_role("alert")).to_contain_text("ana has already decided")
     expect(colleague.get_by_label("Note")).to_have_value("too late")
 
-    press(page, "c", "Nothing to review")
+    press(page, "b", "Nothing to review")
     assert site.verdict(second).action == ACTION_BLOCK
     page.keyboard.press("?")
     expect(page.get_by_role("dialog")).to_contain_text("Next and previous case")
