@@ -22,8 +22,13 @@ class Frame:
     features: Features
 
 
-def choose_frames(times_s: Sequence[float], shots: Sequence[int], settings: FeatureSettings) -> list[int]:
-    """Which of a video's keyframes to describe: the nearest to the middle of each stretch of a shot."""
+def choose_frames(
+    times_s: Sequence[float], shots: Sequence[int], settings: FeatureSettings, popups: Sequence[int] = ()
+) -> list[int]:
+    """Which of a video's keyframes to describe: the nearest to the middle of each stretch of a shot.
+
+    The keyframes numbered in `popups` are described too, each in place of any that follows it closely.
+    """
     times, chosen = np.asarray(times_s), []
     for members in np.split(np.arange(len(times)), np.flatnonzero(np.diff(shots)) + 1):
         if len(members):
@@ -31,7 +36,11 @@ def choose_frames(times_s: Sequence[float], shots: Sequence[int], settings: Feat
             count = max(1, round((own[-1] - own[0]) / settings.gap_s))
             middles = own[0] + (np.arange(count) + 0.5) * (own[-1] - own[0]) / count
             chosen += np.unique(np.interp(middles, own, members).round()).astype(int).tolist()
-    return chosen
+    kept = set(chosen)
+    for popup in popups:
+        stop = int(np.searchsorted(times, times[popup] + settings.gap_s / 2))
+        kept.difference_update(number for number in range(popup, stop) if shots[number] == shots[popup])
+    return sorted(kept.union(popups))
 
 
 def describe_frames(keyframes: Iterable[Keyframe], settings: FeatureSettings) -> Iterator[Frame]:
