@@ -4,7 +4,7 @@ from prometheus_client import Counter, Gauge, Histogram
 
 OUTCOMES = ("done", "partial", "failed", "deleted", "skipped")
 STORES = ("broker", "catalog", "index", "blobs")
-FAULTS = ("event", "video", "unavailable", "crashes", "internal")
+FAULTS = ("event", "video", "unavailable", "crashes", "internal", "damaged", "outranked")
 
 _WORK_S = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 90, 180, 600, 1800, 3600, 4 * 3600, 24 * 3600)
 _CALL_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
@@ -46,7 +46,7 @@ RETRIES = Counter(
 )
 DEAD_LETTERS = Counter(
     "resight_dead_letters_total",
-    "Events given up on, by fault: event, video, unavailable, crashes or internal.",
+    "Events given up on, by fault: event, video, unavailable, crashes, internal, damaged or outranked.",
     ["stage", "fault"],
 )
 PUBLISHED = Counter("resight_published_total", "Events published from the outbox.", ["topic"])

@@ -1,18 +1,19 @@
 """The in-process runner: takes uploads through the four stages, several at a time."""
 
-import logging
 import os
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from resight import logs
+from resight.consumers import blame
+from resight.consumers.jobs import STAGES, Analysis, Result, Step
 from resight.consumers.shots import ShotsStage
-from resight.errors import ResightError, VideoError
+from resight.errors import ResightError
 from resight.settings import Settings
-from resight.storage.catalog import revisions
 from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
 
@@ -21,24 +22,13 @@ if TYPE_CHECKING:
     from resight.consumers.matcher import MatcherStage
     from resight.consumers.tracklets import TrackletsStage
 
-logger = logging.getLogger(__name__)
-
 BACKGROUND_NICENESS = 10
 """A tenth of a lookup's claim on a core. More would starve the videos beside any other busy program."""
 
 _Stage = TypeVar("_Stage")
-_Input = TypeVar("_Input")
-_Output = TypeVar("_Output")
 
-
-class Run(Protocol):
-    """Calls one stage on one message, so that whoever submits an upload can measure its way."""
-
-    def __call__(self, stage: str, step: Callable[[_Input], _Output], message: _Input) -> _Output: ...
-
-
-def _plainly(stage: str, step: Callable[[_Input], _Output], message: _Input) -> _Output:
-    return step(message)
+Run = Callable[[str, Callable[[], Step], Upload | Analysis], Result]
+"""Takes a message through the named stage, which the callable loads, and deals with its faults."""
 
 
 def _give_way() -> None:
@@ -81,12 +71,12 @@ class Pipeline:
         self._features = _Loading(self._loader, self._load_features)
         self._matcher = _Loading(self._loader, self._load_matcher)
 
-    def submit(self, upload: Upload, trusted: bool = False, run: Run = _plainly) -> Future[None]:
+    def submit(self, upload: Upload, trusted: bool = False, run: Run | None = None) -> Future[None]:
         """Queue an upload, whose file must lie under the roots unless it is `trusted`.
 
-        How it ended is in the catalog: the future raises only FetchError and faults of our own.
+        How it ended is in the catalog. With no `run`, nothing is retried, and the future raises an outage.
         """
-        return self._workers.submit(self._process, upload, trusted, run)
+        return self._workers.submit(self._process, upload, trusted, run or self._run_once)
 
     def close(self) -> None:
         """Block until the work in hand is done."""
@@ -102,33 +92,32 @@ class Pipeline:
         self._shots.close()
 
     def _process(self, upload: Upload, trusted: bool, run: Run) -> None:
+        later = self._tracklets, self._features, self._matcher
+        loaders: list[Callable[[], Any]] = [lambda: self._shots if trusted else self._shots.from_roots]
+        loaders += [partial(self._when_ready, loading) for loading in later]
+        message: Any = upload
         with logs.about(video_id=upload.video_id):
-            try:
-                shots = run("shots", self._shots if trusted else self._shots.from_roots, upload)
-                if shots is None:
+            for stage, load in zip(STAGES, loaders, strict=True):
+                if (message := run(stage, load, message)) is None:
                     return
-                upload = shots.upload
-                tracklets = run("tracklets", self._when_ready(self._tracklets), shots)
-                features = run("features", self._when_ready(self._features), tracklets)
-                run("matcher", self._when_ready(self._matcher), features)
-            except Exception as error:
-                if self._abandoned.is_set():
-                    raise
-                self._settle(upload, error)
 
-    def _settle(self, upload: Upload, error: Exception) -> None:
-        if self._stores.discard_if_superseded(upload):
-            return  # its blobs were swept from under it
-        if isinstance(error, VideoError):
-            cause = str(error)
-        elif isinstance(error, ResightError):
-            raise error
-        else:
-            logger.error("a stage broke on %r", upload.video_id, exc_info=error)
-            cause = logs.without_queries(f"internal error: {error!r}")
-        revisions.fail(self._stores.catalog, upload, cause)
+    def _run_once(self, stage: str, load: Callable[[], Step], message: Upload | Analysis) -> Result:
+        upload = message if isinstance(message, Upload) else message.upload
+        try:
+            return load()(message)
+        except Exception as error:
+            if self._abandoned.is_set():
+                raise
+            if self._stores.discard_if_superseded(upload):
+                return None  # its blobs were swept from under it
+            if not blame.is_outage(error):
+                blame.fail_video(self._stores.catalog, upload, error)
+                return None
+            if isinstance(error, OSError):
+                raise ResightError(f"the {stage} stage cannot run: {error}") from error
+            raise
 
-    def _when_ready(self, loading: _Loading[_Stage]) -> _Stage:
+    def _when_ready(self, loading: _Loading[Any]) -> Any:
         if self._abandoned.is_set():
             raise ResightError("the work was abandoned")
         try:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from kafka.errors import KafkaError
+from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
 from kafka.net.compat import KafkaNetClient
 
-from resight.errors import ResightError, StoreError
+from resight.errors import BrokerError, RefusedValueError, ResightError
 from resight.settings import Settings
 from resight.settings.kafka import BrokerSettings
 
@@ -66,8 +66,10 @@ def milliseconds(seconds: float) -> int:
 def broker_faults() -> Iterator[None]:
     try:
         yield
+    except (MessageSizeTooLargeError, RecordListTooLargeError) as error:
+        raise RefusedValueError(f"the brokers refuse a message for its size: {error}") from error
     except (KafkaError, OSError) as error:
-        raise StoreError(f"broker: {error}") from error
+        raise BrokerError(f"broker: {error}") from error
 
 
 def _tls_context(broker: BrokerSettings) -> ssl.SSLContext:

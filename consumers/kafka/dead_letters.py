@@ -8,26 +8,28 @@ from datetime import UTC, datetime
 from google.protobuf.message import DecodeError
 from kafka import KafkaConsumer, TopicPartition
 
+from resight.consumers.jobs import Job
 from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
-from resight.consumers.kafka.intake import Job
 from resight.consumers.kafka.topics import DEAD_LETTERS, Names, check_topics
-from resight.errors import StoreError
+from resight.consumers.requests import outranking_revision, outranking_visibility
+from resight.errors import BrokerError
 from resight.logs import without_queries
 from resight.settings import Settings
-from resight.storage.catalog.revisions import storable
+from resight.storage.catalog.revisions import CLOCK_MS, storable
+from resight.storage.catalog.videos import Record
 from resight.storage.fetching import without_secrets
 from resight.v1.events_pb2 import FAULT_EVENT, DeadLetter, Fault
+from resight.v1.video_pb2 import STATUS_DELETED
 
 logger = logging.getLogger(__name__)
 
-EXCERPT_BYTES = 500
 CAUSE_CHARACTERS = 4000
 
 
-def letter_about(job: Job, stage: str, lane: str, fault: Fault.ValueType, cause: str) -> DeadLetter:
+def letter_about(job: Job, lane: str, fault: Fault.ValueType, cause: str) -> DeadLetter:
     letter = DeadLetter(
         video_id=job.upload.video_id,
-        stage=stage,
+        stage=job.stage,
         lane=lane,
         fault=fault,
         cause=storable(cause)[:CAUSE_CHARACTERS],
@@ -35,11 +37,34 @@ def letter_about(job: Job, stage: str, lane: str, fault: Fault.ValueType, cause:
     )
     letter.failed_at.FromDatetime(datetime.now(UTC))
     if fault == FAULT_EVENT:
-        letter.excerpt = without_queries(job.value[:EXCERPT_BYTES].decode(errors="replace"))
+        letter.excerpt = without_queries(job.excerpt.decode(errors="replace"))
     else:
         letter.upload.CopyFrom(job.upload)
         letter.upload.uri = without_secrets(job.upload.uri)
     return letter
+
+
+def why_void(job: Job, record: Record) -> str | None:
+    """Say why an upload event loses to an earlier request. One that is merely late needs no letter.
+
+    A revision by the clock, such as resight's own commands give, tells when its request was made.
+    """
+    upload, deleted = job.upload, record.status == STATUS_DELETED
+    whole = outranking_revision(record, upload)
+    winner = whole or outranking_visibility(record, upload)
+    if not winner or (deleted and upload.delete):
+        return None
+    if winner in CLOCK_MS:
+        came_later = job.received_ms > winner and (deleted or upload.revision not in CLOCK_MS)
+    else:
+        came_later = deleted and upload.revision == winner  # retention deletes under the video's own revision
+    if not came_later:
+        return None
+    return (
+        f"the {'event' if whole else 'visibility'} is void, since its revision {upload.revision} loses to "
+        f"the revision {winner} of an earlier {'deletion' if deleted else 'request'}: "
+        "send it again with a higher revision, or with none"
+    )
 
 
 def read_letters(settings: Settings) -> list[DeadLetter]:
@@ -70,5 +95,5 @@ def read_topic(settings: Settings, topic: str) -> Iterator[bytes]:
         ends = consumer.end_offsets(partitions)
         while any((consumer.position(each, timeout_ms) or 0) < end for each, end in ends.items()):
             if not (batches := consumer.poll(timeout_ms)):
-                raise StoreError(f"broker: it stopped answering while {topic} was being read")
+                raise BrokerError(f"broker: it stopped answering while {topic} was being read")
             yield from (record.value or b"" for batch in batches.values() for record in batch)

@@ -6,9 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from kafka import TopicPartition
 
-from resight.consumers.kafka.intake import Job
+from resight.consumers.jobs import Job
 from resight.consumers.kafka.ledger import Ledger
-from resight.consumers.kafka.patience import HandedBack
+from resight.consumers.retries import HandedBack
 
 MAX_WAITING = 10_000
 """Jobs that may wait for their files while later ones go on. Past this, the stage takes no more."""

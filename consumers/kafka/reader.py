@@ -16,8 +16,8 @@ from resight import metrics
 from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
 from resight.consumers.kafka.desk import Desk
 from resight.consumers.kafka.intake import Intake
-from resight.consumers.kafka.patience import Patience
 from resight.consumers.kafka.topics import INPUTS, Names, check_topics
+from resight.consumers.retries import RetryPolicy
 from resight.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Reader:
         self._stage, self._names, self._settings = stage, names, settings
         self._desk, self._stopping = desk, stopping
         self._intake = Intake(stage)
-        self._patiently = Patience(stage, settings.consumer.max_backoff_s, stopping)
+        self._retrying = RetryPolicy(stage, settings.consumer.max_backoff_s, stopping)
         self._revoked: deque[TopicPartition] = deque()
         self._lag = metrics.CONSUMER_LAG.labels(stage, names.lane)
         self._in_touch = False
@@ -56,7 +56,7 @@ class Reader:
         """Block until the process is stopping, and the work in hand is done or out of time."""
         try:
             while not self._stopping.is_set():
-                consumer = self._patiently(self._connect)
+                consumer = self._retrying(self._connect)
                 try:
                     self._read(consumer)
                     self._finish(consumer)

@@ -1,18 +1,22 @@
 """Publishes the outbox. Every matcher does, whichever process wrote the rows."""
 
+import logging
 import threading
 from collections import Counter
 
 from resight import metrics
-from resight.consumers.kafka.patience import Patience
 from resight.consumers.kafka.producer import Outgoing, Producer
 from resight.consumers.kafka.topics import Names
+from resight.consumers.retries import RetryPolicy
+from resight.errors import RefusedValueError
 from resight.json_form import as_json
 from resight.settings import Settings
 from resight.storage.catalog import Catalog, announcements, outbox
 from resight.storage.catalog.moderation import verdicts
 from resight.v1.events_pb2 import MatchEvent
 from resight.v1.moderation_pb2 import Verdict
+
+logger = logging.getLogger(__name__)
 
 EVENTS: dict[str, type[MatchEvent | Verdict]] = {announcements.TOPIC: MatchEvent, verdicts.TOPIC: Verdict}
 """What each topic holds. Any message with a `sequence` field can go through the outbox."""
@@ -25,10 +29,10 @@ class Relay:
         self._settings, self._catalog, self._producer = settings, catalog, producer
         self._names = Names(settings.topics.prefix)
 
-    def run(self, patiently: Patience, stopping: threading.Event) -> None:
+    def run(self, retrying: RetryPolicy, stopping: threading.Event) -> None:
         """Block until the process is stopping."""
         while not stopping.is_set():
-            if patiently(self.publish) < BATCH:
+            if retrying(self.publish) < BATCH:
                 stopping.wait(INTERVAL_S)
 
     def publish(self) -> int:
@@ -38,15 +42,31 @@ class Relay:
         if not waiting:
             return 0
         if entries := outbox.lease(self._catalog, BATCH, self._settings.consumer.outbox_lease_s):
-            self._producer.send([self._outgoing(entry) for entry in entries])
+            try:
+                self._producer.send([self._outgoing(entry) for entry in entries])
+            except RefusedValueError:
+                for entry in entries:
+                    self._publish_alone(entry)
             outbox.remove(self._catalog, entries)
         for topic, count in Counter(entry.topic for entry in entries).items():
             metrics.PUBLISHED.labels(topic).inc(count)
         return len(entries)
 
-    def _outgoing(self, entry: outbox.Entry) -> Outgoing:
+    def _publish_alone(self, entry: outbox.Entry) -> None:
+        """An event that is too large for the brokers goes without its details, and holds up no other."""
+        try:
+            self._producer.send([self._outgoing(entry)])
+        except RefusedValueError as error:
+            logger.warning("An event about %r is published without its details: %s", entry.key, error)
+            self._producer.send([self._outgoing(entry, abridged=True)])
+
+    def _outgoing(self, entry: outbox.Entry, abridged: bool = False) -> Outgoing:
         event = EVENTS[entry.topic].FromString(entry.event)
         event.sequence = entry.sequence
+        if abridged and isinstance(event, Verdict):
+            event.ClearField("evidence")
+        elif abridged and isinstance(event, MatchEvent) and event.HasField("copy"):
+            event.copy.ClearField("segments")
         if self._settings.topics.encoding == "json":
             value = as_json(event).encode()
         else:

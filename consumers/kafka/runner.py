@@ -9,14 +9,14 @@ from functools import partial
 
 from resight import logs, metrics
 from resight.consumers.kafka import steps
-from resight.consumers.kafka.crashes import CrashWatch
 from resight.consumers.kafka.desk import Desk
-from resight.consumers.kafka.patience import HandedBack, Patience
 from resight.consumers.kafka.producer import Producer
 from resight.consumers.kafka.reader import Reader
 from resight.consumers.kafka.relay import Relay
 from resight.consumers.kafka.topics import INPUTS, Names
 from resight.consumers.kafka.worker import Worker
+from resight.consumers.policy import JobPolicy
+from resight.consumers.retries import HandedBack, RetryPolicy
 from resight.errors import ResightError, StoreError
 from resight.moderation.upkeep import Upkeep
 from resight.monitoring import serve_monitoring
@@ -40,9 +40,9 @@ class Runner:
             logger.warning("RESIGHT_UPLOAD_ROOTS lists nothing, so every upload will be a dead letter.")
         self._stopping = threading.Event()
         self._stages = [stage for stage in INPUTS if stage in stages]
-        self._patience = {
-            part: Patience(part, settings.consumer.max_backoff_s, self._stopping)
-            for part in (*self._stages, "outbox", "start")
+        self._retrying = {
+            part: RetryPolicy(part, settings.consumer.max_backoff_s, self._stopping)
+            for part in ("outbox", "start")
         }
         self._readers: dict[str, Reader] = {}
         self._desks: list[Desk] = []
@@ -78,18 +78,18 @@ class Runner:
 
     def _start(self) -> None:
         """One after another: threads that import the same packages can trip over each other."""
-        settings, patiently = self._settings, self._patience["start"]
-        stores = self._cleanup.enter_context(closing(patiently(lambda: Stores(settings))))
-        crashes = CrashWatch(stores.catalog, settings.consumer.max_crashes, self._stopping)
-        self._on_leaving.append(crashes.excuse_all)
+        settings, retrying = self._settings, self._retrying["start"]
+        stores = self._cleanup.enter_context(closing(retrying(lambda: Stores(settings))))
+        policy = JobPolicy(settings, stores, self._names.lane, self._stopping)
+        self._retrying |= policy.retrying
+        self._on_leaving.append(policy.crashes.excuse_all)
         for stage in self._stages:
-            step = patiently(partial(steps.load_step, stage, settings, stores, self._cleanup))
-            patience = self._patience[stage]
-            self._read(Worker(stage, step, self._names, settings, stores, self._producer, crashes, patience))
+            step = retrying(partial(steps.load_step, stage, settings, stores, self._cleanup))
+            self._read(Worker(stage, step, self._names, settings, stores, self._producer, policy))
         if "matcher" in self._stages:
             relay = Relay(settings, stores.catalog, self._producer)
             self._on_leaving.append(relay.publish)
-            self._spawn("outbox", partial(relay.run, self._patience["outbox"], self._stopping))
+            self._spawn("outbox", partial(relay.run, self._retrying["outbox"], self._stopping))
             self._spawn("banks", partial(Upkeep(settings, stores).run, self._stopping))
 
     def _read(self, worker: Worker) -> None:
@@ -118,10 +118,11 @@ class Runner:
         self._threads.append(thread)
 
     def _is_ready(self, stage: str) -> bool:
-        reader = self._readers.get(stage)
+        if stage not in self._readers:
+            return False
         parts = (stage, "outbox") if stage == "matcher" else (stage,)
-        well = all(self._patience[part].is_untroubled() for part in parts)
-        return reader is not None and reader.is_in_touch() and well and not self._stopping.is_set()
+        well = all(self._retrying[part].is_untroubled() for part in parts)
+        return self._readers[stage].is_in_touch() and well and not self._stopping.is_set()
 
     def _is_live(self, stage: str) -> bool:
         return stage not in self._readers or self._readers[stage].is_turning()

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, closing
 
-from resight.consumers.kafka.worker import Step
+from resight.consumers.jobs import Step
 from resight.consumers.matcher import MatcherStage
 from resight.consumers.shots import ShotsStage
 from resight.settings import Settings

@@ -8,7 +8,7 @@ from kafka import KafkaAdminClient
 from kafka.errors import TopicAlreadyExistsError
 
 from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
-from resight.errors import ResightError, StoreError
+from resight.errors import BrokerError, ResightError
 from resight.settings import Settings
 from resight.settings.kafka import LANE_PATTERN
 
@@ -69,9 +69,9 @@ def create_topics(settings: Settings, more_lanes: tuple[str, ...] = ()) -> dict[
 
 
 def check_topics(settings: Settings, lane: str = LIVE) -> None:
-    """Raise StoreError unless the brokers answer and hold every topic of a lane."""
+    """Raise BrokerError unless the brokers answer and hold every topic of a lane."""
     with broker_faults(), closing(connect(KafkaAdminClient, client_options(settings))) as admin:
         present = admin.list_topics()
     if missing := [topic for topic in Names(settings.topics.prefix, lane).topics() if topic not in present]:
         command = "resight topics create" + ("" if lane == LIVE else f" --lane {lane}")
-        raise StoreError(f"broker: there is no topic {', '.join(missing)}: run `{command}`")
+        raise BrokerError(f"broker: there is no topic {', '.join(missing)}: run `{command}`")

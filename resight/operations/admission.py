@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from resight.consumers.requests import ID_RULE, is_id
 from resight.errors import VideoError
 from resight.operations.names import as_text, id_for_path
 from resight.storage import files
@@ -28,13 +29,16 @@ class Admission:
 
     def admit(self, path: Path) -> Upload | Outcome:
         """Return the upload to process, or the outcome if there is nothing to process."""
-        video_id, uri = id_for_path(path, self._id_prefix), files.uri_of(path)
+        video_id = id_for_path(path, self._id_prefix)
+        if not is_id(video_id):
+            return _refused(video_id, f"a video's id, which is its path after --id-prefix, {ID_RULE}")
+        uri = files.uri_of(path)
         if os.path.isdir(path):
             return _refused(video_id, "the folder cannot be read")
         stamp = files.stamp_of(path)
         at_path = sorted(videos.records_at(self._catalog, uri), key=lambda each: each.video_id != video_id)
         for record in at_path:
-            if record.stamp == stamp and record.status == STATUS_DONE:
+            if record.stamp == stamp and _is_up_to_date(record):
                 return _unchanged(record)
 
         # Under another prefix, new bytes at an old path are a new video.
@@ -44,13 +48,13 @@ class Admission:
             file = files.fingerprint(path, self._max_bytes)
         except VideoError as error:
             # A typing mistake leaves no trace, and a file that cannot be read displaces no results.
-            if not os.path.lexists(path) or _is_done(holder):
+            if not os.path.lexists(path) or (_is_done(holder) and not self._replace):
                 return _refused(video_id, str(error))
             return self._send(path, holder, video_id)
 
         self.digests[path] = file.sha256
         if same := self._same_video(path, file, holder):
-            if same.status != STATUS_DONE:
+            if not _is_up_to_date(same):
                 return self._send(path, same, video_id)
             if same.uri == uri or not files.still_holds(same.uri, same.fingerprint, self._max_bytes):
                 revisions.relocate(self._catalog, same, uri, file.stamp)
@@ -85,6 +89,10 @@ class Admission:
 
 def _is_done(record: Record | None) -> bool:
     return record is not None and record.status == STATUS_DONE
+
+
+def _is_up_to_date(record: Record) -> bool:
+    return _is_done(record) and not record.fetch_error
 
 
 def _unchanged(record: Record) -> Outcome:

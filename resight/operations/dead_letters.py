@@ -19,13 +19,13 @@ def request_to_replay(catalog: Catalog, letter: DeadLetter) -> Upload | None:
     request = Upload()
     request.CopyFrom(letter.upload)
     if record := videos.record_of(catalog, letter.video_id):
-        if record.status != STATUS_FAILED or request.revision not in (
-            record.revision,
-            record.newest_revision,
-        ):
+        if record.fetch_error:
+            return request if request.revision == record.newest_revision else None
+        is_current = request.revision in (record.revision, record.newest_revision)
+        if record.status != STATUS_FAILED or not is_current:
             return None
         # Under the revision that it had, so that no replay outranks a later request.
-        request.revision, request.uri = record.newest_revision, record.uri
+        request.revision, request.uri = record.newest_revision, record.uri or request.uri
     return request
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from resight.operations.admission import Admission
 from resight.storage.catalog import Catalog, videos
 from resight.v1.upload_pb2 import Upload
-from resight.v1.video_pb2 import Outcome
+from resight.v1.video_pb2 import STATUS_FAILED, Outcome
 
 
 def ingest(
@@ -26,7 +26,8 @@ def ingest(
             future.result()
             record = videos.record_of(catalog, video_id)
             assert record, "a video's row outlives it"
-            yield path, Outcome(video_id=video_id, status=record.status, error=record.error)
+            status = STATUS_FAILED if record.fetch_error else record.status
+            yield path, Outcome(video_id=video_id, status=status, error=record.problem)
 
     for path in paths:
         admitted = admission.admit(path)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from resight.consumers.kafka import requests
+from resight.consumers import requests
 from resight.operations.faults import OvertakenError, RequestError
 from resight.settings import Settings
 from resight.storage import files, inbox
@@ -14,7 +14,6 @@ from resight.storage.catalog import arrivals, revisions, videos
 from resight.storage.fetching import download, roots
 from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
-from resight.v1.video_pb2 import STATUS_UNSPECIFIED
 
 
 class Queue(Protocol):
@@ -48,7 +47,7 @@ class Intake:
         """Queue the file at a URI or, with none, change what is said of a video. Return the revision."""
         _check(upload)
         if not upload.uri:
-            upload.revision = upload.revision or self._next_revision(upload.video_id)
+            self._give_revision(upload)
             revisions.describe(self._stores.catalog, upload)
             return upload.revision
         roots.locate(upload.uri, self._settings.upload_roots)
@@ -85,8 +84,9 @@ class Intake:
             upload.revision = self._next_revision(upload.video_id)
             return
         record = videos.record_of(self._stores.catalog, upload.video_id)
-        if record and record.status != STATUS_UNSPECIFIED and upload.revision < record.newest_revision:
-            raise OvertakenError(f"the video already has the higher revision {record.newest_revision}")
+        if record and (winner := requests.outranking_revision(record, upload)):
+            rank = "the higher revision" if winner > upload.revision else "an overriding request of revision"
+            raise OvertakenError(f"the video already has {rank} {winner}")
 
     def _next_revision(self, video_id: str) -> int:
         """Never the same tick twice: the catalog does not know of replacements that are still queued."""

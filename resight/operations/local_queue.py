@@ -6,65 +6,55 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from resight import logs
-from resight.consumers.kafka.crashes import CrashWatch
-from resight.consumers.kafka.intake import Job
-from resight.consumers.kafka.patience import HandedBack, Patience
-from resight.errors import ResightError, StoreError
+from resight import metrics
+from resight.consumers.jobs import STAGES, Analysis, Job, Result, Step
+from resight.consumers.kafka.topics import LIVE
+from resight.consumers.policy import JobPolicy, NotYetError
+from resight.consumers.retries import HandedBack
+from resight.errors import StoreError
 from resight.operations.faults import BusyError
-from resight.operations.meter import Meter, start_series
 from resight.pipeline import Pipeline, capacity
 from resight.settings import Settings
-from resight.storage.catalog import revisions
-from resight.storage.fetching import FetchError
 from resight.storage.inbox import Inbox
 from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
 
 logger = logging.getLogger(__name__)
 
-FIRST_PAUSE_S = 0.5
-
 
 @dataclass(slots=True, eq=False)
 class _Submission:
     ticket: str
     upload: Upload
-    meter: Meter = field(default_factory=Meter)
+    job: Job
     due: float = 0
-    pause_s: float = FIRST_PAUSE_S
-    job: Job = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.job = Job(f"inbox/{self.ticket}", b"", 0, self.upload)
+    @classmethod
+    def of(cls, ticket: str, upload: Upload) -> "_Submission":
+        return cls(ticket, upload, Job(f"inbox/{ticket}", STAGES[0], upload, time.time_ns() // 1_000_000))
 
 
 class LocalQueue:
-    """A fault of our own is retried for as long as it lasts, and a missing file for a while.
-
-    A submission that waits to be tried again holds no worker. One that keeps killing the process fails.
-    """
+    """Runs each submission under the job policy. One that waits for its file holds no worker."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings = settings
-        self._stores = stores
         self._inbox = Inbox(stores.blobs)
-        self._waiting = [_Submission(*each) for each in self._inbox.requests().items()]
+        self._waiting = [_Submission.of(*each) for each in self._inbox.requests().items()]
         self._unfinished = len(self._waiting)
         self._in_hand: dict[Future[None], _Submission] = {}
         self._closing = False
         self._changed = threading.Condition()
         self._abandoned = threading.Event()
-        self._crashes = CrashWatch(stores.catalog, settings.consumer.max_crashes, self._abandoned)
-        self._patiently = Patience("shots", settings.consumer.max_backoff_s, self._abandoned)
+        self._policy = JobPolicy(settings, stores, LIVE, self._abandoned)
         if self._waiting:
             logger.info("Resuming %d submissions.", len(self._waiting))
-        start_series()
+        for stage in STAGES:
+            metrics.start_stage(stage, LIVE)
         with suppress(StoreError):  # started by the pipeline, the index would give way to lookups too
             stores.index()
         self._pipeline = Pipeline(settings, stores, in_background=True)
@@ -84,7 +74,7 @@ class LocalQueue:
         except BaseException:
             self._free_a_place()
             raise
-        self._add(_Submission(ticket, upload))
+        self._add(_Submission.of(ticket, upload))
 
     def forget(self, deletion: Upload) -> None:
         def is_overtaken(upload: Upload) -> bool:
@@ -93,8 +83,9 @@ class LocalQueue:
         with self._changed:
             overtaken = [each for each in self._waiting if is_overtaken(each.upload)]
             self._waiting = [each for each in self._waiting if not is_overtaken(each.upload)]
+            self._unfinished -= len(overtaken)
         for submission in overtaken:
-            self._settle(submission, None)
+            self._inbox.remove(submission.ticket)
 
     def is_alive(self) -> bool:
         return self._thread.is_alive() or self._closing
@@ -108,12 +99,13 @@ class LocalQueue:
         self._abandoned.set()
         self._pipeline.abandon()
         with suppress(StoreError):
-            self._crashes.excuse_all()
+            self._policy.crashes.excuse_all()
 
     def _run(self) -> None:
-        while self._in_hand or not self._closing:
-            for future in self._start_and_wait():
-                self._settle(self._in_hand.pop(future), future)
+        with suppress(HandedBack):
+            while self._in_hand or not self._closing:
+                for future in self._start_and_wait():
+                    self._settle(self._in_hand.pop(future), future)
 
     def _start_and_wait(self) -> list[Future[None]]:
         """Start what is due and has room. Return the work that has ended, after a wait if there is none."""
@@ -122,7 +114,9 @@ class LocalQueue:
             now = time.monotonic()
             for submission in [each for each in self._waiting if each.due <= now][:room]:
                 self._waiting.remove(submission)
-                future = self._pipeline.submit(submission.upload, run=partial(self._run_stage, submission))
+                future = self._pipeline.submit(
+                    submission.upload, run=partial(self._run_stage, submission.job)
+                )
                 self._in_hand[future] = submission
                 future.add_done_callback(self._wake)
             ended = [future for future in self._in_hand if future.done()]
@@ -132,41 +126,23 @@ class LocalQueue:
             return ended
 
     def _run_stage(
-        self, submission: _Submission, stage: str, step: Callable[[Any], Any], message: Any
-    ) -> Any:
-        def watched(message: Any) -> Any:
-            with self._crashes.over(submission.job, self._patiently):
-                return step(message)
+        self, job: Job, stage: str, load: Callable[[], Step], message: Upload | Analysis
+    ) -> Result:
+        job.stage, job.message = stage, message
+        return self._policy.run(job, self._policy.retrying[stage](load))
 
-        return submission.meter(stage, watched, message)
-
-    def _settle(self, submission: _Submission, work: Future[None] | None) -> None:
-        with logs.about(video_id=submission.upload.video_id):
-            try:
-                if work:
-                    self._conclude(submission, work)
-                self._inbox.remove(submission.ticket)
-                self._crashes.close_case(submission.job)
-            except (Exception, HandedBack) as error:
-                if not self._closing:
-                    submission.meter.retried(error)
-                    unforeseen = not isinstance(error, ResightError)
-                    logger.warning("Trying again in %g s: %s", submission.pause_s, error, exc_info=unforeseen)
-                submission.due = time.monotonic() + submission.pause_s
-                submission.pause_s = min(2 * submission.pause_s, self._settings.consumer.max_backoff_s)
-                self._add(submission)
-            else:
-                self._free_a_place()
-
-    def _conclude(self, submission: _Submission, work: Future[None]) -> None:
+    def _settle(self, submission: _Submission, work: Future[None]) -> None:
+        if self._abandoned.is_set():
+            raise HandedBack
         try:
             work.result()
-        except FetchError as error:
-            submission.job.unavailable_since = submission.job.unavailable_since or time.monotonic()
-            if time.monotonic() - submission.job.unavailable_since < self._settings.consumer.fetch_patience_s:
-                raise
-            revisions.fail(self._stores.catalog, submission.upload, str(error))
-            submission.meter.failed(error)
+        except NotYetError as postponed:
+            submission.due = time.monotonic() + postponed.pause_s
+            self._add(submission)
+        else:
+            self._policy.retrying[submission.job.stage](partial(self._inbox.remove, submission.ticket))
+            self._policy.close(submission.job)
+            self._free_a_place()
 
     def _add(self, submission: _Submission) -> None:
         with self._changed:

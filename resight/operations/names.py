@@ -2,9 +2,10 @@
 
 import os
 import pwd
+import re
 from pathlib import Path
 
-from resight.consumers.kafka.requests import MAX_ID_BYTES
+from resight.consumers.requests import ID_RULE, is_id
 from resight.errors import UnknownVideoError
 from resight.operations.faults import RequestError
 from resight.storage import files
@@ -14,12 +15,15 @@ from resight.v1.video_pb2 import STATUS_DELETED
 
 def as_text(typed: str) -> str:
     r"""Ids are UTF-8 and file names need not be: a stray byte is spelt out, as in `caf\xe9.mp4`."""
-    return typed.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    try:
+        return typed.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    except UnicodeEncodeError:  # half of a surrogate pair, which stands for no byte
+        return typed.encode(errors="backslashreplace").decode()
 
 
 def checked_id(text: str, field: str = "video_id") -> str:
-    if not text or "\0" in text or len(text.encode()) > MAX_ID_BYTES:
-        raise RequestError(f"{field} must be text of 1 to {MAX_ID_BYTES} bytes, without NUL")
+    if not is_id(text):
+        raise RequestError(f"{field} {ID_RULE}")
     return text
 
 
@@ -41,6 +45,8 @@ def of_user() -> str:
 
 def find_record(catalog: Catalog, typed: str) -> videos.Record:
     """Find a video by its id or, failing that, by any path to its file."""
+    if re.search("[\0\ud800-\udc7f\udd00-\udfff]", typed):  # neither an id nor a path can hold these
+        raise unknown(typed)
     record = videos.record_of(catalog, as_text(typed))
     if record and record.status != STATUS_DELETED:
         return record

@@ -6,8 +6,8 @@ from contextlib import closing
 from itertools import islice
 
 from resight.consumers.kafka.producer import Producer
-from resight.consumers.kafka.requests import checked
 from resight.consumers.kafka.topics import check_topics
+from resight.consumers.requests import checked
 from resight.errors import VideoError
 from resight.operations.sources import Found
 from resight.settings import Settings

@@ -39,7 +39,7 @@ def check_size(size: int, max_bytes: int) -> None:
 def stamp_of(path: Path) -> str | None:
     try:
         return _stamp(path.stat())
-    except OSError:
+    except (OSError, ValueError):  # no file's name holds a NUL
         return None
 
 

@@ -39,6 +39,10 @@ class _FaultEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Fault.ValueType
     """Workers died while it was all that they had in hand."""
     FAULT_INTERNAL: _Fault.ValueType  # 5
     """It set off a bug in resight."""
+    FAULT_DAMAGED: _Fault.ValueType  # 6
+    """What an earlier stage stored for the video is missing or changed."""
+    FAULT_OUTRANKED: _Fault.ValueType  # 7
+    """It came after a request, such as a deletion by resight's own command, whose revision makes it void."""
 
 class Fault(_Fault, metaclass=_FaultEnumTypeWrapper): ...
 
@@ -53,6 +57,10 @@ FAULT_CRASHES: Fault.ValueType  # 4
 """Workers died while it was all that they had in hand."""
 FAULT_INTERNAL: Fault.ValueType  # 5
 """It set off a bug in resight."""
+FAULT_DAMAGED: Fault.ValueType  # 6
+"""What an earlier stage stored for the video is missing or changed."""
+FAULT_OUTRANKED: Fault.ValueType  # 7
+"""It came after a request, such as a deletion by resight's own command, whose revision makes it void."""
 Global___Fault: _TypeAlias = Fault  # noqa: Y015
 
 @_typing.final

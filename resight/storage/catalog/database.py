@@ -9,23 +9,29 @@ from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, func, make_url, select
-from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import DataError, DBAPIError, SQLAlchemyError
 
-from resight.errors import ResightError, StoreError
+from resight.errors import CatalogError, RefusedValueError, ResightError
 from resight.settings import Settings
 from resight.storage.catalog import versioning
 from resight.storage.catalog.schema import FORMAT_VERSION, KEEPS_OUTBOX, flags
 
+FILE_NAME = "catalog.sqlite"
 BUSY_TIMEOUT_S = 60
 """How long an SQLite writer waits for another process's transaction."""
 LINK = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10, "tcp_user_timeout": 60_000}
 """For libpq, which would otherwise wait for hours on a server that has vanished."""
+PAST_A_LIMIT = "54"
+"""The class of PostgreSQL's SQLSTATE for a value that is too large, such as a key that no index can hold."""
 MIGRATION_LOCK = int.from_bytes(b"resight")
 """The key of PostgreSQL's advisory lock around a change of format."""
 
 
 class Catalog:
-    """Safe to share between threads. Every transaction may block, and raises StoreError."""
+    """Safe to share between threads. Every transaction may block, and raises CatalogError.
+
+    A value that the database will not take raises RefusedValueError instead, since waiting cannot help.
+    """
 
     def __init__(self, url: URL | str) -> None:
         with _store_faults():
@@ -49,12 +55,25 @@ class Catalog:
 
     @classmethod
     def open(cls, settings: Settings) -> "Catalog":
-        catalog = cls(
-            settings.catalog or URL.create("sqlite", database=str(settings.data / "catalog.sqlite"))
-        )
+        _refuse_if_lost(settings)
+        catalog = cls(settings.catalog or URL.create("sqlite", database=str(settings.data / FILE_NAME)))
         if settings.kafka:
             catalog._keep_outbox()
         return catalog
+
+    @staticmethod
+    def require(settings: Settings) -> None:
+        """Raise ResightError if the settings name a data folder that holds no library. Make nothing."""
+        _refuse_if_lost(settings)
+        is_unused = settings.catalog and settings.index and settings.blobs
+        needed = settings.data if settings.catalog else settings.data / FILE_NAME
+        with _store_faults():
+            is_missing = not is_unused and not needed.exists()
+        if is_missing and "data" in settings.model_fields_set:
+            raise ResightError(
+                f"there is no library in {settings.data}: check --data and RESIGHT_DATA, "
+                "or begin one there with `resight ingest` or `resight bank create`"
+            )
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -79,7 +98,7 @@ class Catalog:
         with self._write_turn, _store_faults(), self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                raise StoreError("catalog: a long read, such as a backup's, holds on to the log: try again")
+                raise CatalogError("catalog: a long read, such as a backup's, holds on to the log: try again")
 
     def close(self) -> None:
         self._engine.dispose()
@@ -107,6 +126,22 @@ class Catalog:
         with self.writing() as connection:
             take_turn(connection, MIGRATION_LOCK)
             versioning.make_current(connection)
+
+
+def _refuse_if_lost(settings: Settings) -> None:
+    """A new catalog in place of a lost one would have no banks, and so would allow everything."""
+    path = settings.data / FILE_NAME
+    with _store_faults():
+        if settings.catalog or settings.blobs or (path.exists() and path.stat().st_size):
+            return
+        has_blobs = any(
+            any(settings.data.glob(f"blobs/*/{folder}/*/*")) for folder in ("videos", "entries", "holds")
+        )
+    if has_blobs:
+        raise ResightError(
+            f"the catalog {path} is missing or empty, though the folder holds blobs: "
+            "restore a backup into a new folder"
+        )
 
 
 def _parsed(url: URL | str) -> URL:
@@ -144,7 +179,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 def _store_faults() -> Iterator[None]:
     try:
         yield
+    except (OverflowError, UnicodeEncodeError) as error:  # the drivers raise these bare
+        raise RefusedValueError(f"the catalog cannot hold a value: {error}") from error
     except DBAPIError as error:
-        raise StoreError(f"catalog: {error.orig}") from error
+        if isinstance(error, DataError) or str(getattr(error.orig, "sqlstate", "")).startswith(PAST_A_LIMIT):
+            cause = str(error.orig).partition("\n")[0]
+            raise RefusedValueError(f"the catalog cannot hold a value: {cause}") from error
+        raise CatalogError(f"catalog: {error.orig}") from error
     except (SQLAlchemyError, OSError, ImportError) as error:
-        raise StoreError(f"catalog: {error}") from error
+        raise CatalogError(f"catalog: {error}") from error

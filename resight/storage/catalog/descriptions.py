@@ -46,6 +46,11 @@ def erase(connection: Connection, record: Record, revision: int) -> None:
         _update(connection, record, visibility=None, visibility_revision=revision)
 
 
+def clear_outdated(connection: Connection, video_id: str) -> None:
+    """For a moderator's decision, which is made in the knowledge that a replacement was not examined."""
+    connection.execute(videos.update().where(videos.c.video_id == video_id).values(outdated=None))
+
+
 def _set_visibility(connection: Connection, record: Record, private: bool, revision: int) -> None:
     """The newest word holds, and of two at once, "private"."""
     if record.visibility_revision is not None and (revision, private) <= (

@@ -9,7 +9,7 @@ from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.results import ObjectKey
 from resight.storage.catalog.schema import analyses, major_objects, videos
-from resight.storage.catalog.videos import EXISTS, MAY_BE_NAMED, in_utc
+from resight.storage.catalog.videos import EXISTS, MAY_BE_NAMED, in_utc, problem_of
 from resight.v1.analysis_pb2 import Features
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_UNSPECIFIED, Status, Video
 
@@ -90,7 +90,7 @@ def _video(row: Row[Any], **found: Any) -> Video:
     return Video(
         video_id=row.video_id,
         status=row.status,
-        error=row.error,
+        error=problem_of(row.error, row.fetch_error),
         uri=row.uri,
         revision=row.newest_revision,
         uploader_id=row.uploader_id,

@@ -8,8 +8,9 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, literal, select
 
+from resight.errors import VideoError
 from resight.storage.catalog import audit, descriptions, results, signatures
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation import verdicts
@@ -27,7 +28,8 @@ from resight.v1.video_pb2 import (
 )
 
 _NO_FILE = {"uri": "", "stamp": "", "sha256": ""}
-_CLOCK_MS = range(10**12, 10**13)
+_FETCHED = {"fetch_error": None, "outdated": None}
+CLOCK_MS = range(10**12, 10**13)
 """Revisions that are times, from the year 2001 on."""
 
 
@@ -41,9 +43,9 @@ def next_revision(record: Record | None) -> int:
 
 def is_wanted(record: Record | None, upload: Upload) -> bool:
     """Whether a request to process a video could still change it, and so is worth fetching its file for."""
-    if record is None or _is_newer(upload, record) or record.status == STATUS_PENDING:
+    if record is None or record.status == STATUS_PENDING:
         return True
-    return record.status == STATUS_FAILED and upload.revision == record.newest_revision
+    return _is_newer(upload, record) or _is_retry(upload, record)
 
 
 def describe(catalog: Catalog, upload: Upload) -> None:
@@ -64,11 +66,15 @@ def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
         same_bytes = file.sha256 == record.sha256
         joined = record.revision if same_bytes and record.status == STATUS_PENDING else None
         if not _is_newer(upload, record) and not _is_retry(upload, record):
+            if record.fetch_error and _is_in_flight(upload, record) and not same_bytes:
+                raise VideoError("the file changed while it was being processed")
             return joined
 
         source = _source(upload) | {"stamp": file.stamp, "sha256": file.sha256}
         if same_bytes and record.status in (STATUS_PENDING, STATUS_DONE):
-            _update(connection, upload.video_id, **source)
+            _update(connection, upload.video_id, **source | _FETCHED)
+            if record.outdated:
+                verdicts.issue(connection, upload.video_id)
             if record.status == STATUS_DONE:
                 signatures.forget(connection, upload.video_id, upload.revision)
             return joined
@@ -80,25 +86,40 @@ def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
 
 def can_fail(record: Record | None, upload: Upload) -> bool:
     """Whether a fault of this request is still its video's: not once that is finished, or has a newer one."""
-    if record is None or _is_newer(upload, record) or _is_retry(upload, record):
+    if record is None or _is_newer(upload, record):
         return True
-    return (record.status, record.revision) == (STATUS_PENDING, upload.revision)
+    return _is_retry(upload, record) or _is_in_flight(upload, record)
 
 
-def fail(catalog: Catalog, upload: Upload, cause: str) -> bool:
-    """Mark a video failed, at any stage. Return False if it is finished, or has a newer request."""
-    failed = {"status": STATUS_FAILED, "error": storable(cause)}
+def fail(catalog: Catalog, upload: Upload, cause: str, *, file_is_gone: bool = False) -> bool:
+    """Record a request's failure, at any stage. Return False if the request is finished or overtaken.
+
+    A request that fails before its bytes are read leaves the results of earlier bytes in place. It makes them
+    outdated, unless it only repeats their URI, from which the `file_is_gone`.
+    """
+    cause = storable(cause)
     with catalog.writing() as connection:
         record = _lock_or_create(connection, upload)
         descriptions.apply(connection, record, upload)
         if not can_fail(record, upload):
             return False
-        if _is_newer(upload, record):
+        is_newer = _is_newer(upload, record)
+        is_repeat = file_is_gone and without_secrets(upload.uri) == record.uri
+        newest = {"newest_revision": max(upload.revision, record.newest_revision)}
+        failed = {"status": STATUS_FAILED, "error": cause}
+        if record.sha256 and (is_newer or (record.fetch_error and upload.revision == record.newest_revision)):
+            outdated = record.outdated or (is_newer and not is_repeat)
+            _update(connection, upload.video_id, fetch_error=cause, outdated=outdated, **newest)
+        elif is_newer and not (is_repeat and record.status == STATUS_FAILED):
             source = _NO_FILE | _source(upload)
             _begin_revision(connection, record, upload, arrived_at=_arrival(upload), **failed | source)
         else:
-            results.withdraw(connection, upload.video_id)
-            _update(connection, upload.video_id, **failed)
+            if record.status == STATUS_PENDING:
+                results.withdraw(connection, upload.video_id)
+            arrived_at = func.coalesce(
+                videos.c.arrived_at, literal(_arrival(upload), videos.c.arrived_at.type)
+            )
+            _update(connection, upload.video_id, arrived_at=arrived_at, **failed | newest)
         verdicts.issue(connection, upload.video_id)
         return True
 
@@ -169,12 +190,17 @@ def _is_newer(upload: Upload, record: Record) -> bool:
 
 
 def _is_retry(upload: Upload, record: Record) -> bool:
-    return upload.revision == record.newest_revision and record.status in (STATUS_PENDING, STATUS_FAILED)
+    unfinished = record.status in (STATUS_PENDING, STATUS_FAILED) or bool(record.fetch_error)
+    return upload.revision == record.newest_revision and unfinished
+
+
+def _is_in_flight(upload: Upload, record: Record) -> bool:
+    return (record.status, record.revision) == (STATUS_PENDING, upload.revision)
 
 
 def _arrival(upload: Upload) -> datetime:
     """When the request was made, however long it then queued. A platform's own numbers do not say."""
-    made_s = upload.revision / 1000 if upload.revision in _CLOCK_MS else time.time()
+    made_s = upload.revision / 1000 if upload.revision in CLOCK_MS else time.time()
     return datetime.fromtimestamp(made_s, UTC)
 
 
@@ -184,11 +210,28 @@ def _source(upload: Upload) -> dict[str, Any]:
 
 def _begin_revision(connection: Connection, record: Record, upload: Upload, **values: Any) -> None:
     if record.status != STATUS_UNSPECIFIED:
-        results.withdraw(connection, record.video_id)
+        _withdraw(connection, record, upload, values["sha256"])
         if upload.delete or upload.revision != record.revision:
             _list_for_sweep(connection, record.video_id, record.revision)
     revisions = {"revision": upload.revision, "newest_revision": upload.revision}
-    _update(connection, record.video_id, **values | revisions)
+    _update(connection, record.video_id, **values | revisions | _FETCHED)
+
+
+def _withdraw(connection: Connection, record: Record, upload: Upload, new_sha256: str) -> None:
+    """Remove the results of a video's last revision, and tell the audit why."""
+    if upload.delete:
+        cause = "it was deleted"
+    elif new_sha256 == record.sha256 != "" or (upload.revision == record.revision and not record.sha256):
+        cause = "its file is being examined again"
+    else:
+        cause = (
+            "it was replaced by other bytes" if new_sha256 else "it was replaced by a file that was not read"
+        )
+    if record.sha256 and new_sha256 not in ("", record.sha256):
+        hashes = {"was_sha256": record.sha256, "sha256": new_sha256}
+        audit.add(connection, audit.SYSTEM, "video.replace", record.video_id, **hashes)
+    verdicts.retract(connection, record.video_id, cause)
+    results.withdraw(connection, record.video_id)
 
 
 def _list_for_sweep(connection: Connection, video_id: str, revision: int) -> None:
@@ -196,4 +239,4 @@ def _list_for_sweep(connection: Connection, video_id: str, revision: int) -> Non
 
 
 def _update(connection: Connection, video_id: str, **values: Any) -> None:
-    connection.execute(videos.update().where(videos.c.video_id == video_id), values)
+    connection.execute(videos.update().where(videos.c.video_id == video_id).values(values))

@@ -32,6 +32,12 @@ class Record:
     """In UTC, though SQLite gives it back with no zone."""
     visibility: Visibility.ValueType | None
     visibility_revision: int | None
+    fetch_error: str | None
+    outdated: bool | None
+
+    @property
+    def problem(self) -> str:
+        return problem_of(self.error, self.fetch_error)
 
     @property
     def is_private(self) -> bool:
@@ -57,6 +63,12 @@ def first_seen(table: FromClause) -> ColumnElement[datetime]:
 
 
 FIRST_SEEN = first_seen(videos)
+
+
+def problem_of(error: str, fetch_error: str | None) -> str:
+    """All that is wrong with a video, in one sentence for users."""
+    unread = fetch_error and f"the file sent last was not examined, and an earlier one was: {fetch_error}"
+    return "; ".join(filter(None, (error, unread)))
 
 
 def in_utc(time: datetime) -> datetime:

@@ -8,10 +8,10 @@ from resight.settings import Settings
 from resight.storage import inbox
 from resight.storage.blobs import Blobs
 from resight.storage.fetching import download, roots
-from resight.storage.fetching.download import FetchError
+from resight.storage.fetching.download import FetchError, FileGoneError
 from resight.storage.fetching.roots import without_secrets
 
-__all__ = ["FetchError", "fetch", "without_secrets"]
+__all__ = ["FetchError", "FileGoneError", "fetch", "without_secrets"]
 
 
 @contextmanager

@@ -23,18 +23,36 @@ from resight.storage.fetching.roots import Remote, locate, without_secrets
 Chunks = Generator[bytes, None, None]
 
 _PREFIX = "resight-upload-"
-_MAY_PASS = (HTTPStatus.NOT_FOUND, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 class FetchError(ResightError):
     """The upload's file is not there yet, or its host is failing. Trying again may help."""
 
 
+class FileGoneError(ResightError):
+    """The URI no longer leads to any file, so nothing suggests that it has other bytes than it had."""
+
+
+class MissingFileError(FileGoneError, FetchError):
+    """No file is at the URI, though one may come."""
+
+
+class DeadLinkError(FileGoneError, VideoError):
+    """The host has withdrawn the URL, as when its signature has expired."""
+
+
+_ERRORS_BY_STATUS: dict[int, type[ResightError]] = {
+    HTTPStatus.NOT_FOUND: MissingFileError,
+    **dict.fromkeys((HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.GONE), DeadLinkError),
+    **dict.fromkeys((HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS), FetchError),
+}
+
+
 def require_present(path: Path) -> None:
     try:
         path.stat()
     except FileNotFoundError:
-        raise FetchError(f"there is no file at {path.as_uri()}") from None
+        raise MissingFileError(f"there is no file at {path.as_uri()}") from None
     except OSError as error:
         raise VideoError(f"the file cannot be read: {error.strerror}") from error
 
@@ -48,7 +66,7 @@ def from_bucket(uri: str, settings: Settings) -> Chunks:
         files.check_size(found.meta["size"], settings.video.limits.max_bytes)
         yield from map(bytes, found.stream(min_chunk_size=1 << 20))
     except FileNotFoundError:
-        raise FetchError(f"there is no file at {without_secrets(uri)}") from None
+        raise MissingFileError(f"there is no file at {without_secrets(uri)}") from None
     except (BaseError, OSError) as error:
         cause = "the bucket refused or failed" if "?" in key else first_line(error)
         raise FetchError(f"{without_secrets(uri)} could not be fetched: {cause}") from None
@@ -141,8 +159,8 @@ def _authorities(ca_file: Path | None) -> ssl.SSLContext | bool:
 
 def _check_status(status: int, shown: str) -> None:
     if status != HTTPStatus.OK:
-        may_pass = status in _MAY_PASS or status >= HTTPStatus.INTERNAL_SERVER_ERROR
-        raise (FetchError if may_pass else VideoError)(f"{shown} answered with HTTP status {status}")
+        otherwise = FetchError if status >= HTTPStatus.INTERNAL_SERVER_ERROR else VideoError
+        raise _ERRORS_BY_STATUS.get(status, otherwise)(f"{shown} answered with HTTP status {status}")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from resight.consumers.kafka.intake import Intake
 from resight.consumers.kafka.ledger import Ledger
-from resight.consumers.kafka.requests import read_request
+from resight.consumers.kafka.upload_events import read_request
 from resight.errors import EventError
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
 

@@ -1,4 +1,4 @@
-"""Waiting out the faults of our own stores, for as long as they last."""
+"""Waits out the faults of our own stores, for as long as they last."""
 
 import logging
 import random
@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from resight import metrics
-from resight.errors import ResightError, VideoError
-from resight.storage.fetching import FetchError
+from resight.consumers.blame import is_outage
+from resight.errors import StoreError
 
 logger = logging.getLogger(__name__)
 
@@ -21,8 +21,8 @@ class HandedBack(BaseException):
     """The process is stopping, and leaves this work to another. No handler of faults may catch it."""
 
 
-class Patience:
-    """Safe to share between threads."""
+class RetryPolicy:
+    """Repeats an action with exponential backoff during an outage. Safe to share between threads."""
 
     def __init__(self, stage: str, max_backoff_s: float, stopping: threading.Event) -> None:
         self._stage, self._max_backoff_s, self._stopping = stage, max_backoff_s, stopping
@@ -36,10 +36,10 @@ class Patience:
             while True:
                 try:
                     return action()
-                except (VideoError, FetchError):
-                    raise
-                except (ResightError, OSError) as error:
-                    self._pause(str(error), random.uniform(FIRST_BACKOFF_S, longest_s))
+                except Exception as error:
+                    if not is_outage(error):
+                        raise
+                    self._pause(error, random.uniform(FIRST_BACKOFF_S, longest_s))
                 longest_s = min(2 * longest_s, self._max_backoff_s)
         finally:
             self._troubled.discard(threading.get_ident())
@@ -47,10 +47,9 @@ class Patience:
     def is_untroubled(self) -> bool:
         return not self._troubled
 
-    def _pause(self, fault: str, seconds: float) -> None:
+    def _pause(self, error: Exception, seconds: float) -> None:
         self._troubled.add(threading.get_ident())
-        store = fault.partition(":")[0]
-        metrics.RETRIES.labels(self._stage, store if store in metrics.STORES else "other").inc()
-        logger.warning("Trying again in %.1f s: %s", seconds, fault)
+        metrics.RETRIES.labels(self._stage, error.store if isinstance(error, StoreError) else "other").inc()
+        logger.warning("Trying again in %.1f s: %s", seconds, str(error))
         if self._stopping.wait(seconds):
             raise HandedBack

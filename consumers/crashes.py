@@ -4,17 +4,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from resight.consumers.kafka.intake import Job
-from resight.consumers.kafka.patience import HandedBack, Patience
-from resight.errors import VideoError
+from resight.consumers.blame import CrashesError
+from resight.consumers.jobs import Job
+from resight.consumers.retries import HandedBack, RetryPolicy
 from resight.storage.catalog import Catalog, attempts
 
 
-class CrashesError(VideoError):
-    """Too many workers died over one event."""
-
-
-class CrashWatch:
+class CrashGuard:
     """One for the process. An event that a worker has died over is worked on with nothing else in hand."""
 
     def __init__(self, catalog: Catalog, max_crashes: int, stopping: threading.Event) -> None:
@@ -24,7 +20,7 @@ class CrashWatch:
         self._door = threading.Lock()
 
     @contextmanager
-    def over(self, job: Job, patiently: Patience) -> Iterator[None]:
+    def over(self, job: Job, retrying: RetryPolicy) -> Iterator[None]:
         """Block until the job may run, and record the attempt while it does. May raise CrashesError."""
         deaths = attempts.unended(self._catalog, job.position, besides=job.attempt)
         job.suspected = bool(deaths)
@@ -37,7 +33,7 @@ class CrashWatch:
             try:
                 yield
             finally:
-                patiently(lambda: attempts.end(self._catalog, job.position, job.attempt))
+                retrying(lambda: attempts.end(self._catalog, job.position, job.attempt))
 
     def close_case(self, job: Job) -> None:
         """Forget the deaths over an event that is settled."""

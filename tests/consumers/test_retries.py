@@ -1,3 +1,4 @@
+import errno
 import gc
 import threading
 import weakref
@@ -5,23 +6,26 @@ from unittest.mock import Mock
 
 import pytest
 
-from resight.consumers.kafka.patience import HandedBack, Patience
+from resight.consumers.retries import HandedBack, RetryPolicy
 from resight.errors import StoreError, VideoError
 from resight.storage.fetching import FetchError
 
 
 def test_our_own_faults_are_waited_out_and_a_videos_are_not():
-    patiently = Patience("shots", 0.2, threading.Event())
-    assert patiently(Mock(side_effect=[StoreError("catalog: down"), OSError(), "done"])) == "done"
+    retrying = RetryPolicy("shots", 0.2, threading.Event())
+    assert (
+        retrying(Mock(side_effect=[StoreError("catalog: down"), OSError(errno.ENOSPC, "full"), "done"]))
+        == "done"
+    )
     with pytest.raises(VideoError):
-        patiently(Mock(side_effect=[VideoError("broken"), "done"]))
-    assert patiently.is_untroubled()
+        retrying(Mock(side_effect=[VideoError("broken"), "done"]))
+    assert retrying.is_untroubled()
 
 
 def test_work_is_handed_back_on_stopping():
     (stopping := threading.Event()).set()
     with pytest.raises(HandedBack):
-        Patience("shots", 10, stopping)(Mock(side_effect=StoreError("index: down")))
+        RetryPolicy("shots", 10, stopping)(Mock(side_effect=StoreError("index: down")))
 
 
 def test_a_fault_lets_go_of_its_connection_without_a_collection():
@@ -34,7 +38,7 @@ def test_a_fault_lets_go_of_its_connection_without_a_collection():
     gc.disable()
     try:
         try:
-            Patience("shots", 10, threading.Event())(fetch)
+            RetryPolicy("shots", 10, threading.Event())(fetch)
         except FetchError:
             assert connections
         assert not connections
