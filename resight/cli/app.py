@@ -19,7 +19,7 @@ from resight.errors import ResightError
 app = Commands("resight", "Finds the videos that share an object or footage, and judges them against banks.")
 for command in (
     *(demo, ingest, show, matches, duplicates, search, render, delete, corrections.dismiss),
-    *(verdicts.verdicts, verdicts.decide, verdicts.hold, access.audit, evaluate, train),
+    *(verdicts.verdicts, verdicts.decide, verdicts.hold, access.audit, access.history, evaluate, train),
     *(serve, consume.consume, events.submit, events.export),
     *(repair.doctor, repair.reindex, consume.migrate, upkeep.download_models),
     *(upkeep.backup, upkeep.restore, upkeep.expire, upkeep.compact),

@@ -51,6 +51,8 @@ def ingest_and_report(
                 terminal.tell(
                     f"{outcome.video_id}: {status}: {outcome.error or 'another request overtook this one'}"
                 )
+            elif not terminal.has_progress_bar() and not outcome.unchanged:
+                terminal.tell(f"{outcome.video_id}: {status} ({tally.total()} of {total})")
 
         outcomes = library.ingest(paths, id_prefix=id_prefix, replace=replace, progress=report)
     if not outcomes:

@@ -10,8 +10,16 @@ import typer
 from resight.cli.options import Config, Data, Preset, Set, settings_from
 from resight.operations.library import Library
 from resight.settings import Settings
+from resight.storage.catalog import Catalog
 
 Command = Callable[..., None]
+
+NEED_NO_LIBRARY = {
+    "resight": {"ingest", "serve", "consume", "submit", "migrate", "restore"}
+    | {"demo", "doctor", "evaluate", "train", "download-models"},
+    **{group: {"create"} for group in ("bank", "token", "topics")},
+}
+"""The commands of each group that begin a library, or use none. The others refuse a mistyped data folder."""
 
 _COMMON = [
     inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
@@ -32,11 +40,13 @@ class Commands(typer.Typer):
 
     def add(self, function: Command) -> Command:
         """A first parameter of type Settings or Library is made from --data, --config, --set and --preset."""
-        self.command(function.__name__.strip("_").replace("_", "-"))(_with_common_options(function))
+        name = function.__name__.strip("_").replace("_", "-")
+        needs_library = name not in NEED_NO_LIBRARY.get(str(self.info.name), ())
+        self.command(name)(_with_common_options(function, needs_library))
         return function
 
 
-def _with_common_options(function: Command) -> Command:
+def _with_common_options(function: Command, needs_library: bool) -> Command:
     first, *own = inspect.signature(function).parameters.values()
     if first.annotation not in (Settings, Library):
         return function
@@ -44,6 +54,8 @@ def _with_common_options(function: Command) -> Command:
     @wraps(function)
     def command(**given: Any) -> None:
         settings = settings_from(*(given.pop(option.name) for option in _COMMON))
+        if needs_library:
+            Catalog.require(settings)
         if first.annotation is Settings:
             return function(settings, **given)
         with Library(settings) as library:

@@ -37,16 +37,20 @@ def submit(
     ] = None,
     lane: Lane = "live",
     id_prefix: Annotated[str, typer.Option(metavar="TEXT", help="Put before each id.")] = "",
+    ignore_column: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A manifest's column to pass over. Repeatable.")
+    ] = None,
     again: Annotated[bool, typer.Option("--again", help="Send also what an earlier run sent.")] = False,
     as_json: Json = False,
 ) -> None:
     """Write upload events to Kafka. After an interruption, the same command carries on."""
-    from resight.operations.sources import from_manifest, from_source
+    from resight.operations.manifests import from_manifest
+    from resight.operations.sources import from_source
     from resight.operations.submit_events import submit_events
 
     if not sources and not manifest:
         raise typer.BadParameter("name a file, a folder, an s3:// prefix or a --manifest")
-    listed = from_manifest(manifest, id_prefix) if manifest else ()
+    listed = from_manifest(manifest, id_prefix, ignore_column or ()) if manifest else ()
     found = chain(*(from_source(source, id_prefix, settings) for source in sources or ()), listed)
     tally: Counter[str] = Counter()
     with closing(Catalog.open(settings)) as catalog:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from resight.settings import Settings, load_settings
-from resight.v1.moderation_pb2 import Action
 
 if TYPE_CHECKING:
     from resight.search.pictures import Box
@@ -39,10 +38,6 @@ class ActionWord(StrEnum):
     REVIEW = "review"
     BLOCK = "block"
     ALLOW = "allow"
-
-    @property
-    def number(self) -> Action.ValueType:
-        return Action.Value(f"ACTION_{self.name}")
 
 
 def box_from(text: str | None) -> "Box | None":

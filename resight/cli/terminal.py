@@ -48,7 +48,7 @@ def printable(text: str) -> str:
 
 
 def tell(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def complain(text: str) -> None:
@@ -117,10 +117,14 @@ def print_rows(
         print_table(headings, map(row, chain([first], remaining)))
 
 
+def has_progress_bar() -> bool:
+    return sys.stderr.isatty()
+
+
 @contextmanager
 def progress_bar(activity: str) -> Iterator[Callable[[float | None, str], None]]:
     """Yield a function that takes the share done, if it is known, and a note. Only a terminal has a bar."""
-    if not sys.stderr.isatty():
+    if not has_progress_bar():
         yield lambda share, note: None
         return
     from rich import progress
