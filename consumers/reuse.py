@@ -15,6 +15,8 @@ def reuse_analysis(upload: Upload, sha256: str, model_id: str, stores: Stores) -
     features = twins.analysis_with(stores.catalog, sha256)
     if features is None or any(each.model_id != model_id for each in features.embeddings):
         return None
+    if not features.media.renditions:  # only its main track was examined
+        return None
     twin_id, twin_revision = features.upload.video_id, features.upload.revision
     try:
         _hand_over(features, upload, stores.blobs)

@@ -1,11 +1,12 @@
 """The one pass over a video's file, for an upload or a bank's entry."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 from resight.storage.blobs import Blobs
 from resight.storage.keyframes import KeyframeWriter
 from resight.storage.packs import PackWriter
-from resight.v1.analysis_pb2 import Media, Shot, Shots, StripPiece
+from resight.v1.analysis_pb2 import Media, Rendition, Shot, Shots, StripPiece
 from resight.v1.upload_pb2 import Upload
 from resight.video.decoder import Decoder
 
@@ -26,5 +27,6 @@ def scan_video(decoder: Decoder, path: Path, upload: Upload, sha256: str, blobs:
             partial_cause=summary.partial_cause or "",
             strip=strip.finish(),
             frame_hashes=summary.frame_hashes,
+            renditions=(Rendition(**asdict(each)) for each in summary.renditions),
         ),
     )

@@ -1,5 +1,7 @@
-"""Makes test videos. A picture is an RGB array, and a clip is any iterable of pictures."""
+"""Makes test videos. A picture is an RGB or RGBA array, and a clip is any iterable of pictures."""
 
+import io
+from contextlib import ExitStack
 from fractions import Fraction
 from functools import cache
 from itertools import chain, count
@@ -8,6 +10,7 @@ import av
 import cv2
 import numpy as np
 import skimage.data
+from PIL import Image
 
 SIZE = (320, 180)
 FPS = 25
@@ -80,7 +83,8 @@ def write_video(
         if prepare:
             prepare(stream)
         for picture, stamp in zip(chain([first], pictures), stamps, strict=False):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
+            layout = "rgba" if picture.shape[2] == 4 else "rgb24"
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), layout)
             frame.pts, frame.time_base = stamp, tick
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
@@ -93,12 +97,41 @@ def write_sound(path, seconds=1, cover=None):
     with av.open(str(path), "w") as container:
         sound = container.add_stream("aac", rate=rate, layout="mono")
         if cover is not None:
-            art = container.add_stream("png")
-            art.height, art.width = cover.shape[:2]
-            art.pix_fmt = "rgb24"
-            art.disposition = av.stream.Disposition.attached_pic
-            container.mux(art.encode(av.VideoFrame.from_ndarray(cover, "rgb24")) + art.encode())
+            _attach_cover(container, cover)
         silence = av.AudioFrame.from_ndarray(np.zeros((1, seconds * rate), np.float32), "fltp", "mono")
         silence.sample_rate, silence.pts = rate, 0
         container.mux(sound.encode(silence) + sound.encode())
     return path
+
+
+def join_tracks(path, *sources, cover=None, muxer=None):
+    """Copy each file's video into one container as a track of its own, and return the path."""
+    with av.open(str(path), "w", options=muxer) as container, ExitStack() as stack:
+        inputs = [stack.enter_context(av.open(str(source))) for source in sources]
+        tracks = [container.add_stream_from_template(each.streams.video[0]) for each in inputs]
+        if cover is not None:
+            _attach_cover(container, cover)
+        for each, track in zip(inputs, tracks, strict=True):
+            for packet in each.demux(video=0):
+                if packet.size:
+                    packet.stream = track
+                    container.mux(packet)
+    return path
+
+
+def _attach_cover(container, cover):
+    art = container.add_stream("png")
+    art.height, art.width = cover.shape[:2]
+    art.pix_fmt = "rgb24"
+    art.disposition = av.stream.Disposition.attached_pic
+    container.mux(art.encode(av.VideoFrame.from_ndarray(cover, "rgb24")) + art.encode())
+
+
+def encoded(picture, kind, *more, **options):
+    """The bytes of a picture file. With more pictures, they are its further frames or pages."""
+    first, *others = (
+        Image.fromarray(each) if isinstance(each, np.ndarray) else each for each in (picture, *more)
+    )
+    file = io.BytesIO()
+    first.save(file, kind, **options | ({"save_all": True, "append_images": others} if others else {}))
+    return file.getvalue()

@@ -15,9 +15,13 @@ VIDEO_SUFFIXES = frozenset(
     )
 )
 PICTURE_SUFFIXES = frozenset(
-    (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".heic")
+    (
+        *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".avifs"),
+        *(".heic", ".heics", ".heif", ".heifs", ".hif", ".bmp", ".tif", ".tiff"),
+    )
 )
-"""HEIC cannot be read, and is here so that a phone's photograph is refused and not passed over."""
+SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES
+"""They choose among a folder's files. What a file holds is told by its content."""
 
 
 @dataclass
@@ -28,7 +32,7 @@ class Discovery:
     """Entries of folders that are hidden, or have none of the suffixes."""
 
 
-def discover(paths: Iterable[Path], suffixes: frozenset[str] = VIDEO_SUFFIXES) -> Discovery:
+def discover(paths: Iterable[Path], suffixes: frozenset[str] = SUFFIXES) -> Discovery:
     """Take files as they are, and walk folders in order of name, following links."""
     found = Discovery()
     seen: set[str] = set()

@@ -81,7 +81,7 @@ class Library:
         """
         found = discover(_paths(paths))
         if found.skipped:
-            logger.info("Skipped %d hidden or other files, not named as videos.", found.skipped)
+            logger.info("Skipped %d hidden or other files, not named as videos or pictures.", found.skipped)
         catalog = self._stores.catalog
         admission = Admission(catalog, self.settings.video.limits.max_bytes, id_prefix, replace)
         outcomes = {}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, ImageOps
 
 from resight.errors import ResightError
 from resight.operations.output import write_mp4
@@ -15,7 +16,7 @@ from resight.storage.catalog import Catalog, videos
 from resight.v1.analysis_pb2 import Object, Tracklet
 from resight.v1.video_pb2 import Video
 from resight.video.frames import Frames
-from resight.video.picture import Pixels
+from resight.video.picture import Display, Pixels
 
 LONG_SIDE = 1920
 GRACE_S = 0.001
@@ -42,14 +43,22 @@ def render(
 
     def drawn() -> Iterator[tuple[float, Pixels]]:
         overlay = Overlay(video.objects)
+        size = Display.of_size(video.width, video.height).size(LONG_SIDE)
         for frame in Frames(source, settings.video.limits, threads=settings.inference.cores):
             picture = frame.bgr(LONG_SIDE).copy()
             overlay.draw(picture, frame.time_s)
-            yield frame.time_s, picture
+            yield frame.time_s, _fitted(picture, size)
             if progress:
-                progress(frame.time_s / video.duration_s)
+                progress(min(1, frame.time_s / video.shots[-1].end_s))
 
     write_mp4(output, drawn())
+
+
+def _fitted(picture: Pixels, size: tuple[int, int]) -> Pixels:
+    """Between black bars, if its shape is another."""
+    if picture.shape[1::-1] == size:
+        return picture
+    return np.asarray(ImageOps.pad(Image.fromarray(picture), size))
 
 
 class Overlay:

@@ -8,7 +8,7 @@ from typing import Any
 
 from resight.consumers.kafka.upload_events import request_from
 from resight.errors import EventError
-from resight.operations.discovery import VIDEO_SUFFIXES, discover
+from resight.operations.discovery import SUFFIXES, discover
 from resight.operations.names import id_for_path
 from resight.settings import Settings
 from resight.storage import files
@@ -33,7 +33,7 @@ def from_source(source: str, id_prefix: str, settings: Settings) -> Iterator[Fou
         bucket, _, prefix = source[len("s3://") :].partition("/")
         for key, stamp in objects_under(bucket, prefix, settings):
             named = PurePosixPath(key)
-            if key == prefix or (named.suffix.lower() in VIDEO_SUFFIXES and not named.name.startswith(".")):
+            if key == prefix or (named.suffix.lower() in SUFFIXES and not named.name.startswith(".")):
                 yield found_in(key, {"video_id": id_prefix + key, "uri": f"s3://{bucket}/{key}"}, stamp)
     elif scheme in ("http", "https"):
         yield found_in(

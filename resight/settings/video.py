@@ -18,8 +18,12 @@ class Limits(Group):
     """The file's size."""
     max_pixels: PositiveInt = 8192 * 4352
     """Pixels in one frame. The default admits 8K."""
+    max_picture_pixels: PositiveInt = 120_000_000
+    """Pixels in a still picture. A JPEG may have twice as many, and a WebP or AVIF half as many."""
+    max_tracks: PositiveInt = 16
+    """Tracks and pictures that are examined in one file. A file with more does not fail, but is partial."""
     max_duration_s: PositiveFloat = 4 * 3600
-    """The video's length, by its timestamps."""
+    """A track's length, by its timestamps."""
     max_decode_s: PositiveFloat = 8 * 3600
     """Time spent waiting for the decoder, over one video."""
     max_stall_s: PositiveFloat = 120

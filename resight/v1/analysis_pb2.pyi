@@ -307,12 +307,15 @@ class Keyframe(_message.Message):
     BLOB_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
+    IS_POPUP_FIELD_NUMBER: _builtins.int
     time_s: _builtins.float
     shot: _builtins.int
     """Its shot's position among the video's shots."""
     blob: _builtins.str
     offset: _builtins.int
     size: _builtins.int
+    is_popup: _builtins.bool
+    """Something has just been laid over the picture, which the next keyframe may no longer show."""
     def __init__(
         self,
         *,
@@ -321,10 +324,11 @@ class Keyframe(_message.Message):
         blob: _builtins.str = ...,
         offset: _builtins.int = ...,
         size: _builtins.int = ...,
+        is_popup: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "offset", b"offset", "shot", b"shot", "size", b"size", "time_s", b"time_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "is_popup", b"is_popup", "offset", b"offset", "shot", b"shot", "size", b"size", "time_s", b"time_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

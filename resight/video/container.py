@@ -1,17 +1,17 @@
-"""Opens an untrusted file, and finds the video in it."""
+"""Opens an untrusted file with FFmpeg, so that it can reach no other file."""
 
 from __future__ import annotations
 
+import io
 import stat
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
-from av.video.stream import VideoStream
 
 from resight.errors import VideoError
 
@@ -21,20 +21,42 @@ if TYPE_CHECKING:
 FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,apng,mxf,dv,rm,ivf,yuv4mpegpipe,h264,hevc,mpegvideo"
 """FFmpeg's names for the containers that are read. Playlists, which name other files, are not among them."""
 SOUND_FORMATS = "mp3,aac,wav,flac"
-"""Opened only to tell the user what they are."""
+"""Opened for their cover art, or to tell the user what they are."""
+WHOLE_PROBE = {
+    "probesize": str(1 << 62),
+    "analyzeduration": str(1 << 62),
+    "scan_all_pmts": "1",
+    "fflags": "+nobuffer",
+}
+"""FFmpeg's options for reading a whole file in search of streams, and keeping none of it."""
+FLV_HEADER_BYTES = 13
 
 
-@contextmanager
-def open_video(path: Path, limits: Limits) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """Give a file's container and main video stream, or raise VideoError."""
-    with ExitStack() as stack:
-        file = stack.enter_context(_open_file(path, limits))
-        container = stack.enter_context(_open_container(file))
-        stream = _main_stream(container)
-        check_pixels(stream.codec_context.width, stream.codec_context.height, limits)
-        if (container.duration or 0) / av.time_base > limits.max_duration_s:
-            _check_timestamps(path, limits)
-        yield container, stream
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A file, and a way to open it."""
+
+    path: Path
+    limits: Limits
+    offset: int = 0
+    """Where the container starts, in a motion photo."""
+    probe_whole: bool = False
+    """Find the streams that begin part way."""
+    ignore_edit_list: bool = False
+
+    @contextmanager
+    def open(self) -> Iterator[InputContainer]:
+        """Raises VideoError for a bad file."""
+        options = {"format_whitelist": f"{FORMATS},{SOUND_FORMATS}", "protocol_whitelist": "none"}
+        options |= WHOLE_PROBE if self.probe_whole else {}
+        options |= {"ignore_editlist": "1"} if self.ignore_edit_list else {}
+        with (
+            open_file(self.path, self.limits) as file,
+            _open_container(file, self.offset, options) as container,
+        ):
+            if self.probe_whole and container.format.name == "flv":  # the other formats rewind themselves
+                container.seek(FLV_HEADER_BYTES, unsupported_byte_offset=True)
+            yield container
 
 
 def check_pixels(width: int, height: int, limits: Limits) -> None:
@@ -49,7 +71,7 @@ def check_duration(duration_s: float, limits: Limits) -> None:
         raise VideoError(f"the video is too long (max_duration_s is {limits.max_duration_s:g})")
 
 
-def _open_file(path: Path, limits: Limits) -> BinaryIO:
+def open_file(path: Path, limits: Limits) -> BinaryIO:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -65,43 +87,17 @@ def _open_file(path: Path, limits: Limits) -> BinaryIO:
         raise VideoError(f"the file cannot be read: {error.strerror}") from error
 
 
-def _open_container(file: BinaryIO) -> InputContainer:
+def _open_container(file: BinaryIO, offset: int, options: dict[str, str]) -> InputContainer:
+    file.seek(offset)
     try:
         return av.open(
-            file,
+            io.BytesIO(file.read()) if offset else file,
             "r",
-            container_options={
-                "format_whitelist": f"{FORMATS},{SOUND_FORMATS}",
-                "protocol_whitelist": "none",
-            },
+            container_options=options,
             metadata_errors="ignore",
         )
     except (av.FFmpegError, OSError) as error:
-        file.seek(4)
+        file.seek(offset + 4)
         if file.read(4) == b"ftyp":
             raise VideoError("the MP4 file's index is missing or damaged: was it cut short?") from error
-        raise VideoError("not a video in a supported format, or its header is damaged") from error
-
-
-def _main_stream(container: InputContainer) -> VideoStream:
-    videos = [
-        stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic
-    ]
-    if not videos:
-        raise VideoError("the file has sound only" if container.streams.audio else "the file holds no video")
-    readable = [stream for stream in videos if stream.codec_context is not None]
-    if not readable:
-        raise VideoError("the video's codec is not supported")
-    return max(readable, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
-
-
-def _check_timestamps(path: Path, limits: Limits) -> None:
-    """Headers overstate, so only packets can show that a video is too long. Reading them is quick."""
-    with _open_file(path, limits) as file, _open_container(file) as container:
-        duration_s = 0.0
-        try:
-            for packet in container.demux(_main_stream(container)):
-                duration_s += float((packet.duration or 0) * (packet.time_base or 0))
-                check_duration(duration_s, limits)
-        except av.FFmpegError:
-            return  # decoding will meet the same damage, and report it
+        raise VideoError("not a video or picture in a supported format, or its header is damaged") from error

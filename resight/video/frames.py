@@ -1,43 +1,36 @@
-"""Reads a video file from end to end, as a player does."""
+"""Reads all that a file could show, one rendition after another, on one clock."""
 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import av
-from av.container import InputContainer
-from av.format import Flags
-from av.video.frame import VideoFrame
-from av.video.stream import VideoStream
+from typing import TYPE_CHECKING
 
 from resight.errors import VideoError
-from resight.video.container import check_duration, check_pixels, open_video
+from resight.video.contents import find_tracks
 from resight.video.picture import Display, Frame
-from resight.video.timing import DEFAULT_FRAME_S, Clock, Thinner
+from resight.video.results import STRIP_RATE, Rendition
+from resight.video.track import Effort, Track
+from resight.video.transparency import Background, Compositor
 
 if TYPE_CHECKING:
     from resight.settings.video import Limits
 
-SPLICE_PACKETS = 3
-"""Joined transport streams break their count too, but a key picture follows within this many packets."""
-END_TOLERANCE_S = 0.5
-"""How far a whole file's packets may fall short of the length in its header."""
-PADDING = 1.25
-"""Decoders count a frame's pixels with its padding, so their own limit is set this much higher."""
-
 
 class Frames:
-    """A video's frames, in order of time. Iterate once; the attributes are final after the last frame.
+    """A file's frames, in order of time. Iterate once; the attributes are final after the last frame.
 
         for frame in Frames(path, limits):
             draw(frame.time_s, frame.bgr(long_side=1280))
 
-    Iterating raises VideoError if there is no frame, or past a limit. Two options save time. Frames that
-    no other depends on are left out while the rest stay within `max_gap_s`. Block edges are not smoothed
-    if the long side is at least `rough_from` pixels.
+    The main track comes first, and `renditions` says what follows it. Frames share a `display` until the
+    rendition or the shape of the picture changes.
+
+    Iterating raises VideoError if there is no frame, or if the main track passes a limit. Two options save
+    time. Frames that no other depends on are left out while the rest stay within `max_gap_s`. Block edges
+    are not smoothed if the long side is at least `rough_from` pixels.
     """
 
     def __init__(
@@ -49,96 +42,77 @@ class Frames:
         max_gap_s: float = 0,
         rough_from: int | None = None,
     ) -> None:
-        self._path = path
-        self._limits = limits
-        self._threads = threads
-        self._max_gap_s = max_gap_s
-        self._rough_from = rough_from
-        self.width = self.height = 0
-        self.duration_s = 0.0
+        self._path, self._limits = path, limits
+        self._effort = Effort(threads, max_gap_s, rough_from)
+        self._seconds_at_size = defaultdict[tuple[int, int], float](float)
+        self.renditions: list[Rendition] = []
         self.partial_cause: str | None = None
 
+    @property
+    def duration_s(self) -> float:
+        """Of all the renditions."""
+        return self.renditions[-1].end_s
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height of the first rendition, for most of its time."""
+        return max(self._seconds_at_size, key=self._seconds_at_size.__getitem__)
+
     def __iter__(self) -> Iterator[Frame]:
-        with open_video(self._path, self._limits) as (container, stream):
-            clock = Clock(
-                tick_s=float(stream.time_base or 0),
-                frame_s=float(1 / stream.guessed_rate) if stream.guessed_rate else DEFAULT_FRAME_S,
-                may_reset=Flags.ts_discont in Flags(container.format.flags),
-            )
-            # AVI stores no presentation times: its frames are shown at the pace of its packets.
-            paced_by_packets = container.format.name == "avi"
-            display = None
-            for decoded in self._decode(container, stream):
-                check_pixels(decoded.width, decoded.height, self._limits)
-                time_s = clock.time_of(decoded.dts if paced_by_packets else decoded.pts, decoded.duration)
-                check_duration(time_s, self._limits)
-                self.duration_s = round(clock.end_s, 6)
-                display = display or Display.of(decoded, stream.sample_aspect_ratio)
-                self.width, self.height = display.size()
-                yield Frame(time_s, decoded, display)
-            if display is None:
-                raise VideoError(f"no frame could be decoded: {self.partial_cause or 'the video is empty'}")
-
-    def _decode(self, container: InputContainer, stream: VideoStream) -> Iterator[VideoFrame]:
-        codec = stream.codec_context
-        codec.thread_count = self._threads
-        codec.thread_type = "AUTO"
-        codec.options = {"max_pixels": str(min(int(self._limits.max_pixels * PADDING), 2**31 - 1))}
-        if self._rough_from and max(codec.width, codec.height) >= self._rough_from:
-            codec.options["skip_loop_filter"] = "all"
-        thinner = Thinner(self._max_gap_s / float(stream.time_base or 1))
-        started = False  # a recording may begin between two key pictures, which is no damage
-        for packet in self._demux(container, stream):
-            if packet is not None:
-                started |= packet.is_keyframe
-                skip = packet.pts is not None and not packet.is_discard and thinner.may_skip(packet.pts)
-                codec.skip_frame = "NONREF" if skip else "DEFAULT"
+        for number, track in enumerate(self._tracks()):
             try:
-                frames = codec.decode(packet)
-            except MemoryError:
-                raise
-            except av.FFmpegError:
-                check_pixels(codec.width, codec.height, self._limits)
-                frames, damaged = [], True
-            else:
-                damaged = any(frame.is_corrupt for frame in frames)
-            if damaged and started:
-                self._note_damage()
-            yield from frames
+                yield from self._renditions_of(track)
+            except VideoError as error:
+                if number == 0:
+                    raise
+                track.partial_cause = str(error)
+            if cause := track.partial_cause:
+                self._note(f"{track.name} was not wholly examined: {cause}" if number else cause)
+        if not self.renditions:
+            raise VideoError(f"no frame could be decoded: {self.partial_cause or 'the video is empty'}")
 
-    def _demux(self, container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[Any] | None]:
-        """Yield the stream's packets, then the None that drains the decoder."""
-        end_s, since_break = 0.0, math.inf
+    def _tracks(self) -> Iterator[Track]:
+        limit = self._limits.max_tracks
         try:
-            for packet in container.demux():
-                stamp = packet.dts if packet.pts is None else packet.pts
-                if stamp is not None and packet.time_base:
-                    end_s = max(end_s, (stamp + (packet.duration or 0)) * float(packet.time_base))
-                if packet.stream is stream and packet.size:
-                    since_break = (
-                        math.inf if packet.is_keyframe else 0 if packet.is_corrupt else since_break + 1
-                    )
-                    if since_break == SPLICE_PACKETS:
-                        self._note_damage()
-                    yield packet
-        except (av.FFmpegError, OSError):
-            self._note_damage()
-        yield None
-        if _ends_early(container, stream, end_s):
-            self.partial_cause = f"the file ends early, after {self.duration_s:.1f} s"
+            for number, track in enumerate(find_tracks(self._path, self._limits)):
+                if number == limit:
+                    self._note(f"the file has too many tracks or pictures (max_tracks is {limit})")
+                    return
+                yield track
+        except VideoError as error:
+            if not self.renditions:
+                raise
+            self._note(f"a part of the file was not examined: {error}")
 
-    def _note_damage(self) -> None:
-        self.partial_cause = self.partial_cause or f"the file is damaged near {self.duration_s:.1f} s"
+    def _renditions_of(self, track: Track) -> Iterator[Frame]:
+        compositor = Compositor()
+        for background in compositor.backgrounds():
+            yield from self._rendition(track, compositor, background)
+
+    def _rendition(self, track: Track, compositor: Compositor, background: Background) -> Iterator[Frame]:
+        is_main = not self.renditions
+        # Later renditions take whole thumbnails of the strip, so that none is mixed with another.
+        start_s = 0.0 if is_main else _next_tick_s(self.duration_s)
+        display: Display | None = None
+        end_s = 0.0
+        try:
+            for frame in track.decode(self._effort):
+                if display is None or not display.can_show(frame.display):
+                    display = frame.display
+                end_s = frame.end_s
+                if is_main:
+                    self._seconds_at_size[frame.display.size()] += frame.end_s - frame.start_s
+                opaque = compositor.lay(frame.decoded, display, background)
+                yield Frame(round(start_s + frame.start_s, 6), opaque, display)
+        finally:
+            if display:
+                name = f"{track.name}, {background.value}" if compositor.is_transparent else track.name
+                end_s = round(end_s, 6) if is_main else start_s + _next_tick_s(end_s)
+                self.renditions.append(Rendition(name, start_s, end_s))
+
+    def _note(self, cause: str) -> None:
+        self.partial_cause = self.partial_cause or cause
 
 
-def _ends_early(container: InputContainer, stream: VideoStream, end_s: float) -> bool:
-    """Compare the file with what its header promised, as far as its format's headers can be trusted."""
-    match container.format.name.split(",")[0]:
-        case "mov":
-            index = stream.index_entries
-            return len(index) > 0 and index[-1].pos + index[-1].size > (container.size or 0)
-        case "avi":
-            return stream.frames * float(stream.time_base or 0) > end_s + END_TOLERANCE_S
-        case "matroska" | "flv" | "asf":
-            return (container.duration or 0) / av.time_base > end_s + END_TOLERANCE_S
-    return False
+def _next_tick_s(time_s: float) -> float:
+    return math.ceil(round(time_s * STRIP_RATE, 6)) / STRIP_RATE

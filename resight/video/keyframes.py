@@ -1,4 +1,4 @@
-"""Chooses keyframes: both ends of each shot, and between them as many as its motion calls for."""
+"""Chooses keyframes: both ends of each shot, its pop-ups, and as many more as its motion calls for."""
 
 from __future__ import annotations
 
@@ -33,12 +33,16 @@ def choose_keyframes(
         travel += speed * (sample.time_s - previous_s)
         previous_s = sample.time_s
         gap_s = sample.time_s - chosen.time_s + ROUNDING_S
+        affordable = gap_s >= settings.thrifty_gap_s or allowance.left(sample.time_s) > 0
+        if sample.is_popup and affordable:
+            yield from filter(None, (held, sample))
+            chosen, held, travel = sample, None, 0.0
+            continue
         if gap_s < settings.min_gap_s:
             continue
         if held:
             yield held
             held = None
-        affordable = gap_s >= settings.thrifty_gap_s or allowance.left(sample.time_s) > 0
         if (travel >= settings.max_travel and affordable) or gap_s >= settings.max_gap_s:
             chosen = held = sample
             travel = 0.0

@@ -18,13 +18,19 @@ Pixels = NDArray[Any]
 
 PLANAR_YUV = re.compile(r"yuvj?4[0-4][0-4]p(1[026]le)?")
 UNSPECIFIED_MATRIX = 2
+KNOWN_MATRICES = frozenset((1, 4, 5, 6, 7, 9))
+"""H.273's numbers for the colour matrices that FFmpeg converts. Players take any other for no tag at all."""
+SAME_SHAPE = 1.05
+"""Ratio of two aspects within which one picture is stretched to the other's."""
+MAX_SHRINKING = 1.25
+"""How much a frame may be shrunk to the size of those before it."""
 MAX_SD_SIZE = (1024, 576)
 """Players take an untagged picture for BT.709 when it is larger than this, and for BT.601 otherwise."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Display:
-    """How a video is shown. Its first frame decides, and later frames are fitted to that size."""
+    """How a run of frames is shown. The first decides, and the others are fitted to its size."""
 
     width: int
     height: int
@@ -32,6 +38,8 @@ class Display:
     flip_x: bool
     flip_y: bool
     untagged_matrix: Colorspace
+    source_size: tuple[int, int]
+    """Width and height of the first frame as it is stored."""
     reformatter: VideoReformatter = field(default_factory=VideoReformatter)
 
     @classmethod
@@ -42,9 +50,20 @@ class Display:
         width, height = max(1, round(frame.width * (pixel_aspect or 1))), frame.height
         is_hd = max(frame.width, height) > MAX_SD_SIZE[0] or min(frame.width, height) > MAX_SD_SIZE[1]
         untagged_matrix = Colorspace.ITU709 if is_hd else Colorspace.ITU601
+        source_size = frame.width, frame.height
         if abs(b) > abs(a):
-            return cls(height, width, True, c < 0, b < 0, untagged_matrix)
-        return cls(width, height, False, a < 0, d < 0, untagged_matrix)
+            return cls(height, width, True, c < 0, b < 0, untagged_matrix, source_size)
+        return cls(width, height, False, a < 0, d < 0, untagged_matrix, source_size)
+
+    @classmethod
+    def of_size(cls, width: int, height: int) -> Self:
+        """For pictures that are upright already."""
+        return cls(width, height, False, False, False, Colorspace.ITU709, (width, height))
+
+    def can_show(self, other: Self) -> bool:
+        """Whether another display's frames fit this one, without being distorted or losing much detail."""
+        stretch = (other.width / other.height) / (self.width / self.height)
+        return 1 / SAME_SHAPE < stretch < SAME_SHAPE and other.width <= MAX_SHRINKING * self.width
 
     def size(self, long_side: int | None = None) -> tuple[int, int]:
         """Width and height on the screen, shrunk to `long_side` and never enlarged."""
@@ -54,6 +73,12 @@ class Display:
     def stored(self, size: tuple[int, int]) -> tuple[int, int]:
         """What a size on the screen is before the picture is turned."""
         return (size[1], size[0]) if self.transposed else size
+
+    def convert(self, frame: VideoFrame, size: tuple[int, int], pixel_format: str) -> Pixels:
+        """A frame's pixels in a kind of RGB, not yet turned."""
+        matrix = self.untagged_matrix if frame.colorspace == UNSPECIFIED_MATRIX else None
+        converted = self.reformatter.reformat(frame, *size, pixel_format, src_colorspace=matrix, threads=1)
+        return converted.to_ndarray()
 
     def upright(self, pixels: Pixels) -> Pixels:
         if self.transposed:
@@ -75,13 +100,8 @@ class Frame:
         """The picture in 8-bit BGR, of `display.size(long_side)`."""
         decoded, display = self.decoded, self.display
         is_hdr = decoded.color_trc in HDR_TRANSFERS
-        pixels = display.reformatter.reformat(
-            decoded,
-            *display.stored(display.size(long_side)),
-            format="bgr48le" if is_hdr else "bgr24",
-            src_colorspace=display.untagged_matrix if decoded.colorspace == UNSPECIFIED_MATRIX else None,
-            threads=1,
-        ).to_ndarray()
+        size = display.stored(display.size(long_side))
+        pixels = display.convert(decoded, size, "bgr48le" if is_hdr else "bgr24")
         if is_hdr:
             pixels = tone_map(pixels, decoded.color_trc)
         return np.ascontiguousarray(display.upright(pixels))
@@ -115,6 +135,12 @@ class Frame:
         if PLANAR_YUV.fullmatch(self.decoded.format.name):
             return self.decoded
         return self.decoded.reformat(format="yuv444p", dst_colorspace=Colorspace.ITU709, threads=1)
+
+
+def drop_stray_matrix(frame: VideoFrame) -> None:
+    """Untag a frame whose colour matrix FFmpeg would refuse to convert."""
+    if frame.colorspace not in KNOWN_MATRICES and not frame.format.is_rgb:
+        frame.colorspace = UNSPECIFIED_MATRIX
 
 
 def _planes(frame: VideoFrame) -> list[Pixels]:

@@ -15,6 +15,8 @@ class Keyframe:
     time_s: float
     shot: int
     jpeg: bytes
+    is_popup: bool = False
+    """Something has just been laid over the picture, which the next keyframe may no longer show."""
 
 
 @dataclass(frozen=True, slots=True)

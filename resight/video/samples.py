@@ -8,7 +8,7 @@ import cv2
 from resight.video.picture import Frame, Pixels
 
 THUMBNAIL_SIZE = (128, 72)
-"""Whatever the video's shape, turned for a tall one. A walker in a wide view is still a few pixels wide."""
+"""Whatever the video's shape, turned if it starts tall. A walker in a wide view is a few pixels wide."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +19,8 @@ class Sample:
     """The thumbnail's luma."""
     yuv: Pixels
     """The thumbnail at half its size."""
+    is_popup: bool = False
+    """Something has just been laid over the picture, or taken off it."""
 
     @property
     def time_s(self) -> float:
@@ -26,10 +28,12 @@ class Sample:
 
 
 def take_samples(frames: Iterable[Frame], max_gap_s: float, long_side: int) -> Iterator[Sample]:
+    size = None
     for frame in _thin(frames, max_gap_s):
         reduced = frame.reduced(long_side)
         is_tall = frame.display.height > frame.display.width
-        thumbnail = reduced.thumbnail(THUMBNAIL_SIZE[::-1] if is_tall else THUMBNAIL_SIZE)
+        size = size or (THUMBNAIL_SIZE[::-1] if is_tall else THUMBNAIL_SIZE)
+        thumbnail = reduced.thumbnail(size)
         yield Sample(reduced, cv2.extractChannel(thumbnail, 0), cv2.resize(thumbnail, None, fx=0.5, fy=0.5))
 
 
@@ -37,6 +41,9 @@ def _thin(frames: Iterable[Frame], max_gap_s: float) -> Iterator[Frame]:
     """Leave out the frames whose neighbours are within `max_gap_s` of each other."""
     kept_s, held = -float("inf"), None
     for frame in frames:
+        if held and held.display is not frame.display:  # both ends of each run are kept
+            yield held
+            kept_s, held = -float("inf"), None
         # Encoders put a key picture at a cut, so keeping it makes the cut's time exact.
         if held and (frame.time_s - kept_s > max_gap_s or held.decoded.key_frame > frame.decoded.key_frame):
             kept_s = held.time_s

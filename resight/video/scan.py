@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,8 @@ from resight.video.allowance import Allowance
 from resight.video.frame_hashes import FrameHasher
 from resight.video.frames import Frames
 from resight.video.keyframes import choose_keyframes
-from resight.video.results import Keyframe, StripPiece, Summary
+from resight.video.popups import mark_popups
+from resight.video.results import Keyframe, Rendition, Shot, StripPiece, Summary
 from resight.video.samples import take_samples
 from resight.video.shots import ShotFinder
 from resight.video.strip import StripRecorder
@@ -38,14 +39,29 @@ def scan(
     hasher = FrameHasher()
     samples = hasher.record(take_samples(frames, max_gap_s, long_side))
     strip = StripRecorder(on_strip) if on_strip else None
-    finder, allowance = ShotFinder(settings.shots), Allowance(settings.keyframes)
-    for shot, labelled in groupby(
-        finder.label(strip.record(samples) if strip else samples), key=itemgetter(0)
-    ):
-        for chosen in choose_keyframes((sample for _, sample in labelled), settings.keyframes, allowance):
-            on_keyframe(Keyframe(chosen.time_s, shot, allowance.jpeg(chosen.frame)))
+    allowance, starts_s = Allowance(settings.keyframes), list[float]()
+    for _, run in groupby(strip.record(samples) if strip else samples, key=attrgetter("frame.display")):
+        finder = ShotFinder(settings.shots)
+        for shot, labelled in groupby(finder.label(run), key=itemgetter(0)):
+            marked = mark_popups(sample for _, sample in labelled)
+            for chosen in choose_keyframes(marked, settings.keyframes, allowance):
+                jpeg = allowance.jpeg(chosen.frame)
+                on_keyframe(Keyframe(chosen.time_s, len(starts_s) + shot, jpeg, chosen.is_popup))
+        starts_s += finder.starts_s
     if strip:
         strip.finish(frames.duration_s)
-    shots = finder.shots(frames.duration_s)
-    hashes = hasher.finish(frames.duration_s)
-    return Summary(frames.duration_s, frames.width, frames.height, shots, frames.partial_cause, hashes)
+    return Summary(
+        frames.duration_s,
+        *frames.size,
+        tuple(_shots(starts_s, frames.renditions)),
+        frames.partial_cause,
+        hasher.finish(frames.duration_s),
+        tuple(frames.renditions),
+    )
+
+
+def _shots(starts_s: list[float], renditions: list[Rendition]) -> Iterator[Shot]:
+    """Shots fill each rendition."""
+    for rendition in renditions:
+        own_s = [start_s for start_s in starts_s if rendition.start_s <= start_s < rendition.end_s]
+        yield from map(Shot, own_s, [*own_s[1:], rendition.end_s])

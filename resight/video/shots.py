@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from resight.video.results import Shot
 from resight.video.samples import Sample
 from resight.video.transitions import SIDE_S, find_transitions
 
@@ -19,11 +18,12 @@ STRIDE_S = 5.0
 
 
 class ShotFinder:
-    """Cuts one video into shots."""
+    """Cuts one run of frames into shots."""
 
     def __init__(self, settings: ShotSettings) -> None:
         self._settings = settings
-        self._starts_s = [0.0]
+        self.starts_s: list[float] = []
+        """Of the shots so far."""
         self._settled_s = -1.0
 
     def label(self, samples: Iterable[Sample]) -> Iterator[tuple[int, Sample]]:
@@ -31,16 +31,15 @@ class ShotFinder:
         margin_s = self._settings.max_transition_s + self._settings.max_blank_s
         window: list[Sample] = []
         for sample in samples:
+            if not self.starts_s:
+                self.starts_s.append(sample.time_s)
+                self._settled_s = sample.time_s - 1
             window.append(sample)
             if sample.time_s > self._settled_s + STRIDE_S + margin_s:
                 yield from self._settle(window, sample.time_s - margin_s)
                 context_s = self._settled_s - self._settings.max_blank_s - SIDE_S
                 window = [held for held in window if held.time_s >= context_s]
         yield from self._settle(window, float("inf"))
-
-    def shots(self, duration_s: float) -> tuple[Shot, ...]:
-        """The shots, which fill the whole video, once every sample is labelled."""
-        return tuple(map(Shot, self._starts_s, [*self._starts_s[1:], duration_s]))
 
     def _settle(self, window: list[Sample], until_s: float) -> Iterator[tuple[int, Sample]]:
         times_s = np.array([sample.time_s for sample in window])
@@ -53,9 +52,9 @@ class ShotFinder:
         for index, sample in enumerate(window):
             if sample.time_s <= self._settled_s or not clean[index]:
                 continue
-            if index in starts_s and 0 <= self._settled_s < starts_s[index]:
-                self._starts_s.append(round(starts_s[index], 6))
+            if index in starts_s and self.starts_s[0] <= self._settled_s < starts_s[index]:
+                self.starts_s.append(round(starts_s[index], 6))
             self._settled_s = sample.time_s
-            yield len(self._starts_s) - 1, sample
+            yield len(self.starts_s) - 1, sample
             if sample.time_s >= until_s:
                 return

@@ -35,12 +35,13 @@ class StripRecorder:
         self._exposure: Pixels | float = 0.0
         self._thumbnails: list[Pixels] = []
         self._pieces = 0
+        self._held_piece: bytes | None = None
 
     def record(self, samples: Iterable[Sample]) -> Iterator[Sample]:
         """Pass the samples on."""
         for sample in samples:
             self._expose(sample.time_s * STRIP_RATE)
-            self._shown = sample.grey.astype(np.float32)
+            self._shown, self._held_piece = sample.grey.astype(np.float32), None
             yield sample
 
     def finish(self, duration_s: float) -> None:
@@ -50,6 +51,9 @@ class StripRecorder:
 
     def _expose(self, until_ticks: float) -> None:
         while self._shown is not None and self._ticks < until_ticks:
+            if self._ticks == self._pieces * PIECE_LENGTH <= until_ticks - PIECE_LENGTH:
+                self._hold_for_a_piece(self._shown)
+                continue
             tick_end = int(self._ticks) + 1
             reached = min(tick_end, until_ticks)
             self._exposure = self._exposure + self._shown * (reached - self._ticks)
@@ -60,8 +64,14 @@ class StripRecorder:
                 if len(self._thumbnails) == PIECE_LENGTH:
                     self._close_piece()
 
-    def _close_piece(self) -> None:
-        self._on_piece(StripPiece(self._pieces, pack_thumbnails(self._thumbnails)))
+    def _hold_for_a_piece(self, shown: Pixels) -> None:
+        """A frame may stay for hours, and is packed only once."""
+        self._held_piece = self._held_piece or pack_thumbnails([shown.astype(np.uint8)] * PIECE_LENGTH)
+        self._ticks += PIECE_LENGTH
+        self._close_piece(self._held_piece)
+
+    def _close_piece(self, packed: bytes | None = None) -> None:
+        self._on_piece(StripPiece(self._pieces, packed or pack_thumbnails(self._thumbnails)))
         self._pieces += 1
         self._thumbnails = []
 

@@ -6,7 +6,7 @@ import skimage.data
 from PIL import ExifTags, Image
 
 from resight.errors import PictureError
-from resight.search.pictures import read_picture
+from resight.search.pictures import read_flattenings, read_picture
 from resight.settings.search import ExampleSettings
 
 SETTINGS = ExampleSettings()
@@ -65,7 +65,7 @@ def test_a_shape_held_only_in_transparency_shows_and_is_trimmed(ink):
         (saved(Image.new("RGB", (64, 64), "red")), "blank"),
         (saved(Image.new("RGBA", (64, 64))), "wholly transparent"),
         (saved(Image.new("1", (12_000, 11_000))), "120,000,000 pixels"),
-        (saved(Image.new("1", (20_000, 10_000))), "120,000,000 pixels"),
+        (saved(Image.new("1", (20_000, 10_000))), "too large"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -85,3 +85,14 @@ def test_too_many_bytes_are_refused():
 def test_a_box_outside_the_picture_is_refused(box):
     with pytest.raises(PictureError, match="not within the picture"):
         read_picture(saved(PHOTO), SETTINGS, box)
+
+
+def test_a_transparent_picture_keeps_its_light_and_dark_parts():
+    pixels = np.zeros((40, 100, 4), np.uint8)
+    pixels[:, :40], pixels[:, 60:] = (0, 0, 0, 255), 255
+    flattenings = read_flattenings(saved(Image.fromarray(pixels)), SETTINGS)
+    assert [each[20, [20, 50, 80], 0].tolist() for each in flattenings] == [
+        [0, 128, 255],
+        [0, 255, 255],
+        [0, 0, 255],
+    ]

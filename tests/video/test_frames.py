@@ -101,7 +101,6 @@ def test_joined_recordings_keep_one_size_and_one_clock(tmp_path):
         (os.mkfifo, "not a regular file"),
         (lambda path: path.write_text("Dear diary, " * 100), "not a video"),
         (write_sound, "sound only"),
-        (lambda path: write_sound(path, cover=photo("coffee")), "sound only"),
         (lambda path: os.truncate(write_video(path, still("coffee", 1)), 3000), "cut short"),
     ],
 )
@@ -140,3 +139,10 @@ def test_limits_hold_where_the_header_is_silent(tmp_path):
     large.write_bytes(small.read_bytes() + large.read_bytes())
     with pytest.raises(VideoError, match="max_pixels"):
         read(large, Limits(max_pixels=10_000))
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_clock_that_leaps_a_day_makes_no_long_video(tmp_path, suffix):
+    times_s = [number / FPS + 86_400 * (number >= 25) for number in range(50)]
+    frames, read_s = read(write_video(tmp_path / f"a.{suffix}", still("coffee", 2), times_s=times_s))
+    assert (len(read_s), frames.duration_s, frames.partial_cause) == (50, pytest.approx(2, abs=0.1), None)

@@ -86,3 +86,12 @@ def test_hdr_is_tone_mapped(transfer, signal, level):
     decoded = rgb.reformat(format="yuv420p10le", dst_colorspace="BT2020", dst_color_range="MPEG")
     decoded.color_trc = transfer
     assert shown(decoded) == pytest.approx([level] * 3, abs=5)
+
+
+@pytest.mark.parametrize("tag", [*range(20), 255])
+def test_any_colour_tag_gives_a_picture(tmp_path, tag):
+    def prepare(stream):
+        stream.codec_context.colorspace = tag
+
+    frame = first_frame(write_video(tmp_path / "a.mkv", still("coffee", 0.04), codec="ffv1", prepare=prepare))
+    assert cv2.PSNR(frame.reduced(320).bgr(), photo("coffee")[..., ::-1].copy()) > 22

@@ -40,3 +40,21 @@ def test_thinning_keeps_both_ends_and_leaves_no_long_gap(order, max_gap):
 
 def test_clock_that_restarts_after_a_short_segment_carries_on():
     assert times_s(list(range(0, 40, 4)) * 3)[-1] == pytest.approx(29 * 0.04)
+
+
+@pytest.mark.parametrize("leap", [8_640_000, -8_640_000])
+@pytest.mark.parametrize("leapt", [(0, 0, 1, 1, 1, 1), (0, 1, 0, 1, 0, 1)])
+def test_clock_that_leaps_a_day_carries_on(leap, leapt):
+    clock = Clock(tick_s=0.01, frame_s=0.04, may_reset=False, max_duration_s=4 * 3600)
+    for number, is_after in enumerate(leapt):
+        clock.time_of(4 * number + leap * is_after, leap)
+    assert clock.end_s == pytest.approx(6 * 0.04)
+
+
+def test_frame_held_for_two_hours_is_no_leap():
+    clock = Clock(tick_s=1, frame_s=0.04, may_reset=False, max_duration_s=4 * 3600)
+    assert [clock.time_of(stamp, None) for stamp in (0, 7200, 7201)] == [0, 7200, 7201]
+
+
+def test_reordered_frames_repeat_no_long_gap():
+    assert times_s([0, 300_004, 8, 300_012, 16, 300_020])[-1] == pytest.approx(3000.2)

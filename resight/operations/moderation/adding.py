@@ -21,6 +21,7 @@ from resight.settings import Settings
 from resight.storage import files, keepsakes
 from resight.storage.catalog import results, videos
 from resight.storage.catalog.moderation import banks, entries
+from resight.storage.renditions import played_s
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import (
@@ -34,6 +35,7 @@ from resight.v1.moderation_pb2 import (
 )
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED
 from resight.video.decoder import Decoder
+from resight.video.images import is_still
 
 
 class Adding:
@@ -49,12 +51,12 @@ class Adding:
         self._decoder, self._decoding = Decoder(settings.video), threading.Lock()
 
     def file(self, actor: str, bank: str, path: Path, label: Label, box: Box | None = None) -> Entry:
-        """A video or a picture, told apart by content. `box` takes a part of a picture."""
+        """A video or a still picture, told apart by content. `box` takes a part of a picture."""
         label, file = _named(label, path.name), files.fingerprint(path, self._settings.video.limits.max_bytes)
-        if new_entries.is_picture(path):
+        if is_still(path):
             return self.picture(actor, bank, self._examples.read_file(path), label, box)
         if box:
-            raise RequestError("a box takes a part of a picture, and this file is no picture")
+            raise RequestError("a box takes a part of a picture, and this file is no still picture")
 
         def make(entry_id: str) -> Features:
             with self._decoding:
@@ -114,7 +116,7 @@ class Adding:
         try:
             kept = entries.contents_of(catalog, entry_id)
             contents = kept or make(entry_id)
-            entry.duration_s = contents.media.duration_s
+            entry.duration_s = played_s(contents.media)
             entry.label = contents.objects[0].label if contents.objects else ""
             if not entries.add(catalog, actor, entry, contents, reused=kept is not None):
                 raise OvertakenError(f"the entry {entry.name}, or its bank, was removed meanwhile")

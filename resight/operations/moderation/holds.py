@@ -15,6 +15,7 @@ from resight.storage.catalog import results
 from resight.storage.catalog.moderation import holds
 from resight.storage.catalog.moderation.banks import timestamp
 from resight.storage.keyframes import nearest_keyframe, read_keyframes
+from resight.storage.renditions import played_s
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import Hold
@@ -46,7 +47,7 @@ class Holds:
             note=note,
             placed_by=checked_actor(actor or self._actor),
             placed_at=timestamp(time.time()),
-            duration_s=analysis.media.duration_s,
+            duration_s=played_s(analysis.media),
         )
         folder = keepsakes.hold_folder(hold.hold_id)
         try:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,20 +42,6 @@ class Label:
 def entry_id_for(bank: str, external_id: str, content: bytes) -> str:
     parts = json.dumps([bank, external_id, hashlib.sha256(content).hexdigest()])
     return hashlib.sha256(parts.encode()).hexdigest()[:24]
-
-
-def is_picture(path: Path) -> bool:
-    """By its content, whatever its name. A GIF that moves is a video."""
-    from PIL import Image
-
-    from resight.search.pictures import FORMATS
-
-    try:
-        with suppress(OSError, ValueError, SyntaxError), Image.open(path, formats=FORMATS) as image:
-            return image.format != "GIF" or not getattr(image, "is_animated", False)
-    except Image.DecompressionBombError:
-        return True
-    return Image.registered_extensions().get(path.suffix.lower()) in set(FORMATS) - {"GIF"}
 
 
 def of_video_file(

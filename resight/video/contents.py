@@ -1,0 +1,148 @@
+"""Lists everything in a file that some player could show."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from resight.errors import PictureError, VideoError
+from resight.video import images, jpeg
+from resight.video.container import Source, open_file
+from resight.video.image_tracks import AnimationTrack, StillTrack, as_upload
+from resight.video.stream_tracks import CoverTrack, HiddenTrack, StreamTrack, is_cover
+from resight.video.track import Track
+
+if TYPE_CHECKING:
+    from resight.settings.video import Limits
+
+HEADERLESS_FORMATS = ("mpegts", "mpeg", "flv")
+"""Containers in which a stream may begin anywhere."""
+PICTURE_CODECS = ("mjpeg", "png", "bmp", "webp")
+"""Beside a track in any other codec, one in these is most likely a thumbnail."""
+MIN_HIDDEN_FRAMES = 3
+"""Encoders' edit lists hide a frame or two of ordinary videos, through rounding."""
+
+
+def find_tracks(path: Path, limits: Limits) -> Iterator[Track]:
+    """Yield a file's tracks, the main one first. Raises VideoError, perhaps after some, for a bad file."""
+    source = Source(path, limits)
+    with open_file(path, limits) as file:
+        is_picture = images.is_picture(file.read(images.HEAD_BYTES))
+        file.seek(0)
+        data = file.read() if is_picture else None
+    return _video_tracks(source) if data is None else _picture_tracks(source, data)
+
+
+def _video_tracks(source: Source, name: str = "video track") -> Iterator[Track]:
+    with source.open() as container:
+        has_sound, is_headerless = bool(container.streams.audio), container.format.name in HEADERLESS_FORMATS
+        tracks = list(_stream_tracks(source, container, name))
+        known = {_identity(stream) for stream in container.streams.video}
+    if is_headerless:
+        source = replace(source, probe_whole=True)
+        with source.open() as container:
+            late = [stream for stream in container.streams.video if _identity(stream) not in known]
+            tracks += [
+                StreamTrack(f"{name} {number}", source, stream.index)
+                for number, stream in enumerate(late, len(known) + 1)
+            ]
+    if not tracks:
+        raise VideoError("the file has sound only" if has_sound else "the file holds no video")
+    yield from tracks
+
+
+def _stream_tracks(source: Source, container: InputContainer, name: str) -> Iterator[Track]:
+    moving = [stream for stream in container.streams.video if not is_cover(stream)]
+    names = {stream.index: f"{name} {number}" for number, stream in enumerate(moving, 1)}
+    for stream in sorted(moving, key=_prominence, reverse=True):
+        yield StreamTrack(names[stream.index], source, stream.index)
+    if container.format.name.startswith("mov"):
+        for stream in moving:
+            shown = frozenset(entry.pos for entry in stream.index_entries if not entry.is_discard)
+            if stream.frames - len(shown) >= (MIN_HIDDEN_FRAMES if shown else 1):
+                yield HiddenTrack(f"hidden frames of {names[stream.index]}", source, stream.index, shown)
+    for stream in filter(is_cover, container.streams.video):
+        yield CoverTrack("cover art", source, stream.index)
+
+
+def _prominence(stream: VideoStream) -> tuple[bool, bool, bool, int]:
+    if (codec := stream.codec_context) is None:
+        return False, False, False, 0
+    is_default = bool(stream.disposition & Disposition.default)
+    return stream.frames != 1, codec.name not in PICTURE_CODECS, is_default, codec.width * codec.height
+
+
+def _identity(stream: VideoStream) -> tuple[int, str | None]:
+    """A transport stream may go on in another codec."""
+    return stream.index, stream.codec_context and stream.codec_context.name
+
+
+def _picture_tracks(source: Source, data: bytes) -> Iterator[Track]:
+    clip_start = jpeg.clip_start(data)
+    if data.startswith(jpeg.START):
+        for number, start in enumerate(jpeg.picture_starts(data[:clip_start]), 1):
+            yield StillTrack(f"picture {number}", data, source.limits, offset=start)
+    elif data[4:8] == b"ftyp":
+        yield from _heif_tracks(source, data)
+    else:
+        with as_upload():
+            yield from _image_tracks(source, data)
+    if clip_start:
+        yield from _video_tracks(replace(source, offset=clip_start), "motion clip")
+
+
+def _image_tracks(source: Source, data: bytes) -> Iterator[Track]:
+    image = images.open_image(io.BytesIO(data))
+    # FFmpeg reads GIF and APNG faster than Pillow, and reads on past damage.
+    if image.format == "GIF":
+        yield StreamTrack("animation", source, 0)
+    elif not images.is_animation(image):
+        main = image.tell()
+        yield StillTrack(f"picture {main + 1}", data, source.limits)
+        for page in range(images.count_frames(image)):
+            if page != main:
+                yield StillTrack(f"picture {page + 1}", data, source.limits, page)
+    elif image.format == "PNG":
+        yield StreamTrack("animation", source, 0)
+        if image.info.get("default_image"):
+            yield StillTrack("fallback picture", data, source.limits)
+    else:
+        yield AnimationTrack("animation", data, source.limits)
+
+
+def _heif_tracks(source: Source, data: bytes) -> Iterator[Track]:
+    """AVIF and HEIC files are MP4 files too, and may hold tracks beside their pictures, or in their place."""
+    try:
+        pictures, refusal = list(_image_tracks(source, data)), None
+    except PictureError as error:
+        pictures, refusal = [], VideoError(str(error))
+    if not images.has_sequence(io.BytesIO(data)):
+        if refusal:
+            raise refusal
+        yield from pictures
+        return
+    with source.open() as container:
+        streams = list(container.streams.video)
+        # FFmpeg lists the pictures too, as streams that have no duration, and transparency as grey streams.
+        moving = [stream.index for stream in streams if stream.duration]
+        grey = {stream.index for stream in streams if _is_grey(stream)}
+        first_is_picture = bool(streams) and not streams[0].duration
+    if pictures and isinstance(pictures[0], AnimationTrack):
+        yield pictures.pop()
+        moving = [index for index in moving[1:] if [index] != moving[1:2] or index not in grey]
+    for number, index in enumerate(moving, 1):
+        yield StreamTrack(f"video track {number}", source, index)
+    yield from pictures
+    if first_is_picture and not pictures:
+        yield CoverTrack("fallback picture", source, 0)
+
+
+def _is_grey(stream: VideoStream) -> bool:
+    return stream.codec_context is not None and (stream.codec_context.pix_fmt or "").startswith("gray")

@@ -1,0 +1,81 @@
+"""The tracks that Pillow decodes: still pictures, and animated WebP and AVIF."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from av.video.frame import VideoFrame
+
+from resight.errors import PictureError, VideoError
+from resight.video.container import check_duration, check_pixels
+from resight.video.images import Decoded, count_frames, decode_frame, decode_picture, open_image
+from resight.video.picture import Display
+from resight.video.timing import DEFAULT_FRAME_S
+from resight.video.track import Effort, Track, TrackFrame
+
+if TYPE_CHECKING:
+    from resight.settings.video import Limits
+
+LONG_SIDE = 1920
+"""Pixels. A larger picture is shrunk towards this as it is decoded."""
+TOO_BRIEF_S = 0.01
+BROWSER_FRAME_S = 0.1
+"""Browsers show a frame for this long if its own duration is no more than `TOO_BRIEF_S`."""
+
+
+class StillTrack(Track):
+    """A picture, as a video of one frame."""
+
+    def __init__(
+        self, name: str, data: bytes, limits: Limits, page: int | None = None, offset: int = 0
+    ) -> None:
+        super().__init__(name)
+        self._data, self._limits, self._page, self._offset = data, limits, page, offset
+
+    def decode(self, effort: Effort) -> Iterator[TrackFrame]:
+        with as_upload():
+            data, max_pixels = self._data[self._offset :], self._limits.max_picture_pixels
+            picture = decode_picture(data, max_pixels, LONG_SIDE, self._page)
+        if not picture.is_whole:
+            self.partial_cause = "the picture is cut short"
+        yield TrackFrame(0, DEFAULT_FRAME_S, _frame(picture), Display.of_size(*picture.size))
+
+
+class AnimationTrack(Track):
+    def __init__(self, name: str, data: bytes, limits: Limits) -> None:
+        super().__init__(name)
+        self._data, self._limits = data, limits
+
+    def decode(self, effort: Effort) -> Iterator[TrackFrame]:
+        with as_upload():
+            image = open_image(io.BytesIO(self._data))
+            frames = count_frames(image)
+        check_pixels(*image.size, self._limits)
+        time_s, display = 0.0, None
+        for number in range(frames):
+            check_duration(time_s, self._limits)
+            try:
+                picture = decode_frame(image, self._limits.max_picture_pixels, LONG_SIDE, number)
+            except PictureError:
+                self.partial_cause = f"the file is damaged near {time_s:.1f} s"
+                return
+            end_s = time_s + (picture.duration_s if picture.duration_s > TOO_BRIEF_S else BROWSER_FRAME_S)
+            display = display or Display.of_size(*picture.size)
+            yield TrackFrame(time_s, end_s, _frame(picture), display)
+            time_s = end_s
+
+
+@contextmanager
+def as_upload() -> Iterator[None]:
+    """A bad picture that was uploaded is a bad video."""
+    try:
+        yield
+    except PictureError as error:
+        raise VideoError(str(error)) from error
+
+
+def _frame(picture: Decoded) -> VideoFrame:
+    return VideoFrame.from_ndarray(picture.pixels, "rgba" if picture.pixels.shape[2] == 4 else "rgb24")
