@@ -70,8 +70,10 @@ def _remarks(verdict: Verdict) -> str:
         remarks.append(f"{word(Action, verdict.trial_action)} but for a trial")
     if verdict.HasField("decision"):
         note = decision.note and f": {decision.note}"
-        chose = f"{decision.moderator} chose {word(Action, decision.action)}"
-        remarks.append(chose + note if verdict.decided_by else f"the evidence has changed since {chose}")
+        if verdict.decided_by:
+            remarks.append(f"{word(Action, verdict.action)}ed by {verdict.decided_by}{note}")
+        else:
+            remarks.append(f"judged again since the decision of {decision.moderator}")
     return "; ".join(remarks)
 
 

@@ -14,6 +14,7 @@ from resight.storage.catalog import Catalog, audit
 from resight.v1.audit_pb2 import AuditRecord
 
 COLUMNS = ("sequence", "at", "actor", "act", "subject", "details")
+_VIDEO_NOUNS = ("video", "verdict", "hold", "matches")
 _FORMULA_START = re.compile(r'(?:^|[;\t\r\n])(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 
 
@@ -54,7 +55,7 @@ class Audit:
             self._catalog,
             subject=subject or video_id,
             actor=actor,
-            only_videos=bool(video_id),
+            nouns=_VIDEO_NOUNS if video_id else (),
             oldest_first=oldest_first,
             after=after,
             limit=size + 1,

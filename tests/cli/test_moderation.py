@@ -1,3 +1,5 @@
+import os
+import pty
 from pathlib import Path
 
 import pytest
@@ -49,6 +51,7 @@ def test_an_object_is_banked_decided_held_and_withdrawn(quick):
     quick("hold", "b.mp4", "nobody", "--note", "For the court", status=1)
     quick("delete", "b.mp4")
     assert "For the court" in quick("hold").out
+    assert [row["act"] for row in quick.json("history", "b.mp4")][-1] == "video.delete"
     quick("hold", "b.mp4", "--release")
     assert quick.json("hold") == []
 
@@ -63,6 +66,17 @@ def test_an_object_is_banked_decided_held_and_withdrawn(quick):
     quick("bank", "remove", "stolen", "--yes")
     assert (quick.json("bank", "list"), actions(quick, "--action", "review")) == ([], {})
     quick("bank", "resume")
+
+
+@pytest.mark.parametrize(("answer", "status", "banks_left"), [("n", 1, 1), ("y", 0, 0)])
+def test_a_terminal_is_asked_before_a_bank_is_erased(quick, monkeypatch, answer, status, banks_left):
+    quick("bank", "create", "stolen")
+    keyboard, terminal = pty.openpty()
+    with os.fdopen(keyboard, "w") as typing, os.fdopen(terminal) as typed:
+        print(answer, file=typing, flush=True)
+        monkeypatch.setattr("sys.stdin", typed)
+        assert "Erase the whole bank stolen" in quick("bank", "remove", "stolen", status=status).err
+    assert len(quick.json("bank", "list")) == banks_left
 
 
 class TestWithFrames:

@@ -68,6 +68,33 @@ def test_disabling_an_entry_that_is_looking_back_waits_behind_no_other(team):
     assert jobs.take(catalog, 30).entry_id == mistake
 
 
+@on_both_catalogs
+def test_a_stale_change_to_a_bank_does_not_put_it_back_on_trial(team):
+    seen = team.banks.create("fakes", trial=True)
+    team.banks.update("fakes", trial=False, version=seen.version, actor="bo")
+    with pytest.raises(OvertakenError, match="bo has changed the bank fakes"):
+        team.banks.update("fakes", "block", trial=True, version=seen.version)
+    assert not team.banks.update("fakes", "block").trial
+
+
+@on_both_catalogs
+def test_entries_are_listed_newest_first_or_by_name_and_found_by_a_part(team):
+    team.upload(video="mug")
+    team.bank("block")
+    for number, name in enumerate(["mug 100%", "cup", "tall Mug"]):
+        add_unsettled(team, "block", "video", name=name, external_id=f"case-{number}")
+
+    def names(order, containing=""):
+        first, token = team.banks.page("block", order, containing, size=1)
+        rest = team.banks.page("block", order, containing, token)[0] if token else []
+        return [entry.name for entry in [*first, *rest]]
+
+    assert names("newest") == ["tall Mug", "cup", "mug 100%"]
+    assert names("name") == ["cup", "mug 100%", "tall Mug"]
+    assert names("name", "MUG") == ["mug 100%", "tall Mug"]
+    assert (names("name", "e-1"), names("name", "%")) == (["cup"], ["mug 100%"])
+
+
 def test_a_name_that_two_entries_have_changes_neither(team):
     team.upload(mug="mug", vase="vase")
     team.bank("block")

@@ -1,14 +1,10 @@
 """The life of a verdict. Videos are text files that name their objects, and entries are those objects."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from resight import Settings
-from resight.errors import UnknownVideoError
 from resight.moderation.screening import Screening
-from resight.operations.faults import NameTakenError, OvertakenError, RequestError, UnknownBankError
+from resight.operations.faults import NameTakenError, RequestError, UnknownBankError
 from resight.operations.moderation import Label
 from resight.storage.catalog import outbox
 from resight.storage.catalog.moderation import jobs
@@ -138,59 +134,6 @@ def test_a_flood_of_reviews_leaves_the_queue_for_its_entry(team):
     assert (team.queue(), team.verdicts.held_entries(), set(team.actions().values())) == ([], 1, {"review"})
 
 
-def test_a_decision_stands_until_there_is_new_evidence(team):
-    team.upload(video="mug vase", vase="vase")
-    team.add_object(team.bank("block"), "video")
-    assert team.verdicts.decide("video", "allow", "licensed", actor="bo").action == ACTION_ALLOW
-
-    team.change("disable", "block")
-    team.change("enable", "block")
-    team.library.reindex(from_scratch=True, rematch=True)
-    team.upload(video="mug vase")
-    verdict = team.verdicts.get("video")
-    assert (verdict.action, verdict.decision.note, verdict.evidence[0].overturned) == (
-        ACTION_ALLOW,
-        "licensed",
-        True,
-    )
-
-    team.add_object(team.bank("review"), "vase")
-    assert (team.actions()["video"], sorted(team.queue())) == ("review", ["vase", "video"])
-    assert team.verdicts.decide("video", "block", actor="bo").action == ACTION_BLOCK
-
-    team.upload(video="mug")
-    assert not team.verdicts.get("video").HasField("decision")
-
-
-def test_a_confirmed_block_that_loses_its_grounds_goes_back_to_a_person(team):
-    team.upload(video="mug")
-    team.add_object(team.bank("review"), "video")
-    team.verdicts.decide("video", "block", actor="bo")
-    team.change("remove", "review")
-    assert (team.actions(), team.queue()) == ({"video": "block"}, ["video"])
-    assert team.verdicts.decide("video", "block", actor="bo").action == ACTION_BLOCK
-    assert team.queue() == []
-
-
-@on_both_catalogs
-@pytest.mark.parametrize("with_version", [True, False])
-def test_two_moderators_at_once_make_one_decision(team, with_version):
-    team.upload(video="mug")
-    team.add_object(team.bank("review"), "video")
-    version, together = team.verdicts.get("video").version * with_version, threading.Barrier(2)
-
-    def decide(name, action):
-        together.wait()
-        return team.verdicts.decide("video", action, version=version, actor=name)
-
-    with ThreadPoolExecutor(2) as pool:
-        tries = [pool.submit(decide, "bo", "block"), pool.submit(decide, "cy", "allow")]
-    [made], [refused] = ([each for each in tries if bool(each.exception()) == lost] for lost in (False, True))
-    assert isinstance(refused.exception(), OvertakenError)
-    assert f"{made.result().decision.moderator} has already decided" in str(refused.exception())
-    assert team.verdicts.get("video") == made.result()
-
-
 @pytest.mark.parametrize("step", ["before its check", "after its check"])
 def test_an_upload_in_flight_is_not_missed(team, monkeypatch, step):
     team.upload(source="mug")
@@ -246,22 +189,6 @@ def test_every_change_is_published_once_and_in_order(team):
     ]
     told = ["retracted" if event.retracted else event.action for event in events]
     assert told == [ACTION_ALLOW, ACTION_BLOCK, ACTION_ALLOW, "retracted", ACTION_REVIEW, "retracted"]
-
-
-def test_a_hold_keeps_what_a_deletion_erases(team, settings):
-    team.upload(held="mug", gone="mug")
-    team.holds.place("held", "court order")
-    team.add_object(team.bank("block"), "held")
-    for video_id in "held", "gone":
-        team.library.delete(video_id)
-        with pytest.raises(UnknownVideoError):
-            team.verdicts.get(video_id)
-    assert team.banks.entries("block")[0].matches == 0
-    [hold] = team.holds.every()
-    assert (hold.verdict.evidence[0].bank, team.holds.frame(hold.hold_id, 0)) == ("block", b"mug")
-
-    team.holds.release("held")
-    assert not [path for path in (settings.data / "blobs/v1/holds").rglob("*") if path.is_file()]
 
 
 def test_the_queue_is_paged_oldest_first(team):

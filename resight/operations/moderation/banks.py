@@ -85,7 +85,7 @@ class Banks:
         changed = banks.change(self._catalog, actor, bank.name, chosen, trial, version)
         bank = self.get(name)
         if not changed:
-            [last] = audit.read(self._catalog, subject=bank.name, limit=1)
+            [last] = audit.read(self._catalog, subject=bank.name, nouns=["bank"], limit=1)
             raise OvertakenError(
                 f"{last.actor} has changed the bank {bank.name} since you saw it, so nothing was changed"
             )
@@ -228,7 +228,7 @@ class Banks:
 
     def _news(self, entry_id: str) -> str:
         entry = self.entry(entry_id)
-        [last] = audit.read(self._catalog, subject=entry_id, limit=1)
+        [last] = audit.read(self._catalog, subject=entry_id, nouns=["entry"], limit=1)
         state = "disabled" if entry.state == ENTRY_STATE_DISABLED else "not held"
         did = _PAST.get(last.act, "changed")
         return f"the entry {entry.name} is {state}: {last.actor} has {did} it"

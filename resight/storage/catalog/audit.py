@@ -1,5 +1,6 @@
 """Who did what, and when. The database refuses to change or remove a record."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection, or_, select
@@ -13,9 +14,6 @@ SYSTEM = "resight"
 
 _ALIASES = ("other_video_id", "name", "external_id")
 """The details by which a record is found, as it is by its subject."""
-_IS_ABOUT_A_VIDEO = or_(
-    *(audit.c.act.startswith(noun) for noun in ("video.", "verdict.", "hold.", "matches."))
-)
 
 
 def add(connection: Connection, actor: str, act: str, subject: str, /, **details: str) -> None:
@@ -33,17 +31,20 @@ def read(
     *,
     subject: str,
     actor: str = "",
-    only_videos: bool = False,
+    nouns: Collection[str] = (),
     oldest_first: bool = False,
     after: int | None = None,
     limit: int,
 ) -> list[AuditRecord]:
-    """The records that follow the sequence number `after`. An empty subject or actor stands for any."""
+    """The records that follow the sequence number `after`. An empty subject or actor stands for any.
+
+    `nouns` keeps only the acts that begin with one of them, such as "bank".
+    """
     wanted = select(audit).limit(limit)
     if actor:
         wanted = wanted.where(audit.c.actor == actor)
-    if only_videos:
-        wanted = wanted.where(_IS_ABOUT_A_VIDEO)
+    if nouns:
+        wanted = wanted.where(or_(*(audit.c.act.startswith(f"{noun}.") for noun in nouns)))
     # Each query walks one index in order, so that a page costs the same however long the audit is.
     aliased = wanted.join(audit_aliases, audit_aliases.c.sequence == audit.c.sequence)
     sources = [

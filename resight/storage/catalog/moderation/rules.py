@@ -88,7 +88,7 @@ def judge(
         trial_action=max([floor, *(each.action for each in tried)]),
         evidence=map(_abridged, ranked[:MAX_LISTED]),
         decision=decision,
-        decided_by=decision.moderator if decision and decision.action == action else "",
+        decided_by=decision.moderator if decision and decision.action == action != ACTION_REVIEW else "",
         open=is_open,
     )
 

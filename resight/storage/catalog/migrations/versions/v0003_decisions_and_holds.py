@@ -194,7 +194,7 @@ def _add_audit_aliases() -> None:
 def _migrate_verdict(verdict: Verdict) -> None:
     if verdict.HasField("decision"):
         _migrate_decision(verdict.decision, verdict.status == STATUS_DONE)
-        if verdict.decision.action == verdict.action:
+        if verdict.decision.action == verdict.action != ACTION_REVIEW:
             verdict.decided_by = verdict.decision.moderator
 
 

@@ -1,0 +1,33 @@
+"""What evidence comes to, with no store."""
+
+import pytest
+
+from resight.storage.catalog.moderation import rules
+from resight.v1.moderation_pb2 import (
+    ACTION_ALLOW,
+    ACTION_BLOCK,
+    ACTION_REVIEW,
+    KIND_OBJECT,
+    Decision,
+    Evidence,
+)
+
+
+def found(action, **more):
+    return Evidence(entry_id=str(action), kind=KIND_OBJECT, action=action, segments=[{"end_s": 1}], **more)
+
+
+def test_an_allow_bank_on_trial_shows_what_it_would_excuse():
+    evidence = [found(ACTION_BLOCK), found(ACTION_ALLOW, trial=True)]
+    verdict = rules.judge(evidence, {}, None, examined=True, outdated=False)
+    assert (verdict.action, verdict.trial_action) == (ACTION_BLOCK, ACTION_ALLOW)
+    assert (verdict.evidence[0].excused, verdict.evidence[0].trial_excused) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "due"),
+    [(ACTION_ALLOW, (ACTION_REVIEW, True, "")), (ACTION_BLOCK, (ACTION_BLOCK, False, "bo"))],
+)
+def test_newer_bytes_that_nobody_has_seen_suspend_an_allow_and_lift_no_block(chosen, due):
+    verdict = rules.judge([], {}, Decision(action=chosen, moderator="bo"), examined=True, outdated=True)
+    assert (verdict.action, verdict.open, verdict.decided_by) == due
