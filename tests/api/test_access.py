@@ -8,7 +8,7 @@ from resight import Library
 from resight.api import verdicts
 from resight.api.videos import SERVICE
 from resight.errors import ResightError
-from resight.operations.access import Access, Right
+from resight.operations.access import Access
 from resight.settings import load_settings
 from resight.v1.upload_pb2 import VISIBILITY_PUBLIC, Upload
 from tests.api.client import Client, refused
@@ -44,7 +44,7 @@ def test_every_call_is_refused_without_its_own_right(serve):
 def test_a_named_token_closes_a_running_server_and_revoking_it_does_not_open_it(client):
     client.add("a", "dog")
     with Library(client.settings) as library:
-        token = library.tokens.create("ana", Right.ADMIN, "root").secret
+        token = library.tokens.create("ana", ["admin"], "root").secret
         with refused("UNAUTHENTICATED"):
             client.ListVideos()
         with refused("PERMISSION_DENIED"):
@@ -54,7 +54,8 @@ def test_a_named_token_closes_a_running_server_and_revoking_it_does_not_open_it(
         for shown in (token, None):
             with refused("UNAUTHENTICATED"):
                 client.DeleteVideo(token=shown, video_id="a")
-        assert [(each.actor, each.act, each.subject) for each in library.audit.records()] == [
+        by_people = [each for each in library.audit.records() if each.actor != "resight"]
+        assert [(each.actor, each.act, each.subject) for each in by_people] == [
             ("root", "token.create", "ana"),
             ("ana", "video.delete", "a"),
             ("root", "token.revoke", "ana"),

@@ -28,11 +28,11 @@ def test_the_audit_names_the_user_behind_each_change_and_exports(quick):
     assert quick("expire", "--days", "1e-9", "--dry-run").out.split() == ["b.mp4", "c.mp4"]
     assert len(quick.json("expire", "--days", "1e-9")) == 2
 
-    records = quick.json("audit")
+    user = "--actor", pwd.getpwuid(os.getuid()).pw_name
+    records = quick.json("audit", *user)
     assert [each["act"] for each in records] == ["matches.dismiss", *["video.delete"] * 3]
-    assert {each["actor"] for each in records} == {pwd.getpwuid(os.getuid()).pw_name}
-    assert quick.json("audit", "--last", "2") == records[2:]
+    assert quick.json("audit", *user, "--last", "2") == records[2:]
     assert "other_video_id: c.mp4" in quick("audit", "--subject", "b.mp4").out
-    quick("audit", "-o", "audit.CSV")
+    quick("audit", *user, "-o", "audit.CSV")
     with Path("audit.CSV").open(encoding="utf-8-sig") as file:
         assert [row["subject"] for row in csv.DictReader(file)][:2] == ["b.mp4", "'=a.mp4"]

@@ -67,6 +67,16 @@ def test_a_decision_on_a_file_that_never_came_covers_no_other(team):
     assert (team.actions(), team.queue()) == ({"video": "review"}, ["video"])
 
 
+def test_an_allowed_video_whose_newer_file_cannot_be_read_awaits_another_decision(team):
+    team.upload(video="mug")
+    revision = team.verdicts.decide("video", "allow").revision + 1
+    newer = Upload(video_id="video", uri="file:///newer", revision=revision)
+    revisions.fail(team.library._stores.catalog, newer, "no such file")
+    verdict = team.verdicts.get("video")
+    assert (verdict.open, verdict.decided_by, "no such file" in verdict.error) == (True, "", True)
+    assert team.verdicts.decide("video", "allow").action == ACTION_ALLOW
+
+
 @on_both_catalogs
 def test_stronger_evidence_replaces_weaker_and_what_was_allowed_stays_set_aside(team):
     team.upload(source="mug", undecided="vase", licensed="lamp")

@@ -44,7 +44,7 @@ def test_old_videos_go_once_and_no_replay_brings_them_back(send, stores, setting
     for video_id, text in texts.items():
         send(video_id, text, old)
     assert list(videos.all_ids(stores.catalog)) == ["young"]
-    assert sorted(record.subject for record in Audit(stores.catalog).records()) == list(texts)
+    assert sorted(record.subject for record in Audit(stores.catalog).records(actor="ana")) == list(texts)
     blobs = [path for path in (settings.data / "blobs").rglob("*") if path.is_file()]
     assert blobs
     assert not any(b"tapir" in path.read_bytes() for path in blobs)

@@ -2,7 +2,7 @@
 
 import time
 
-from resight.storage.catalog import audit
+from resight.storage.catalog import audit, descriptions
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.moderation import cases, rules, verdicts
 from resight.storage.catalog.moderation.banks import timestamp, word
@@ -39,6 +39,7 @@ def decide(
             entry_ids=sorted({*set_aside, *shown, *(each.entry_id for each in unlisted)}),
         )
         verdicts.note_decision(connection, record, decision)
+        descriptions.clear_outdated(connection, video_id)  # the verdict told the moderator of it
         details = {"was": word(before.action), "now": word(action), "entries": " ".join(decision.entry_ids)}
         audit.add(connection, actor, f"verdict.{word(action)}", video_id, note=note, **details)
         return True, verdicts.issue(connection, video_id, chosen=action)

@@ -90,7 +90,7 @@ def _read(catalog: Catalog, which: ColumnElement[bool], limit: int | None = None
         return list(map(_message, connection.execute(_HOLDS.where(which).limit(limit))))
 
 
-def _message(row: Row[Any]) -> Hold:
+def _message(row: Row[Any, Any, Any, Any, Any]) -> Hold:
     hold, present = Hold.FromString(row.hold), rules.content_keys(row.sha256, row.revision)
     hold.superseded = row.status == STATUS_DELETED or row.content not in present
     return hold

@@ -78,9 +78,12 @@ def weigh(connection: Connection, record: Record) -> tuple[Verdict, list[Evidenc
         rechecks.cause(connection, record.video_id),
     )
     examined = record.status == STATUS_DONE and not owed
-    verdict = rules.judge(found, excuses, decision, examined=examined, outdated=False)
+    verdict = rules.judge(found, excuses, decision, examined=examined, outdated=bool(record.outdated))
     verdict.video_id, verdict.revision = record.video_id, record.revision
-    verdict.status, verdict.error = record.status, record.error or owed
+    verdict.status, verdict.error = (
+        record.status,
+        (record.problem if record.outdated else record.error) or owed,
+    )
     return verdict, found
 
 
