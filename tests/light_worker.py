@@ -12,6 +12,7 @@ from pathlib import Path
 from resight.cli import main
 from resight.consumers import shots
 from resight.consumers.kafka import producer, steps
+from resight.pipeline import Pipeline
 from resight.storage.keyframes import read_keyframes
 from resight.v1.analysis_pb2 import Features, Tracklets
 from tests import fakes
@@ -51,6 +52,8 @@ def die_before_publishing(self, events):
 if __name__ == "__main__":
     shots.Decoder = lambda *_: vision
     steps.load_step = load_step
+    Pipeline._load_tracklets = lambda self: load_step("tracklets", self._settings, self._stores, None)
+    Pipeline._load_features = lambda self: load_step("features", self._settings, self._stores, None)
     if os.environ.get("DIE_BEFORE_PUBLISHING"):
         producer.Producer.send = die_before_publishing
     main()

@@ -10,7 +10,8 @@ from resight.errors import ModelError, StoreError
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import attempts
 from resight.storage.inbox import Inbox
-from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
+from resight.v1.moderation_pb2 import ACTION_REVIEW
+from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PENDING
 from resight.v1.video_service_pb2 import StreamVideoRequest
 from tests.api.client import refused
@@ -87,6 +88,7 @@ def test_bad_submissions_are_refused_at_once(client, uploads):
         (Upload(video_id="a", uri=uri, delete=True), "DeleteVideo"),
         (Upload(video_id="a", uri=uri, revision=-1), "revision"),
         (Upload(video_id="a", uri=uri, uploader_id="\0"), "uploader_id"),
+        (Upload(video_id="a", uri=uri, uploader_id="u" * 3200), "uploader_id"),
         (Upload(video_id="a", uri=uri, uploaded_at={"seconds": 2**60}), "uploaded_at"),
         (Upload(video_id="a", uri=f"{uploads.as_uri()}/../a.mp4"), "outside the upload roots"),
         (Upload(video_id="a", uri=f"streamed:{'0' * 32}"), "must begin with"),
@@ -163,6 +165,27 @@ def test_a_queued_replacement_is_private_at_once_and_the_last_one_wins(serve, fa
     assert [found.label for found in client.finished(last).objects] == ["bird"]
     with refused("ABORTED", "higher revision"):
         client.submit("b", "fish", revision=1)
+
+
+def test_a_request_that_its_revision_makes_void_is_refused(client):
+    client.add("a", "cat", revision=5, visibility=VISIBILITY_PUBLIC)
+    with refused("ABORTED", "higher revision 5"):
+        client.SubmitVideo(upload=Upload(video_id="a", revision=4, visibility=VISIBILITY_PRIVATE))
+    client.DeleteVideo(video_id="a", revision=6)
+    with refused("ABORTED", "revision 6"):
+        client.submit("a", "dog", revision=6)
+
+
+def test_a_replacement_that_never_comes_keeps_the_results_and_is_not_allowed(serve, uploads):
+    client = serve(consumer={"fetch_patience_s": 0})
+    before = client.add("a", "cat")
+    after = client.finished(client.SubmitVideo(upload=Upload(video_id="a", uri=(uploads / "never").as_uri())))
+    assert (after.status, after.objects, "there is no file" in after.error) == (
+        STATUS_DONE,
+        before.objects,
+        True,
+    )
+    assert client.GetVerdict(video_id="a").verdict.action == ACTION_REVIEW
 
 
 def test_a_drain_finishes_the_video_in_hand_and_the_rest_resume(serve, hold, fake_vision):

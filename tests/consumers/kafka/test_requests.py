@@ -73,6 +73,12 @@ def test_an_unknown_visibility_is_private(said):
     )
 
 
+@pytest.mark.parametrize("said", [{"visiblity": "private"}, {"private": True}, {"isPrivate": "yes"}])
+def test_a_slip_in_the_name_of_visibility_publishes_nothing(said):
+    event = json.dumps({"video_id": "a", "uri": "file:///a"} | said).encode()
+    assert read_request(event).visibility == VISIBILITY_PRIVATE
+
+
 def test_only_public_is_public():
     assert read_request(b'{"video_id": "a", "visibility": "PUBLIC"}').visibility == VISIBILITY_PUBLIC
     assert (
@@ -92,6 +98,12 @@ def test_only_public_is_public():
         ('{"video_id": "a", "delete": "perhaps"}', "delete"),
         ('{"video_id": "a", "delete": true, "revision": -1}', "revision"),
         ('{"video_id": "a", "url": "file:///a", "visibility": "public"}', '"uri", not "url"'),
+        (json.dumps({"video_id": "a", "uploader_id": "u" * 3200}), "uploader_id .* 1024 bytes"),
+        (r'{"video_id": "a", "uri": "file:///\udc80"}', "uri|stored"),
+        ('{"video_id": "a", "delete": true, "revision": 1e400}', "revision"),
+        ('{"video_id": "a", "uploaded_at": 1e400}', "uploaded_at"),
+        ('{"video_id": "a", "uploaded_at": 20260304}', "20260304 is no time"),
+        ('{"video_id": "a", "uploaded_at": "9999-12-31T23:59:59-23:00"}', "uploaded_at|stored"),
         (json.dumps({"video_id": "a" * 2000, "delete": True}), "1024 bytes"),
     ],
     ids=lambda text: text[:30],
@@ -102,7 +114,12 @@ def test_a_malformed_event_is_refused_with_its_cause(event, cause):
 
 
 _VALUES = (
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.lists(st.text(), max_size=1)
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(st.characters())
+    | st.lists(st.text(), max_size=1)
 )
 _OBJECTS = st.dictionaries(st.sampled_from([field.name for field in Upload.DESCRIPTOR.fields]), _VALUES)
 
