@@ -173,6 +173,8 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     # No fsync at each commit. A killed process loses nothing; a power cut may lose the last commits, whole.
     connection.execute("PRAGMA synchronous = NORMAL")
+    # SQLite's own function knows only ASCII.
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 
 
 @contextmanager
