@@ -61,7 +61,7 @@ def box() -> Box | None:
         return None
     try:
         x, y, w, h = (_finite(part, "box") for part in text("box").replace(",", " ").split())
-    except ValueError:
+    except (ValueError, RequestError):
         raise RequestError("a box is four numbers in 0..1: x, y, w, h") from None
     return x, y, w, h
 

@@ -1,6 +1,6 @@
-// Keeps an unsent note for as long as the tab is open, under the name of the case that it was written on.
+// Keeps an unsent note for as long as the tab is open, under the names of its writer and its case.
 
-const keyOf = (field) => `draft ${field.dataset.draft}`;
+const keyOf = (field) => `draft ${document.body.dataset.moderator} ${field.dataset.draft}`;
 
 for (const field of document.querySelectorAll("[data-draft]")) {
   field.value ||= sessionStorage.getItem(keyOf(field)) ?? "";

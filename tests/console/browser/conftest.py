@@ -1,6 +1,14 @@
+from contextlib import nullcontext
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from resight.settings import Settings
+from resight.storage.catalog import videos
+from resight.storage.catalog.moderation.tables import claims
+from tests import sightings
+from tests.console.browser.steps import sign_in
+from tests.console.site import ANY_PORT, running
 from tests.servers.programs import chromium
 
 FLAGS = (
@@ -25,6 +33,32 @@ def browser():
         browser.close()
 
 
+@pytest.fixture(scope="module")
+def shared_site(tmp_path_factory):
+    """One server for a module's tests. Its videos are really decoded and searched, but have no objects."""
+    settings = Settings(data=tmp_path_factory.mktemp("data"), api=ANY_PORT, console=ANY_PORT)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("resight.api.serving.serve_monitoring", lambda *_, **__: nullcontext())
+        sightings.without_networks(patch)
+        with running(settings) as site:
+            site.tokens = {name: site.token(name, "moderate", "admin") for name in ("ana", "ben")}
+            site.act_as(site.tokens["ana"])
+            yield site
+
+
+@pytest.fixture
+def console(shared_site):
+    """The shared server, without the videos, banks and claims of earlier tests."""
+    site = shared_site
+    for video_id in list(videos.all_ids(site.stores.catalog)):
+        site.change("/video/delete", id=video_id)
+    for bank in site.banks.listed():
+        site.change("/bank/remove", name=bank.name)
+    with site.stores.catalog.writing() as connection:
+        connection.execute(claims.delete())
+    return site
+
+
 @pytest.fixture
 def visit(browser):
     """Open a page in a browser of its own. The test fails if a script breaks, or breaks the policy."""
@@ -39,9 +73,7 @@ def visit(browser):
         page.on("dialog", lambda question: question.accept())
         page.goto(path)
         if token:
-            page.get_by_label("Token").fill(token)
-            page.get_by_role("button", name="Sign in").click()
-            page.wait_for_url("**/s/**/*", wait_until="load")
+            sign_in(page, token)
         return page
 
     yield visit

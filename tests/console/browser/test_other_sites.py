@@ -70,5 +70,5 @@ def test_a_bookmark_or_a_colleagues_link_opens_in_ones_own_session(site, visit):
         expect(page.get_by_text("No failed videos")).to_be_visible()
 
     page.get_by_role("button", name="Sign out").click()
-    expect(page.get_by_label("Token")).to_be_visible()
+    expect(page.get_by_text("An administrator makes one")).to_be_visible()
     assert page.context.cookies() == []

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK
 from tests import clips, sightings
+from tests.console.browser.steps import press
 
 NAME = "<b>ad's #1?.mp4"
 BANK = '=marks "../&"'
@@ -27,14 +28,6 @@ def film(folder, backdrop):
         frames.append(clips.photo(backdrop, sightings.SIZE).copy())
         frames[-1][60:200, 100 + number : 240 + number] = cv2.resize(sightings.THING, (140, 140))
     return clips.write_video(folder / f"{backdrop}.mp4", frames).read_bytes()
-
-
-def press(page, key, then):
-    """Press a key that leads to another page, and wait until that shows some text."""
-    page.wait_for_load_state()
-    with page.expect_navigation():
-        page.keyboard.press(key)
-    expect(page.locator("body")).to_contain_text(then)
 
 
 def test_from_upload_to_search_to_bank_to_decision(start, visit, tmp_path):
