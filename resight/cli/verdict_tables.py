@@ -51,7 +51,7 @@ def print_verdicts(verdicts: Iterable[Verdict], as_json: bool, with_evidence: bo
 def print_holds(holds: Iterable[Hold], as_json: bool, if_none: str) -> None:
     def row(hold: Hold) -> Sequence[str]:
         placed = hold.placed_by, terminal.time_of(hold.placed_at)
-        footage = "replaced or deleted" if hold.superseded else "present"
+        footage = "earlier" if hold.superseded else "present"
         return hold.video_id, footage, word(Action, hold.verdict.action), *placed, hold.hold_id, hold.note
 
     headings = ("Video", "Footage", "Action", "Placed by", "At (UTC)", "Hold", "Note")

@@ -471,7 +471,7 @@ class Hold(_message.Message):
     placed_by: _builtins.str
     duration_s: _builtins.float
     superseded: _builtins.bool
-    """The video has since been deleted, or has other bytes, which this hold does not cover."""
+    """The video has since been deleted, or has footage that this hold does not cover."""
     @_builtins.property
     def placed_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property

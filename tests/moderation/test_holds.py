@@ -2,7 +2,7 @@
 
 import pytest
 
-from resight.errors import UnknownVideoError
+from resight.errors import UnknownVideoError, VideoError
 from resight.operations.faults import RequestError
 from resight.v1.moderation_pb2 import ACTION_BLOCK
 from tests.servers import on_both_catalogs
@@ -43,6 +43,20 @@ def test_a_hold_covers_only_the_footage_that_it_was_placed_on(team):
     assert [team.holds.frame(hold.hold_id, 0) for hold in team.holds.of_video("video")] == [b"mug", b"vase"]
     team.upload(video="mug")
     assert [hold.superseded for hold in team.holds.of_video("video")] == [False, True]
+
+
+def test_a_hold_on_a_failed_video_is_not_taken_to_cover_what_a_retry_finds(team, vision):
+    def fail(_shots):
+        raise VideoError("out of luck")
+
+    vision.while_tracking = fail
+    team.upload(video="mug")
+    assert not team.holds.place("video").superseded
+    vision.while_tracking = lambda _shots: None
+    team.upload(video="mug")
+    team.holds.place("video")
+    empty, whole = team.holds.of_video("video")
+    assert (empty.superseded, whole.superseded, team.holds.frame(whole.hold_id, 0)) == (True, False, b"mug")
 
 
 def test_removing_an_entry_takes_nothing_from_a_hold(team):

@@ -11,6 +11,7 @@ from resight.operations.audit import Audit
 from resight.operations.moderation import Verdicts
 from resight.storage.catalog import Catalog, outbox, versioning
 from resight.storage.catalog.moderation import holds, verdicts
+from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, Decision, Hold, Verdict
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL
 from tests.servers import on_both_catalogs
@@ -42,7 +43,10 @@ def rows_of(video_id):
     yield "verdicts", key | decided | {"action": action, "changed_at": time.time(), "verdict": stored}
     yield "outbox", {"topic": "verdicts", "key": video_id, "event": stored, "leased_until": 0}
     hold = Hold(video_id=video_id, note="Case 9", verdict=verdict).SerializeToString()
-    yield "holds", key | {"revision": 1, "hold": hold, "features": b""}
+    yield (
+        "holds",
+        key | {"revision": 1, "hold": hold, "features": Features(keyframes=[{}]).SerializeToString()},
+    )
 
 
 def audit_rows():

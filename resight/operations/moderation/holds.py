@@ -76,7 +76,7 @@ class Holds:
         return hold
 
     def of_video(self, video_id: str) -> list[Hold]:
-        """Oldest first. Those on bytes that the video no longer has are marked `superseded`."""
+        """Oldest first. Those that do not cover the video's present footage are marked `superseded`."""
         return holds.on_video(self._catalog, checked_id(video_id))
 
     def page(self, token: str = "", size: int = 0) -> tuple[Sequence[Hold], str]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_
 
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import Catalog
@@ -12,10 +12,13 @@ from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import Record, lock
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import Hold, Verdict
-from resight.v1.video_pb2 import STATUS_DELETED
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_PARTIAL
 
+# The video had failed when the hold was placed, and a retry has since given it keyframes.
+_LACKS_FOOTAGE = (func.length(holds.c.features) == 0) & videos.c.status.in_((STATUS_DONE, STATUS_PARTIAL))
 _HOLDS = (
     select(holds.c.hold, holds.c.content, videos.c.status, videos.c.sha256, videos.c.revision)
+    .add_columns(_LACKS_FOOTAGE.label("lacks_footage"))
     .join(videos, videos.c.video_id == holds.c.video_id)
     .order_by(holds.c.video_id, holds.c.hold_id)
 )
@@ -90,7 +93,7 @@ def _read(catalog: Catalog, which: ColumnElement[bool], limit: int | None = None
         return list(map(_message, connection.execute(_HOLDS.where(which).limit(limit))))
 
 
-def _message(row: Row[Any, Any, Any, Any, Any]) -> Hold:
+def _message(row: Row[*tuple[Any, ...]]) -> Hold:
     hold, present = Hold.FromString(row.hold), rules.content_keys(row.sha256, row.revision)
-    hold.superseded = row.status == STATUS_DELETED or row.content not in present
+    hold.superseded = row.status == STATUS_DELETED or row.content not in present or row.lacks_footage
     return hold
