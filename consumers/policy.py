@@ -66,7 +66,10 @@ class JobPolicy:
                     raise HandedBack from None
                 if isinstance(error, FetchError):
                     self._wait_for_file(job, error)
-                self._give_up(job, error, report)
+                try:
+                    self._give_up(job, error, report)
+                except Exception:  # such as a damaged row, which must hold up no other video
+                    logger.exception("The failure could not be recorded.")
                 return None
             self._count_result(job, result)
             return result

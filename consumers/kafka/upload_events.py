@@ -14,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from resight.consumers.requests import MAX_REVISION, checked, is_id
 from resight.errors import EventError
+from resight.logs import without_queries
 from resight.storage.catalog.revisions import storable
 from resight.storage.fetching import without_secrets
 from resight.v1.upload_pb2 import (
@@ -114,14 +115,18 @@ def _typed(given: Mapping[str, Any]) -> Upload:
         return Upload(**_Fields(**given).model_dump())
     except ValidationError as error:
         faults = (
-            f"uploaded_at: {fault['input']!r:.60} is no time, or could be several: {_TIME_ADVICE}"
-            if fault["loc"] == ("uploaded_at",)
-            else f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
-            for fault in error.errors()
+            _worded("".join(map(str, each["loc"])), each["input"], each["msg"]) for each in error.errors()
         )
         raise EventError("; ".join(faults)) from None
     except (ValueError, OverflowError) as error:
         raise EventError(f"a field cannot be stored: {error}") from None
+
+
+def _worded(field: str, value: object, fault: str) -> str:
+    quoted = f"{without_queries(repr(value)):.60}"
+    if field == "uploaded_at":
+        return f"{field}: {quoted} is no time that can be read in one way: {_TIME_ADVICE}"
+    return f"{field}: {quoted} is refused: {fault}"
 
 
 def _refusal(cause: str, given: Mapping[str, Any]) -> EventError:
