@@ -10,6 +10,7 @@ from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.results import ObjectKey
 from resight.storage.catalog.schema import analyses, major_objects, videos
 from resight.storage.catalog.videos import EXISTS, MAY_BE_NAMED, in_utc, problem_of
+from resight.storage.renditions import played_s
 from resight.v1.analysis_pb2 import Features
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_UNSPECIFIED, Status, Video
 
@@ -45,8 +46,8 @@ def whole(catalog: Catalog, video_id: str) -> Video | None:
     if row is None:
         return None
     found = Features.FromString(row.features or b"")
-    media = {"duration_s": found.media.duration_s, "width": found.media.width, "height": found.media.height}
-    return _video(row, shots=found.shots, objects=found.objects, **media)
+    media = {"duration_s": played_s(found.media), "width": found.media.width, "height": found.media.height}
+    return _video(row, shots=found.shots, objects=found.objects, renditions=found.media.renditions, **media)
 
 
 def status_of(catalog: Catalog, video_id: str) -> Status.ValueType | None:
