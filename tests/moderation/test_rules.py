@@ -8,6 +8,7 @@ from resight.v1.moderation_pb2 import (
     ACTION_BLOCK,
     ACTION_REVIEW,
     KIND_OBJECT,
+    KIND_SIGHTING,
     Decision,
     Evidence,
 )
@@ -22,6 +23,15 @@ def test_an_allow_bank_on_trial_shows_what_it_would_excuse():
     verdict = rules.judge(evidence, {}, None, examined=True, outdated=False)
     assert (verdict.action, verdict.trial_action) == (ACTION_BLOCK, ACTION_ALLOW)
     assert (verdict.evidence[0].excused, verdict.evidence[0].trial_excused) == (False, True)
+
+
+@pytest.mark.parametrize("inconclusive", [True, False])
+def test_a_look_alike_in_allowed_footage_excuses_only_a_look_alike(inconclusive):
+    flag, allowed = found(ACTION_REVIEW, inconclusive=inconclusive), found(ACTION_ALLOW)
+    flag.kind, allowed.segments[0].other_end_s = KIND_SIGHTING, 1
+    excuses = {(allowed.entry_id, flag.entry_id): found(ACTION_REVIEW, inconclusive=True)}
+    verdict = rules.judge([flag, allowed], excuses, None, examined=True, outdated=False)
+    assert verdict.action == (ACTION_ALLOW if inconclusive else ACTION_REVIEW)
 
 
 @pytest.mark.parametrize(

@@ -143,6 +143,13 @@ def of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int | None = None) ->
     return _ids(catalog, entries.c.state.in_(jobs.MATCHING) & (entries.c.kind == kind), limit)
 
 
+def oldest_of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int) -> list[str]:
+    """In whatever state they are, so that enabling one takes no other's place."""
+    query = select(entries.c.entry_id).where(entries.c.kind == kind)
+    with catalog.reading() as connection:
+        return list(connection.scalars(query.order_by(entries.c.added_at, entries.c.entry_id).limit(limit)))
+
+
 def matching_after(catalog: Catalog, after: str, limit: int) -> list[tuple[str, Kind.ValueType]]:
     """The ids and kinds of the next entries, of whatever bank, that are being matched or are objects."""
     query = select(entries.c.entry_id, entries.c.kind).where(entries.c.entry_id > after)

@@ -146,7 +146,10 @@ def _excused_spans(flag: Evidence, allowed: Evidence, excuses: Excuses) -> Itera
         if not allowed.changes.inset:  # else the object may lie beside the allowed picture
             yield from ((segment.start_s, segment.end_s) for segment in allowed.segments)
         return
-    for shown in excuses.get((allowed.entry_id, flag.entry_id), Evidence()).segments:
+    excuse = excuses.get((allowed.entry_id, flag.entry_id), Evidence())
+    if excuse.inconclusive and not flag.inconclusive:  # the allowed video shows only a look-alike
+        return
+    for shown in excuse.segments:
         for segment in allowed.segments:
             first, last = max(shown.start_s, segment.other_start_s), min(shown.end_s, segment.other_end_s)
             if first <= last:
