@@ -1,23 +1,36 @@
 """The last stage: store a video's objects and chunks, then record its matches, copies and verdict."""
 
 import logging
+from functools import partial
 
 from resight.consumers.candidates import matches_to_record
-from resight.consumers.chunks import index_chunks
 from resight.consumers.copies import CopyChecker
+from resight.consumers.recovery import Recovery
 from resight.consumers.reuse import whole_analysis
+from resight.errors import VectorIndexError
 from resight.models.faces import face_networks
 from resight.models.parallel import tune_process
 from resight.moderation.screening import Screening
 from resight.settings import Settings
-from resight.storage.catalog import results
+from resight.storage.catalog import damage, results
+from resight.storage.catalog.copies import FoundCopy
+from resight.storage.catalog.index_state import Phase
+from resight.storage.catalog.moderation import rechecks
+from resight.storage.catalog.moderation.evidence import Findings
+from resight.storage.catalog.results import Candidate
+from resight.storage.damage import despite_damage
 from resight.storage.faces import index_faces
 from resight.storage.index import objects
+from resight.storage.indexing import index_chunks
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Matches
 
 logger = logging.getLogger(__name__)
+
+REPAIR_S = 10.0
+"""What one upload spends on a repair of the index. It is enough for a small library to miss no match."""
+ATTEMPTS = 3
 
 
 class MatcherStage:
@@ -28,6 +41,7 @@ class MatcherStage:
         self._stores = stores
         self._find_copies = CopyChecker(settings.copies, stores)
         self._screening = Screening(settings, stores)
+        self._recovery = Recovery(settings, stores, self._screening)
 
     def prepare(self) -> None:
         tune_process()
@@ -47,20 +61,38 @@ class MatcherStage:
         matches = self._match(whole_analysis(features, self._stores.blobs))
         if matches is None:
             self._stores.discard_if_superseded(features.upload)
+        elif rechecks.videos_owed(self._stores.catalog, rechecks.OTHER_VIDEOS, limit=1):
+            self._recovery.catch_up(REPAIR_S)
         return matches
 
     def _match(self, features: Features) -> Matches | None:
+        """A video is finished only on the answers of an index that lost nothing meanwhile."""
+        catalog, upload, repair = self._stores.catalog, features.upload, self._screening.repair
+        self._stores.blobs.sync(upload)
+        for _ in range(ATTEMPTS):
+            state = repair.restore_videos(REPAIR_S)
+            if not results.record_analysis(catalog, features):
+                return None
+            owed = set(damage.marked_entries(catalog))
+            matches, copies, findings = despite_damage(self._stores, partial(self._find, features), upload)
+            if repair.has_held(state):
+                break
+        else:
+            raise VectorIndexError("index: it keeps losing what is written to it")
+        owed.update(
+            damage.marked_entries(catalog), [] if state.phase == Phase.WHOLE else [rechecks.OTHER_VIDEOS]
+        )
+        recorded = results.finish(catalog, features, matches, copies, findings, owed)
+        if recorded and findings.evidence:
+            self._screening.record(upload.video_id, upload.revision, [])
+        return recorded
+
+    def _find(self, features: Features) -> tuple[list[Candidate], list[FoundCopy], Findings]:
         """Write, then query: of two videos that arrive together, at least one finds the other."""
-        catalog = self._stores.catalog
-        if not results.record_analysis(catalog, features):
-            return None
-        majors = results.majors_of(catalog, features.upload.video_id)
+        video_id = features.upload.video_id
+        majors = results.majors_of(self._stores.catalog, video_id)
         self._stores.index().add(majors)
         index_faces(majors, self._settings, self._stores)
-        index_chunks(features.upload.video_id, self._stores)
+        index_chunks(video_id, self._stores)
         matches = matches_to_record(majors, self._settings, self._stores)
-        copies, findings = self._find_copies(features.upload.video_id), self._screening.check(features)
-        recorded = results.finish(catalog, features, matches, copies, findings)
-        if recorded and findings.evidence:
-            self._screening.record(features.upload.video_id, features.upload.revision, [])
-        return recorded
+        return matches, self._find_copies(video_id), self._screening.check(features)

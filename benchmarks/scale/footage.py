@@ -20,7 +20,7 @@ from benchmarks import distractors
 from benchmarks.distractors import HEIGHT, WIDTH
 from benchmarks.measuring import Bench
 from benchmarks.scale.filling import cached, in_bulk, part_ends, video_id, video_row
-from resight.consumers.chunks import describe_chunks, index_chunks, store_chunks
+from resight.consumers.chunks import describe_chunks, store_chunks
 from resight.consumers.shots import ShotsStage
 from resight.copies.candidates import indexed_vector
 from resight.copies.footage import Footage
@@ -33,6 +33,7 @@ from resight.search.frames import Frame
 from resight.search.packing import pack_frame
 from resight.settings import Settings
 from resight.storage.catalog import chunks, outlines, results, schema
+from resight.storage.indexing import index_chunks
 from resight.storage.keyframes import KeyframeWriter
 from resight.storage.packs import PackWriter
 from resight.storage.stores import Stores

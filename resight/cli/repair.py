@@ -14,10 +14,13 @@ from resight.settings import Settings
 
 def reindex(
     library: Library,
-    from_scratch: Annotated[
-        bool, typer.Option("--from-scratch", help="Drop the collections first. Stop the matchers for this.")
+    from_scratch: Annotated[bool, typer.Option("--from-scratch", help="Drop the collections first.")] = False,
+    rematch: Annotated[
+        bool,
+        typer.Option(
+            "--rematch", help="Find every video's matches and copies again, and check it against the banks."
+        ),
     ] = False,
-    rematch: Annotated[bool, typer.Option("--rematch", help="Find every video's matches again.")] = False,
 ) -> None:
     """Rebuild the index from the catalog and the blobs, while lookups keep working.
 
@@ -37,13 +40,19 @@ def reindex(
     terminal.tell("The index agrees with the catalog.")
 
 
-def doctor(settings: Settings, as_json: Json = False) -> None:
+def doctor(
+    settings: Settings,
+    every_video: Annotated[
+        bool, typer.Option("--all", help="Read the blobs of every video, and not a sample.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Check each configured part, and name what is wrong. Any fault makes the exit status 1."""
     from resight.api.server import check_settings
     from resight.operations.doctor import examine
 
     well = True
-    for finding in examine(settings, {"api": lambda: check_settings(settings)}):
+    for finding in examine(settings, {"api": lambda: check_settings(settings)}, every_video):
         well &= finding.ok
         line = f"{'ok' if finding.ok else 'FAULT':5}  {finding.part}: {finding.detail}"
         print(json.dumps(asdict(finding)) if as_json else terminal.printable(line), flush=True)

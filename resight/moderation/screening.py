@@ -1,25 +1,22 @@
 """Checks videos against every bank."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
-from tenacity import retry, retry_if_exception_type, stop_after_attempt
-
-from resight.errors import StoreError
 from resight.moderation.matching import Matcher
+from resight.moderation.repair import IndexRepair
 from resight.settings import Settings
 from resight.storage.catalog.moderation import banks, entries, evidence, rules, verdicts
 from resight.storage.catalog.moderation.evidence import Findings
+from resight.storage.damage import despite_damage
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_COPY, KIND_OBJECT, KIND_SIGHTING, Evidence, Kind
 
 KINDS = (KIND_COPY, KIND_SIGHTING, KIND_OBJECT)
-
-again_if_gone = retry(retry=retry_if_exception_type(StoreError), stop=stop_after_attempt(3), reraise=True)
-"""An entry or a video may be erased while its blobs are being read. The next try no longer meets it."""
 
 
 class Screening:
@@ -29,35 +26,37 @@ class Screening:
         self._settings, self._stores = settings, stores
         self._matchers: dict[Kind.ValueType, Matcher] = {}
         self._loading = threading.Lock()
+        self.repair = IndexRepair(settings, stores, self.matcher)
 
     def matcher(self, kind: Kind.ValueType) -> Matcher:
         """Loaded on first use, so that an installation with no such entry pays nothing for it."""
         with self._loading:
             if kind not in self._matchers:
-                self._matchers[kind] = _matcher_class(kind)(self._settings, self._stores)
+                self._matchers[kind] = _new_matcher(kind, self._settings, self._stores)
             return self._matchers[kind]
 
     def matchers_in_use(self) -> list[Matcher]:
         return [self.matcher(kind) for kind in KINDS if entries.of_kind(self._stores.catalog, kind, limit=1)]
 
-    @again_if_gone
     def check(self, video: Features) -> Findings:
-        """Call it once the video is in the index. An entry that comes after that finds it by looking back."""
+        """Call it once the video is in the index. An entry that comes after that finds it by looking back.
+
+        It raises DamagedBlobError for each damaged entry that is not yet set aside.
+        """
         found = [each for matcher in self.matchers_in_use() for each in matcher.check(video)]
         findings = self._with_excuses(video.upload.video_id, found) if found else Findings()
         return replace(findings, flood=self._settings.moderation.flood)
 
-    @again_if_gone
     def record(self, video_id: str, revision: int, found: Sequence[Evidence]) -> None:
         """Add evidence to a video's, with what may excuse it.
 
         Of two processes that add to one video at once, the later then sees both pieces, and completes them.
         """
-        findings = self._with_excuses(video_id, found)
+        findings = despite_damage(self._stores, partial(self._with_excuses, video_id, found))
         while findings.evidence or findings.excuses:
             if not verdicts.add_findings(self._stores.catalog, video_id, revision, findings):
                 return
-            findings = self._with_excuses(video_id, [])
+            findings = despite_damage(self._stores, partial(self._with_excuses, video_id, []))
 
     def _with_excuses(self, video_id: str, found: Sequence[Evidence]) -> Findings:
         """Find out what each allowed video shows of the entries that match the same seconds."""
@@ -76,15 +75,17 @@ class Screening:
         return Findings(found, excuses)
 
 
-def _matcher_class(kind: Kind.ValueType) -> Callable[[Settings, Stores], Matcher]:
+def _new_matcher(kind: Kind.ValueType, settings: Settings, stores: Stores) -> Matcher:
+    if kind == KIND_OBJECT:
+        from resight.moderation.objects import ObjectMatcher
+
+        return ObjectMatcher(settings, stores)
+    from resight.moderation.frames.matcher import WithFrameHashes
+
     if kind == KIND_COPY:
         from resight.moderation.videos import VideoMatcher
 
-        return VideoMatcher
-    if kind == KIND_SIGHTING:
-        from resight.moderation.pictures import PictureMatcher
+        return WithFrameHashes(VideoMatcher(settings, stores), kind, stores)
+    from resight.moderation.pictures import PictureMatcher
 
-        return PictureMatcher
-    from resight.moderation.objects import ObjectMatcher
-
-    return ObjectMatcher
+    return WithFrameHashes(PictureMatcher(settings, stores), kind, stores)

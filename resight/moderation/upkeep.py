@@ -4,16 +4,21 @@ import logging
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from resight.errors import ResightError, StoreError
+from resight.moderation.entry_blobs import damage_in_entry
 from resight.moderation.matching import Tick
-from resight.moderation.screening import Screening, again_if_gone
+from resight.moderation.screening import Screening
 from resight.settings import Settings
 from resight.storage import keepsakes
-from resight.storage.catalog import videos
-from resight.storage.catalog.moderation import entries, evidence, jobs, verdicts
+from resight.storage.catalog import damage, videos
+from resight.storage.catalog.moderation import entries, evidence, jobs, rechecks, verdicts
 from resight.storage.catalog.moderation.jobs import MATCHING, Job
+from resight.storage.damage import despite_damage, set_aside
+from resight.storage.index.entries import remove_entry
 from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
 
 logger = logging.getLogger(__name__)
@@ -26,7 +31,7 @@ RENEWALS = 15
 PAGE = 200
 
 
-class _InterruptedError(Exception):
+class _InterruptedError(ResightError):
     """The entry has changed again, or the process is stopping."""
 
 
@@ -72,6 +77,20 @@ class Upkeep:
                 logger.warning("An entry's job will be tried again: %s", error, exc_info=unforeseen)
             stopping.wait(IDLE_S)
 
+    def intact_contents(self, entry_id: str) -> Features | None:
+        """An entry's contents, unless it has none or one of its blobs is damaged. It reads them all."""
+        contents = entries.contents_of(self._stores.catalog, entry_id)
+        if contents is not None and (error := damage_in_entry(entry_id, self._stores)):
+            set_aside(self._stores, error)
+            return None
+        return contents
+
+    def mend(self, entry_id: str, contents: Features) -> None:
+        """If an entry is damaged, give it these contents, whose blobs have just been written."""
+        if entry_id in damage.marked_entries(self._stores.catalog):
+            remove_entry(self._stores.index().collections, entry_id)
+            damage.unmark_entry(self._stores.catalog, entry_id, contents)
+
     def _do(self, job: Job, tell: Tick) -> None:
         try:
             with self._leased(job, tell) as tick:
@@ -87,30 +106,53 @@ class Upkeep:
         else:
             jobs.finish(self._stores.catalog, job)
 
-    @again_if_gone
     def _bring_in(self, job: Job, tick: Tick) -> None:
+        """Looking back counts only if the index was whole throughout."""
+        repair = self.screening.repair
+        self._reconsider(job.entry_id, tick)
+        while job.must_look_back:
+            state = repair.finish(partial(tick, 0))
+            despite_damage(self._stores, partial(self._look_back, job, tick))
+            if repair.has_held(state):
+                break
+        is_owed = not job.must_look_back or job.entry_id in damage.marked_entries(self._stores.catalog)
+        self._judge_owed(job.entry_id, tick, still_owed=is_owed)
+
+    def _look_back(self, job: Job, tick: Tick) -> None:
         """Write, then query: an upload in flight either finds the entry or is found."""
         catalog, entry_id = self._stores.catalog, job.entry_id
-        self._reconsider(entry_id, tick)
-        if job.must_look_back and (contents := entries.contents_of(catalog, entry_id)):
-            matcher = self.screening.matcher(job.kind)
-            matcher.index(entry_id, contents)
-            known = set(evidence.videos_of(catalog, entry_id))
-            # Evidence that came while this entry was disabled has yet to be compared with it, for an excuse.
-            for video in filter(None, (videos.record_of(catalog, video_id) for video_id in known)):
-                tick(0)
-                self.screening.record(video.video_id, video.revision, [])
-            for match in matcher.look_back(entry_id, contents, known, tick):
-                self.screening.record(match.video_id, match.revision, [match.evidence])
+        self.screening.repair.index_entry(entry_id, job.kind)
+        if (contents := entries.contents_of(catalog, entry_id)) is None:
+            return
+        known = set(evidence.videos_of(catalog, entry_id))
+        # Evidence that came while this entry was disabled has yet to be compared with it, for an excuse.
+        for video in filter(None, (videos.record_of(catalog, video_id) for video_id in known)):
+            tick(0)
+            self.screening.record(video.video_id, video.revision, [])
+        for match in self.screening.matcher(job.kind).look_back(entry_id, contents, known, tick):
+            self.screening.record(match.video_id, match.revision, [match.evidence])
 
     def _take_out(self, job: Job, tick: Tick) -> None:
-        from resight.storage.index.entries import remove_entry
-
         self._reconsider(job.entry_id, tick)
+        self._judge_owed(job.entry_id, tick, still_owed=job.state != ENTRY_STATE_REMOVED)
+        self._stores.claim_index()
         remove_entry(self._stores.index().collections, job.entry_id)
         if job.state == ENTRY_STATE_REMOVED:
             keepsakes.discard(self._stores.blobs, keepsakes.entry_folder(job.entry_id))
+            damage.unmark_entry(self._stores.catalog, job.entry_id)
             entries.erase(self._stores.catalog, job)
+
+    def _judge_owed(self, entry_id: str, tick: Tick, still_owed: bool) -> None:
+        """Judge again the videos that came while an entry was damaged."""
+        catalog, after = self._stores.catalog, ""
+        while video_ids := rechecks.videos_owed(catalog, entry_id, PAGE, after):
+            tick(0)
+            if still_owed:
+                verdicts.reconsider(catalog, entry_id, video_ids)
+            else:
+                for video_id in video_ids:
+                    damage.release_video(catalog, video_id, entry_id)
+            after = video_ids[-1]
 
     def _reconsider(self, entry_id: str, tick: Tick) -> None:
         catalog, after = self._stores.catalog, ""

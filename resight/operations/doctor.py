@@ -3,18 +3,32 @@
 import logging
 import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from resight.errors import ResightError
+from resight.moderation.entry_blobs import damage_in_entry
 from resight.settings import Settings
 from resight.storage.blobs import FORMAT_VERSION, Blobs
-from resight.storage.catalog import Catalog, listing
+from resight.storage.catalog import Catalog, damage, index_state, listing, results, videos
+from resight.storage.catalog.index_state import Phase
+from resight.storage.catalog.moderation import entries, holds
+from resight.storage.damage import damage_in, require_blobs, set_aside
 from resight.storage.fetching import download, without_secrets
 from resight.storage.fetching.roots import parse_root
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Features
+from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
+
+SAMPLED_VIDEOS = 100
+NAMED = 20
+"""Damaged things that one finding names."""
+_REPAIR = "the next upload repairs it, and so does `resight reindex`"
+_PUT_BACK = "its blobs are whole again, which `resight reindex` takes in"
 
 Check = Callable[[], str]
 """Returns what it saw, or raises ResightError with what is wrong."""
@@ -27,23 +41,35 @@ class Finding:
     detail: str
 
 
-def examine(settings: Settings, more: Mapping[str, Check]) -> Iterator[Finding]:
-    """A part that is at fault stops no other check. A store that does not exist yet is made."""
-    checks: dict[str, Check] = {
-        "catalog": partial(_catalog, settings),
-        "index": partial(_index, settings),
-        "blobs": partial(_blobs, settings),
-        "downloads": partial(_downloads, settings),
-    }
-    if settings.kafka:
-        checks["kafka"] = partial(_kafka, settings)
-    for root in settings.upload_roots:
-        checks[f"upload root {without_secrets(root)}"] = partial(_root, root, settings)
-    for part, check in {**checks, **more}.items():
-        try:
-            yield Finding(part, True, check())
-        except ResightError as error:
-            yield Finding(part, False, " ".join(str(error).removeprefix(f"{part}: ").split()))
+def examine(settings: Settings, more: Mapping[str, Check], every_video: bool = False) -> Iterator[Finding]:
+    """A part that is at fault stops no other check. A video or an entry that is damaged is set aside.
+
+    The blobs of a sample of the videos are read, or those of `every_video`.
+    """
+    with ExitStack() as cleanup:
+        if not (settings.catalog or settings.data.exists()):
+            yield Finding("data folder", True, f"there is no library in {settings.data} yet")
+            settings = settings.model_copy(update={"data": Path(cleanup.enter_context(TemporaryDirectory()))})
+        stores = {"catalog": _catalog, "index": _index, "blobs": _blobs}
+        findings = {part: _run(part, partial(check, settings)) for part, check in stores.items()}
+        yield from findings.values()
+        checks: dict[str, Check] = {}
+        if findings["catalog"].ok and findings["blobs"].ok:
+            opened = cleanup.enter_context(closing(Stores(settings)))
+            checks |= _checks_of_contents(settings, opened, every_video)
+        checks["downloads"] = partial(_downloads, settings)
+        if settings.kafka:
+            checks["kafka"] = partial(_kafka, settings)
+        for root in settings.upload_roots:
+            checks[f"upload root {without_secrets(root)}"] = partial(_root, root, settings)
+        yield from (_run(part, check) for part, check in {**checks, **more}.items())
+
+
+def _run(part: str, check: Check) -> Finding:
+    try:
+        return Finding(part, True, check())
+    except ResightError as error:
+        return Finding(part, False, " ".join(str(error).removeprefix(f"{part}: ").split()))
 
 
 def _catalog(settings: Settings) -> str:
@@ -52,20 +78,85 @@ def _catalog(settings: Settings) -> str:
 
 
 def _index(settings: Settings) -> str:
-    """Samples the catalog's objects: an index that was lost answers every query, with nothing."""
+    """An index that was lost answers every query, with nothing. So it is compared with the catalog."""
+    from resight.storage.index import integrity
     from resight.storage.index.objects import ObjectIndex
 
-    with closing(ObjectIndex.open(settings)) as index:
+    with closing(ObjectIndex.open(settings)) as index, ExitStack() as opened:
         try:
-            with closing(Catalog.open(settings)) as catalog:
-                sample = listing.some_finished_objects(catalog)
+            catalog = opened.enter_context(closing(Catalog.open(settings)))
         except ResightError:
             return "it answers, and could not be compared with the catalog"
-        if missing := [key for key in sample if not index.holds(key)]:
+        if integrity.is_foreign(index.collections, catalog):
+            is_embedded = not (settings.index or settings.catalog)
             raise ResightError(
-                f"it lacks {len(missing)} of {len(sample)} sampled objects: run `resight reindex`"
+                f"it belongs to another catalog: {_REPAIR}"
+                if is_embedded
+                else integrity.foreign_advice(settings)
             )
-    return f"it answers, and holds all {len(sample)} objects sampled from the catalog"
+        if lost := integrity.loss(index.collections, catalog, every_entry=True):
+            raise ResightError(f"{lost}: {_REPAIR}")
+        if index_state.read(catalog).phase in (Phase.ENTRIES, Phase.VIDEOS):
+            raise ResightError(
+                "its repair is unfinished: a running service finishes it, and so does `resight reindex`"
+            )
+        sample = listing.some_finished_objects(catalog)
+        if missing := [key for key in sample if not index.holds(key)]:
+            raise ResightError(f"it lacks {len(missing)} of {len(sample)} sampled objects: {_REPAIR}")
+    return f"it answers, and holds the entries, the latest videos and all {len(sample)} sampled objects"
+
+
+def _checks_of_contents(settings: Settings, stores: Stores, every_video: bool) -> dict[str, Check]:
+    def checked(check: Check) -> str:
+        require_blobs(settings, stores)
+        return check()
+
+    checks = {"entries": _entries, "holds": _holds, "videos": partial(_videos, every_video=every_video)}
+    return {part: partial(checked, partial(check, stores)) for part, check in checks.items()}
+
+
+def _entries(stores: Stores) -> str:
+    entry_ids, marked = entries.all_ids(stores.catalog), damage.marked_entries(stores.catalog)
+
+    def fault(entry_id: str) -> str:
+        if error := damage_in_entry(entry_id, stores):
+            set_aside(stores, error)
+        entry = entries.by_id(stores.catalog, entry_id) if error or entry_id in marked else None
+        if entry is None or entry.state == ENTRY_STATE_REMOVED:
+            return ""
+        return f"{entry.name} ({entry_id}) of the bank {entry.bank}: {error or _PUT_BACK}"
+
+    return _summary(entry_ids, fault, "add each one's file to its bank again, or remove it")
+
+
+def _holds(stores: Stores) -> str:
+    def fault(hold_id: str) -> str:
+        error = damage_in(holds.contents_of(stores.catalog, hold_id) or Features(), stores.blobs)
+        hold = holds.by_id(stores.catalog, hold_id) if error else None
+        return f"the hold on {hold.video_id}: {error}" if hold else ""
+
+    return _summary(holds.all_ids(stores.catalog), fault, "copy each blob back from a backup")
+
+
+def _videos(stores: Stores, every_video: bool) -> str:
+    catalog, marked = stores.catalog, set(damage.marked_videos(stores.catalog))
+    chosen = videos.all_ids(catalog) if every_video else damage.some_videos(catalog, SAMPLED_VIDEOS)
+
+    def fault(video_id: str) -> str:
+        features = results.stored_features(catalog, video_id)
+        error = damage_in(features, stores.blobs)
+        if error and features == results.stored_features(catalog, video_id):  # else it went meanwhile
+            set_aside(stores, error, video_id)
+            return f"{video_id}: {error}"
+        return f"{video_id}: {_PUT_BACK}" if video_id in marked else ""
+
+    return _summary(sorted({*chosen, *marked}), fault, "ingest each again, or delete it")
+
+
+def _summary(ids: Sequence[str], fault: Callable[[str], str], remedy: str) -> str:
+    if found := list(filter(None, map(fault, ids))):
+        raise ResightError(f"{len(found):,} of {len(ids):,} damaged ({remedy}): {'; '.join(found[:NAMED])}")
+    return f"the blobs of {len(ids):,} were read, and are whole"
 
 
 def _blobs(settings: Settings) -> str:

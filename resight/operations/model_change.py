@@ -10,12 +10,13 @@ from functools import cached_property
 
 from resight.consumers.candidates import matches_to_record
 from resight.consumers.describing import look_at_tracklets
-from resight.errors import StoreError
+from resight.errors import DamagedBlobError
 from resight.models.embedder import Embedder
 from resight.settings import Settings
-from resight.storage.catalog import results
+from resight.storage.catalog import damage, results
 from resight.storage.catalog.objects import set_embeddings
 from resight.storage.catalog.results import MajorObject
+from resight.storage.damage import set_aside
 from resight.storage.embeddings import embedding_messages
 from resight.storage.stores import Stores
 from resight.storage.vision_messages import read_tracklet
@@ -35,7 +36,10 @@ class ModelChange:
             return
         try:
             majors = self._with_new_embeddings(majors)
-        except (StoreError, KeyError):
+        except DamagedBlobError as error:
+            set_aside(self._stores, error, video_id)
+            return
+        except KeyError:
             if [major.key for major in self._majors(video_id)] == [major.key for major in majors]:
                 raise
             return  # it was replaced or deleted meanwhile, keyframes and all
@@ -43,7 +47,6 @@ class ModelChange:
         set_embeddings(self._stores.catalog, majors)
 
     def switch(self, video_id: str) -> None:
-        """Also for a video of the present model, whose matches are found anew."""
         self.embed(video_id)
         majors = self._rewrite(video_id, lambda own: sorted(own, key=self._is_new, reverse=True))
         if majors:
@@ -88,7 +91,9 @@ class ModelChange:
         return majors
 
     def _majors(self, video_id: str) -> list[MajorObject]:
-        return results.majors_of(self._stores.catalog, video_id)
+        """A damaged video has none to change: it gets the new model's when it is ingested again."""
+        catalog = self._stores.catalog
+        return [] if damage.is_marked(catalog, video_id) else results.majors_of(catalog, video_id)
 
     def _is_new(self, embedding: Embedding) -> bool:
         return embedding.model_id == self._model_id

@@ -4,18 +4,23 @@ Points are written in place, under ids that derive from their content. So lookup
 working meanwhile, and any part of the work may be done twice.
 """
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
-from resight.consumers.chunks import index_chunks
+from resight.consumers.recovery import Recovery
+from resight.moderation.upkeep import Upkeep
 from resight.operations.model_change import ModelChange
 from resight.operations.moderation.restoring import restore_entries
 from resight.settings import Settings
-from resight.storage.catalog import listing, results, videos
-from resight.storage.faces import index_faces
+from resight.storage.catalog import damage, listing, videos
+from resight.storage.damage import require_blobs, set_aside_if_damaged
 from resight.storage.index import bookmark, entries, objects
 from resight.storage.index.bookmark import Bookmark
+from resight.storage.indexing import restore_chunks, restore_faces, restore_objects
 from resight.storage.stores import Stores
+
+logger = logging.getLogger(__name__)
 
 PAGE = 200
 """Videos between two bookmarks."""
@@ -26,25 +31,10 @@ Step = Callable[[str], Iterator[tuple[str, int]]]
 """Goes on from a position ("" at first). After each page, yields the next one and a count of things done."""
 
 
-def _restore_objects(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:
-    majors = [major for video_id in video_ids for major in results.majors_of(stores.catalog, video_id)]
-    stores.index().add(majors)
-
-
-def _restore_faces(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:
-    for video_id in video_ids if settings.face_models else ():
-        index_faces(results.majors_of(stores.catalog, video_id), settings, stores)
-
-
-def _restore_chunks(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:
-    for video_id in video_ids:
-        index_chunks(video_id, stores)
-
-
 KINDS: Mapping[str, Restore] = {
-    "objects": _restore_objects,
-    "faces": _restore_faces,
-    "chunks": _restore_chunks,
+    "objects": restore_objects,
+    "faces": restore_faces,
+    "chunks": restore_chunks,
 }
 
 
@@ -59,15 +49,21 @@ def reindex(
 
     `from_scratch` drops the collections first. `progress` is given the step, and what this run did in it.
     """
-    collections = stores.index().collections
+    require_blobs(settings, stores)
+    collections, upkeep = stores.index().collections, Upkeep(settings, stores)
+    repair, recovery = upkeep.screening.repair, Recovery(settings, stores, upkeep.screening)
+    was_damaged = damage.marked_entries(stores.catalog)
     if from_scratch:
         bookmark.clear(collections)
         for name in (*collections.of_videos(), *collections.of_videos(entries.KINDS)):
-            collections.drop(name)
+            collections.discard(name)
+    repair.check(thoroughly=True)
+    repair.ready()
+    steps = partial(_steps, settings, stores, upkeep, recovery if rematch else None)
     stopped = bookmark.read(collections)
-    if stopped and stopped.step not in dict(_steps(settings, stores, rematch)):
+    if stopped and stopped.step not in dict(steps()):
         stopped = None
-    for name, step in _steps(settings, stores, rematch):
+    for name, step in steps():
         if stopped and stopped.step != name:
             continue
         start, stopped, done = stopped.position if stopped else "", None, 0
@@ -76,12 +72,20 @@ def reindex(
             done += count
             if progress:
                 progress(name, done)
+    repair.finish()
+    upkeep.settle(was_damaged)
+    recovery.catch_up()
     bookmark.clear(collections)
     collections.settle()
+    _warn_of_damage(stores)
 
 
-def _steps(settings: Settings, stores: Stores, rematch: bool) -> Iterator[tuple[str, Step]]:
+def _steps(
+    settings: Settings, stores: Stores, upkeep: Upkeep, rematcher: Recovery | None
+) -> Iterator[tuple[str, Step]]:
     """Pruning comes after the videos, and so removes what was written for one as it was being deleted."""
+    check = partial(_check_blobs, stores, thoroughly=not settings.blobs)
+    yield "videos with their blobs checked", partial(_in_pages, stores, partial(_each, check))
     for kind, restore in KINDS.items():
         if kind != "faces" or settings.face_models:
             yield (
@@ -92,13 +96,30 @@ def _steps(settings: Settings, stores: Stores, rematch: bool) -> Iterator[tuple[
     changing = objects.of_other_models(stores.index().collections, model_id)
     if changing:
         yield f"videos embedded with {model_id}", partial(_in_pages, stores, partial(_each, change.embed))
-    if changing or rematch:
         yield f"videos matched with {model_id}", partial(_in_pages, stores, partial(_each, change.switch))
-    if changing:
         yield "videos caught up", partial(_catch_up, stores, change, model_id)
     for name in stores.index().collections.of_videos():
         yield f"points checked in {name}", partial(_prune, settings, stores, name)
-    yield "entries of banks restored", partial(restore_entries, settings, stores, change.describe)
+    yield "entries of banks restored", partial(restore_entries, settings, stores, upkeep, change.describe)
+    if rematcher:
+        yield "videos matched again", partial(_in_pages, stores, partial(_each, rematcher.rematch))
+
+
+def _check_blobs(stores: Stores, video_id: str, thoroughly: bool) -> None:
+    """A video that was set aside is taken back once its blobs are whole again."""
+    is_marked = damage.is_marked(stores.catalog, video_id)
+    if not set_aside_if_damaged(stores, video_id, thoroughly or is_marked) and is_marked:
+        damage.unmark_video(stores.catalog, video_id)
+
+
+def _warn_of_damage(stores: Stores) -> None:
+    videos_left, entries_left = damage.marked_videos(stores.catalog), damage.marked_entries(stores.catalog)
+    if videos_left or entries_left:
+        logger.warning(
+            "Damaged videos: %d. Damaged entries: %d. `resight doctor` names them.",
+            len(videos_left),
+            len(entries_left),
+        )
 
 
 def _in_pages(stores: Stores, work: Callable[[Sequence[str]], None], after: str) -> Iterator[tuple[str, int]]:

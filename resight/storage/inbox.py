@@ -1,17 +1,25 @@
 """Submissions that are not finished, and their streamed bytes, in the blobs."""
 
+import logging
 import re
 import secrets
 from collections.abc import Generator
+from contextlib import suppress
+from copy import copy
 from datetime import UTC, datetime
 from pathlib import Path
+
+from google.protobuf.message import DecodeError
 
 from resight.errors import VideoError
 from resight.storage.blobs import FORMAT_VERSION, Blobs
 from resight.v1.upload_pb2 import Upload
 
+logger = logging.getLogger(__name__)
+
 SCHEME = "streamed:"
 _FOLDER = f"v{FORMAT_VERSION}/inbox"
+_TICKET = "[0-9a-f]{32}"
 _ORPHAN_S = 3600
 
 
@@ -20,7 +28,7 @@ class Inbox:
 
     def __init__(self, blobs: Blobs) -> None:
         self._blobs = blobs
-        self._read: dict[str, bytes] = {}
+        self._read: dict[str, Upload] = {}
 
     def add(self, upload: Upload, file: Path | None = None) -> str:
         """Keep a request, and return its ticket. With a file, `upload` is given the URI of its bytes."""
@@ -37,15 +45,14 @@ class Inbox:
         found = {}
         for path in sorted(written, key=written.__getitem__):
             ticket = Path(path).stem
-            if path.endswith(".request"):
+            if re.fullmatch(f"{_FOLDER}/{_TICKET}.request", path):
                 # A request never changes, so it is read once. Another server may have just removed it.
-                content = self._read.get(ticket) or b"".join(self._blobs.chunks(path) or ())
-                if content:
-                    found[ticket] = content
+                if upload := self._read.get(ticket) or self._request(ticket):
+                    found[ticket] = upload
             elif f"{_FOLDER}/{ticket}.request" not in written and _age_s(written[path]) > _ORPHAN_S:
                 self._blobs.remove(path)
         self._read = found
-        return {ticket: Upload.FromString(content) for ticket, content in found.items()}
+        return {ticket: copy(upload) for ticket, upload in found.items()}
 
     def expire(self, age_s: float) -> None:
         for path, written in self._blobs.listing(_FOLDER).items():
@@ -57,11 +64,22 @@ class Inbox:
         self._blobs.remove(f"{_FOLDER}/{ticket}.request")
 
     def streamed(self, uri: str) -> Generator[bytes, None, None]:
-        named = re.fullmatch(f"{SCHEME}([0-9a-f]{{32}})", uri)
+        named = re.fullmatch(f"{SCHEME}({_TICKET})", uri)
         chunks = self._blobs.chunks(f"{_FOLDER}/{named[1]}.video") if named else None
         if chunks is None:
             raise VideoError("the streamed bytes are no longer kept: stream them again")
         yield from chunks
+
+    def _request(self, ticket: str) -> Upload | None:
+        """One that is damaged names no video that could be failed, so it is logged and removed."""
+        if (chunks := self._blobs.chunks(f"{_FOLDER}/{ticket}.request")) is None:
+            return None
+        with suppress(DecodeError):
+            if (upload := Upload.FromString(b"".join(chunks))).video_id:
+                return upload
+        logger.error("The submission %s is damaged, and is dropped. Its video must be sent again.", ticket)
+        self.remove(ticket)
+        return None
 
 
 def _age_s(written: datetime) -> float:

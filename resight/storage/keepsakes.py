@@ -1,19 +1,18 @@
 """Copies of an analysis's blobs that outlive its video: those of a twin, a bank's entry or a hold."""
 
-import hashlib
 from collections.abc import Callable
 from functools import cache
 
-from resight.storage.blobs import FORMAT_VERSION, Blobs
+from resight.storage.blobs import ENTRIES, FORMAT_VERSION, Blobs
 from resight.v1.analysis_pb2 import Features
 
 
 def entry_folder(entry_id: str) -> str:
-    return f"v{FORMAT_VERSION}/entries/{entry_id}"
+    return f"{ENTRIES}/{entry_id}"
 
 
-def hold_folder(video_id: str) -> str:
-    return f"v{FORMAT_VERSION}/holds/{hashlib.sha256(video_id.encode()).hexdigest()[:32]}"
+def hold_folder(hold_id: str) -> str:
+    return f"v{FORMAT_VERSION}/holds/{hold_id}"
 
 
 def move_places(features: Features, copy: Callable[[str], str]) -> None:

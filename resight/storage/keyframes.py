@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from resight.storage.blobs import Blobs
+from resight.errors import DamagedBlobError
+from resight.storage.blobs import Blobs, is_verifiable
 from resight.storage.packs import PackWriter
 from resight.v1.analysis_pb2 import Features, Keyframe
 from resight.v1.upload_pb2 import Upload
@@ -17,14 +18,19 @@ class KeyframeWriter(PackWriter[Keyframe]):
         super().__init__(blobs, upload, "keyframes")
 
     def add(self, keyframe: results.Keyframe) -> None:
-        self.append(Keyframe(time_s=keyframe.time_s, shot=keyframe.shot), keyframe.jpeg)
+        self.append(
+            Keyframe(time_s=keyframe.time_s, shot=keyframe.shot, is_popup=keyframe.is_popup), keyframe.jpeg
+        )
 
 
 def read_keyframes(blobs: Blobs, keyframes: Sequence[Keyframe]) -> Iterator[bytes]:
     """Yield the JPEGs in the order given, reading one pack at a time. Order of time is the cheapest."""
     for path, run in groupby(keyframes, key=lambda keyframe: keyframe.blob):
         packed = list(run)
-        yield from blobs.get_ranges(path, [each.offset for each in packed], [each.size for each in packed])
+        jpegs = blobs.get_ranges(path, [each.offset for each in packed], [each.size for each in packed])
+        if not is_verifiable(path) and not all(map(_is_jpeg, jpegs)):
+            raise DamagedBlobError(path, "is changed")
+        yield from jpegs
 
 
 def load_keyframes(blobs: Blobs, keyframes: Sequence[Keyframe]) -> Iterator[results.Keyframe]:
@@ -37,3 +43,7 @@ def nearest_keyframe(analysis: Features, time_s: float) -> Keyframe:
     """Of the shot that is shown at a time, since a nearer one across a cut shows something else."""
     shot = sum(each.start_s <= time_s for each in analysis.shots) - 1
     return min(analysis.keyframes, key=lambda each: (each.shot != shot, abs(each.time_s - time_s)))
+
+
+def _is_jpeg(content: bytes) -> bool:
+    return content.startswith(b"\xff\xd8") and content.endswith(b"\xff\xd9")

@@ -71,7 +71,12 @@ def _copy_other_blobs(data: Path, copy: Path) -> None:
 
 
 def _copy_files(source: Path, target: Path) -> None:
-    """A blob never changes, and may vanish. One that is still being written has a # in its name."""
+    """A blob never changes, and may vanish. One that is still being written has a # in its name.
+
+    No blob is hidden, so a hidden file is another program's.
+    """
+    if source.name.startswith("."):
+        return
     with suppress(FileNotFoundError):
         if source.is_dir():
             for child in source.iterdir():

@@ -1,6 +1,7 @@
 """The catalog, the index and the blobs of one installation."""
 
 import threading
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from resight.settings import Settings
@@ -27,10 +28,25 @@ class Stores:
         """Opened on first use: it is slow to import, and most lookups need only the catalog."""
         with self._index_lock:
             if self._index is None:
+                from resight.storage.index import integrity
                 from resight.storage.index.objects import ObjectIndex
 
-                self._index = ObjectIndex.open(self._settings)
+                with ExitStack() as unless_claimed:
+                    index = unless_claimed.enter_context(
+                        closing(ObjectIndex.open(self._settings, self.catalog))
+                    )
+                    integrity.claim(index.collections, self.catalog, self._settings)
+                    unless_claimed.pop_all()
+                self._index = index
             return self._index
+
+    def claim_index(self) -> None:
+        """Make sure again that the index is this catalog's, since it may be replaced while it is open."""
+        collections = self.index().collections
+        from resight.storage.index import integrity
+
+        with self._index_lock:
+            integrity.claim(collections, self.catalog, self._settings)
 
     def chunk_index(self) -> "ChunkIndex":
         collections = self.index().collections
@@ -40,7 +56,9 @@ class Stores:
 
     def sweep(self) -> None:
         """Remove the points and blobs of every revision that the catalog lists as superseded."""
-        for video_id, revision in revisions.unswept(self.catalog):
+        if unswept := revisions.unswept(self.catalog):
+            self.claim_index()
+        for video_id, revision in unswept:
             self.index().remove(video_id, revision)
             self.blobs.sweep(video_id, before=revision + 1)
             revisions.mark_swept(self.catalog, video_id, revision)

@@ -7,6 +7,7 @@ from resight.operations import reindex
 from resight.operations.doctor import examine
 from resight.storage.catalog import revisions
 from resight.storage.catalog.results import MajorObject, ObjectKey
+from resight.storage.files import Fingerprint
 from resight.v1.upload_pb2 import Upload
 from tests.fakes import embedding_of
 from tests.servers import on_both_catalogs
@@ -55,7 +56,8 @@ def test_lookups_are_whole_at_every_step(filled):
 
 def test_an_interrupted_rebuild_goes_on_where_it_stopped(filled, stores):
     def interrupt(step, done):
-        raise KeyboardInterrupt
+        if "restored" in step:
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         filled.reindex(from_scratch=True, progress=interrupt)
@@ -81,7 +83,9 @@ def test_points_of_a_video_that_is_deleted_meanwhile_do_not_stay(filled, stores,
 
 
 def test_stale_points_go_and_those_of_another_catalog_stay(filled, stores):
-    revisions.fail(stores.catalog, Upload(video_id="2.mp4", revision=2**62), "bad")
+    replacement = Upload(video_id="2.mp4", revision=2**62)
+    revisions.accept(stores.catalog, replacement, Fingerprint("", "other"))
+    revisions.fail(stores.catalog, replacement, "bad")
     stores.index().add([MajorObject(ObjectKey("stranger", 1, "cat"), "cat", [embedding_of("cat")])])
     filled.reindex()
     assert in_index(stores) == ["0.mp4", "1.mp4", "3.mp4", "4.mp4", "stranger"]

@@ -16,7 +16,8 @@ def clear_leftovers(stores: Stores) -> None:
         (keepsakes.entry_folder, entries.all_ids),
         (keepsakes.hold_folder, holds.all_ids),
     ):
-        stored = set(map(_parent, blobs.listing(_parent(folder_of("any")))))
+        root = _parent(folder_of("any"))
+        stored = {folder for folder in map(_parent, blobs.listing(root)) if _parent(folder) == root}
         for folder in stored - set(map(folder_of, owners(catalog))):
             if all(at < datetime.now(UTC) - IN_THE_MAKING for at in blobs.listing(folder).values()):
                 keepsakes.discard(blobs, folder)

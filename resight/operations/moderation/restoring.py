@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from resight.moderation.entry_blobs import damage_in_entry
 from resight.moderation.upkeep import Upkeep
 from resight.settings import Settings
+from resight.storage.catalog import damage
 from resight.storage.catalog.moderation import entries
+from resight.storage.damage import set_aside
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Embedding, Features
 
@@ -15,12 +18,16 @@ Embed = Callable[[Features, Sequence[str]], dict[str, list[Embedding]]]
 
 
 def restore_entries(
-    settings: Settings, stores: Stores, embed: Embed, after: str
+    settings: Settings, stores: Stores, upkeep: Upkeep, embed: Embed, after: str
 ) -> Iterator[tuple[str, int]]:
     """A step of `reindex`. An object of another model is described anew, and looks back again."""
-    catalog, upkeep = stores.catalog, Upkeep(settings, stores)
+    catalog = stores.catalog
     while page := entries.matching_after(catalog, after, PAGE):
         for entry_id, kind in page:
+            if error := damage_in_entry(entry_id, stores):
+                set_aside(stores, error)
+                continue
+            damage.unmark_entry(catalog, entry_id)
             if (contents := entries.contents_of(catalog, entry_id)) is None:
                 continue
             if any(each.model_id != settings.reid.model_id for each in contents.embeddings):
@@ -30,6 +37,6 @@ def restore_entries(
                 entries.set_contents(catalog, entry_id, contents)
                 upkeep.settle([entry_id])
             elif entries.matching_contents(catalog, [entry_id]):
-                upkeep.screening.matcher(kind).index(entry_id, contents)
+                upkeep.screening.repair.index_entry(entry_id, kind)
         after = page[-1][0]
         yield after, len(page)

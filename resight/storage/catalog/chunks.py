@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import chunks, copy_groups
-from resight.v1.analysis_pb2 import Features, Keyframe
+from resight.v1.analysis_pb2 import Chunk, Features, Keyframe
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,7 @@ class ChunkRecord:
     size: int
 
 
+_PLACE = ("start_s", "end_s", "blob", "offset", "size")
 _RECORDS = select(*(chunks.c[field.name] for field in fields(ChunkRecord)))
 # A check for copies asks these two for every candidate, and building a query costs more than running it.
 _IN_STRETCH = _RECORDS.where(
@@ -58,7 +59,7 @@ def insert(connection: Connection, features: Features) -> None:
                 "revision": revision,
                 "keyframes": Features(keyframes=features.keyframes[first:stop]).SerializeToString(),
             }
-            | {name: getattr(chunk, name) for name in ("start_s", "end_s", "blob", "offset", "size")}
+            | {name: getattr(chunk, name) for name in _PLACE}
         )
     if rows:
         connection.execute(chunks.insert(), rows)
@@ -66,6 +67,18 @@ def insert(connection: Connection, features: Features) -> None:
 
 def remove(connection: Connection, video_id: str) -> None:
     connection.execute(chunks.delete().where(chunks.c.video_id == video_id))
+
+
+def places_of(connection: Connection, video_id: str) -> list[Chunk]:
+    """A video's chunks, as the features stage gave them."""
+    query = select(chunks).filter_by(video_id=video_id).order_by(chunks.c.start_s, chunks.c.end_s)
+    return [
+        Chunk(
+            shot=next((each.shot for each in Features.FromString(row.keyframes).keyframes), 0),
+            **{name: getattr(row, name) for name in _PLACE},
+        )
+        for row in connection.execute(query)
+    ]
 
 
 def records(catalog: Catalog, *conditions: ColumnElement[bool]) -> list[ChunkRecord]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
@@ -12,6 +12,7 @@ from resight.storage.catalog import (
     announcements,
     chunks,
     copies,
+    damage,
     dismissals,
     outlines,
     signatures,
@@ -19,7 +20,7 @@ from resight.storage.catalog import (
 )
 from resight.storage.catalog.copies import FoundCopy
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation import evidence, verdicts
+from resight.storage.catalog.moderation import evidence, rechecks, verdicts
 from resight.storage.catalog.moderation.evidence import Findings
 from resight.storage.catalog.schema import analyses, major_objects, matches, videos
 from resight.storage.catalog.videos import Record, lock
@@ -97,10 +98,12 @@ def finish(
     candidates: Sequence[Candidate],
     found: Sequence[FoundCopy] = (),
     findings: Findings | None = None,
+    owed: Collection[str] = (),
 ) -> Matches | None:
     """Record the matches and copies whose other side is still current, and the verdict, as one change.
 
-    Return what was recorded, or None if its revision is no longer pending.
+    `owed` names the checks that could not be made: see `rechecks`. Return what was recorded, or None if its
+    revision is no longer pending.
     """
     video_id, cause = features.upload.video_id, features.media.partial_cause
     others = {each.match.other_video_id for each in candidates} | {each.ours.other_video_id for each in found}
@@ -109,14 +112,15 @@ def finish(
         if not _is_pending(records.get(video_id), features.upload.revision):
             return None
         kept = _record_matches(connection, video_id, candidates, records)
-        current = _matchable(connection, video_id, records) if found else set()
-        found = [each for each in found if (each.ours.other_video_id, each.other_revision) in current]
+        found = _current_copies(connection, video_id, found, records)
         signatures.forget(connection, video_id, records[video_id].newest_revision)
         status = STATUS_PARTIAL if cause else STATUS_DONE
         connection.execute(
             videos.update().where(videos.c.video_id == video_id), {"status": status, "error": cause}
         )
         evidence.record(connection, video_id, findings or Findings())
+        if owed:
+            damage.owe_checks(connection, video_id, owed)
         verdicts.issue(connection, video_id)
         copies.record(connection, video_id, found)  # last, as it may wait for its turn at the groups
         return Matches(video_id=video_id, status=status, objects=kept, copies=(each.ours for each in found))
@@ -135,11 +139,21 @@ def replace_matches(catalog: Catalog, video_id: str, revision: int, candidates: 
         _record_matches(connection, video_id, candidates, records)
 
 
+def add_copies(catalog: Catalog, video_id: str, revision: int, found: Sequence[FoundCopy]) -> None:
+    """Record the copies that a stored video lacks, if its revision is still current."""
+    with catalog.writing() as connection:
+        records = lock(connection, {video_id, *(each.ours.other_video_id for each in found)})
+        if records[video_id].revision == revision and _has_results(records[video_id]):
+            copies.record(connection, video_id, _current_copies(connection, video_id, found, records))
+
+
 def withdraw(connection: Connection, video_id: str) -> None:
     """Remove a video's results, within the transaction that holds its row."""
     announcements.announce(connection, announcements.involving(video_id), retracted=True)
     connection.execute(matches.delete().where(announcements.involving(video_id)))
     dismissals.forget(connection, video_id)
+    rechecks.forget(connection, video_id)
+    damage.forget_video(connection, video_id)
     verdicts.retract(connection, video_id)
     copies.withdraw(connection, video_id)
     outlines.remove(connection, video_id)
@@ -153,6 +167,20 @@ def analysis_of(catalog: Catalog, video_id: str) -> Features:
     with catalog.reading() as connection:
         stored = connection.scalar(select(analyses.c.features).where(analyses.c.video_id == video_id))
     return Features.FromString(stored or b"")
+
+
+def stored_features(catalog: Catalog, video_id: str) -> Features:
+    """A video's analysis with its id, revision and chunks, and no embeddings. Empty if it has none."""
+    query = select(analyses.c.features, videos.c.revision).join(
+        videos, videos.c.video_id == analyses.c.video_id
+    )
+    with catalog.reading() as connection:
+        if (row := connection.execute(query.where(analyses.c.video_id == video_id)).first()) is None:
+            return Features()
+        features = Features.FromString(row.features)
+        features.upload.video_id, features.upload.revision = video_id, row.revision
+        features.chunks.extend(chunks.places_of(connection, video_id))
+    return features
 
 
 def majors_of(catalog: Catalog, video_id: str) -> list[MajorObject]:
@@ -178,6 +206,13 @@ def _record_matches(
         insert = insert_new(connection, matches).values(video_id=video_id).returning(matches.c.match_id)
         announcements.announce(connection, matches.c.match_id.in_(connection.scalars(insert, rows).all()))
     return kept
+
+
+def _current_copies(
+    connection: Connection, video_id: str, found: Sequence[FoundCopy], locked: Mapping[str, Record]
+) -> list[FoundCopy]:
+    current = _matchable(connection, video_id, locked) if found else set()
+    return [each for each in found if (each.ours.other_video_id, each.other_revision) in current]
 
 
 def _matchable(connection: Connection, video_id: str, locked: Mapping[str, Record]) -> set[tuple[str, int]]:

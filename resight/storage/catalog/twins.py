@@ -2,8 +2,9 @@
 
 from sqlalchemy import select
 
+from resight.storage.catalog import chunks
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.schema import analyses, chunks, major_objects, outlines, videos
+from resight.storage.catalog.schema import analyses, major_objects, outlines, videos
 from resight.v1.analysis_pb2 import Features
 from resight.v1.video_pb2 import STATUS_DONE
 
@@ -27,12 +28,5 @@ def analysis_with(catalog: Catalog, sha256: str) -> Features | None:
             select(major_objects.c.embeddings).filter_by(video_id=twin.video_id)
         ):
             features.MergeFromString(stored)
-        own_chunks = (
-            select(chunks).filter_by(video_id=twin.video_id).order_by(chunks.c.start_s, chunks.c.end_s)
-        )
-        for row in connection.execute(own_chunks):
-            features.chunks.add(
-                shot=Features.FromString(row.keyframes).keyframes[0].shot,
-                **{name: getattr(row, name) for name in ("start_s", "end_s", "blob", "offset", "size")},
-            )
+        features.chunks.extend(chunks.places_of(connection, twin.video_id))
     return features

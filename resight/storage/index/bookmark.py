@@ -17,7 +17,7 @@ class Bookmark:
 
 def read(collections: Collections) -> Bookmark | None:
     name = collections.name(_KIND)
-    points = collections.scroll(name)[0] if collections.exists(name) else []
+    points = collections.scroll(name)[0] if collections.count(name) else []
     return Bookmark(**points[0].payload or {}) if points else None
 
 

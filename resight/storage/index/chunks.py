@@ -33,6 +33,11 @@ class ChunkIndex:
         if points:
             self._collections.upsert(self._collection(), points)
 
+    def confirm(self, records: Sequence[ChunkRecord]) -> bool:
+        """Say whether the chunks are all there, and take receipts for them. A blank one never is."""
+        owners = {record.chunk_id: (record.video_id, record.revision) for record in records}
+        return self._collections.confirm(self._collection(), owners)
+
     def best(
         self,
         query: SparseVector,

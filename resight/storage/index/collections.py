@@ -5,11 +5,14 @@ import json
 import re
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from resight.errors import StoreError
 from resight.settings.service import StoreSettings
+from resight.storage.catalog import Catalog, receipts
+from resight.storage.catalog.receipts import ENTRY_REVISION, Receipt
 from resight.storage.index import models, tuning
 from resight.storage.index.connection import Connection
 from resight.storage.index.models import Json, as_json
@@ -21,6 +24,8 @@ BATCH = 64
 SCROLL = 1000
 POLL_S = 0.1
 
+Owner = tuple[str, int]
+"""The id and the revision of the video or the entry that a point comes from."""
 Fields = Mapping[str, models.PayloadSchemaType]
 VIDEO_FIELDS = {"video_id": models.PayloadSchemaType.KEYWORD, "revision": models.PayloadSchemaType.INTEGER}
 """In the payload of every point that comes from a video, so that one sweep serves every kind."""
@@ -29,7 +34,11 @@ VIDEO_FIELDS = {"video_id": models.PayloadSchemaType.KEYWORD, "revision": models
 class Collections:
     """One installation's. Safe to share between threads. Every call may block, and raises StoreError."""
 
-    def __init__(self, connection: Connection, settings: StoreSettings) -> None:
+    def __init__(
+        self, connection: Connection, settings: StoreSettings, catalog: Catalog | None = None
+    ) -> None:
+        """The `catalog` is given a receipt for each write, and loses it with each removal."""
+        self._catalog = catalog
         self._connection, self._call = connection, connection.call
         self._settings = settings
         self._ensured: dict[str, tuple[int | None, Fields, bool]] = {}
@@ -47,6 +56,10 @@ class Collections:
     def exists(self, name: str) -> bool:
         return bool(self._call("exists", name))
 
+    def create(self, name: str, size: int | None, of_banks: bool = False) -> None:
+        """Make a collection with no payload index, unless it is there."""
+        self._call("create", name, tuning.collection(size, self._settings, of_banks))
+
     def ensure(self, name: str, size: int | None, fields: Fields, of_banks: bool = False) -> None:
         """Make a collection unless it is there, and again whenever a write or a query finds it dropped.
 
@@ -55,12 +68,19 @@ class Collections:
         """
         if name in self._ensured:
             return
-        self._call("create", name, tuning.collection(size, self._settings, of_banks))
+        self.create(name, size, of_banks)
         for field, kind in fields.items():
             self._call("index_field", name, field, tuning.field_index(kind))
         self._ensured[name] = size, fields, of_banks
 
     def drop(self, name: str) -> None:
+        """For good: its points are no longer expected."""
+        if self._catalog:
+            receipts.forget(self._catalog, collection=name)
+        self.discard(name)
+
+    def discard(self, name: str) -> None:
+        """Drop a collection as a loss would, so that it is repaired."""
         self._call("drop", name)
         self._ensured.pop(name, None)
 
@@ -68,6 +88,28 @@ class Collections:
         """Once this returns, every query sees the points."""
         for batch in _batches(points):
             self._call_ensured("upsert", name, batch)
+        self._give_receipts(name, ((point.id, owner_of(point.payload)) for point in points))
+
+    def confirm(self, name: str, owners: Mapping[str, Owner]) -> bool:
+        """Say whether some points, given with their owners, are all there. If so, take receipts for them."""
+        if is_whole := self.present(name, list(owners)) == owners.keys():
+            self._give_receipts(name, owners.items())
+        return is_whole
+
+    def present(self, name: str, ids: Sequence[str]) -> set[str]:
+        """Those of some points that are there. A collection that is missing holds none."""
+        pages = (ids[start : start + SCROLL] for start in range(0, len(ids), SCROLL))
+        return {each for page in pages for each in self._call("present", name, list(page))}
+
+    def count(self, name: str) -> int:
+        return int(self._call("count", name))
+
+    def owners(self, name: str) -> Iterator[str]:
+        """The id of each point's video or entry."""
+        start = "" if self.count(name) else None
+        while start is not None:
+            points, start = self.scroll(name, start or None)
+            yield from (owner[0] for point in points if (owner := owner_of(point.payload or {})))
 
     def query(self, name: str, requests: Sequence[models.QueryRequest]) -> list[list[models.ScoredPoint]]:
         dense = {"params": tuning.dense_search(self._settings)}
@@ -88,14 +130,15 @@ class Collections:
 
     def holds(self, point: str) -> bool:
         """Whether a point from a video is there, of whatever kind and model."""
-        pages = (self._call("scroll", name, 1, point) for name in self.of_videos())
-        return any(page and page[0]["id"] == point for page in pages)
+        return any(self.present(name, [point]) for name in self.of_videos())
 
     def delete(self, name: str, which: models.Filter) -> None:
         self._call("delete", name, as_json(which))
 
     def remove(self, video_id: str, revision: int) -> None:
         """Remove every kind of point that came from one revision of a video."""
+        if self._catalog:
+            receipts.forget(self._catalog, owner_id=video_id, revision=revision)
         for name in self.of_videos():
             self.delete(
                 name, models.Filter(must=[equals("video_id", video_id), equals("revision", revision)])
@@ -115,6 +158,15 @@ class Collections:
     def close(self) -> None:
         self._connection.close()
 
+    def _give_receipts(self, name: str, points: Iterable[tuple[str, Owner | None]]) -> None:
+        by_owner = defaultdict(list)
+        for its_id, owner in points:
+            if owner:
+                by_owner[owner].append(its_id)
+        if self._catalog:
+            given = [Receipt(name, *owner, ids[-1], len(set(ids))) for owner, ids in by_owner.items()]
+            receipts.add(self._catalog, given)
+
     def _call_ensured(self, method: str, name: str, batch: list[Json]) -> Any:
         try:
             return self._call(method, name, batch)
@@ -124,6 +176,12 @@ class Collections:
                 raise
         self.ensure(name, *made)
         return self._call(method, name, batch)
+
+
+def owner_of(payload: Json) -> Owner | None:
+    if "entry_id" in payload:
+        return payload["entry_id"], ENTRY_REVISION
+    return (payload["video_id"], payload["revision"]) if "revision" in payload else None
 
 
 def point_id(*parts: str | int) -> str:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from resight.models.arrays import Array
 from resight.search.terms import SparseVector
+from resight.storage.catalog.receipts import ENTRY_REVISION as ENTRY_REVISION
 from resight.storage.index import models
 from resight.storage.index.collections import TERMS, Collections, equals, point_id
 
 FIELDS = {"entry_id": models.PayloadSchemaType.KEYWORD}
 KINDS = "bank_[a-z]+"
-ENTRY_REVISION = -1
-"""Of an entry's face, which lies among the faces so that purging those erases it. No upload has it."""
 
 Vector = SparseVector | Array
 

@@ -28,10 +28,15 @@ class FaceIndex:
             self._collections.ensure(self._name, len(next(iter(faces.values()))), VIDEO_FIELDS)
             self._collections.upsert(self._name, points)
 
+    def confirm(self, keys: Iterable[ObjectKey]) -> bool:
+        """Say whether one of a video's objects has a face here, and take a receipt for those that do."""
+        owners = {_point_id(key): (key.video_id, key.revision) for key in self.of(keys)}
+        return bool(owners) and self._collections.confirm(self._name, owners)
+
     def of(self, keys: Iterable[ObjectKey]) -> dict[ObjectKey, Array]:
         """The faces of those objects that have one."""
         by_id = {_point_id(key): key for key in keys}
-        if not by_id or not self._collections.exists(self._name):
+        if not by_id or not self._collections.count(self._name):
             return {}
         points = self._collections.retrieve(self._name, list(by_id))
         return {by_id[point.id]: np.array(point.vector, np.float32) for point in points}

@@ -1,7 +1,7 @@
 """The embeddings of major objects: a collection for each model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, dataclass
 from typing import cast
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from resight.errors import VideoError
 from resight.settings import Settings
+from resight.storage.catalog import Catalog
 from resight.storage.catalog.results import MajorObject, ObjectKey
 from resight.storage.index import models
-from resight.storage.index.collections import VIDEO_FIELDS, Collections, equals, point_id
+from resight.storage.index.collections import VIDEO_FIELDS, Collections, Owner, equals, point_id
 from resight.storage.index.connection import connect
 from resight.v1.analysis_pb2 import Embedding
 
@@ -31,22 +32,24 @@ class ObjectIndex:
         self.collections = collections
 
     @classmethod
-    def open(cls, settings: Settings) -> "ObjectIndex":
-        return cls(Collections(connect(settings), settings.stores))
+    def open(cls, settings: Settings, catalog: Catalog | None = None) -> "ObjectIndex":
+        return cls(Collections(connect(settings), settings.stores, catalog))
 
     def add(self, majors: Sequence[MajorObject]) -> None:
         """Once this returns, every query sees the objects. Adding them again changes nothing."""
         points = defaultdict(list)
-        for major in majors:
-            payload = asdict(major.key)
-            positions: Counter[str] = Counter()
-            for embedding in major.embeddings:
-                its_id = point_id(*astuple(major.key), positions[embedding.model_id])
-                positions[embedding.model_id] += 1
-                point = models.PointStruct(id=its_id, vector=_vector(embedding), payload=payload)
-                points[self._collection_for(embedding)].append(point)
+        for its_id, key, embedding in _points(majors):
+            point = models.PointStruct(id=its_id, vector=_vector(embedding), payload=asdict(key))
+            points[self._collection_for(embedding)].append(point)
         for collection, its_points in points.items():
             self.collections.upsert(collection, its_points)
+
+    def confirm(self, majors: Sequence[MajorObject]) -> bool:
+        """Say whether the objects are all there, and take receipts for them."""
+        owners: dict[str, dict[str, Owner]] = defaultdict(dict)
+        for its_id, key, embedding in _points(majors):
+            owners[self.collections.name(KIND, embedding.model_id)][its_id] = key.video_id, key.revision
+        return all(self.collections.confirm(name, own) for name, own in owners.items())
 
     def nearest(self, embeddings: Sequence[Embedding], limit: int, outside: str) -> list[list[Hit]]:
         """For each embedding, the nearest points of its model in any video but `outside`, best first."""
@@ -81,6 +84,14 @@ class ObjectIndex:
 
 def of_other_models(collections: Collections, model_id: str) -> list[str]:
     return [name for name in collections.of_videos(KIND) if name != collections.name(KIND, model_id)]
+
+
+def _points(majors: Sequence[MajorObject]) -> Iterator[tuple[str, ObjectKey, Embedding]]:
+    for major in majors:
+        positions: Counter[str] = Counter()
+        for embedding in major.embeddings:
+            yield point_id(*astuple(major.key), positions[embedding.model_id]), major.key, embedding
+            positions[embedding.model_id] += 1
 
 
 def _vector(embedding: Embedding) -> list[float]:

@@ -101,6 +101,13 @@ class Server:
         points = self._client.retrieve(name, ids, with_payload=False, with_vectors=True)
         return [{"id": point.id, "vector": point.vector} for point in points]
 
+    def present(self, name: str, ids: list[str]) -> list[str]:
+        points = self._client.retrieve(name, ids, with_payload=False) if self.exists(name) else []
+        return [str(point.id) for point in points]
+
+    def count(self, name: str) -> int:
+        return self._client.count(name, exact=True).count if self.exists(name) else 0
+
     def scroll(self, name: str, limit: int, start: str | None) -> list[Json]:
         points, _ = self._client.scroll(name, limit=limit, offset=start)
         return [{"id": point.id, "payload": point.payload} for point in points]

@@ -24,10 +24,10 @@ def forget(connection: Connection, video_id: str) -> None:
     connection.execute(rechecks.delete().filter_by(video_id=video_id))
 
 
-def videos_owed(catalog: Catalog, entry_id: str, limit: int) -> list[str]:
-    query = select(rechecks.c.video_id).filter_by(entry_id=entry_id).order_by(rechecks.c.video_id)
+def videos_owed(catalog: Catalog, entry_id: str, limit: int, after: str = "") -> list[str]:
+    query = select(rechecks.c.video_id).where(rechecks.c.entry_id == entry_id, rechecks.c.video_id > after)
     with catalog.reading() as connection:
-        return list(connection.scalars(query.limit(limit)))
+        return list(connection.scalars(query.order_by(rechecks.c.video_id).limit(limit)))
 
 
 def cause(connection: Connection, video_id: str) -> str:

@@ -9,7 +9,7 @@ import qdrant_edge as edge
 
 from resight.storage.index.edge import queries, translation
 from resight.storage.index.edge.frequencies import Frequencies
-from resight.storage.index.edge.parts import Parts
+from resight.storage.index.edge.parts import FREQUENCIES, Parts
 from resight.storage.index.models import Json
 
 DELETED_AT_ONCE = 1000
@@ -19,7 +19,8 @@ class Collection:
     def __init__(self, folder: Path) -> None:
         self.parts = Parts(folder)
         is_sparse = "sparse_vectors" in self.parts.config
-        self._frequencies = Frequencies(folder / "frequencies") if is_sparse else None
+        self._frequencies = Frequencies(folder / FREQUENCIES) if is_sparse else None
+        self.parts.take_inventory()
 
     def upsert(self, points: list[Json]) -> None:
         """The new point is logged before the old one goes, so a kill can leave both and never neither."""
@@ -48,6 +49,10 @@ class Collection:
 
     def retrieve(self, ids: list[Any]) -> list[Json]:
         return _each_once(part.shard.retrieve(ids, False, True) for part in self.parts.all)
+
+    def present(self, ids: list[Any]) -> list[str]:
+        found = (point for part in self.parts.all for point in part.shard.retrieve(ids, False, False))
+        return [str(point.id) for point in found]
 
     def scroll(self, limit: int, start: str | None) -> list[Json]:
         request = edge.ScrollRequest(offset=start, limit=limit, with_payload=True, with_vector=False)

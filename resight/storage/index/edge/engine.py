@@ -3,10 +3,12 @@
 import logging
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from resight.storage.index.edge.build import Build
 from resight.storage.index.edge.collection import Collection
+from resight.storage.index.edge.inventory import DamagedCollectionError, DisturbedError
 from resight.storage.index.edge.parts import LIST, Parts
 from resight.storage.index.models import Json
 
@@ -28,16 +30,17 @@ class Engine:
                 shutil.rmtree(path, ignore_errors=True)
 
     def names(self) -> list[str]:
-        return [path.name for path in self._folder.iterdir() if self.exists(path.name)]
+        return [path.parent.name for path in self._folder.glob(f"*/{LIST}")]
 
     def exists(self, name: str) -> bool:
         return (self._folder / name / LIST).exists()
 
     def create(self, name: str, config: Json) -> None:
         """If it is there, its later parts take the new tuning."""
-        if not self.exists(name):
-            Parts.create(self._folder / name, config)
-        self._collection(name).parts.tune(config)
+        if not self._if_whole(name):
+            Parts.create(self._folder / name, config)  # its first part is made when it is first used
+        else:
+            self._collection(name).parts.tune(config)
 
     def drop(self, name: str) -> None:
         (self._folder / name / LIST).unlink(missing_ok=True)
@@ -53,7 +56,8 @@ class Engine:
         self._collection(name).upsert(points)
 
     def delete(self, name: str, conditions: Json) -> None:
-        self._collection(name).delete(conditions)
+        if collection := self._if_whole(name):
+            collection.delete(conditions)
 
     def query(self, name: str, requests: list[Json]) -> list[list[Json]]:
         return self._collection(name).query(requests)
@@ -61,21 +65,26 @@ class Engine:
     def retrieve(self, name: str, ids: list[str]) -> list[Json]:
         return self._collection(name).retrieve(ids)
 
+    def present(self, name: str, ids: list[str]) -> list[str]:
+        return collection.present(ids) if (collection := self._if_whole(name)) else []
+
+    def count(self, name: str) -> int:
+        return sum(map(len, collection.parts.all)) if (collection := self._if_whole(name)) else 0
+
     def scroll(self, name: str, limit: int, start: str | None) -> list[Json]:
         return self._collection(name).scroll(limit, start)
 
     def compact(self, name: str) -> None:
         """It is done once `is_indexing` is false. A build in hand may have read what is to be cleared."""
-        if self.exists(name):
-            parts = self._collection(name).parts
-            self._abandon(parts)
-            parts.condemn()
+        if collection := self._if_whole(name):
+            self._abandon(collection.parts)
+            collection.parts.condemn()
             self._retry_at = 0
 
     def is_indexing(self) -> bool:
         """Of every collection, so that the answer holds though the process that began the work was killed."""
         for name in self.names():
-            self._collection(name)
+            self._if_whole(name)
         self.start_build()
         if time.monotonic() < self._retry_at:
             raise RuntimeError(f"a build failed ({self._fault}); see index/log in the data folder")
@@ -98,16 +107,29 @@ class Engine:
         except Exception as error:  # Edge raises nothing narrower
             self._give_up(error)
 
-    def flush(self) -> None:
+    def flush(self, closing: bool = False) -> None:
         for collection in self._open.values():
-            collection.parts.flush()
+            with suppress(DisturbedError):  # its files may now be another process's
+                collection.parts.flush(closing)
 
     def _collection(self, name: str) -> Collection:
-        if name not in self._open:
+        if not (collection := self._open.get(name) or self._if_whole(name)):
+            raise LookupError(f"there is no collection {name}")
+        return collection
+
+    def _if_whole(self, name: str) -> Collection | None:
+        """Open a collection, or drop it if it is damaged. Raises DisturbedError if it changed while open."""
+        if name in self._open:
             if not self.exists(name):
-                raise LookupError(f"there is no collection {name}")
-            self._open[name] = Collection(self._folder / name)
-        return self._open[name]
+                raise DisturbedError(f"{name} was removed")
+            self._open[name].parts.inventory.check_open()
+        elif self.exists(name):
+            try:
+                self._open[name] = Collection(self._folder / name)
+            except DamagedCollectionError as error:
+                logger.error("The collection %s is damaged, and is dropped: %s", name, error)
+                self.drop(name)
+        return self._open.get(name)
 
     def _give_up(self, error: Exception) -> None:
         logger.error("A build failed", exc_info=error)

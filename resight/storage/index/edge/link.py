@@ -18,6 +18,7 @@ from resight.errors import VectorIndexError
 
 ATTEMPTS = 3
 """A call may reach a process that is just leaving, or was killed. Every call is safe to repeat."""
+SIGNPOST = "socket"
 SOCKETS = "/tmp"
 """A socket's path holds about 100 bytes, which rules out the data folder and some TMPDIRs."""
 
@@ -29,6 +30,7 @@ class Link:
         self._folder = folder
         self._lock = threading.Lock()
         self._connection: Connection | None = None
+        self._address = Path()
         self._closed = False
 
     def call(self, method: str, *arguments: Any) -> Any:
@@ -36,8 +38,12 @@ class Link:
         with self._lock:
             if self._closed:
                 raise VectorIndexError("index: it is closed")
+            if self._connection and _address_in(self._folder) != self._address:
+                self._connection.close()  # the folder was removed or replaced under its process
+                self._connection = None
             for _ in range(ATTEMPTS):
-                self._connection = self._connection or _connect_or_start(self._folder)
+                if not self._connection:
+                    self._connection, self._address = _connect_or_start(self._folder)
                 with suppress(EOFError, OSError):
                     return self._exchange(self._connection, (method, arguments))
             raise VectorIndexError(f"index: its process keeps ending; see {self._folder / 'log'}")
@@ -65,13 +71,27 @@ class Link:
         return answer
 
 
-def _connect_or_start(folder: Path) -> Connection:
+def _connect_or_start(folder: Path) -> tuple[Connection, Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    signpost = folder / "socket"
     with FileLock(folder / "start.lock"):
         with suppress(FileNotFoundError, ConnectionRefusedError):
-            return _connect(signpost.readlink())
-        return _start(folder, signpost)
+            if address := _address_in(folder):
+                return _connect(address), address
+        return _start(folder)
+
+
+def _address_in(folder: Path) -> Path | None:
+    """A copy of a folder that is in use has a link too, which leads to the original's process."""
+    try:
+        address = (folder / SIGNPOST).readlink()
+        return address if address.name == _socket_name(folder) else None
+    except OSError:
+        return None
+
+
+def _socket_name(folder: Path) -> str:
+    status = folder.stat()
+    return f"index-{status.st_dev}-{status.st_ino}"
 
 
 def _connect(address: Path) -> Connection:
@@ -87,9 +107,10 @@ def _connect(address: Path) -> Connection:
         raise
 
 
-def _start(folder: Path, signpost: Path) -> Connection:
+def _start(folder: Path) -> tuple[Connection, Path]:
     """Listen first and hand the socket over, so that no client has to wait and look again."""
-    address = Path(tempfile.mkdtemp(prefix="resight-", dir=SOCKETS), "index")
+    address = Path(tempfile.mkdtemp(prefix="resight-", dir=SOCKETS), _socket_name(folder))
+    signpost = folder / SIGNPOST
     with socket.socket(socket.AF_UNIX) as listener, (folder / "log").open("ab") as log:
         listener.bind(str(address))
         listener.listen()
@@ -113,4 +134,4 @@ def _start(folder: Path, signpost: Path) -> Connection:
             env=os.environ | IMPORT_PATH | {"OPENBLAS_NUM_THREADS": "1"},  # its idle threads would spin
         )
     threading.Thread(target=process.wait, name="reap-index", daemon=True).start()
-    return connection
+    return connection, address

@@ -17,10 +17,12 @@ from typing import Any
 import qdrant_edge as edge
 
 from resight.storage.index.edge import translation
+from resight.storage.index.edge.inventory import DamagedCollectionError, Inventory
 from resight.storage.index.edge.read_ahead import read_ahead_soon
 from resight.storage.index.models import Json
 
 LIST = "parts.json"
+FREQUENCIES = "frequencies"
 SLACK = 1.25
 """Parts are sealed at slightly different sizes, and those within this ratio count as equal."""
 
@@ -59,10 +61,16 @@ class Part:
 class Parts:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        listed = json.loads((folder / LIST).read_bytes())
-        self.config: Json = listed["config"]
-        self.fields: dict[str, Json] = listed["fields"]
-        self.all = [self.load(name, built_with) for name, built_with in listed["parts"]]
+        self.inventory = Inventory(folder)
+        self.inventory.check_stored()
+        try:
+            listed = json.loads((folder / LIST).read_bytes())
+            self.config: Json = listed["config"]
+            self.fields: dict[str, Json] = listed["fields"]
+            self.all = [self.load(name, built_with) for name, built_with in listed["parts"]]
+        except BaseException as error:  # Edge raises nothing narrower, and a panic is no Exception
+            _rule_out_the_machine(folder)
+            raise DamagedCollectionError(f"{folder} cannot be opened: {error}") from error
         for path in folder.iterdir():
             if path.is_dir() and path.name not in dict(listed["parts"]):
                 shutil.rmtree(path, ignore_errors=True)
@@ -73,7 +81,7 @@ class Parts:
     @staticmethod
     def create(folder: Path, config: Json) -> None:
         shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
+        folder.mkdir(parents=True)
         _write_list(folder, config, {}, [])
 
     def load(self, name: str, built_with: int | None) -> Part:
@@ -87,6 +95,7 @@ class Parts:
 
     def index_field(self, name: str, schema: Json) -> None:
         if self.fields.get(name) != schema:
+            self.inventory.take([])  # an index that is made again may have other files
             for part in self.all:
                 part.shard.update(translation.field_index(name, **schema))
                 part.shard.flush()
@@ -130,18 +139,24 @@ class Parts:
             part.shard.close()
             shutil.rmtree(self.folder / part.name)
 
-    def flush(self) -> None:
+    def flush(self, closing: bool = False) -> None:
+        self.inventory.check_open()
         for part in self.all[-1:]:
             part.shard.flush()
+        self.take_inventory(closing)
+
+    def take_inventory(self, closing: bool = False) -> None:
+        self.inventory.take([FREQUENCIES, *(part.name for part in self.all)], closing)
 
     def close(self) -> None:
-        self.flush()
         for part in self.all:
             part.shard.close()
 
     def _list(self, parts: list[Part]) -> None:
+        self.inventory.check_open()
         _write_list(self.folder, self.config, self.fields, parts)
         self.all = parts
+        self.take_inventory()
 
 
 def new_name() -> str:
@@ -155,6 +170,19 @@ def create_shard(path: Path, config: edge.EdgeConfig, fields: dict[str, Json]) -
         shard.update(translation.field_index(name, **schema))
     shard.flush()
     return shard
+
+
+def _rule_out_the_machine(folder: Path) -> None:
+    """Raise if a want of rights, room, memory or descriptors may be why a collection does not open."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            path.open("r+b").close()
+    trial = folder / new_name()
+    try:
+        vectors = edge.EdgeVectorParams(size=1, distance=edge.Distance.Dot)
+        create_shard(trial, edge.EdgeConfig(vectors=vectors), {}).close()
+    finally:
+        shutil.rmtree(trial, ignore_errors=True)
 
 
 def _write_list(folder: Path, config: Json, fields: dict[str, Json], parts: list[Part]) -> None:

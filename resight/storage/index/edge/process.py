@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from resight.storage.index.edge.engine import Engine
+from resight.storage.index.edge.inventory import DisturbedError
 
 FLUSH_INTERVAL_S = 30
 """Edge's log grows until it is flushed, and is replayed after a crash."""
@@ -33,7 +34,7 @@ def serve(folder: Path, listener: socket.socket) -> NoReturn:
                 address.unlink()
                 address.parent.rmdir()
             listener.close()
-        engine.flush()
+        engine.flush(closing=True)
         os._exit(0)  # closing a shard would throw its files out of the system's cache
 
 
@@ -74,6 +75,10 @@ def _answer(client: Connection, engine: Engine) -> bool:
 def _run(engine: Engine, method: str, arguments: tuple[Any, ...]) -> tuple[str | None, Any]:
     try:
         return None, getattr(engine, method)(*arguments)
+    except DisturbedError as error:
+        # As after a kill, the call is repeated by a new process, which reads the files as they now are.
+        print(f"Starting again, since {error}", flush=True)
+        os._exit(1)
     except Exception as error:  # Edge raises nothing narrower
         return str(error) or repr(error), None
 

@@ -1,0 +1,116 @@
+"""The writes that the index has acknowledged, by which the catalog can tell that it has lost some."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+
+from sqlalchemy import bindparam, func, select
+
+from resight.storage.catalog.batches import IDS, rows_for
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.moderation.jobs import IS_MATCHING
+from resight.storage.catalog.moderation.tables import entries
+from resight.storage.catalog.schema import analyses, damaged_entries, index_receipts, videos
+from resight.v1.moderation_pb2 import Kind
+
+ENTRY_REVISION = -1
+"""Stands for a revision where the owner of a point is an entry. No upload has it."""
+NO_COLLECTION = ""
+"""Of the receipt which says that an entry was indexed, since some kinds of entry have no points."""
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """A row; see the schema."""
+
+    collection: str
+    owner_id: str
+    revision: int
+    point_id: str
+    points: int
+
+
+@dataclass(frozen=True, slots=True)
+class Expected:
+    """What one collection must hold."""
+
+    receipts: Sequence[Receipt]
+    least_points: int
+
+
+_ROW = index_receipts.c
+_RECEIPTS = select(*(_ROW[field.name] for field in fields(Receipt)))
+_LATEST_OF_NEXT = (
+    _RECEIPTS.where(_ROW.collection < bindparam("before"), _ROW.collection > NO_COLLECTION)
+    .order_by(_ROW.collection.desc(), _ROW.sequence.desc())
+    .limit(bindparam("limit"))
+)
+_LATEST_OF_LAST = (
+    _RECEIPTS.where(_ROW.collection > NO_COLLECTION)
+    .order_by(_ROW.collection.desc(), _ROW.sequence.desc())
+    .limit(bindparam("limit"))
+)
+_IN_COLLECTION = _ROW.collection == bindparam("collection")
+_POINTS = select(func.sum(_ROW.points)).where(_IN_COLLECTION)
+_HAS_RECEIPT = select(_ROW.sequence).where(
+    _ROW.owner_id == entries.c.entry_id, _ROW.revision == ENTRY_REVISION
+)
+_IS_DAMAGED = select(damaged_entries).where(damaged_entries.c.entry_id == entries.c.entry_id)
+_UNINDEXED = select(entries.c.entry_id, entries.c.kind).where(
+    IS_MATCHING, ~_HAS_RECEIPT.exists(), ~_IS_DAMAGED.exists()
+)
+_UNINDEXED_WITH_JOB = _UNINDEXED.where(entries.c.due_at >= 0)
+
+
+def add(catalog: Catalog, receipts: Collection[Receipt]) -> None:
+    """An owner's first receipt in a collection stays."""
+    if receipts:
+        with catalog.writing() as connection:
+            connection.execute(insert_new(connection, index_receipts), list(map(asdict, receipts)))
+
+
+def forget(catalog: Catalog, **which: str | int) -> None:
+    """Call it before the points go."""
+    with catalog.writing() as connection:
+        connection.execute(index_receipts.delete().filter_by(**which))
+
+
+def forget_outdated(catalog: Catalog) -> None:
+    """A write that races its owner's removal leaves a receipt for points that are gone."""
+    entry = select(entries.c.entry_id).where(entries.c.entry_id == _ROW.owner_id, IS_MATCHING)
+    video = (
+        select(videos.c.video_id)
+        .join(analyses, analyses.c.video_id == videos.c.video_id)
+        .where(videos.c.video_id == _ROW.owner_id, videos.c.revision == _ROW.revision)
+    )
+    is_current = ((_ROW.revision == ENTRY_REVISION) & entry.exists()) | video.exists()
+    with catalog.writing() as connection:
+        connection.execute(index_receipts.delete().where(~is_current))
+
+
+def expected(catalog: Catalog, latest: int, every_entry: bool = False) -> dict[str, Expected]:
+    """Each collection's latest receipts, which an older copy lacks. Those of entries are counted too."""
+    found = {}
+    with catalog.reading() as connection:
+        rows = connection.execute(_LATEST_OF_LAST, {"limit": latest}).all()
+        while rows:
+            name, points = rows[0].collection, 0
+            if rows[0].revision == ENTRY_REVISION:
+                points = connection.scalar(_POINTS, {"collection": name}) or 0
+                if every_entry:
+                    rows = connection.execute(_RECEIPTS.where(_IN_COLLECTION), {"collection": name}).all()
+            found[name] = Expected([Receipt(*row) for row in rows if row.collection == name], points)
+            rows = connection.execute(_LATEST_OF_NEXT, {"before": name, "limit": latest}).all()
+    return found
+
+
+def unindexed_entries(catalog: Catalog, only_with_job: bool) -> Iterator[tuple[str, Kind.ValueType]]:
+    """The ids and kinds of the entries that are being matched, are not damaged, and have no receipt."""
+    with catalog.reading() as connection:
+        rows = connection.execute(_UNINDEXED_WITH_JOB if only_with_job else _UNINDEXED).all()
+    return ((row.entry_id, row.kind) for row in rows)
+
+
+def known_owners(catalog: Catalog, owner_ids: Collection[str]) -> set[str]:
+    """Those of some ids that are an entry's, or ever were a video's."""
+    queries = (select(column).where(column.in_(IDS)) for column in (videos.c.video_id, entries.c.entry_id))
+    return {row[0] for query in queries for row in rows_for(catalog, query, owner_ids)}

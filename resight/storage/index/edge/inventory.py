@@ -1,0 +1,78 @@
+"""Notices that a collection's files were removed, cut or replaced, which Edge may answer with no hits."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+NAME = "inventory.json"
+HEAD_BYTES = 16 << 10
+"""Of each file, for its checksum. Most files are far larger, and mostly zeros."""
+_NEVER_WRITTEN_AGAIN = "edge_config.json"
+
+
+class DamagedCollectionError(Exception):
+    """A collection's files are not as they were left, and it cannot be opened."""
+
+
+class DisturbedError(Exception):
+    """An open collection's files were changed from outside, so what is in memory no longer fits them."""
+
+
+class Inventory:
+    """The files of an open collection's parts. While a part is listed, Edge only ever lengthens them."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._seen: dict[str, os.stat_result] = {}
+
+    def check_stored(self) -> None:
+        """Before opening. A collection that has no inventory is taken on trust."""
+        try:
+            stored = dict(json.loads((self._folder / NAME).read_bytes()))
+            files = [(self._folder / name, size, checksum) for name, (size, checksum) in stored.items()]
+        except (FileNotFoundError, TypeError, ValueError):
+            return
+        for path, size, checksum in files:
+            if not path.is_file() or path.stat().st_size < size or checksum not in (None, _checksum(path)):
+                raise DamagedCollectionError(f"{path} is missing, cut short or changed")
+
+    def take(self, roots: Iterable[str], closing: bool = False) -> None:
+        """Note the files under these names. Checksums hold only once nothing more is written: `closing`."""
+        paths = (path for root in roots for path in (self._folder / root, *(self._folder / root).rglob("*")))
+        seen = {str(path): path.stat() for path in paths if _only_grows(path) and path.is_file()}
+        listed = {
+            os.path.relpath(path, self._folder): (
+                0 if path.endswith(".json") else status.st_size,
+                _checksum(Path(path)) if closing else None,
+            )
+            for path, status in seen.items()
+        }
+        self._seen = seen
+        draft = self._folder / f"{NAME}.new"
+        with suppress(OSError):  # on a full disk a lookup must still be answered
+            (self._folder / NAME).unlink(missing_ok=True)
+            draft.write_text(json.dumps(listed))
+            draft.replace(self._folder / NAME)
+
+    def check_open(self) -> None:
+        for path, then in self._seen.items():
+            try:
+                now = os.stat(path)  # noqa: PTH116 (it is asked for every upload, and a Path is slower)
+            except FileNotFoundError:
+                raise DisturbedError(f"{path} was removed") from None
+            is_cut = now.st_size < then.st_size and not path.endswith(".json")
+            if is_cut or (path.endswith(_NEVER_WRITTEN_AGAIN) and now.st_ctime_ns != then.st_ctime_ns):
+                raise DisturbedError(f"{path} was cut short or replaced")
+
+
+def _only_grows(path: Path) -> bool:
+    """Logs come and go, and so do the hidden files of other programs."""
+    return path.parent.name != "wal" and "journal" not in path.name and not path.name.startswith(".")
+
+
+def _checksum(path: Path) -> int:
+    with path.open("rb") as file:
+        return zlib.crc32(file.read(HEAD_BYTES))
