@@ -43,6 +43,7 @@ entries = Table(
     Index("ix_entries_bank_external_id", "bank", "external_id"),
     Index("ix_entries_bank_name", "bank", "name"),
     Index("ix_entries_bank_added_at", "bank", "added_at", "entry_id"),
+    Index("ix_entries_kind_added_at", "kind", "added_at", "entry_id"),
 )
 
 # A Features message: where an entry's keyframes, strip and local features lie, and its embeddings.

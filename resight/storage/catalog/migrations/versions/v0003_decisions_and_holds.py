@@ -29,7 +29,8 @@ down_revision = "0002"
 
 def upgrade() -> None:
     op.add_column("banks", Column("version", BigInteger, nullable=False, server_default="1"))
-    op.create_index("ix_entries_bank_added_at", "entries", ["bank", "added_at", "entry_id"])
+    for column in "bank", "kind":
+        op.create_index(f"ix_entries_{column}_added_at", "entries", [column, "added_at", "entry_id"])
     _migrate_decisions()
     _migrate_queued_verdicts()
     _migrate_holds()
