@@ -43,6 +43,10 @@ class VectorIndexError(StoreError):
     store = "index"
 
 
+class MissingCollectionError(VectorIndexError):
+    """The index answers, and has no collection of that name."""
+
+
 class BlobsError(StoreError):
     store = "blobs"
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -41,21 +42,22 @@ class IndexRepair:
         self._matcher = matcher
         self._watch_entries = EntryWatch(stores)
         self._thorough_at = -math.inf
+        self._one_at_a_time = threading.Lock()
 
     def ready(self) -> IndexState:
         """Return once the index holds every entry that is being matched. It may still lack videos."""
-        while True:
+        with self._one_at_a_time:
             self._stores.claim_index()
             state = self.check() if self._is_thorough_due() else index_state.read(self._catalog)
-            if state.phase == Phase.UNCLAIMED:
-                self._adopt(state)
-                continue
-            is_repair = state.phase == Phase.ENTRIES
-            for entry_id, kind in receipts.unindexed_entries(self._catalog, only_with_job=not is_repair):
-                self.index_entry(entry_id, kind)
-            if not is_repair:
-                return state
-            index_state.advance(self._catalog, state, Phase.VIDEOS)
+            while state.phase < Phase.VIDEOS:
+                if state.phase == Phase.UNCLAIMED:
+                    self._adopt(state)
+                else:
+                    self._index_entries(only_with_job=False)
+                    index_state.advance(self._catalog, state, Phase.VIDEOS)
+                state = index_state.read(self._catalog)
+            self._index_entries(only_with_job=True)
+            return state
 
     def check(self, thoroughly: bool = False) -> IndexState:
         """Begin a repair if the index has lost something."""
@@ -100,6 +102,10 @@ class IndexRepair:
 
         despite_damage(self._stores, index)
 
+    def _index_entries(self, only_with_job: bool) -> None:
+        for entry_id, kind in receipts.unindexed_entries(self._catalog, only_with_job):
+            self.index_entry(entry_id, kind)
+
     def _is_thorough_due(self) -> bool:
         return time.monotonic() - self._thorough_at >= THOROUGH_INTERVAL_S
 
@@ -111,7 +117,7 @@ class IndexRepair:
         lacking = [entry_id for entry_id in entries.all_ids(self._catalog) if entry_id not in held]
         damage.look_back_again(self._catalog, lacking)
         for name in names:
-            collections.drop(name)
+            collections.discard(name)
         index_state.begin_repair(self._catalog, state)
 
     def _restore_page(self, state: IndexState) -> bool:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from resight.errors import StoreError
+from resight.errors import MissingCollectionError
 from resight.settings.service import StoreSettings
 from resight.storage.catalog import Catalog, receipts
 from resight.storage.catalog.receipts import ENTRY_REVISION, Receipt
@@ -66,23 +66,20 @@ class Collections:
         With no size its vectors are sparse, and queries weigh each term by its inverse document frequency.
         A strict server filters only by the `fields`.
         """
-        if name in self._ensured:
-            return
-        self.create(name, size, of_banks)
-        for field, kind in fields.items():
-            self._call("index_field", name, field, tuning.field_index(kind))
-        self._ensured[name] = size, fields, of_banks
+        if name not in self._ensured:
+            self._make(name, size, fields, of_banks)
+            self._ensured[name] = size, fields, of_banks
 
     def drop(self, name: str) -> None:
         """For good: its points are no longer expected."""
         if self._catalog:
             receipts.forget(self._catalog, collection=name)
         self.discard(name)
+        self._ensured.pop(name, None)
 
     def discard(self, name: str) -> None:
         """Drop a collection as a loss would, so that it is repaired."""
         self._call("drop", name)
-        self._ensured.pop(name, None)
 
     def upsert(self, name: str, points: Sequence[models.PointStruct]) -> None:
         """Once this returns, every query sees the points."""
@@ -167,14 +164,24 @@ class Collections:
             given = [Receipt(name, *owner, ids[-1], len(set(ids))) for owner, ids in by_owner.items()]
             receipts.add(self._catalog, given)
 
+    def _make(self, name: str, size: int | None, fields: Fields, of_banks: bool) -> None:
+        def make() -> None:
+            self.create(name, size, of_banks)
+            for field, kind in fields.items():
+                self._call("index_field", name, field, tuning.field_index(kind))
+
+        try:
+            make()
+        except MissingCollectionError:  # a repair discarded it in between
+            make()
+
     def _call_ensured(self, method: str, name: str, batch: list[Json]) -> Any:
         try:
             return self._call(method, name, batch)
-        except StoreError:
-            made = self._ensured.pop(name, None)
-            if made is None or self.exists(name):
+        except MissingCollectionError:
+            if name not in self._ensured:
                 raise
-        self.ensure(name, *made)
+        self._make(name, *self._ensured[name])
         return self._call(method, name, batch)
 
 

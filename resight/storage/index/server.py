@@ -2,6 +2,7 @@
 
 import logging
 import ssl
+from http import HTTPStatus
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http import models
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
-from resight.errors import ResightError, VectorIndexError
+from resight.errors import MissingCollectionError, ResightError, VectorIndexError
 from resight.settings.service import StoreSettings
 from resight.storage.index.models import Json
 
@@ -44,7 +45,8 @@ class Server:
             return getattr(self, method)(*arguments)
         except UnexpectedResponse as error:
             answer = error.content[:300].decode(errors="replace")
-            raise VectorIndexError(f"index: the server answered {error.status_code}: {answer}") from error
+            kind = MissingCollectionError if error.status_code == HTTPStatus.NOT_FOUND else VectorIndexError
+            raise kind(f"index: the server answered {error.status_code}: {answer}") from error
         except (ApiException, QdrantException, OSError) as error:
             raise VectorIndexError(f"index: {error}") from error
 

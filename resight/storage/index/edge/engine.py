@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from resight.errors import MissingCollectionError
 from resight.storage.index.edge.build import Build
 from resight.storage.index.edge.collection import Collection
 from resight.storage.index.edge.inventory import DamagedCollectionError, DisturbedError
@@ -114,7 +115,7 @@ class Engine:
 
     def _collection(self, name: str) -> Collection:
         if not (collection := self._open.get(name) or self._if_whole(name)):
-            raise LookupError(f"there is no collection {name}")
+            raise MissingCollectionError(f"index: there is no collection {name}")
         return collection
 
     def _if_whole(self, name: str) -> Collection | None:

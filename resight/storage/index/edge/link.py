@@ -67,7 +67,7 @@ class Link:
             self._connection = None
             raise
         if fault:
-            raise VectorIndexError(f"index: {fault}")
+            raise fault
         return answer
 
 

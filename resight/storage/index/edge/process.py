@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NoReturn
 
+from resight.errors import VectorIndexError
 from resight.storage.index.edge.engine import Engine
 from resight.storage.index.edge.inventory import DisturbedError
 
@@ -72,15 +73,17 @@ def _answer(client: Connection, engine: Engine) -> bool:
     return request is not None
 
 
-def _run(engine: Engine, method: str, arguments: tuple[Any, ...]) -> tuple[str | None, Any]:
+def _run(engine: Engine, method: str, arguments: tuple[Any, ...]) -> tuple[VectorIndexError | None, Any]:
     try:
         return None, getattr(engine, method)(*arguments)
     except DisturbedError as error:
         # As after a kill, the call is repeated by a new process, which reads the files as they now are.
         print(f"Starting again, since {error}", flush=True)
         os._exit(1)
+    except VectorIndexError as error:
+        return error, None
     except Exception as error:  # Edge raises nothing narrower
-        return str(error) or repr(error), None
+        return VectorIndexError(f"index: {str(error) or repr(error)}"), None
 
 
 if __name__ == "__main__":
