@@ -159,7 +159,10 @@ class FinePass:
         # SIFT gives one corner several angles, which is no more evidence.
         agree &= target[:, 0] != target[:SEEDS, :1]
         weights = np.sqrt(matches.weights)
-        upright = np.cos(target[:SEEDS, 3] - source[:SEEDS, 3]).clip(0) ** 2
-        return np.asarray(
-            (agree @ weights + weights[:SEEDS]) * (TURNED_WEIGHT + (1 - TURNED_WEIGHT) * upright)
-        )
+        return np.asarray((agree @ weights + weights[:SEEDS]) * turn_weights(source[:SEEDS], target[:SEEDS]))
+
+
+def turn_weights(source: Array, target: Array) -> Array:
+    """How much the pose of each match counts for, by how nearly upright it is."""
+    upright = np.cos(target[:, 3] - source[:, 3]).clip(0) ** 2
+    return np.asarray(TURNED_WEIGHT + (1 - TURNED_WEIGHT) * upright)

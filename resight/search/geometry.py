@@ -53,14 +53,24 @@ def match(first: Features, second: Features) -> Array:
 
 def agreement(source: Array, target: Array, seeds: Array | slice) -> Array:
     """Seeds × matches: which agree with the similarity that a seed fixes by its points' sizes and angles."""
-    here, there, growth, turn = _changes(source, target)
+    _, _, growth, turn = changes = _changes(source, target)
     # Few pairs turn and grow alike, so places are compared for those alone.
     alike = _alike(growth - growth[seeds, None], turn - turn[seeds, None])
     rows, others = np.nonzero(alike)
-    reach = np.exp(growth[seeds] + 1j * turn[seeds])[rows] * (here[others] - here[seeds][rows])
-    misses = np.abs(there[others] - there[seeds][rows] - reach)
-    alike[rows, others] = misses < TOLERANCE + SEED_SLACK * np.abs(reach)
+    alike[rows, others] = _in_place(changes, np.arange(len(source))[seeds][rows], others)
     return alike
+
+
+def pairs_agree(source: Array, target: Array, seeds: Array, others: Array) -> Array:
+    """For pairs of matches that turn and grow alike, whether the other lies where the seed's map puts it."""
+    return _in_place(_changes(source, target), seeds, others)
+
+
+def _in_place(changes: tuple[Array, Array, Array, Array], seeds: Array, others: Array) -> Array:
+    here, there, growth, turn = changes
+    linear = np.exp(growth) * (np.cos(turn) + 1j * np.sin(turn))
+    reach = linear[seeds] * (here[others] - here[seeds])
+    return np.asarray(np.abs(there[others] - there[seeds] - reach) < TOLERANCE + SEED_SLACK * np.abs(reach))
 
 
 def align(

@@ -52,9 +52,11 @@ class Vocabulary:
 
     def near_words(self, descriptors: Array, count: int) -> tuple[Array, Array]:
         """Each descriptor's nearest words, nearest first, and their squared distances at unit length."""
-        costs = self._costs(descriptors)
-        centres = np.argsort(costs, axis=2)[:, :, :count]
-        costs = np.take_along_axis(costs, centres, 2)
+        # Costs are whole numbers, and sorting numbers is several times as fast as finding their order.
+        keys = self._costs(descriptors).astype(np.int32) * CODEBOOK_SIZE
+        keys += np.arange(CODEBOOK_SIZE, dtype=np.int32)
+        keys.sort(axis=2)
+        costs, centres = np.divmod(keys[:, :, :count], CODEBOOK_SIZE)
         # The pair of ranks (i, j) is behind (i + 1)(j + 1) - 1 others, so few pairs can be among the best.
         ranks = np.arange(1, centres.shape[2] + 1)
         first, second = np.nonzero(np.outer(ranks, ranks) <= count)
@@ -62,7 +64,7 @@ class Vocabulary:
         best = np.argsort(sums, axis=1)[:, :count]
         words = centres[0][:, first] * CODEBOOK_SIZE + centres[1][:, second]
         distances = 1 + np.take_along_axis(sums, best, 1) / DESCRIPTOR_LENGTH**2
-        return np.take_along_axis(words, best, 1).astype(np.uint32), distances
+        return np.take_along_axis(words, best, 1).astype(np.uint32), distances.astype(np.float32)
 
     def _costs(self, descriptors: Array) -> Array:
         """Squared distances from each half to its centres, less the half's own squared length."""
