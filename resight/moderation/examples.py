@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from resight.errors import DamagedBlobError
 from resight.search import vocabulary
 from resight.search.example import NEAR_WORDS, Example
 from resight.search.frames import decoded
@@ -37,7 +38,8 @@ def store_example(entry_id: str, example: Example, blobs: Blobs) -> Features:
     points = np.zeros(len(example.points), _POINT)
     for name in _POINT.names or ():
         points[name] = getattr(example, name)
-    blobs.write(_points_path(entry_id), points.tobytes())
+    if len(points):
+        blobs.write(_points_path(entry_id), points.tobytes())
 
     looks = [example.picture, *example.looks]
     jpegs = [
@@ -55,9 +57,17 @@ def store_example(entry_id: str, example: Example, blobs: Blobs) -> Features:
     )
 
 
+def has_points(contents: Features) -> bool:
+    """A picture with no corners or spots has no looks either. Only a whole frame's hash can match it."""
+    return len(contents.keyframes) > 1
+
+
 def read_points(entry_id: str, contents: Features, blobs: Blobs) -> Example:
     """Enough to match frames with. Its picture has a size and no pixels, and it has no looks."""
-    points = np.frombuffer(blobs.get(_points_path(entry_id)), _POINT)
+    stored = blobs.get(_points_path(entry_id)) if has_points(contents) else b""
+    if len(stored) % _POINT.itemsize:
+        raise DamagedBlobError(_points_path(entry_id), "is cut short")
+    points = np.frombuffer(stored, _POINT)
     blank = np.broadcast_to(np.uint8(0), (contents.media.height, contents.media.width, 3))
     return Example(blank, (), **{name: np.ascontiguousarray(points[name]) for name in _POINT.names or ()})
 

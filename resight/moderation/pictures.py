@@ -1,33 +1,33 @@
 """Entries that are pictures, matched as sightings.
 
-A search asks the index which chunks hold an example. An upload asks the other way round, so that its check
-does not slow with the number of pictures.
+A search asks the index which chunks hold an example. An upload asks the other way round: its frames vote for
+the pictures that they may show. No picture competes with another, so adding one loses no match.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 from itertools import count, islice
 
-import numpy as np
-
 from resight.moderation.contents import stored_chunks
-from resight.moderation.examples import read_points, read_whole, with_looks
-from resight.moderation.matching import Match, Query, Ranking, Tick, matching_entries, share_after
-from resight.search import vocabulary
+from resight.moderation.examples import has_points, read_points, read_whole, with_looks
+from resight.moderation.matching import Match, Ranking, Tick, share_after
+from resight.moderation.picture_index import PictureIndex
 from resight.search.candidates import FinePass
-from resight.search.chunks import Chunk, StoredChunk
+from resight.search.checks import Checker
+from resight.search.chunks import StoredChunk
 from resight.search.example import Example
-from resight.search.finder import find_sightings
+from resight.search.finder import find_sightings, matches_in
 from resight.search.sightings import Sighting, joined
-from resight.search.terms import TURNS, SparseVector, chunk_vector, example_vectors, shortlist, turned_by
+from resight.search.terms import example_vectors, shortlist
 from resight.settings import Settings
+from resight.settings.search import SearchSettings
+from resight.storage.blobs import Blobs
 from resight.storage.catalog import chunks, scopes
 from resight.storage.catalog.chunks import ChunkRecord
 from resight.storage.catalog.moderation import entries
 from resight.storage.catalog.scopes import Scope
-from resight.storage.index.entries import EntryIndex
 from resight.storage.stored_chunks import open_chunks
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Box, Features
@@ -35,22 +35,35 @@ from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence
 
 WINDOW = 8
-"""Chunks that are in memory at once. A picture that is proposed for one of them is screened against all."""
-INDEXED_TERMS = 1200
-"""A picture's weightiest. More ranks better, and slows the index."""
-TURNED_POINTS = 100
-"""A frame's strongest, which are asked for in every other turn too."""
-HELD_PICTURES = 64
-"""Prepared pictures that stay in memory, at under 2 MB each."""
+"""Chunks that are in memory at once."""
+HELD_PICTURES = 128
+"""Prepared pictures that stay in memory, at 1 to 4 MB each."""
+VOTE_GROWTH = 1.6
+"""A true vote is this many times the least that wins, once all of the picture's points are compared."""
 SIGHTINGS_A_ROUND = 100
 _DECIMALS = 4
 
 
-@dataclass(frozen=True, slots=True)
 class _Picture:
-    contents: Features
-    example: Example
-    fine: FinePass
+    """An entry that is ready to be compared. Its pixels are read once its points match."""
+
+    def __init__(self, entry_id: str, contents: Features, blobs: Blobs, settings: SearchSettings) -> None:
+        self._contents, self._blobs, self._settings = contents, blobs, settings
+        self._example = read_points(entry_id, contents, blobs)
+        self._fine = FinePass(self._example, settings.paths)
+
+    def pieces_in(self, window: Iterable[StoredChunk], min_weight: float) -> list[Sighting]:
+        examined = [each for each in map(self._fine.examine, window) if each.ceiling >= min_weight]
+        if not examined:
+            return []
+        pieces = matches_in(examined, self._fine, self._checker, self._settings.checks.patience)
+        return _earned(pieces, self._example)
+
+    @cached_property
+    def _checker(self) -> Checker:
+        return Checker(
+            with_looks(self._example, self._contents, self._blobs), self._fine, self._settings.checks
+        )
 
 
 class PictureMatcher:
@@ -60,26 +73,30 @@ class PictureMatcher:
         self._stores, self._limits = stores, settings.moderation.pictures
         only_sure = settings.search.checks.model_copy(update={"followed_unsure": 0})
         self._search = settings.search.model_copy(update={"checks": only_sure})
-        self._index = EntryIndex(stores.index().collections, "pictures", f"vocabulary {vocabulary.VERSION}")
+        self._index = PictureIndex(stores, settings)
         self._prepared = lru_cache(HELD_PICTURES)(self._prepare)
 
     def index(self, entry_id: str, contents: Features) -> None:
-        fewer = self._search.shortlist.model_copy(update={"query_terms": INDEXED_TERMS})
-        upright = example_vectors(read_points(entry_id, contents, self._stores.blobs), fewer)[0]
-        # At unit length every picture scores about the same by chance.
-        self._index.add(
-            entry_id, [replace(upright, weights=upright.weights / np.linalg.norm(upright.weights))]
-        )
+        """Every process takes the pictures from the catalog, so this only proves that one can be read."""
+        read_points(entry_id, contents, self._stores.blobs)
 
     def check(self, video: Features) -> list[Evidence]:
-        few = entries.of_kind(self._stores.catalog, KIND_SIGHTING, self._limits.compare_all + 1)
-        return self._evidence_in(video, few if len(few) <= self._limits.compare_all else None)
+        """A picture that a vote finds in one chunk is then compared with them all."""
+        pictures = self._index.current()
+        chosen = set(pictures.compared_directly)
+        for stored in stored_chunks(video, self._stores.blobs) if pictures.files else ():
+            for entry_id in pictures.voted_for(stored.chunk) - chosen:
+                if self._pieces(entry_id, [stored], VOTE_GROWTH * self._limits.min_vote):
+                    chosen.add(entry_id)
+        return self._evidence_in(video, chosen)
 
     def shown_in(self, allowed: Features, entry_id: str) -> Evidence:
         return next(iter(self._evidence_in(allowed, [entry_id])), Evidence())
 
     def look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
         """Search as a user would, and again without the videos found, until a search finds none."""
+        if not has_points(contents):
+            return
         example = read_whole(entry_id, contents, self._stores.blobs)
         ranking = Ranking(partial(self._likeliest_chunks, example))
         for rounds in count():
@@ -90,7 +107,7 @@ class PictureMatcher:
             records = list(filter(None, listed))
             stored = _ticking(open_chunks(self._stores, records), tick, rounds, len(records))
             found = find_sightings(example, stored, self._search, SIGHTINGS_A_ROUND).sightings
-            sure = [each for each in found if each.confident]
+            sure = _earned([each for each in found if each.is_match], example)
             if not sure:
                 return
             revisions = {record.video_id: record.revision for record in records}
@@ -112,56 +129,42 @@ class PictureMatcher:
         records = {record.chunk_id: record for record in chunks.current(self._stores.catalog, chunk_ids)}
         return [records.get(chunk_id) for chunk_id in chunk_ids]
 
-    def _evidence_in(self, video: Features, entry_ids: Sequence[str] | None) -> list[Evidence]:
+    def _evidence_in(self, video: Features, entry_ids: Collection[str]) -> list[Evidence]:
         found = self._sightings(stored_chunks(video, self._stores.blobs), entry_ids)
         return [_evidence(entry_id, seen) for entry_id, seen in found.items() if seen]
 
     def _sightings(
-        self, stored: Iterable[StoredChunk], entry_ids: Sequence[str] | None
+        self, stored: Iterable[StoredChunk], entry_ids: Collection[str]
     ) -> dict[str, list[Sighting]]:
-        """The confident pieces of some pictures or, with None, of those that the index proposes."""
+        """The confident and partial pieces of some pictures."""
         found: dict[str, list[Sighting]] = defaultdict(list)
         remaining = iter(stored)
-        while window := list(islice(remaining, WINDOW)):
-            if entry_ids is None:
-                asked = [pair for each in window for pair in self._queries(each.chunk)]
-                pieces = matching_entries(asked, partial(self._sight, window=window, screen=True))
-            else:
-                pieces = {entry_id: self._sight(entry_id, window, screen=False) for entry_id in entry_ids}
-            for entry_id, seen in pieces.items():
-                found[entry_id] += seen
+        while entry_ids and (window := list(islice(remaining, WINDOW))):
+            for entry_id in sorted(entry_ids):
+                found[entry_id] += self._pieces(entry_id, window, self._limits.min_compared)
         return found
 
-    def _queries(self, chunk: Chunk) -> Iterator[Query]:
-        yield partial(self._index.entries, chunk_vector(chunk)), self._limits.hits
-        strongest = [
-            replace(each, features=each.features.select(np.s_[:TURNED_POINTS])) for each in chunk.frames
-        ]
-        terms = chunk_vector(replace(chunk, frames=strongest)).terms[:, None]
-        turned = np.unique(turned_by(terms, np.arange(1, TURNS, dtype=terms.dtype)))
-        query = SparseVector(turned, np.ones(len(turned), np.float32))
-        yield partial(self._index.entries, query), self._limits.turned_hits
-
-    def _sight(self, entry_id: str, window: Sequence[StoredChunk], screen: bool) -> list[Sighting]:
-        """Each step is some ten times as costly as the last, and sees only what passed that."""
+    def _pieces(self, entry_id: str, window: Sequence[StoredChunk], min_weight: float) -> list[Sighting]:
         try:
             picture = self._prepared(entry_id)
         except LookupError:
             return []
-        if screen:
-            window = [each for each in window if picture.fine.screen(each.chunk) >= self._limits.min_screened]
-        window = [each for each in window if picture.fine.examine(each).ceiling >= self._limits.min_compared]
-        if not window:
-            return []
-        example = with_looks(picture.example, picture.contents, self._stores.blobs)
-        return [each for each in find_sightings(example, window, self._search).sightings if each.confident]
+        return picture.pieces_in(window, min_weight) if picture else []
 
-    def _prepare(self, entry_id: str) -> _Picture:
-        """Raises LookupError, which no cache keeps, for an entry that has been removed."""
+    def _prepare(self, entry_id: str) -> _Picture | None:
+        """None for a picture with no points. Raises LookupError, which no cache keeps, if it has gone."""
         if (contents := entries.contents_of(self._stores.catalog, entry_id)) is None:
             raise LookupError(entry_id)
-        example = read_points(entry_id, contents, self._stores.blobs)
-        return _Picture(contents, example, FinePass(example, self._search.paths))
+        return (
+            _Picture(entry_id, contents, self._stores.blobs, self._search) if has_points(contents) else None
+        )
+
+
+def _earned(pieces: list[Sighting], example: Example) -> list[Sighting]:
+    """A simple shape within a scene may be any wheel, dot or sign, so it is never more than partial."""
+    if example.is_simple_shape:
+        return [replace(each, confident=False, partial=True) for each in pieces]
+    return pieces
 
 
 def _ticking(stored: Iterable[StoredChunk], tick: Tick, rounds: int, total: int) -> Iterator[StoredChunk]:
@@ -177,6 +180,7 @@ def _evidence(entry_id: str, pieces: Iterable[Sighting]) -> Evidence:
         entry_id=entry_id,
         kind=KIND_SIGHTING,
         score=round(max(each.score for each in sightings), _DECIMALS),
+        inconclusive=not any(each.confident for each in sightings),
         segments=(Segment(start_s=own[0][0], end_s=own[-1][0]) for own in rows),
         boxes=(
             Box(time_s=time_s, x=x, y=y, w=w, h=h)

@@ -16,7 +16,7 @@ from resight.operations.shortlists import draw_shortlist
 from resight.search.embeddings import Embed
 from resight.search.example import prepare
 from resight.search.finder import find_sightings
-from resight.search.pictures import Box, read_picture
+from resight.search.pictures import Box, read_flattenings
 from resight.search.sightings import Sighting
 from resight.settings import Settings
 from resight.storage.catalog import results, scopes
@@ -60,7 +60,9 @@ class Searcher:
         if max(len(scope.video_ids), len(scope.uploader_ids)) > MAX_FILTER_IDS:
             raise RequestError(f"a filter holds at most {MAX_FILTER_IDS} ids")
         settings = self._settings.search
-        example = prepare(read_picture(picture, settings.example, box), settings.example)
+        pixels, *others = read_flattenings(picture, settings.example, box)
+        if not len((example := prepare(pixels, settings.example, others)).points):
+            raise PictureError("the picture is blank: it has no corners or spots to look for")
         listed = draw_shortlist(example, scope, self._stores, settings.shortlist, deadline, clock)
         embed = partial(self._embed, wait=deadline == math.inf)
         found = find_sightings(

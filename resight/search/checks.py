@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from resight.search.example import Example
 from resight.search.following import follow
 from resight.search.frames import decoded
 from resight.search.likeness import Template
+from resight.search.regions import agrees_throughout, laid_over
 from resight.search.sightings import Sighting
 from resight.settings.search import CheckSettings
 from resight.video.results import Keyframe
@@ -25,6 +26,8 @@ EVEN_EVIDENCE = 0.35
 """The evidence that scores one half."""
 EVIDENCE_SCALE = 0.15
 """The evidence that multiplies the odds by e."""
+PARTIAL_SCORES = 0.02
+"""The share of the range just below a confident score that partial sightings take."""
 LAST_FRAME_S = 0.04
 """A shot ends where the next starts, so its last frame is about this much earlier."""
 
@@ -44,19 +47,30 @@ class Checked:
     candidate: Candidate
     keyframes: Sequence[Keyframe]
     sight: Sight
+    partial: bool = False
+    """Its sight was sure, but a region of the example differs."""
 
 
 class Checker:
     def __init__(self, example: Example, fine: FinePass, settings: CheckSettings) -> None:
-        self._fine, self._settings = fine, settings
+        self._looks, self._fine, self._settings = example.looks, fine, settings
         self._templates = [Template(look) for look in example.looks]
-        self.example_is_plain = self._templates[0].chance >= settings.plain_chance
+
+    @property
+    def example_is_plain(self) -> bool:
+        return self._templates[0].chance >= self._settings.plain_chance
 
     def check(self, candidate: Candidate) -> Checked | None:
         """None if its video is gone."""
         if not (keyframes := candidate.stored.read_keyframes()):
             return None
-        return Checked(candidate, keyframes, self._sight(candidate, keyframes, candidate.votes[0]))
+        sight = self._sight(candidate, keyframes, candidate.votes[0])
+        if not self.is_confident(sight) or agrees_throughout(
+            *laid_over(self._looks[sight.look], decoded(keyframes[sight.keyframe]), sight.transform)
+        ):
+            return Checked(candidate, keyframes, sight)
+        score = self._settings.confident_score * (1 - PARTIAL_SCORES * (1 - sight.score / 2))
+        return Checked(candidate, keyframes, replace(sight, score=score), partial=True)
 
     def is_confident(self, sight: Sight) -> bool:
         return sight.score >= self._settings.confident_score
@@ -74,7 +88,7 @@ class Checker:
             keyframes,
             {sight.keyframe: sight.transform for sight in sights},
             self._settings.follow_likeness,
-            thorough=self.is_confident(best),
+            thorough=checked.partial or self.is_confident(best),
         )
         boxes = np.array([self._templates[best.look].box(transform) for transform in seen.values()])
         times_s = [keyframe.time_s for keyframe in keyframes]
@@ -86,7 +100,7 @@ class Checker:
 
     def _sighting(self, checked: Checked, boxes: Array) -> Sighting:
         stored, sight = checked.candidate.stored, checked.sight
-        return Sighting(stored.video_id, sight.score, self.is_confident(sight), boxes)
+        return Sighting(stored.video_id, sight.score, self.is_confident(sight), boxes, checked.partial)
 
     def _sight(self, candidate: Candidate, keyframes: Sequence[Keyframe], vote: Vote) -> Sight:
         frame = candidate.stored.chunk.frames[vote.frame]

@@ -1,6 +1,7 @@
 """Prepares an example: its points at several sizes and slants, mirrored and inverted."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -15,6 +16,9 @@ from resight.settings.search import ExampleSettings
 MARGIN = 0.15
 """A tight crop is continued by this share of its size, so that its outline has points too."""
 MIN_CONTRAST = 0.02
+MIN_GREY_RANGE = 8
+MIN_RARITY = 35
+"""How far, in all, an example's points must lie from those of chance. A star's reach 27, and a word's 70."""
 REPEAT = 0.93
 """The cosine from which another view of a point adds nothing."""
 NEAR_WORDS = 48
@@ -27,7 +31,7 @@ MAX_STRETCH = 3
 class Example:
     picture: Picture
     looks: tuple[Array, ...]
-    """In grey: as given, then mirrored or inverted."""
+    """In grey: as given, then inverted and mirrored, then on other backgrounds."""
     points: Array
     """Of all looks, in the picture's pixels."""
     look: Array
@@ -45,38 +49,61 @@ class Example:
     def size(self) -> tuple[int, int]:
         return self.picture.shape[1], self.picture.shape[0]
 
+    @property
+    def is_simple_shape(self) -> bool:
+        """A disc, a cross or stripes, which countless things that have nothing to do with it also show."""
+        return bool((1 - self.chance[self.look == 0]).sum() < MIN_RARITY)
 
-def prepare(picture: Picture, settings: ExampleSettings) -> Example:
-    """Raises PictureError for a picture with nothing in it to look for."""
+
+@dataclass(frozen=True, slots=True)
+class _Look:
+    grey: Array
+    features: Features
+    place: Array
+    chance: Array
+
+
+def prepare(picture: Picture, settings: ExampleSettings, others: Sequence[Picture] = ()) -> Example:
+    """`others` show a transparent picture on other backgrounds. Raises PictureError if it is blank in grey.
+
+    A picture with no corners or spots gives an example with no looks and no points.
+    """
+    if np.ptp(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)) < MIN_GREY_RANGE:
+        raise PictureError("the picture is blank in grey, as it is compared: its colours are equally bright")
+    given, *rest = (_described(each, settings) for each in (picture, *others))
+    looks = [given]
+    if settings.inverted:
+        looks.append(replace(given, grey=255 - given.grey, features=given.features.inverted()))
+    if settings.mirrored:
+        looks.append(replace(given, grey=cv2.flip(given.grey, 1), features=given.features.mirrored()))
+    for other in rest:
+        looks.append(replace(other, place=other.place + max(each.place.max(initial=0) for each in looks) + 1))
+    descriptors = np.concatenate([look.features.descriptors for look in looks])
+    words, word_distances = vocabulary().near_words(descriptors, NEAR_WORDS)
+    return Example(
+        picture,
+        looks=tuple(look.grey for look in looks) if len(descriptors) else (),
+        points=np.concatenate([look.features.points for look in looks]),
+        look=np.arange(len(looks)).repeat([len(look.features) for look in looks]),
+        place=np.concatenate([look.place for look in looks]),
+        descriptors=descriptors,
+        words=words,
+        word_distances=word_distances,
+        chance=np.concatenate([look.chance for look in looks]),
+    )
+
+
+def _described(picture: Picture, settings: ExampleSettings) -> _Look:
     grey = cv2.normalize(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.empty(0), 0, 255, cv2.NORM_MINMAX)
     shapes = [(side, 1.0) for side in settings.sides]
     shapes += [(side, squeeze) for side in settings.sides[1:] for squeeze in settings.squeezes]
     views = [_view(grey, side, squeeze, settings.points_a_view) for side, squeeze in shapes]
     points, full = map(np.concatenate, zip(*views, strict=True))
-    if not len(points):
-        raise PictureError("the picture is blank: it has no corners or spots to look for")
     descriptors, place = vocabulary().compact(full), _places(points)
     fresh = ~np.tril((place == place[:, None]) & (cosines(descriptors, descriptors) > REPEAT), -1).any(1)
-    points, descriptors, place = points[fresh], descriptors[fresh], place[fresh]
-    plain = Features(grey.shape[1], grey.shape[0], points, descriptors, vocabulary().words(descriptors))
-    looks = [(grey, plain)]
-    if settings.inverted:
-        looks.append((255 - grey, plain.inverted()))
-    if settings.mirrored:
-        looks.append((cv2.flip(grey, 1), plain.mirrored()))
-    every = np.concatenate([features.descriptors for _, features in looks])
-    words, word_distances = vocabulary().near_words(every, NEAR_WORDS)
-    return Example(
-        picture,
-        looks=tuple(look for look, _ in looks),
-        points=np.concatenate([features.points for _, features in looks]),
-        look=np.arange(len(looks)).repeat(len(plain)),
-        place=np.tile(place, len(looks)),
-        descriptors=every,
-        words=words,
-        word_distances=word_distances,
-        chance=np.tile(cosines(descriptors, vocabulary().background).max(1), len(looks)),
-    )
+    points, descriptors = points[fresh], descriptors[fresh]
+    features = Features(grey.shape[1], grey.shape[0], points, descriptors, vocabulary().words(descriptors))
+    return _Look(grey, features, place[fresh], cosines(descriptors, vocabulary().background).max(1))
 
 
 def _view(grey: Array, side: int, squeeze: float, max_points: int) -> tuple[Array, Array]:
@@ -105,4 +132,4 @@ def _places(points: Array) -> Array:
     """Name each point by the first that lies at its place with about its size."""
     places, sizes = points[:, 0] + 1j * points[:, 1], np.log2(points[:, 2])
     same = (np.abs(places - places[:, None]) < points[:, 2] / 2) & (np.abs(sizes - sizes[:, None]) < 1)
-    return np.asarray(same.argmax(1))
+    return np.asarray(same.argmax(1)) if len(points) else np.zeros(0, np.intp)

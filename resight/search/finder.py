@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from resight.search.candidates import Candidate, FinePass
+from resight.search.candidates import Candidate, Examined, FinePass
 from resight.search.checks import Checked, Checker, path_boxes
 from resight.search.chunks import StoredChunk
 from resight.search.embeddings import Embed, reranked
@@ -91,6 +91,13 @@ def find_sightings(
     return Findings(_ranked(pieces)[:top], screened, budget.ran_out)
 
 
+def matches_in(
+    examined: Iterable[Examined], fine: FinePass, checker: Checker, patience: int
+) -> list[Sighting]:
+    """The pieces of the confident and partial sightings in chunks that were chosen some other way."""
+    return list(map(checker.followed, _check(fine.best_first(examined), checker, patience)[0]))
+
+
 def _screen(
     chunks: Iterable[StoredChunk], fine: FinePass, close_chunks: int, top: int
 ) -> tuple[list[StoredChunk], int]:
@@ -111,10 +118,10 @@ def _screen(
 def _check(
     candidates: Iterable[Candidate], checker: Checker, patience: int
 ) -> tuple[list[Checked], list[Checked]]:
-    """Those that are confident and those that are not, each best first."""
+    """Those that are confident or partial, and the rest, each best first."""
     sure, unsure, unsure_run = [], [], 0
     for checked in filter(None, map(checker.check, candidates)):
-        if checker.is_confident(checked.sight):
+        if checked.partial or checker.is_confident(checked.sight):
             sure.append(checked)
             unsure_run = 0
         else:
@@ -137,7 +144,7 @@ def _unchecked(candidate: Candidate) -> Sighting:
 
 
 def _ranked(pieces: Iterable[Sighting]) -> list[Sighting]:
-    """Whole sightings, best first. One that is not confident is listed only as its video's best."""
+    """Whole sightings, best first. One that is no match is listed only as its video's best."""
     sightings = joined(pieces)
     best = {each.video_id: each for each in reversed(sightings)}
-    return [each for each in sightings if each.confident or each is best[each.video_id]]
+    return [each for each in sightings if each.is_match or each is best[each.video_id]]

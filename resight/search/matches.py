@@ -1,6 +1,7 @@
 """Matches a frame's points to an example's, and weighs each match by how far it beats chance."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,15 +28,20 @@ class Matches:
 class Matcher:
     def __init__(self, example: Example) -> None:
         self._example = example
-        room = np.maximum(1 - example.chance, MIN_ROOM)
+        self._room = room = np.maximum(1 - example.chance, MIN_ROOM)
         # One product with (descriptor, 1) gives the cosine rescaled so that chance is 0 and identity is 1.
         rows = np.column_stack([example.descriptors / DESCRIPTOR_LENGTH**2, -example.chance]) / room[:, None]
         self._rows = rows.astype(np.float32)
         self._columns = np.ascontiguousarray(self._rows.T)
-        order = np.argsort((example.word_distances / room[:, None]).ravel())
+
+    @cached_property
+    def _by_word(self) -> Array:
+        example = self._example
+        order = np.argsort((example.word_distances / self._room[:, None]).ravel())
         words, firsts = np.unique(example.words.ravel()[order], return_index=True)
-        self._by_word = np.full(WORDS, _NO_POINT, np.int32)
-        self._by_word[words] = order[firsts] // example.words.shape[1]
+        points = np.full(WORDS, _NO_POINT, np.int32)
+        points[words] = order[firsts] // example.words.shape[1]
+        return points
 
     def closely(self, features: Features) -> Matches:
         """Compare every point with every point of the example."""

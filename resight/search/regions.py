@@ -62,6 +62,9 @@ MAX_CLEAN_RESIDUAL = 0.035
 """The share of their contrast by which the unchanged strokes of a clean copy differ."""
 MIN_UNCLEAN_SHARE = 0.02
 """In any other copy, the share of all strokes that must be others, since small faults abound."""
+MAX_SHIFT = 4
+MAX_UNEXPLAINED = 0.4
+"""The share of a region's squared difference that may remain after a shift of so many pixels, if bent."""
 MIN_ERASED_SHARE = 0.85
 """Where lettering was erased, the share of the changed pixels that were strokes."""
 MIN_ERASED_KEPT = 0.15
@@ -201,7 +204,7 @@ def _has_other_strokes(ours: Array, theirs: Array, seen: Array) -> bool:
 
     unchanged = strokes & (cv2.dilate(changed.astype(np.uint8), _square(REGION_GAP)) == 0)
     residuals = np.abs(ours - theirs)[unchanged] / contrast[unchanged]
-    is_clean = len(residuals) and np.median(residuals) <= MAX_CLEAN_RESIDUAL
+    is_clean = len(residuals) > strokes.sum() / 3 and np.median(residuals) <= MAX_CLEAN_RESIDUAL
     enough = max(MIN_UNLIKE_PIXELS, 0 if is_clean else MIN_UNCLEAN_SHARE * strokes.sum())
     style = _CLEAN_STYLE if is_clean else _UNCLEAN_STYLE
     slopes = np.abs(_slopes(ours)), np.abs(_slopes(theirs))
@@ -209,7 +212,8 @@ def _has_other_strokes(ours: Array, theirs: Array, seen: Array) -> bool:
         changes = changed[region].sum()
         if unlike[region].sum() < max(enough, MIN_UNLIKE_SHARE * changes):
             continue
-        if style.is_shared(*(each[region] for each in (ours, theirs, *slopes))):
+        in_one_style = style.is_shared(*(each[region] for each in (ours, theirs, *slopes)))
+        if in_one_style and not _is_displaced(ours, theirs, region):
             return True
         if erased[region].sum() >= MIN_ERASED_SHARE * changes and _shows_backdrop(ours, theirs, region):
             return True
@@ -227,6 +231,17 @@ def _regions(changed: Array) -> Iterator[tuple[Array, ...]]:
         # A change as small as a digit has no style of its own, so it is judged with what lies round it.
         rows, columns = np.nonzero(own if area < (2.5 * REGION_GAP) ** 2 else own & (closed[box] > 0))
         yield rows + y, columns + x
+
+
+def _is_displaced(ours: Array, theirs: Array, region: tuple[Array, ...]) -> bool:
+    """Whether a small shift explains most of a change, as it does where a surface is bent."""
+    rows, columns = (each[:: len(each) // 2000 + 1] for each in region)
+    padded = np.pad(theirs, MAX_SHIFT, "edge")
+    errors = [
+        np.mean((padded[rows + down, columns + across] - ours[rows, columns]) ** 2)
+        for down, across in product(range(2 * MAX_SHIFT + 1), repeat=2)
+    ]
+    return bool(min(errors) < MAX_UNEXPLAINED * errors[len(errors) // 2])
 
 
 def _shows_backdrop(ours: Array, theirs: Array, region: tuple[Array, ...]) -> bool:

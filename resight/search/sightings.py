@@ -23,10 +23,17 @@ class Sighting:
     confident: bool
     boxes: Array
     """Rows of time_s, x, y, w, h, in order of time."""
+    partial: bool = False
+    """It would be confident, but a region of the example differs."""
+
+    @property
+    def is_match(self) -> bool:
+        """Whether the example, or at least a part of it, is surely there."""
+        return self.confident or self.partial
 
 
 def joined(pieces: Iterable[Sighting]) -> list[Sighting]:
-    """Best first. A piece that meets a better one lengthens it, unless only the better is confident."""
+    """Best first. A piece that meets a better one lengthens it, unless the better is surer in kind."""
     videos: dict[str, list[Sighting]] = {}
     for piece in sorted(pieces, key=lambda piece: -piece.score):
         apart: list[Sighting] = []
@@ -34,7 +41,7 @@ def joined(pieces: Iterable[Sighting]) -> list[Sighting]:
         for other in videos.get(piece.video_id, []):
             (same if _meet(other, piece) else apart).append(other)
         whole, *rest = sorted([*same, piece], key=lambda each: -each.score)
-        if whole.confident and not piece.confident:
+        if (whole.confident, whole.is_match) > (piece.confident, piece.is_match):
             continue
         boxes = whole.boxes
         for other in rest:
@@ -56,5 +63,5 @@ def _meet(first: Sighting, second: Sighting) -> bool:
         for rows in (first.boxes, second.boxes)
     )
     if start_s >= end_s:
-        return first.confident and second.confident and bool(iou(ours, theirs).max() > STAYED)
+        return first.is_match and second.is_match and bool(iou(ours, theirs).max() > STAYED)
     return bool((intersection(ours, theirs) > SAME_THING * np.minimum(area(ours), area(theirs))).any())

@@ -15,13 +15,16 @@ from resight.search.features import Features
 from resight.search.geometry import MAX_GROWTH, MAX_TURN, pairs_agree
 from resight.search.matches import MIN_ROOM
 from resight.search.vocabulary import DESCRIPTOR_LENGTH, WORDS, vocabulary
+from resight.settings.search import ExampleSettings
 
-PROBES = 8
-"""The nearest words of each point of a frame that are looked up. More finds fainter things, and costs time."""
+PROBES = 12
+"""The nearest words of a frame's point that are looked up. More finds fainter things, and is slower."""
 MIN_MARGIN = 0.2
 """How far a match must be from chance, at 0, towards identity, at 1. Most chance matches fall short of it."""
 MAX_NEIGHBOURS = 24
 """Matches that turn most alike, on either side, with which each is compared."""
+FLIPPED_WEIGHT = 0.8
+"""Of a vote for a mirrored or inverted example, which is rarer than a plain one, though not by chance."""
 BLOCK = 1 << 13
 """Comparisons that are made at once, which fit the processor's cache."""
 
@@ -63,10 +66,19 @@ class Postings:
 class Query:
     """One form of a frame, with the words to look up for each of its points."""
 
-    def __init__(self, features: Features) -> None:
-        self.points = features.points
+    def __init__(self, features: Features, weight: float) -> None:
+        self.points, self.weight = features.points, weight
         self.descriptors = features.descriptors.astype(np.float32) / DESCRIPTOR_LENGTH**2
         self.words = vocabulary().near_words(features.descriptors, PROBES)[0]
+
+
+def queries_of(frame: Features, settings: ExampleSettings) -> Iterator[Query]:
+    """The frame as it is, and in each form that would undo a change that examples are looked for under."""
+    yield Query(frame, 1)
+    if settings.inverted:
+        yield Query(frame.inverted(), FLIPPED_WEIGHT)
+    if settings.mirrored:
+        yield Query(frame.mirrored(), FLIPPED_WEIGHT)
 
 
 class InvertedFile:
@@ -94,7 +106,7 @@ class InvertedFile:
         )
         weights = np.sqrt(margins / np.sqrt(repeats[place]))
         source = self.postings.points.take(rows, axis=0).astype(np.float32)
-        return owner, _support(owner, source, query.points.take(asked, axis=0), weights)
+        return owner, query.weight * _support(owner, source, query.points.take(asked, axis=0), weights)
 
     def _matches(self, query: Query) -> Iterator[tuple[Array, Array, Array]]:
         """Block by block: the posting, the frame's point and the margin of each match that beats chance."""

@@ -1,6 +1,6 @@
 """Settings of banks and verdicts."""
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from resight.settings.base import Group
 
@@ -21,18 +21,12 @@ class BankedVideoSettings(Group):
 
 
 class PictureSettings(Group):
-    """These bound the work for each second of an upload, however many pictures the banks hold."""
-
-    compare_all: PositiveInt = 32
-    """So many are each compared with every chunk, at a millisecond each. Among more, the index chooses."""
-    hits: PositiveInt = 4
-    """Pictures that the index proposes for each chunk. More finds fainter things, and reads more pictures."""
-    turned_hits: PositiveInt = 2
-    """The same among pictures that would have to be turned."""
-    min_screened: NonNegativeFloat = 1.5
-    """The weight that a picture's words must reach. Lower finds fainter things, and compares more."""
+    compare_all: NonNegativeInt = 48
+    """So many of the oldest pictures are each compared with every chunk. The rest must win a vote first."""
+    min_vote: PositiveFloat = 2.0
+    """The weight of agreeing points that wins it. Lower finds fainter things, and compares more pictures."""
     min_compared: NonNegativeFloat = 1.5
-    """The weight that its points must reach, before its pixels are checked."""
+    """The weight that a picture's points must reach, once all are compared, before its pixels are checked."""
 
 
 class ModerationSettings(Group):
