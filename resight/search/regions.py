@@ -62,6 +62,8 @@ MAX_CLEAN_RESIDUAL = 0.035
 """The share of their contrast by which the unchanged strokes of a clean copy differ."""
 MIN_UNCLEAN_SHARE = 0.02
 """In any other copy, the share of all strokes that must be others, since small faults abound."""
+MAX_THIN = 0.3
+"""The share of a region that thin strokes may take, if it is the outline of a shape."""
 MAX_SHIFT = 4
 MAX_UNEXPLAINED = 0.4
 """The share of a region's squared difference that may remain after a shift of so many pixels, if bent."""
@@ -234,7 +236,13 @@ def _regions(changed: Array) -> Iterator[tuple[Array, ...]]:
 
 
 def _is_displaced(ours: Array, theirs: Array, region: tuple[Array, ...]) -> bool:
-    """Whether a small shift explains most of a change, as it does where a surface is bent."""
+    """Whether a small shift explains most of a change, as it does for the outline of a bent shape.
+
+    Thin strokes are never excused so, since a changed word shifts the rest of its line.
+    """
+    thin = (cv2.morphologyEx(ours, each, _square(WINDOW)) for each in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
+    if np.mean(np.maximum(*thin)[region] > MIN_STROKE) > MAX_THIN:
+        return False
     rows, columns = (each[:: len(each) // 2000 + 1] for each in region)
     padded = np.pad(theirs, MAX_SHIFT, "edge")
     errors = [
