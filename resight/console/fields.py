@@ -9,10 +9,7 @@ from flask import request
 
 from resight.operations.faults import RequestError
 from resight.operations.names import checked_id
-from resight.search.pictures import Box
-
-BOX_ROUNDING = 0.002
-"""How far a box whose four numbers were rounded may stick out of its frame."""
+from resight.search.pictures import Box, checked_box
 
 _Word = TypeVar("_Word", bound=str)
 
@@ -67,11 +64,9 @@ def box() -> Box | None:
 
 
 def box_in_frame() -> Box | None:
-    """A box that a person drew or typed."""
+    """A box that a person drew or typed. One that reaches outside the frame raises PictureError."""
     if given := box():
-        x, y, w, h = given
-        if min(x, y) < 0 or min(w, h) <= 0 or max(x + w, y + h) > 1 + BOX_ROUNDING:
-            raise RequestError("the box must lie within the frame: give x, y, w, h in 0..1")
+        checked_box(given)
     return given
 
 

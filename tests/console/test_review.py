@@ -4,7 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 from resight.console.pages import review
 from resight.operations.viewing import review_queue
 from resight.operations.viewing.review_queue import Reviewer, ReviewQueue
-from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW
+from resight.storage.catalog.moderation import verdicts
+from resight.storage.catalog.moderation.evidence import Findings
+from resight.v1.match_pb2 import Segment
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, KIND_OBJECT, Evidence
 from tests.console.site import SCRIPTED, Page, Site
 from tests.servers import on_both_catalogs
 
@@ -82,6 +85,18 @@ def test_a_case_is_handed_out_again_once_its_claim_has_lapsed(site, monkeypatch)
     assert [queue.claim_next(each, "open").subject for each in (ana, ben, ana)] == ["a", "b", "a"]
     monkeypatch.setattr(review_queue, "CLAIM_S", 0)
     assert [queue.claim_next(each, "open").subject for each in (ana, ben)] == ["a", "a"]
+
+
+def test_inconclusive_evidence_between_two_keyframes_is_explained(site, bank_object):
+    site.upload("entry", b"mug")
+    site.upload("v", b"dog")
+    entry_id, brief = bank_object(site, "entry", action="block"), Segment(start_s=0.4, end_s=0.44)
+    found = Evidence(entry_id=entry_id, kind=KIND_OBJECT, score=0.9, segments=[brief], inconclusive=True)
+    verdicts.add_findings(site.stores.catalog, "v", site.verdict("v").revision, Findings([found]))
+
+    text = site.page("/review").text
+    assert "Only a part of the picture agrees" in text
+    assert "lies between two keyframes" in text
 
 
 def test_a_form_from_before_the_upgrade_is_refused(site):

@@ -10,6 +10,7 @@ from resight.operations.viewing.moments import View, best_view
 from resight.operations.viewing.stills import still
 from resight.search.pictures import Box
 from resight.storage.keyframes import nearest_keyframe, read_keyframes
+from resight.storage.renditions import played_s
 
 SMALL_SIDE, LARGE_SIDE = 400, 1600
 
@@ -39,7 +40,7 @@ def _of_video(video_id: str, time_s: float | None, box: Box | None) -> tuple[byt
     analysis = services().videos.analysis(video_id)
     if not analysis.keyframes:
         raise NotFound("No video with that id has keyframes.")
-    view = View(analysis.media.duration_s / 3 if time_s is None else time_s, box)
+    view = View(played_s(analysis.media) / 3 if time_s is None else time_s, box)
     if object_id := fields.text("object"):
         view = best_view(analysis, object_id) or view
     return next(read_keyframes(services().stores.blobs, [nearest_keyframe(analysis, view.time_s)])), view.box

@@ -16,6 +16,7 @@ from resight.operations.audit import Page as AuditPage
 from resight.operations.viewing import moments
 from resight.operations.viewing.videos import Page
 from resight.storage.keyframes import nearest_keyframe
+from resight.storage.renditions import played_s
 from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Copy, ObjectMatch
 from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
@@ -128,6 +129,9 @@ def _contents(analysis: Features) -> dict[str, object]:
     return {
         "step": step,
         "keyframe": keyframe,
+        "view": moments.view_of(analysis, keyframe.time_s),
+        "played_s": played_s(analysis.media),
+        "is_still": moments.step_of(analysis, played_s(analysis.media)) == 1,
         "in_view": [
             {"box": box, "label": found.label, "faint": not found.major}
             for found, box in moments.objects_in(analysis, keyframe)

@@ -10,6 +10,7 @@ import numpy as np
 from resight.operations.thumbnails import largest_box
 from resight.search.pictures import Box
 from resight.storage.keyframes import nearest_keyframe
+from resight.storage.renditions import rendition_at
 from resight.v1 import analysis_pb2
 from resight.v1.analysis_pb2 import Features, Keyframe, Object
 from resight.v1.match_pb2 import Segment
@@ -29,6 +30,8 @@ class View:
 
     time_s: float
     box: Box | None = None
+    rendition: str = ""
+    """The name of the part of the file that it is from, such as its cover art. Empty for the main track."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +69,9 @@ def matched_moment(
         if isinstance(other, Features):
             other = _counterpart(ours, other, time_s, segment)
         is_matched = segment.start_s - _INSTANT_S <= time_s <= segment.end_s + _INSTANT_S
-        return Moment(View(time_s, box_at(near or boxes, time_s)), other, number, len(steps), is_matched)
+        return Moment(
+            view_of(ours, time_s, box_at(near or boxes, time_s)), other, number, len(steps), is_matched
+        )
 
     def fault(each: Moment) -> tuple[float, ...]:
         """A small box, or a cut nearby and keyframes that are far apart; then being near an end."""
@@ -85,6 +90,11 @@ def matched_moment(
         return moment(min(max(step, 0), len(steps) - 1))
     tried = np.unique(np.linspace(0, len(steps) - 1, TRIED_MOMENTS).round().astype(int)).tolist()
     return min(map(moment, tried), key=fault)
+
+
+def view_of(analysis: Features, time_s: float, box: Box | None = None) -> View:
+    rendition = rendition_at(analysis.media, time_s)
+    return View(time_s, box, rendition.name if rendition else "")
 
 
 def step_of(analysis: Features, time_s: float) -> int:
@@ -113,7 +123,7 @@ def course_of(found: Object) -> tuple[list[Segment], list[analysis_pb2.Box]]:
 def best_view(analysis: Features, object_id: str) -> View | None:
     """The keyframe in which an object is largest."""
     box = largest_box(analysis, object_id)
-    return box and View(box.time_s, (box.x, box.y, box.w, box.h))
+    return box and view_of(analysis, box.time_s, (box.x, box.y, box.w, box.h))
 
 
 def objects_in(analysis: Features, keyframe: Keyframe) -> Iterator[tuple[Object, Box]]:
@@ -162,9 +172,8 @@ def _counterpart(ours: Features, theirs: Features, time_s: float, segment: Segme
     margin_s = min(CUT_MARGIN_S, (end_s - start_s) / 2)
     inner_s = min(max(time_s, start_s + margin_s), end_s - margin_s)
     shot, other_s = _shot_at(theirs, _other_time_s(inner_s, segment)), _other_time_s(time_s, segment)
-    return View(
-        min(theirs.keyframes, key=lambda each: (each.shot != shot, abs(each.time_s - other_s))).time_s
-    )
+    nearest = min(theirs.keyframes, key=lambda each: (each.shot != shot, abs(each.time_s - other_s)))
+    return view_of(theirs, nearest.time_s)
 
 
 def _other_time_s(time_s: float, segment: Segment) -> float:

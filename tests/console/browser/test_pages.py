@@ -185,3 +185,25 @@ def test_pipeline_lists_the_newest_failures_and_partial_videos(console, page, mo
     for video_id in "abc":
         console.upload(video_id, b"no video")
     expect(page.locator("main td a")).to_have_text(["c", "b", "cut short"])
+
+
+def test_a_picture_is_uploaded_shown_and_reviewed_as_a_video_of_one_frame(console, page):
+    console.change("/banks", {"name": "marks", "action": "review"})
+    console.change("/entries/new", files={"file": ("mark.png", sightings.png())}, bank="marks")
+    choose(page, {"still.png": sightings.png()})
+    click(page, "Upload")
+    shows(page, "A still picture")
+    click(page, "Open its case", "link")
+    expect(page.locator("#stage img")).to_have_count(2)
+    expect(page.locator("#step")).to_be_hidden()
+    press(page, "b", "The verdict on still.png is block")
+
+
+def test_a_case_says_when_its_evidence_is_in_the_cover_art(console, page, tmp_path):
+    plain = clips.write_video(tmp_path / "plain.mp4", clips.pan("coffee", 1))
+    cover = clips.photo("astronaut", (256, 256))
+    console.upload("covered", clips.join_tracks(tmp_path / "covered.mp4", plain, cover=cover).read_bytes())
+    console.change("/banks", {"name": "marks", "action": "review"})
+    console.change("/entries/new", files={"file": ("mark.png", sightings.png(cover))}, bank="marks")
+    press(page, "1", "another part of the file")
+    expect(page.locator("#stage figcaption").first).to_contain_text("cover art")

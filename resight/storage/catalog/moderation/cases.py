@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select, tuple_
 
@@ -90,7 +90,7 @@ def place_of(catalog: Catalog, view: View, case: CaseId) -> Place | None:
     with catalog.reading() as connection:
         if case.kind == "video":
             row = connection.execute(_places(view).where(verdicts.c.video_id == case.subject)).first()
-            return None if row is None else Place(*row)
+            return None if row is None else Place(row[0], row.video_id)
         is_held = connection.scalar(_HELD.where(entries.c.entry_id == case.subject))
     return Place(_BEFORE_VIDEOS, case.subject) if is_held and view == "open" else None
 
@@ -118,7 +118,7 @@ def _time_in(view: View) -> ColumnElement[float]:
     return {"open": verdicts.c.opened_at, "decided": verdicts.c.decided_at}.get(view, verdicts.c.changed_at)
 
 
-def _places(view: View, after: Place | None = None, backwards: bool = False) -> Select[Any]:
+def _places(view: View, after: Place | None = None, backwards: bool = False) -> Select[float, str]:
     at = _time_in(view)
     query = select(at, verdicts.c.video_id)
     query = query.where(verdicts.c.action == _ACTIONS[view] if view in _ACTIONS else at.is_not(None))
