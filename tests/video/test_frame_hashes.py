@@ -1,0 +1,90 @@
+import cv2
+import numpy as np
+import pytest
+import skimage.data
+
+from resight.settings.video import VideoSettings
+from resight.video import pdq
+from resight.video.frame_hashes import hash_views, read_hashes
+from resight.video.scan import scan
+from tests import clips
+
+REFERENCE_HASHES = {
+    "astronaut": "2d6b1af3a956c529e79ca3d2526fa834d4196c81cedd04de0a26b855fc99b724",
+    "chelsea": "5feb5321f01da156898e2bf629a5d3438412cdbd23f48942464526315db33ffd",
+    "coffee": "8c629e779a663698b9a33866c026726c21a679f61eb6e1f8c79ba7e23c8299e0",
+}
+"""What pdqhash, which wraps the reference implementation, gives for scikit-image's photos."""
+
+
+def grey(picture):
+    return cv2.cvtColor(np.ascontiguousarray(picture), cv2.COLOR_RGB2GRAY)
+
+
+def hash_of(picture):
+    return hash_views(grey(picture))["hash"][0]
+
+
+def scanned(tmp_path, pictures):
+    keyframes = []
+    summary = scan(clips.write_video(tmp_path / "clip.mp4", pictures), VideoSettings(), 1, keyframes.append)
+    return summary, keyframes
+
+
+@pytest.mark.parametrize("name", REFERENCE_HASHES)
+def test_a_hash_is_the_references(name):
+    [view] = hash_views(grey(getattr(skimage.data, name)()))
+
+    assert pdq.distance(view["hash"], np.frombuffer(bytes.fromhex(REFERENCE_HASHES[name]), np.uint8)) <= 16
+    assert view["quality"] == 100
+
+
+@pytest.mark.parametrize("edit", [np.fliplr, np.flipud, np.rot90, lambda picture: 255 - picture])
+def test_a_turned_or_negative_picture_is_among_the_variants(edit):
+    photo = clips.photo("coffee")
+
+    assert pdq.distance(hash_of(photo), hash_of(edit(photo))) > 100
+    assert pdq.distance(pdq.variants(hash_of(photo)), hash_of(edit(photo))).min() <= 16
+
+
+def test_a_picture_is_hashed_within_its_own_margin_and_a_players_bars():
+    photo = clips.photo("coffee")
+    framed = cv2.copyMakeBorder(photo, 10, 10, 20, 20, cv2.BORDER_CONSTANT, value=(255, 255, 255))
+
+    views = hash_views(grey(cv2.copyMakeBorder(framed, 100, 100, 0, 0, cv2.BORDER_CONSTANT)))
+
+    assert views["margins"][1].tolist() == [0, 0.25, 0, 0.25]
+    assert pdq.distance(views["hash"][1:], np.stack([hash_of(framed), hash_of(photo)])).tolist() == [0, 0]
+
+
+def test_only_distinct_frames_that_show_something_are_hashed(tmp_path):
+    black = [np.zeros_like(clips.photo("coffee"))] * clips.FPS
+    summary, _ = scanned(tmp_path, clips.still("coffee", 2) + black + clips.still("chelsea", 1))
+
+    hashes = read_hashes(summary.frame_hashes)
+    assert hashes["start_s"] == pytest.approx([0, 3], abs=0.09)
+    assert hashes["end_s"] == pytest.approx([2, 4], abs=0.09)
+
+
+@pytest.mark.parametrize("first", [20, 21])
+@pytest.mark.parametrize("brightness", [0, 130])
+def test_a_picture_of_three_frames_is_a_shot(tmp_path, first, brightness):
+    pictures = [picture // 2 for picture in clips.pan("coffee", 2)]
+    pictures[first : first + 3] = [clips.photo("astronaut") // 2 + brightness] * 3
+
+    summary, _ = scanned(tmp_path, pictures)
+
+    assert [shot.start_s for shot in summary.shots] == pytest.approx(
+        [0, first / 25, (first + 3) / 25], abs=0.09
+    )
+
+
+def test_an_inset_that_pops_up_has_a_keyframe(tmp_path):
+    pictures = clips.pan("coffee", 2)
+    assert not any(each.is_popup for each in scanned(tmp_path, pictures)[1])
+    for picture in pictures[20:24]:
+        picture[20:65, 30:110] = clips.photo("astronaut", (80, 45))
+
+    _, keyframes = scanned(tmp_path, pictures)
+
+    assert [each.time_s for each in keyframes if each.is_popup] == pytest.approx([0.84], abs=0.05)
