@@ -1,6 +1,7 @@
 """Makes test videos. A picture is an RGB or RGBA array, and a clip is any iterable of pictures."""
 
 import io
+import struct
 from contextlib import ExitStack
 from fractions import Fraction
 from functools import cache
@@ -135,3 +136,17 @@ def encoded(picture, kind, *more, **options):
     file = io.BytesIO()
     first.save(file, kind, **options | ({"save_all": True, "append_images": others} if others else {}))
     return file.getvalue()
+
+
+def trim_by_edit_list(path, start_s, end_s):
+    """Trim an MP4 file as a phone does, keeping every frame in it, and return the path."""
+    with av.open(str(path)) as container:
+        ticks_a_second = container.streams.video[0].time_base.denominator
+    data = bytearray(path.read_bytes())
+    entry = data.rindex(b"elst") + 12
+    _, delay = struct.unpack_from(">II", data, entry)
+    struct.pack_into(
+        ">II", data, entry, round(1000 * (end_s - start_s)), delay + round(start_s * ticks_a_second)
+    )
+    path.write_bytes(data)
+    return path

@@ -226,20 +226,24 @@ class Rendition(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     START_S_FIELD_NUMBER: _builtins.int
     END_S_FIELD_NUMBER: _builtins.int
+    IS_HIDDEN_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """For a person, such as "video track 2", "cover art" or "the picture, on black"."""
+    """For a person, such as "video track 2", "cover art" or "picture 1, on black"."""
     start_s: _builtins.float
     end_s: _builtins.float
+    is_hidden: _builtins.bool
+    """The file asks players to leave it out, as an edit list does."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         start_s: _builtins.float = ...,
         end_s: _builtins.float = ...,
+        is_hidden: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_s", b"end_s", "name", b"name", "start_s", b"start_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_s", b"end_s", "is_hidden", b"is_hidden", "name", b"name", "start_s", b"start_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,7 +15,7 @@ from av.video.stream import VideoStream
 from resight.errors import PictureError, VideoError
 from resight.video import images, jpeg
 from resight.video.container import Source, open_file
-from resight.video.image_tracks import AnimationTrack, StillTrack, as_upload
+from resight.video.image_tracks import AnimationTrack, as_upload, still_tracks
 from resight.video.stream_tracks import CoverTrack, HiddenTrack, StreamTrack, is_cover
 from resight.video.track import Track
 
@@ -45,17 +45,16 @@ def _video_tracks(source: Source, name: str = "video track") -> Iterator[Track]:
         has_sound, is_headerless = bool(container.streams.audio), container.format.name in HEADERLESS_FORMATS
         tracks = list(_stream_tracks(source, container, name))
         known = {_identity(stream) for stream in container.streams.video}
+    yield from tracks
+    late = []
     if is_headerless:
         source = replace(source, probe_whole=True)
         with source.open() as container:
-            late = [stream for stream in container.streams.video if _identity(stream) not in known]
-            tracks += [
-                StreamTrack(f"{name} {number}", source, stream.index)
-                for number, stream in enumerate(late, len(known) + 1)
-            ]
-    if not tracks:
+            late = [stream.index for stream in container.streams.video if _identity(stream) not in known]
+    for number, index in enumerate(late, len(known) + 1):
+        yield StreamTrack(f"{name} {number}", source, index)
+    if not tracks and not late:
         raise VideoError("the file has sound only" if has_sound else "the file holds no video")
-    yield from tracks
 
 
 def _stream_tracks(source: Source, container: InputContainer, name: str) -> Iterator[Track]:
@@ -76,7 +75,8 @@ def _prominence(stream: VideoStream) -> tuple[bool, bool, bool, int]:
     if (codec := stream.codec_context) is None:
         return False, False, False, 0
     is_default = bool(stream.disposition & Disposition.default)
-    return stream.frames != 1, codec.name not in PICTURE_CODECS, is_default, codec.width * codec.height
+    is_thumbnail = stream.frames == 1 or bool(stream.disposition & Disposition.timed_thumbnails)
+    return not is_thumbnail, codec.name not in PICTURE_CODECS, is_default, codec.width * codec.height
 
 
 def _identity(stream: VideoStream) -> tuple[int, str | None]:
@@ -88,12 +88,11 @@ def _picture_tracks(source: Source, data: bytes) -> Iterator[Track]:
     clip_start = jpeg.clip_start(data)
     if data.startswith(jpeg.START):
         for number, start in enumerate(jpeg.picture_starts(data[:clip_start]), 1):
-            yield StillTrack(f"picture {number}", data, source.limits, offset=start)
-    elif data[4:8] == b"ftyp":
-        yield from _heif_tracks(source, data)
+            yield from still_tracks(f"picture {number}", data[start:], source.limits)
     else:
+        is_sequence = images.has_sequence(io.BytesIO(data))
         with as_upload():
-            yield from _image_tracks(source, data)
+            yield from _heif_tracks(source, data) if is_sequence else _image_tracks(source, data)
     if clip_start:
         yield from _video_tracks(replace(source, offset=clip_start), "motion clip")
 
@@ -105,43 +104,42 @@ def _image_tracks(source: Source, data: bytes) -> Iterator[Track]:
         yield StreamTrack("animation", source, 0)
     elif not images.is_animation(image):
         main = image.tell()
-        yield StillTrack(f"picture {main + 1}", data, source.limits)
+        yield from still_tracks(f"picture {main + 1}", data, source.limits)
         for page in range(images.count_frames(image)):
             if page != main:
-                yield StillTrack(f"picture {page + 1}", data, source.limits, page)
+                yield from still_tracks(f"picture {page + 1}", data, source.limits, page)
     elif image.format == "PNG":
         yield StreamTrack("animation", source, 0)
         if image.info.get("default_image"):
-            yield StillTrack("fallback picture", data, source.limits)
+            yield from still_tracks("fallback picture", data, source.limits)
     else:
         yield AnimationTrack("animation", data, source.limits)
 
 
 def _heif_tracks(source: Source, data: bytes) -> Iterator[Track]:
-    """AVIF and HEIC files are MP4 files too, and may hold tracks beside their pictures, or in their place."""
-    try:
-        pictures, refusal = list(_image_tracks(source, data)), None
-    except PictureError as error:
-        pictures, refusal = [], VideoError(str(error))
-    if not images.has_sequence(io.BytesIO(data)):
-        if refusal:
-            raise refusal
-        yield from pictures
-        return
+    """An AVIF or HEIC file that has tracks is an MP4 file, with a picture for viewers that play nothing."""
     with source.open() as container:
-        streams = list(container.streams.video)
-        # FFmpeg lists the pictures too, as streams that have no duration, and transparency as grey streams.
-        moving = [stream.index for stream in streams if stream.duration]
-        grey = {stream.index for stream in streams if _is_grey(stream)}
-        first_is_picture = bool(streams) and not streams[0].duration
-    if pictures and isinstance(pictures[0], AnimationTrack):
-        yield pictures.pop()
-        moving = [index for index in moving[1:] if [index] != moving[1:2] or index not in grey]
+        # FFmpeg lists that picture as a stream with no duration, and transparency as a grey stream.
+        moving = [stream.index for stream in container.streams.video if stream.duration]
+        grey = [stream.index for stream in container.streams.video if _is_grey(stream)]
+        has_picture = len(moving) < len(container.streams.video)
+    is_animation = _is_animation(data)
+    if is_animation:  # Pillow reads the first track with its transparency
+        yield AnimationTrack("animation", data, source.limits)
+        del moving[: 2 if moving[1:] and moving[1] in grey else 1]
     for number, index in enumerate(moving, 1):
         yield StreamTrack(f"video track {number}", source, index)
-    yield from pictures
-    if first_is_picture and not pictures:
+    if has_picture and is_animation:
         yield CoverTrack("fallback picture", source, 0)
+    elif has_picture:
+        yield from _image_tracks(source, data)
+
+
+def _is_animation(data: bytes) -> bool:
+    try:
+        return images.is_animation(images.open_image(io.BytesIO(data)))
+    except PictureError:
+        return False
 
 
 def _is_grey(stream: VideoStream) -> bool:

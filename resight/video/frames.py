@@ -108,7 +108,7 @@ class Frames:
             if display:
                 name = f"{track.name}, {background.value}" if compositor.is_transparent else track.name
                 end_s = round(end_s, 6) if is_main else start_s + _next_tick_s(end_s)
-                self.renditions.append(Rendition(name, start_s, end_s))
+                self.renditions.append(Rendition(name, start_s, end_s, track.is_hidden))
 
     def _note(self, cause: str) -> None:
         self.partial_cause = self.partial_cause or cause

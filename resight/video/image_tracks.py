@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 from av.video.frame import VideoFrame
 
 from resight.errors import PictureError, VideoError
 from resight.video.container import check_duration, check_pixels
 from resight.video.images import Decoded, count_frames, decode_frame, decode_picture, open_image
-from resight.video.picture import Display
+from resight.video.picture import Display, Pixels
 from resight.video.timing import DEFAULT_FRAME_S
 from resight.video.track import Effort, Track, TrackFrame
 
@@ -21,6 +24,11 @@ if TYPE_CHECKING:
 
 LONG_SIDE = 1920
 """Pixels. A larger picture is shrunk towards this as it is decoded."""
+MAX_ASPECT = 3
+"""A longer picture, such as a panorama or a scrolled screenshot, is also examined in parts."""
+MAX_PARTS = 12
+MIN_PART = 640
+"""Pixels along the picture."""
 TOO_BRIEF_S = 0.01
 BROWSER_FRAME_S = 0.1
 """Browsers show a frame for this long if its own duration is no more than `TOO_BRIEF_S`."""
@@ -29,16 +37,12 @@ BROWSER_FRAME_S = 0.1
 class StillTrack(Track):
     """A picture, as a video of one frame."""
 
-    def __init__(
-        self, name: str, data: bytes, limits: Limits, page: int | None = None, offset: int = 0
-    ) -> None:
+    def __init__(self, name: str, read: Callable[[], Decoded]) -> None:
         super().__init__(name)
-        self._data, self._limits, self._page, self._offset = data, limits, page, offset
+        self._read = read
 
     def decode(self, effort: Effort) -> Iterator[TrackFrame]:
-        with as_upload():
-            data, max_pixels = self._data[self._offset :], self._limits.max_picture_pixels
-            picture = decode_picture(data, max_pixels, LONG_SIDE, self._page)
+        picture = self._read()
         if not picture.is_whole:
             self.partial_cause = "the picture is cut short"
         yield TrackFrame(0, DEFAULT_FRAME_S, _frame(picture), Display.of_size(*picture.size))
@@ -66,6 +70,30 @@ class AnimationTrack(Track):
             display = display or Display.of_size(*picture.size)
             yield TrackFrame(time_s, end_s, _frame(picture), display)
             time_s = end_s
+
+
+def still_tracks(name: str, data: bytes, limits: Limits, page: int | None = None) -> Iterator[Track]:
+    """A picture, and then its parts if it is so long and narrow that a keyframe would show little of it."""
+
+    @cache
+    def read() -> Decoded:
+        with as_upload():
+            return decode_picture(data, limits.max_picture_pixels, LONG_SIDE, page)
+
+    yield StillTrack(name, read)
+    for number, part in enumerate(_parts(read().pixels), 1):
+        yield StillTrack(f"part {number} of {name}", partial(Decoded, part, (part.shape[1], part.shape[0])))
+
+
+def _parts(pixels: Pixels) -> Iterator[Pixels]:
+    """Neighbours overlap by half, so whatever is half a part long lies whole in one."""
+    narrow, long = sorted(pixels.shape[:2])
+    if long <= max(MAX_ASPECT * narrow, 2 * MIN_PART):
+        return
+    length = max(2 * narrow, MIN_PART, math.ceil(2 * long / (MAX_PARTS + 1)))
+    for start in np.linspace(0, long - length, math.ceil(2 * long / length) - 1).astype(int):
+        span = slice(start, start + length)
+        yield np.ascontiguousarray(pixels[span] if pixels.shape[0] == long else pixels[:, span])
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Reads picture files, for uploads and examples alike, in little more memory than their pixels take."""
 
 import io
+import math
 import re
 import struct
 import warnings
@@ -115,7 +116,7 @@ def count_frames(image: Image.Image) -> int:
 
 
 def decode_picture(data: bytes, max_pixels: int, long_side: int, page: int | None = None) -> Decoded:
-    """A file's main picture, or another page. It is shrunk by a whole factor, to no less than `long_side`."""
+    """A file's main picture, or another page. A large one is shrunk towards `long_side`."""
     if not data.startswith(jpeg.START):
         return decode_frame(open_image(io.BytesIO(data)), max_pixels, long_side, page)
     end = jpeg.picture_end(data)
@@ -137,10 +138,10 @@ def decode_frame(image: Image.Image, max_pixels: int, long_side: int, number: in
             image.seek(number)
             _check_size(image, max_pixels)
         size = image.size
-        if (factor := max(size) // long_side) > 1:
+        if (factor := _shrinking(size, long_side)) > 1:
             image.draft(None, (max(1, size[0] // factor), max(1, size[1] // factor)))
         image.load()
-        small = _shrunk(image, max(1, max(image.size) // long_side))
+        small = _shrunk(image, _shrinking(image.size, long_side))
         orientation = _orientation(image)
     if orientation in ORIENTATIONS:
         small = small.transpose(ORIENTATIONS[orientation])
@@ -180,6 +181,11 @@ def _orientation(image: Image.Image) -> int:
         return 1
 
 
+def _shrinking(size: tuple[int, int], long_side: int) -> int:
+    """A long, narrow picture is shrunk by its area, so that its parts keep their detail."""
+    return max(1, int(min(max(size), 1.5 * math.sqrt(size[0] * size[1])) // long_side))
+
+
 def _shrunk(image: Image.Image, factor: int) -> Image.Image:
     """In 8-bit RGB or RGBA."""
     mode = "RGBA" if image.has_transparency_data else "RGB"
@@ -193,7 +199,8 @@ def _shrunk(image: Image.Image, factor: int) -> Image.Image:
         if is_deep:  # Pillow would clip these depths to a byte
             levels = np.asarray(band, np.float32) * (255 / (float(brightest) or 1))
             band = Image.fromarray(levels.clip(0).astype(np.uint8))
-        # Channel by channel, or the colours under transparent pixels would be lost.
-        channels = [channel.reduce(factor) for channel in band.convert(mode).split()]
-        small.paste(Image.merge(mode, channels), (0, box[1] // factor))
+        band = band.convert(mode)
+        if factor > 1:  # channel by channel, or the colours under transparent pixels would be lost
+            band = Image.merge(mode, [channel.reduce(factor) for channel in band.split()])
+        small.paste(band, (0, box[1] // factor))
     return small

@@ -24,7 +24,7 @@ def picture_end(data: bytes, start: int = 0) -> int:
         if marker[0] == END or (has_scan and code not in BETWEEN_SCANS):
             return marker.start()
         has_scan |= code == START_OF_SCAN
-        offset = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
+        offset = _segment_end(data, marker.end())
     return len(data)
 
 
@@ -39,6 +39,12 @@ def picture_starts(data: bytes) -> Iterator[int]:
     start = 0
     while True:
         yield start
-        if not (following := _NEXT_PICTURE.search(data, picture_end(data, start))):
+        found = _NEXT_PICTURE.finditer(data, picture_end(data, start))
+        # Any long trailer holds those four bytes by chance, but seldom a marker where their segment ends.
+        starts = (each.start() for each in found if data.startswith(b"\xff", _segment_end(data, each.end())))
+        if not (start := next(starts, 0)):
             return
-        start = following.start()
+
+
+def _segment_end(data: bytes, length_offset: int) -> int:
+    return length_offset + int.from_bytes(data[length_offset : length_offset + 2])

@@ -20,6 +20,8 @@ PLANAR_YUV = re.compile(r"yuvj?4[0-4][0-4]p(1[026]le)?")
 UNSPECIFIED_MATRIX = 2
 KNOWN_MATRICES = frozenset((1, 4, 5, 6, 7, 9))
 """H.273's numbers for the colour matrices that FFmpeg converts. Players take any other for no tag at all."""
+MAX_PIXEL_ASPECT = 4
+"""A wilder tag would squeeze to nothing what a player that ignores it shows plainly."""
 SAME_SHAPE = 1.05
 """Ratio of two aspects within which one picture is stretched to the other's."""
 MAX_SHRINKING = 1.25
@@ -47,7 +49,9 @@ class Display:
         # The matrix takes a stored point (x, y) to (ax + cy, bx + dy) on the screen.
         matrix = frame.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
-        width, height = max(1, round(frame.width * (pixel_aspect or 1))), frame.height
+        if not pixel_aspect or not 1 / MAX_PIXEL_ASPECT <= pixel_aspect <= MAX_PIXEL_ASPECT:
+            pixel_aspect = Fraction(1)
+        width, height = max(1, round(frame.width * pixel_aspect)), frame.height
         is_hd = max(frame.width, height) > MAX_SD_SIZE[0] or min(frame.width, height) > MAX_SD_SIZE[1]
         untagged_matrix = Colorspace.ITU709 if is_hd else Colorspace.ITU601
         source_size = frame.width, frame.height

@@ -40,6 +40,8 @@ class Rendition:
     name: str
     start_s: float
     end_s: float
+    is_hidden: bool = False
+    """The file asks players to leave it out."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -164,6 +164,8 @@ class CoverTrack(StreamTrack):
 class HiddenTrack(StreamTrack):
     """The frames of an MP4 track that its edit list leaves out, and that some players show all the same."""
 
+    is_hidden = True
+
     def __init__(self, name: str, source: Source, index: int, shown: frozenset[int]) -> None:
         """`shown` holds the file offsets of the other frames."""
         super().__init__(name, replace(source, ignore_edit_list=True), index)
@@ -193,9 +195,16 @@ class HiddenTrack(StreamTrack):
             if packet is None or packet.pos in needed:
                 yield packet
 
+    def _note_damage(self) -> None:
+        """Editors hide the frames that a cut has left without their references, which no player can show."""
+
 
 def is_cover(stream: VideoStream) -> bool:
-    return bool(stream.disposition & Disposition.attached_pic)
+    """FFmpeg calls a track of chapter pictures attached too, though it may have any number of frames."""
+    return (
+        stream.disposition & (Disposition.attached_pic | Disposition.timed_thumbnails)
+        == Disposition.attached_pic
+    )
 
 
 def _decoder(stream: VideoStream) -> VideoCodecContext:

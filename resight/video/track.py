@@ -29,6 +29,9 @@ class Effort:
 
 
 class Track(ABC):
+    is_hidden = False
+    """Whether the file asks players to leave it out."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         """For a person, such as "video track 2"."""

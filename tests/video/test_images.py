@@ -85,6 +85,15 @@ def test_a_motion_photo_is_still_and_its_clip_is_examined(write, tmp_path, end):
     assert (is_still(path), is_still(clip)) == (True, False)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("repeats", [8, 60])
+def test_a_long_picture_is_examined_in_parts_too(write, axis, repeats):
+    found = scanned(write(encoded(np.concatenate([COFFEE] * repeats, axis), "JPEG")))
+    whole, *parts = (min(own[0].shape[:2]) for own in found.pictures)
+    assert (found.names[1], found.summary.partial_cause) == ("part 1 of picture 1", None)
+    assert min(parts) > 2 * whole
+
+
 def test_a_jpeg_that_is_cut_short_is_partial(write):
     assert "cut short" in scanned(write(encoded(COFFEE, "JPEG")[:5000])).summary.partial_cause
 

@@ -37,6 +37,11 @@ def test_every_orientation_is_shown_upright(tmp_path, turns, mirrored):
     assert np.corrcoef(luma.ravel(), grey.ravel())[0, 1] > 0.95
 
 
+def test_an_absurd_pixel_aspect_is_ignored():
+    decoded = av.VideoFrame.from_ndarray(photo("coffee"), "rgb24")
+    assert Display.of(decoded, Fraction(500)).size() == (320, 180)
+
+
 def test_wide_pixels_are_stretched_before_turning(tmp_path):
     def prepare(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(2)

@@ -1,13 +1,10 @@
 """Whatever some player could show of a file is examined."""
 
-import struct
-
-import av
 import numpy as np
 import pytest
 
 from resight.video.results import STRIP_RATE
-from tests.clips import encoded, join_tracks, photo, still, write_sound, write_video
+from tests.clips import encoded, join_tracks, photo, still, trim_by_edit_list, write_sound, write_video
 from tests.video.scanned import scanned
 
 
@@ -70,19 +67,30 @@ def test_a_first_frame_of_another_size_shrinks_nothing(tmp_path, clip, size):
     assert found.pictures[0][-1].shape == (180, 320, 3)
 
 
-def test_frames_that_an_edit_list_hides_are_examined(tmp_path):
+@pytest.mark.parametrize(
+    ("codec", "options"), [("libx264", {}), ("libx265", {"x265-params": "keyint=10:log-level=0"})]
+)
+def test_frames_that_an_edit_list_hides_are_examined(tmp_path, codec, options):
     pictures = still("rocket", 1) + still("coffee", 1) + still("chelsea", 1)
-    path = write_video(tmp_path / "a.mp4", pictures)
-    data = bytearray(path.read_bytes())
-    entry = data.index(b"elst") + 12
-    length, start = struct.unpack_from(">II", data, entry)
-    with av.open(path) as container:
-        second = container.streams.video[0].time_base.denominator
-    struct.pack_into(">II", data, entry, length // 3, start + second)
-    path.write_bytes(data)
-    found = scanned(path)
+    path = write_video(
+        tmp_path / "a.mp4",
+        pictures,
+        codec=codec,
+        prepare=lambda stream: stream.codec_context.options.update(options),
+    )
+    found = scanned(trim_by_edit_list(path, 1, 2))
     assert (found.photos, found.summary.partial_cause) == (["coffee", "rocket chelsea"], None)
     assert [each.end_s for each in found.summary.renditions] == pytest.approx([1, 3])
+
+
+def test_a_track_of_chapter_pictures_is_read_to_its_end(tmp_path, clip):
+    chapters = write_video(tmp_path / "chapters.mp4", still("rocket", 1) + still("chelsea", 1))
+    path = join_tracks(tmp_path / "a.mp4", clip("coffee", 2), chapters)
+    data = bytearray(path.read_bytes())
+    start = data.index(b"edts", data.index(b"moov"))  # the first track's edit list makes room for a reference
+    data[start : start + 32] = b"tref" + (28).to_bytes(4) + b"chap" + (2).to_bytes(4) * 5
+    path.write_bytes(data)
+    assert scanned(path).photos == ["coffee", "rocket chelsea"]
 
 
 def test_a_track_in_an_unknown_codec_makes_the_video_partial(tmp_path, clip):

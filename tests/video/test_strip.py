@@ -52,3 +52,14 @@ def test_noise_stays_within_the_byte_budget(tmp_path):
     pieces = []
     scan(write_video(tmp_path / "a.mp4", noise, fps=8), VideoSettings(), 1, lambda _: None, pieces.append)
     assert sum(len(piece.packed) for piece in pieces) < 8 * 8500
+
+
+def test_a_held_frame_fills_the_strip_until_the_next(tmp_path):
+    pictures = [np.full((36, 64, 3), level, np.uint8) for level in (40, 120, 200)]
+    path, pieces = write_video(tmp_path / "a.mkv", pictures, times_s=[0, 1, 3001]), []
+    scan(path, VideoSettings(), 1, lambda _: None, pieces.append)
+    assert [piece.number for piece in pieces] == list(range(376))
+    assert len({piece.packed for piece in pieces[1:-1]}) == 1
+    assert unpack_thumbnails(pieces[200].packed) == pytest.approx(
+        np.full((PIECE_LENGTH, 72, 128), 119), abs=2
+    )

@@ -17,9 +17,10 @@ from resight.storage.blobs import Blobs
 from resight.storage.catalog import chunks, results, videos
 from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Chunk, Features, Keyframe, Object, Tracklet, Tracklets
+from resight.v1.analysis_pb2 import Chunk, Features, Keyframe, Object, Shots, Tracklet, Tracklets
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED
+from resight.video.results import STRIP_RATE
 
 if TYPE_CHECKING:
     from resight.video.decoder import Decoder
@@ -56,21 +57,42 @@ def of_video_file(
         found = scan_video(decoder, path, Upload(video_id=entry_id), sha256, scratch)
         if found.media.partial_cause:
             raise VideoError(f"a bank takes only whole videos, and {found.media.partial_cause}")
-        video = Tracklets(upload=found.upload, shots=found.shots, keyframes=found.keyframes)
-        contents = Features(media=found.media, shots=found.shots, keyframes=found.keyframes)
+        contents = _footage(found)
+        video = Tracklets(upload=found.upload, shots=contents.shots, keyframes=contents.keyframes)
         contents.chunks.extend(describe_chunks(video, scratch, settings))
         keepsakes.keep(contents, scratch, blobs, keepsakes.entry_folder(entry_id))
     return contents
 
 
 def of_stored_video(video: Features, stores: Stores, entry_id: str) -> Features:
-    contents = Features(media=video.media, shots=video.shots, keyframes=video.keyframes)
+    contents = _footage(video)
     with _while_stored(video.upload, stores):
         for record in chunks.chunks_of(stores.catalog, video.upload.video_id):
             place = {name: getattr(record, name) for name in ("start_s", "end_s", "blob", "offset", "size")}
             shot = next((each.shot for each in chunks.keyframes_of(stores.catalog, record.chunk_id)), 0)
-            contents.chunks.append(Chunk(shot=shot, **place))
+            if shot < len(contents.shots):
+                contents.chunks.append(Chunk(shot=shot, **place))
         keepsakes.keep(contents, stores.blobs, stores.blobs, keepsakes.entry_folder(entry_id))
+    return contents
+
+
+def _footage(video: Shots | Features) -> Features:
+    """Whoever banks a video means its tracks, and not its cover art, thumbnail or trimmed frames."""
+    import numpy as np
+
+    from resight.video.frame_hashes import FRAME_HASH
+
+    contents = Features(media=video.media)
+    media, renditions = contents.media, contents.media.renditions
+    while len(renditions) > 1 and (
+        renditions[-1].is_hidden or renditions[-1].end_s - renditions[-1].start_s <= 1 / STRIP_RATE
+    ):
+        del renditions[-1]
+        media.duration_s = renditions[-1].end_s
+    contents.shots.extend(shot for shot in video.shots if shot.start_s < media.duration_s)
+    contents.keyframes.extend(each for each in video.keyframes if each.shot < len(contents.shots))
+    hashes = np.frombuffer(media.frame_hashes, FRAME_HASH)
+    media.frame_hashes = hashes[hashes["start_s"] < media.duration_s].tobytes()
     return contents
 
 
