@@ -1,9 +1,10 @@
 """A video with the bytes of a finished one takes over its analysis, in blobs of its own that outlive it."""
 
 from resight.consumers.object_ids import object_id
-from resight.errors import StoreError
+from resight.errors import DamagedBlobError
 from resight.storage.blobs import Blobs
-from resight.storage.catalog import twins, videos
+from resight.storage.catalog import twins
+from resight.storage.damage import set_aside
 from resight.storage.keepsakes import move_places
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features, Media, Shots
@@ -17,14 +18,12 @@ def reuse_analysis(upload: Upload, sha256: str, model_id: str, stores: Stores) -
         return None
     if not features.media.renditions:  # only its main track was examined
         return None
-    twin_id, twin_revision = features.upload.video_id, features.upload.revision
+    twin_id = features.upload.video_id
     try:
         _hand_over(features, upload, stores.blobs)
-    except StoreError:
-        twin = videos.record_of(stores.catalog, twin_id)
-        if twin and (twin.revision, twin.sha256) == (twin_revision, sha256):
-            raise
-        return None  # it was replaced or deleted meanwhile
+    except DamagedBlobError as error:  # or it was replaced or deleted meanwhile
+        set_aside(stores, error, twin_id)
+        return None
     blob = stores.blobs.put(upload, "analysis", features.SerializeToString())
     return Shots(upload=upload, media=Media(duration_s=features.media.duration_s, reused_analysis=blob))
 

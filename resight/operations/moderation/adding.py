@@ -41,8 +41,8 @@ from resight.video.images import is_still
 class Adding:
     """Each method returns once new uploads are checked against the entry, and leaves a job to look back.
 
-    The same content under the same external id is the same entry: adding it again enables it. A bad file
-    raises VideoError or PictureError.
+    The same content under the same external id is the same entry: adding it again enables it, and mends its
+    blobs. A bad file raises VideoError or PictureError.
     """
 
     def __init__(self, settings: Settings, stores: Stores, upkeep: Upkeep) -> None:
@@ -114,7 +114,7 @@ class Adding:
         if (earlier := entries.by_id(catalog, entry_id)) and earlier.state == ENTRY_STATE_REMOVED:
             self._upkeep.settle([entry_id])
         try:
-            kept = entries.contents_of(catalog, entry_id)
+            kept = self._upkeep.intact_contents(entry_id)
             contents = kept or make(entry_id)
             entry.duration_s = played_s(contents.media)
             entry.label = contents.objects[0].label if contents.objects else ""
@@ -124,7 +124,8 @@ class Adding:
             if entries.by_id(catalog, entry_id) is None:
                 keepsakes.discard(self._stores.blobs, keepsakes.entry_folder(entry_id))
             raise
-        self._upkeep.screening.matcher(kind).index(entry_id, contents)
+        self._upkeep.mend(entry_id, contents)
+        self._upkeep.screening.repair.index_entry(entry_id, kind)
         return entries.by_id(catalog, entry_id) or entry
 
     def _described(self, bank: str, kind: Kind.ValueType, label: Label) -> Entry:

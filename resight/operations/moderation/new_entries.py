@@ -14,10 +14,10 @@ from resight.operations.faults import OvertakenError, UnknownObjectError
 from resight.settings import Settings
 from resight.storage import keepsakes
 from resight.storage.blobs import Blobs
-from resight.storage.catalog import chunks, results, videos
+from resight.storage.catalog import results, videos
 from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Chunk, Features, Keyframe, Object, Shots, Tracklet, Tracklets
+from resight.v1.analysis_pb2 import Features, Object, Shots, Tracklet, Tracklets
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED
 from resight.video.results import STRIP_RATE
@@ -67,11 +67,8 @@ def of_video_file(
 def of_stored_video(video: Features, stores: Stores, entry_id: str) -> Features:
     contents = _footage(video)
     with _while_stored(video.upload, stores):
-        for record in chunks.chunks_of(stores.catalog, video.upload.video_id):
-            place = {name: getattr(record, name) for name in ("start_s", "end_s", "blob", "offset", "size")}
-            shot = next((each.shot for each in chunks.keyframes_of(stores.catalog, record.chunk_id)), 0)
-            if shot < len(contents.shots):
-                contents.chunks.append(Chunk(shot=shot, **place))
+        stored = results.stored_features(stores.catalog, video.upload.video_id)
+        contents.chunks.extend(chunk for chunk in stored.chunks if chunk.shot < len(contents.shots))
         keepsakes.keep(contents, stores.blobs, stores.blobs, keepsakes.entry_folder(entry_id))
     return contents
 
@@ -124,14 +121,13 @@ def _copy_object(analysis: Features, object_id: str, stores: Stores, entry_id: s
 
     contents = Features(embeddings=majors[object_id].embeddings)
     contents.objects.extend(filter(None, (_at(each, {one.time_s for one in kept}) for each in objects)))
-    path, pack = f"{keepsakes.entry_folder(entry_id)}/views.keyframes", b""
-    for keyframe, jpeg in zip(kept, read_keyframes(stores.blobs, kept), strict=True):
-        place = Keyframe(
-            time_s=keyframe.time_s, shot=keyframe.shot, blob=path, offset=len(pack), size=len(jpeg)
+    jpegs, offset = list(read_keyframes(stores.blobs, kept)), 0
+    path = stores.blobs.keep(keepsakes.entry_folder(entry_id), "keyframes", b"".join(jpegs))
+    for keyframe, jpeg in zip(kept, jpegs, strict=True):
+        contents.keyframes.add(
+            time_s=keyframe.time_s, shot=keyframe.shot, blob=path, offset=offset, size=len(jpeg)
         )
-        contents.keyframes.append(place)
-        pack += jpeg
-    stores.blobs.write(path, pack)
+        offset += len(jpeg)
     return contents
 
 
