@@ -10,6 +10,7 @@ from resight.consumers.scanning import scan_video
 from resight.settings import Settings
 from resight.storage import files
 from resight.storage.catalog import revisions, signatures, videos
+from resight.storage.damage import set_aside_if_damaged
 from resight.storage.fetching import fetch
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Shots
@@ -59,6 +60,7 @@ class ShotsStage:
 
     def _scan(self, request: Upload, path: Path) -> Shots | None:
         file = files.fingerprint(path, self._settings.video.limits.max_bytes)
+        set_aside_if_damaged(self._stores, request.video_id)  # so that the same bytes mend it
         revision = revisions.accept(self._stores.catalog, request, file)
         if revision is None:
             return None

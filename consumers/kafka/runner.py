@@ -16,6 +16,7 @@ from resight.consumers.kafka.relay import Relay
 from resight.consumers.kafka.topics import INPUTS, Names
 from resight.consumers.kafka.worker import Worker
 from resight.consumers.policy import JobPolicy
+from resight.consumers.recovery import Recovery
 from resight.consumers.retries import HandedBack, RetryPolicy
 from resight.errors import ResightError, StoreError
 from resight.moderation.upkeep import Upkeep
@@ -91,6 +92,7 @@ class Runner:
             self._on_leaving.append(relay.publish)
             self._spawn("outbox", partial(relay.run, self._retrying["outbox"], self._stopping))
             self._spawn("banks", partial(Upkeep(settings, stores).run, self._stopping))
+            self._spawn("repair", partial(Recovery(settings, stores).run, self._stopping))
 
     def _read(self, worker: Worker) -> None:
         stage, lane = worker.stage, self._names.lane

@@ -14,6 +14,7 @@ from resight import metrics
 from resight.consumers.jobs import STAGES, Analysis, Job, Result, Step
 from resight.consumers.kafka.topics import LIVE
 from resight.consumers.policy import JobPolicy, NotYetError
+from resight.consumers.recovery import Recovery
 from resight.consumers.retries import HandedBack
 from resight.errors import StoreError
 from resight.operations.faults import BusyError
@@ -60,6 +61,8 @@ class LocalQueue:
         self._pipeline = Pipeline(settings, stores, in_background=True)
         self._thread = threading.Thread(target=self._run, name="queue", daemon=True)
         self._thread.start()
+        repair = partial(Recovery(settings, stores).run, self._abandoned)
+        threading.Thread(target=repair, name="repair", daemon=True).start()
 
     def check_room(self) -> None:
         if self._unfinished >= self._settings.api.queue:
