@@ -7,9 +7,11 @@ from resight.consumers.requests import ID_RULE, is_id
 from resight.errors import VideoError
 from resight.operations.names import as_text, id_for_path
 from resight.storage import files
-from resight.storage.catalog import Catalog, revisions, videos
+from resight.storage.catalog import revisions, videos
 from resight.storage.catalog.videos import Record
+from resight.storage.damage import set_aside_if_damaged
 from resight.storage.files import Fingerprint
+from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, Outcome
 
@@ -17,8 +19,8 @@ from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, Outcome
 class Admission:
     """Serves one ingest, from one thread."""
 
-    def __init__(self, catalog: Catalog, max_bytes: int, id_prefix: str, replace: bool) -> None:
-        self._catalog = catalog
+    def __init__(self, stores: Stores, max_bytes: int, id_prefix: str, replace: bool) -> None:
+        self._stores, self._catalog = stores, stores.catalog
         self._max_bytes = max_bytes
         self._id_prefix = as_text(id_prefix)
         self._replace = replace
@@ -38,7 +40,7 @@ class Admission:
         stamp = files.stamp_of(path)
         at_path = sorted(videos.records_at(self._catalog, uri), key=lambda each: each.video_id != video_id)
         for record in at_path:
-            if record.stamp == stamp and _is_up_to_date(record):
+            if record.stamp == stamp and self._is_up_to_date(record):
                 return _unchanged(record)
 
         # Under another prefix, new bytes at an old path are a new video.
@@ -54,7 +56,7 @@ class Admission:
 
         self.digests[path] = file.sha256
         if same := self._same_video(path, file, holder):
-            if not _is_up_to_date(same):
+            if not self._is_up_to_date(same):
                 return self._send(path, same, video_id)
             if same.uri == uri or not files.still_holds(same.uri, same.fingerprint, self._max_bytes):
                 revisions.relocate(self._catalog, same, uri, file.stamp)
@@ -62,6 +64,11 @@ class Admission:
         if holder and _is_done(holder) and not self._replace:
             return _refused(holder.video_id, _clash(holder.uri, uri))
         return self._send(path, holder, video_id)
+
+    def _is_up_to_date(self, record: Record) -> bool:
+        """A video whose blobs are missing or cut short is not, so that ingesting it again mends it."""
+        is_finished = _is_done(record) and not record.fetch_error
+        return is_finished and not set_aside_if_damaged(self._stores, record.video_id, thoroughly=False)
 
     def _same_video(self, path: Path, file: Fingerprint, holder: Record | None) -> Record | None:
         """Of the videos with these bytes, find the one that this file is: it may have been moved."""
@@ -89,10 +96,6 @@ class Admission:
 
 def _is_done(record: Record | None) -> bool:
     return record is not None and record.status == STATUS_DONE
-
-
-def _is_up_to_date(record: Record) -> bool:
-    return _is_done(record) and not record.fetch_error
 
 
 def _unchanged(record: Record) -> Outcome:

@@ -83,7 +83,7 @@ class Library:
         if found.skipped:
             logger.info("Skipped %d hidden or other files, not named as videos or pictures.", found.skipped)
         catalog = self._stores.catalog
-        admission = Admission(catalog, self.settings.video.limits.max_bytes, id_prefix, replace)
+        admission = Admission(self._stores, self.settings.video.limits.max_bytes, id_prefix, replace)
         outcomes = {}
         try:
             for path, outcome in ingest(
