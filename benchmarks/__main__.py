@@ -32,6 +32,7 @@ PARTS = {
     "bank-kafka": "banks.verdicts:copies_through_kafka",
     "bank-sightings": "banks.verdicts:sightings",
     "bank-viral": "banks.verdicts:viral",
+    "bank-pictures": "banks.pictures:many_pictures",
     "bank-cost": "banks.cost:many_entries",
     "look-back": "banks.cost:looking_back",
     "budget": "budget:rows",  # last, since it leaves this process set up as a worker

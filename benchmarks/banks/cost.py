@@ -71,14 +71,14 @@ def looking_back(bench: Bench) -> Iterator[Row]:
 
 
 def _look_back(settings: Settings, paths: Sequence[Path]) -> str:
-    with closing(Stores(settings)) as stores, closing(Banks(settings, stores)) as banks:
-        bank = banks.create("benchmark", f"benchmark {time.time()}").name
+    with closing(Stores(settings)) as stores, closing(Banks(settings, stores, "benchmark")) as banks:
+        bank = banks.create(f"benchmark {time.time()}").name
         added = [banks.add.file("benchmark", bank, path, Label()).entry_id for path in paths]
         started = time.perf_counter()
         banks.settle()
         took_s = (time.perf_counter() - started) / len(paths)
         matched = [video_id for entry_id in added for video_id in banks.matched_videos(entry_id, limit=10**6)]
-        banks.remove("benchmark", bank)
+        banks.remove(bank)
         banks.settle()
     false = sum(video_id.startswith("filler") for video_id in matched)
     return f"{took_s:.1f} s ({len(matched) - false} real videos and {false} fillers found)"
@@ -96,8 +96,8 @@ def _fill(bench: Bench, count: int, folder: Path) -> None:
     settings = Settings().embedded_in(folder)
     pieces = list(footage.real_pieces(bench, ("instances", "subjects", "broadcasts"))) if count else []
     things = objects.Population(objects.real_objects(bench)[0], count + 1).features(range(count + 1))
-    with closing(Stores(settings)) as stores, closing(Banks(settings, stores)) as banks:
-        screening, bank = Screening(settings, stores), banks.create("benchmark", "filler").name
+    with closing(Stores(settings)) as stores, closing(Banks(settings, stores, "benchmark")) as banks:
+        screening, bank = Screening(settings, stores), banks.create("filler").name
         for number in range(count):
             entry_id, random = f"{number:024x}", np.random.default_rng(number)
             kind = (KIND_COPY, KIND_SIGHTING, KIND_OBJECT)[number % 3]

@@ -14,6 +14,7 @@ from resight import Library, Settings
 from resight.evaluation.sets import read_truth
 from resight.operations.moderation import Banks, Label, Verdicts
 from resight.operations.related import related_videos
+from resight.storage.catalog.moderation.banks import word
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ACTION_BLOCK, ACTION_REVIEW, Action, Verdict
 from resight.v1.video_service_pb2 import GetRelatedVideosRequest
@@ -97,11 +98,14 @@ def viral(bench: Bench) -> Iterator[Row]:
             yield Row(
                 f"Copies of a viral clip that are blocked, {order}", "all", f"{len(blocked)} of {len(names)}"
             )
-        with closing(Stores(library.settings)) as stores, closing(Banks(library.settings, stores)) as banks:
+        with (
+            closing(Stores(library.settings)) as stores,
+            closing(Banks(library.settings, stores, "benchmark")) as banks,
+        ):
             request = GetRelatedVideosRequest(video_id="sequel.mp4")
             named = len(related_videos(request, stores).videos)
             for bank in banks.listed():
-                banks.remove("benchmark", bank.name)
+                banks.remove(bank.name)
             banks.settle()
             unbanked = len(related_videos(request, stores).videos)
     yield Row(
@@ -133,9 +137,9 @@ def _both_orders(
 ) -> dict[str, set[tuple[str, str]]]:
     """The pairs of an entry and a video that each of two like banks flags."""
     found: dict[str, set[tuple[str, str]]] = {"banked before": set(), "banked after": set()}
-    with closing(Stores(settings)) as stores, closing(Banks(settings, stores)) as banks:
+    with closing(Stores(settings)) as stores, closing(Banks(settings, stores, "benchmark")) as banks:
         for bank in found:
-            banks.create("benchmark", bank, action)
+            banks.create(bank, word(action))
             for entry in entries:
                 banks.add.file("benchmark", bank, Path(entry), Label(external_id=entry))
             banks.settle()

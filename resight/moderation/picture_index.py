@@ -15,8 +15,6 @@ from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_SIGHTING
 
-MIN_POINTS = 40
-"""A picture with fewer is too plain to win a vote, and cheap to compare directly."""
 READERS = 8
 """Blobs that are read at once."""
 
@@ -26,6 +24,7 @@ class Pictures:
     """The pictures that were being matched at one moment."""
 
     compared_directly: frozenset[str]
+    """The oldest, and simple shapes, whose few and common points win no vote."""
     files: Sequence[InvertedFile]
     """The points of the others, and perhaps of some that are no longer matched."""
     entry_ids: Mapping[int, str]
@@ -73,11 +72,11 @@ class PictureIndex:
         """If one picture cannot be read, the others are kept, so that the next call need not read them."""
 
         def read(entry_id: str, contents: Features, number: int) -> None:
-            postings = Postings.of(number, read_points(entry_id, contents, self._stores.blobs))
-            if len(postings.words) < MIN_POINTS:
+            example = read_points(entry_id, contents, self._stores.blobs)
+            if example.is_simple_shape:
                 self._plain.add(entry_id)
             else:
-                loaded[entry_id] = number, postings
+                loaded[entry_id] = number, Postings.of(number, example)
 
         loaded: dict[str, tuple[int, Postings]] = {}
         wanted = entries.matching_contents(self._stores.catalog, entry_ids)

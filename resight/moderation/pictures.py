@@ -40,6 +40,8 @@ HELD_PICTURES = 128
 """Prepared pictures that stay in memory, at 1 to 4 MB each."""
 VOTE_GROWTH = 1.6
 """A true vote is this many times the least that wins, once all of the picture's points are compared."""
+MIN_CONCLUSIVE_SCORE = 0.8
+"""Among thousands of pictures, some look enough like a word or a sign to be confident by chance."""
 SIGHTINGS_A_ROUND = 100
 _DECIMALS = 4
 
@@ -180,7 +182,7 @@ def _evidence(entry_id: str, pieces: Iterable[Sighting]) -> Evidence:
         entry_id=entry_id,
         kind=KIND_SIGHTING,
         score=round(max(each.score for each in sightings), _DECIMALS),
-        inconclusive=not any(each.confident for each in sightings),
+        inconclusive=not any(each.confident and each.score >= MIN_CONCLUSIVE_SCORE for each in sightings),
         segments=(Segment(start_s=own[0][0], end_s=own[-1][0]) for own in rows),
         boxes=(
             Box(time_s=time_s, x=x, y=y, w=w, h=h)

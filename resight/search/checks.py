@@ -26,6 +26,9 @@ EVEN_EVIDENCE = 0.35
 """The evidence that scores one half."""
 EVIDENCE_SCALE = 0.15
 """The evidence that multiplies the odds by e."""
+NEAR_MISS_SCORE = 0.5
+NEAR_MISS_WEIGHT = 8.0
+"""With so many agreeing points, a sight that falls a little short is the example under an edit, or a part."""
 PARTIAL_SCORES = 0.02
 """The share of the range just below a confident score that partial sightings take."""
 LAST_FRAME_S = 0.04
@@ -48,7 +51,7 @@ class Checked:
     keyframes: Sequence[Keyframe]
     sight: Sight
     partial: bool = False
-    """Its sight was sure, but a region of the example differs."""
+    """A part of the example is surely there, but a region of it differs or is lost."""
 
 
 class Checker:
@@ -65,9 +68,11 @@ class Checker:
         if not (keyframes := candidate.stored.read_keyframes()):
             return None
         sight = self._sight(candidate, keyframes, candidate.votes[0])
-        if not self.is_confident(sight) or agrees_throughout(
-            *laid_over(self._looks[sight.look], decoded(keyframes[sight.keyframe]), sight.transform)
-        ):
+        if not self.is_confident(sight):
+            is_near = sight.score >= NEAR_MISS_SCORE and candidate.votes[0].weight >= NEAR_MISS_WEIGHT
+            return Checked(candidate, keyframes, sight, partial=is_near)
+        frame = decoded(keyframes[sight.keyframe])
+        if agrees_throughout(*laid_over(self._looks[sight.look], frame, sight.transform)):
             return Checked(candidate, keyframes, sight)
         score = self._settings.confident_score * (1 - PARTIAL_SCORES * (1 - sight.score / 2))
         return Checked(candidate, keyframes, replace(sight, score=score), partial=True)

@@ -24,7 +24,7 @@ class Sighting:
     boxes: Array
     """Rows of time_s, x, y, w, h, in order of time."""
     partial: bool = False
-    """It would be confident, but a region of the example differs."""
+    """A part of the example is surely there, but a region of it differs or is lost."""
 
     @property
     def is_match(self) -> bool:

@@ -1,0 +1,113 @@
+"""Whether a bank of many pictures still finds what a search is sure of, and what each check then costs."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.banks.filler import filler_picture, photographs
+from benchmarks.measuring import Bench, Row
+from resight import Settings
+from resight.evaluation.sets import read_truth
+from resight.moderation.contents import stored_chunks
+from resight.moderation.examples import store_example
+from resight.moderation.pictures import PictureMatcher
+from resight.operations.moderation import Banks, new_entries
+from resight.search.example import prepare
+from resight.search.finder import find_sightings
+from resight.search.pictures import read_picture
+from resight.storage.blobs import Blobs
+from resight.storage.catalog.moderation import entries
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Features
+from resight.v1.moderation_pb2 import KIND_SIGHTING, Entry
+from resight.video.decoder import Decoder
+
+GOALS = {36: "1.0", 3300: "0.97", 10_000: "0.95"}
+
+
+def many_pictures(bench: Bench) -> Iterator[Row]:
+    """The examples are the newest entries, so in a large bank each must win a vote."""
+    settings, folder, kept = Settings(), bench.sets / "sightings", bench.cache / "banked-pictures"
+    (kept / "blobs").mkdir(parents=True, exist_ok=True)
+    blobs, truth = Blobs(kept / "blobs"), read_truth(folder)
+    names = sorted(truth)[:: 12 if bench.trial else 1]
+    paths = sorted({folder / video for name in names for video in truth[name]} | set(_others(bench)))
+    videos = dict(_videos(paths, settings, blobs))
+    every_chunk = [chunk for video in videos.values() for chunk in stored_chunks(video, blobs)]
+    examples, sure = {}, set()
+    for name in names:
+        picture = read_picture((folder / name).read_bytes(), settings.search.example)
+        example, entry_id = prepare(picture, settings.search.example), Path(name).stem
+        examples[entry_id] = store_example(entry_id, example, blobs)
+        found = find_sightings(example, every_chunk, settings.search).sightings
+        sure |= {(entry_id, each.video_id) for each in found if each.confident}
+    for count, goal in ({60: ""} if bench.trial else GOALS).items():
+        banked = dict(_fillers(bench, count - len(examples), kept, blobs)) | examples
+        yield from _rows(banked, videos, sure, examples, goal, kept)
+
+
+def _rows(
+    banked: Mapping[str, Features],
+    videos: Mapping[str, Features],
+    sure: set[tuple[str, str]],
+    examples: Mapping[str, Features],
+    goal: str,
+    kept: Path,
+) -> Iterator[Row]:
+    with TemporaryDirectory() as scratch:
+        (Path(scratch) / "blobs").symlink_to(kept / "blobs")
+        settings = Settings().embedded_in(Path(scratch))
+        with closing(Stores(settings)) as stores, closing(Banks(settings, stores, "benchmark")) as banks:
+            bank = banks.create("pictures", "block").name
+            for entry_id, contents in banked.items():
+                entry = Entry(entry_id=entry_id, bank=bank, kind=KIND_SIGHTING)
+                entries.add(stores.catalog, "benchmark", entry, contents)
+            matcher, started_s = PictureMatcher(settings, stores), time.process_time()
+            matcher.check(Features())
+            loaded_s = time.process_time()
+            found = {
+                (each.entry_id, name): each for name, its in videos.items() for each in matcher.check(its)
+            }
+            checked_s = time.process_time()
+    wrong = [
+        (name, each.inconclusive) for (entry_id, name), each in found.items() if entry_id not in examples
+    ]
+    flagged, blocked = {name for name, _ in wrong}, {name for name, in_doubt in wrong if not in_doubt}
+    rate_ms = 1000 * (checked_s - loaded_s) / sum(video.media.duration_s for video in videos.values())
+    among = f"{len(banked):,} pictures"
+    yield Row(f"{among}: sure sightings found", goal, f"{len(sure & found.keys()) / len(sure):.3f}")
+    yield Row(
+        f"{among}: videos that filler flags; blocks", "", f"{len(flagged)}; {len(blocked)} of {len(videos)}"
+    )
+    yield Row(
+        f"{among}: processor time to load; for a second of video",
+        "",
+        f"{loaded_s - started_s:.1f} s; {rate_ms:.0f} ms",
+    )
+
+
+def _others(bench: Bench) -> Iterator[Path]:
+    return iter(()) if bench.trial else (bench.sets / "sightings/videos").iterdir()
+
+
+def _videos(paths: list[Path], settings: Settings, blobs: Blobs) -> Iterator[tuple[str, Features]]:
+    """Decoded and described as an upload is, but by no network."""
+    with closing(Decoder(settings.video)) as decoder:
+        for path in paths:
+            video = new_entries.of_video_file(path.stem, path, "", decoder, settings, blobs)
+            video.upload.video_id = path.stem
+            yield path.stem, video
+
+
+def _fillers(bench: Bench, count: int, kept: Path, blobs: Blobs) -> Iterator[tuple[str, Features]]:
+    """Each takes some 70 ms to prepare, and is kept for later runs."""
+    photos, settings = cache(lambda: photographs(bench.sets)), Settings().search.example
+    for number in range(count):
+        entry_id = f"{number:024x}"
+        if not (path := kept / entry_id).exists():
+            example = prepare(filler_picture(number, photos()), settings)
+            path.write_bytes(store_example(entry_id, example, blobs).SerializeToString())
+        yield entry_id, Features.FromString(path.read_bytes())
