@@ -40,6 +40,8 @@ HELD_PICTURES = 128
 """Prepared pictures that stay in memory, at 1 to 4 MB each."""
 VOTE_GROWTH = 1.6
 """A true vote is this many times the least that wins, once all of the picture's points are compared."""
+SIMPLE_SHAPE_WEIGHT = 0.5
+"""The share of the usual weight that a simple shape must reach, as its points are few and alike."""
 MIN_CONCLUSIVE_SCORE = 0.8
 """Among thousands of pictures, some look enough like a word or a sign to be confident by chance."""
 SIGHTINGS_A_ROUND = 100
@@ -55,6 +57,7 @@ class _Picture:
         self._fine = FinePass(self._example, settings.paths)
 
     def pieces_in(self, window: Iterable[StoredChunk], min_weight: float) -> list[Sighting]:
+        min_weight *= SIMPLE_SHAPE_WEIGHT if self._example.is_simple_shape else 1
         examined = [each for each in map(self._fine.examine, window) if each.ceiling >= min_weight]
         if not examined:
             return []
