@@ -13,7 +13,7 @@ from resight.search.terms import PROBES
 from resight.storage.blobs import Blobs
 from resight.storage.keepsakes import entry_folder
 from resight.storage.keyframes import load_keyframes
-from resight.v1.analysis_pb2 import Features, Keyframe, Media
+from resight.v1.analysis_pb2 import Chunk, Features, Keyframe, Media
 
 JPEG_QUALITY = 95
 _POINT = np.dtype(
@@ -38,18 +38,22 @@ def store_example(entry_id: str, example: Example, blobs: Blobs) -> Features:
     points = np.zeros(len(example.points), _POINT)
     for name in _POINT.names or ():
         points[name] = getattr(example, name)
-    if len(points):
-        blobs.write(_points_path(entry_id), points.tobytes())
+    folder = entry_folder(entry_id)
+    places = (
+        [Chunk(blob=blobs.keep(folder, "points", points.tobytes()), size=points.nbytes)]
+        if len(points)
+        else []
+    )
 
     looks = [example.picture, *example.looks]
     jpegs = [
         cv2.imencode(".jpg", look, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes() for look in looks
     ]
-    path = f"{entry_folder(entry_id)}/looks.keyframes"
+    path = blobs.keep(folder, "keyframes", b"".join(jpegs))
     ends = np.cumsum([len(jpeg) for jpeg in jpegs]).tolist()
-    blobs.write(path, b"".join(jpegs))
     return Features(
         media=Media(width=example.size[0], height=example.size[1]),
+        chunks=places,
         keyframes=(
             Keyframe(blob=path, offset=end - len(jpeg), size=len(jpeg))
             for jpeg, end in zip(jpegs, ends, strict=True)
@@ -64,10 +68,11 @@ def has_points(contents: Features) -> bool:
 
 def read_points(entry_id: str, contents: Features, blobs: Blobs) -> Example:
     """Enough to match frames with. Its picture has a size and no pixels, and it has no looks."""
-    stored = blobs.get(_points_path(entry_id)) if has_points(contents) else b""
-    if len(stored) % _POINT.itemsize:
-        raise DamagedBlobError(_points_path(entry_id), "is cut short")
-    points = np.frombuffer(stored, _POINT)
+    path = contents.chunks[0].blob if contents.chunks else _unhashed_points_path(entry_id)
+    stored = blobs.get(path) if has_points(contents) else b""
+    points = np.frombuffer(stored, _POINT, len(stored) // _POINT.itemsize)
+    if points.nbytes != len(stored) or (points["look"] >= len(contents.keyframes) - 1).any():
+        raise DamagedBlobError(path, "is cut short or changed")
     blank = np.broadcast_to(np.uint8(0), (contents.media.height, contents.media.width, 3))
     return Example(blank, (), **{name: np.ascontiguousarray(points[name]) for name in _POINT.names or ()})
 
@@ -84,5 +89,6 @@ def read_whole(entry_id: str, contents: Features, blobs: Blobs) -> Example:
     return replace(example, words=words, word_distances=distances)
 
 
-def _points_path(entry_id: str) -> str:
+def _unhashed_points_path(entry_id: str) -> str:
+    """Where resight 0.1 kept the points, with no place in the entry's contents."""
     return f"{entry_folder(entry_id)}/{vocabulary.VERSION}.points"
