@@ -15,6 +15,7 @@ from resight.storage.catalog import chunks, dismissals, groups, outlines
 from resight.storage.catalog.copies import FoundCopy
 from resight.storage.copy_messages import found_copy
 from resight.storage.footage import open_footage
+from resight.storage.renditions import played_s
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Shots
 
@@ -48,7 +49,7 @@ class CopyChecker:
 
     def _identical(self, upload: Shots, twin: str, revision: int) -> FoundCopy:
         """The same bytes are a copy, however short or blank."""
-        whole = Copy.whole(twin, upload.media.duration_s)
+        whole = Copy.whole(twin, played_s(upload.media))
         found = found_copy(upload.upload.video_id, whole, revision, self._settings.discounts)
         found.ours.identical = found.theirs.identical = True
         return found

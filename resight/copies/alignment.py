@@ -11,7 +11,7 @@ from resight.copies.footage import Footage
 from resight.copies.guesses import Guess
 from resight.copies.overlay import Mapping, Overlay, lay_over
 from resight.copies.registration import register, register_each
-from resight.copies.timeline import best_line, kinship
+from resight.copies.timeline import find_line
 from resight.models.arrays import Array
 from resight.settings.copies import AlignmentSettings
 from resight.video.results import STRIP_RATE
@@ -53,16 +53,17 @@ class Aligner:
     """
 
     def align(self, guess: Guess) -> Track | None:
-        """Settle the warp at one moment, then the timing around it, then follow both ways."""
-        if (warp := self._sharpen(guess)) is None:
-            return None
+        """Settle the timing around a sharpened guess, then follow both ways."""
+        warp = guess.warp
         ticks = self.upload.within(guess.tick - WINDOW // 2, guess.tick + WINDOW // 2)
         other_ticks = self.other.within(guess.other_tick - FAR, guess.other_tick + FAR)
         if not (overlay := self._lay_over(ticks, other_ticks, warp)):
             return None
-        scores = kinship(overlay.upload, overlay.draw_other(other_ticks, warp))
-        line = best_line(scores, guess.tick - ticks.start, self.settings.max_speed)
+        theirs = overlay.draw_other(other_ticks, warp)
+        line = find_line(overlay.upload, theirs, guess.tick - ticks.start, self.settings.max_speed)
         mapping = Mapping(warp, other_ticks.start + line.column - line.speed * guess.tick, line.speed)
+        if abs(np.log(abs(line.speed))) > np.log(FAR / (WINDOW / 2)):
+            overlay = self._lay_along(ticks, mapping) or overlay
         mapping = register(overlay, ticks.start + line.rows, mapping, steps=2)
         if not (middle := self._compare(overlay, mapping)):
             return None
@@ -73,14 +74,14 @@ class Aligner:
         ]
         return Track(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _sharpen(self, guess: Guess) -> Array | None:
+    def sharpen(self, guess: Guess) -> Guess | None:
         """Two keyframes' warp includes the camera's move between them. Find the moment that needs none."""
         likeness, warp = self._best_moment(guess, NEAR, step=1)
         if RELATED <= likeness < SAME_MOMENT:
             wide_likeness, wide_warp = self._best_moment(guess, FAR // 2, step=3)
             if wide_likeness > likeness + CLEAR_GAIN:
                 likeness, warp = wide_likeness, wide_warp
-        return warp if likeness >= self.settings.min_likeness else None
+        return replace(guess, warp=warp) if likeness >= self.settings.min_likeness else None
 
     def _best_moment(self, guess: Guess, reach: int, step: int) -> tuple[float, Array]:
         """The likeness and warp of the other's thumbnail that best fits the upload's at the guess."""
@@ -107,10 +108,12 @@ class Aligner:
                 return
             # A few ticks of the last window give the new one's edge its neighbours.
             window = self.upload.within(ticks[0] - NEAR, ticks[-1] + 1 + NEAR)
-            first, stop = mapping.other_ticks([window.start, window.stop])
-            if not (
-                overlay := self._lay_over(window, self.other.within(first - NEAR, stop + NEAR), mapping.warp)
-            ):
+            if self.upload.is_frozen(window) and self.other.is_frozen(self._reach(window, mapping)):
+                edge = np.full(len(ticks), -1 if forwards else 0)
+                track = Track(ticks, mapping.other_ticks(ticks), track.warps[edge], track.agreement[edge])
+                yield track
+                continue
+            if not (overlay := self._lay_along(window, mapping)):
                 return
             # One window tells the speed only roughly, and the whole way so far tells it well.
             mapping = register(overlay, ticks, mapping, steps=1).pinned(pin, float(ticks.mean()))
@@ -139,6 +142,15 @@ class Aligner:
         own = np.arange(max(ticks.start, 0), min(ticks.stop, self.upload.ticks))
         other_ticks = mapping.other_ticks(own)
         return np.asarray(own[(other_ticks > -1) & (other_ticks < self.other.ticks)])
+
+    def _reach(self, ticks: range, mapping: Mapping) -> range:
+        """The other's ticks that some of the upload's may turn out to show."""
+        first, stop = sorted(mapping.other_ticks([ticks.start, ticks.stop]))
+        return self.other.within(first - NEAR, stop + NEAR)
+
+    def _lay_along(self, ticks: range, mapping: Mapping) -> Overlay | None:
+        reach, min_overlap = self._reach(ticks, mapping), self.settings.min_overlap
+        return lay_over(self.upload, ticks, self.other, reach, mapping.warp, min_overlap, mapping.speed)
 
     def _lay_over(self, ticks: range, other_ticks: range, warp: Array) -> Overlay | None:
         return lay_over(self.upload, ticks, self.other, other_ticks, warp, self.settings.min_overlap)

@@ -7,7 +7,7 @@ from enum import Enum, auto
 import numpy as np
 
 from resight.copies.footage import Footage
-from resight.copies.sketches import Sketches, sketch
+from resight.copies.sketches import STEP, Sketches, sketch
 from resight.copies.stretch import Stretch
 from resight.copies.words import table_of
 from resight.models.arrays import Array
@@ -53,10 +53,10 @@ class Route(Enum):
     SKETCHES = auto()
 
 
-def indexed_vector(footage: Footage, chunk: Chunk) -> SparseVector:
+def indexed_vector(footage: Footage, chunk: Chunk, sketch_step: int = STEP) -> SparseVector:
     """What the index must hold of a chunk: the terms of search by example, then those of its sketches."""
     points = chunk_vector(chunk)
-    sketches = _sketch_terms(sketch(footage, footage.ticks_between(chunk.start_s, chunk.end_s)))
+    sketches = _sketch_terms(sketch(footage, footage.ticks_between(chunk.start_s, chunk.end_s), sketch_step))
     weights = np.full(len(sketches), SKETCH_WEIGHT, np.float32)
     return SparseVector(np.concatenate([points.terms, sketches]), np.concatenate([points.weights, weights]))
 

@@ -14,8 +14,6 @@ FLAT_LEVELS = 0.6
 """A pixel is flat if the detail around it is weaker than this many grey levels."""
 MIN_FLAT = 0.65
 """The share of a graphic that is flat. Dark or soft footage reaches 0.6."""
-MOVING_LEVELS = 3.0
-"""A pixel moves if its detail changes by this many grey levels in a tick."""
 MAX_MOVING = 0.06
 """The share of a card that moves in a typical tick."""
 
@@ -27,17 +25,11 @@ def card_spans(footage: Footage) -> list[Span]:
 
     A card is a brief graphic, mostly flat and with little motion, that a shot boundary sets off.
     """
-    end_s, cuts_s = footage.duration_s, footage.cuts_s.tolist()
+    end_s, cuts_s = footage.played_s, footage.cuts_s[footage.cuts_s < footage.played_s].tolist()
     openings = [(0.0, cut_s) for cut_s in cuts_s if cut_s <= MAX_CARD_S]
     closings = [(cut_s, end_s) for cut_s in reversed(cuts_s) if cut_s >= end_s - MAX_CARD_S]
     spans = [*_longest_card(footage, openings), *_longest_card(footage, closings)]
     return spans if end_s - sum(stop_s - start_s for start_s, stop_s in spans) >= MIN_REST_S else []
-
-
-def is_graphic(thumbnails: Array) -> bool:
-    """Whether pictures are mostly flat, with little motion, as cards, slides and screen recordings are."""
-    flat, moving = _flat_and_moving(thumbnails)
-    return flat >= MIN_FLAT and moving <= MAX_MOVING
 
 
 def _longest_card(footage: Footage, spans: list[Span]) -> list[Span]:
@@ -51,16 +43,15 @@ def _longest_card(footage: Footage, spans: list[Span]) -> list[Span]:
         size = np.tile(thumbnails.shape[:0:-1], 2)
         left, top, right, bottom = (content_box(thumbnails) * size).round().astype(int)
         ticks = [tick for tick in footage.ticks_between(start_s, end_s) if tick not in passed]
-        if ticks and not is_graphic(thumbnails[np.subtract(ticks, around.start), top:bottom, left:right]):
+        if ticks and not _is_graphic(thumbnails[np.subtract(ticks, around.start), top:bottom, left:right]):
             break
         passed.update(ticks)
         found = [(start_s, end_s)]
     return found
 
 
-def _flat_and_moving(thumbnails: Array) -> tuple[float, float]:
-    pictures = thumbnails.astype(np.float32)
-    fine = pictures - stacks.blur(pictures, 1.0)
-    flat = (stacks.blur(np.abs(fine), 1.0) < FLAT_LEVELS).mean(axis=(1, 2))
-    moving = (np.abs(np.diff(fine, axis=0)) >= MOVING_LEVELS).mean(axis=(1, 2))
-    return float(np.median(flat)), float(np.median(moving)) if len(moving) else 0.0
+def _is_graphic(thumbnails: Array) -> bool:
+    flat = stacks.blur(np.abs(stacks.fine_detail(thumbnails)), 1.0) < FLAT_LEVELS
+    return (
+        bool(np.median(flat.mean(axis=(1, 2))) >= MIN_FLAT) and stacks.moving_share(thumbnails) <= MAX_MOVING
+    )

@@ -43,7 +43,7 @@ def is_packaging(copy: Copy, upload: Footage, other: Footage, settings: Discount
 def _is_bumper(segment: Segment, footage: Footage, settings: DiscountSettings) -> bool:
     """A short stretch that opens or closes a video, set off by a cut. An excerpt seldom is so in both."""
     opens = segment.start_s <= SLACK_S and _at_cut(segment.end_s, footage)
-    closes = segment.end_s >= footage.duration_s - SLACK_S and _at_cut(segment.start_s, footage)
+    closes = segment.end_s >= footage.played_s - SLACK_S and _at_cut(segment.start_s, footage)
     return segment.length_s <= settings.max_bumper_s and (opens or closes)
 
 

@@ -63,21 +63,18 @@ def _shared_s(first: Segment, second: Segment) -> float:
 def _in_step(first: Segment, second: Segment) -> bool:
     meeting_s = max(first.start_s, second.start_s)
     drift_s = first.other_time_s(meeting_s) - second.other_time_s(meeting_s)
-    return _shared_s(first, second) >= -EDGE / STRIP_RATE and abs(drift_s) < IN_STEP_S
+    touches = _shared_s(first, second) >= -EDGE / STRIP_RATE
+    return touches and abs(drift_s) < IN_STEP_S and first.changes.backwards == second.changes.backwards
 
 
 def _joined(first: Segment, second: Segment) -> Segment:
-    earlier, later = (
-        min(first, second, key=lambda each: each.start_s),
-        max(first, second, key=lambda each: each.end_s),
-    )
     return replace(
         max(first, second, key=lambda each: each.length_s),
-        start_s=earlier.start_s,
-        other_start_s=earlier.other_start_s,
-        end_s=later.end_s,
-        other_end_s=later.other_end_s,
-        moves=first.moves or second.moves,
+        start_s=min(first.start_s, second.start_s),
+        other_start_s=min(first.other_start_s, second.other_start_s),
+        end_s=max(first.end_s, second.end_s),
+        other_end_s=max(first.other_end_s, second.other_end_s),
+        motion=max((each.motion for each in (first, second) if each.motion is not None), default=None),
     )
 
 

@@ -34,6 +34,9 @@ class Guess:
     other_tick: int
     warp: Array
 
+    def reversed(self) -> "Guess":
+        return Guess(self.other_tick, self.tick, np.linalg.inv(self.warp))
+
 
 @dataclass(frozen=True, slots=True)
 class Guesser:
@@ -53,7 +56,8 @@ class Guesser:
 
     def _from_sketches(self) -> Iterator[Guess]:
         mine = self.stretch.sketches
-        theirs = sketch(self.other, self.other.ticks_between(self.hit.start_s, self.hit.end_s))
+        ticks = self.other.ticks_between(self.hit.start_s, self.hit.end_s)
+        theirs = sketch(self.other, ticks, self.stretch.sketch_step)
         for row, column in _best_first(mine.shapes @ theirs.shapes.T, self.settings.min_sketch_likeness):
             if self.wanted(tick := int(mine.ticks[row])):
                 warp = theirs.windows[column] @ np.linalg.inv(mine.windows[row])

@@ -18,6 +18,8 @@ MARGIN = 2
 """Pixels left out around the grid, where bars and an inset's surroundings bleed in."""
 SOFTNESS = 0.65
 """Grid pixels of blur, which hides the difference between a sharp copy and a soft one."""
+BLURRING_SPEED = 2.5
+"""The ratio of speeds from which the faster video's thumbnails are clearly more blurred."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,10 +97,21 @@ class Overlay:
 
 
 def lay_over(
-    upload: Footage, ticks: range, other: Footage, other_ticks: range, warp: Array, min_overlap: float
+    upload: Footage,
+    ticks: range,
+    other: Footage,
+    other_ticks: range,
+    warp: Array,
+    min_overlap: float,
+    speed: float = 1.0,
 ) -> Overlay | None:
     """None if the warp leaves the two pictures too little in common."""
     thumbnails, other_thumbnails = upload.thumbnails(ticks), other.thumbnails(other_ticks)
+    # A tick of the faster video is the mean of several of the slower's. The other's are interpolated too.
+    if abs(speed) >= BLURRING_SPEED:
+        other_thumbnails = _blurred_in_time(other_thumbnails, 0.3 * abs(speed))
+    elif abs(speed) <= 1 / BLURRING_SPEED:
+        thumbnails = _blurred_in_time(thumbnails, 0.5 / max(abs(speed), 0.25))
     box, other_box = content_box(thumbnails), content_box(other_thumbnails)
     if (shared := warps.overlap(warp, box, other_box)) is None:
         return None
@@ -125,3 +138,8 @@ def lay_over(
     mask = cv2.erode(mask, np.ones((3, 3), np.uint8))
     drawn = Layer(thumbnails, ticks, grid, mask).draw(ticks, grid)
     return Overlay(grid, drawn, ticks, Layer(other_thumbnails, other_ticks, warp @ grid, mask))
+
+
+def _blurred_in_time(thumbnails: Array, sigma: float) -> Array:
+    rows = thumbnails.reshape(len(thumbnails), -1)
+    return cv2.GaussianBlur(rows, (1, 0), 1, None, sigma, cv2.BORDER_REPLICATE).reshape(thumbnails.shape)

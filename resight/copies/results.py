@@ -1,9 +1,10 @@
 """What the search for copies finds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+from resight.copies.footage import Footage
 from resight.video.results import STRIP_RATE
 
 
@@ -19,6 +20,10 @@ class Changes:
     filled: float
     """The share of this picture that shows the other."""
     speed: float
+    backwards: bool = False
+    negative: bool = False
+    frozen: bool = False
+    """One moment of the footage is held still."""
 
     @property
     def cropped(self) -> bool:
@@ -31,7 +36,7 @@ class Changes:
 
     def reversed(self) -> "Changes":
         turn = self.turn_degrees if self.mirrored or self.turn_degrees == 180 else -self.turn_degrees
-        return Changes(self.mirrored, turn, self.filled, self.shown, 1 / self.speed)
+        return replace(self, turn_degrees=turn, shown=self.filled, filled=self.shown, speed=1 / self.speed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +47,15 @@ class Segment:
     other_end_s: float
     score: float
     """How alike the two look, in 0..1."""
-    moves: bool
-    """Whether motion bears it out, and not looks alone."""
+    motion: float | None
+    """The correlation of what moves, or None if it rests on looks alone."""
     changes: Changes
+    inconclusive: bool = False
+    """Only a part of the picture agrees, or too little was seen to be sure. Only banks keep such a one."""
+
+    @property
+    def moves(self) -> bool:
+        return self.motion is not None
 
     @property
     def length_s(self) -> float:
@@ -56,11 +67,13 @@ class Segment:
 
     def other_time_s(self, time_s: float) -> float:
         share = (time_s - self.start_s) / self.length_s
+        if self.changes.backwards:
+            share = 1 - share
         return self.other_start_s + share * (self.other_end_s - self.other_start_s)
 
     def reversed(self) -> "Segment":
         times_s = self.other_start_s, self.other_end_s, self.start_s, self.end_s
-        return Segment(*times_s, self.score, self.moves, self.changes.reversed())
+        return Segment(*times_s, self.score, self.motion, self.changes.reversed(), self.inconclusive)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,20 +86,18 @@ class Copy:
     """The share of each video's time that the segments cover."""
 
     @classmethod
-    def of(
-        cls, other_video_id: str, segments: list[Segment], duration_s: float, other_duration_s: float
-    ) -> Self:
+    def of(cls, other_video_id: str, segments: list[Segment], footage: Footage, other: Footage) -> Self:
         return cls(
             other_video_id,
             tuple(sorted(segments, key=lambda each: each.start_s)),
-            _covered_s((each.start_s, each.end_s) for each in segments) / duration_s,
-            _covered_s((each.other_start_s, each.other_end_s) for each in segments) / other_duration_s,
+            _coverage([(each.start_s, each.end_s) for each in segments], footage),
+            _coverage([(each.other_start_s, each.other_end_s) for each in segments], other),
         )
 
     @classmethod
     def whole(cls, other_video_id: str, duration_s: float) -> Self:
         """All of a video, unchanged."""
-        segment = Segment(0, duration_s, 0, duration_s, 1, True, Changes(False, 0, 1, 1, 1))
+        segment = Segment(0, duration_s, 0, duration_s, 1, 1, Changes(False, 0, 1, 1, 1))
         return cls(other_video_id, (segment,), 1, 1)
 
     @property
@@ -95,14 +106,27 @@ class Copy:
         return sum(segment.score * segment.length_s for segment in self.segments) / total_s
 
     @property
+    def inconclusive(self) -> bool:
+        return all(segment.inconclusive for segment in self.segments)
+
+    @property
     def changes(self) -> Changes:
-        """Those of the longest segment."""
-        return max(self.segments, key=lambda segment: segment.length_s).changes
+        """Those of the longest segment, a conclusive one if there is any."""
+        return max(self.segments, key=lambda segment: (not segment.inconclusive, segment.length_s)).changes
 
     def reversed(self, video_id: str) -> "Copy":
         """The same copy as the other video sees it, given this video's id."""
         segments = sorted((each.reversed() for each in self.segments), key=lambda each: each.start_s)
         return Copy(video_id, tuple(segments), self.other_coverage, self.coverage)
+
+
+def _coverage(spans: list[tuple[float, float]], footage: Footage) -> float:
+    """Of the rendition that is covered best. One that is shorter than the main track counts for less."""
+    return max(
+        _covered_s((max(start_s, first_s), min(end_s, last_s)) for start_s, end_s in spans)
+        / max(last_s - first_s, footage.played_s)
+        for first_s, last_s in footage.renditions
+    )
 
 
 def _covered_s(spans: Iterable[tuple[float, float]]) -> float:

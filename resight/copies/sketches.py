@@ -12,6 +12,8 @@ from resight.models.arrays import Array
 SIDE = 16
 STEP = 4
 """Ticks between sketches."""
+BANK_STEP = 2
+"""The same for banks, where an upload may show a single frame."""
 MAX_THUMBNAILS = 32
 """Roughly. A slide that stays for an hour may be one keyframe, and so one chunk."""
 MARGINS = (0.0, 0.08)
@@ -48,9 +50,10 @@ class Sketches:
         return np.unique(words).astype(np.uint32)
 
 
-def sketch(footage: Footage, stretch: range, *, every_way: bool = False) -> Sketches:
+def sketch(footage: Footage, stretch: range, step: int, *, every_way: bool = False) -> Sketches:
     """Sketch a stretch of video, inside its bars: as it is shown, or also turned and mirrored every way."""
-    ticks = stretch[:: max(STEP, len(stretch) // MAX_THUMBNAILS)]
+    first = min(1, len(stretch) - 1)  # a cut may blend two pictures into a shot's first tick
+    ticks = stretch[first :: max(step, len(stretch) // MAX_THUMBNAILS)]
     thumbnails = footage.thumbnails(ticks)
     box, (height, width) = content_box(thumbnails), thumbnails.shape[1:]
     size = np.array([width, height] * 2)

@@ -15,6 +15,8 @@ FAINT = 0.3
 """Detail below this share of a picture's average counts for less."""
 NOISE = 0.3
 """And so does detail below this many levels."""
+MOVING_LEVELS = 3.0
+"""A pixel moves if its fine detail changes by this many levels in a tick."""
 
 
 @cache
@@ -43,6 +45,17 @@ def blur(stack: Array, sigma: float = NEIGHBOURHOOD) -> Array:
 
 def detail(stack: Array) -> Array:
     return stack - blur(stack, SHADING)
+
+
+def fine_detail(thumbnails: Array) -> Array:
+    pictures = thumbnails.astype(np.float32)
+    return pictures - blur(pictures, 1.0)
+
+
+def moving_share(thumbnails: Array) -> float:
+    """The share of the picture that moves in a typical tick."""
+    moving = np.abs(np.diff(fine_detail(thumbnails), axis=0)) >= MOVING_LEVELS
+    return float(np.median(moving.mean(axis=(1, 2)))) if len(moving) else 0.0
 
 
 def dot(first: Array, second: Array) -> Array:

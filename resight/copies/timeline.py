@@ -1,6 +1,6 @@
 """Finds the offset and speed at which two stretches run alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ BACKDROP = 0.9
 """The share that is taken off the likeness which a moment has to all others."""
 PLAIN_BONUS = 1.02
 """Favours an unchanged speed where the footage cannot tell."""
+BACKWARDS_GAIN = 1.15
+"""How much more a line must gather backwards than forwards."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,17 +28,31 @@ class Line:
     speed: float
     rows: Array
     """The rows that bear it out best."""
+    total: float
+    """What it gathers."""
 
 
-def kinship(mine: Array, theirs: Array) -> Array:
-    """How alike each tick of one stack of detail is to each tick of the other, above chance."""
-    looks = _correlations(stacks.texture(mine), stacks.texture(theirs), 1e-3)
-    moves = _correlations(own_motion(mine), own_motion(theirs), 1e-2)
+def find_line(mine: Array, theirs: Array, pivot: int, max_speed: float) -> Line:
+    """How one stack of detail runs along another. The speed is negative if it runs backwards."""
+    forwards, backwards = _similarities(mine, theirs)
+    line = best_line(forwards, pivot, max_speed)
+    if backwards.max(1).sum() > BACKWARDS_GAIN * line.total:
+        rival = best_line(backwards[:, ::-1], pivot, max_speed)
+        if rival.total > BACKWARDS_GAIN * line.total:
+            return replace(rival, column=len(theirs) - 1 - rival.column, speed=-rival.speed)
+    return line
+
+
+def _similarities(mine: Array, theirs: Array) -> tuple[Array, Array]:
+    """How alike each tick of one is to each of the other, above chance: forwards, and backwards."""
+    looks = correlations(stacks.texture(mine), stacks.texture(theirs), 1e-3)
+    moves = correlations(own_motion(mine), own_motion(theirs), 1e-2)
     looks -= BACKDROP * np.maximum(np.median(looks, axis=1, keepdims=True) - CHANCE, 0)
-    return np.asarray(np.maximum(LOOKS * (looks - CHANCE), 0) + np.maximum(moves - CHANCE, 0))
+    looks = np.maximum(LOOKS * (looks - CHANCE), 0)
+    return looks + np.maximum(moves - CHANCE, 0), looks + np.maximum(-moves - CHANCE, 0)
 
 
-def _correlations(first: Array, second: Array, floor: float) -> Array:
+def correlations(first: Array, second: Array, floor: float) -> Array:
     first, second = (
         each.reshape(len(each), -1) / np.sqrt((stacks.dot(each, each) + floor) * each[0].size)[:, None]
         for each in (first, second)
@@ -60,4 +76,5 @@ def best_line(scores: Array, pivot: int, max_speed: float) -> Line:
     totals[steps] *= PLAIN_BONUS
     speed, column = np.unravel_index(totals.argmax(), totals.shape)
     along = gathered[speed, :, column]
-    return Line(float(column - rows // 2), float(speeds[speed]), np.flatnonzero(along >= along.max() / 2))
+    best_rows = np.flatnonzero(along >= along.max() / 2)
+    return Line(float(column - rows // 2), float(speeds[speed]), best_rows, float(totals.max()))

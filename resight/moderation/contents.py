@@ -35,4 +35,4 @@ def footage_of(contents: Features, blobs: Blobs) -> Footage:
         places = (each for each in contents.chunks if each.start_s <= end_s and each.end_s >= start_s)
         return (read_chunk(place, blobs) for place in places)
 
-    return footage_from(contents, chunks_between, blobs)
+    return footage_from(contents, chunks_between, lambda: contents.keyframes, blobs)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from resight.copies.banked import find_entries, find_uploads
 from resight.copies.candidates import Hit, indexed_vector
-from resight.copies.check import find_copies
 from resight.copies.footage import Footage
 from resight.copies.results import Copy
+from resight.copies.sketches import BANK_STEP
 from resight.moderation.contents import footage_of, read_chunk
 from resight.moderation.matching import Match, Ranking, Tick, share_after
 from resight.search import vocabulary
@@ -39,7 +40,8 @@ class VideoMatcher:
         blobs = self._stores.blobs
         footage = footage_of(contents, blobs)
         self._index.add(
-            entry_id, (indexed_vector(footage, read_chunk(each, blobs)) for each in contents.chunks)
+            entry_id,
+            (indexed_vector(footage, read_chunk(each, blobs), BANK_STEP) for each in contents.chunks),
         )
 
     def check(self, video: Features) -> list[Evidence]:
@@ -111,7 +113,7 @@ class _Uploads:
 
     def __init__(self, stores: Stores, entry: Features, tick: Tick) -> None:
         self._stores, self._tick = stores, tick
-        self._queries, self._queries_a_round = 0, entry.media.duration_s  # about one for each second
+        self._queries, self._queries_a_round = 0, 2 * entry.media.duration_s  # about two for each second
         self.revisions: dict[str, int] = {}
         """Of those that were opened."""
 
@@ -147,7 +149,8 @@ def _all_copies(
         ranking = rankings.setdefault((hash(query.terms.tobytes()), tuple(only)), fresh)
         return ranking.best(count, lambda hit: hit is not _GONE and hit.video_id not in known)
 
-    while found := find_copies(footage, lookup, others.open, settings, discount_common=False):
+    find = find_entries if isinstance(others, _Entries) else find_uploads
+    while found := find(footage, lookup, others.open, settings):
         known.update(copy.other_video_id for copy in found)
         yield from found
 
@@ -161,4 +164,5 @@ def _evidence(copy: Copy) -> Evidence:
         score=told.score,
         segments=told.segments,
         changes=told.changes,
+        inconclusive=copy.inconclusive,
     )

@@ -31,7 +31,8 @@ def aligned_keyframes(copy: Copy, ours: Features, theirs: Features) -> tuple[Key
     candidates = []
     for time_s in np.linspace(segment.start_s, segment.end_s, MOMENTS + 2)[1:-1].tolist():
         own = nearest_keyframe(ours, time_s)
-        other_s = segment.other_start_s + (own.time_s - segment.start_s) * rate
+        played_s = segment.end_s - own.time_s if segment.backwards else own.time_s - segment.start_s
+        other_s = segment.other_start_s + played_s * rate
         other = nearest_keyframe(theirs, other_s)
         outside = not segment.start_s <= own.time_s < segment.end_s
         candidates.append(((outside, abs(other.time_s - other_s)), own, other))

@@ -15,5 +15,8 @@ def what_changed(copy: Copy) -> str:
         "cropped": changes.cropped,
         "inset": changes.inset,
         f"speed {changes.speed:g}": abs(changes.speed - 1) > SAME_SPEED,
+        "backwards": changes.backwards,
+        "negative": changes.negative,
+        "frozen": changes.frozen,
     }
     return ", ".join(words for words, holds in said.items() if holds)

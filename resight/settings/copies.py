@@ -38,6 +38,8 @@ class AlignmentSettings(Group):
 
     max_speed: float = Field(default=2.0, ge=1)
     """How much faster or slower a copy may run. Higher takes longer to search."""
+    max_banked_speed: float = Field(default=4.0, ge=1)
+    """The same for a copy of a banked video."""
     min_overlap: Share = 0.3
     """Share of one of the two pictures that the other must show. Lower lets a shared logo pass for a copy."""
     min_likeness: Share = 0.4

@@ -29,6 +29,7 @@ def copy_message(side: results.Copy) -> Copy:
                 end_s=round(each.end_s, _DECIMALS),
                 other_start_s=round(each.other_start_s, _DECIMALS),
                 other_end_s=round(each.other_end_s, _DECIMALS),
+                backwards=bool(each.changes.backwards),
             )
             for each in side.segments
         ),
@@ -40,5 +41,8 @@ def copy_message(side: results.Copy) -> Copy:
             cropped=bool(changes.cropped),
             inset=bool(changes.inset),
             speed=round(changes.speed, 2),
+            backwards=bool(changes.backwards),
+            negative=changes.negative,
+            frozen=changes.frozen,
         ),
     )

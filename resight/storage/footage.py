@@ -1,17 +1,20 @@
 """A stored video as the search for copies sees it. Its blobs are read only where it is looked at."""
 
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 
-from resight.copies.footage import Footage
+from resight.copies.footage import Footage, keyframes_around
 from resight.search.chunks import Chunk
 from resight.search.frames import Frame
 from resight.storage.blobs import Blobs
 from resight.storage.catalog.chunks import chunks_of
+from resight.storage.catalog.results import analysis_of
+from resight.storage.keyframes import load_keyframes
 from resight.storage.local_features import read_chunks
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features, Shots
-from resight.video.results import Shot, Summary
+from resight.v1.analysis_pb2 import Features, Keyframe, Shots
+from resight.video import results
+from resight.video.results import Rendition, Shot, Summary
 
 HELD_STRETCHES = 4
 """Stretches whose features stay in memory: a candidate is often read again for the next query."""
@@ -25,11 +28,18 @@ def open_footage(outline: Shots, stores: Stores) -> Footage:
         own = [record for record in records if record.revision == outline.upload.revision]
         return (chunk for _, chunk in read_chunks(stores, own))
 
-    return footage_from(outline, chunks_between, stores.blobs)
+    @cache
+    def keyframes() -> Sequence[Keyframe]:
+        return analysis_of(stores.catalog, outline.upload.video_id).keyframes
+
+    return footage_from(outline, chunks_between, keyframes, stores.blobs)
 
 
 def footage_from(
-    video: Shots | Features, chunks_between: Callable[[float, float], Iterator[Chunk]], blobs: Blobs
+    video: Shots | Features,
+    chunks_between: Callable[[float, float], Iterator[Chunk]],
+    keyframes: Callable[[], Sequence[Keyframe]],
+    blobs: Blobs,
 ) -> Footage:
     media = video.media
 
@@ -43,4 +53,10 @@ def footage_from(
         return blobs.get_ranges(piece.blob, [piece.offset], [piece.size])[0]
 
     shots = tuple(Shot(shot.start_s, shot.end_s) for shot in video.shots)
-    return Footage(Summary(media.duration_s, media.width, media.height, shots, None), read_frames, read_piece)
+
+    def read_keyframes(time_s: float) -> list[results.Keyframe]:
+        return list(load_keyframes(blobs, keyframes_around(keyframes(), shots, time_s)))
+
+    renditions = tuple(Rendition(each.name, each.start_s, each.end_s) for each in media.renditions)
+    summary = Summary(media.duration_s, media.width, media.height, shots, None, renditions=renditions)
+    return Footage(summary, read_frames, read_piece, read_keyframes)

@@ -167,10 +167,13 @@ class Segment(_message.Message):
     END_S_FIELD_NUMBER: _builtins.int
     OTHER_START_S_FIELD_NUMBER: _builtins.int
     OTHER_END_S_FIELD_NUMBER: _builtins.int
+    BACKWARDS_FIELD_NUMBER: _builtins.int
     start_s: _builtins.float
     end_s: _builtins.float
     other_start_s: _builtins.float
     other_end_s: _builtins.float
+    backwards: _builtins.bool
+    """One video plays the other's footage backwards, so `start_s` shows `other_end_s`."""
     def __init__(
         self,
         *,
@@ -178,10 +181,11 @@ class Segment(_message.Message):
         end_s: _builtins.float = ...,
         other_start_s: _builtins.float = ...,
         other_end_s: _builtins.float = ...,
+        backwards: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_s", b"end_s", "other_end_s", b"other_end_s", "other_start_s", b"other_start_s", "start_s", b"start_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backwards", b"backwards", "end_s", b"end_s", "other_end_s", b"other_end_s", "other_start_s", b"other_start_s", "start_s", b"start_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -198,6 +202,9 @@ class Changes(_message.Message):
     CROPPED_FIELD_NUMBER: _builtins.int
     INSET_FIELD_NUMBER: _builtins.int
     SPEED_FIELD_NUMBER: _builtins.int
+    BACKWARDS_FIELD_NUMBER: _builtins.int
+    NEGATIVE_FIELD_NUMBER: _builtins.int
+    FROZEN_FIELD_NUMBER: _builtins.int
     mirrored: _builtins.bool
     turn_degrees: _builtins.int
     """Clockwise, after any mirroring, from -179 to 180."""
@@ -207,6 +214,11 @@ class Changes(_message.Message):
     """The other's picture lies among bars, a blurred fill or other footage."""
     speed: _builtins.float
     """2 if this video runs twice as fast."""
+    backwards: _builtins.bool
+    negative: _builtins.bool
+    """Light and dark are swapped. Only banks look for this."""
+    frozen: _builtins.bool
+    """This video holds one moment of the other still. Only banks look for this."""
     def __init__(
         self,
         *,
@@ -215,10 +227,13 @@ class Changes(_message.Message):
         cropped: _builtins.bool = ...,
         inset: _builtins.bool = ...,
         speed: _builtins.float = ...,
+        backwards: _builtins.bool = ...,
+        negative: _builtins.bool = ...,
+        frozen: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cropped", b"cropped", "inset", b"inset", "mirrored", b"mirrored", "speed", b"speed", "turn_degrees", b"turn_degrees"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backwards", b"backwards", "cropped", b"cropped", "frozen", b"frozen", "inset", b"inset", "mirrored", b"mirrored", "negative", b"negative", "speed", b"speed", "turn_degrees", b"turn_degrees"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

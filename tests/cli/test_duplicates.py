@@ -13,7 +13,13 @@ def test_copies_are_listed_drawn_and_dismissed(resight):
     for options in [], ["--top", "2"]:
         copies = resight.json("matches", "videos/2.mp4", *options)["videos/2.mp4"]["copies"]
         assert sorted(copy["other_video_id"] for copy in copies) == ["videos/1.mp4", "videos/3.mp4"]
-        assert set(copies[0]["segments"][0]) == {"start_s", "end_s", "other_start_s", "other_end_s"}
+        assert set(copies[0]["segments"][0]) == {
+            "start_s",
+            "end_s",
+            "other_start_s",
+            "other_end_s",
+            "backwards",
+        }
     assert "mirrored" in resight.run("matches").stdout
 
     [group] = map(json.loads, resight.run("duplicates", "--json", "--sheet", "sheet.png").stdout.splitlines())

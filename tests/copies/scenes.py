@@ -42,6 +42,47 @@ def card(seed, seconds):
     return [painting(seed)] * round(seconds * FPS)
 
 
+def end_card(user, seconds=2.5):
+    """A platform's, with the uploader's name and picture."""
+    picture = np.full((HEIGHT, WIDTH, 3), 20, np.uint8)
+    picture[30:66, 142:178] = painting(user, (36, 36))
+    _write(picture, "Find more creators", (90, 100), 0.5)
+    _write(picture, "@" + _words(user, 1), (130, 130), 0.45)
+    return [picture] * round(seconds * FPS)
+
+
+def editor(seed, seconds=3):
+    """A recording of a text editor, in which a last line is typed."""
+    screen = np.full((360, 640, 3), 30, np.uint8)
+    screen[:20], screen[20:, :130], screen[344:] = 60, 45, (0, 120, 205)
+    _write(screen, "File  Edit  Selection  View  Run  Help", (8, 14))
+    for row in range(18):
+        _write(screen, _words(row, 1) + ".py", (14, 40 + 16 * row))
+    for row in range(6):
+        _write(screen, _words([seed, row], 4), (150, 40 + 16 * row))
+    clip = [screen.copy() for _ in range(round(seconds * FPS))]
+    for typed, picture in enumerate(clip):
+        _write(picture, _words(seed, 6)[: typed // 2], (150, 136))
+    return clip
+
+
+def slide(seed, seconds=3):
+    """One line of text on a template."""
+    picture = cv2.resize(painting(77), (640, 360), interpolation=cv2.INTER_CUBIC)
+    picture[150:210, 120:520] = 25
+    _write(picture, _words(seed, 4), (135, 187), 0.7)
+    return [picture] * round(seconds * FPS)
+
+
+def _words(seed, count):
+    letters = np.random.default_rng(seed).integers(ord("a"), ord("z") + 1, (count, 6), np.uint8)
+    return " ".join(word.tobytes().decode() for word in letters)
+
+
+def _write(picture, text, place, size=0.4):
+    cv2.putText(picture, text, place, cv2.FONT_HERSHEY_SIMPLEX, size, (230, 230, 230), 1, cv2.LINE_AA)
+
+
 def black(seconds):
     return [np.zeros((HEIGHT, WIDTH, 3), np.uint8)] * round(seconds * FPS)
 
@@ -56,6 +97,10 @@ def retimed(clip, speed):
 
 def mirrored(clip):
     return [picture[:, ::-1] for picture in clip]
+
+
+def negative(clip):
+    return [255 - picture for picture in clip]
 
 
 def turned(clip, degrees=0, zoom=1.0):

@@ -49,6 +49,7 @@ def about(*rows):
         (lambda clip: inset(clip, scene(3)), {"cropped": False, "inset": True}),
         (lambda clip: retimed(clip, 2), {"speed": pytest.approx(2, abs=0.06)}),
         (lambda clip: retimed(clip, 0.5), {"speed": pytest.approx(0.5, abs=0.02)}),
+        (lambda clip: clip[::-1], {"backwards": True, "speed": 1}),
         (filmed, {"mirrored": False, "inset": True}),
         (murky, {"mirrored": False}),
         (
@@ -56,7 +57,7 @@ def about(*rows):
             {"mirrored": True, "cropped": True, "inset": True, "speed": pytest.approx(1.25, abs=0.04)},
         ),
     ],
-    ids=str.split("plain mirror flip quarter tilt crop squeeze inset fast slow filmed murky many"),
+    ids=str.split("plain mirror flip quarter tilt crop squeeze inset fast slow backwards filmed murky many"),
 )
 def test_edited_copy_is_found_whole_and_its_changes_named(stored, edit, changes):
     video = analyse(edit(ORIGINAL))
@@ -119,7 +120,14 @@ def test_slideshow_is_found_with_its_slides_shuffled_and_retimed():
     assert slides.items() <= {0: 2, 1: 0, 2: 3, 3: 1}.items()
 
 
-@pytest.mark.parametrize("clip", [black(2), ORIGINAL[:1]], ids=["black", "one frame"])
-def test_video_with_nothing_to_go_by_is_no_copy_even_of_itself(clip):
-    video = analyse(clip)
+def test_resized_photo_is_a_copy():
+    stored = Collection(photo=analyse(ORIGINAL[:1]), other=analyse(scene(2)[:1]))
+    copies = stored.check([cv2.resize(ORIGINAL[0], (240, 136), interpolation=cv2.INTER_AREA)])
+    assert {video_id: copy.coverage for video_id, copy in copies.items()} == {
+        "photo": pytest.approx(1, abs=0.01)
+    }
+
+
+def test_black_video_is_no_copy_even_of_itself():
+    video = analyse(black(2))
     assert Collection(same=video).check(video) == {}

@@ -1,7 +1,8 @@
 import pytest
 
-from tests.copies.collection import Collection, analyse
-from tests.copies.scenes import barred, black, branded, card, inset, scene
+from resight.copies.banked import find_entries
+from tests.copies.collection import Bank, Collection, analyse
+from tests.copies.scenes import barred, black, branded, card, editor, inset, mirrored, scene, slide
 
 STING = scene(20, 2.5)
 
@@ -20,7 +21,7 @@ STING = scene(20, 2.5)
 )
 def test_shared_packaging_makes_no_copy(package):
     stored = Collection(other=analyse(package(scene(1, 3))))
-    assert stored.check(package(scene(2, 3)), discount_common=False) == {}
+    assert stored.check(package(scene(2, 3))) == {}
 
 
 @pytest.mark.parametrize("actors", [1, 3])
@@ -31,12 +32,19 @@ def test_two_takes_from_a_fixed_camera_are_no_copies(actors):
     assert list(stored.check(first[7:])) == ["first"]
 
 
+@pytest.mark.parametrize("record", [editor, slide])
+def test_two_screens_of_one_template_are_no_copies(record):
+    stored = Collection(first=analyse(record(1)))
+    assert stored.check(record(2)) == {}
+    assert list(stored.check(mirrored(record(1)[5:]))) == ["first"]
+
+
 def test_same_actors_before_another_backdrop_are_no_copy():
     assert Collection(first=analyse(scene(1, backdrop=30, pan=0))).check(scene(1, backdrop=31, pan=0)) == {}
 
 
 def test_intro_in_a_bank_of_its_own_is_found():
-    copy = Collection(entry=analyse(STING)).check(STING + scene(2, 3), discount_common=False)["entry"]
+    copy = Bank(entry=analyse(STING)).check(STING + scene(2, 3))["entry"]
     assert copy.other_coverage > 0.9
 
 
@@ -51,7 +59,7 @@ def test_footage_that_many_unrelated_videos_carry_counts_only_in_banks(episode):
     assert list(stored.check(upload)) == ["clip", "one"]
     stored.add(["two", "three", "four"], episode)
     assert list(stored.check(upload)) == ["clip"]
-    assert len(stored.check(upload, discount_common=False)) == 5
+    assert len(stored.check(upload, find_entries)) == 5
 
 
 def test_popular_footage_does_not_hide_a_rare_inset():

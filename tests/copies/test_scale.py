@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from resight.video.results import Shot
 from tests.copies.collection import Collection, analyse, strung_together
 from tests.copies.scenes import barred, branded, card, cut, inset, mirrored, scene
 
@@ -57,6 +60,18 @@ def test_clip_that_fills_the_index_is_found_though_its_words_weigh_nothing():
     upload = analyse(inset(clip, scene(2, 2)))
     assert stored.check(upload) == {}
     assert "first" in stored.check(upload, viral_ids=["first"])
+
+
+def test_frame_that_is_held_for_ten_minutes_is_looked_up_once_and_covered_whole():
+    held = analyse(card(1, 8))
+    summary = replace(held.summary, duration_s=600, shots=(Shot(0, 600),), renditions=())
+    long = replace(held, summary=summary, pieces=held.pieces * 75)
+    stored = Collection(long=long, short=held)
+    copies = stored.check(long)
+    assert [min(copy.coverage, copy.other_coverage) for copy in copies.values()] == pytest.approx(
+        [1, 1], abs=0.01
+    )
+    assert stored.work["queries"] <= 10
 
 
 def test_work_on_long_stills_that_only_look_alike_grows_with_their_length():

@@ -86,7 +86,7 @@ def test_a_clip_in_many_banks_is_found_in_each_and_survives_a_lost_index(team):
 
 
 @either_order
-@pytest.mark.parametrize("compare_all", [32, 1])
+@pytest.mark.parametrize("compare_all", [48, 0])
 def test_a_banked_picture_is_sighted(team, bank_first, compare_all):
     many = Settings(moderation={"pictures": {"compare_all": compare_all}}).moderation
     team.library.settings = team.library.settings.model_copy(update={"moderation": many})
@@ -146,7 +146,7 @@ def test_an_allowed_video_excuses_what_was_banned_while_it_was_disabled(team):
     entries, uploads = excused_clips()
     team.upload(trailer=uploads["trailer"])
     team.add(team.bank("allow"), entries["trailer"])
-    team.banks.change("ann", "disable", "allow")
+    team.banks.change("disable", "allow")
     team.banks.settle([team.add(team.bank("block"), entries["film"], settle=False)])
     assert team.actions() == {"trailer": "block"}
     team.change("enable", "allow")
@@ -162,6 +162,6 @@ def test_a_file_is_one_entry_however_often_it_is_added_and_a_bad_one_is_none(tea
     assert not [path for path in (settings.data / "blobs").rglob("*") if path.is_file()]
 
     first = team.add(bank, content("other"))
-    team.banks.change("ann", "remove", bank)
+    team.banks.change("remove", bank)
     assert team.add(bank, content("other")) == team.add(bank, content("other"), reason="spam") == first
     assert [(entry.entry_id, entry.reason) for entry in team.banks.entries(bank)] == [(first, "spam")]

@@ -1,0 +1,145 @@
+"""Checks uploads against banked videos, where a miss costs more than between uploads.
+
+So more is looked for: negatives, higher ratios of speed, and single moments. Nothing is discounted but the
+entry's cards, and what is in doubt is kept as inconclusive.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import chain
+
+from resight.copies.candidates import Lookup
+from resight.copies.cards import MAX_CARD_S, Span, card_spans
+from resight.copies.check import HELD_VIDEOS, Check
+from resight.copies.discounts import SLACK_S, is_packaging
+from resight.copies.footage import Footage, Negative
+from resight.copies.guesses import Guess
+from resight.copies.moments import match_moments
+from resight.copies.pairs import Pair
+from resight.copies.results import Copy, Segment
+from resight.copies.segments import BRIEF_S
+from resight.copies.sketches import BANK_STEP
+from resight.copies.stills import is_near_still, shows
+from resight.copies.stretch import brief_shots, stretches
+from resight.settings.copies import CopySettings
+
+ONLY_A_CARD = 0.9
+"""An upload of which an entry's card is this share shows it for its own sake."""
+MIN_DOUBTFUL_MOTION = 0.86
+"""The correlation of what moves that a brief, retimed or backwards segment needs to be conclusive."""
+
+Open = Callable[[str], Footage | None]
+
+
+def find_entries(upload: Footage, lookup: Lookup, open_entry: Open, settings: CopySettings) -> list[Copy]:
+    """The banked videos that an upload shows, in order of id. Blocks while it works."""
+    return _find(upload, lookup, open_entry, settings, is_entry=False)
+
+
+def find_uploads(entry: Footage, lookup: Lookup, open_upload: Open, settings: CopySettings) -> list[Copy]:
+    """The uploads that show a banked video, in order of id, each copy as the banked video sees it."""
+    return _find(entry, lookup, open_upload, settings, is_entry=True)
+
+
+def _find(
+    footage: Footage, lookup: Lookup, open_other: Open, settings: CopySettings, *, is_entry: bool
+) -> list[Copy]:
+    """Whichever is looked up, the upload is aligned to the entry, so the order of arrival matters little."""
+    pairs = defaultdict[str, _BankedPair](lambda: _BankedPair(settings))
+
+    def verify(video_id: str, mine: Footage, other: Footage, guess: Guess) -> list[Segment]:
+        if is_entry:
+            return [each.reversed() for each in pairs[video_id].verify(other, mine, guess.reversed())]
+        return pairs[video_id].verify(mine, other, guess)
+
+    open_other = lru_cache(HELD_VIDEOS)(open_other)
+    check = Check(footage.ticks, lookup, open_other, verify, settings.candidates)
+    for view in footage, Negative(footage):
+        for stretch in chain(
+            stretches(view, settings.candidates.stretch_s, BANK_STEP), brief_shots(view, BANK_STEP)
+        ):
+            check.search(stretch)
+
+    copies = []
+    for video_id, pair in sorted(pairs.items()):
+        segments = check.findings.segments[video_id]
+        if not (other := open_other(video_id)):
+            continue
+        if not is_entry:
+            copies.append(pair.copy(video_id, segments, footage, other))
+        elif copy := pair.copy(video_id, [each.reversed() for each in segments], other, footage):
+            copies.append(copy.reversed(video_id))
+    return [copy for copy in copies if copy]
+
+
+class _BankedPair:
+    """An upload and an entry. Every segment here is on the upload's clock."""
+
+    def __init__(self, settings: CopySettings) -> None:
+        alignment = settings.alignment
+        self._pair = Pair(alignment.model_copy(update={"max_speed": alignment.max_banked_speed}))
+        self._min_overlap = alignment.min_overlap
+        self._discounts = settings.discounts.model_copy(update={"max_bumper_s": MAX_CARD_S})
+        self._inconclusive: list[Segment] = []
+
+    def verify(self, upload: Footage, entry: Footage, guess: Guess) -> list[Segment]:
+        """The conclusive segments. The others are kept apart, so that later guesses may still do better."""
+        if not (sharpened := self._pair.sharpen(upload, entry, guess)):
+            return []
+        conclusive = []
+        for segment, warp in self._pair.align(upload, entry, sharpened):
+            if _may_be_a_repetition(segment) or (
+                is_near_still(segment, upload) and not shows(segment, warp, upload, entry)
+            ):
+                self._inconclusive.append(replace(segment, inconclusive=True))
+            else:
+                conclusive.append(segment)
+        # A still segment may yet be dropped, if the two turn out to be takes of one scene.
+        lasting = chain((each for each in conclusive if each.moves), self._inconclusive)
+        if not any(guess.tick in each.ticks for each in lasting) and (
+            moments := match_moments(upload, entry, sharpened, self._min_overlap)
+        ):
+            self._inconclusive.append(moments)
+        return conclusive
+
+    def copy(
+        self, video_id: str, conclusive: Sequence[Segment], upload: Footage, entry: Footage
+    ) -> Copy | None:
+        """What counts of all that was found."""
+        copy_of = partial(Copy.of, video_id, footage=upload, other=entry)
+        if not (found := self._with_inconclusive(conclusive if self._pair.is_proved_by(conclusive) else [])):
+            return None
+        cards = card_spans(entry)
+        if segments := [each for each in found if not any(_is_within(each, card) for card in cards)]:
+            # What would not make two uploads copies may be a channel's intro, or a stock picture.
+            proved = copy_of([each for each in segments if not each.inconclusive])
+            if not is_packaging(proved, upload, entry, self._discounts):
+                return copy_of(segments)
+        elif copy_of(found).coverage < ONLY_A_CARD:
+            return None
+        return copy_of([replace(each, inconclusive=True) for each in segments or found])
+
+    def _with_inconclusive(self, conclusive: Sequence[Segment]) -> list[Segment]:
+        """Add the longest inconclusive segment for each part of the upload that has no other."""
+        segments = list(conclusive)
+        for segment in sorted(self._inconclusive, key=lambda each: -each.length_s):
+            middle_s = (segment.start_s + segment.end_s) / 2
+            if not any(each.start_s <= middle_s <= each.end_s for each in segments):
+                segments.append(segment)
+        return segments
+
+
+def _may_be_a_repetition(segment: Segment) -> bool:
+    """One push-up is much like the next, if it is seen briefly, retimed or played backwards."""
+    changes = segment.changes
+    is_doubtful = segment.length_s < BRIEF_S[1] or changes.speed != 1 or changes.backwards
+    return is_doubtful and segment.motion is not None and segment.motion < MIN_DOUBTFUL_MOTION
+
+
+def _is_within(segment: Segment, card: Span) -> bool:
+    """A segment may pass the card's shot boundary a little, as a fade does."""
+    start_s, end_s = card
+    overhang_s = max(start_s - segment.other_start_s, segment.other_end_s - end_s)
+    return overhang_s <= min(SLACK_S, (segment.other_end_s - segment.other_start_s) / 2)
