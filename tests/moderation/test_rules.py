@@ -25,6 +25,20 @@ def test_an_allow_bank_on_trial_shows_what_it_would_excuse():
     assert (verdict.evidence[0].excused, verdict.evidence[0].trial_excused) == (False, True)
 
 
+@pytest.mark.parametrize(("start_s", "excused"), [(0, False), (9, True)])
+def test_allowed_footage_that_runs_backwards_excuses_the_seconds_in_which_it_shows_the_entry(
+    start_s, excused
+):
+    reversed_clip = {"end_s": 10, "other_end_s": 10, "backwards": True}
+    allowed = Evidence(entry_id="clip", action=ACTION_ALLOW, segments=[reversed_clip])
+    flag = Evidence(
+        entry_id="logo", action=ACTION_BLOCK, segments=[{"start_s": start_s, "end_s": start_s + 1}]
+    )
+    excuses = {("clip", "logo"): Evidence(segments=[{"end_s": 1}])}
+    rules.judge([flag, allowed], excuses, None, examined=True, outdated=False)
+    assert flag.excused == excused
+
+
 @pytest.mark.parametrize("inconclusive", [True, False])
 def test_a_look_alike_in_allowed_footage_excuses_only_a_look_alike(inconclusive):
     flag, allowed = found(ACTION_REVIEW, inconclusive=inconclusive), found(ACTION_ALLOW)

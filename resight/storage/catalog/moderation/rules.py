@@ -153,12 +153,13 @@ def _excused_spans(flag: Evidence, allowed: Evidence, excuses: Excuses) -> Itera
         for segment in allowed.segments:
             first, last = max(shown.start_s, segment.other_start_s), min(shown.end_s, segment.other_end_s)
             if first <= last:
-                yield _upload_time_s(first, segment), _upload_time_s(last, segment)
+                ends_s = _upload_time_s(first, segment), _upload_time_s(last, segment)
+                yield min(ends_s), max(ends_s)
 
 
 def _upload_time_s(other_time_s: float, segment: Segment) -> float:
     share = (other_time_s - segment.other_start_s) / max(segment.other_end_s - segment.other_start_s, 1e-9)
-    return segment.start_s + share * (segment.end_s - segment.start_s)
+    return segment.start_s + (1 - share if segment.backwards else share) * (segment.end_s - segment.start_s)
 
 
 def _is_covered(segment: Segment, spans: Sequence[Span]) -> bool:
