@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from enum import Enum
+from functools import cache
 
 import cv2
+from av.video.format import VideoFormat
 from av.video.frame import VideoFrame
 
 from resight.video.picture import Display, Pixels
@@ -42,7 +44,7 @@ class Compositor:
 
     def lay(self, frame: VideoFrame, display: Display, background: Background) -> VideoFrame:
         """An opaque frame comes back as it is."""
-        if not (frame.format.has_palette or any(each.is_alpha for each in frame.format.components)):
+        if not _may_be_transparent(frame.format.name):
             return frame
         bgra = display.convert(frame, (frame.width, frame.height), "bgra")
         alpha = cv2.extractChannel(bgra, 3)
@@ -62,6 +64,12 @@ def composite(pixels: Pixels, alpha: Pixels, shade: int) -> Pixels:
     """Lay 8-bit pixels of three channels on a grey."""
     behind = cv2.convertScaleAbs(cv2.bitwise_not(alpha), alpha=shade / 255)
     return cv2.add(cv2.multiply(pixels, cv2.merge([alpha] * 3), scale=1 / 255), cv2.merge([behind] * 3))
+
+
+@cache
+def _may_be_transparent(pixel_format: str) -> bool:
+    layout = VideoFormat(pixel_format)
+    return layout.has_palette or any(component.is_alpha for component in layout.components)
 
 
 def _hides_colours(pixels: Pixels, alpha: Pixels) -> bool:

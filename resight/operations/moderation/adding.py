@@ -16,7 +16,7 @@ from resight.operations.moderation.texts import MAX_NAME, MAX_NOTE, bank_name, c
 from resight.operations.names import checked_id
 from resight.operations.search import Searcher
 from resight.search.example import prepare
-from resight.search.pictures import Box, read_picture
+from resight.search.pictures import Box, read_flattenings
 from resight.settings import Settings
 from resight.storage import files, keepsakes
 from resight.storage.catalog import results, videos
@@ -68,10 +68,10 @@ class Adding:
 
     def picture(self, actor: str, bank: str, data: bytes, label: Label, box: Box | None = None) -> Entry:
         settings = self._settings.search.example
-        pixels = read_picture(data, settings, box)
+        pixels, *others = read_flattenings(data, settings, box)
 
         def make(entry_id: str) -> Features:
-            return store_example(entry_id, prepare(pixels, settings), self._stores.blobs)
+            return store_example(entry_id, prepare(pixels, settings, others), self._stores.blobs)
 
         return self._add(actor, bank, KIND_SIGHTING, _named(label, "picture"), pixels.tobytes(), make)
 
