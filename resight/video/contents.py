@@ -81,7 +81,7 @@ def _prominence(stream: VideoStream) -> tuple[bool, bool, bool, int]:
 
 def _identity(stream: VideoStream) -> tuple[int, str | None]:
     """A transport stream may go on in another codec."""
-    return stream.index, stream.codec_context and stream.codec_context.name
+    return stream.index, stream.codec_context.name if stream.codec_context else None
 
 
 def _picture_tracks(source: Source, data: bytes) -> Iterator[Track]:

@@ -181,7 +181,7 @@ class HiddenTrack(StreamTrack):
         return (frame for frame in frames if frame.pts in self._hidden_stamps)
 
     def _demux(self, container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[Any] | None]:
-        needed, since_key = set(), []
+        needed, since_key = set[int](), list[int]()
         for entry in stream.index_entries:
             if entry.is_keyframe:
                 since_key = []

@@ -50,13 +50,13 @@ class Compositor:
         alpha = cv2.extractChannel(bgra, 3)
         if cv2.countNonZero(cv2.inRange(alpha, (0,), (OPAQUE - 1,))) < MIN_SHARE * alpha.size:
             return frame
-        pixels = cv2.cvtColor(bgra, cv2.COLOR_BGRA2BGR)
+        pixels: Pixels = cv2.cvtColor(bgra, cv2.COLOR_BGRA2BGR)
         self.is_transparent = True
         self._hides_colours = self._hides_colours or _hides_colours(pixels, alpha)
         if background is not Background.IGNORED:
             pixels = composite(pixels, alpha, 255 if background is Background.WHITE else 0)
         opaque = VideoFrame.from_ndarray(pixels, "bgr24")
-        opaque.color_trc, opaque.key_frame = frame.color_trc, frame.key_frame
+        opaque.color_trc = frame.color_trc
         return opaque
 
 

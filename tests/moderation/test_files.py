@@ -54,6 +54,22 @@ def test_photos_and_cover_art_get_verdicts(team):
     }
 
 
+def test_a_photo_that_is_saved_again_is_a_copy(team):
+    smaller = encoded(photo("astronaut", (480, 270)), "JPEG", quality=60)
+    team.upload(
+        first=encoded(photo("astronaut", (640, 360)), "PNG"),
+        second=smaller,
+        other=encoded(photo("coffee"), "PNG"),
+    )
+    assert [each.other_video_id for each in team.library.matches("second").copies] == ["first"]
+
+
+def test_cover_art_does_not_dilute_a_copy(team):
+    team.upload(plain=content("original"), covered=with_tracks("original", cover=photo("astronaut")))
+    [copy] = team.library.matches("covered").copies
+    assert copy.coverage == pytest.approx(1, abs=0.005)
+
+
 def test_an_animated_picture_is_banked_as_a_video(team):
     bank, frames = team.bank("block"), [photo("astronaut"), photo("coffee")]
     added = [team.add(bank, encoded(*each)) for each in ((frames[0], "WEBP"), (frames[0], "WEBP", frames[1]))]
