@@ -58,8 +58,7 @@ def _rows(
     kept: Path,
 ) -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
-        (Path(scratch) / "blobs").symlink_to(kept / "blobs")
-        settings = Settings().embedded_in(Path(scratch))
+        settings = Settings(data=Path(scratch), blobs=(kept / "blobs").as_uri())
         with closing(Stores(settings)) as stores, closing(Banks(settings, stores, "benchmark")) as banks:
             bank = banks.create("pictures", "block").name
             for entry_id, contents in banked.items():

@@ -207,19 +207,19 @@ def _has_other_strokes(ours: Array, theirs: Array, seen: Array) -> bool:
     unchanged = strokes & (cv2.dilate(changed.astype(np.uint8), _square(REGION_GAP)) == 0)
     residuals = np.abs(ours - theirs)[unchanged] / contrast[unchanged]
     is_clean = len(residuals) > strokes.sum() / 3 and np.median(residuals) <= MAX_CLEAN_RESIDUAL
-    enough = max(MIN_UNLIKE_PIXELS, 0 if is_clean else MIN_UNCLEAN_SHARE * strokes.sum())
     style = _CLEAN_STYLE if is_clean else _UNCLEAN_STYLE
     slopes = np.abs(_slopes(ours)), np.abs(_slopes(theirs))
+    other_pixels = 0
     for region in _regions(changed):
         changes = changed[region].sum()
-        if unlike[region].sum() < max(enough, MIN_UNLIKE_SHARE * changes):
+        if unlike[region].sum() < max(MIN_UNLIKE_PIXELS, MIN_UNLIKE_SHARE * changes):
             continue
         in_one_style = style.is_shared(*(each[region] for each in (ours, theirs, *slopes)))
-        if in_one_style and not _is_displaced(ours, theirs, region):
-            return True
-        if erased[region].sum() >= MIN_ERASED_SHARE * changes and _shows_backdrop(ours, theirs, region):
-            return True
-    return False
+        if (in_one_style and not _is_displaced(ours, theirs, region)) or (
+            erased[region].sum() >= MIN_ERASED_SHARE * changes and _shows_backdrop(ours, theirs, region)
+        ):
+            other_pixels += unlike[region].sum()
+    return bool(other_pixels > (0 if is_clean else MIN_UNCLEAN_SHARE * strokes.sum()))
 
 
 def _regions(changed: Array) -> Iterator[tuple[Array, ...]]:

@@ -118,3 +118,12 @@ def test_a_scene_where_the_reference_is_bare_does_not_agree():
 def test_a_picture_of_any_size_agrees_with_itself(shape):
     for picture in np.zeros(shape, np.uint8), cv2.resize(scene("coffee"), shape[::-1]):
         assert agrees_throughout(picture, picture)
+
+
+def test_many_small_changes_add_up():
+    def page(seed):
+        numbers = np.random.default_rng(seed).integers(100, 1000, (9, 5))
+        lines = "\n\n".join("   #   ".join(map(str, row)) for row in numbers)
+        return lettered(np.full((480, 480), 255, np.uint8), lines, 240, 18, 0, 0)
+
+    assert not agrees_throughout(page(1), page(2))
