@@ -10,7 +10,14 @@ from http import HTTPStatus
 from flask import Response, jsonify, make_response, redirect, render_template, request
 from werkzeug.exceptions import BadRequestKeyError, HTTPException
 
-from resight.errors import PictureError, ResightError, StoreError, UnknownVideoError, VideoError
+from resight.errors import (
+    DamagedBlobError,
+    PictureError,
+    ResightError,
+    StoreError,
+    UnknownVideoError,
+    VideoError,
+)
 from resight.operations import faults
 
 logger = logging.getLogger(__name__)
@@ -71,6 +78,8 @@ def explain(error: Exception) -> tuple[HTTPStatus, str]:
     # The causes of our own faults name hosts and paths, which are the operator's business.
     if isinstance(error, StoreError):
         logger.warning("%s failed: %s", request.endpoint, error)
+        if isinstance(error, DamagedBlobError):
+            return HTTPStatus.INTERNAL_SERVER_ERROR, "Stored data is damaged. The server's log names it."
         return (
             HTTPStatus.SERVICE_UNAVAILABLE,
             "A store is at fault. Try again; the server's log has the cause.",

@@ -45,9 +45,11 @@ export async function replace(id, page) {
 function fit(picture) {
   const ratio = picture.naturalWidth / picture.naturalHeight;
   if (ratio) picture.closest(".frame")?.style.setProperty("--ratio", ratio);
+  // Left dark, a picture that did not come would pass for a black frame.
+  picture.closest(".screen")?.classList.toggle("unloaded", picture.complete && !ratio);
 }
 document.querySelectorAll("img").forEach(fit);
-document.addEventListener("load", ({ target }) => fit(target), true);
+for (const type of ["load", "error"]) document.addEventListener(type, ({ target }) => fit(target), true);
 
 function showRevealed(within) {
   for (const frame of within.querySelectorAll("[data-clear]")) {

@@ -207,3 +207,12 @@ def test_a_case_says_when_its_evidence_is_in_the_cover_art(console, page, tmp_pa
     console.change("/entries/new", files={"file": ("mark.png", sightings.png(cover))}, bank="marks")
     press(page, "1", "another part of the file")
     expect(page.locator("#stage figcaption").first).to_contain_text("cover art")
+
+
+def test_a_damaged_keyframe_does_not_pass_for_a_black_frame(console, page):
+    console.upload("damaged", sightings.video(True))
+    [keyframe, *_] = results.analysis_of(console.stores.catalog, "damaged").keyframes
+    (console.settings.data / "blobs" / keyframe.blob).write_bytes(b"")
+    open_page(page, "/review?id=damaged")
+    expect(page.locator("#stage .unloaded")).to_be_visible()
+    assert "is damaged" in console.get("/picture/video?id=damaged").text
