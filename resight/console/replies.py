@@ -37,7 +37,7 @@ _STATUSES: dict[type[ResightError], HTTPStatus] = {
 }
 _REMEDIES = {faults.UnknownCallerError: "sign-in", faults.OvertakenError: "reload"}
 """What the pages' script offers beside a refusal."""
-_OPENING_WORDS = ("a", "an", "no", "the", "this", "that", "there", "too", "give")
+_OPENING_WORDS = ("a", "an", "no", "not", "the", "this", "that", "there", "too", "give")
 _TYPED = {"name": "Name", "id": "Id", "note": "Note", "reason": "Reason", "external_id": "Your own id"}
 
 

@@ -50,5 +50,5 @@ def test_a_refusal_names_its_cause(site_with_frames):
     files = [("file", ("good.png", sightings.png())), ("file", ("bad.png", b"text"))]
     cause = site.submit("/entries/new", files=files, bank="b").json()["error"]
     assert "Added 1 entry." in cause
-    assert "Taken: good.png\nRefused bad.png: The picture is unreadable" in cause
+    assert "Taken: good.png\nRefused bad.png: Not a video or picture" in cause
     assert site.submit("/entries/new", files=files, bank="gone").status_code == 404

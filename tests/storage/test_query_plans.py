@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime, timedelta
 
-import pytest
 from sqlalchemy import event
 
 from resight import Library
@@ -96,9 +95,7 @@ def work_of(catalog, lookup):
     return sum(work)
 
 
-@pytest.fixture
-def catalog(stores):
-    catalog = stores.catalog
+def filled(catalog):
     with catalog.writing() as connection:
         for rows in zip(*map(rows_of, range(VIDEOS)), strict=True):
             connection.execute(rows[0][0].insert(), [row for _, row in rows])
@@ -108,7 +105,8 @@ def catalog(stores):
 
 
 @on_both_catalogs
-def test_no_lookup_reads_a_whole_table(catalog, stores, monkeypatch):
+def test_no_lookup_reads_a_whole_table(stores, monkeypatch):
+    catalog = filled(stores.catalog)
     monkeypatch.setattr(scopes, "RECOUNT_S", float("inf"))
     related = GetRelatedVideosRequest(video_id="7", omit_thumbnails=True)
     lookups = LOOKUPS | {"related": lambda _: related_videos(related, stores)}
@@ -117,11 +115,14 @@ def test_no_lookup_reads_a_whole_table(catalog, stores, monkeypatch):
     assert work_of(catalog, listing.count) > VIDEOS / 20
 
 
-def test_sqlite_reads_no_whole_table_for_an_upload_or_a_deletion(catalog, settings, fake_vision, tmp_path):
+def test_sqlite_reads_no_whole_table_for_an_upload_or_a_deletion(settings, fake_vision, tmp_path):
     """It keeps no statistics, and so can take an index by status for a selective one."""
     work, path = [], tmp_path / "new.mp4"
     path.write_text("cat")
+    (first := tmp_path / "first.mp4").write_text("dog")
     with Library(settings) as library:
+        library.ingest(first)  # a catalog that has videos before it has an index would be repaired
+        filled(library._stores.catalog)
 
         @event.listens_for(library._stores.catalog._engine, "checkout")
         def count(driver, *_):

@@ -40,7 +40,7 @@ def test_from_upload_to_search_to_bank_to_decision(start, visit, tmp_path):
         )
         page.get_by_role("button", name="Upload").click()
         expect(page.get_by_role("heading", level=1)).to_have_text(name)
-        expect(page.get_by_text("No bank matched")).to_be_visible(timeout=COMPILING_MS)
+        expect(page.get_by_text("No bank matched", exact=True)).to_be_visible(timeout=COMPILING_MS)
 
     press(page, "4", "No banks yet")
     page.get_by_label("Name").fill(BANK)
