@@ -47,6 +47,12 @@ def test_both_sides_of_a_copy_show_the_same_shot_though_its_alignment_is_out(err
         assert moment.ours.time_s // 2 == (moment.theirs.time_s - 10) // 2, step
 
 
+def test_a_copy_that_runs_backwards_is_stepped_through_against_the_other_clock():
+    reversed_copy = [Segment(start_s=0, end_s=4, other_start_s=10, other_end_s=14, backwards=True)]
+    moment = matched_moment(cut_at(0, 4), reversed_copy, (), cut_at(0, 20), step=2)
+    assert (moment.ours.time_s, moment.theirs.time_s) == (1, 13)
+
+
 def test_a_copy_does_not_open_at_a_cut_that_only_one_side_has_found():
     copied = [Segment(start_s=0, end_s=4, other_start_s=0, other_end_s=4)]
     for ours, theirs in permutations((cut_at(0, 2, 4), cut_at(0, 4))):

@@ -177,5 +177,5 @@ def _counterpart(ours: Features, theirs: Features, time_s: float, segment: Segme
 
 
 def _other_time_s(time_s: float, segment: Segment) -> float:
-    clocks = (segment.start_s, segment.end_s), (segment.other_start_s, segment.other_end_s)
-    return float(np.interp(time_s, *clocks))
+    other_s = sorted((segment.other_start_s, segment.other_end_s), reverse=segment.backwards)
+    return float(np.interp(time_s, (segment.start_s, segment.end_s), other_s))
