@@ -18,6 +18,7 @@ MAX_THUMBNAILS = 32
 """Roughly. A slide that stays for an hour may be one keyframe, and so one chunk."""
 MARGINS = (0.0, 0.08)
 """A thumbnail is also sketched without its margin, so that a cropped copy comes close to one sketch."""
+WIDE = 16 / 9
 MIN_CONTRAST = 0.75
 """Levels of standard deviation below which a thumbnail is blank."""
 
@@ -58,8 +59,8 @@ def sketch(footage: Footage, stretch: range, step: int, *, every_way: bool = Fal
     box, (height, width) = content_box(thumbnails), thumbnails.shape[1:]
     size = np.array([width, height] * 2)
     found: list[tuple[Array, Array, Array]] = []
-    for margin in MARGINS:
-        inner = (box + margin * np.tile(box[2:] - box[:2], 2) * [1, 1, -1, -1]) * size
+    boxes = [box + margin * np.tile(box[2:] - box[:2], 2) * [1, 1, -1, -1] for margin in MARGINS]
+    for inner in np.multiply([*boxes, _reframed(footage.aspect)], size):
         left, top, right, bottom = inner.round().astype(int)
         crops = thumbnails[:, top:bottom, left:right].astype(np.float32)
         small = np.stack([cv2.resize(crop, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for crop in crops])
@@ -72,3 +73,10 @@ def sketch(footage: Footage, stretch: range, step: int, *, every_way: bool = Fal
             window = warps.onto(inner / size) @ orientation
             found.append((np.array(ticks)[kept], np.tile(window, (len(shapes), 1, 1)), shapes))
     return Sketches(*(np.concatenate(parts) for parts in zip(*found, strict=True)))
+
+
+def _reframed(aspect: float) -> Array:
+    """The wide middle of a tall video or the tall middle of a wide one, which reframing keeps."""
+    share = max(min(aspect, 1 / aspect) / WIDE, 1 / WIDE**2)
+    first, last = (1 - share) / 2, (1 + share) / 2
+    return np.array([0, first, 1, last] if aspect < 1 else [first, 0, last, 1])

@@ -106,6 +106,14 @@ def test_footage_without_corners_is_found_by_its_sketches():
     assert spans(copies["original"]) == about([0, 5, 0, 5])
 
 
+def test_footage_without_corners_is_found_on_a_blurred_fill():
+    clip = murky(cut(ORIGINAL, 0, 3))
+    filled = [cv2.resize(cv2.blur(each, (61, 61)), (180, 320)) for each in clip]
+    for picture, shown in zip(filled, clip, strict=True):
+        picture[110:211] = cv2.resize(shown, (180, 101))
+    assert Collection(original=analyse(clip)).check(filled)["original"].changes.inset
+
+
 def test_still_picture_is_a_copy_however_long_it_is_shown():
     copy = Collection(still=analyse(card(7, 3))).check(mirrored(card(7, 6)))["still"]
     assert copy.other_coverage > 0.9
