@@ -37,6 +37,9 @@ MIN_MOVING_AGREEING = 0.6
 """The share that must agree where the entry moves, which tells a moment from its backdrop."""
 CONTEXT = 12
 """Ticks on each side of the entry's moment that show where it moves."""
+UNREST_STEP = 3
+MIN_UNREST = 0.1
+"""The variance of its texture, over every so many ticks, from which a place in the entry changes."""
 MIN_SHARED_MOTION = 0.15
 """The upload's motion where the entry moves, as a share of the entry's, from which it is no still."""
 MIN_IN_STEP = 0.25
@@ -127,11 +130,16 @@ class _Scene:
         agrees = np.interp(2 * shared / (my_power + power + 1e-3), LOCAL_LIKENESS, (0, 1))
         area, detail = float((agrees * power).sum()), float(np.average(agrees, weights=power))
 
+        # A fixed logo or caption never changes, even at a cut, though it moves against the camera.
         context = self.overlay.draw_other(self._context(tick), warp)
         if (motion := _mean_power(own_motion(context))).max() < QUIET:
-            return area, detail, 1
-        # A fixed caption seems to move against the camera, but does not change.
+            context, motion = (
+                self.overlay.draw_other(self.overlay.other.ticks[::UNREST_STEP], warp),
+                np.ones(1),
+            )
         [unrest] = stacks.blur(stacks.texture(context).var(0, keepdims=True))
+        if unrest.max() < MIN_UNREST:
+            return area, detail, 1
         return area, detail, float(np.average(agrees, weights=power * motion * unrest**2 + 1e-9))
 
     def _context(self, tick: int) -> range:

@@ -139,12 +139,9 @@ def _drawn(picture: Array, from_grid: Array, size: Sequence[int]) -> tuple[Array
 def _fitted(picture: Array, from_grid: Array, target: Array) -> Array:
     """Correct a picture's warp to fit another on the grid: the camera may move between two keyframes."""
     size = target.shape[::-1]
-    small = [scaled(each, FITTING_SIDE) for each in (target, _drawn(picture, from_grid, size)[0])]
+    fixed, moving = (scaled(each, FITTING_SIDE) for each in (target, _drawn(picture, from_grid, size)[0]))
     move = np.eye(3, dtype=np.float32)
     with suppress(cv2.error):  # raised when the two do not converge
-        start = move[:2].copy()
-        move[:2] = cv2.findTransformECC(*small, start, cv2.MOTION_AFFINE, ECC_STOP, np.empty(0, np.uint8), 5)[
-            1
-        ]
-    to_grid = np.linalg.inv(warps.from_pixels(*size)) @ warps.from_pixels(*small[0].shape[::-1])
+        _, move[:2] = cv2.findTransformECC(fixed, moving, move[:2].copy(), cv2.MOTION_AFFINE, ECC_STOP)
+    to_grid = np.linalg.inv(warps.from_pixels(*size)) @ warps.from_pixels(*fixed.shape[::-1])
     return np.asarray(from_grid @ to_grid @ move @ np.linalg.inv(to_grid))

@@ -119,5 +119,6 @@ def test_template_without_the_banked_text_is_not_blocked():
 
 def test_shared_caption_or_backdrop_is_no_evidence():
     assert verdict(analyse(branded(BANKED)), branded(CLEAN[:1]) * 12) == "allow"
+    assert verdict(analyse(branded(card(7, 1.5) + card(8, 1.5))), branded(card(9, 1))) == "allow"
     first, second = (scene(seed, 3, backdrop=30, pan=0) for seed in (1, 2))
     assert verdict(analyse(first), second) == verdict(analyse(first), second[:1]) == "allow"
