@@ -5,6 +5,7 @@ import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from resight.errors import MissingCollectionError
 from resight.storage.index.edge.build import Build
@@ -29,6 +30,15 @@ class Engine:
         for path in folder.iterdir():
             if not self.exists(path.name):  # a kill cut its making or its dropping short
                 shutil.rmtree(path, ignore_errors=True)
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Raises DisturbedError in place of a fault that a change to the files from outside may explain."""
+        try:
+            return getattr(self, method)(*arguments)
+        except BaseException:
+            for collection in self._open.values():
+                collection.parts.inventory.check_open()
+            raise
 
     def names(self) -> list[str]:
         return [path.parent.name for path in self._folder.glob(f"*/{LIST}")]

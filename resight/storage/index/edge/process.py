@@ -75,7 +75,7 @@ def _answer(client: Connection, engine: Engine) -> bool:
 
 def _run(engine: Engine, method: str, arguments: tuple[Any, ...]) -> tuple[VectorIndexError | None, Any]:
     try:
-        return None, getattr(engine, method)(*arguments)
+        return None, engine.call(method, *arguments)
     except DisturbedError as error:
         # As after a kill, the call is repeated by a new process, which reads the files as they now are.
         print(f"Starting again, since {error}", flush=True)
