@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from resight.errors import StoreError
 from resight.moderation.entry_blobs import EntryWatch
@@ -50,11 +49,11 @@ class IndexRepair:
             self._stores.claim_index()
             state = self.check() if self._is_thorough_due() else index_state.read(self._catalog)
             while state.phase < Phase.VIDEOS:
-                if state.phase == Phase.UNCLAIMED:
-                    self._adopt(state)
-                else:
+                if state.phase == Phase.ENTRIES:
                     self._index_entries(only_with_job=False)
                     index_state.advance(self._catalog, state, Phase.VIDEOS)
+                elif not self._under_lease(state, self._clear_entries):
+                    time.sleep(WAIT_S)
                 state = index_state.read(self._catalog)
             self._index_entries(only_with_job=True)
             return state
@@ -62,9 +61,10 @@ class IndexRepair:
     def check(self, thoroughly: bool = False) -> IndexState:
         """Begin a repair if the index has lost something."""
         collections, is_thorough = self._stores.index().collections, thoroughly or self._is_thorough_due()
+        self._stores.claim_index()
         state = index_state.read(self._catalog)
-        if lost := integrity.loss(collections, self._catalog, every_entry=is_thorough):
-            self._stores.claim_index()
+        is_expected = state.phase >= Phase.ENTRIES
+        if is_expected and (lost := integrity.loss(collections, self._catalog, every_entry=is_thorough)):
             if index_state.begin_repair(self._catalog, state):
                 logger.warning("The index has lost data, and is being repaired: %s.", lost)
         if is_thorough:
@@ -80,7 +80,7 @@ class IndexRepair:
         """Go on with a repair for about so long, unless another process is doing that."""
         deadline = time.monotonic() + limit_s
         while (state := self.ready()).phase == Phase.VIDEOS and time.monotonic() < deadline:
-            if not self._restore_page(state):
+            if not self._under_lease(state, self._restore_page):
                 break
         return state
 
@@ -88,7 +88,7 @@ class IndexRepair:
         """Return once the index is whole, whoever does the work. `tick` is called often, and may raise."""
         while (state := self.ready()).phase != Phase.WHOLE:
             tick()
-            if not self._restore_page(state):
+            if not self._under_lease(state, self._restore_page):
                 time.sleep(WAIT_S)
         return state
 
@@ -109,32 +109,33 @@ class IndexRepair:
     def _is_thorough_due(self) -> bool:
         return time.monotonic() - self._thorough_at >= THOROUGH_INTERVAL_S
 
-    def _adopt(self, state: IndexState) -> None:
-        """Write the entries of an index with no receipts anew. Any that it lacked looks back again."""
+    def _clear_entries(self, state: IndexState) -> tuple[Phase, str]:
+        """An entry that an index with no receipts lacked may have missed uploads, so it looks back again."""
         collections = self._stores.index().collections
         names = collections.of_videos(KINDS)
-        held = {owner_id for name in names for owner_id in collections.owners(name)}
-        lacking = [entry_id for entry_id in entries.all_ids(self._catalog) if entry_id not in held]
-        damage.look_back_again(self._catalog, lacking)
+        if state.phase == Phase.UNCLAIMED:
+            held = {owner_id for name in names for owner_id in collections.owners(name)}
+            damage.look_back_again(self._catalog, set(entries.all_ids(self._catalog)) - held)
         for name in names:
             collections.discard(name)
-        index_state.begin_repair(self._catalog, state)
+        receipts.forget(self._catalog, revision=ENTRY_REVISION)
+        return Phase.ENTRIES, ""
 
-    def _restore_page(self, state: IndexState) -> bool:
-        """Return False if another process has the lease."""
+    def _restore_page(self, state: IndexState) -> tuple[Phase, str]:
+        video_ids = [video.video_id for video in listing.page(self._catalog, state.position, PAGE)]
+        restore_missing(self._settings, self._stores, video_ids)
+        self.check()
+        return (Phase.VIDEOS, video_ids[-1]) if video_ids else (Phase.WHOLE, "")
+
+    def _under_lease(self, state: IndexState, step: Callable[[IndexState], tuple[Phase, str]]) -> bool:
+        """Take a step, which gives the next phase and position. Return False if another process has it."""
         if not index_state.lease(self._catalog, state, self._settings.moderation.lease_s):
             return False
-        advance = partial(index_state.advance, self._catalog, state)
         try:
-            video_ids = [video.video_id for video in listing.page(self._catalog, state.position, PAGE)]
-            restore_missing(self._settings, self._stores, video_ids)
-            has_held = self.has_held(state)
+            following = step(state)
         except BaseException:
             with suppress(StoreError):  # then the lease runs out instead
-                advance(state.phase, state.position)
+                index_state.advance(self._catalog, state, state.phase, state.position)
             raise
-        if has_held and video_ids:
-            advance(Phase.VIDEOS, video_ids[-1])
-        elif has_held:
-            advance(Phase.WHOLE)
+        index_state.advance(self._catalog, state, *following)
         return True

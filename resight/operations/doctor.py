@@ -96,7 +96,7 @@ def _index(settings: Settings) -> str:
             )
         if lost := integrity.loss(index.collections, catalog, every_entry=True):
             raise ResightError(f"{lost}: {_REPAIR}")
-        if index_state.read(catalog).phase in (Phase.ENTRIES, Phase.VIDEOS):
+        if index_state.read(catalog).phase not in (Phase.UNCLAIMED, Phase.WHOLE):
             raise ResightError(
                 "its repair is unfinished: a running service finishes it, and so does `resight reindex`"
             )

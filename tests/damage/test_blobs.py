@@ -33,7 +33,7 @@ def record_of(library):
     return (
         [(entry.entry_id, entry.state) for entry in library.banks.every_entry("banned")],
         library.verdicts.get("old").decision,
-        [(hold.hold_id, hold.note) for hold in library.holds.listed()],
+        [(hold.hold_id, hold.note) for hold in library.holds.every()],
         list(library.audit.records()),
     )
 

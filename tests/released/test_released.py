@@ -17,7 +17,6 @@ from resight import Library
 from resight.operations.doctor import examine
 from resight.v1.moderation_pb2 import ACTION_BLOCK, ACTION_REVIEW
 from tests import clips
-from tests.copies import reuploads
 
 
 @pytest.fixture
@@ -50,7 +49,7 @@ def test_all_that_the_release_stored_is_there_and_acts(released):
         "verdicts": (released.verdicts.every(), "video_id", "action"),
         "bank list rights": (released.banks.every_entry("rights"), "entry_id", "reason", "matches"),
         "bank list products": (released.banks.every_entry("products"), "entry_id", "external_id", "matches"),
-        "hold": (released.holds.listed(), "video_id", "note"),
+        "hold": (released.holds.every(), "video_id", "note"),
         "token list": (released.tokens.all(), "name", "rights"),
         "audit": (released.audit.records(), "sequence", "actor", "subject"),
     }
@@ -69,7 +68,6 @@ def test_all_that_the_release_stored_is_there_and_acts(released):
     assert all(finding.ok for finding in examine(released.settings, {}))
 
 
-def test_its_banks_act_though_its_index_was_lost_before_the_upgrade(released, monkeypatch):
-    reuploads.without_networks(monkeypatch)
+def test_its_banks_act_though_its_index_was_lost_before_the_upgrade(released):
     shutil.rmtree("data/index")
     assert action_on(released, reupload("stranger", mirrored=True)) == ACTION_BLOCK

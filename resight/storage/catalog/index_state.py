@@ -18,9 +18,11 @@ class Phase(IntEnum):
 
     UNCLAIMED = 0
     """The catalog is older than its receipts, so it does not know what the index holds."""
-    ENTRIES = 1
-    VIDEOS = 2
-    WHOLE = 3
+    CLEARING = 1
+    """The entries' collections are dropped, since no verdict may rest on what is left of them."""
+    ENTRIES = 2
+    VIDEOS = 3
+    WHOLE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,7 @@ def read(catalog: Catalog) -> IndexState:
 
 def begin_repair(catalog: Catalog, seen: IndexState) -> bool:
     """Forget what the index held. Return False if another process has begun a repair since `seen`."""
-    fresh = {"generation": seen.generation + 1, "phase": Phase.ENTRIES, "position": "", "leased_until": 0}
+    fresh = {"generation": seen.generation + 1, "phase": Phase.CLEARING, "position": "", "leased_until": 0}
     with catalog.writing() as connection:
         if is_first := _update(connection, index_state.c.generation == seen.generation, **fresh):
             connection.execute(index_receipts.delete())

@@ -32,12 +32,14 @@ class Engine:
                 shutil.rmtree(path, ignore_errors=True)
 
     def call(self, method: str, *arguments: Any) -> Any:
-        """Raises DisturbedError in place of a fault that a change to the files from outside may explain."""
+        """Raises DisturbedError if files were changed from outside. Their collections are then unlisted."""
         try:
             return getattr(self, method)(*arguments)
-        except BaseException:
-            for collection in self._open.values():
-                collection.parts.inventory.check_open()
+        except BaseException as error:
+            if disturbed := [name for name, each in self._open.items() if each.parts.inventory.disturbance()]:
+                for name in disturbed:
+                    (self._folder / name / LIST).unlink(missing_ok=True)
+                raise DisturbedError(f"the files of {', '.join(disturbed)} were changed") from error
             raise
 
     def names(self) -> list[str]:
@@ -64,6 +66,7 @@ class Engine:
         self._collection(name).parts.index_field(field, schema)
 
     def upsert(self, name: str, points: list[Json]) -> None:
+        self._if_whole(name)
         self._collection(name).upsert(points)
 
     def delete(self, name: str, conditions: Json) -> None:

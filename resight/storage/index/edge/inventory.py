@@ -5,6 +5,7 @@ import os
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 NAME = "inventory.json"
@@ -58,14 +59,26 @@ class Inventory:
             draft.replace(self._folder / NAME)
 
     def check_open(self) -> None:
+        if path := self.disturbance():
+            raise DisturbedError(f"{path} was removed, cut short or replaced")
+
+    def disturbance(self) -> str | None:
+        """The first file that was removed, cut short or replaced since the inventory was taken."""
         for path, then in self._seen.items():
             try:
                 now = os.stat(path)  # noqa: PTH116 (it is asked for every upload, and a Path is slower)
             except FileNotFoundError:
-                raise DisturbedError(f"{path} was removed") from None
+                return path
             is_cut = now.st_size < then.st_size and not path.endswith(".json")
-            if is_cut or (path.endswith(_NEVER_WRITTEN_AGAIN) and now.st_ctime_ns != then.st_ctime_ns):
-                raise DisturbedError(f"{path} was cut short or replaced")
+            if is_cut or (path.endswith(_NEVER_WRITTEN_AGAIN) and _is_rewritten(then, now)):
+                return path
+        return None
+
+
+def _is_rewritten(then: os.stat_result, now: os.stat_result) -> bool:
+    """A copy may keep its original's time of modification. A new owner, mode or hard link does no harm."""
+    details = attrgetter("st_uid", "st_gid", "st_mode", "st_nlink")
+    return now.st_ctime_ns != then.st_ctime_ns and details(now) == details(then)
 
 
 def _only_grows(path: Path) -> bool:

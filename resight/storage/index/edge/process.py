@@ -77,7 +77,7 @@ def _run(engine: Engine, method: str, arguments: tuple[Any, ...]) -> tuple[Vecto
     try:
         return None, engine.call(method, *arguments)
     except DisturbedError as error:
-        # As after a kill, the call is repeated by a new process, which reads the files as they now are.
+        # As after a kill, the call is repeated by a new process, which has none of the old files open.
         print(f"Starting again, since {error}", flush=True)
         os._exit(1)
     except VectorIndexError as error:
