@@ -5,7 +5,7 @@ from functools import partial
 
 from resight.consumers.candidates import matches_to_record
 from resight.consumers.copies import CopyChecker
-from resight.consumers.recovery import Recovery
+from resight.consumers.recovery import REPAIR_S, Recovery
 from resight.consumers.reuse import whole_analysis
 from resight.errors import VectorIndexError
 from resight.models.faces import face_networks
@@ -28,8 +28,6 @@ from resight.v1.match_pb2 import Matches
 
 logger = logging.getLogger(__name__)
 
-REPAIR_S = 10.0
-"""What one upload spends on a repair of the index. It is enough for a small library to miss no match."""
 ATTEMPTS = 3
 
 

@@ -1,10 +1,9 @@
 """Finds the entries whose blobs are damaged, before an upload needs them."""
 
 from collections import defaultdict
-from contextlib import suppress
 
 from resight.errors import DamagedBlobError
-from resight.storage.blobs import ENTRIES, is_verifiable
+from resight.storage.blobs import ENTRIES
 from resight.storage.catalog import damage
 from resight.storage.catalog.moderation import entries
 from resight.storage.damage import cut_short, damage_in, set_aside
@@ -18,7 +17,7 @@ def damage_in_entry(entry_id: str, stores: Stores) -> DamagedBlobError | None:
     entry = entries.by_id(stores.catalog, entry_id)
     if entry is None or (contents := damage.stored_contents(stores.catalog, entry_id)) is None:
         return None
-    if entry.kind == KIND_SIGHTING:
+    if entry.kind == KIND_SIGHTING and not contents.chunks:  # resight 0.1 gave its points no place
         from resight.moderation.examples import read_points
 
         try:
@@ -38,11 +37,9 @@ class EntryWatch:
     def __call__(self) -> None:
         """Set damaged entries aside, and take back those whose blob has been put back. Blocks."""
         catalog, blobs = self._stores.catalog, self._stores.blobs
-        for entry_id, blob in damage.marked_entries(catalog).items():
-            if is_verifiable(blob):
-                with suppress(DamagedBlobError):
-                    blobs.get(blob)
-                    damage.unmark_entry(catalog, entry_id)
+        for entry_id in damage.marked_entries(catalog):
+            if damage_in_entry(entry_id, self._stores) is None:
+                damage.unmark_entry(catalog, entry_id)
         if not (entry_ids := entries.all_ids(catalog)):
             return
         listed: dict[str, dict[str, int]] = defaultdict(dict)

@@ -63,10 +63,9 @@ class IndexRepair:
         collections, is_thorough = self._stores.index().collections, thoroughly or self._is_thorough_due()
         self._stores.claim_index()
         state = index_state.read(self._catalog)
-        is_expected = state.phase >= Phase.ENTRIES
-        if is_expected and (lost := integrity.loss(collections, self._catalog, every_entry=is_thorough)):
-            if index_state.begin_repair(self._catalog, state):
-                logger.warning("The index has lost data, and is being repaired: %s.", lost)
+        lost = state.phase >= Phase.ENTRIES and integrity.loss(collections, self._catalog, is_thorough)
+        if lost and index_state.begin_repair(self._catalog, state):
+            logger.warning("The index has lost data, and is being repaired: %s.", lost)
         if is_thorough:
             self._watch_entries()
             self._thorough_at = time.monotonic()

@@ -6,9 +6,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
+from resight.errors import DamagedBlobError
 from resight.moderation.matching import Matcher
 from resight.moderation.repair import IndexRepair
 from resight.settings import Settings
+from resight.storage import keepsakes
+from resight.storage.catalog import damage
 from resight.storage.catalog.moderation import banks, entries, evidence, rules, verdicts
 from resight.storage.catalog.moderation.evidence import Findings
 from resight.storage.damage import despite_damage
@@ -43,7 +46,14 @@ class Screening:
 
         It raises DamagedBlobError for each damaged entry that is not yet set aside.
         """
-        found = [each for matcher in self.matchers_in_use() for each in matcher.check(video)]
+        try:
+            found = self._evidence_in(video)
+        except DamagedBlobError as error:
+            if keepsakes.entry_of(error.path) not in damage.marked_entries(self._stores.catalog):
+                raise
+            with self._loading:
+                self._matchers.clear()  # one still has that entry in memory
+            found = self._evidence_in(video)
         findings = self._with_excuses(video.upload.video_id, found) if found else Findings()
         return replace(findings, flood=self._settings.moderation.flood)
 
@@ -57,6 +67,9 @@ class Screening:
             if not verdicts.add_findings(self._stores.catalog, video_id, revision, findings):
                 return
             findings = despite_damage(self._stores, partial(self._with_excuses, video_id, []))
+
+    def _evidence_in(self, video: Features) -> list[Evidence]:
+        return [each for matcher in self.matchers_in_use() for each in matcher.check(video)]
 
     def _with_excuses(self, video_id: str, found: Sequence[Evidence]) -> Findings:
         """Find out what each allowed video shows of the entries that match the same seconds."""

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 """Leads every path, so that no version of resight reads another's blobs."""
 ENTRIES = f"v{FORMAT_VERSION}/entries"
+VIDEOS = f"v{FORMAT_VERSION}/videos"
 REMEMBERED_READS = 256
 """Blobs that were last read in part, among which one may be to blame for an error."""
 _NAMED_BY_CONTENT = re.compile(r".*/([0-9a-f]{16})\.\w+")
@@ -162,7 +163,7 @@ class Blobs:
     def is_unused(self) -> bool:
         """Whether it holds nothing of any video."""
         with _store_faults():
-            return not any(self._store.list(f"v{FORMAT_VERSION}/videos", chunk_size=1))
+            return not any(self._store.list(VIDEOS, chunk_size=1))
 
     def remove(self, path: str) -> None:
         with _store_faults(), suppress(FileNotFoundError):
@@ -222,7 +223,7 @@ def revision_folder(upload: Upload) -> str:
 
 def video_folder(video_id: str) -> str:
     digest = hashlib.sha256(video_id.encode()).hexdigest()
-    return f"v{FORMAT_VERSION}/videos/{digest[:2]}/{digest[2:32]}"
+    return f"{VIDEOS}/{digest[:2]}/{digest[2:32]}"
 
 
 @contextmanager

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from resight.errors import BlobsError, DamagedBlobError
 from resight.settings import Settings
-from resight.storage.blobs import Blobs, is_verifiable, revision_folder, video_folder
+from resight.storage.blobs import VIDEOS, Blobs, is_verifiable, revision_folder, video_folder
 from resight.storage.catalog import damage, results, revisions, videos
-from resight.storage.keepsakes import entry_folder
+from resight.storage.keepsakes import entry_of
 from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
@@ -39,15 +39,14 @@ def despite_damage(stores: Stores, work: Callable[[], _Result], own: Upload | No
 
 def set_aside(stores: Stores, error: DamagedBlobError, video_id: str | None = None) -> None:
     """Record that the owner of a blob is damaged, unless it has gone. Naming a video saves a search."""
-    folder = error.path.rpartition("/")[0]
-    parent, _, last = folder.rpartition("/")
-    if folder == entry_folder(last):
-        if damage.mark_entry(stores.catalog, last, error.path):
-            logger.warning("The entry %s is damaged, so no upload is allowed: %s", last, error)
-    elif last.isdecimal():
-        for each in [video_id] if video_id else damage.videos_at(stores.catalog, int(last)):
-            if video_folder(each) == parent:
-                _set_video_aside(stores, Upload(video_id=each, revision=int(last)), error)
+    folder, _, revision = error.path.rpartition("/")[0].rpartition("/")
+    if entry_id := entry_of(error.path):
+        if damage.mark_entry(stores.catalog, entry_id, error.path):
+            logger.warning("The entry %s is damaged, and is set aside: %s", entry_id, error)
+    elif folder.startswith(VIDEOS):
+        for each in [video_id] if video_id else damage.videos_at(stores.catalog, int(revision)):
+            if video_folder(each) == folder:
+                _set_video_aside(stores, Upload(video_id=each, revision=int(revision)), error)
 
 
 def set_aside_if_damaged(stores: Stores, video_id: str, thoroughly: bool = True) -> bool:

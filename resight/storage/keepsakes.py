@@ -11,6 +11,11 @@ def entry_folder(entry_id: str) -> str:
     return f"{ENTRIES}/{entry_id}"
 
 
+def entry_of(path: str) -> str | None:
+    """The id of the entry that a blob belongs to, if it is an entry's."""
+    return path.split("/")[-2] if path.startswith(ENTRIES) else None
+
+
 def hold_folder(hold_id: str) -> str:
     return f"v{FORMAT_VERSION}/holds/{hold_id}"
 
