@@ -7,7 +7,7 @@ import time
 
 from resight.consumers.candidates import matches_to_record
 from resight.consumers.copies import CopyChecker
-from resight.errors import ResightError, VectorIndexError
+from resight.errors import ResightError
 from resight.moderation.screening import Screening
 from resight.settings import Settings
 from resight.storage.catalog import damage, results
@@ -42,14 +42,6 @@ class Recovery:
                     pass
             finally:
                 self._one_at_a_time.release()
-
-    def before_lookup(self) -> None:
-        """Repair a damaged index, which would answer a search with nothing."""
-        self._screening.repair.check()
-        if self._screening.repair.restore_videos(REPAIR_S).phase != Phase.WHOLE:
-            raise VectorIndexError(
-                "index: it is being repaired: try again, or finish that with `resight reindex`"
-            )
 
     def run(self, stopping: threading.Event) -> None:
         """Watch the index and repair it, until the process is stopping."""

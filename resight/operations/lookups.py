@@ -5,6 +5,7 @@ from resight.errors import UnknownVideoError
 from resight.operations import names, paging
 from resight.operations.dismiss import dismiss
 from resight.operations.faults import RequestError, UnknownObjectError
+from resight.operations.index_guard import require_whole
 from resight.operations.names import checked_id
 from resight.operations.related import related_videos
 from resight.settings import Settings
@@ -74,6 +75,7 @@ class Lookups:
             if request.object_id not in majors:
                 raise UnknownObjectError(f"{video_id} has no major object with the id {request.object_id}")
             top = paging.size_of(request.top, DEFAULT_TOP)
+            require_whole("objects", self._settings, self._stores)
             found = best_matches([majors[request.object_id]], top, self._settings, self._stores)
             similar.objects.extend(paging.fitting(found))
         return calls.FindSimilarObjectsResponse(matches=similar)

@@ -1,6 +1,7 @@
 """All of one video's matches at once, for the command line and Python."""
 
 from resight.operations import names
+from resight.operations.index_guard import require_whole
 from resight.settings import Settings
 from resight.storage.catalog import browsing, listing, recommendations, results
 from resight.storage.catalog.recommendations import START
@@ -26,6 +27,7 @@ def matches_of(
     if top is not None:
         from resight.consumers.candidates import best_first, find_candidates
 
+        require_whole("objects", settings, stores)
         majors = results.majors_of(catalog, video_id)
         candidates = find_candidates(majors, top, settings, stores, only_nameable=not withheld_too)
         found.ClearField("objects")

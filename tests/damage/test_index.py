@@ -137,6 +137,13 @@ def test_entries_come_first_and_videos_that_came_meanwhile_are_matched_again(lib
     assert matched(library, "two") == {"lamp"}
 
 
+def test_a_lookup_repairs_the_index_that_it_needs(library, settings):
+    before = library.matches("lamp", top=5, withheld_too=True)
+    shutil.rmtree(settings.data / "index")
+    assert before.objects
+    assert library.matches("lamp", top=5, withheld_too=True) == before
+
+
 def test_a_new_entry_looks_back_only_over_a_whole_index(library, settings):
     upload(library, second="lamp")
     shutil.rmtree(settings.data / "index")
@@ -203,6 +210,17 @@ def test_rematching_finds_copies_and_evidence_again(site):
     assert [each.other_video_id for each in site.library.matches("first", withheld_too=True).copies] == [
         "second"
     ]
+
+
+def test_a_collection_that_opens_and_cannot_be_read_is_dropped(settings):
+    """One that the release wrote has no inventory."""
+    with closing(Collections(connect(settings), settings.stores)) as collections:
+        write(collections, range(5))
+    for damage, pattern in (harm.missing, "inventory.json"), (harm.empty, "payload_storage/page_0.dat"):
+        damage(next(settings.data.rglob(pattern)))
+    with closing(Collections(connect(settings), settings.stores)) as collections:
+        write(collections, [])
+        assert held(collections) == []
 
 
 @pytest.mark.parametrize("damage", harm.EVERY_HARM)

@@ -35,20 +35,17 @@ class Expected:
 
     receipts: Sequence[Receipt]
     least_points: int
+    """Of a collection of entries. It is 0 for one of videos, which are too many to count."""
 
 
 _ROW = index_receipts.c
 _RECEIPTS = select(*(_ROW[field.name] for field in fields(Receipt)))
-_LATEST_OF_NEXT = (
-    _RECEIPTS.where(_ROW.collection < bindparam("before"), _ROW.collection > NO_COLLECTION)
-    .order_by(_ROW.collection.desc(), _ROW.sequence.desc())
-    .limit(bindparam("limit"))
-)
 _LATEST_OF_LAST = (
     _RECEIPTS.where(_ROW.collection > NO_COLLECTION)
     .order_by(_ROW.collection.desc(), _ROW.sequence.desc())
     .limit(bindparam("limit"))
 )
+_LATEST_OF_NEXT = _LATEST_OF_LAST.where(_ROW.collection < bindparam("before"))
 _IN_COLLECTION = _ROW.collection == bindparam("collection")
 _POINTS = select(func.sum(_ROW.points)).where(_IN_COLLECTION)
 _HAS_RECEIPT = select(_ROW.sequence).where(
@@ -74,7 +71,7 @@ def forget(catalog: Catalog, **which: str | int) -> None:
         connection.execute(index_receipts.delete().filter_by(**which))
 
 
-def forget_outdated(catalog: Catalog) -> None:
+def forget_outdated(catalog: Catalog, collection: str, among: Expected) -> None:
     """A write that races its owner's removal leaves a receipt for points that are gone."""
     entry = select(entries.c.entry_id).where(entries.c.entry_id == _ROW.owner_id, IS_MATCHING)
     video = (
@@ -82,9 +79,10 @@ def forget_outdated(catalog: Catalog) -> None:
         .join(analyses, analyses.c.video_id == videos.c.video_id)
         .where(videos.c.video_id == _ROW.owner_id, videos.c.revision == _ROW.revision)
     )
-    is_current = ((_ROW.revision == ENTRY_REVISION) & entry.exists()) | video.exists()
+    owner_ids = [each.owner_id for each in among.receipts]
+    is_outdated = ~entry.exists() if among.least_points else _ROW.owner_id.in_(owner_ids) & ~video.exists()
     with catalog.writing() as connection:
-        connection.execute(index_receipts.delete().where(~is_current))
+        connection.execute(index_receipts.delete().where(_ROW.collection == collection, is_outdated))
 
 
 def expected(catalog: Catalog, latest: int, every_entry: bool = False) -> dict[str, Expected]:

@@ -50,17 +50,22 @@ def foreign_advice(settings: Settings) -> str:
     return f"it belongs to another catalog, and is left alone: correct the setting catalog, or {remedy}"
 
 
-def loss(collections: Collections, catalog: Catalog, every_entry: bool = False) -> str:
-    """Say what the index has lost, or nothing. Its cost does not grow with the number of videos."""
-    if not _shortfall(collections, receipts.expected(catalog, LATEST, every_entry)):
-        return ""
-    receipts.forget_outdated(catalog)
-    expected = receipts.expected(catalog, LATEST, every_entry)
+def loss(collections: Collections, catalog: Catalog, every_entry: bool = False, kind: str = "") -> str:
+    """Say what the index, or one kind of collection, has lost. Its cost does not grow with the videos."""
+
+    def read() -> dict[str, Expected]:
+        every = receipts.expected(catalog, LATEST, every_entry)
+        return {
+            name: own for name, own in every.items() if not kind or name.startswith(collections.name(kind))
+        }
+
+    expected = read()
     while lost := _shortfall(collections, expected):
         # Receipts go before their points, so a removal in between shows in the next reading.
-        earlier, expected = expected, receipts.expected(catalog, LATEST, every_entry)
-        if earlier[lost[0]] == expected.get(lost[0]):
-            return lost[1]
+        name, what = lost
+        receipts.forget_outdated(catalog, name, earlier := expected[name])
+        if (expected := read()).get(name) == earlier:
+            return what
     return ""
 
 

@@ -1,6 +1,8 @@
 """Reads and writes a collection's parts as if they were one."""
 
+from collections import deque
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from resight.storage.index.edge.frequencies import Frequencies
 from resight.storage.index.edge.parts import FREQUENCIES, Parts
 from resight.storage.index.models import Json
 
-DELETED_AT_ONCE = 1000
+PAGE = 1000
 
 
 class Collection:
@@ -37,7 +39,7 @@ class Collection:
 
     def delete(self, conditions: Json) -> None:
         for part in self.parts.all:
-            for points in part.pages(DELETED_AT_ONCE, translation.conditions(conditions)):
+            for points in part.pages(PAGE, translation.conditions(conditions)):
                 part.remove([point.id for point in points])
                 self._count(map(translation.record, points), -1)
 
@@ -57,6 +59,16 @@ class Collection:
     def scroll(self, limit: int, start: str | None) -> list[Json]:
         request = edge.ScrollRequest(offset=start, limit=limit, with_payload=True, with_vector=False)
         return _each_once(part.shard.scroll(request)[0] for part in self.parts.all)[:limit]
+
+    @cached_property
+    def is_readable(self) -> bool:
+        """It reads every point, so ask only once a call has failed."""
+        try:
+            for part in self.parts.all:
+                deque(part.pages(PAGE), maxlen=0)
+        except BaseException:  # Edge raises nothing narrower, and a panic is no Exception
+            return False
+        return True
 
     def _count(self, points: Iterable[Json], change: int) -> None:
         if self._frequencies:

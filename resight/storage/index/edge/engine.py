@@ -32,7 +32,10 @@ class Engine:
                 shutil.rmtree(path, ignore_errors=True)
 
     def call(self, method: str, *arguments: Any) -> Any:
-        """Raises DisturbedError if files were changed from outside. Their collections are then unlisted."""
+        """Call a method, and again without its collection if that turns out to be unreadable.
+
+        Raises DisturbedError if open files were changed from outside. Their collections are then unlisted.
+        """
         try:
             return getattr(self, method)(*arguments)
         except BaseException as error:
@@ -40,7 +43,11 @@ class Engine:
                 for name in disturbed:
                     (self._folder / name / LIST).unlink(missing_ok=True)
                 raise DisturbedError(f"the files of {', '.join(disturbed)} were changed") from error
-            raise
+            name = arguments[0] if arguments else ""
+            if name not in self._open or self._open[name].is_readable:
+                raise
+            self._drop_damaged(name, error)
+        return getattr(self, method)(*arguments)
 
     def names(self) -> list[str]:
         return [path.parent.name for path in self._folder.glob(f"*/{LIST}")]
@@ -141,9 +148,12 @@ class Engine:
             try:
                 self._open[name] = Collection(self._folder / name)
             except DamagedCollectionError as error:
-                logger.error("The collection %s is damaged, and is dropped: %s", name, error)
-                self.drop(name)
+                self._drop_damaged(name, error)
         return self._open.get(name)
+
+    def _drop_damaged(self, name: str, error: BaseException) -> None:
+        logger.error("The collection %s is damaged, and is dropped: %s", name, error)
+        self.drop(name)
 
     def _give_up(self, error: Exception) -> None:
         logger.error("A build failed", exc_info=error)
