@@ -10,7 +10,7 @@ from resight.consumers.copies import CopyChecker
 from resight.errors import ResightError
 from resight.moderation.screening import Screening
 from resight.settings import Settings
-from resight.storage.catalog import damage, results
+from resight.storage.catalog import damage, results, videos
 from resight.storage.catalog.index_state import Phase
 from resight.storage.catalog.moderation import rechecks
 from resight.storage.damage import despite_damage
@@ -58,16 +58,14 @@ class Recovery:
         catalog = self._stores.catalog
 
         def match() -> None:
-            features = results.stored_features(catalog, video_id)
-            if not features.keyframes or damage.is_marked(catalog, video_id):
-                return
-            revision = features.upload.revision
-            found = matches_to_record(results.majors_of(catalog, video_id), self._settings, self._stores)
-            results.replace_matches(catalog, video_id, revision, found)
-            results.add_copies(catalog, video_id, revision, self._find_copies(video_id))
-            self._screening.record(video_id, revision, self._screening.check(features).evidence)
+            record = videos.record_of(catalog, video_id)
+            if record and not damage.is_marked(catalog, video_id):
+                found = matches_to_record(results.majors_of(catalog, video_id), self._settings, self._stores)
+                results.replace_matches(catalog, video_id, record.revision, found)
+                results.add_copies(catalog, video_id, record.revision, self._find_copies(video_id))
 
         despite_damage(self._stores, match)
+        self._screening.check_again(video_id)
 
     def _take_a_step(self, limit_s: float) -> bool:
         """Return False if there is none to take."""

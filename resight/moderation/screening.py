@@ -11,7 +11,7 @@ from resight.moderation.matching import Matcher
 from resight.moderation.repair import IndexRepair
 from resight.settings import Settings
 from resight.storage import keepsakes
-from resight.storage.catalog import damage
+from resight.storage.catalog import damage, results
 from resight.storage.catalog.moderation import banks, entries, evidence, rules, verdicts
 from resight.storage.catalog.moderation.evidence import Findings
 from resight.storage.damage import despite_damage
@@ -56,6 +56,17 @@ class Screening:
             found = self._evidence_in(video)
         findings = self._with_excuses(video.upload.video_id, found) if found else Findings()
         return replace(findings, flood=self._settings.moderation.flood)
+
+    def check_again(self, video_id: str) -> None:
+        """Check a stored video, unless it has gone or is damaged, and add what is found to its evidence."""
+        catalog = self._stores.catalog
+
+        def check() -> None:
+            video = results.stored_features(catalog, video_id)
+            if video.keyframes and not damage.is_marked(catalog, video_id):
+                self.record(video_id, video.upload.revision, self.check(video).evidence)
+
+        despite_damage(self._stores, check)
 
     def record(self, video_id: str, revision: int, found: Sequence[Evidence]) -> None:
         """Add evidence to a video's, with what may excuse it.

@@ -113,6 +113,8 @@ class Upkeep:
         while job.must_look_back:
             state = repair.finish(partial(tick, 0))
             despite_damage(self._stores, partial(self._look_back, job, tick))
+            for video_id in self._owed(job.entry_id, tick):
+                self.screening.check_again(video_id)
             if repair.has_held(state):
                 break
         is_owed = not job.must_look_back or job.entry_id in damage.marked_entries(self._stores.catalog)
@@ -144,14 +146,18 @@ class Upkeep:
 
     def _judge_owed(self, entry_id: str, tick: Tick, still_owed: bool) -> None:
         """Judge again the videos that came while an entry was damaged."""
-        catalog, after = self._stores.catalog, ""
-        while video_ids := rechecks.videos_owed(catalog, entry_id, PAGE, after):
-            tick(0)
+        for video_id in self._owed(entry_id, tick):
             if still_owed:
-                verdicts.reconsider(catalog, entry_id, video_ids)
+                verdicts.reconsider(self._stores.catalog, entry_id, [video_id])
             else:
-                for video_id in video_ids:
-                    damage.release_video(catalog, video_id, entry_id)
+                damage.release_video(self._stores.catalog, video_id, entry_id)
+
+    def _owed(self, entry_id: str, tick: Tick) -> Iterator[str]:
+        after = ""
+        while video_ids := rechecks.videos_owed(self._stores.catalog, entry_id, PAGE, after):
+            for video_id in video_ids:
+                tick(0)
+                yield video_id
             after = video_ids[-1]
 
     def _reconsider(self, entry_id: str, tick: Tick) -> None:

@@ -71,7 +71,7 @@ def restore(settings: Settings, backup: Path) -> Manifest:
             if _sync_and_hash(shutil.copyfile(backup / name, draft / name)) != sha256:
                 raise ResightError(f"the backup is damaged: {name} has changed")
         with Library(settings.model_copy(update={"data": draft})) as library:
-            library.reindex()
+            library.reindex(from_scratch=True)
     return manifest
 
 

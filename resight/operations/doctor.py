@@ -111,7 +111,11 @@ def _checks_of_contents(settings: Settings, stores: Stores, every_video: bool) -
         require_blobs(settings, stores)
         return check()
 
-    checks = {"entries": _entries, "holds": _holds, "videos": partial(_videos, every_video=every_video)}
+    checks: dict[str, Callable[[Stores], str]] = {
+        "entries": _entries,
+        "holds": _holds,
+        "videos": partial(_videos, every_video=every_video),
+    }
     return {part: partial(checked, partial(check, stores)) for part, check in checks.items()}
 
 

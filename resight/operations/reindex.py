@@ -13,7 +13,7 @@ from resight.moderation.upkeep import Upkeep
 from resight.operations.model_change import ModelChange
 from resight.operations.moderation.restoring import restore_entries
 from resight.settings import Settings
-from resight.storage.catalog import damage, listing, videos
+from resight.storage.catalog import damage, index_state, listing, videos
 from resight.storage.damage import require_blobs, set_aside_if_damaged
 from resight.storage.index import bookmark, entries, objects
 from resight.storage.index.bookmark import Bookmark
@@ -52,11 +52,11 @@ def reindex(
     require_blobs(settings, stores)
     collections, upkeep = stores.index().collections, Upkeep(settings, stores)
     repair, recovery = upkeep.screening.repair, Recovery(settings, stores, upkeep.screening)
-    was_damaged = damage.marked_entries(stores.catalog)
     if from_scratch:
         bookmark.clear(collections)
         for name in (*collections.of_videos(), *collections.of_videos(entries.KINDS)):
             collections.discard(name)
+        index_state.begin_repair(stores.catalog, index_state.read(stores.catalog))
     repair.check(thoroughly=True)
     repair.ready()
     steps = partial(_steps, settings, stores, upkeep, recovery if rematch else None)
@@ -73,7 +73,7 @@ def reindex(
             if progress:
                 progress(name, done)
     repair.finish()
-    upkeep.settle(was_damaged)
+    upkeep.settle()
     recovery.catch_up()
     bookmark.clear(collections)
     collections.settle()

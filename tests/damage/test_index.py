@@ -1,6 +1,8 @@
 """An index that has lost something is noticed and repaired before any video is allowed."""
 
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -8,9 +10,10 @@ import pytest
 from qdrant_client import QdrantClient
 
 from resight import Library
-from resight.consumers import matcher
+from resight.consumers import matcher, recovery
 from resight.consumers.recovery import Recovery
 from resight.errors import VectorIndexError
+from resight.operations.doctor import examine
 from resight.storage.catalog import copies
 from resight.storage.catalog.moderation.tables import evidence
 from resight.storage.catalog.schema import copy_groups
@@ -24,6 +27,7 @@ from tests.copies.reuploads import content
 from tests.damage import harm
 from tests.damage.harm import copy_folder
 from tests.servers import on_both_catalogs
+from tests.servers.server import wait_for
 from tests.storage.test_edge import Direct, held, write
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect", "ignore:Local mode performs")
@@ -135,6 +139,22 @@ def test_entries_come_first_and_videos_that_came_meanwhile_are_matched_again(lib
     with closing(Stores(settings)) as stores:
         Recovery(settings, stores).catch_up()
     assert matched(library, "two") == {"lamp"}
+
+
+def test_a_service_repairs_its_index_though_no_upload_comes(library, settings, stores, monkeypatch):
+    def is_well():
+        return all(finding.ok for finding in examine(settings, {}))
+
+    monkeypatch.setattr(recovery, "IDLE_S", 0.2)
+    shutil.rmtree(settings.data / "index")
+    assert not is_well()
+    stopping = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(Recovery(settings, stores).run, stopping)
+        try:
+            wait_for(is_well)
+        finally:
+            stopping.set()
 
 
 def test_a_lookup_repairs_the_index_that_it_needs(library, settings):
