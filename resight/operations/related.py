@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from resight.errors import DamagedBlobError
 from resight.operations import names
 from resight.operations.faults import RequestError
 from resight.operations.thumbnails import thumbnail
 from resight.storage.catalog import copies, groups, listing, recommendations, results
 from resight.storage.catalog.recommendations import START, Position
+from resight.storage.damage import set_aside
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import ObjectMatch
 from resight.v1.video_service_pb2 import GetRelatedVideosRequest, GetRelatedVideosResponse, RelatedVideo
@@ -28,7 +30,13 @@ def related_videos(request: GetRelatedVideosRequest, stores: Stores) -> GetRelat
     videos = list(islice(_best_first(request, stores), request.top or DEFAULT_TOP))
     for video in [] if request.omit_thumbnails else videos:
         analysis = results.analysis_of(stores.catalog, video.video_id)
-        video.thumbnail = thumbnail(analysis, video.reason.other_object_id, stores.blobs, THUMBNAIL_SIDE)
+        try:
+            with stores.blobs.blaming():
+                video.thumbnail = thumbnail(
+                    analysis, video.reason.other_object_id, stores.blobs, THUMBNAIL_SIDE
+                )
+        except DamagedBlobError as error:
+            set_aside(stores, error, video.video_id)
     return GetRelatedVideosResponse(status=status, videos=videos)
 
 

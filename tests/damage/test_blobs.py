@@ -9,11 +9,13 @@ import pytest
 from resight import Library
 from resight.errors import ResightError
 from resight.operations.backups import back_up, restore
+from resight.operations.related import related_videos
 from resight.storage.blobs import Blobs, video_folder
 from resight.storage.inbox import Inbox
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL
+from resight.v1.video_service_pb2 import GetRelatedVideosRequest
 from tests import sightings
 from tests.copies.reuploads import content
 from tests.damage import harm
@@ -112,6 +114,15 @@ def test_a_damaged_video_is_named_and_keeps_its_block_and_ingesting_it_again_men
     assert site.ingest("copy", content("mirrored")).status == STATUS_DONE
     assert not site.faults()
     assert site.library.verdicts.get("old").decision.note == "seen"
+
+
+def test_a_damaged_video_fails_no_other_videos_recommendations(site, stores):
+    for video_id, name in ("one", "murky"), ("two", "blink"):
+        site.ingest(video_id, content(name))
+    harm.empty(site.blob(video_folder("two").removeprefix("v1/") + "/*/*.keyframes"))
+    [related] = related_videos(GetRelatedVideosRequest(video_id="one"), stores).videos
+    assert (related.video_id, related.thumbnail) == ("two", b"")
+    assert site.library.show("two").status == STATUS_PARTIAL
 
 
 def test_a_mistyped_blob_store_damages_nothing(site, tmp_path):
