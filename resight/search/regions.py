@@ -278,7 +278,9 @@ def _in_tones_of(ours: Array, theirs: Array, same: Array) -> Array:
     terms = np.stack([theirs * each for each in (1, x, y, theirs / 255)] + [np.ones_like(x), x, y], -1)
     lit = terms @ np.linalg.lstsq(terms[same], ours[same])[0]
     levels = np.linspace(0, 1, 33)
-    return np.interp(lit, np.quantile(lit[same], levels), np.quantile(ours[same], levels)).astype(np.float32)
+    return np.asarray(
+        np.interp(lit, np.quantile(lit[same], levels), np.quantile(ours[same], levels)), np.float32
+    )
 
 
 def _correlation(first: Array, second: Array) -> Array:
