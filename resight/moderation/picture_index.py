@@ -15,6 +15,8 @@ from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_SIGHTING
 
+MIN_VOTING_RARITY = 15
+"""A plainer picture, such as a disc or a cross, has too few and too common points to win a vote."""
 READERS = 8
 """Blobs that are read at once."""
 
@@ -24,7 +26,7 @@ class Pictures:
     """The pictures that were being matched at one moment."""
 
     compared_directly: frozenset[str]
-    """The oldest, and simple shapes, whose few and common points win no vote."""
+    """The oldest, and the plainest."""
     files: Sequence[InvertedFile]
     """The points of the others, and perhaps of some that are no longer matched."""
     entry_ids: Mapping[int, str]
@@ -73,7 +75,7 @@ class PictureIndex:
 
         def read(entry_id: str, contents: Features, number: int) -> None:
             example = read_points(entry_id, contents, self._stores.blobs)
-            if example.is_simple_shape:
+            if example.rarity < MIN_VOTING_RARITY:
                 self._plain.add(entry_id)
             else:
                 loaded[entry_id] = number, Postings.of(number, example)

@@ -10,10 +10,11 @@ from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import count, islice
 
+from resight.errors import DamagedBlobError
 from resight.moderation.contents import stored_chunks
 from resight.moderation.examples import has_points, read_points, read_whole, with_looks
 from resight.moderation.matching import Match, Ranking, Tick, share_after
-from resight.moderation.picture_index import PictureIndex
+from resight.moderation.picture_index import MIN_VOTING_RARITY, PictureIndex
 from resight.search.candidates import FinePass
 from resight.search.checks import Checker
 from resight.search.chunks import StoredChunk
@@ -40,8 +41,8 @@ HELD_PICTURES = 128
 """Prepared pictures that stay in memory, at 1 to 4 MB each."""
 VOTE_GROWTH = 1.6
 """A true vote is this many times the least that wins, once all of the picture's points are compared."""
-SIMPLE_SHAPE_WEIGHT = 0.5
-"""The share of the usual weight that a simple shape must reach, as its points are few and alike."""
+PLAIN_WEIGHT = 0.5
+"""The share of the usual weight that a picture must reach if it is too plain to win a vote."""
 MIN_CONCLUSIVE_SCORE = 0.8
 """Among thousands of pictures, some look enough like a word or a sign to be confident by chance."""
 SIGHTINGS_A_ROUND = 100
@@ -57,7 +58,7 @@ class _Picture:
         self._fine = FinePass(self._example, settings.paths)
 
     def pieces_in(self, window: Iterable[StoredChunk], min_weight: float) -> list[Sighting]:
-        min_weight *= SIMPLE_SHAPE_WEIGHT if self._example.is_simple_shape else 1
+        min_weight *= PLAIN_WEIGHT if self._example.rarity < MIN_VOTING_RARITY else 1
         examined = [each for each in map(self._fine.examine, window) if each.ceiling >= min_weight]
         if not examined:
             return []
@@ -154,7 +155,11 @@ class PictureMatcher:
             picture = self._prepared(entry_id)
         except LookupError:
             return []
-        return picture.pieces_in(window, min_weight) if picture else []
+        try:
+            return picture.pieces_in(window, min_weight) if picture else []
+        except DamagedBlobError:
+            self._prepared.cache_clear()  # an entry that is added again has other blobs
+            raise
 
     def _prepare(self, entry_id: str) -> _Picture | None:
         """None for a picture with no points. Raises LookupError, which no cache keeps, if it has gone."""

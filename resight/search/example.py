@@ -18,7 +18,7 @@ MARGIN = 0.15
 MIN_CONTRAST = 0.02
 MIN_GREY_RANGE = 8
 MIN_RARITY = 35
-"""How far, in all, an example's points must lie from those of chance. A star's reach 27, and a word's 70."""
+"""Of an example that is more than a simple shape."""
 REPEAT = 0.93
 """The cosine from which another view of a point adds nothing."""
 NEAR_WORDS = 48
@@ -52,7 +52,12 @@ class Example:
     @property
     def is_simple_shape(self) -> bool:
         """A disc, a cross or stripes, which countless things that have nothing to do with it also show."""
-        return bool((1 - self.chance[self.look == 0]).sum() < MIN_RARITY)
+        return self.rarity < MIN_RARITY
+
+    @property
+    def rarity(self) -> float:
+        """How far, in all, its points lie from those of chance: 12 for a cross, 70 for a word."""
+        return float((1 - self.chance[self.look == 0]).sum())
 
 
 @dataclass(frozen=True, slots=True)
