@@ -30,6 +30,7 @@ def copy_message(side: results.Copy) -> Copy:
                 other_start_s=round(each.other_start_s, _DECIMALS),
                 other_end_s=round(each.other_end_s, _DECIMALS),
                 backwards=bool(each.changes.backwards),
+                inconclusive=each.inconclusive,
             )
             for each in side.segments
         ),

@@ -168,12 +168,15 @@ class Segment(_message.Message):
     OTHER_START_S_FIELD_NUMBER: _builtins.int
     OTHER_END_S_FIELD_NUMBER: _builtins.int
     BACKWARDS_FIELD_NUMBER: _builtins.int
+    INCONCLUSIVE_FIELD_NUMBER: _builtins.int
     start_s: _builtins.float
     end_s: _builtins.float
     other_start_s: _builtins.float
     other_end_s: _builtins.float
     backwards: _builtins.bool
     """One video plays the other's footage backwards, so `start_s` shows `other_end_s`."""
+    inconclusive: _builtins.bool
+    """In evidence: these seconds alone would call for review at most."""
     def __init__(
         self,
         *,
@@ -182,10 +185,11 @@ class Segment(_message.Message):
         other_start_s: _builtins.float = ...,
         other_end_s: _builtins.float = ...,
         backwards: _builtins.bool = ...,
+        inconclusive: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["backwards", b"backwards", "end_s", b"end_s", "other_end_s", b"other_end_s", "other_start_s", b"other_start_s", "start_s", b"start_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backwards", b"backwards", "end_s", b"end_s", "inconclusive", b"inconclusive", "other_end_s", b"other_end_s", "other_start_s", b"other_start_s", "start_s", b"start_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -19,6 +19,7 @@ def test_copies_are_listed_drawn_and_dismissed(resight):
             "other_start_s",
             "other_end_s",
             "backwards",
+            "inconclusive",
         }
     assert "mirrored" in resight.run("matches").stdout
 
