@@ -9,9 +9,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from resight.errors import PictureError, StoreError
+from resight.errors import BlobsError, PictureError, StoreError
 from resight.models.arrays import Array, Picture
 from resight.operations.faults import RequestError
+from resight.operations.index_guard import require_whole
 from resight.operations.shortlists import draw_shortlist
 from resight.search.embeddings import Embed
 from resight.search.example import prepare
@@ -19,7 +20,8 @@ from resight.search.finder import find_sightings
 from resight.search.pictures import Box, read_flattenings
 from resight.search.sightings import Sighting
 from resight.settings import Settings
-from resight.storage.catalog import results, scopes
+from resight.storage.catalog import damage, results, scopes
+from resight.storage.catalog.chunks import ChunkRecord
 from resight.storage.catalog.scopes import Scope
 from resight.storage.keyframes import nearest_keyframe, read_keyframes
 from resight.storage.stored_chunks import open_chunks
@@ -63,11 +65,14 @@ class Searcher:
         pixels, *others = read_flattenings(picture, settings.example, box)
         if not len((example := prepare(pixels, settings.example, others)).points):
             raise PictureError("the picture is blank: it has no corners or spots to look for")
+        require_whole("chunks", self._settings, self._stores)
         listed = draw_shortlist(example, scope, self._stores, settings.shortlist, deadline, clock)
         embed = partial(self._embed, wait=deadline == math.inf)
+        set_aside = damage.marked_videos(self._stores.catalog)
         found = find_sightings(
             example, open_chunks(self._stores, listed.records), settings, top, deadline, embed, clock
         )
+        self._refuse_if_damaged(listed.records, known=set_aside if found.examined_chunks else ())
         return search_pb2.Sightings(
             hits=map(_message, self._still_within(scope, found.sightings)),
             total_chunks=listed.total_chunks,
@@ -91,6 +96,12 @@ class Searcher:
         if not 0 <= time_s <= analysis.media.duration_s:
             raise RequestError(f"{video_id} lasts {analysis.media.duration_s:.2f} s, and has no {time_s:g} s")
         return next(read_keyframes(self._stores.blobs, [nearest_keyframe(analysis, time_s)]))
+
+    def _refuse_if_damaged(self, records: Sequence[ChunkRecord], known: Iterable[str]) -> None:
+        """The search that meets a damaged video says so. Later ones pass over it, if they have another."""
+        news = set(damage.marked_videos(self._stores.catalog)).difference(known)
+        if damaged := sorted(news.intersection(record.video_id for record in records)):
+            raise BlobsError(f"blobs: the stored data of {damaged[0]} is damaged, and is set aside")
 
     def _still_within(self, scope: Scope, sightings: Sequence[Sighting]) -> Iterable[Sighting]:
         """A video may have been deleted, or made private, while it was searched."""

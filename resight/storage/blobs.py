@@ -174,9 +174,8 @@ class Blobs:
         folder = video_folder(video_id)
         for path in self.listing(folder):
             revision = path.removeprefix(f"{folder}/").partition("/")[0]
-            if (
-                not revision.isdecimal() or int(revision) < before
-            ):  # the first is another program's stray file
+            is_stray = not revision.isdecimal()
+            if is_stray or int(revision) < before:
                 self.remove(path)
 
     def _verify(self, path: str) -> None:

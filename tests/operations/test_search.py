@@ -109,3 +109,4 @@ def test_lost_features_are_a_fault_and_not_an_empty_answer(library, stores, sett
     shutil.rmtree((settings.data / "blobs" / chunks.chunks_of(stores.catalog, "a.mp4")[0].blob).parent)
     with pytest.raises(StoreError, match="blobs"):
         library.search(png())
+    assert sure(library.search(png())) == ["b.mp4"]

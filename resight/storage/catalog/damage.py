@@ -113,8 +113,14 @@ def look_back_again(catalog: Catalog, entry_ids: Iterable[str]) -> None:
             jobs.schedule(connection, (entries.c.entry_id == entry_id) & IS_MATCHING, must_look_back=True)
 
 
-def owe_checks(connection: Connection, video_id: str, entry_ids: Collection[str]) -> None:
-    """Note the entries that a video was checked without. One that was mended meanwhile looks back again."""
+def owe_checks(
+    connection: Connection, video_id: str, entry_ids: Collection[str], matched_ids: Collection[str]
+) -> None:
+    """Note the entries that a video was checked without. One that was mended meanwhile looks back again.
+
+    The rows of the entries that it matched are taken with theirs, in one order, which prevents deadlock.
+    """
+    jobs.lock_entries(connection, entries.c.entry_id.in_([*entry_ids, *matched_ids]))
     if rechecks.OTHER_VIDEOS in entry_ids:
         rechecks.add(connection, video_id, rechecks.OTHER_VIDEOS)
     for entry_id in jobs.lock_entries(connection, entries.c.entry_id.in_(entry_ids) & IS_MATCHING):

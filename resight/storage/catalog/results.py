@@ -118,9 +118,10 @@ def finish(
         connection.execute(
             videos.update().where(videos.c.video_id == video_id), {"status": status, "error": cause}
         )
-        evidence.record(connection, video_id, findings or Findings())
+        findings = findings or Findings()
         if owed:
-            damage.owe_checks(connection, video_id, owed)
+            damage.owe_checks(connection, video_id, owed, [each.entry_id for each in findings.evidence])
+        evidence.record(connection, video_id, findings)
         verdicts.issue(connection, video_id)
         copies.record(connection, video_id, found)  # last, as it may wait for its turn at the groups
         return Matches(video_id=video_id, status=status, objects=kept, copies=(each.ours for each in found))
