@@ -105,9 +105,10 @@ def hash_views(grey: Pixels) -> Pixels:
 
 
 def inside(picture: Pixels, margins: Pixels) -> Pixels:
-    """The part of a picture of any size that a view covers."""
+    """The part of a picture of any size that a view covers, which is one pixel at least."""
     height, width = picture.shape[:2]
     left, top, right, bottom = np.rint(margins.astype(float) * [width, height, width, height]).astype(int)
+    top, left = min(top, height - 1), min(left, width - 1)
     return picture[top : max(top + 1, height - bottom), left : max(left + 1, width - right)]
 
 

@@ -26,7 +26,7 @@ def downsample(grey: Array) -> Array:
     Averages take the place of the reference's two box filters, which lean half a pixel to one side. Hashes
     differ from the reference's about as much as its own do between two sizes of one picture.
     """
-    samples = cv2.resize(grey, (4 * _SIDE, 4 * _SIDE)).astype(np.float32)
+    samples: Array = cv2.resize(grey, (4 * _SIDE, 4 * _SIDE)).astype(np.float32)
     for _ in range(2):  # halving is many times faster than averaging by any other factor
         samples = cv2.resize(samples, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return samples

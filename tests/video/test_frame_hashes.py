@@ -88,3 +88,11 @@ def test_an_inset_that_pops_up_has_a_keyframe(tmp_path):
     _, keyframes = scanned(tmp_path, pictures)
 
     assert [each.time_s for each in keyframes if each.is_popup] == pytest.approx([0.84], abs=0.05)
+
+
+@pytest.mark.parametrize("height", [2, 3, 16, 40])
+def test_a_thin_picture_that_is_nearly_all_margin_is_hashed(height):
+    banner = np.zeros((height, 300), np.uint8)
+    banner[-1 - height // 40 :] = np.random.default_rng(0).integers(0, 256, 300)
+
+    assert len(hash_views(banner)) == len(hash_views(np.ascontiguousarray(banner.T))) >= 1

@@ -75,9 +75,7 @@ def of_stored_video(video: Features, stores: Stores, entry_id: str) -> Features:
 
 def _footage(video: Shots | Features) -> Features:
     """Whoever banks a video means its tracks, and not its cover art, thumbnail or trimmed frames."""
-    import numpy as np
-
-    from resight.video.frame_hashes import FRAME_HASH
+    from resight.video.frame_hashes import read_hashes
 
     contents = Features(media=video.media)
     media, renditions = contents.media, contents.media.renditions
@@ -88,7 +86,7 @@ def _footage(video: Shots | Features) -> Features:
         media.duration_s = renditions[-1].end_s
     contents.shots.extend(shot for shot in video.shots if shot.start_s < media.duration_s)
     contents.keyframes.extend(each for each in video.keyframes if each.shot < len(contents.shots))
-    hashes = np.frombuffer(media.frame_hashes, FRAME_HASH)
+    hashes = read_hashes(media.frame_hashes)
     media.frame_hashes = hashes[hashes["start_s"] < media.duration_s].tobytes()
     return contents
 
