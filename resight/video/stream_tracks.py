@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 from itertools import islice
 from typing import Any
 
 import av
 from av.container import InputContainer
+from av.filter import Graph
 from av.format import Flags
 from av.stream import Disposition
 from av.video.codeccontext import VideoCodecContext
@@ -55,10 +57,10 @@ class StreamTrack(Track):
                 time_s = clock.time_of(self._stamp(decoded, container), decoded.duration)
                 check_duration(time_s, self._limits)
                 self._reached_s = clock.end_s
-                if display is None:
-                    display = Display.of(decoded, stream.sample_aspect_ratio)
-                elif display.source_size != (decoded.width, decoded.height):
-                    display = Display.of(decoded, stream.codec_context.sample_aspect_ratio)
+                if display is None or display.source_size != (decoded.width, decoded.height):
+                    aspect = (stream.codec_context if display else stream).sample_aspect_ratio
+                    is_png = stream.codec_context.name in ("png", "apng")
+                    display = Display.of(_without_icc_profile(decoded) if is_png else decoded, aspect)
                 yield TrackFrame(time_s, clock.end_s, decoded, display)
 
     def _stream(self, container: InputContainer) -> VideoStream:
@@ -214,6 +216,18 @@ def _decoder(stream: VideoStream) -> VideoCodecContext:
         assert isinstance(codec, VideoCodecContext)
         return codec
     return stream.codec_context
+
+
+def _without_icc_profile(frame: VideoFrame) -> VideoFrame:
+    """PyAV frees the name of a PNG's profile twice if the frame's side data is read, which is a crash."""
+    graph = Graph()
+    graph.link_nodes(
+        graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)),
+        graph.add("sidedata", "mode=delete:type=ICC_PROFILE"),
+        graph.add("buffersink"),
+    ).configure()
+    graph.vpush(frame)
+    return graph.vpull()
 
 
 def _ends_early(container: InputContainer, stream: VideoStream, end_s: float) -> bool:

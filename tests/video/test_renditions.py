@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import ImageCms
 
 from resight.video.results import STRIP_RATE
 from tests.clips import encoded, join_tracks, photo, still, trim_by_edit_list, write_sound, write_video
@@ -41,6 +42,14 @@ def test_cover_art_takes_one_thumbnail_after_the_video(tmp_path, clip):
     found = scanned(join_tracks(tmp_path / "a.mp4", clip("coffee", 2), cover=photo("rocket")))
     assert (found.names, found.photos) == (["video track 1", "cover art"], ["coffee", "rocket"])
     assert [each.end_s for each in found.summary.renditions] == [2, 2 + 1 / STRIP_RATE]
+
+
+def test_a_png_frame_with_a_colour_profile_is_read(tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    path = tmp_path / "a.png"
+    first, second = photo("coffee"), photo("rocket")
+    path.write_bytes(encoded(first, "PNG", second, icc_profile=profile, duration=1000))
+    assert scanned(path).photos == ["coffee rocket"]
 
 
 def test_sound_with_cover_art_is_that_picture(tmp_path):
