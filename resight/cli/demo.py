@@ -47,7 +47,7 @@ def demo(
         fill_banks(library, files)
         if not as_json:
             print("\n4. Which show something that is in a bank?\n")
-            verdict_tables.print_verdicts(map(library.verdicts.get, ids), as_json, with_evidence=True)
+            verdict_tables.print_verdicts(map(library.verdicts.get, ids), as_json, library.show)
     terminal.tell(f"What matched is drawn in {sheet}")
     if serve:
         serve_until_stopped(

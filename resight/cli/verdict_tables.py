@@ -1,11 +1,16 @@
 """Banks, entries, verdicts and holds, as people read them or as JSON."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from resight.cli import terminal
 from resight.cli.cells import some, span, word
+from resight.errors import UnknownVideoError
+from resight.v1.analysis_pb2 import Rendition
+from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import Action, Bank, Entry, EntryState, Evidence, Hold, Kind, Verdict
-from resight.v1.video_pb2 import STATUS_DONE, Status
+from resight.v1.video_pb2 import STATUS_DONE, Status, Video
+from resight.video.results import STRIP_RATE
 
 
 def print_banks(banks: Iterable[Bank], as_json: bool) -> None:
@@ -32,20 +37,31 @@ def print_entries(entries: Iterable[Entry], as_json: bool, if_none: str) -> None
     terminal.print_rows(entries, as_json, headings, row, if_none)
 
 
-def print_verdicts(verdicts: Iterable[Verdict], as_json: bool, with_evidence: bool = False) -> None:
-    evidence: list[Sequence[str]] = []
+def print_verdicts(
+    verdicts: Iterable[Verdict], as_json: bool, show: Callable[[str], Video] | None = None
+) -> None:
+    """With `show`, which gives a video by its id, a table of the evidence follows."""
+    evidence: list[tuple[str, Evidence, Sequence[Rendition]]] = []
 
     def row(verdict: Verdict) -> Sequence[str]:
         if not verdict.action:
             return verdict.video_id, "pending"
-        if with_evidence:
-            evidence.extend((verdict.video_id, *_evidence_cells(each)) for each in verdict.evidence)
+        if show and verdict.evidence:
+            renditions: Sequence[Rendition] = ()
+            with suppress(UnknownVideoError):  # it was deleted meanwhile
+                renditions = show(verdict.video_id).renditions
+            evidence.extend((verdict.video_id, each, renditions) for each in verdict.evidence)
         banks = some(list(dict.fromkeys(each.bank for each in verdict.evidence)))
         return verdict.video_id, word(Action, verdict.action), banks, _remarks(verdict), str(verdict.version)
 
     headings = ("Video", "Action", "Matches in", "Remarks", "Version")
     terminal.print_rows(verdicts, as_json, headings, row, "There are no such verdicts.")
-    terminal.print_table(("Video", "Bank", "Entry", "As", "Score", "When", "Calls for", "Reason"), evidence)
+    terminal.print_table(
+        ("Video", "Bank", "Entry", "As", "Score", "When", "Calls for", "Reason"),
+        ((video_id, *_evidence_cells(each, renditions)) for video_id, each, renditions in evidence),
+    )
+    if any(each.inconclusive for _, each, _ in evidence):
+        terminal.tell("Inconclusive: only a part of the picture agrees, or too little was seen to be sure.")
 
 
 def print_holds(holds: Iterable[Hold], as_json: bool, if_none: str) -> None:
@@ -77,7 +93,18 @@ def _remarks(verdict: Verdict) -> str:
     return "; ".join(remarks)
 
 
-def _evidence_cells(evidence: Evidence) -> Sequence[str]:
+def _when(segment: Segment, renditions: Sequence[Rendition]) -> str:
+    """On the clock of the segment's own rendition, which is named if it is a still or not the main one."""
+    middle_s = (segment.start_s + segment.end_s) / 2
+    own = next((each for each in reversed(renditions) if each.start_s <= middle_s), None)
+    if own and own.end_s - own.start_s <= 1 / STRIP_RATE:
+        return own.name
+    if own and own.start_s:
+        return f"{span(max(0, segment.start_s - own.start_s), segment.end_s - own.start_s)} of {own.name}"
+    return span(segment.start_s, segment.end_s)
+
+
+def _evidence_cells(evidence: Evidence, renditions: Sequence[Rendition]) -> Sequence[str]:
     flags = [
         flag.replace("_", " ")
         for flag in ("likeness", "inconclusive", "trial", "excused", "trial_excused", "overturned", "held")
@@ -88,7 +115,7 @@ def _evidence_cells(evidence: Evidence) -> Sequence[str]:
         evidence.entry_name + (evidence.external_id and f" ({evidence.external_id})"),
         word(Kind, evidence.kind),
         f"{evidence.score:.3f}",
-        some([span(each.start_s, each.end_s) for each in evidence.segments]),
+        some([_when(each, renditions) for each in evidence.segments]),
         ", ".join([word(Action, evidence.action), *flags]),
         evidence.reason,
     )

@@ -35,7 +35,7 @@ def verdicts(
         raise typer.BadParameter("give only one of ids, --queue and --action")
     if ids:
         with answers(library, ids, lambda typed: library.verdicts.get(library.id_of(typed))) as found:
-            verdict_tables.print_verdicts(found, as_json, with_evidence=True)
+            verdict_tables.print_verdicts(found, as_json, library.show)
         return
     view: View | None = "open" if queue else action.value if action else None
     verdict_tables.print_verdicts(
