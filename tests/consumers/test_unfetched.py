@@ -89,6 +89,17 @@ def test_a_block_outlasts_a_replacement_that_is_never_read(site):
     assert (site.verdict().action, site.verdict().decision.moderator) == (ACTION_BLOCK, "ann")
 
 
+@pytest.mark.parametrize(("words", "action"), [(["block"], ACTION_BLOCK), (["block", "allow"], ACTION_ALLOW)])
+def test_a_block_of_an_unread_replacement_holds_when_its_file_comes(site, words, action):
+    site.send(1, "a", "cat")
+    site.send(2, "b")
+    for word in words:
+        site.decide(word)
+    site.send(2, "b", "dog")
+    assert (site.verdict().action, site.labels()) == (action, ["dog"])
+    assert site.verdict().HasField("decision") == (action == ACTION_BLOCK)
+
+
 def test_the_same_bytes_arriving_late_bring_the_old_verdict_back(site, fake_vision):
     site.send(1, "a", "cat")
     site.send(2, "b")

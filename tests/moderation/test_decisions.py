@@ -7,7 +7,7 @@ import pytest
 
 from resight.operations.faults import OvertakenError, RequestError
 from resight.operations.moderation import Verdicts
-from resight.storage.catalog import revisions
+from resight.storage.catalog import damage, revisions
 from resight.storage.catalog.moderation import verdicts
 from resight.storage.catalog.moderation.evidence import Findings
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, Evidence
@@ -117,6 +117,32 @@ def test_a_decision_stands_until_there_is_new_evidence(team):
 
     team.upload(video="mug")
     assert not team.verdicts.get("video").HasField("decision")
+
+
+@on_both_catalogs
+def test_each_file_of_a_video_keeps_its_decision_until_the_video_is_deleted(team):
+    for content, action, actor in ("mug", "block", "bo"), ("vase", "allow", "cy"):
+        team.upload(video=content)
+        team.verdicts.decide("video", action, actor=actor)
+    team.upload(video="mug")
+    assert (team.actions(), team.verdicts.get("video").decided_by) == ({"video": "block"}, "bo")
+
+    team.library.delete("video")
+    team.upload(video="vase")
+    assert not team.verdicts.get("video").HasField("decision")
+
+
+def test_ending_a_trial_withdraws_the_allow_of_a_video_that_came_while_its_entry_was_damaged(team):
+    team.upload(source="mug")
+    entry_id = team.add_object(team.bank("block", trial=True), "source")
+    team.library.delete("source")
+    damage.mark_entry(team.library._stores.catalog, entry_id, "its blob")
+    team.upload(video="mug")
+    assert team.actions() == {"video": "allow"}
+
+    team.banks.update("block", trial=False)
+    team.banks.settle()
+    assert (team.actions(), team.queue()) == ({"video": "review"}, ["video"])
 
 
 def test_a_moderators_block_that_loses_its_grounds_goes_back_to_a_person(team):

@@ -140,7 +140,7 @@ def delete(catalog: Catalog, upload: Upload, actor: str = "platform") -> bool:
             return False
         _begin_revision(connection, record, upload, status=STATUS_DELETED, error="", **_NO_FILE)
         descriptions.erase(connection, record, upload.revision)
-        verdicts.forget_decision(connection, upload.video_id)
+        verdicts.forget_decisions(connection, upload.video_id)
         signatures.forget(connection, upload.video_id, upload.revision)
         if existed := record.status not in (STATUS_UNSPECIFIED, STATUS_DELETED):
             audit.add(connection, actor, "video.delete", upload.video_id)

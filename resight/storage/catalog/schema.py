@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     event,
+    text,
 )
 
 from resight.storage.catalog import append_only
@@ -22,6 +23,8 @@ from resight.storage.catalog import append_only
 FORMAT_VERSION = "0003"
 
 metadata = MetaData()
+
+_UNREAD = text("fetch_error IS NOT NULL")
 
 # A row outlives its video, so that no late message undoes a deletion.
 videos = Table(
@@ -52,6 +55,7 @@ videos = Table(
     Column("outdated", Boolean),
     Index("ix_videos_status_video_id", "status", "video_id"),
     Index("ix_videos_status_arrived_at", "status", "arrived_at", "video_id"),
+    Index("ix_videos_unread", "newest_revision", "video_id", sqlite_where=_UNREAD, postgresql_where=_UNREAD),
 )
 
 # A Features message, without its upload, embeddings and chunks.

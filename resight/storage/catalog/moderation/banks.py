@@ -9,6 +9,7 @@ from resight.storage.catalog import audit
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation import jobs
 from resight.storage.catalog.moderation.tables import banks, entries, evidence
+from resight.storage.catalog.schema import rechecks
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ENTRY_STATE_REMOVED, Action, Bank
 
 _PRESENT = entries.c.state != ENTRY_STATE_REMOVED
@@ -34,6 +35,7 @@ def change(
     Return False if the bank has gone, or if a version is given and the bank has another.
     """
     has_matches = select(evidence.c.entry_id).where(evidence.c.entry_id == entries.c.entry_id).exists()
+    was_left_out = select(rechecks.c.entry_id).where(rechecks.c.entry_id == entries.c.entry_id).exists()
     this, its_entries = banks.c.name == name, entries.c.bank == name
     with catalog.writing() as connection:
         row = connection.execute(select(banks).where(this).with_for_update()).first()
@@ -46,7 +48,7 @@ def change(
         connection.execute(banks.update().where(this), changed)
         # Whoever is recording a match holds its entry. So wait, and only then see which have matches.
         jobs.lock_entries(connection, its_entries)
-        jobs.schedule(connection, its_entries & has_matches)
+        jobs.schedule(connection, its_entries & (has_matches | was_left_out))
         audit.add(connection, actor, "bank.change", name, **_details(bank))
         return True
 

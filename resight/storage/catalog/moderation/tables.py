@@ -77,7 +77,7 @@ excuses = Table(
     Column("found", LargeBinary, nullable=False),
 )
 
-# A row outlives a replacement, so that its version never repeats, and a retry keeps its decision.
+# A row outlives a replacement, so that its version never repeats.
 verdicts = Table(
     "verdicts",
     metadata,
@@ -89,12 +89,20 @@ verdicts = Table(
     Column("changed_at", Double, nullable=False),
     Column("decided_at", Double),
     Column("verdict", LargeBinary, nullable=False),
-    # A Decision message, and the content key of the bytes that it was made on.
-    Column("decision", LargeBinary),
-    Column("decided_content", Text),
     Index("ix_verdicts_opened_at", "opened_at", "video_id"),
     Index("ix_verdicts_decided_at", "decided_at", "video_id"),
     Index("ix_verdicts_action", "action", "changed_at", "video_id"),
+)
+
+# The latest decision on each file that a video has had, since an earlier file may be sent again.
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    # The content key of the bytes that it was made on.
+    Column("content", Text, primary_key=True),
+    # A Decision message.
+    Column("decision", LargeBinary, nullable=False),
 )
 
 holds = Table(

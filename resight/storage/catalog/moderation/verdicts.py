@@ -11,10 +11,18 @@ from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation import causes, evidence, holds, rechecks, rules
 from resight.storage.catalog.moderation.banks import timestamp, word
 from resight.storage.catalog.moderation.evidence import Findings
-from resight.storage.catalog.moderation.tables import verdicts
+from resight.storage.catalog.moderation.tables import decisions, verdicts
 from resight.storage.catalog.schema import analyses
 from resight.storage.catalog.videos import Record, lock
-from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_UNSPECIFIED, Action, Decision, Evidence, Verdict
+from resight.v1.moderation_pb2 import (
+    ACTION_ALLOW,
+    ACTION_BLOCK,
+    ACTION_UNSPECIFIED,
+    Action,
+    Decision,
+    Evidence,
+    Verdict,
+)
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL
 
 TOPIC = "verdicts"
@@ -49,7 +57,7 @@ def issue(connection: Connection, video_id: str, chosen: Action.ValueType | None
         "verdict": verdict.SerializeToString(),
     }
     if decided_at is not None:  # one that was made before the file could be fetched now has its hash
-        values["decided_content"] = _content_keys(record)[0]
+        _file_decision(connection, video_id, _content_keys(record), verdict.decision)
     if row:
         _update(connection, video_id, **values)
     else:
@@ -68,28 +76,21 @@ def weigh(connection: Connection, record: Record) -> tuple[Verdict, list[Evidenc
     found = evidence.read(connection, record.video_id)
     allowed_ids = [each.entry_id for each in found if each.action == ACTION_ALLOW]
     excuses = evidence.read_excuses(connection, allowed_ids, [each.entry_id for each in found])
-    on_these_bytes = (
-        verdicts.c.video_id == record.video_id,
-        verdicts.c.decided_content.in_(_content_keys(record)),
-    )
-    decided = connection.scalar(select(verdicts.c.decision).where(*on_these_bytes))
-    decision, owed = (
-        Decision.FromString(decided) if decided else None,
-        rechecks.cause(connection, record.video_id),
-    )
+    decision, owed = _decision_on(connection, record), rechecks.cause(connection, record.video_id)
     examined = record.status == STATUS_DONE and not owed
     verdict = rules.judge(found, excuses, decision, examined=examined, outdated=bool(record.outdated))
-    verdict.video_id, verdict.revision = record.video_id, record.revision
-    verdict.status, verdict.error = (
-        record.status,
-        (record.problem if record.outdated else record.error) or owed,
-    )
+    verdict.video_id, verdict.revision, verdict.status = record.video_id, record.revision, record.status
+    verdict.error = (record.problem if record.outdated else record.error) or owed
     return verdict, found
 
 
 def note_decision(connection: Connection, record: Record, decision: Decision) -> None:
-    content = _content_keys(record)[0]
-    _update(connection, record.video_id, decision=decision.SerializeToString(), decided_content=content)
+    """File a decision under the video's bytes. A block also covers a replacement that has yet to be read."""
+    _file_decision(connection, record.video_id, _content_keys(record), decision)
+    if record.fetch_error:
+        unread = rules.content_keys("", record.newest_revision)
+        block = decision if decision.action == ACTION_BLOCK else None
+        _file_decision(connection, record.video_id, unread, block)
 
 
 def retract(connection: Connection, video_id: str, cause: str = "it is being examined again") -> None:
@@ -103,8 +104,8 @@ def retract(connection: Connection, video_id: str, cause: str = "it is being exa
         _audit_change(connection, video_id, row.action, ACTION_UNSPECIFIED, cause=cause)
 
 
-def forget_decision(connection: Connection, video_id: str) -> None:
-    _update(connection, video_id, decision=None, decided_content=None)
+def forget_decisions(connection: Connection, video_id: str) -> None:
+    connection.execute(decisions.delete().where(decisions.c.video_id == video_id))
 
 
 def add_findings(catalog: Catalog, video_id: str, revision: int, findings: Findings) -> bool:
@@ -133,6 +134,21 @@ def _audit_change(
 ) -> None:
     actions = {"was": word(was) if was else "none", "now": word(now) if now else "none"}
     audit.add(connection, audit.SYSTEM, "verdict.change", video_id, **actions, **why)
+
+
+def _decision_on(connection: Connection, record: Record) -> Decision | None:
+    these = decisions.c.video_id == record.video_id, decisions.c.content.in_(_content_keys(record))
+    filed = map(Decision.FromString, connection.scalars(select(decisions.c.decision).where(*these)))
+    return max(filed, key=lambda decision: decision.decided_at.ToNanoseconds(), default=None)
+
+
+def _file_decision(connection: Connection, video_id: str, keys: list[str], decision: Decision | None) -> None:
+    """Put a decision, or none, in place of those under some content keys."""
+    these = decisions.c.video_id == video_id, decisions.c.content.in_(keys)
+    connection.execute(decisions.delete().where(*these))
+    if decision is not None:
+        row = {"video_id": video_id, "content": keys[0], "decision": decision.SerializeToString()}
+        connection.execute(decisions.insert(), row)
 
 
 def _content_keys(record: Record) -> list[str]:

@@ -51,6 +51,14 @@ def _track_failed_fetches() -> None:
     op.add_column("videos", Column("fetch_error", Text))
     op.add_column("videos", Column("outdated", Boolean))
     op.create_index("ix_videos_status_arrived_at", "videos", ["status", "arrived_at", "video_id"])
+    unread = text("fetch_error IS NOT NULL")
+    op.create_index(
+        "ix_videos_unread",
+        "videos",
+        ["newest_revision", "video_id"],
+        sqlite_where=unread,
+        postgresql_where=unread,
+    )
     dated = text(f"UPDATE videos SET arrived_at = :now WHERE status = {STATUS_FAILED} AND arrived_at IS NULL")
     op.execute(dated.bindparams(bindparam("now", datetime.now(UTC), DateTime(timezone=True))))
 
@@ -96,16 +104,18 @@ def _track_the_index_and_damage() -> None:
 
 def _migrate_decisions() -> None:
     connection = op.get_bind()
-    connection.execute(text("ALTER TABLE verdicts RENAME COLUMN decided_sha256 TO decided_content"))
+    decisions = op.create_table(
+        "decisions",
+        Column("video_id", Text, primary_key=True),
+        Column("content", Text, primary_key=True),
+        Column("decision", LargeBinary, nullable=False),
+    )
     decided = text("SELECT video_id FROM verdicts WHERE decision IS NOT NULL")
     read = text(
-        "SELECT verdict, decision, decided_content, revision "
+        "SELECT verdict, decision, decided_sha256, revision "
         "FROM verdicts JOIN videos USING (video_id) WHERE video_id = :id"
     )
-    write = text(
-        "UPDATE verdicts SET verdict = :verdict, decision = :decision, decided_content = :content "
-        "WHERE video_id = :id"
-    )
+    write = text("UPDATE verdicts SET verdict = :verdict WHERE video_id = :id")
     last_ruling = text(
         "SELECT details FROM audit WHERE subject = :id AND act LIKE 'verdict.%' "
         "ORDER BY sequence DESC LIMIT 1"
@@ -119,12 +129,13 @@ def _migrate_decisions() -> None:
         else:  # it is on bytes that have no verdict now, so only the audit says what came of it
             details = connection.scalar(last_ruling, {"id": video_id})
             _migrate_decision(decision, fully_examined=details["now"] != "review")
+        connection.execute(write, {"id": video_id, "verdict": verdict.SerializeToString()})
         # Unfetched files shared the empty hash. The decision stays with the request whose verdict shows it.
-        content = row.decided_content or (
-            f"revision:{row.revision}" if verdict.HasField("decision") else None
-        )
-        stored = {"verdict": verdict.SerializeToString(), "decision": decision.SerializeToString()}
-        connection.execute(write, {"id": video_id, "content": content} | stored)
+        if row.decided_sha256 or verdict.HasField("decision"):
+            keys = {"video_id": video_id, "content": row.decided_sha256 or f"revision:{row.revision}"}
+            connection.execute(decisions.insert(), keys | {"decision": decision.SerializeToString()})
+    for column in "decision", "decided_sha256":
+        op.drop_column("verdicts", column)
 
 
 def _migrate_queued_verdicts() -> None:
