@@ -5,6 +5,7 @@ from resight.consumers.kafka.producer import Producer
 from resight.consumers.kafka.topics import create_topics
 from resight.operations.viewing.backlog import lags
 from resight.settings import Settings
+from resight.storage.catalog import revisions, videos
 from resight.v1.upload_pb2 import Upload
 from tests.servers.server import wait_for
 
@@ -15,6 +16,17 @@ def test_failures_are_listed_with_their_causes(site):
     text = site.page("/pipeline").text
     assert "bad one" in text
     assert "not a video" in text
+
+
+def test_a_finished_video_whose_newer_file_was_not_read_is_listed_with_the_cause(site, stores):
+    site.upload("finished", b"mug")
+    revision = revisions.next_revision(videos.record_of(stores.catalog, "finished"))
+    revisions.fail(
+        stores.catalog, Upload(video_id="finished", uri="file:///b", revision=revision), "it has gone"
+    )
+    for address in "/pipeline", "/videos?status=unread", "/video?id=finished":
+        assert "it has gone" in site.page(address).text
+    assert "All caught up" not in site.page("/pipeline").text
 
 
 def test_with_kafka_it_shows_what_waits_for_each_stage(fake_vision, kafka, start, settings, stores):

@@ -43,6 +43,7 @@ LOOKUPS = {
     "verdicts": lambda catalog: cases.page(catalog, "7", 10),
     "newest": lambda catalog: browsing.newest(catalog, (FIRST + timedelta(days=1), ""), 10),
     "newest failures": lambda catalog: browsing.newest(catalog, None, 10, STATUS_FAILED),
+    "unread": lambda catalog: browsing.unread(catalog, None, 10),
     "by prefix": lambda catalog: browsing.by_id(catalog, "", 10, STATUS_DONE, "77"),
     "failures": lambda catalog: browsing.count_with_status(catalog, STATUS_FAILED, 1000),
     "all matches": lambda catalog: browsing.matches_of(catalog, "7", START, 10),

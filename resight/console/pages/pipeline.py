@@ -7,12 +7,11 @@ from flask import Blueprint, render_template
 from resight.console.services import services
 from resight.errors import StoreError
 from resight.operations.viewing.backlog import COUNTED_UP_TO, backlog, lags
-from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
+from resight.operations.viewing.videos import UNFINISHED
 
 logger = logging.getLogger(__name__)
 
 LISTED = 8
-STATUSES = {"failed": STATUS_FAILED, "partial": STATUS_PARTIAL, "pending": STATUS_PENDING}
 
 blueprint = Blueprint("pipeline", __name__)
 
@@ -32,5 +31,5 @@ def state() -> str:
         unsettled=services().banks.unsettled(),
         has_kafka=bool(settings.kafka),
         lags=waiting,
-        pages={name: videos.with_status(status, "", LISTED) for name, status in STATUSES.items()},
+        pages={name: videos.unfinished(name, "", LISTED) for name in UNFINISHED},
     )

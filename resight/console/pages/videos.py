@@ -14,16 +14,14 @@ from resight.operations import names
 from resight.operations.access import LOOKING, STAFF, Right
 from resight.operations.audit import Page as AuditPage
 from resight.operations.viewing import moments
-from resight.operations.viewing.videos import Page
+from resight.operations.viewing.videos import UNFINISHED, Page
 from resight.storage.keyframes import nearest_keyframe
 from resight.storage.renditions import played_s
 from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Copy, ObjectMatch
-from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
 
 LISTED, MATCHES, SHOTS, OBJECTS, HISTORY = 30, 20, 24, 12, 10
 """The most of each that one page shows."""
-STATUSES = {"pending": STATUS_PENDING, "partial": STATUS_PARTIAL, "failed": STATUS_FAILED}
 
 blueprint = Blueprint("videos", __name__)
 
@@ -34,14 +32,14 @@ def listing() -> str:
     prefix, status = fields.prose("starting"), fields.text("status")
     if prefix:
         page = videos.by_id(token, LISTED, prefix=prefix)
-    elif status in STATUSES:
-        page = videos.with_status(STATUSES[status], token, LISTED)
+    elif status in UNFINISHED:
+        page = videos.unfinished(status, token, LISTED)
     elif status:
         raise NotFound("There is no such list of videos.")
     else:
         page = videos.newest(token, LISTED)
     standing.look_up(row.video_id for row in page.items)
-    return render_template("videos.html", page=page, prefix=prefix, status=status, statuses=STATUSES)
+    return render_template("videos.html", page=page, prefix=prefix, status=status, statuses=UNFINISHED)
 
 
 @blueprint.get("/video")

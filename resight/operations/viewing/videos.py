@@ -13,7 +13,17 @@ from resight.storage.catalog.recommendations import Position
 from resight.storage.catalog.videos import Record
 from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Copy, Matches, ObjectMatch
-from resight.v1.video_pb2 import STATUS_DELETED, STATUS_PENDING, STATUS_UNSPECIFIED, Status
+from resight.v1.video_pb2 import (
+    STATUS_DELETED,
+    STATUS_FAILED,
+    STATUS_PARTIAL,
+    STATUS_PENDING,
+    STATUS_UNSPECIFIED,
+    Status,
+)
+
+UNFINISHED = ("failed", "unread", "partial", "pending")
+"""The lists of videos that lack a whole result. An unread video keeps the result of an earlier file."""
 
 _Item = TypeVar("_Item")
 
@@ -46,9 +56,15 @@ class Videos:
         """Empty unless the video has been analysed."""
         return results.analysis_of(self._catalog, video_id)
 
-    def with_status(self, status: Status.ValueType, token: str, size: int) -> Page[Row]:
-        """Newest first, but pending videos by id, since those that are only queued have no time yet."""
-        return (self.by_id if status == STATUS_PENDING else self.newest)(token, size, status)
+    def unfinished(self, name: str, token: str, size: int) -> Page[Row]:
+        """A page of one of the `UNFINISHED` lists, newest first."""
+        if name == "pending":  # by id, since a video that is only queued has no time yet
+            return self.by_id(token, size, STATUS_PENDING)
+        if name == "unread":
+            before = tuple(paging.read_token(token, int, str)) if token else None
+            rows = browsing.unread(self._catalog, before, size + 1)
+            return _page(rows, size, lambda last: (last.newest_revision, last.video_id))
+        return self.newest(token, size, {"failed": STATUS_FAILED, "partial": STATUS_PARTIAL}[name])
 
     def newest(self, token: str, size: int, status: Status.ValueType = STATUS_UNSPECIFIED) -> Page[Row]:
         before = None

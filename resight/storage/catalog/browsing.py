@@ -22,7 +22,7 @@ from resight.storage.catalog import copies
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.recommendations import Position
 from resight.storage.catalog.schema import matches, outbox, videos
-from resight.storage.catalog.videos import in_utc
+from resight.storage.catalog.videos import in_utc, problem_of
 from resight.v1.match_pb2 import Matches, ObjectMatch
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status
@@ -36,10 +36,11 @@ class Row:
     is_private: bool
     arrived_at: datetime | None
     """None until a worker has read its file."""
+    newest_revision: int
 
 
 _ROWS = select(
-    videos.c.video_id, videos.c.status, videos.c.error, videos.c.visibility, videos.c.arrived_at
+    videos.c["video_id", "status", "error", "fetch_error", "visibility", "arrived_at", "newest_revision"]
 ).where(videos.c.status != STATUS_UNSPECIFIED, videos.c.status != STATUS_DELETED)
 
 
@@ -65,6 +66,13 @@ def by_id(catalog: Catalog, after: str, limit: int, status: Status.ValueType, pr
     query = _ROWS.where(start).order_by(videos.c.video_id).limit(limit)
     rows = _rows(catalog, query if status == STATUS_UNSPECIFIED else query.where(videos.c.status == status))
     return [row for row in rows if row.video_id.startswith(prefix)]
+
+
+def unread(catalog: Catalog, before: tuple[int, str] | None, limit: int) -> list[Row]:
+    """The videos that keep earlier results since their newest file was not read, latest request first."""
+    key = videos.c.newest_revision, videos.c.video_id
+    query = _ROWS.where(videos.c.fetch_error.is_not(None)).order_by(*(column.desc() for column in key))
+    return _rows(catalog, (query.where(tuple_(*key) < before) if before else query).limit(limit))
 
 
 def count_with_status(catalog: Catalog, status: Status.ValueType, up_to: int) -> int:
@@ -105,8 +113,15 @@ def matches_of(catalog: Catalog, video_id: str, after: Position, limit: int, mat
 def _rows(catalog: Catalog, query: Executable) -> list[Row]:
     with catalog.reading() as connection:
         return [
-            Row(video_id, status, error, visibility == VISIBILITY_PRIVATE, at and in_utc(at))
-            for video_id, status, error, visibility, at in connection.execute(query)
+            Row(
+                video_id=row.video_id,
+                status=row.status,
+                error=problem_of(row.error, row.fetch_error),
+                is_private=row.visibility == VISIBILITY_PRIVATE,
+                arrived_at=row.arrived_at and in_utc(row.arrived_at),
+                newest_revision=row.newest_revision,
+            )
+            for row in connection.execute(query)
         ]
 
 
