@@ -73,7 +73,7 @@ def looking_back(bench: Bench) -> Iterator[Row]:
 def _look_back(settings: Settings, paths: Sequence[Path]) -> str:
     with closing(Stores(settings)) as stores, closing(Banks(settings, stores, "benchmark")) as banks:
         bank = banks.create(f"benchmark {time.time()}").name
-        added = [banks.add.file("benchmark", bank, path, Label()).entry_id for path in paths]
+        added = [banks.add.file(bank, path, Label(), actor="benchmark").entry_id for path in paths]
         started = time.perf_counter()
         banks.settle()
         took_s = (time.perf_counter() - started) / len(paths)

@@ -141,7 +141,7 @@ def _both_orders(
         for bank in found:
             banks.create(bank, word(action))
             for entry in entries:
-                banks.add.file("benchmark", bank, Path(entry), Label(external_id=entry))
+                banks.add.file(bank, Path(entry), Label(external_id=entry), actor="benchmark")
             banks.settle()
             if bank == "banked before":
                 upload()

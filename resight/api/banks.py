@@ -50,7 +50,7 @@ class _Answers:
     def create_bank(self, request: calls.CreateBankRequest, call: Call) -> calls.CreateBankResponse:
         action = action_word(request.action or ACTION_REVIEW)
         return calls.CreateBankResponse(
-            bank=self._banks.create(request.name, action, request.trial, actor=call.actor)
+            bank=self._banks.create(request.name, action, trial=request.trial, actor=call.actor)
         )
 
     def update_bank(self, request: calls.UpdateBankRequest, call: Call) -> calls.UpdateBankResponse:
@@ -75,17 +75,21 @@ class _Answers:
         return calls.ListBanksResponse(banks=page, next_page_token=token)
 
     def add_entry(self, request: calls.AddEntryRequest, call: Call) -> calls.AddEntryResponse:
-        add, whose = self._banks.add, (call.actor, request.bank)
+        add, bank, actor = self._banks.add, request.bank, call.actor
         label, box = _label(request.label), box_in(request)
         match request.WhichOneof("example"):
             case "picture":
-                entry = add.picture(*whose, request.picture, label, box)
+                entry = add.picture(bank, request.picture, label, box, actor=actor)
             case "moment":
-                entry = add.moment(*whose, request.moment.video_id, request.moment.time_s, label, box)
+                entry = add.moment(
+                    bank, request.moment.video_id, request.moment.time_s, label, box, actor=actor
+                )
             case "video_id" if not box:
-                entry = add.video(*whose, request.video_id, label)
+                entry = add.video(bank, request.video_id, label, actor=actor)
             case "object" if not box:
-                entry = add.object(*whose, request.object.video_id, request.object.object_id, label)
+                entry = add.object(
+                    bank, request.object.video_id, request.object.object_id, label, actor=actor
+                )
             case _:
                 raise RequestError(
                     "give a picture or a moment, with or without a box, or a video or an object"
@@ -98,7 +102,9 @@ class _Answers:
         bank = self._banks.get(first.bank)  # before the bytes
         first.label.name = first.label.name or "streamed file"
         with received(chunks, first.size_bytes, self._settings) as file:
-            entry = self._banks.add.file(call.actor, bank.name, file, _label(first.label), box_in(first))
+            entry = self._banks.add.file(
+                bank.name, file, _label(first.label), box_in(first), actor=call.actor
+            )
         return calls.StreamEntryResponse(entry=entry)
 
     def get_entry(self, request: calls.GetEntryRequest, _call: Call) -> calls.GetEntryResponse:

@@ -38,7 +38,7 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make an empty bank."""
-    verdict_tables.print_banks([library.banks.create(name, action, trial)], as_json)
+    verdict_tables.print_banks([library.banks.create(name, action, trial=trial)], as_json)
 
 
 @bank.add

@@ -31,13 +31,13 @@ _REFUSALS = (VideoError, PictureError, RequestError, UnknownVideoError, UnknownO
 class Filling:
     """Each method blocks until the earlier uploads are checked against what it added."""
 
-    def __init__(self, banks: Banks, actor: str, bank: str, label: Label, progress: Progress | None) -> None:
+    def __init__(self, banks: Banks, bank: str, label: Label, progress: Progress | None) -> None:
         self._banks, self._label = banks, label
-        self._whose = actor, banks.get(bank).name
+        self._bank = banks.get(bank).name
         self._progress = progress or (lambda step, share: None)
 
     def files(self, paths: Iterable[Path], box: "Box | None") -> list[Addition]:
-        found = discover(paths, VIDEO_SUFFIXES | PICTURE_SUFFIXES)
+        found = discover(paths)
         if found.skipped:
             logger.info("Skipped %d hidden or other files, not named as videos or pictures.", found.skipped)
         add = self._banks.add.file
@@ -46,7 +46,7 @@ class Filling:
         ahead = ThreadPoolExecutor(available_cores(), "picture")
         try:
             for path in found.paths:
-                adding = partial(add, *self._whose, path, self._label, box)
+                adding = partial(add, self._bank, path, self._label, box)
                 is_picture = path.suffix.lower() in PICTURE_SUFFIXES - VIDEO_SUFFIXES
                 sources[str(path)] = ahead.submit(adding).result if is_picture else adding
             return self._fill(sources)
@@ -67,12 +67,12 @@ class Filling:
             raise RequestError("take either an object or a moment of a video, and not both")
 
         def add(video: str) -> Entry:
-            whose = *self._whose, names.find_record(catalog, video).video_id
+            video_id = names.find_record(catalog, video).video_id
             if at_s is not None:
-                return self._banks.add.moment(*whose, at_s, self._label, box)
+                return self._banks.add.moment(self._bank, video_id, at_s, self._label, box)
             if object_id is not None:
-                return self._banks.add.object(*whose, object_id, self._label)
-            return self._banks.add.video(*whose, self._label)
+                return self._banks.add.object(self._bank, video_id, object_id, self._label)
+            return self._banks.add.video(self._bank, video_id, self._label)
 
         return self._fill({video: partial(add, video) for video in typed})
 

@@ -177,7 +177,7 @@ class Library:
 
         A bad file fails alone and raises nothing. `box` takes a part of each picture.
         """
-        return Filling(self.banks, self.actor, bank, label or Label(), progress).files(_paths(paths), box)
+        return Filling(self.banks, bank, label or Label(), progress).files(_paths(paths), box)
 
     def bank_stored(
         self,
@@ -191,7 +191,7 @@ class Library:
         progress: Progress | None = None,
     ) -> list[Addition]:
         """The same for stored videos, or for a major object of one, or for what one shows at a time."""
-        filling = Filling(self.banks, self.actor, bank, label or Label(), progress)
+        filling = Filling(self.banks, bank, label or Label(), progress)
         return filling.stored(self._stores.catalog, _listed(video_ids), object_id, at_s, box)
 
     def history(self, video_id: str) -> Iterator[AuditRecord]:

@@ -28,14 +28,14 @@ class Team:
 
     def add(self, bank, content, settle=True, **label):
         Path("entry").write_bytes(content)
-        entry = self.banks.add.file("ann", bank, Path("entry"), Label(**label))
+        entry = self.banks.add.file(bank, Path("entry"), Label(**label))
         if settle:
             self.banks.settle()
         return entry.entry_id
 
     def add_object(self, bank, video_id, **label):
         object_id = self.library.show(video_id).objects[0].object_id
-        entry = self.banks.add.object("ann", bank, video_id, object_id, Label(**label))
+        entry = self.banks.add.object(bank, video_id, object_id, Label(**label))
         self.banks.settle()
         return entry.entry_id
 

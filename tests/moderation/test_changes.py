@@ -27,7 +27,7 @@ def settings(settings):
 
 def add_unsettled(team, bank, video_id, **label):
     object_id = team.library.show(video_id).objects[0].object_id
-    return team.banks.add.object("ann", bank, video_id, object_id, Label(**label)).entry_id
+    return team.banks.add.object(bank, video_id, object_id, Label(**label)).entry_id
 
 
 def kept_files(settings, kind):

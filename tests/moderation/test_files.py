@@ -84,7 +84,7 @@ def test_what_was_trimmed_from_a_banked_video_is_not_banked(team, is_stored):
     ).read_bytes()
     if is_stored:
         team.upload(trimmed=trimmed)
-        team.banks.add.video("ann", team.bank("block"), "trimmed", Label())
+        team.banks.add.video(team.bank("block"), "trimmed", Label())
     else:
         team.add(team.bank("block"), trimmed)
     clips = {"innocent": innocent, "offending": offending}

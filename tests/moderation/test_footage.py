@@ -77,7 +77,7 @@ def test_a_viral_clip_is_blocked_past_every_cap_on_copies(team, bank_first):
 def test_a_clip_in_many_banks_is_found_in_each_and_survives_a_lost_index(team):
     team.upload(original=content("original"))
     for number in range(10):
-        team.banks.add.video("ann", team.bank("review", f"bank {number}"), "original", Label())
+        team.banks.add.video(team.bank("review", f"bank {number}"), "original", Label())
     team.library.delete("original")
     team.banks.settle()
     team.library.reindex(from_scratch=True)

@@ -212,4 +212,4 @@ def test_requests_that_make_no_sense_name_their_cause(team):
     with pytest.raises(RequestError, match="make a new bank"):
         team.banks.update("caf\u00e9", "block")
     with pytest.raises(UnknownBankError, match="no bank has the name nope"):
-        team.banks.add.video("ann", "nope", "video", Label())
+        team.banks.add.video("nope", "video", Label())

@@ -24,7 +24,7 @@ def listing() -> str:
 def create() -> Response:
     action = fields.choice("action", ("review", "block", "allow"))
     bank = services().banks.create(
-        fields.prose("name"), action, fields.is_ticked("trial"), actor=sessions.caller().name
+        fields.prose("name"), action, trial=fields.is_ticked("trial"), actor=sessions.caller().name
     )
     return done(url_for(".one", name=bank.name), f"Created the bank {bank.name}.")
 

@@ -103,13 +103,13 @@ def _add_file(bank: str, label: Label, file: FileStorage) -> Entry:
     with TemporaryDirectory(prefix="resight-", dir=scratch_folder()) as folder:
         # Only its extension matters: that tells a damaged picture from a damaged video.
         file.save(path := Path(folder, f"file{Path(secure_filename(name)).suffix[:16]}"))
-        return services().banks.add.file(actor, bank, path, replace(label, name=name), fields.box())
+        return services().banks.add.file(bank, path, replace(label, name=name), fields.box(), actor=actor)
 
 
 def _add_from_video(bank: str, video_id: str, label: Label) -> Entry:
     adding, actor = services().banks.add, sessions.caller().name
     if object_id := fields.text("object"):
-        return adding.object(actor, bank, video_id, object_id, label)
+        return adding.object(bank, video_id, object_id, label, actor=actor)
     if (time_s := fields.number("at")) is not None:
-        return adding.moment(actor, bank, video_id, time_s, label, fields.box())
-    return adding.video(actor, bank, video_id, label)
+        return adding.moment(bank, video_id, time_s, label, fields.box(), actor=actor)
+    return adding.video(bank, video_id, label, actor=actor)

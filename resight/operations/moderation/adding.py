@@ -12,7 +12,14 @@ from resight.operations import names
 from resight.operations.faults import OvertakenError, RequestError
 from resight.operations.moderation import new_entries
 from resight.operations.moderation.new_entries import Label
-from resight.operations.moderation.texts import MAX_NAME, MAX_NOTE, bank_name, checked_text, unknown_bank
+from resight.operations.moderation.texts import (
+    MAX_NAME,
+    MAX_NOTE,
+    bank_name,
+    checked_actor,
+    checked_text,
+    unknown_bank,
+)
 from resight.operations.names import checked_id
 from resight.operations.search import Searcher
 from resight.search.example import prepare
@@ -45,16 +52,16 @@ class Adding:
     blobs. A bad file raises VideoError or PictureError.
     """
 
-    def __init__(self, settings: Settings, stores: Stores, upkeep: Upkeep) -> None:
-        self._settings, self._stores, self._upkeep = settings, stores, upkeep
+    def __init__(self, settings: Settings, stores: Stores, upkeep: Upkeep, actor: str = "") -> None:
+        self._settings, self._stores, self._upkeep, self._actor = settings, stores, upkeep, actor
         self._examples = Searcher(settings, stores)
         self._decoder, self._decoding = Decoder(settings.video), threading.Lock()
 
-    def file(self, actor: str, bank: str, path: Path, label: Label, box: Box | None = None) -> Entry:
+    def file(self, bank: str, path: Path, label: Label, box: Box | None = None, *, actor: str = "") -> Entry:
         """A video or a still picture, told apart by content. `box` takes a part of a picture."""
         label, file = _named(label, path.name), files.fingerprint(path, self._settings.video.limits.max_bytes)
         if is_still(path):
-            return self.picture(actor, bank, self._examples.read_file(path), label, box)
+            return self.picture(bank, self._examples.read_file(path), label, box, actor=actor)
         if box:
             raise RequestError("a box takes a part of a picture, and this file is no still picture")
 
@@ -66,7 +73,9 @@ class Adding:
 
         return self._add(actor, bank, KIND_COPY, label, file.sha256.encode(), make)
 
-    def picture(self, actor: str, bank: str, data: bytes, label: Label, box: Box | None = None) -> Entry:
+    def picture(
+        self, bank: str, data: bytes, label: Label, box: Box | None = None, *, actor: str = ""
+    ) -> Entry:
         settings = self._settings.search.example
         pixels, *others = read_flattenings(data, settings, box)
 
@@ -76,20 +85,29 @@ class Adding:
         return self._add(actor, bank, KIND_SIGHTING, _named(label, "picture"), pixels.tobytes(), make)
 
     def moment(
-        self, actor: str, bank: str, video_id: str, time_s: float, label: Label, box: Box | None = None
+        self,
+        bank: str,
+        video_id: str,
+        time_s: float,
+        label: Label,
+        box: Box | None = None,
+        *,
+        actor: str = "",
     ) -> Entry:
         """A picture from a stored video's keyframe."""
         self._stored(video_id)
         keyframe = self._examples.read_moment(video_id, time_s)
-        return self.picture(actor, bank, keyframe, _named(label, names.of_moment(video_id, time_s)), box)
+        return self.picture(
+            bank, keyframe, _named(label, names.of_moment(video_id, time_s)), box, actor=actor
+        )
 
-    def video(self, actor: str, bank: str, video_id: str, label: Label) -> Entry:
+    def video(self, bank: str, video_id: str, label: Label, *, actor: str = "") -> Entry:
         """A stored video."""
         video = self._stored(video_id)
         make = partial(new_entries.of_stored_video, video, self._stores)
         return self._add(actor, bank, KIND_COPY, _named(label, video_id), video.media.sha256.encode(), make)
 
-    def object(self, actor: str, bank: str, video_id: str, object_id: str, label: Label) -> Entry:
+    def object(self, bank: str, video_id: str, object_id: str, label: Label, *, actor: str = "") -> Entry:
         """A major object of a stored video."""
         video, object_id = self._stored(video_id), checked_text(object_id, "object_id", MAX_NAME)
         make = partial(new_entries.of_object, video, object_id, self._stores)
@@ -109,6 +127,7 @@ class Adding:
         make: Callable[[str], Features],
     ) -> Entry:
         """Blobs, catalog, index; the job then queries. `make` stores the contents of an entry of that id."""
+        actor = checked_actor(actor or self._actor)
         catalog, entry = self._stores.catalog, self._described(bank, kind, label)
         entry_id = entry.entry_id = new_entries.entry_id_for(entry.bank, entry.external_id, content)
         if (earlier := entries.by_id(catalog, entry_id)) and earlier.state == ENTRY_STATE_REMOVED:

@@ -58,7 +58,7 @@ class Banks:
     def __init__(self, settings: Settings, stores: Stores, actor: str = "") -> None:
         self._settings, self._stores, self._catalog, self._actor = settings, stores, stores.catalog, actor
 
-    def create(self, name: str, action: str = "review", trial: bool = False, *, actor: str = "") -> Bank:
+    def create(self, name: str, action: str = "review", *, trial: bool = False, actor: str = "") -> Bank:
         """`action` is "review", "block" or "allow"."""
         bank = Bank(name=bank_name(name), action=checked_action(action, "a bank's action"), trial=trial)
         if not banks.create(self._catalog, checked_actor(actor or self._actor), bank):
@@ -108,7 +108,7 @@ class Banks:
         """The ways to add an entry: `add.file`, `add.picture`, `add.moment`, `add.video` and `add.object`."""
         from resight.operations.moderation.adding import Adding
 
-        return Adding(self._settings, self._stores, self._upkeep)
+        return Adding(self._settings, self._stores, self._upkeep, self._actor)
 
     def entry(self, entry_id: str) -> Entry:
         if (entry := entries.by_id(self._catalog, checked_text(entry_id, "entry_id", MAX_NAME))) is None:

@@ -21,7 +21,7 @@ def test_a_worker_whose_index_is_deleted_under_it_still_blocks_and_matches(new_s
     ):
         [mug] = results.majors_of(stores.catalog, "mug")
         banks.create("fakes", "block")
-        banks.add.object("ann", "fakes", "mug", mug.key.object_id, Label())
+        banks.add.object("fakes", "mug", mug.key.object_id, Label(), actor="ann")
         banks.settle()
 
         shutil.rmtree(service.settings.data / "index")

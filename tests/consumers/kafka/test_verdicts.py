@@ -55,7 +55,7 @@ def test_the_topic_follows_a_trials_end_racing_decisions_and_a_disable(new_servi
 
         [mug] = (major for major in results.majors_of(stores.catalog, "early") if major.label == "mug")
         banks.create("fakes", "block", trial=True)
-        banks.add.object("ann", "fakes", "early", mug.key.object_id, Label())
+        banks.add.object("fakes", "early", mug.key.object_id, Label(), actor="ann")
         service.upload("late", "mug vase")
         service.upload("disputed", "mug")
         service.send({"video_id": "bad", "delete": True})
