@@ -43,7 +43,7 @@ VOTE_GROWTH = 1.6
 """A true vote is this many times the least that wins, once all of the picture's points are compared."""
 PLAIN_WEIGHT = 0.5
 """The share of the usual weight that a picture must reach if it is too plain to win a vote."""
-MIN_CONCLUSIVE_SCORE = 0.8
+MIN_CONCLUSIVE_SCORE = 0.85
 """Among thousands of pictures, some look enough like a word or a sign to be confident by chance."""
 SIGHTINGS_A_ROUND = 100
 _DECIMALS = 4

@@ -1,8 +1,8 @@
 """Compares two aligned pictures region by region, to tell a copy from a picture that shares a part with it.
 
-A copy may be recompressed, tinted, or in part covered, blurred or out of frame. Two things are not excused:
-much of the picture shows something else, or strokes have been replaced by others in the same style, as when
-a word, a digit or the modules of a code are changed.
+A copy may be recompressed, tinted, or in part covered, blurred or out of frame. Three things are not excused:
+much of the picture shows something else, nearly all of its lettering is gone, or strokes have been replaced
+by others in the same style, as when a word, a digit or the modules of a code are changed.
 """
 
 from collections.abc import Iterator
@@ -37,6 +37,18 @@ EXACT = 0.95
 MAX_FILLED = 0.3
 """The share of the reference that may be bare where the other picture has a scene."""
 
+MIN_LETTERING_EDGES = 1.2
+MIN_LETTERING_SPREAD = 0.3
+"""A window of lettering is crossed by so many edges, and its deviation is this share of its contrast."""
+MIN_LETTERING_AREA = 0.01
+MIN_LETTERING_CORRELATION = 0.6
+MIN_LETTERING_SEEN = 0.15
+"""Where lettering takes that share of the reference, this share of it must correlate so well."""
+
+PRISTINE = 0.99
+"""The correlation of the best fifth of the strong detail, in a copy that has lost next to nothing."""
+MAX_GRAPHIC_SLOPE = 0.1
+"""Grey levels a pixel, over half of a drawing. A photograph has more."""
 BLURS = (0.6, 0.9, 1.3, 1.9, 2.8)
 """The sigmas, in pixels, that are tried to make two pictures equally sharp."""
 MIN_DETAIL = 2
@@ -62,6 +74,9 @@ MAX_CLEAN_RESIDUAL = 0.035
 """The share of their contrast by which the unchanged strokes of a clean copy differ."""
 MIN_UNCLEAN_SHARE = 0.02
 """In any other copy, the share of all strokes that must be others, since small faults abound."""
+MIN_LONE_CHANGE = 0.15
+LONE_FACTOR = 3
+"""A lone change is this share of its contrast, and so many times what nearly all other marks differ by."""
 MAX_THIN = 0.3
 """The share of a region that thin strokes may take, if it is the outline of a shape."""
 MAX_SHIFT = 4
@@ -94,6 +109,8 @@ class _Style:
 
 
 _CLEAN_STYLE, _UNCLEAN_STYLE = _Style(0.1, (0.75, 2)), _Style(0.06, (0.85, 1.2))
+_BROAD_STYLE = _Style(0.25, (0.7, 1.4))
+"""A region holds few broad strokes, so its tones vary more from one character to the next."""
 
 
 def agrees_throughout(reference: Array, shown: Array, visible: Array | None = None) -> bool:
@@ -116,12 +133,23 @@ def agrees_throughout(reference: Array, shown: Array, visible: Array | None = No
         return True
     ours, theirs, correlation = _equally_sharp(reference, shown, strong)
     best_fifth, best_twentieth = np.quantile(correlation[strong], (0.8, 0.95))
-    if best_twentieth >= EXACT and (agreeing < MIN_AGREEING_BESIDE_EXACT or foreign > MAX_FOREIGN):
+    if best_twentieth >= EXACT and (
+        agreeing < MIN_AGREEING_BESIDE_EXACT
+        or foreign > MAX_FOREIGN
+        or _lacks_lettering(reference, (correlation > MIN_LETTERING_CORRELATION) & (seen > 0))
+    ):
         return False
     if best_fifth < MIN_CORRELATION:
         return True
-    same = (correlation >= MIN_CORRELATION) & (seen > 0)
-    return not _has_other_strokes(ours, _in_tones_of(ours, theirs, same), seen)
+    theirs = _in_tones_of(ours, theirs, (correlation >= MIN_CORRELATION) & (seen > 0))
+    if _has_other_strokes(ours, theirs, seen, _CLEAN_STYLE):
+        return False
+    if best_fifth < PRISTINE or np.median(np.abs(_slopes(ours))) > MAX_GRAPHIC_SLOPE:
+        return True
+    # Strokes that are broader than the window become ordinary ones in a smaller picture.
+    factor = LAYOUT_SIDE / np.sqrt(ours.size)
+    ours, theirs, seen = (_resized(each, factor) for each in (ours, theirs, seen))
+    return bool(factor > 0.5 or not _has_other_strokes(ours, theirs, seen, _BROAD_STYLE))
 
 
 def laid_over(reference: Array, frame: Array, transform: Array) -> tuple[Array, Array, Array]:
@@ -186,7 +214,19 @@ def _layout_shares(reference: Array, shown: Array, seen: Array) -> tuple[float, 
     return float(judged[agrees].sum() / edges.sum()), float(judged[~agrees & detailed].sum() / edges.sum())
 
 
-def _has_other_strokes(ours: Array, theirs: Array, seen: Array) -> bool:
+def _lacks_lettering(reference: Array, agrees: Array) -> bool:
+    """Whether the reference has lettering or a code, which carries its meaning, and little of it agrees."""
+    side = max(round(np.sqrt(reference.size) / 32), WINDOW)
+    grey = reference.astype(np.float32)
+    contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _square(side))
+    spread = np.sqrt((_mean(grey**2, side) - _mean(grey, side) ** 2).clip(0))
+    dense = _mean(np.abs(_slopes(grey)), side) * side > MIN_LETTERING_EDGES * contrast
+    marks = (contrast > 2 * MIN_STROKE) & (spread > MIN_LETTERING_SPREAD * contrast) & dense
+    in_lines = cv2.blur(marks.astype(np.float32), (5 * side, side // 2)) > 0.7
+    return bool(in_lines.mean() >= MIN_LETTERING_AREA and agrees[in_lines].mean() < MIN_LETTERING_SEEN)
+
+
+def _has_other_strokes(ours: Array, theirs: Array, seen: Array, clean_style: _Style) -> bool:
     """Whether any region's strokes were replaced by others in the same style, or erased."""
     our_contrast, their_contrast = (
         cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _square(WINDOW)) for each in (ours, theirs)
@@ -197,6 +237,8 @@ def _has_other_strokes(ours: Array, theirs: Array, seen: Array) -> bool:
     )
     strokes, lost = inside & (our_contrast > MIN_STROKE), _beyond(ours, theirs)
     changed = inside & (np.maximum(lost, _beyond(theirs, ours)) > NOISE + MIN_CHANGE * contrast)
+    if _has_lone_change(ours, theirs, contrast, inside):
+        return True
     if not (changed & strokes).any():
         return False
     shifted = (np.roll(theirs, shift, (0, 1)) for shift in product((-1, 0, 1), repeat=2))
@@ -207,7 +249,7 @@ def _has_other_strokes(ours: Array, theirs: Array, seen: Array) -> bool:
     unchanged = strokes & (cv2.dilate(changed.astype(np.uint8), _square(REGION_GAP)) == 0)
     residuals = np.abs(ours - theirs)[unchanged] / contrast[unchanged]
     is_clean = len(residuals) > strokes.sum() / 3 and np.median(residuals) <= MAX_CLEAN_RESIDUAL
-    style = _CLEAN_STYLE if is_clean else _UNCLEAN_STYLE
+    style = clean_style if is_clean else _UNCLEAN_STYLE
     slopes = np.abs(_slopes(ours)), np.abs(_slopes(theirs))
     other_pixels = 0
     for region in _regions(changed):
@@ -220,6 +262,23 @@ def _has_other_strokes(ours: Array, theirs: Array, seen: Array) -> bool:
         ):
             other_pixels += unlike[region].sum()
     return bool(other_pixels > (0 if is_clean else MIN_UNCLEAN_SHARE * strokes.sum()))
+
+
+def _has_lone_change(ours: Array, theirs: Array, contrast: Array, inside: Array) -> bool:
+    """Whether a spot the size of a small character differs far more than any other part of a close copy."""
+    marks = inside & (cv2.morphologyEx(ours, cv2.MORPH_GRADIENT, _square(WINDOW)) > MIN_STROKE / 2)
+    if not marks.any():
+        return False
+    error = _mean(np.abs(ours - theirs), 3) / (contrast + NOISE) * marks
+    usual = np.quantile(error[marks], 0.98)
+    peaks = error > max(MIN_LONE_CHANGE, LONE_FACTOR * usual)
+    peaks &= _correlation(ours, theirs) < MIN_CORRELATION
+    slopes = np.abs(_slopes(ours)), np.abs(_slopes(theirs))
+    return any(
+        np.ptp(region, axis=1).max() < 3 * REGION_GAP
+        and _CLEAN_STYLE.is_shared(*(each[region] for each in (ours, theirs, *slopes)))
+        for region in _regions(peaks)
+    )
 
 
 def _regions(changed: Array) -> Iterator[tuple[Array, ...]]:

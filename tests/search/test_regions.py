@@ -127,3 +127,18 @@ def test_many_small_changes_add_up():
         return lettered(np.full((480, 480), 255, np.uint8), lines, 240, 18, 0, 0)
 
     assert not agrees_throughout(page(1), page(2))
+
+
+@pytest.mark.parametrize("number", ["80", "30"])
+def test_broad_digits_are_told_apart(number):
+    def sign(text):
+        ring = cv2.circle(np.full((400, 400), 255, np.uint8), (200, 200), 170, 80, 40)
+        return lettered(ring, text, 200, 190, 0, 6)
+
+    assert not agrees_throughout(sign("88"), sign(number))
+
+
+def test_a_photograph_without_the_lettering_of_the_reference_does_not_agree():
+    banner = scene("coffee")
+    banner[250:] = 50
+    assert not agrees(lettered(banner, "CHEAP WATCHES HERE", 285, outline=1), scene("coffee"))
