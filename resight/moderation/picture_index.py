@@ -15,7 +15,7 @@ from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_SIGHTING
 
-MIN_VOTING_RARITY = 15
+MIN_VOTING_RARITY = 27
 """A plainer picture, such as a disc or a cross, has too few and too common points to win a vote."""
 READERS = 8
 """Blobs that are read at once."""

@@ -37,7 +37,7 @@ from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence
 
 WINDOW = 8
 """Chunks that are in memory at once."""
-HELD_PICTURES = 128
+HELD_PICTURES = 192
 """Prepared pictures that stay in memory, at 1 to 4 MB each."""
 VOTE_GROWTH = 1.6
 """A true vote is this many times the least that wins, once all of the picture's points are compared."""
