@@ -55,3 +55,15 @@ def test_a_look_alike_in_allowed_footage_excuses_only_a_look_alike(inconclusive)
 def test_newer_bytes_that_nobody_has_seen_suspend_an_allow_and_lift_no_block(chosen, due):
     verdict = rules.judge([], {}, Decision(action=chosen, moderator="bo"), examined=True, outdated=True)
     assert (verdict.action, verdict.open, verdict.decided_by) == due
+
+
+@pytest.mark.parametrize("in_doubt", [False, True])
+def test_seconds_that_only_resemble_allowed_footage_excuse_only_seconds_that_are_in_doubt(in_doubt):
+    clip = {"end_s": 2, "other_end_s": 2}
+    look_alike = {"start_s": 5, "end_s": 9, "other_end_s": 2, "inconclusive": True}
+    allowed = Evidence(entry_id="clip", action=ACTION_ALLOW, segments=[clip, look_alike])
+    further = {"start_s": 5, "end_s": 9, "inconclusive": in_doubt}
+    flag = Evidence(entry_id="film", action=ACTION_BLOCK, segments=[clip, further])
+    excuses = {("clip", "film"): Evidence(segments=[{"end_s": 2}])}
+    rules.judge([flag, allowed], excuses, None, examined=True, outdated=False)
+    assert flag.excused == in_doubt

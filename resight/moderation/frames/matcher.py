@@ -1,17 +1,19 @@
 """Adds a check by frame hashes to the matcher of videos or of pictures."""
 
+import copy
 import threading
 from collections.abc import Iterable, Iterator
 
 from resight.models.arrays import Array
 from resight.moderation.frames import stored
 from resight.moderation.frames.candidates import HashedFrames, among_entries, among_uploads
-from resight.moderation.frames.verification import verify
+from resight.moderation.frames.verification import MAX_GAP_S, verify
 from resight.moderation.matching import Match, Matcher, Tick
 from resight.storage.catalog import frame_hashes, outlines, results
 from resight.storage.catalog.moderation import entries
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features, Shots
+from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence, Kind
 from resight.video.frame_hashes import read_hashes
 
@@ -60,18 +62,18 @@ class WithFrameHashes:
 
     def _evidence_in(self, video: Features, banked: HashedFrames) -> Iterator[Evidence]:
         blobs = self._stores.blobs
-        shown = read_hashes(video.media.frame_hashes or stored.hash_video(video, blobs))
+        shown = read_hashes(
+            stored.hash_video(video, blobs) if stored.lacks_hashes(video.media) else video.media.frame_hashes
+        )
         near = among_entries(shown, banked, plain=self._is_pictures)
         for entry_id, contents in entries.matching_contents(self._stores.catalog, near).items():
+            self._entry_hashes(entry_id, contents)  # it may have been added anew since they were indexed
             if found := verify(near[entry_id], video, entry_id, self._kind, contents, blobs):
                 yield found
 
     def _look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
-        catalog, blobs, banked = (
-            self._stores.catalog,
-            self._stores.blobs,
-            self._entry_hashes(entry_id, contents),
-        )
+        catalog, blobs = self._stores.catalog, self._stores.blobs
+        banked = self._entry_hashes(entry_id, contents)
         for batch in self._stored_videos(known, tick):
             uploads = HashedFrames({key: read_hashes(each.media.frame_hashes) for key, each in batch.items()})
             for video_id, pairs in among_uploads(banked, uploads, plain=self._is_pictures).items():
@@ -89,8 +91,10 @@ class WithFrameHashes:
             if (video_id := outline.upload.video_id) in known:
                 continue
             tick(0)
-            if not outline.media.frame_hashes and outlines.outline_of(catalog, video_id):
-                made = stored.hash_video(results.analysis_of(catalog, video_id), self._stores.blobs)
+            if stored.lacks_hashes(outline.media):
+                if not (video := results.analysis_of(catalog, video_id)).HasField("media"):
+                    continue  # it was deleted meanwhile
+                made = stored.hash_video(video, self._stores.blobs)
                 frame_hashes.add_to_video(catalog, outline, made)
                 outline.media.frame_hashes = made
             batch[video_id] = outline
@@ -104,9 +108,11 @@ class WithFrameHashes:
         """The hashes of the entries that are being matched now."""
         with self._loading:
             wanted = set(entries.of_kind(self._stores.catalog, self._kind))
-            if wanted != self._by_entry.keys():
+            # A damaged entry stays wanted and unread, which is no reason to index the others again.
+            added = self._hashes_of(wanted - self._by_entry.keys())
+            if added or not wanted.issuperset(self._by_entry):
                 kept = {key: hashes for key, hashes in self._by_entry.items() if key in wanted}
-                self._by_entry = kept | self._hashes_of(wanted - kept.keys())
+                self._by_entry = kept | added
                 self._banked = HashedFrames(self._by_entry)
             return self._banked
 
@@ -130,11 +136,9 @@ def _merged(found: Evidence | None, by_frames: Evidence) -> Evidence:
     surer, other = (
         (by_frames, found) if found.inconclusive and not by_frames.inconclusive else (found, by_frames)
     )
-    added = [
-        new
-        for new in other.segments
-        if not any(new.start_s <= old.end_s and old.start_s <= new.end_s for old in surer.segments)
-    ]
+    added = [part for segment in other.segments for part in _outside(segment, surer.segments)]
+    for part in added:
+        part.inconclusive |= other.inconclusive
     surer.segments.extend(added)
     surer.segments.sort(key=lambda segment: segment.start_s)
     surer.boxes.extend(
@@ -142,3 +146,19 @@ def _merged(found: Evidence | None, by_frames: Evidence) -> Evidence:
     )
     surer.boxes.sort(key=lambda box: box.time_s)
     return surer
+
+
+def _outside(segment: Segment, others: Iterable[Segment]) -> Iterator[Segment]:
+    """The parts of a segment that no other covers, but for slivers beside one that does."""
+    met = sorted(
+        (each.start_s, each.end_s)
+        for each in others
+        if each.start_s <= segment.end_s and segment.start_s <= each.end_s
+    )
+    reached_s = segment.start_s
+    for start_s, end_s in [*met, (segment.end_s, segment.end_s)]:
+        if not met or start_s - reached_s > MAX_GAP_S:
+            part = copy.copy(segment)
+            part.start_s, part.end_s = reached_s, start_s
+            yield part
+        reached_s = max(reached_s, end_s)

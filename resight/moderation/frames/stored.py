@@ -2,16 +2,32 @@
 
 from collections.abc import Iterable, Sequence
 
+import cv2
 import numpy as np
 
+from resight.errors import PictureError
 from resight.models.arrays import Array
 from resight.moderation.contents import footage_of
+from resight.search.example import Example
 from resight.search.frames import decoded
 from resight.storage.blobs import Blobs
 from resight.storage.keyframes import load_keyframes
-from resight.v1.analysis_pb2 import Features, Keyframe
+from resight.v1.analysis_pb2 import Features, Keyframe, Media
 from resight.video.frame_hashes import FRAME_HASH, hash_views
 from resight.video.results import STRIP_RATE
+
+
+def lacks_hashes(media: Media) -> bool:
+    """Whether resight 0.1 analysed a video. A later analysis has renditions, and no hashes only if blank."""
+    return not (media.frame_hashes or media.renditions)
+
+
+def check_matchable(example: Example) -> None:
+    """Raises PictureError for a picture that has neither points nor a hash, which nothing could match."""
+    if not len(example.points) and not len(hash_views(cv2.cvtColor(example.picture, cv2.COLOR_BGR2GRAY))):
+        raise PictureError(
+            "the picture is all but blank: it has no corners, spots or larger shapes to look for"
+        )
 
 
 def hash_picture(contents: Features, blobs: Blobs) -> bytes:

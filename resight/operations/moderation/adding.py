@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from resight.moderation.examples import store_example
+from resight.moderation.frames.stored import check_matchable
 from resight.moderation.upkeep import Upkeep
 from resight.operations import names
 from resight.operations.faults import OvertakenError, RequestError
@@ -80,7 +81,9 @@ class Adding:
         pixels, *others = read_flattenings(data, settings, box)
 
         def make(entry_id: str) -> Features:
-            return store_example(entry_id, prepare(pixels, settings, others), self._stores.blobs)
+            example = prepare(pixels, settings, others)
+            check_matchable(example)
+            return store_example(entry_id, example, self._stores.blobs)
 
         return self._add(actor, bank, KIND_SIGHTING, _named(label, "picture"), pixels.tobytes(), make)
 

@@ -4,7 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from resight.errors import PictureError
+from resight.moderation.frames import stored
 from resight.storage.catalog import frame_hashes
+from resight.storage.catalog.schema import outlines
 from tests.copies import reuploads
 from tests.copies.scenes import HEIGHT, WIDTH, barred, cut, mirrored, painting, scene
 from tests.moderation.test_footage import either_order, encoded, in_order
@@ -110,15 +113,19 @@ def test_an_allowed_excerpt_excuses_no_further_frame(team):
     team.upload(
         fair=encoded(cut(film, 0, 2) + scene(2, 1)),
         more=encoded(cut(film, 0, 2) + amid_other_footage(film[55:56])),
+        shuffled=encoded(cut(film, 0, 2) + [film[36 + 7 * number % 24] for number in range(24)]),
     )
 
-    assert team.actions() == {"fair": "allow", "more": "block"}
+    assert team.actions() == {"fair": "allow", "more": "block", "shuffled": "block"}
 
 
 def test_what_was_stored_without_hashes_is_given_them(team, stores):
     team.upload(old=encoded(amid_other_footage([disc(RED)] * 3)))
     [outline] = frame_hashes.every_outline(stores.catalog)
-    frame_hashes.add_to_video(stores.catalog, outline, b"")
+    outline.media.ClearField("frame_hashes")
+    outline.media.ClearField("renditions")
+    with stores.catalog.writing() as connection:
+        connection.execute(outlines.update().values(shots=outline.SerializeToString()))
     entry_id = team.add(team.bank("block"), encoded(scene(1, 2)), settle=False)
     frame_hashes.add_to_entry(stores.catalog, entry_id, b"")
 
@@ -128,3 +135,31 @@ def test_what_was_stored_without_hashes_is_given_them(team, stores):
     assert team.actions()["old"] == "block"
     assert team.actions()["new"] != "allow"
     assert all(each.media.frame_hashes for each in frame_hashes.every_outline(stores.catalog))
+
+
+def test_a_picture_whose_stored_hashes_were_replaced_meanwhile_still_blocks(team, stores):
+    entry_id = team.add(team.bank("block"), png(disc(RED)))
+    team.upload(first=encoded([disc(RED)] * 3))
+    frame_hashes.add_to_entry(stores.catalog, entry_id, b"")
+
+    team.upload(second=encoded([disc(RED)] * 4))
+
+    assert team.actions() == {"first": "block", "second": "block"}
+
+
+def test_a_picture_that_nothing_could_match_is_refused(team):
+    speck = np.full((600, 800, 3), 255, np.uint8)
+    speck[301, 400] = 55
+
+    with pytest.raises(PictureError, match="all but blank"):
+        team.add(team.bank("block"), png(speck))
+
+
+def test_a_blank_video_is_not_hashed_again_for_each_entry(team, monkeypatch):
+    hashed = []
+    monkeypatch.setattr(stored, "hash_video", lambda video, _: hashed.append(video) or b"")
+    team.upload(blank=encoded([white()] * 3))
+
+    team.add(team.bank("block"), png(disc(RED)))
+
+    assert (team.actions(), hashed) == ({"blank": "allow"}, [])

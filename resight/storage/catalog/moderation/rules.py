@@ -1,6 +1,6 @@
 """What a video's evidence, its status and a moderator's decision come to. Nothing here touches a store."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import (
@@ -129,28 +129,37 @@ def _abridged(evidence: Evidence) -> Evidence:
     return evidence
 
 
-def _is_excused(flag: Evidence, allowed: Iterable[Evidence], excuses: Excuses) -> bool:
-    """Being in the same seconds is not enough: a banned logo may have been laid over a licensed clip."""
+def _is_excused(flag: Evidence, allowed: Sequence[Evidence], excuses: Excuses) -> bool:
+    """Being in the same seconds is not enough: a banned logo may have been laid over a licensed clip.
+
+    Seconds that only resemble an allowed video excuse only seconds that are in doubt themselves.
+    """
     slack_s = SPARSE_SLACK_S if flag.boxes else SLACK_S
-    spans = sorted(
-        (start_s - slack_s, end_s + slack_s)
-        for each in allowed
-        for start_s, end_s in _excused_spans(flag, each, excuses)
+    spans = {
+        in_doubt: sorted(
+            (start_s - slack_s, end_s + slack_s)
+            for each in allowed
+            for start_s, end_s in _excused_spans(flag, each, excuses, in_doubt)
+        )
+        for in_doubt in (False, True)
+    }
+    return bool(spans[True]) and all(
+        _is_covered(segment, spans[flag.inconclusive or segment.inconclusive]) for segment in flag.segments
     )
-    return bool(spans) and all(_is_covered(segment, spans) for segment in flag.segments)
 
 
-def _excused_spans(flag: Evidence, allowed: Evidence, excuses: Excuses) -> Iterator[Span]:
-    """On the upload's clock."""
+def _excused_spans(flag: Evidence, allowed: Evidence, excuses: Excuses, in_doubt: bool) -> Iterator[Span]:
+    """On the upload's clock. With `in_doubt`, the inconclusive segments of the allowed video count too."""
+    segments = [each for each in allowed.segments if in_doubt or not each.inconclusive]
     if flag.kind == KIND_OBJECT:
         if not allowed.changes.inset:  # else the object may lie beside the allowed picture
-            yield from ((segment.start_s, segment.end_s) for segment in allowed.segments)
+            yield from ((segment.start_s, segment.end_s) for segment in segments)
         return
     excuse = excuses.get((allowed.entry_id, flag.entry_id), Evidence())
     if excuse.inconclusive and not flag.inconclusive:  # the allowed video shows only a look-alike
         return
     for shown in excuse.segments:
-        for segment in allowed.segments:
+        for segment in segments:
             first, last = max(shown.start_s, segment.other_start_s), min(shown.end_s, segment.other_end_s)
             if first <= last:
                 ends_s = _upload_time_s(first, segment), _upload_time_s(last, segment)
