@@ -87,7 +87,7 @@ class Upkeep:
 
     def mend(self, entry_id: str, contents: Features) -> None:
         """If an entry is damaged, give it these contents, whose blobs have just been written."""
-        if entry_id in damage.marked_entries(self._stores.catalog):
+        if self._is_damaged(entry_id):
             remove_entry(self._stores.index().collections, entry_id)
             damage.unmark_entry(self._stores.catalog, entry_id, contents)
 
@@ -109,6 +109,9 @@ class Upkeep:
     def _bring_in(self, job: Job, tick: Tick) -> None:
         """Looking back counts only if the index was whole throughout."""
         repair = self.screening.repair
+        was_damaged = self._is_damaged(
+            job.entry_id
+        )  # if it is mended meanwhile, its next job does the checks
         self._reconsider(job.entry_id, tick)
         while job.must_look_back:
             state = repair.finish(partial(tick, 0))
@@ -117,7 +120,7 @@ class Upkeep:
                 self.screening.check_again(video_id)
             if repair.has_held(state):
                 break
-        is_owed = not job.must_look_back or job.entry_id in damage.marked_entries(self._stores.catalog)
+        is_owed = not job.must_look_back or was_damaged or self._is_damaged(job.entry_id)
         self._judge_owed(job.entry_id, tick, still_owed=is_owed)
 
     def _look_back(self, job: Job, tick: Tick) -> None:
@@ -151,6 +154,9 @@ class Upkeep:
                 verdicts.reconsider(self._stores.catalog, entry_id, [video_id])
             else:
                 damage.release_video(self._stores.catalog, video_id, entry_id)
+
+    def _is_damaged(self, entry_id: str) -> bool:
+        return entry_id in damage.marked_entries(self._stores.catalog)
 
     def _owed(self, entry_id: str, tick: Tick) -> Iterator[str]:
         after = ""

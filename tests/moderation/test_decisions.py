@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from resight.moderation.repair import IndexRepair
 from resight.operations.faults import OvertakenError, RequestError
 from resight.operations.moderation import Verdicts
 from resight.storage.catalog import damage, revisions
@@ -143,6 +144,22 @@ def test_ending_a_trial_withdraws_the_allow_of_a_video_that_came_while_its_entry
     team.banks.update("block", trial=False)
     team.banks.settle()
     assert (team.actions(), team.queue()) == ({"video": "review"}, ["video"])
+
+
+def test_an_entry_that_is_mended_during_its_job_allows_no_video_before_it_is_checked(team, monkeypatch):
+    team.upload(source="mug")
+    entry_id, catalog = team.add_object(team.bank("block"), "source"), team.library._stores.catalog
+    damage.mark_entry(catalog, entry_id, "its blob")
+    team.upload(video="mug lamp")
+    damage.look_back_again(catalog, [entry_id])
+
+    def mend_at_the_end(*_):
+        damage.unmark_entry(catalog, entry_id)
+        return True
+
+    monkeypatch.setattr(IndexRepair, "has_held", mend_at_the_end)
+    team.banks.settle()
+    assert [record.details["now"] for record in team.library.history("video")] == ["review", "block"]
 
 
 def test_a_moderators_block_that_loses_its_grounds_goes_back_to_a_person(team):
