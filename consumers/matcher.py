@@ -77,9 +77,9 @@ class MatcherStage:
                 break
         else:
             raise VectorIndexError("index: it keeps losing what is written to it")
-        owed.update(
-            damage.marked_entries(catalog), [] if state.phase == Phase.WHOLE else [rechecks.OTHER_VIDEOS]
-        )
+        owed.update(damage.marked_entries(catalog))
+        if state.phase != Phase.WHOLE:
+            owed.add(rechecks.OTHER_VIDEOS)
         recorded = results.finish(catalog, features, matches, copies, findings, owed)
         if recorded and findings.evidence:
             self._screening.record(upload.video_id, upload.revision, [])

@@ -35,10 +35,8 @@ def under_session_paths(app: WSGIApplication) -> WSGIApplication:
 
     def mounted(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if found := _SESSION_PATH.match(environ["PATH_INFO"]):
-            environ["SCRIPT_NAME"], environ["PATH_INFO"] = (
-                found[0],
-                environ["PATH_INFO"][found.end() :] or "/",
-            )
+            environ["SCRIPT_NAME"] = found[0]
+            environ["PATH_INFO"] = environ["PATH_INFO"][found.end() :] or "/"
         return app(environ, start_response)
 
     return mounted

@@ -81,10 +81,8 @@ class Holds:
 
     def page(self, token: str = "", size: int = 0) -> tuple[Sequence[Hold], str]:
         """Some holds in order of their videos' ids, and the next page's token if there is one."""
-        size, (video_id, hold_id) = (
-            paging.size_of(size),
-            paging.read_token(token, str, str) if token else ("", ""),
-        )
+        size = paging.size_of(size)
+        video_id, hold_id = paging.read_token(token, str, str) if token else ("", "")
         found = holds.page(self._catalog, video_id, hold_id, size + 1)
         page = paging.fitting(found[:size])
         return page, paging.write_token(page[-1].video_id, page[-1].hold_id) if len(page) < len(found) else ""

@@ -40,7 +40,7 @@ class Row:
 
 
 _ROWS = select(
-    videos.c["video_id", "status", "error", "fetch_error", "visibility", "arrived_at", "newest_revision"]
+    *videos.c["video_id", "status", "error", "fetch_error", "visibility", "arrived_at", "newest_revision"]
 ).where(videos.c.status != STATUS_UNSPECIFIED, videos.c.status != STATUS_DELETED)
 
 
