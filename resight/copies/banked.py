@@ -5,10 +5,12 @@ entry's cards, and what is in doubt is kept as inconclusive.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
+
+import numpy as np
 
 from resight.copies.candidates import Lookup
 from resight.copies.cards import MAX_CARD_S, Span, card_spans
@@ -21,14 +23,19 @@ from resight.copies.pairs import Pair
 from resight.copies.results import Copy, Segment
 from resight.copies.segments import BRIEF_S
 from resight.copies.sketches import BANK_STEP
-from resight.copies.stills import is_near_still, shows
+from resight.copies.stills import is_near_still, moving_share, shows
 from resight.copies.stretch import brief_shots, stretches
 from resight.settings.copies import CopySettings
+from resight.video.results import STRIP_RATE
 
+BLINK_S = 2 / STRIP_RATE
+"""A shorter shot may have no thumbnail to itself."""
 ONLY_A_CARD = 0.9
 """An upload of which an entry's card is this share shows it for its own sake."""
 MIN_DOUBTFUL_MOTION = 0.86
 """The correlation of what moves that a brief, retimed or backwards segment needs to be conclusive."""
+MOVING_CAMERA = 0.3
+"""If this share of the picture moves, the camera does, and nobody repeats that."""
 
 Open = Callable[[str], Footage | None]
 
@@ -86,11 +93,12 @@ class _BankedPair:
 
     def verify(self, upload: Footage, entry: Footage, guess: Guess) -> list[Segment]:
         """The conclusive segments. The others are kept apart, so that later guesses may still do better."""
+        self._inconclusive += self._in_blinks(upload, entry, guess)
         if not (sharpened := self._pair.sharpen(upload, entry, guess)):
             return []
         conclusive = []
         for segment, warp in self._pair.align(upload, entry, sharpened):
-            if _may_be_a_repetition(segment) or (
+            if _may_be_a_repetition(segment, upload) or (
                 is_near_still(segment, upload) and not shows(segment, warp, upload, entry)
             ):
                 self._inconclusive.append(replace(segment, inconclusive=True))
@@ -121,6 +129,20 @@ class _BankedPair:
             return None
         return copy_of([replace(each, inconclusive=True) for each in segments or found])
 
+    def _in_blinks(self, upload: Footage, entry: Footage, guess: Guess) -> Iterator[Segment]:
+        """Compare by its keyframe any shot at the guess that the strip blends with its neighbours."""
+        starts_s, ends_s = upload.cuts_s[:-1], upload.cuts_s[1:]
+        near = (starts_s * STRIP_RATE < guess.tick + 2) & (ends_s * STRIP_RATE > guess.tick - 1)
+        for at in np.flatnonzero(near & (ends_s - starts_s < BLINK_S)):
+            start_s, end_s = float(starts_s[at]), float(ends_s[at])
+            for snapshot in map(upload.snapshot, upload.keyframes((start_s + end_s) / 2)[:1]):
+                sharpened = self._pair.sharpen(snapshot, entry, replace(guess, tick=0))
+                if sharpened and (found := match_moments(snapshot, entry, sharpened, self._min_overlap)):
+                    changes = replace(
+                        found.changes, frozen=False, negative=upload.is_negative != entry.is_negative
+                    )
+                    yield replace(found, start_s=start_s, end_s=end_s, changes=changes)
+
     def _with_inconclusive(self, conclusive: Sequence[Segment]) -> list[Segment]:
         """Add the longest inconclusive segment for each part of the upload that has no other."""
         segments = list(conclusive)
@@ -131,11 +153,12 @@ class _BankedPair:
         return segments
 
 
-def _may_be_a_repetition(segment: Segment) -> bool:
-    """One push-up is much like the next, if it is seen briefly, retimed or played backwards."""
+def _may_be_a_repetition(segment: Segment, upload: Footage) -> bool:
+    """Before a fixed camera one push-up is much like the next, if it is brief, retimed or backwards."""
     changes = segment.changes
     is_doubtful = segment.length_s < BRIEF_S[1] or changes.speed != 1 or changes.backwards
-    return is_doubtful and segment.motion is not None and segment.motion < MIN_DOUBTFUL_MOTION
+    is_rough = segment.motion is not None and segment.motion < MIN_DOUBTFUL_MOTION
+    return is_doubtful and is_rough and moving_share(segment, upload) < MOVING_CAMERA
 
 
 def _is_within(segment: Segment, card: Span) -> bool:

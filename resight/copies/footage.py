@@ -13,7 +13,7 @@ import numpy as np
 from resight.models.arrays import Array
 from resight.search.frames import Frame, decoded
 from resight.video.results import PIECE_LENGTH, STRIP_RATE, Keyframe, Shot, Summary, strip_length
-from resight.video.strip import unpack_thumbnails
+from resight.video.strip import pack_thumbnails, unpack_thumbnails
 
 HELD_PIECES = 4
 """Decoded pieces of the strip that stay in memory, at 0.6 MB each."""
@@ -78,6 +78,15 @@ class Footage:
     def picture(self, keyframe: Keyframe) -> Array:
         """A keyframe's grey pixels."""
         return decoded(keyframe)
+
+    def snapshot(self, keyframe: Keyframe) -> "Footage":
+        """One keyframe as a video of one tick."""
+        picture, size = self.picture(keyframe), self._piece(0).shape[:0:-1]
+        piece = pack_thumbnails([cv2.resize(picture, size, interpolation=cv2.INTER_AREA)])
+        summary = Summary(
+            1 / STRIP_RATE, picture.shape[1], picture.shape[0], (Shot(0, 1 / STRIP_RATE),), None
+        )
+        return Footage(summary, lambda *_: (), lambda _: piece)
 
     def shot_around(self, tick: int) -> range:
         """The ticks of the shot that a tick is in."""

@@ -36,11 +36,14 @@ MAX_LACKING = 0.03
 
 def is_near_still(segment: Segment, upload: Footage) -> bool:
     """Whether too little moves for motion to prove a copy."""
-    if not segment.moves:
-        return True
+    return not segment.moves or moving_share(segment, upload) <= MAX_MOVING
+
+
+def moving_share(segment: Segment, upload: Footage) -> float:
+    """The share of the upload's picture that moves in a typical tick of a segment."""
     middle = segment.ticks.start + len(segment.ticks) // 2
     reach = min(SAMPLED_TICKS, len(segment.ticks)) // 2
-    return stacks.moving_share(upload.thumbnails(upload.within(middle - reach, middle + reach))) <= MAX_MOVING
+    return stacks.moving_share(upload.thumbnails(upload.within(middle - reach, middle + reach)))
 
 
 def shows(segment: Segment, warp: Array, upload: Footage, other: Footage) -> bool:

@@ -65,8 +65,13 @@ def test_edit_is_found_and_named(entry, edit, changes):
 
 @pytest.mark.parametrize(
     "clip",
-    [amid(turned(BANKED[20:24], zoom=1.3)), amid(inset(BANKED[20:26], CLEAN[12:])), branded(BANKED[20:21])],
-    ids=["a third of a second", "inset for half a second", "photo"],
+    [
+        CLEAN[:13] + branded(turned(BANKED[20:21], zoom=1.2)) + CLEAN[13:],
+        amid(turned(BANKED[20:24], zoom=1.3)),
+        amid(inset(BANKED[20:26], CLEAN[12:])),
+        branded(BANKED[20:21]),
+    ],
+    ids=["one frame", "a third of a second", "inset for half a second", "photo"],
 )
 def test_a_moment_calls_for_review(entry, clip):
     copy = found(entry, clip)
