@@ -17,7 +17,7 @@ from resight.copies.cards import MAX_CARD_S, Span, card_spans
 from resight.copies.check import HELD_VIDEOS, Check
 from resight.copies.discounts import SLACK_S, is_packaging
 from resight.copies.footage import Footage, Negative
-from resight.copies.guesses import Guess
+from resight.copies.guesses import Guess, closer_guess
 from resight.copies.moments import match_moments
 from resight.copies.pairs import Pair
 from resight.copies.results import Copy, Segment
@@ -88,13 +88,17 @@ class _BankedPair:
         alignment = settings.alignment
         self._pair = Pair(alignment.model_copy(update={"max_speed": alignment.max_banked_speed}))
         self._min_overlap = alignment.min_overlap
+        self._min_points = settings.candidates.min_points
         self._discounts = settings.discounts.model_copy(update={"max_bumper_s": MAX_CARD_S})
         self._inconclusive: list[Segment] = []
 
     def verify(self, upload: Footage, entry: Footage, guess: Guess) -> list[Segment]:
         """The conclusive segments. The others are kept apart, so that later guesses may still do better."""
         self._inconclusive += self._in_blinks(upload, entry, guess)
-        if not (sharpened := self._pair.sharpen(upload, entry, guess)):
+        sharpened = self._pair.sharpen(upload, entry, guess)
+        if not sharpened and (closer := closer_guess(upload, entry, guess, self._min_points)):
+            sharpened = self._pair.sharpen(upload, entry, closer)
+        if not sharpened:
             return []
         conclusive = []
         for segment, warp in self._pair.align(upload, entry, sharpened):

@@ -13,15 +13,19 @@ from resight.copies.sketches import sketch
 from resight.copies.stretch import Stretch
 from resight.copies.words import votes
 from resight.models.arrays import Array
+from resight.search.features import Features, extract
 from resight.search.frames import Frame
-from resight.search.geometry import verify
+from resight.search.geometry import Alignment, verify
 from resight.settings.copies import CandidateSettings
+from resight.settings.search import FeatureSettings
 from resight.video.results import STRIP_RATE
 
 MIN_VOTES = 4
 """Shared words, all turned alike, from which two keyframes are worth matching point by point."""
 MAX_TRIES = 4
 """Pairs of keyframes that are matched for one hit, at most."""
+CLOSER_S = 0.4
+"""How far before and after a failed guess other keyframes are tried."""
 SPENT_RADIUS = 12
 """Pixels around the points of a failed guess, in which points are given up."""
 
@@ -77,13 +81,38 @@ class Guesser:
             first, second, tick = frame.features, other_frame.features, _tick(upload, frame)
             if not (alignment := verify(first, second, self.settings.min_points)):
                 continue
-            warp = np.vstack([alignment.transform / [[second.width], [second.height]], [0, 0, 1]])
-            warp = warp * [first.width, first.height, 1] @ (warps.MIRROR if mirrored else np.eye(3))
-            yield Guess(tick, _tick(self.other, other_frame), warp)
+            yield Guess(tick, _tick(self.other, other_frame), _warp(alignment, first, second, mirrored))
             if self.wanted(tick):
                 # The points may be a logo's, which drown out what is really shared. Or the moment was bad.
                 choices.append([_away_from(first.points[alignment.pairs[:, 0]], each) for each in frames])
             choices.append([each for each in frames if each is not frame])
+
+
+def closer_guess(upload: Footage, other: Footage, guess: Guess, min_points: int) -> Guess | None:
+    """Guess again from the other's keyframes that have no local features, which costs describing them.
+
+    If the camera moves fast, the described ones may be too far from a single frame to give its warp.
+    """
+    time_s, other_s = (guess.tick + 0.5) / STRIP_RATE, (guess.other_tick + 0.5) / STRIP_RATE
+    if not (frames := upload.frames(time_s - 2 / STRIP_RATE, time_s + 2 / STRIP_RATE)):
+        return None
+    mirrored = bool(np.linalg.det(guess.warp) < 0)
+    first = frames[0].features.mirrored() if mirrored else frames[0].features
+    keyframes = {
+        each.time_s: each for gap_s in (-CLOSER_S, CLOSER_S) for each in other.keyframes(other_s + gap_s)
+    }
+    closer = None
+    for keyframe in keyframes.values():
+        frame = Frame(keyframe.time_s, keyframe.shot, extract(other.picture(keyframe), FeatureSettings()))
+        if alignment := verify(first, frame.features, min_points):
+            min_points = len(alignment.pairs) + 1
+            closer = Guess(guess.tick, _tick(other, frame), _warp(alignment, first, frame.features, mirrored))
+    return closer
+
+
+def _warp(alignment: Alignment, first: Features, second: Features, mirrored: bool) -> Array:
+    warp = np.vstack([alignment.transform / [[second.width], [second.height]], [0, 0, 1]])
+    return np.asarray(warp * [first.width, first.height, 1] @ (warps.MIRROR if mirrored else np.eye(3)))
 
 
 def _away_from(points: Array, frame: Frame) -> Frame:
