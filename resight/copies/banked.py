@@ -34,8 +34,8 @@ ONLY_A_CARD = 0.9
 """An upload of which an entry's card is this share shows it for its own sake."""
 MIN_DOUBTFUL_MOTION = 0.86
 """The correlation of what moves that a brief, retimed or backwards segment needs to be conclusive."""
-MOVING_CAMERA = 0.3
-"""If this share of the picture moves, the camera does, and nobody repeats that."""
+MOVING_CAMERA = 0.5
+"""If this share of the picture moves, the camera travels, and nobody repeats that. Shaking moves less."""
 
 Open = Callable[[str], Footage | None]
 
