@@ -1,6 +1,8 @@
 """The first stage: accept an upload, decode it once, and keep its shots, keyframes and strip."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
 from queue import LifoQueue
@@ -15,7 +17,12 @@ from resight.storage.fetching import fetch
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Shots
 from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import STATUS_PENDING
 from resight.video.decoder import Decoder
+
+
+class _DecodedError(Exception):
+    """Ends a trial decode at its first keyframe."""
 
 
 class ShotsStage:
@@ -61,6 +68,9 @@ class ShotsStage:
     def _scan(self, request: Upload, path: Path) -> Shots | None:
         file = files.fingerprint(path, self._settings.video.limits.max_bytes)
         set_aside_if_damaged(self._stores, request.video_id)  # so that the same bytes mend it
+        record = videos.record_of(self._stores.catalog, request.video_id)
+        if record and record.status != STATUS_PENDING and record.sha256 not in ("", file.sha256):
+            self._require_video(path)  # a host's error page must not displace results or a block
         revision = revisions.accept(self._stores.catalog, request, file)
         if revision is None:
             return None
@@ -68,8 +78,22 @@ class ShotsStage:
         upload.revision = revision
         if reused := reuse_analysis(upload, file.sha256, self._settings.reid.model_id, self._stores):
             return reused
+        with self._decoder() as decoder:
+            return scan_video(decoder, path, upload, file.sha256, self._stores.blobs)
+
+    def _require_video(self, path: Path) -> None:
+        """Raise VideoError unless a file decodes as far as its first keyframe."""
+
+        def stop(_keyframe: object) -> None:
+            raise _DecodedError
+
+        with self._decoder() as decoder, suppress(_DecodedError):
+            decoder.scan(path, stop, None)
+
+    @contextmanager
+    def _decoder(self) -> Iterator[Decoder]:
         decoder = self._idle.get()
         try:
-            return scan_video(decoder, path, upload, file.sha256, self._stores.blobs)
+            yield decoder
         finally:
             self._idle.put(decoder)

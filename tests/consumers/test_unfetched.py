@@ -82,10 +82,12 @@ def test_a_replacement_that_is_never_read_is_not_allowed_by_an_earlier_decision(
     assert not site.library.show("v").error
 
 
-def test_a_block_outlasts_a_replacement_that_is_never_read(site):
+@pytest.mark.parametrize(("name", "text"), [("b", None), ("a", "broken")], ids=["away", "no video"])
+def test_a_block_outlasts_a_replacement_that_is_never_read(site, name, text):
     site.send(1, "a", "cat")
     site.decide("block")
-    site.send(2, "b")
+    site.send(2, name, text)
+    assert site.labels() == ["cat"]
     assert (site.verdict().action, site.verdict().decision.moderator) == (ACTION_BLOCK, "ann")
 
 

@@ -28,7 +28,7 @@ def test_every_change_of_action_is_recorded_with_its_cause_and_outlives_the_vide
     team.change("disable", "fakes")
     team.change("enable", "fakes")
     team.verdicts.decide("video", "allow", "Licensed", actor="bo")
-    team.upload(video="broken")
+    team.upload(video="lamp cut")
     team.library.delete("video")
     assert changes(team, "video") == [
         ("resight", "allow", "no bank matched"),
@@ -38,7 +38,7 @@ def test_every_change_of_action_is_recorded_with_its_cause_and_outlives_the_vide
         ("resight", "block", "it matched Mug in the bank fakes"),
         ("bo", "allow", "Licensed"),
         ("resight", "none", "it was replaced by other bytes"),
-        ("resight", "review", "it was not fully examined: not a video"),
+        ("resight", "review", "it was not fully examined: the file ends early"),
         ("resight", "none", "it was deleted"),
     ]
 

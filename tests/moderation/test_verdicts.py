@@ -181,7 +181,7 @@ def test_every_change_is_published_once_and_in_order(team):
     team.banks.update("block", "block")
     team.banks.settle()
     team.verdicts.decide("video", "allow", actor="bo")
-    team.upload(video="broken")
+    team.upload(video="lamp cut")
     team.library.delete("video")
 
     events = [
