@@ -16,7 +16,7 @@ SERVICE = calls.DESCRIPTOR.services_by_name["VideoService"]
 
 def methods(lookups: Lookups, intake: Intake, streams: Streams) -> Methods:
     return {
-        "SubmitVideo": (Right.ADMIN, _unary(partial(_submit, intake))),
+        "SubmitVideo": (Right.ADMIN, partial(_submit, intake)),
         "StreamVideo": (Right.ADMIN, streams.taken_by(partial(_stream, intake))),
         "DeleteVideo": (Right.ADMIN, partial(_delete, intake)),
         "DismissMatches": (
@@ -36,8 +36,10 @@ def _unary(operation: Callable[[Any], Any]) -> Behaviour:
     return lambda request, _call: operation(request)
 
 
-def _submit(intake: Intake, request: calls.SubmitVideoRequest) -> calls.SubmitVideoResponse:
-    return calls.SubmitVideoResponse(video_id=request.upload.video_id, revision=intake.submit(request.upload))
+def _submit(intake: Intake, request: calls.SubmitVideoRequest, call: Call) -> calls.SubmitVideoResponse:
+    return calls.SubmitVideoResponse(
+        video_id=request.upload.video_id, revision=intake.submit(request.upload, call.actor)
+    )
 
 
 def _delete(intake: Intake, request: calls.DeleteVideoRequest, call: Call) -> calls.DeleteVideoResponse:
@@ -45,7 +47,7 @@ def _delete(intake: Intake, request: calls.DeleteVideoRequest, call: Call) -> ca
 
 
 def _stream(
-    intake: Intake, first: calls.StreamVideoRequest, chunks: Iterator[bytes], _call: Call
+    intake: Intake, first: calls.StreamVideoRequest, chunks: Iterator[bytes], call: Call
 ) -> calls.StreamVideoResponse:
-    revision = intake.submit_bytes(first.upload, first.size_bytes, chunks)
+    revision = intake.submit_bytes(first.upload, first.size_bytes, chunks, call.actor)
     return calls.StreamVideoResponse(video_id=first.upload.video_id, revision=revision)

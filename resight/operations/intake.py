@@ -43,7 +43,7 @@ class Intake:
         self._clock_lock = threading.Lock()
         self._clock_ms = 0
 
-    def submit(self, upload: Upload) -> int:
+    def submit(self, upload: Upload, actor: str = "") -> int:
         """Queue the file at a URI or, with none, change what is said of a video. Return the revision."""
         _check(upload)
         if not upload.uri:
@@ -52,9 +52,9 @@ class Intake:
             return upload.revision
         roots.locate(upload.uri, self._settings.upload_roots)
         self._give_revision(upload)
-        return self._enqueue(upload, None)
+        return self._enqueue(upload, None, actor)
 
-    def submit_bytes(self, upload: Upload, size_bytes: int, chunks: Iterable[bytes]) -> int:
+    def submit_bytes(self, upload: Upload, size_bytes: int, chunks: Iterable[bytes], actor: str = "") -> int:
         """Queue a file that arrives in pieces. Return the revision."""
         if upload.uri:
             raise RequestError("a stream's first message needs an upload with no uri")
@@ -63,7 +63,7 @@ class Intake:
         self._queue.check_room()
         self._give_revision(upload)  # now, so that a deletion during the stream overtakes it
         with received(chunks, size_bytes, self._settings) as file:
-            return self._enqueue(upload, file)
+            return self._enqueue(upload, file, actor)
 
     def delete(self, video_id: str, revision: int, actor: str) -> bool:
         """Erase a video, known or not, and say whether it was known."""
@@ -74,9 +74,9 @@ class Intake:
         self._stores.sweep()
         return existed
 
-    def _enqueue(self, upload: Upload, file: Path | None) -> int:
+    def _enqueue(self, upload: Upload, file: Path | None, actor: str) -> int:
         self._queue.put(upload, file)
-        arrivals.note(self._stores.catalog, upload)
+        arrivals.note(self._stores.catalog, upload, actor)
         return upload.revision
 
     def _give_revision(self, upload: Upload) -> None:

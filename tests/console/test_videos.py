@@ -42,6 +42,7 @@ def test_an_upload_replaces_a_video_only_when_told_to(site):
     refused = site.submit("/upload", {"id": "v"}, {"file": ("a.mp4", b"dog")})
     assert refused.json() == {"error": "The id v is taken: give another, or tick Replace."}
     assert site.submit("/upload", {"id": "v", "replace": "on"}, {"file": ("a.mp4", b"dog")}).is_success
+    assert "sent another file for it" in site.page("/video?id=v").text
 
 
 def test_a_batch_that_meets_a_full_queue_says_which_files_were_taken(fake_vision, start):

@@ -56,4 +56,6 @@ def _queue(revisions: dict[str, int], file: FileStorage) -> None:
     if fields.is_ticked("private"):
         upload.visibility = VISIBILITY_PRIVATE
     chunks = iter(partial(file.read, CHUNK_BYTES), b"")
-    revisions[video_id] = services().intake.submit_bytes(upload, size_of(file), chunks)
+    revisions[video_id] = services().intake.submit_bytes(
+        upload, size_of(file), chunks, sessions.caller().name
+    )
