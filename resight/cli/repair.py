@@ -52,7 +52,7 @@ def doctor(
     from resight.operations.doctor import examine
 
     well = True
-    for finding in examine(settings, {"api": lambda: check_settings(settings)}, every_video):
+    for finding in examine(settings, {"api": check_settings}, every_video):
         well &= finding.ok
         line = f"{'ok' if finding.ok else 'FAULT':5}  {finding.part}: {finding.detail}"
         print(json.dumps(asdict(finding)) if as_json else terminal.printable(line), flush=True)

@@ -15,6 +15,7 @@ from resight.moderation.entry_blobs import damage_in_entry
 from resight.settings import Settings
 from resight.storage.blobs import FORMAT_VERSION, Blobs
 from resight.storage.catalog import Catalog, damage, index_state, listing, results, videos
+from resight.storage.catalog.database import FILE_NAME
 from resight.storage.catalog.index_state import Phase
 from resight.storage.catalog.moderation import entries, holds
 from resight.storage.damage import damage_in, require_blobs, set_aside
@@ -41,14 +42,16 @@ class Finding:
     detail: str
 
 
-def examine(settings: Settings, more: Mapping[str, Check], every_video: bool = False) -> Iterator[Finding]:
+def examine(
+    settings: Settings, more: Mapping[str, Callable[[Settings], str]], every_video: bool = False
+) -> Iterator[Finding]:
     """A part that is at fault stops no other check. A video or an entry that is damaged is set aside.
 
     The blobs of a sample of the videos are read, or those of `every_video`.
     """
     with ExitStack() as cleanup:
-        if not (settings.catalog or settings.data.exists()):
-            yield Finding("data folder", True, f"there is no library in {settings.data} yet")
+        if not (settings.catalog or os.path.lexists(settings.data / FILE_NAME)):
+            yield _run("data folder", partial(_unused_folder, settings))
             settings = settings.model_copy(update={"data": Path(cleanup.enter_context(TemporaryDirectory()))})
         stores = {"catalog": _catalog, "index": _index, "blobs": _blobs}
         findings = {part: _run(part, partial(check, settings)) for part, check in stores.items()}
@@ -62,7 +65,8 @@ def examine(settings: Settings, more: Mapping[str, Check], every_video: bool = F
             checks["kafka"] = partial(_kafka, settings)
         for root in settings.upload_roots:
             checks[f"upload root {without_secrets(root)}"] = partial(_root, root, settings)
-        yield from (_run(part, check) for part, check in {**checks, **more}.items())
+        checks |= {part: partial(check, settings) for part, check in more.items()}
+        yield from (_run(part, check) for part, check in checks.items())
 
 
 def _run(part: str, check: Check) -> Finding:
@@ -70,6 +74,13 @@ def _run(part: str, check: Check) -> Finding:
         return Finding(part, True, check())
     except ResightError as error:
         return Finding(part, False, " ".join(str(error).removeprefix(f"{part}: ").split()))
+
+
+def _unused_folder(settings: Settings) -> str:
+    """An empty folder, such as a new volume, awaits a library. Any other that was named may be a slip."""
+    if not settings.data.is_dir() or any(each.name != "lost+found" for each in settings.data.glob("*")):
+        Catalog.require(settings)
+    return f"there is no library in {settings.data} yet"
 
 
 def _catalog(settings: Settings) -> str:

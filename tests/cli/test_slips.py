@@ -18,9 +18,15 @@ def test_a_mistyped_data_folder_is_named_and_not_made(quick, settings, command):
     assert not settings.data.exists()
 
 
+def test_doctor_finds_fault_with_a_mistyped_data_folder(quick, settings):
+    assert "FAULT  data folder: there is no library" in quick("doctor", status=1).out
+    assert not settings.data.exists()
+
+
 def test_a_folder_of_other_files_is_no_library(quick, settings):
     settings.data.mkdir()
     assert "no library" in quick("verdicts", status=1).err
+    assert "no library" in quick("doctor").out
     assert not any(settings.data.iterdir())
 
 
