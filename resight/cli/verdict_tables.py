@@ -28,6 +28,8 @@ def print_banks(banks: Iterable[Bank], as_json: bool) -> None:
 def print_entries(entries: Iterable[Entry], as_json: bool, if_none: str) -> None:
     def row(entry: Entry) -> Sequence[str]:
         state = word(EntryState, entry.state) + (", confirmed" if entry.confirmed else "")
+        if entry.damaged:
+            state += ", damaged: add it again"
         if entry.HasField("progress"):
             state += f", {entry.progress.share:.0%} settled"
         told = entry.external_id, entry.reason

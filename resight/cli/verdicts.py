@@ -9,6 +9,7 @@ import typer
 from resight.cli import terminal, verdict_tables
 from resight.cli.each import answers
 from resight.cli.options import ActionWord, Ids, Json, Note
+from resight.operations.faults import OvertakenError
 from resight.operations.library import Library
 from resight.operations.names import as_text
 from resight.operations.paging import every
@@ -58,7 +59,13 @@ def decide(
     as_json: Json = False,
 ) -> None:
     """Allow or block a video. An allow sets aside the evidence so far, and only new evidence counts again."""
-    verdict = library.verdicts.decide(library.id_of(video_id), action, note, version)
+    video_id = library.id_of(video_id)
+    try:
+        verdict = library.verdicts.decide(video_id, action, note, version)
+    except OvertakenError as error:
+        if present := library.verdicts.get(video_id).version:
+            raise OvertakenError(f"{error}. To decide all the same, give --version {present}") from error
+        raise
     verdict_tables.print_verdicts([verdict], as_json)
 
 

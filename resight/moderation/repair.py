@@ -58,13 +58,13 @@ class IndexRepair:
             self._index_entries(only_with_job=True)
             return state
 
-    def check(self, thoroughly: bool = False) -> IndexState:
-        """Begin a repair if the index has lost something."""
+    def check(self, thoroughly: bool = False, quietly: bool = False) -> IndexState:
+        """Begin a repair if the index has lost something, and log that unless `quietly`."""
         collections, is_thorough = self._stores.index().collections, thoroughly or self._is_thorough_due()
         self._stores.claim_index()
         state = index_state.read(self._catalog)
         lost = state.phase >= Phase.ENTRIES and integrity.loss(collections, self._catalog, is_thorough)
-        if lost and index_state.begin_repair(self._catalog, state):
+        if lost and index_state.begin_repair(self._catalog, state) and not quietly:
             logger.warning("The index has lost data, and is being repaired: %s.", lost)
         if is_thorough:
             self._watch_entries()

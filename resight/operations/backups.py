@@ -1,6 +1,7 @@
 """Backs an embedded data folder up, and restores it. The index is not kept: a restore rebuilds it."""
 
 import hashlib
+import logging
 import os
 import shutil
 import sqlite3
@@ -15,8 +16,11 @@ from resight.errors import ResightError
 from resight.operations.library import Library
 from resight.settings import Settings
 from resight.storage import snapshots
+from resight.storage.catalog.database import damage_of
 from resight.storage.snapshots import CATALOG
 from resight.v1.video_pb2 import STATUS_PENDING, STATUS_UNSPECIFIED
+
+logger = logging.getLogger(__name__)
 
 MANIFEST = "backup.json"
 DRAFT = ".unfinished"
@@ -55,7 +59,7 @@ def back_up(settings: Settings, backup: Path) -> Manifest:
 
 
 def restore(settings: Settings, backup: Path) -> Manifest:
-    """Nothing reaches the data folder unless every file is whole."""
+    """A damaged catalog restores nothing. A damaged blob is left out, and its video or entry is set aside."""
     _check_embedded(settings)
     try:
         manifest = Manifest.model_validate_json((backup / MANIFEST).read_bytes())
@@ -65,14 +69,24 @@ def restore(settings: Settings, backup: Path) -> Manifest:
         raise ResightError(f"{backup / MANIFEST} is damaged, or from a newer resight") from error
     with _filling(settings.data, last=CATALOG) as draft:
         for name, sha256 in manifest.sha256.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            if not (backup / name).exists():
-                raise ResightError(f"the backup is damaged: {name} is missing")
-            if _sync_and_hash(shutil.copyfile(backup / name, draft / name)) != sha256:
-                raise ResightError(f"the backup is damaged: {name} has changed")
+            if fault := _copy_if_whole(backup / name, draft / name, sha256):
+                if name == CATALOG:
+                    raise ResightError(f"the backup is damaged: {name} {fault}")
+                logger.warning("The backup's %s %s, and is left out.", name, fault)
         with Library(settings.model_copy(update={"data": draft})) as library:
             library.reindex(from_scratch=True)
     return manifest
+
+
+def _copy_if_whole(source: Path, target: Path, sha256: str) -> str:
+    """Say what is wrong with a file, or nothing once it is copied."""
+    if not source.exists():
+        return "is missing"
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if _sync_and_hash(shutil.copyfile(source, target)) == sha256:
+        return ""
+    target.unlink()
+    return "has changed"
 
 
 def _check_embedded(settings: Settings) -> None:
@@ -103,7 +117,7 @@ def _filling(folder: Path, last: str) -> Iterator[Path]:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     except (OSError, sqlite3.Error) as error:
-        raise ResightError(f"cannot fill {folder}: {error}") from error
+        raise damage_of(error) or ResightError(f"cannot fill {folder}: {error}") from error
 
 
 def _sync_and_hash(path: Path) -> str:

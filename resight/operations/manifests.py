@@ -30,6 +30,17 @@ _OTHER_NAMES = {
     "uri": r"^(url|path|file|filename)$",
 }
 """What people call the fields whose loss does most harm."""
+_SPREADSHEET_ERRORS = (
+    "#N/A",
+    "#REF!",
+    "#VALUE!",
+    "#NAME?",
+    "#DIV/0!",
+    "#NUM!",
+    "#NULL!",
+    "#SPILL!",
+    "#ERROR!",
+)
 _PRIVATE_WORDS = ("private", "unlisted")
 
 Row = Mapping[str, Any] | EventError
@@ -153,6 +164,8 @@ def _named(headings: list[str], cells: list[str]) -> Row:
             return EventError(
                 f"a spreadsheet has rounded its {heading} to {cell}: format that column as text"
             )
+        if plain_name(heading) in _FIELDS and cell in _SPREADSHEET_ERRORS:
+            return EventError(f"its {heading} is {cell}, a spreadsheet's error: correct the formula")
         row[heading] = cell
     return row
 

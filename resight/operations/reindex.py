@@ -57,7 +57,7 @@ def reindex(
         for name in (*collections.of_videos(), *collections.of_videos(entries.KINDS)):
             collections.discard(name)
         index_state.begin_repair(stores.catalog, index_state.read(stores.catalog))
-    repair.check(thoroughly=True)
+    repair.check(thoroughly=True, quietly=from_scratch)
     repair.ready()
     steps = partial(_steps, settings, stores, upkeep, recovery if rematch else None)
     stopped = bookmark.read(collections)

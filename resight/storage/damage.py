@@ -1,10 +1,11 @@
 """Finds damaged blobs, and sets aside the one video or entry that each belongs to."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
-from resight.errors import BlobsError, DamagedBlobError
+from resight.errors import BlobsError, DamagedBlobError, VideoError
 from resight.settings import Settings
 from resight.storage.blobs import VIDEOS, Blobs, is_verifiable, revision_folder, video_folder
 from resight.storage.catalog import damage, results, revisions, videos
@@ -49,6 +50,16 @@ def set_aside(stores: Stores, error: DamagedBlobError, video_id: str | None = No
                 _set_video_aside(stores, Upload(video_id=each, revision=int(revision)), error)
 
 
+@contextmanager
+def reading_video(stores: Stores, video_id: str) -> Iterator[None]:
+    """Turn damage to a video's blobs into a VideoError that names the video, and set it aside."""
+    try:
+        yield
+    except DamagedBlobError as error:
+        set_aside(stores, error, video_id)
+        raise VideoError(f"{video_id}: {_cause(error)}") from error
+
+
 def set_aside_if_damaged(stores: Stores, video_id: str, thoroughly: bool = True) -> bool:
     """Check a video's blobs, and say whether one is damaged."""
     if error := damage_in(results.stored_features(stores.catalog, video_id), stores.blobs, thoroughly):
@@ -89,8 +100,12 @@ def _least_sizes(contents: Features) -> dict[str, int]:
     return sizes
 
 
+def _cause(error: DamagedBlobError) -> str:
+    return f"its stored data is damaged ({error}): ingest it again"
+
+
 def _set_video_aside(stores: Stores, upload: Upload, error: DamagedBlobError) -> None:
-    catalog, cause = stores.catalog, f"its stored data is damaged ({error}): ingest it again"
+    catalog, cause = stores.catalog, _cause(error)
     record = videos.record_of(catalog, upload.video_id)
     is_pending = record is not None and (record.status, record.revision) == (STATUS_PENDING, upload.revision)
     has_failed = is_pending and revisions.fail(catalog, upload, cause)

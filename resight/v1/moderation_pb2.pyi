@@ -156,6 +156,7 @@ class Entry(_message.Message):
     LABEL_FIELD_NUMBER: _builtins.int
     MATCHES_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
+    DAMAGED_FIELD_NUMBER: _builtins.int
     entry_id: _builtins.str
     """Derives from its bank's name and its content."""
     bank: _builtins.str
@@ -175,6 +176,8 @@ class Entry(_message.Message):
     """Of an object."""
     matches: _builtins.int
     """The videos that it matches now."""
+    damaged: _builtins.bool
+    """One of its blobs is damaged, so it matches nothing until its file is added again."""
     @_builtins.property
     def added_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -198,10 +201,11 @@ class Entry(_message.Message):
         label: _builtins.str = ...,
         matches: _builtins.int = ...,
         progress: Global___Progress | None = ...,
+        damaged: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["added_at", b"added_at", "progress", b"progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_at", b"added_at", "added_by", b"added_by", "bank", b"bank", "confirmed", b"confirmed", "duration_s", b"duration_s", "entry_id", b"entry_id", "external_id", b"external_id", "kind", b"kind", "label", b"label", "matches", b"matches", "name", b"name", "progress", b"progress", "reason", b"reason", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_at", b"added_at", "added_by", b"added_by", "bank", b"bank", "confirmed", b"confirmed", "damaged", b"damaged", "duration_s", b"duration_s", "entry_id", b"entry_id", "external_id", b"external_id", "kind", b"kind", "label", b"label", "matches", b"matches", "name", b"name", "progress", b"progress", "reason", b"reason", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

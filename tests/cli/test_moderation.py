@@ -44,7 +44,7 @@ def test_an_object_is_banked_decided_held_and_withdrawn(quick):
         assert (match["other_video_id"], match["confident"]) == ("b.mp4", True)
     assert "is not held" in quick("bank", "disable", "stolen", "K1", "--if-held", status=1).err
     [decided] = quick.json("decide", "b.mp4", "allow", "--note", "Licensed")
-    assert "already decided" in quick("decide", "b.mp4", "block", status=1).err
+    assert f"--version {decided['version']}" in quick("decide", "b.mp4", "block", status=1).err
     quick("decide", "b.mp4", "block", "--version", decided["version"])
     assert actions(quick, "--action", "block") == {"b.mp4": "BLOCK"}
 

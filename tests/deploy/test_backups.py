@@ -100,7 +100,7 @@ def name_a_file_outside(backup):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda backup: next(backup.glob("blobs/**/*.*")).unlink(), "is missing"),
+        (lambda backup: (backup / "catalog.sqlite").unlink(), "is missing"),
         (lambda backup: (backup / "catalog.sqlite").write_text(""), "catalog.sqlite has changed"),
         (lambda backup: (backup / "backup.json").unlink(), "not a whole backup"),
         (name_a_file_outside, "backup.json is damaged"),
@@ -113,6 +113,33 @@ def test_a_damaged_backup_restores_nothing(library, backup, fresh, damage, cause
     with pytest.raises(ResightError, match=cause):
         restore(fresh, backup)
     assert not list(fresh.data.glob("*"))
+
+
+def test_a_blob_that_changed_in_a_backup_costs_only_its_video(library, backup, fresh, caplog):
+    back_up(library.settings, backup)
+    (backup / "blobs" / results.analysis_of(library._stores.catalog, "a.mp4").keyframes[0].blob).write_text(
+        "cow"
+    )
+
+    restore(fresh, backup)
+    assert "a.mp4 is set aside" in caplog.text
+    assert "lost data" not in caplog.text
+    with Library(fresh) as restored:
+        assert ("damaged" in restored.show("a.mp4").error, restored.show("b.mp4").status) == (
+            True,
+            STATUS_DONE,
+        )
+        with pytest.raises(ResightError, match=r"a\.mp4: .*ingest it again"):
+            restored.holds.place("a.mp4")
+
+
+def test_a_backup_of_a_cut_catalog_names_the_catalog(library, backup):
+    library.close()
+    catalog = library.settings.data / "catalog.sqlite"
+    catalog.write_bytes(catalog.read_bytes()[:10_000])
+    for attempt in (lambda: back_up(library.settings, backup), lambda: Library(library.settings)):
+        with pytest.raises(ResightError, match=r"^catalog: .*restore a backup"):
+            attempt()
 
 
 def test_nothing_is_overwritten_or_left_out_in_silence(library, backup, fresh):

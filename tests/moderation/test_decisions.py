@@ -140,6 +140,8 @@ def test_ending_a_trial_withdraws_the_allow_of_a_video_that_came_while_its_entry
     damage.mark_entry(team.library._stores.catalog, entry_id, "its blob")
     team.upload(video="mug")
     assert team.actions() == {"video": "allow"}
+    assert team.banks.entry(entry_id).damaged
+    assert "entry.damaged" in [record.act for record in team.library.audit.records(subject="source")]
 
     team.banks.update("block", trial=False)
     team.banks.settle()

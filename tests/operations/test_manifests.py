@@ -84,7 +84,12 @@ def test_an_ambiguous_time_is_refused_with_its_line_and_the_fix(read, time):
 
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [("1.23457E+15,true", "rounded"), ("a,b,true", "no heading"), ('"a,true\nb,true', "close the quote")],
+    [
+        ("1.23457E+15,true", "rounded"),
+        ("#N/A,true", "spreadsheet's error"),
+        ("a,b,true", "no heading"),
+        ('"a,true\nb,true', "close the quote"),
+    ],
 )
 def test_a_row_that_would_name_another_video_is_refused(read, row, cause):
     [refusal] = read(f"video_id,delete\n{row}\n")

@@ -14,6 +14,7 @@ from resight.storage import keepsakes
 from resight.storage.catalog import results
 from resight.storage.catalog.moderation import holds
 from resight.storage.catalog.moderation.banks import timestamp
+from resight.storage.damage import reading_video
 from resight.storage.keyframes import nearest_keyframe, read_keyframes
 from resight.storage.renditions import played_s
 from resight.storage.stores import Stores
@@ -28,7 +29,7 @@ class Holds:
     """
 
     def __init__(self, stores: Stores, actor: str = "") -> None:
-        self._catalog, self._blobs, self._actor = stores.catalog, stores.blobs, actor
+        self._stores, self._catalog, self._blobs, self._actor = stores, stores.catalog, stores.blobs, actor
 
     def place(self, video_id: str, note: str = "", *, actor: str = "") -> Hold:
         """Copy a video's present keyframes and verdict, unless a hold with the same note has them already."""
@@ -51,7 +52,8 @@ class Holds:
         )
         folder = keepsakes.hold_folder(hold.hold_id)
         try:
-            keepsakes.keep(kept, self._blobs, self._blobs, folder)
+            with reading_video(self._stores, video_id):
+                keepsakes.keep(kept, self._blobs, self._blobs, folder)
             holds.place(self._catalog, hold, verdict.revision, kept)
         finally:
             if not (placed := holds.by_id(self._catalog, hold.hold_id)):

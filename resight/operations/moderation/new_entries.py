@@ -15,6 +15,7 @@ from resight.settings import Settings
 from resight.storage import keepsakes
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import results, videos
+from resight.storage.damage import reading_video
 from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features, Object, Shots, Tracklet, Tracklets
@@ -100,7 +101,8 @@ def of_object(video: Features, object_id: str, stores: Stores, entry_id: str) ->
 def _while_stored(video: Upload, stores: Stores) -> Iterator[None]:
     """What is copied from a video is whole only if the video was not replaced or deleted meanwhile."""
     try:
-        yield
+        with reading_video(stores, video.video_id):
+            yield
     finally:
         now = videos.record_of(stores.catalog, video.video_id)
         if now is None or now.revision != video.revision or now.status == STATUS_DELETED:

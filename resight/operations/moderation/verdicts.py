@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from datetime import UTC
 
+from resight.errors import UnknownVideoError
 from resight.operations import names, paging
 from resight.operations.faults import OvertakenError
 from resight.operations.moderation.texts import MAX_NOTE, checked_action, checked_actor, checked_text
@@ -67,7 +68,9 @@ class Verdicts:
         note, actor = checked_text(note, "the note", MAX_NOTE), checked_actor(actor or self._actor)
         made, verdict = decisions.decide(self._catalog, actor, checked_id(video_id), chosen, note, version)
         if verdict is None:
-            raise names.unknown(video_id)
+            raise UnknownVideoError(
+                f"the video {video_id} has been deleted, or never existed: nothing was decided"
+            )
         if not made:
             raise OvertakenError(f"{_news(verdict)}, so nothing was changed")
         return verdict

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, func, select
 
 from resight.storage.catalog import audit, outlines
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation import jobs, rechecks, verdicts
+from resight.storage.catalog.moderation import changes, jobs, rechecks, verdicts
 from resight.storage.catalog.moderation.jobs import IS_MATCHING
 from resight.storage.catalog.moderation.tables import entries, entry_contents
 from resight.storage.catalog.schema import analyses, damaged_entries, damaged_videos, videos
@@ -90,7 +90,7 @@ def mark_entry(catalog: Catalog, entry_id: str, blob: str) -> bool:
             return False
         insert = insert_new(connection, damaged_entries).returning(damaged_entries.c.entry_id)
         if is_new := bool(connection.execute(insert, {"entry_id": entry_id, "blob": blob}).all()):
-            audit.add(connection, audit.SYSTEM, "entry.damaged", entry_id, blob=blob)
+            changes.audit_entries(connection, audit.SYSTEM, "entry.damaged", [entry_id], blob=blob)
         return is_new
 
 

@@ -128,6 +128,13 @@ class Catalog:
             versioning.make_current(connection)
 
 
+def damage_of(error: BaseException | None) -> CatalogError | None:
+    """The error to give users, if SQLite's says that the catalog's file is damaged."""
+    if getattr(error, "sqlite_errorname", "") not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+        return None
+    return CatalogError(f"catalog: its file is damaged ({error}): restore a backup into a new folder")
+
+
 def _refuse_if_lost(settings: Settings) -> None:
     """A new catalog in place of a lost one would have no banks, and so would allow everything."""
     path = settings.data / FILE_NAME
@@ -187,6 +194,6 @@ def _store_faults() -> Iterator[None]:
         if isinstance(error, DataError) or str(getattr(error.orig, "sqlstate", "")).startswith(PAST_A_LIMIT):
             cause = str(error.orig).partition("\n")[0]
             raise RefusedValueError(f"the catalog cannot hold a value: {cause}") from error
-        raise CatalogError(f"catalog: {error.orig}") from error
+        raise damage_of(error.orig) or CatalogError(f"catalog: {error.orig}") from error
     except (SQLAlchemyError, OSError, ImportError) as error:
         raise CatalogError(f"catalog: {error}") from error

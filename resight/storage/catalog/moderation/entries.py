@@ -31,7 +31,8 @@ Position = tuple[str | float, str]
 
 _TOLD = ("entry_id", "bank", "kind", "name", "reason", "external_id", "confirmed", "duration_s", "label")
 _MATCHES = select(func.count()).where(evidence.c.entry_id == entries.c.entry_id).scalar_subquery()
-_ENTRIES = select(entries, _MATCHES.label("matches")).order_by(entries.c.entry_id)
+_DAMAGED = select(damaged_entries).where(damaged_entries.c.entry_id == entries.c.entry_id).exists()
+_ENTRIES = select(entries, _MATCHES.label("matches"), _DAMAGED.label("damaged")).order_by(entries.c.entry_id)
 _IS_DAMAGED = select(damaged_entries).where(damaged_entries.c.entry_id == entry_contents.c.entry_id).exists()
 _CONTENTS = select(entry_contents).where(entry_contents.c.entry_id.in_(IDS), ~_IS_DAMAGED)
 _MATCHING_CONTENTS = _CONTENTS.join(entries, entries.c.entry_id == entry_contents.c.entry_id).where(
@@ -195,7 +196,7 @@ def _read(catalog: Catalog, *conditions: ColumnElement[bool], limit: int) -> lis
 
 def _message(row: Row[Any]) -> Entry:
     return Entry(
-        **{name: getattr(row, name) for name in (*_TOLD, "state", "added_by", "matches")},
+        **{name: getattr(row, name) for name in (*_TOLD, "state", "added_by", "matches", "damaged")},
         added_at=banks.timestamp(row.added_at),
         progress=None
         if row.due_at is None
