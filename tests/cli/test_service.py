@@ -68,9 +68,9 @@ def test_serve_resumes_after_a_kill_beside_the_command_line_and_drains(resight):
     assert {line.get("video_id") for line in lines} == {None, "by uri", "streamed"}
 
 
-def test_doctor_passes_an_empty_folder(resight, tmp_path):
-    (empty := tmp_path / "empty").mkdir()
-    assert "FAULT" not in resight.run("doctor", "--data", str(empty)).stdout
+def test_doctor_passes_an_empty_folder(resight):
+    (resight.folder / "data").mkdir()
+    assert "FAULT" not in resight.run("doctor").stdout
 
 
 def test_doctor_says_that_a_public_address_needs_a_token(resight):
