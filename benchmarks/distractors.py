@@ -19,21 +19,21 @@ import av
 import cv2
 import numpy as np
 
-from resight.consumers.chunks import store_chunks
 from resight.consumers.matcher import MatcherStage
 from resight.models.arrays import Array
-from resight.search.chunks import cut_chunks
-from resight.search.features import scaled
-from resight.search.frames import Frame, decoded, describe_frames
-from resight.search.packing import pack_frames, unpack_frames
+from resight.search.describing import store_chunks
 from resight.settings import Settings
-from resight.storage.catalog import revisions
 from resight.storage.files import Fingerprint
 from resight.storage.keyframes import KeyframeWriter
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Chunk, Features, Media, Shot
 from resight.v1.upload_pb2 import Upload
 from resight.video.results import Keyframe
+from resight.videos import revisions
+from resight.vision.local_features.chunks import cut_chunks
+from resight.vision.local_features.features import scaled
+from resight.vision.local_features.frames import Frame, decoded, describe_frames
+from resight.vision.local_features.packing import pack_frames, unpack_frames
 
 SETS = ("instances", "copies/originals", "subjects", "broadcasts", "speed")
 FRAMES_A_SOURCE = 40

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.search.sightings import Sighting
+from resight.vision.instance_search.sightings import Sighting
 
 STEP = 8
 POINTS = 1000

@@ -17,11 +17,11 @@ from benchmarks.scale.serving import PATIENT_S, asking, p99_ms, seconds_of, serv
 from resight import Library, Settings
 from resight.evaluation.sets import read_truth
 from resight.evaluation.sightings import TrueBoxes, read_hits, score_sightings
-from resight.search.sightings import Sighting
 from resight.v1.search_service_pb2 import SearchRequest
 from resight.v1.search_service_pb2_grpc import SearchServiceStub
 from resight.v1.video_service_pb2 import GetMatchesRequest
 from resight.v1.video_service_pb2_grpc import VideoServiceStub
+from resight.vision.instance_search.sightings import Sighting
 
 Truth = Mapping[str, TrueBoxes]
 Search = Callable[[str], Sequence[Sighting]]

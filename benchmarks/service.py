@@ -11,12 +11,12 @@ from sqlalchemy import text
 from benchmarks import inputs
 from benchmarks.measuring import Bench, Row, bytes_on_disk, family, gigabytes, ingest, usage, watching_memory
 from benchmarks.speed import REPEATS, warm_up
-from resight.search.terms import chunk_vector
-from resight.storage.catalog import outbox, results
+from resight.search.stored_chunks import read_chunks
+from resight.storage.catalog import analyses, outbox
 from resight.storage.catalog.chunks import chunks_of
-from resight.storage.local_features import read_chunks
 from resight.storage.stores import Stores
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PENDING
+from resight.vision.local_features.terms import chunk_vector
 from tests.servers.kafka import Kafka
 from tests.servers.postgres import Postgres
 from tests.service import STAGES, Service
@@ -105,7 +105,7 @@ def _kept(service: Service, clips: Sequence[Path]) -> Iterator[Row]:
     with closing(Stores(service.settings)) as stores:
         records = [record for video_id in video_ids for record in chunks_of(stores.catalog, video_id)]
         terms = sum(len(chunk_vector(chunk).terms) for _, chunk in read_chunks(stores, records))
-    majors = [major for video_id in video_ids for major in results.majors_of(service.catalog, video_id)]
+    majors = [major for video_id in video_ids for major in analyses.majors_of(service.catalog, video_id)]
     vectors = [embedding.vector for major in majors for embedding in major.embeddings]
     yield Row("Blobs, for a second of video", "", f"{blobs / video_s / 1e3:.0f} kB")
     yield Row("The stages' topics, for a second of video", "", f"{events / video_s / 1e3:.1f} kB")

@@ -11,10 +11,11 @@ from resight.errors import (
     VideoError,
 )
 from resight.logs import without_queries
-from resight.storage.catalog import Catalog, revisions
-from resight.storage.fetching import FetchError, FileGoneError
+from resight.storage.catalog import Catalog
 from resight.v1 import events_pb2 as events
 from resight.v1.upload_pb2 import Upload
+from resight.videos import revisions
+from resight.videos.fetching.download import FetchError, FileGoneError
 
 logger = logging.getLogger(__name__)
 

@@ -4,10 +4,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from resight.consumers import attempts
 from resight.consumers.blame import CrashesError
 from resight.consumers.jobs import Job
 from resight.consumers.retries import HandedBack, RetryPolicy
-from resight.storage.catalog import Catalog, attempts
+from resight.storage.catalog import Catalog
 
 
 class CrashGuard:

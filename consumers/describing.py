@@ -8,18 +8,18 @@ import numpy as np
 from resight.models.arrays import Array
 from resight.models.embedder import Embedder
 from resight.models.parallel import map_ahead
-from resight.reid.kinds import kind_of
-from resight.reid.looking import look_at
-from resight.reid.looks import Look
-from resight.reid.majors import prominence
-from resight.reid.scenes import SCENE, is_blank
-from resight.reid.views import choose_views
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.keyframes import read_keyframes
 from resight.storage.vision_messages import decode_picture
-from resight.tracking.tracklets import Tracklet
 from resight.v1.analysis_pb2 import Keyframe
+from resight.vision.reid.kinds import kind_of
+from resight.vision.reid.looking import look_at
+from resight.vision.reid.looks import Look
+from resight.vision.reid.majors import prominence
+from resight.vision.reid.scenes import SCENE, is_blank
+from resight.vision.reid.views import choose_views
+from resight.vision.tracking.tracklets import Tracklet
 
 
 def look_at_tracklets(

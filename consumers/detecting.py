@@ -5,9 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from resight.detection.detections import Detections
-from resight.detection.effort import choose_anchors, disagreement, pixels_beside
-from resight.detection.tifn import detect
 from resight.models.arrays import Picture
 from resight.models.detector import Detector, Encoding
 from resight.models.parallel import map_ahead
@@ -16,6 +13,9 @@ from resight.storage.blobs import Blobs
 from resight.storage.keyframes import read_keyframes
 from resight.storage.vision_messages import decode_picture
 from resight.v1.analysis_pb2 import Keyframe
+from resight.vision.detection.detections import Detections
+from resight.vision.detection.effort import choose_anchors, disagreement, pixels_beside
+from resight.vision.detection.tifn import detect
 
 ANCHORS_AHEAD = 3
 """An anchor's resolution follows from those this far before it, so results never depend on the cores."""

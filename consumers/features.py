@@ -5,21 +5,21 @@ from itertools import groupby
 
 import numpy as np
 
-from resight.consumers.chunks import describe_chunks
 from resight.consumers.describing import look_at_tracklets
 from resight.consumers.loading import once
 from resight.consumers.object_ids import object_id
+from resight.matches.embeddings import embedding_messages
 from resight.models.embedder import Embedder
 from resight.models.heads import load_heads
-from resight.reid import majors
-from resight.reid.grouping import group_across_shots
-from resight.reid.looks import mean_look
+from resight.search.describing import describe_chunks
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
-from resight.storage.embeddings import embedding_messages
 from resight.storage.vision_messages import read_tracklet, tracklet_message
-from resight.tracking.tracklets import Tracklet
 from resight.v1.analysis_pb2 import Features, Keyframe, Object, Tracklets
+from resight.vision.reid import majors
+from resight.vision.reid.grouping import group_across_shots
+from resight.vision.reid.looks import mean_look
+from resight.vision.tracking.tracklets import Tracklet
 
 
 class FeaturesStage:

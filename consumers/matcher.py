@@ -3,28 +3,30 @@
 import logging
 from functools import partial
 
-from resight.consumers.candidates import matches_to_record
-from resight.consumers.copies import CopyChecker
 from resight.consumers.recovery import REPAIR_S, Recovery
 from resight.consumers.reuse import whole_analysis
+from resight.copies.lookup import CopyChecker
+from resight.copies.recorded_copies import FoundCopy
+from resight.damage import marks
+from resight.damage.blobs import despite_damage
+from resight.damage.indexing import index_chunks
 from resight.errors import VectorIndexError
+from resight.matches.candidates import matches_to_record
+from resight.matches.faces import index_faces
+from resight.matches.recorded_matches import Candidate
 from resight.models.faces import face_networks
 from resight.models.parallel import tune_process
 from resight.moderation.screening import Screening
+from resight.moderation.verdicts import rechecks
+from resight.moderation.verdicts.evidence import Findings
 from resight.settings import Settings
-from resight.storage.catalog import damage, results
-from resight.storage.catalog.copies import FoundCopy
+from resight.storage.catalog import analyses
 from resight.storage.catalog.index_state import Phase
-from resight.storage.catalog.moderation import rechecks
-from resight.storage.catalog.moderation.evidence import Findings
-from resight.storage.catalog.results import Candidate
-from resight.storage.damage import despite_damage
-from resight.storage.faces import index_faces
 from resight.storage.index import objects
-from resight.storage.indexing import index_chunks
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Matches
+from resight.videos import results
 
 logger = logging.getLogger(__name__)
 
@@ -71,13 +73,13 @@ class MatcherStage:
             state = repair.restore_videos(REPAIR_S)
             if not results.record_analysis(catalog, features):
                 return None
-            owed = set(damage.marked_entries(catalog))
+            owed = set(marks.marked_entries(catalog))
             matches, copies, findings = despite_damage(self._stores, partial(self._find, features), upload)
             if repair.has_held(state):
                 break
         else:
             raise VectorIndexError("index: it keeps losing what is written to it")
-        owed.update(damage.marked_entries(catalog))
+        owed.update(marks.marked_entries(catalog))
         if state.phase != Phase.WHOLE:
             owed.add(rechecks.OTHER_VIDEOS)
         recorded = results.finish(catalog, features, matches, copies, findings, owed)
@@ -88,7 +90,7 @@ class MatcherStage:
     def _find(self, features: Features) -> tuple[list[Candidate], list[FoundCopy], Findings]:
         """Write, then query: of two videos that arrive together, at least one finds the other."""
         video_id = features.upload.video_id
-        majors = results.majors_of(self._stores.catalog, video_id)
+        majors = analyses.majors_of(self._stores.catalog, video_id)
         self._stores.index().add(majors)
         index_faces(majors, self._settings, self._stores)
         index_chunks(video_id, self._stores)

@@ -12,13 +12,14 @@ from resight.consumers.jobs import STAGES, Analysis, Job, Result, Step
 from resight.consumers.retries import HandedBack, RetryPolicy
 from resight.errors import VideoError
 from resight.settings import Settings
-from resight.storage.catalog import revisions, videos
-from resight.storage.fetching import FetchError
+from resight.storage.catalog import videos
 from resight.storage.stores import Stores
 from resight.v1.events_pb2 import Fault
 from resight.v1.match_pb2 import Matches
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
+from resight.videos import revisions
+from resight.videos.fetching.download import FetchError
 
 logger = logging.getLogger(__name__)
 

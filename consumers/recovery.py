@@ -5,16 +5,18 @@ import math
 import threading
 import time
 
-from resight.consumers.candidates import matches_to_record
-from resight.consumers.copies import CopyChecker
+from resight.copies.lookup import CopyChecker
+from resight.damage import marks
+from resight.damage.blobs import despite_damage
 from resight.errors import ResightError
+from resight.matches.candidates import matches_to_record
 from resight.moderation.screening import Screening
+from resight.moderation.verdicts import rechecks
 from resight.settings import Settings
-from resight.storage.catalog import damage, results, videos
+from resight.storage.catalog import analyses, videos
 from resight.storage.catalog.index_state import Phase
-from resight.storage.catalog.moderation import rechecks
-from resight.storage.damage import despite_damage
 from resight.storage.stores import Stores
+from resight.videos import results
 
 logger = logging.getLogger(__name__)
 
@@ -59,8 +61,8 @@ class Recovery:
 
         def match() -> None:
             record = videos.record_of(catalog, video_id)
-            if record and not damage.is_marked(catalog, video_id):
-                found = matches_to_record(results.majors_of(catalog, video_id), self._settings, self._stores)
+            if record and not marks.is_marked(catalog, video_id):
+                found = matches_to_record(analyses.majors_of(catalog, video_id), self._settings, self._stores)
                 results.replace_matches(catalog, video_id, record.revision, found)
                 results.add_copies(catalog, video_id, record.revision, self._find_copies(video_id))
 
@@ -76,5 +78,5 @@ class Recovery:
         for video_id in (owed := rechecks.videos_owed(catalog, rechecks.OTHER_VIDEOS, limit=1)):
             self.rematch(video_id)
             if repair.has_held(state):
-                damage.release_video(catalog, video_id, rechecks.OTHER_VIDEOS)
+                marks.release_video(catalog, video_id, rechecks.OTHER_VIDEOS)
         return bool(owed)

@@ -1,19 +1,19 @@
 """A video with the bytes of a finished one takes over its analysis, in blobs of its own that outlive it."""
 
 from resight.consumers.object_ids import object_id
+from resight.damage.blobs import set_aside
 from resight.errors import DamagedBlobError
 from resight.storage.blobs import Blobs
-from resight.storage.catalog import twins
-from resight.storage.damage import set_aside
 from resight.storage.keepsakes import move_places
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features, Media, Shots
 from resight.v1.upload_pb2 import Upload
+from resight.videos import exact_duplicates
 
 
 def reuse_analysis(upload: Upload, sha256: str, model_id: str, stores: Stores) -> Shots | None:
     """A message with no keyframes, which gives the networks nothing to do. None if there is no twin."""
-    features = twins.analysis_with(stores.catalog, sha256)
+    features = exact_duplicates.analysis_with(stores.catalog, sha256)
     if features is None or any(each.model_id != model_id for each in features.embeddings):
         return None
     if not features.media.renditions:  # only its main track was examined

@@ -8,17 +8,18 @@ from pathlib import Path
 from queue import LifoQueue
 
 from resight.consumers.reuse import reuse_analysis
-from resight.consumers.scanning import scan_video
+from resight.damage.blobs import set_aside_if_damaged
 from resight.settings import Settings
 from resight.storage import files
-from resight.storage.catalog import revisions, signatures, videos
-from resight.storage.damage import set_aside_if_damaged
-from resight.storage.fetching import fetch
+from resight.storage.catalog import videos
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Shots
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
 from resight.video.decoder import Decoder
+from resight.videos import revisions, signed_uris
+from resight.videos.fetching.local_file import fetch
+from resight.videos.scanning import scan_video
 
 
 class _DecodedError(Exception):
@@ -56,8 +57,8 @@ class ShotsStage:
         revisions.describe(catalog, request)  # first, so that "private" never waits for a file
         if not request.uri or not revisions.is_wanted(videos.record_of(catalog, request.video_id), request):
             return None
-        request = signatures.put_aside(catalog, request)
-        with fetch(signatures.uri_to_fetch(catalog, request), self._settings) as path:
+        request = signed_uris.put_aside(catalog, request)
+        with fetch(signed_uris.uri_to_fetch(catalog, request), self._settings) as path:
             return self._scan(request, path)
 
     def close(self) -> None:

@@ -6,20 +6,20 @@ from itertools import groupby
 
 from resight.consumers.detecting import Detecting
 from resight.consumers.loading import once
-from resight.detection.tifn import Tifn
 from resight.models.arrays import Array
 from resight.models.detector import Detector
 from resight.models.heads import load_heads
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.vision_messages import tracklet_message
-from resight.tracking.colours import colours
-from resight.tracking.flow import follow_flow
-from resight.tracking.tracker import Tracker
-from resight.tracking.tracklets import Tracklet
 from resight.v1.analysis_pb2 import Shots, StripPiece, Tracklets
 from resight.video.results import PIECE_LENGTH
 from resight.video.strip import unpack_thumbnails
+from resight.vision.detection.tifn import Tifn
+from resight.vision.tracking.colours import colours
+from resight.vision.tracking.flow import follow_flow
+from resight.vision.tracking.tracker import Tracker
+from resight.vision.tracking.tracklets import Tracklet
 
 
 class TrackletsStage:

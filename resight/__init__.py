@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 from resight.errors import ResightError, UnknownVideoError
 
 if TYPE_CHECKING:
-    from resight.operations.library import Library
-    from resight.operations.moderation import Label
+    from resight.library import Library
+    from resight.moderation.banks.new_entries import Label
     from resight.settings import Settings
 
 __all__ = ["Label", "Library", "ResightError", "Settings", "UnknownVideoError"]
 
 # Loaded on first use, because every child process imports this package.
 _HOMES = {
-    "Label": "resight.operations.moderation",
-    "Library": "resight.operations.library",
+    "Label": "resight.moderation.banks.new_entries",
+    "Library": "resight.library",
     "Settings": "resight.settings",
 }
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from resight.pipeline import Pipeline
+from resight.consumers.pipeline import Pipeline
 from resight.settings import Settings
 from resight.storage.stores import Stores
 from tests import fakes

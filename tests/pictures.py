@@ -5,8 +5,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from resight.detection.boxes import crop
 from resight.models.samples import sample_pictures
+from resight.vision.detection.boxes import crop
 
 SIZE = (576, 320)
 WHOLE = np.array([0.0, 0.0, 1.0, 1.0])

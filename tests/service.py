@@ -16,8 +16,9 @@ from resight.consumers.kafka.connection import client_options
 from resight.consumers.kafka.dead_letters import read_letters, read_topic
 from resight.consumers.kafka.producer import Outgoing, Producer
 from resight.consumers.kafka.topics import INPUTS, LIVE, Names, create_topics
+from resight.matches import recommendations
 from resight.settings import Settings
-from resight.storage.catalog import Catalog, outbox, recommendations, videos
+from resight.storage.catalog import Catalog, outbox, videos
 from resight.v1.events_pb2 import MatchEvent
 from resight.v1.video_pb2 import STATUS_PENDING
 from tests.servers.server import HOST, PATIENCE_S, free_ports, wait_for

@@ -10,8 +10,8 @@ import numpy as np
 import skimage.data
 from PIL import Image
 
-from resight.consumers.chunks import describe_chunks
-from resight.pipeline import Pipeline
+from resight.consumers.pipeline import Pipeline
+from resight.search.describing import describe_chunks
 from resight.v1.analysis_pb2 import Features
 from tests import clips
 

@@ -4,7 +4,8 @@ import random
 import time
 from collections import Counter
 
-from resight.storage.catalog import listing, recommendations, videos
+from resight.matches import recommendations
+from resight.storage.catalog import listing, videos
 from tests.servers.server import PATIENCE_S
 from tests.service import STAGES
 

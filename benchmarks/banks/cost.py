@@ -17,16 +17,12 @@ from benchmarks.scale.filling import cached
 from benchmarks.speed import warm_up
 from resight import Library, Settings
 from resight.evaluation.sets import read_truth
-from resight.moderation.examples import store_example
+from resight.moderation.banks import entries, jobs
+from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.service import Banks
 from resight.moderation.screening import Screening
-from resight.operations.moderation import Banks, Label
-from resight.search.example import Example
-from resight.search.frames import Frame
-from resight.search.packing import pack_frames
-from resight.search.terms import PROBES
-from resight.search.vocabulary import cosines, vocabulary
+from resight.moderation.signals.pictures.examples import store_example
 from resight.storage.blobs import Blobs
-from resight.storage.catalog.moderation import entries, jobs
 from resight.storage.keepsakes import entry_folder
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Chunk, Features, Media, Shot, StripPiece
@@ -34,6 +30,11 @@ from resight.v1.moderation_pb2 import KIND_COPY, KIND_OBJECT, KIND_SIGHTING, Ent
 from resight.video.results import STRIP_RATE
 from resight.video.samples import THUMBNAIL_SIZE
 from resight.video.strip import pack_thumbnails
+from resight.vision.instance_search.example import Example
+from resight.vision.local_features.frames import Frame
+from resight.vision.local_features.packing import pack_frames
+from resight.vision.local_features.terms import PROBES
+from resight.vision.local_features.vocabulary import cosines, vocabulary
 
 ENTRIES = 10_000
 SIZES = (4, 1), (1, 3)

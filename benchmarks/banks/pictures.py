@@ -11,19 +11,19 @@ from benchmarks.banks.filler import filler_picture, photographs
 from benchmarks.measuring import Bench, Row
 from resight import Settings
 from resight.evaluation.sets import read_truth
-from resight.moderation.contents import stored_chunks
-from resight.moderation.examples import store_example
-from resight.moderation.pictures import PictureMatcher
-from resight.operations.moderation import Banks, new_entries
-from resight.search.example import prepare
-from resight.search.finder import find_sightings
-from resight.search.pictures import read_picture
+from resight.moderation.banks import entries, new_entries
+from resight.moderation.banks.service import Banks
+from resight.moderation.signals.contents import stored_chunks
+from resight.moderation.signals.pictures.examples import store_example
+from resight.moderation.signals.pictures.matcher import PictureMatcher
 from resight.storage.blobs import Blobs
-from resight.storage.catalog.moderation import entries
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Entry
 from resight.video.decoder import Decoder
+from resight.vision.instance_search.example import prepare
+from resight.vision.instance_search.finder import find_sightings
+from resight.vision.instance_search.pictures import read_picture
 
 GOALS = {36: "1.0", 3300: "0.97", 10_000: "0.95"}
 

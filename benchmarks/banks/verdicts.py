@@ -12,9 +12,11 @@ import numpy as np
 from benchmarks.measuring import Bench, Row
 from resight import Library, Settings
 from resight.evaluation.sets import read_truth
-from resight.operations.moderation import Banks, Label, Verdicts
-from resight.operations.related import related_videos
-from resight.storage.catalog.moderation.banks import word
+from resight.matches.related import related_videos
+from resight.moderation.banks.bank_records import word
+from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.service import Banks
+from resight.moderation.verdicts.service import Verdicts
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ACTION_BLOCK, ACTION_REVIEW, Action, Verdict
 from resight.v1.video_service_pb2 import GetRelatedVideosRequest

@@ -8,7 +8,7 @@ from benchmarks.measuring import Bench, Row
 from benchmarks.scale.footage import libraries, uploads_of
 from benchmarks.scale.serving import PATIENT_S, serving, warm
 from benchmarks.search import by_grpc, examples_of, figures
-from resight.consumers.copies import CopyChecker
+from resight.copies.lookup import CopyChecker
 from resight.settings import Settings
 from resight.storage.catalog.outlines import outline_of
 from resight.storage.stores import Stores

@@ -10,11 +10,11 @@ from sqlalchemy import select
 
 from benchmarks.scale.filling import video_id
 from benchmarks.scale.objects import vectors_of
-from resight.consumers.candidates import score_candidates
+from resight.matches.candidates import score_candidates
+from resight.matches.major_objects import current_majors
 from resight.settings import Settings
-from resight.storage.catalog import results
-from resight.storage.catalog.objects import current_majors
-from resight.storage.catalog.results import MajorObject, ObjectKey
+from resight.storage.catalog import analyses
+from resight.storage.catalog.analyses import MajorObject, ObjectKey
 from resight.storage.catalog.schema import major_objects
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
@@ -28,7 +28,7 @@ def exact_answers(settings: Settings, videos: int) -> list[tuple[str, str, list[
     if not path.exists():
         with closing(Stores(settings)) as stores:
             numbers = np.random.default_rng(0).integers(videos, size=QUERIES)
-            asked = [results.majors_of(stores.catalog, video_id(number))[0] for number in numbers]
+            asked = [analyses.majors_of(stores.catalog, video_id(number))[0] for number in numbers]
             nearest = _nearest(asked, settings.matching.candidates, stores)
             path.write_text(
                 json.dumps(

@@ -20,20 +20,13 @@ from benchmarks import distractors
 from benchmarks.distractors import HEIGHT, WIDTH
 from benchmarks.measuring import Bench
 from benchmarks.scale.filling import cached, in_bulk, part_ends, video_id, video_row
-from resight.consumers.chunks import describe_chunks, store_chunks
 from resight.consumers.shots import ShotsStage
-from resight.copies.candidates import indexed_vector
-from resight.copies.footage import Footage
+from resight.damage.indexing import index_chunks
 from resight.evaluation.sets import read_truth
 from resight.models.arrays import Array
-from resight.search import chunks as search_chunks
-from resight.search.features import Features as Points
-from resight.search.features import extract
-from resight.search.frames import Frame
-from resight.search.packing import pack_frame
+from resight.search.describing import describe_chunks, store_chunks
 from resight.settings import Settings
-from resight.storage.catalog import chunks, outlines, results, schema
-from resight.storage.indexing import index_chunks
+from resight.storage.catalog import chunks, outlines, schema
 from resight.storage.keyframes import KeyframeWriter
 from resight.storage.packs import PackWriter
 from resight.storage.stores import Stores
@@ -42,6 +35,14 @@ from resight.v1.upload_pb2 import Upload
 from resight.video import results as video
 from resight.video.samples import THUMBNAIL_SIZE
 from resight.video.strip import pack_thumbnails
+from resight.videos import results
+from resight.vision.copy_alignment.candidates import indexed_vector
+from resight.vision.copy_alignment.footage import Footage
+from resight.vision.local_features import chunks as search_chunks
+from resight.vision.local_features.features import Features as Points
+from resight.vision.local_features.features import extract
+from resight.vision.local_features.frames import Frame
+from resight.vision.local_features.packing import pack_frame
 
 SOURCES = ("instances", "subjects", "broadcasts", "speed")
 WARPS = 2

@@ -9,13 +9,13 @@ from statistics import median
 from benchmarks.measuring import Bench, Row
 from benchmarks.scale.objects import A_VIDEO, Population, library_of, majors_in, real_objects
 from benchmarks.scale.serving import seconds_of, warm
-from resight.consumers.candidates import matches_to_record
 from resight.consumers.matcher import MatcherStage
+from resight.matches.candidates import matches_to_record
 from resight.settings import Settings
-from resight.storage.catalog import revisions
 from resight.storage.files import Fingerprint
 from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
+from resight.videos import revisions
 
 UPLOADS = 40
 

@@ -19,12 +19,11 @@ import numpy as np
 from benchmarks.measuring import Bench
 from benchmarks.scale.filling import cached, in_bulk, part_ends, video_id, video_row
 from resight import Library, Settings
+from resight.copies.recorded_copies import copy_id
 from resight.evaluation.sets import read_truth
 from resight.models.arrays import Array
-from resight.storage.catalog import results, schema
-from resight.storage.catalog.copies import copy_id
-from resight.storage.catalog.moderation import tables
-from resight.storage.catalog.results import MajorObject, ObjectKey
+from resight.storage.catalog import analyses, moderation_schema, schema
+from resight.storage.catalog.analyses import MajorObject, ObjectKey
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Box, Embedding, Features, Media, Object, Shot, Tracklet
 from resight.v1.match_pb2 import Copy
@@ -63,7 +62,7 @@ def split_instances(truth: dict[str, Any], settings: Settings) -> tuple[Features
     with closing(Stores(settings)) as stores:
         for name, labels in truth.items():
             half = halves[zlib.crc32(labels["instance"].encode()) % 4 == 0]
-            for major in results.majors_of(stores.catalog, name):
+            for major in analyses.majors_of(stores.catalog, name):
                 half.objects.add(object_id=major.key.object_id, label=major.label, major=True)
                 half.embeddings.append(major.embeddings[0])
     return halves
@@ -164,7 +163,7 @@ def _rows(
     own = video.upload.video_id
     kept = Features(media=video.media, shots=video.shots, objects=video.objects)
     yield schema.videos, video_row(number)
-    yield tables.verdicts, verdict_row(number)
+    yield moderation_schema.verdicts, verdict_row(number)
     yield schema.analyses, {"video_id": own, "features": kept.SerializeToString()}
     for found, embedding, thing in zip(video.objects, video.embeddings, things, strict=True):
         ours = {"video_id": own, "object_id": found.object_id, "label": found.label}

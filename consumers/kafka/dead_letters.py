@@ -11,15 +11,15 @@ from kafka import KafkaConsumer, TopicPartition
 from resight.consumers.jobs import Job
 from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
 from resight.consumers.kafka.topics import DEAD_LETTERS, Names, check_topics
-from resight.consumers.requests import outranking_revision, outranking_visibility
 from resight.errors import BrokerError
 from resight.logs import without_queries
 from resight.settings import Settings
-from resight.storage.catalog.revisions import CLOCK_MS, storable
 from resight.storage.catalog.videos import Record
-from resight.storage.fetching import without_secrets
 from resight.v1.events_pb2 import FAULT_EVENT, DeadLetter, Fault
 from resight.v1.video_pb2 import STATUS_DELETED
+from resight.videos.fetching.roots import without_secrets
+from resight.videos.requests import outranking_revision, outranking_visibility
+from resight.videos.revisions import CLOCK_MS, storable
 
 logger = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from kafka.consumer.fetcher import ConsumerRecord
 
 from resight.consumers.jobs import Analysis, Job
 from resight.consumers.kafka.upload_events import RefusedUploadError, read_request
-from resight.consumers.requests import checked
 from resight.errors import EventError
 from resight.v1.analysis_pb2 import Features, Shots, Tracklets
 from resight.v1.upload_pb2 import Upload
+from resight.videos.requests import checked
 
 RECEIVED_HEADER = "resight-received-ms"
 """Carries the time of an upload's event through the stages."""

@@ -10,15 +10,16 @@ from resight.consumers.kafka.topics import Names
 from resight.consumers.retries import RetryPolicy
 from resight.errors import RefusedValueError
 from resight.json_form import as_json
+from resight.matches import match_events
+from resight.moderation.verdicts import issuing
 from resight.settings import Settings
-from resight.storage.catalog import Catalog, announcements, outbox
-from resight.storage.catalog.moderation import verdicts
+from resight.storage.catalog import Catalog, outbox
 from resight.v1.events_pb2 import MatchEvent
 from resight.v1.moderation_pb2 import Verdict
 
 logger = logging.getLogger(__name__)
 
-EVENTS: dict[str, type[MatchEvent | Verdict]] = {announcements.TOPIC: MatchEvent, verdicts.TOPIC: Verdict}
+EVENTS: dict[str, type[MatchEvent | Verdict]] = {match_events.TOPIC: MatchEvent, issuing.TOPIC: Verdict}
 """What each topic holds. Any message with a `sequence` field can go through the outbox."""
 BATCH = 1000
 INTERVAL_S = 0.25

@@ -19,11 +19,11 @@ from resight.consumers.policy import JobPolicy
 from resight.consumers.recovery import Recovery
 from resight.consumers.retries import HandedBack, RetryPolicy
 from resight.errors import ResightError, StoreError
-from resight.moderation.upkeep import Upkeep
+from resight.moderation.banks.job_worker import Upkeep
 from resight.monitoring import serve_monitoring
 from resight.settings import Settings
-from resight.storage.fetching.roots import parse_root
 from resight.storage.stores import Stores
+from resight.videos.fetching.roots import parse_root
 
 logger = logging.getLogger(__name__)
 

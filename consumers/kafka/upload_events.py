@@ -12,11 +12,9 @@ from typing import Annotated, Any
 from google.protobuf.message import DecodeError
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from resight.consumers.requests import MAX_REVISION, checked, is_id
 from resight.errors import EventError
 from resight.logs import without_queries
-from resight.storage.catalog.revisions import storable
-from resight.storage.fetching import without_secrets
+from resight.storage.video_ids import is_id
 from resight.v1.upload_pb2 import (
     VISIBILITY_PRIVATE,
     VISIBILITY_PUBLIC,
@@ -24,6 +22,9 @@ from resight.v1.upload_pb2 import (
     Upload,
     Visibility,
 )
+from resight.videos.fetching.roots import without_secrets
+from resight.videos.requests import MAX_REVISION, checked
+from resight.videos.revisions import storable
 
 logger = logging.getLogger(__name__)
 

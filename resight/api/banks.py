@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
+from resight import paging
+from resight.admin.access import POLICY, STAFF
 from resight.api.guard import Call, Methods
 from resight.api.search import box_in
 from resight.api.streams import Streams
-from resight.operations import paging
-from resight.operations.access import POLICY, STAFF
-from resight.operations.faults import RequestError
-from resight.operations.intake import received
-from resight.operations.moderation import Banks, Change, Label, Order
-from resight.operations.moderation.texts import ACTIONS
+from resight.errors import RequestError
+from resight.moderation.banks.entries import Order
+from resight.moderation.banks.entry_changes import Change
+from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.service import Banks
+from resight.moderation.texts import ACTIONS
 from resight.settings import Settings
+from resight.submissions.service import received
 from resight.v1 import moderation_service_pb2 as calls
 from resight.v1.moderation_pb2 import ACTION_REVIEW
 

@@ -15,17 +15,21 @@ from grpc import StatusCode
 from prometheus_client import Counter, Histogram
 
 from resight import metrics
-from resight.errors import PictureError, ResightError, StoreError, UnknownVideoError, VideoError
-from resight.operations.access import Access, Caller, Right
-from resight.operations.faults import (
+from resight.admin.access import Access, Caller, Right
+from resight.errors import (
     BusyError,
     ForbiddenError,
     NameTakenError,
     OvertakenError,
+    PictureError,
     RequestError,
+    ResightError,
+    StoreError,
     UnknownBankError,
     UnknownCallerError,
     UnknownObjectError,
+    UnknownVideoError,
+    VideoError,
 )
 
 logger = logging.getLogger(__name__)

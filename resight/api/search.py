@@ -7,20 +7,20 @@ from typing import Literal
 
 import grpc
 
+from resight.admin.access import LOOKING, Right
 from resight.api.guard import Call, Methods
-from resight.operations import names
-from resight.operations.access import LOOKING, Right
-from resight.operations.faults import RequestError
-from resight.operations.names import checked_id
-from resight.operations.search import Searcher
-from resight.operations.search_turns import SearchTurns
-from resight.search.pictures import Box
+from resight.errors import RequestError
+from resight.search.admission import SearchTurns
+from resight.search.scopes import Scope
+from resight.search.searcher import Searcher
 from resight.settings import Settings
+from resight.storage import video_ids
 from resight.storage.catalog import listing
-from resight.storage.catalog.scopes import Scope
 from resight.storage.stores import Stores
+from resight.storage.video_ids import checked_id
 from resight.v1 import search_service_pb2 as calls
 from resight.v1.moderation_service_pb2 import AddEntryRequest, StreamEntryRequest
+from resight.vision.instance_search.pictures import Box
 
 SERVICE = calls.DESCRIPTOR.services_by_name["SearchService"]
 
@@ -64,8 +64,8 @@ class _Search:
             raise RequestError("give an example: a picture, or a moment of a stored video")
         video_id, time_s = checked_id(request.moment.video_id), request.moment.time_s
         if listing.status_of(self._stores.catalog, video_id) is None:
-            raise names.unknown(video_id)
-        return self._searcher.read_moment(video_id, time_s), names.of_moment(video_id, time_s)
+            raise video_ids.unknown(video_id)
+        return self._searcher.read_moment(video_id, time_s), video_ids.of_moment(video_id, time_s)
 
 
 def box_in(request: calls.SearchRequest | AddEntryRequest | StreamEntryRequest) -> Box | None:

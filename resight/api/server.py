@@ -14,9 +14,9 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
+from resight.admin.access import Access, is_loopback
 from resight.api.guard import Methods, caller_of, handler, status_of
 from resight.errors import ResightError
-from resight.operations.access import Access, is_loopback
 from resight.settings import Settings
 from resight.settings.service import ApiSettings
 from resight.storage.catalog import Catalog

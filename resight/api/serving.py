@@ -8,24 +8,24 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from functools import partial
 from typing import NamedTuple
 
+from resight.admin import retention
+from resight.admin.access import Access
 from resight.api import banks, search, verdicts, videos
 from resight.api.server import Server
 from resight.api.streams import Streams
 from resight.errors import StoreError
+from resight.matches.lookups import Lookups
+from resight.moderation.background import watching
+from resight.moderation.banks.service import Banks
 from resight.monitoring import serve_monitoring
-from resight.operations import retention
-from resight.operations.access import Access
-from resight.operations.chores import repeating
-from resight.operations.intake import Intake, Queue
-from resight.operations.lookups import Lookups
-from resight.operations.moderation import Banks
-from resight.operations.moderation_watch import watching
-from resight.operations.search import Searcher
-from resight.operations.search_turns import SearchTurns
+from resight.periodic import repeating
+from resight.search.admission import SearchTurns
+from resight.search.searcher import Searcher
 from resight.settings import Settings
 from resight.storage.catalog import listing
-from resight.storage.fetching.roots import parse_root
 from resight.storage.stores import Stores
+from resight.submissions.service import Intake, Queue
+from resight.videos.fetching.roots import parse_root
 
 logger = logging.getLogger(__name__)
 
@@ -89,10 +89,10 @@ def _drain(server: Server, queue: Queue, pages: ExitStack, drain_s: float) -> No
 
 def _open_queue(settings: Settings, stores: Stores) -> Queue:
     if settings.kafka:
-        from resight.operations.kafka_queue import KafkaQueue
+        from resight.submissions.kafka_queue import KafkaQueue
 
         return KafkaQueue(settings, stores)
-    from resight.operations.local_queue import LocalQueue
+    from resight.submissions.local_queue import LocalQueue
 
     return LocalQueue(settings, stores)
 

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from resight.api.guard import Behaviour, Call, first_of
-from resight.operations.faults import BusyError
+from resight.errors import BusyError
 from resight.settings import Settings
 
 

@@ -1,14 +1,16 @@
 """The moderation service's calls about verdicts, decisions, holds and the audit."""
 
+from resight.admin.access import LOOKING, STAFF, Right
+from resight.admin.audit import Audit
 from resight.api.banks import action_word
 from resight.api.guard import Call, Methods
-from resight.operations.access import LOOKING, STAFF, Right
-from resight.operations.audit import Audit
-from resight.operations.faults import RequestError
-from resight.operations.moderation import Banks, Holds, Verdicts
-from resight.operations.names import checked_id
-from resight.storage.catalog.moderation.cases import View
+from resight.errors import RequestError
+from resight.moderation.banks.service import Banks
+from resight.moderation.holds.service import Holds
+from resight.moderation.verdicts.cases import View
+from resight.moderation.verdicts.service import Verdicts
 from resight.storage.stores import Stores
+from resight.storage.video_ids import checked_id
 from resight.v1 import moderation_service_pb2 as calls
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW
 

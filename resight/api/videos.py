@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from resight.admin.access import Right
 from resight.api.guard import Behaviour, Call, Methods
 from resight.api.streams import Streams
-from resight.operations.access import Right
-from resight.operations.intake import Intake
-from resight.operations.lookups import Lookups
+from resight.matches.lookups import Lookups
+from resight.submissions.service import Intake
 from resight.v1 import video_service_pb2 as calls
 
 SERVICE = calls.DESCRIPTOR.services_by_name["VideoService"]

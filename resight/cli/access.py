@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from resight.admin.access import Right
+from resight.admin.audit import as_csv, as_json_lines
 from resight.cli import terminal
 from resight.cli.commands import Commands
 from resight.cli.options import Json, Output
-from resight.operations.access import Right
-from resight.operations.audit import as_csv, as_json_lines
-from resight.operations.library import Library
-from resight.operations.names import as_text
+from resight.library import Library
+from resight.storage.video_ids import as_text
 from resight.v1.audit_pb2 import AuditRecord, Token
 
 token = Commands("token", "Named tokens, for the console and for gRPC.")

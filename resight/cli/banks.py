@@ -11,8 +11,10 @@ from resight.cli import terminal, verdict_tables
 from resight.cli.commands import Commands
 from resight.cli.options import ActionWord, BoxText, Json, Note, box_from
 from resight.errors import ResightError
-from resight.operations.library import Library
-from resight.operations.moderation import Change, Label, Order
+from resight.library import Library
+from resight.moderation.banks.entries import Order
+from resight.moderation.banks.entry_changes import Change
+from resight.moderation.banks.new_entries import Label
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
 
 bank = Commands("bank", "Lists of videos, pictures and objects that uploads are judged against.")

@@ -12,7 +12,7 @@ from resight.cli.cells import word
 from resight.cli.each import answers
 from resight.cli.options import Json
 from resight.errors import ResightError
-from resight.operations.library import Library
+from resight.library import Library
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Outcome, Status
 
 

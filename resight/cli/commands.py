@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from resight.cli.options import Config, Data, Preset, Set, settings_from
-from resight.operations.library import Library
+from resight.library import Library
 from resight.settings import Settings
 from resight.storage.catalog import Catalog
 

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from resight.admin import retention
 from resight.cli import terminal
 from resight.cli.commands import Commands
 from resight.cli.options import Lane
-from resight.operations import retention
 from resight.settings import Settings
 from resight.storage.catalog import Catalog
 from resight.storage.catalog.schema import FORMAT_VERSION

@@ -6,7 +6,7 @@ import typer
 
 from resight.cli import terminal
 from resight.cli.commands import Commands
-from resight.operations.library import Library
+from resight.library import Library
 
 faces = Commands("faces", "Look after face vectors.")
 

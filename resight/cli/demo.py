@@ -11,7 +11,7 @@ from resight.cli import tables, terminal, verdict_tables
 from resight.cli.changes import ingest_and_report
 from resight.cli.options import Config, Json, Set, settings_from
 from resight.cli.serve import serve_until_stopped
-from resight.operations.library import Library
+from resight.library import Library
 from resight.v1.video_pb2 import STATUS_DONE
 
 
@@ -28,7 +28,7 @@ def demo(
     assignments: Set = None,
 ) -> None:
     """Make a few clips, and find their shared objects, a re-upload, a pictured thing, and their verdicts."""
-    from resight.operations.demo import fill_banks, make_files, remove_banks
+    from resight.cli.demo_clips import fill_banks, make_files, remove_banks
 
     settings = settings_from(data or output / "data", config, assignments)
     if data is None:  # the demo's clips stay out of the user's own stores

@@ -8,7 +8,7 @@ import typer
 
 from resight.cli import terminal
 from resight.errors import UnknownVideoError
-from resight.operations.library import Library
+from resight.library import Library
 
 _Answer = TypeVar("_Answer")
 

@@ -44,9 +44,9 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Write upload events to Kafka. After an interruption, the same command carries on."""
-    from resight.operations.manifests import from_manifest
-    from resight.operations.sources import from_source
-    from resight.operations.submit_events import submit_events
+    from resight.submissions.manifests import from_manifest
+    from resight.submissions.sources import from_source
+    from resight.submissions.submit import submit_events
 
     if not sources and not manifest:
         raise typer.BadParameter("name a file, a folder, an s3:// prefix or a --manifest")
@@ -71,7 +71,7 @@ def submit(
 @dead_letters.add
 def list_(settings: Settings, ids: Ids = None, as_json: Json = False) -> None:
     """List the dead letters that the topic holds, oldest first."""
-    from resight.operations.dead_letters import request_to_replay
+    from resight.submissions.dead_letters import request_to_replay
 
     letters = _letters(settings, ids)
     if as_json:
@@ -97,7 +97,7 @@ def list_(settings: Settings, ids: Ids = None, as_json: Json = False) -> None:
 @dead_letters.add
 def replay(settings: Settings, ids: Ids = None) -> None:
     """Process again the videos that are still failed. Those replaced or deleted since are left alone."""
-    from resight.operations import dead_letters
+    from resight.submissions import dead_letters
 
     letters = _letters(settings, ids)
     with closing(Catalog.open(settings)) as catalog:
@@ -114,7 +114,7 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
     """Write the current matches or embeddings as JSON lines. Private videos are left out."""
-    from resight.operations.export import current_embeddings, current_matches
+    from resight.matches.export import current_embeddings, current_matches
 
     with closing(Catalog.open(settings)) as catalog:
         rows = current_matches(catalog) if what is Exported.MATCHES else current_embeddings(catalog)

@@ -10,7 +10,7 @@ import typer
 from resight.cli import tables, terminal
 from resight.cli.each import answers
 from resight.cli.options import Ids, Json
-from resight.operations.library import Library
+from resight.library import Library
 
 MAX_TOP = 10_000
 

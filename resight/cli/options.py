@@ -11,7 +11,7 @@ import typer
 from resight.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from resight.search.pictures import Box
+    from resight.vision.instance_search.pictures import Box
 
 Data = Annotated[
     Path | None, typer.Option("--data", metavar="DIR", help="The data folder. [default: the user's own]")

@@ -8,7 +8,7 @@ import typer
 
 from resight.cli import terminal
 from resight.cli.options import Json
-from resight.operations.library import Library
+from resight.library import Library
 from resight.settings import Settings
 
 
@@ -48,8 +48,8 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Check each configured part, and name what is wrong. Any fault makes the exit status 1."""
+    from resight.admin.doctor import examine
     from resight.api.server import check_settings
-    from resight.operations.doctor import examine
 
     well = True
     for finding in examine(settings, {"api": check_settings}, every_video):

@@ -8,9 +8,8 @@ import typer
 
 from resight.cli import tables, terminal
 from resight.cli.options import BoxText, Json, box_from
-from resight.errors import PictureError, UnknownVideoError
-from resight.operations.faults import RequestError
-from resight.operations.library import Library
+from resight.errors import PictureError, RequestError, UnknownVideoError
+from resight.library import Library
 
 
 def _date(text: str) -> datetime:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from resight.cli.cells import clock, some, span, word
 from resight.cli.terminal import print_table, tell
-from resight.operations.copy_words import what_changed
-from resight.operations.library import Library
+from resight.library import Library
+from resight.rendering.copy_summary import what_changed
 from resight.v1.analysis_pb2 import Object
 from resight.v1.match_pb2 import Copy, Matches
 from resight.v1.search_pb2 import Sighting, Sightings

@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from resight.json_form import as_json
-from resight.operations.names import as_text
+from resight.storage.video_ids import as_text
 
 ROWS_PER_TABLE = 500
 """A table is laid out whole, so a long listing is printed as several."""
@@ -70,7 +70,7 @@ def write_lines(lines: Iterable[str], output: Path | None) -> None:
     if output is None:
         sys.stdout.buffer.writelines(line.encode() for line in lines)
         return
-    from resight.operations.output import whole_file
+    from resight.rendering.output import whole_file
 
     with whole_file(output) as file:
         file.writelines(line.encode() for line in lines)

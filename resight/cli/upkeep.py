@@ -7,7 +7,7 @@ import typer
 
 from resight.cli import terminal
 from resight.cli.options import Json
-from resight.operations.library import Library
+from resight.library import Library
 from resight.settings import Settings
 from resight.v1.video_pb2 import Outcome
 
@@ -17,7 +17,7 @@ def backup(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write it: new, or empty.")],
 ) -> None:
     """Copy the data folder as it is at one moment, while other commands keep running."""
-    from resight.operations.backups import back_up
+    from resight.admin.backups import back_up
 
     contents = back_up(settings, folder.expanduser())
     terminal.tell(
@@ -30,7 +30,7 @@ def restore(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="What `resight backup` wrote.")],
 ) -> None:
     """Check a backup, copy it into a new or empty data folder, and rebuild the index."""
-    from resight.operations.backups import restore
+    from resight.admin.backups import restore
 
     contents = restore(settings, folder.expanduser())
     terminal.tell(f"Videos restored to {settings.data}: {contents.videos:,}.")
@@ -68,7 +68,7 @@ def compact(library: Library) -> None:
 
 def download_models(settings: Settings) -> None:
     """Fetch the networks now, so that later commands work with HF_HUB_OFFLINE=1."""
-    from resight.operations.download_models import download_models
+    from resight.admin.download_models import download_models
 
     for source, folder in download_models(settings):
         terminal.tell(f"{source} is in {folder}")

@@ -9,11 +9,11 @@ import typer
 from resight.cli import terminal, verdict_tables
 from resight.cli.each import answers
 from resight.cli.options import ActionWord, Ids, Json, Note
-from resight.operations.faults import OvertakenError
-from resight.operations.library import Library
-from resight.operations.names import as_text
-from resight.operations.paging import every
-from resight.storage.catalog.moderation.cases import View
+from resight.errors import OvertakenError
+from resight.library import Library
+from resight.moderation.verdicts.cases import View
+from resight.paging import every
+from resight.storage.video_ids import as_text
 from resight.v1.moderation_pb2 import Hold
 
 

@@ -4,6 +4,7 @@ from flask import Flask, redirect, url_for
 from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 
+from resight.admin.access import LOOKING, POLICY, STAFF, Right
 from resight.console import guards, replies, sessions, standing, wording
 from resight.console.files import SpoolingRequest
 from resight.console.pages import (
@@ -20,7 +21,6 @@ from resight.console.pages import (
     videos,
 )
 from resight.console.services import Services
-from resight.operations.access import LOOKING, POLICY, STAFF, Right
 from resight.v1.moderation_pb2 import ACTION_ALLOW
 
 PARTS = sessions, review, videos, matches, pictures, search, banks, entries, upload, pipeline, holds, audit

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from flask import request
 
-from resight.operations.faults import RequestError
-from resight.operations.names import checked_id
-from resight.search.pictures import Box, checked_box
+from resight.errors import RequestError
+from resight.storage.video_ids import checked_id
+from resight.vision.instance_search.pictures import Box, checked_box
 
 _Word = TypeVar("_Word", bound=str)
 

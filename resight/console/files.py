@@ -11,7 +11,7 @@ from flask import Request, request
 from werkzeug.datastructures import FileStorage
 
 from resight.console.services import services
-from resight.operations.faults import BusyError, RequestError
+from resight.errors import BusyError, RequestError
 
 FRAMING_BYTES = 1 << 16
 """Room for the form's other fields."""

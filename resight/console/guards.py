@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from flask import Response, request
 from werkzeug.exceptions import Forbidden, MisdirectedRequest
 
+from resight.admin.access import is_loopback
 from resight.console.services import services
-from resight.operations.access import is_loopback
 
 FILES = ("pictures.picture", "audit.export")
 """What is no page, and so not to be linked to."""

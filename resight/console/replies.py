@@ -10,6 +10,7 @@ from http import HTTPStatus
 from flask import Response, jsonify, make_response, redirect, render_template, request
 from werkzeug.exceptions import BadRequestKeyError, HTTPException
 
+from resight import errors
 from resight.errors import (
     DamagedBlobError,
     PictureError,
@@ -18,24 +19,23 @@ from resight.errors import (
     UnknownVideoError,
     VideoError,
 )
-from resight.operations import faults
 
 logger = logging.getLogger(__name__)
 
 _STATUSES: dict[type[ResightError], HTTPStatus] = {
-    faults.NameTakenError: HTTPStatus.CONFLICT,
-    faults.RequestError: HTTPStatus.BAD_REQUEST,
+    errors.NameTakenError: HTTPStatus.CONFLICT,
+    errors.RequestError: HTTPStatus.BAD_REQUEST,
     VideoError: HTTPStatus.BAD_REQUEST,
     PictureError: HTTPStatus.BAD_REQUEST,
-    faults.UnknownCallerError: HTTPStatus.UNAUTHORIZED,
-    faults.ForbiddenError: HTTPStatus.FORBIDDEN,
+    errors.UnknownCallerError: HTTPStatus.UNAUTHORIZED,
+    errors.ForbiddenError: HTTPStatus.FORBIDDEN,
     UnknownVideoError: HTTPStatus.NOT_FOUND,
-    faults.UnknownObjectError: HTTPStatus.NOT_FOUND,
-    faults.UnknownBankError: HTTPStatus.NOT_FOUND,
-    faults.OvertakenError: HTTPStatus.CONFLICT,
-    faults.BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
+    errors.UnknownObjectError: HTTPStatus.NOT_FOUND,
+    errors.UnknownBankError: HTTPStatus.NOT_FOUND,
+    errors.OvertakenError: HTTPStatus.CONFLICT,
+    errors.BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
 }
-_REMEDIES = {faults.UnknownCallerError: "sign-in", faults.OvertakenError: "reload"}
+_REMEDIES = {errors.UnknownCallerError: "sign-in", errors.OvertakenError: "reload"}
 """What the pages' script offers beside a refusal."""
 _OPENING_WORDS = ("a", "an", "no", "not", "the", "this", "that", "there", "too", "give")
 _TYPED = {"name": "Name", "id": "Id", "note": "Note", "reason": "Reason", "external_id": "Your own id"}

@@ -14,16 +14,16 @@ import uvicorn
 from a2wsgi import WSGIMiddleware
 from flask import Flask
 
+from resight.admin.access import Access
 from resight.console.app import make_app
 from resight.console.services import Services
 from resight.errors import ResightError
-from resight.operations.access import Access
-from resight.operations.intake import Intake
-from resight.operations.search import Searcher
-from resight.operations.search_turns import SearchTurns
+from resight.search.admission import SearchTurns
+from resight.search.searcher import Searcher
 from resight.settings import Settings
 from resight.settings.console import ConsoleSettings
 from resight.storage.stores import Stores
+from resight.submissions.service import Intake
 
 logger = logging.getLogger(__name__)
 

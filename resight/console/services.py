@@ -4,16 +4,18 @@ import threading
 
 from flask import current_app
 
-from resight.operations.access import Access
-from resight.operations.audit import Audit
-from resight.operations.intake import Intake
-from resight.operations.moderation import Banks, Holds, Verdicts
-from resight.operations.search import Searcher
-from resight.operations.search_turns import SearchTurns
-from resight.operations.viewing.review_queue import ReviewQueue
-from resight.operations.viewing.videos import Videos
+from resight.admin.access import Access
+from resight.admin.audit import Audit
+from resight.moderation.banks.service import Banks
+from resight.moderation.holds.service import Holds
+from resight.moderation.verdicts.review_queue import ReviewQueue
+from resight.moderation.verdicts.service import Verdicts
+from resight.search.admission import SearchTurns
+from resight.search.searcher import Searcher
 from resight.settings import Settings
 from resight.storage.stores import Stores
+from resight.submissions.service import Intake
+from resight.videos.service import Videos
 
 
 class Services:

@@ -15,10 +15,10 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Blueprint, Response, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from resight.admin.access import Caller, Right
 from resight.console.replies import done, is_scripted
 from resight.console.services import services
-from resight.operations.access import Caller, Right
-from resight.operations.faults import UnknownCallerError
+from resight.errors import UnknownCallerError
 
 COOKIE = "resight"
 _SESSION_PATH = re.compile(r"/s/[0-9a-f]{16}(?=/|$)")

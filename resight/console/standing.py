@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from flask import g
 
+from resight.admin.access import STAFF, Right
 from resight.console import sessions
 from resight.console.services import services
-from resight.operations.access import STAFF, Right
 from resight.v1.moderation_pb2 import ACTION_ALLOW, Verdict
 
 REVEALING = {"video": Right.MODERATE, "entry": STAFF, "hold": STAFF}

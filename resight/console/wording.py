@@ -8,8 +8,8 @@ from flask import request
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from resight.console.replies import sentence
-from resight.operations.copy_words import what_changed
-from resight.operations.viewing.backlog import COUNTED_UP_TO
+from resight.rendering.copy_summary import what_changed
+from resight.submissions.backlog import COUNTED_UP_TO
 from resight.v1.match_pb2 import Copy
 from resight.v1.moderation_pb2 import Action, EntryState, Evidence, Kind
 from resight.v1.video_pb2 import Status

@@ -1,1 +1,1 @@
-"""Copies: which seconds of one video are which seconds of another. `check.find_copies` is the way in."""
+"""Finds the stored videos that an upload copies, and keeps them in groups."""

@@ -7,8 +7,8 @@ from statistics import fmean
 
 from resight.evaluation.labels import Truth
 from resight.evaluation.run import Progress, share
-from resight.operations.discovery import discover
-from resight.operations.library import Library
+from resight.library import Library
+from resight.videos.discovery import discover
 
 Span = Sequence[float]
 """Start and end in the upload, then in the original."""

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from resight.detection.boxes import area, iou
 from resight.errors import ResightError
 from resight.evaluation.overlap import boxes_at
 from resight.evaluation.run import Run
 from resight.models.arrays import Array
 from resight.v1.analysis_pb2 import Object
+from resight.vision.detection.boxes import area, iou
 
 _IGNORED_IOU = 0.5
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from resight.detection.boxes import area, interpolate, iou
 from resight.models.arrays import Array
 from resight.v1.analysis_pb2 import Box, Object
+from resight.vision.detection.boxes import area, interpolate, iou
 
 FOUND_OVERLAP = 0.3
 """The overlap from which an object counts as the labelled one."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from resight.operations.library import Library
+from resight.library import Library
 from resight.v1.video_pb2 import Outcome, Video
 
 Progress = Callable[[Outcome, int], None] | None

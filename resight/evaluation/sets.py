@@ -9,7 +9,7 @@ from resight.evaluation import copies, identity, sightings, structure
 from resight.evaluation.crowds import crowd_scores
 from resight.evaluation.labels import has_examples, read_truth
 from resight.evaluation.run import Progress, Run
-from resight.operations.library import Library
+from resight.library import Library
 from resight.settings import Settings
 
 _SCORERS: dict[frozenset[str], Callable[[Run], dict[str, float]]] = {

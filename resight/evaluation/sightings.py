@@ -6,14 +6,14 @@ from statistics import fmean
 
 import numpy as np
 
-from resight.detection.boxes import area, interpolate, iou
 from resight.evaluation.overlap import FOUND_OVERLAP, rows_of
 from resight.evaluation.run import Progress, share
+from resight.library import Library
 from resight.models.arrays import Array
-from resight.operations.library import Library
-from resight.operations.names import id_for_path
-from resight.search.sightings import Sighting
+from resight.storage.video_ids import id_for_path
 from resight.v1.search_pb2 import Sightings
+from resight.vision.detection.boxes import area, interpolate, iou
+from resight.vision.instance_search.sightings import Sighting
 
 FRAMES_A_SECOND = 25
 TOP = 100

@@ -1,1 +1,1 @@
-"""Matches videos with the entries of banks: each upload as it comes, and earlier ones when an entry does."""
+"""Banks of known content, the verdict on each upload, and the decisions of moderators."""

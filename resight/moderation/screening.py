@@ -6,15 +6,18 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
+from resight.damage import marks
+from resight.damage.blobs import despite_damage
+from resight.damage.index_repair import IndexRepair
 from resight.errors import DamagedBlobError
-from resight.moderation.matching import Matcher
-from resight.moderation.repair import IndexRepair
+from resight.moderation import policy
+from resight.moderation.banks import bank_records, entries
+from resight.moderation.signals.signal import Matcher
+from resight.moderation.verdicts import evidence, issuing
+from resight.moderation.verdicts.evidence import Findings
 from resight.settings import Settings
 from resight.storage import keepsakes
-from resight.storage.catalog import damage, results
-from resight.storage.catalog.moderation import banks, entries, evidence, rules, verdicts
-from resight.storage.catalog.moderation.evidence import Findings
-from resight.storage.damage import despite_damage
+from resight.storage.catalog import analyses
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_COPY, KIND_OBJECT, KIND_SIGHTING, Evidence, Kind
@@ -49,7 +52,7 @@ class Screening:
         try:
             found = self._evidence_in(video)
         except DamagedBlobError as error:
-            if keepsakes.entry_of(error.path) not in damage.marked_entries(self._stores.catalog):
+            if keepsakes.entry_of(error.path) not in marks.marked_entries(self._stores.catalog):
                 raise
             with self._loading:
                 self._matchers.clear()  # one still has that entry in memory
@@ -62,8 +65,8 @@ class Screening:
         catalog = self._stores.catalog
 
         def check() -> None:
-            video = results.stored_features(catalog, video_id)
-            if video.keyframes and not damage.is_marked(catalog, video_id):
+            video = analyses.stored_features(catalog, video_id)
+            if video.keyframes and not marks.is_marked(catalog, video_id):
                 self.record(video_id, video.upload.revision, self.check(video).evidence)
 
         despite_damage(self._stores, check)
@@ -75,7 +78,7 @@ class Screening:
         """
         findings = despite_damage(self._stores, partial(self._with_excuses, video_id, found))
         while findings.evidence or findings.excuses:
-            if not verdicts.add_findings(self._stores.catalog, video_id, revision, findings):
+            if not issuing.add_findings(self._stores.catalog, video_id, revision, findings):
                 return
             findings = despite_damage(self._stores, partial(self._with_excuses, video_id, []))
 
@@ -87,13 +90,13 @@ class Screening:
         catalog = self._stores.catalog
         with catalog.reading() as connection:
             every = {each.entry_id: each for each in (*evidence.read(connection, video_id), *found)}
-        allowed_ids = banks.allowing(catalog, list(every))
+        allowed_ids = bank_records.allowing(catalog, list(every))
         with catalog.reading() as connection:
             known = evidence.read_excuses(connection, allowed_ids, every)
         excuses = {}
         for allowed_id, entry_id in product(allowed_ids, every.keys() - allowed_ids):
             flag = every[entry_id]
-            is_open = (allowed_id, entry_id) not in known and rules.needs_excuse(flag, every[allowed_id])
+            is_open = (allowed_id, entry_id) not in known and policy.needs_excuse(flag, every[allowed_id])
             if is_open and (allowed := entries.contents_of(catalog, allowed_id)):
                 excuses[allowed_id, entry_id] = self.matcher(flag.kind).shown_in(allowed, entry_id)
         return Findings(found, excuses)
@@ -101,15 +104,15 @@ class Screening:
 
 def _new_matcher(kind: Kind.ValueType, settings: Settings, stores: Stores) -> Matcher:
     if kind == KIND_OBJECT:
-        from resight.moderation.objects import ObjectMatcher
+        from resight.moderation.signals.objects import ObjectMatcher
 
         return ObjectMatcher(settings, stores)
-    from resight.moderation.frames.matcher import WithFrameHashes
+    from resight.moderation.signals.frame_hashes.matcher import WithFrameHashes
 
     if kind == KIND_COPY:
-        from resight.moderation.videos import VideoMatcher
+        from resight.moderation.signals.footage import VideoMatcher
 
         return WithFrameHashes(VideoMatcher(settings, stores), kind, stores)
-    from resight.moderation.pictures import PictureMatcher
+    from resight.moderation.signals.pictures.matcher import PictureMatcher
 
     return WithFrameHashes(PictureMatcher(settings, stores), kind, stores)

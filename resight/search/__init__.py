@@ -1,1 +1,1 @@
-"""Search by example: local features, randomized visual phrases and Max-Path."""
+"""Searches the stored videos for the thing in an example picture."""

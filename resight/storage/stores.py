@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
-from resight.storage.catalog import Catalog, revisions
+from resight.storage.catalog import Catalog
+from resight.storage.catalog.superseded import mark_swept, unswept
 from resight.v1.upload_pb2 import Upload
+from resight.videos import revisions
 
 if TYPE_CHECKING:
     from resight.storage.index.chunks import ChunkIndex
@@ -56,12 +58,12 @@ class Stores:
 
     def sweep(self) -> None:
         """Remove the points and blobs of every revision that the catalog lists as superseded."""
-        if unswept := revisions.unswept(self.catalog):
+        if listed := unswept(self.catalog):
             self.claim_index()
-        for video_id, revision in unswept:
+        for video_id, revision in listed:
             self.index().remove(video_id, revision)
             self.blobs.sweep(video_id, before=revision + 1)
-            revisions.mark_swept(self.catalog, video_id, revision)
+            mark_swept(self.catalog, video_id, revision)
 
     def discard_if_superseded(self, upload: Upload) -> bool:
         """Clear up after work that a newer request overtook: it may have written since that one's sweep."""

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from resight.models.arrays import Picture
-from resight.tracking.tracklets import Tracklet
 from resight.v1 import analysis_pb2
+from resight.vision.tracking.tracklets import Tracklet
 
 _BOX_DECIMALS = 4
 

@@ -9,12 +9,12 @@ import numpy as np
 from resight.evaluation.run import share
 from resight.models.arrays import Array
 from resight.models.heads import Heads
-from resight.reid.kinds import Kind, kind_of
-from resight.reid.similarity import scores
-from resight.reid.views import INDEX_WEIGHTS
 from resight.settings import Settings
 from resight.settings.reid import ScoringSettings
 from resight.training.examples import Example
+from resight.vision.reid.kinds import Kind, kind_of
+from resight.vision.reid.similarity import scores
+from resight.vision.reid.views import INDEX_WEIGHTS
 
 _UNSEEN_ERRORS = 5
 """Wrong pairs counted beside those seen, since a small set flatters, and the heads were chosen on it."""

@@ -13,22 +13,22 @@ import numpy as np
 from resight.errors import ResightError
 from resight.evaluation.labels import read_truth
 from resight.evaluation.run import Progress
+from resight.library import Library
+from resight.matches.embeddings import read_look
 from resight.models.arrays import Array
 from resight.models.detector import Detector
 from resight.models.recipe import cache_folder
-from resight.operations.library import Library
-from resight.reid.majors import prominence
-from resight.reid.similarity import Likeness
-from resight.reid.views import choose_views
 from resight.settings import Settings
 from resight.settings.vision import CpsnSettings
-from resight.storage.catalog import results
-from resight.storage.embeddings import read_look
+from resight.storage.catalog import analyses
 from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
 from resight.storage.vision_messages import decode_picture, read_tracklet
-from resight.tracking import cpsn
 from resight.v1.video_pb2 import STATUS_FAILED
+from resight.vision.reid.majors import prominence
+from resight.vision.reid.similarity import Likeness
+from resight.vision.reid.views import choose_views
+from resight.vision.tracking import cpsn
 
 PAPERS_CPSN = CpsnSettings(stages=(2, 4), cross_layer=True)
 
@@ -84,8 +84,8 @@ def _analyse(caches: dict[Path, Path], settings: Settings, progress: Progress) -
 
 
 def _subject(video_id: str, stores: Stores, detector: Detector, settings: Settings) -> Subject | None:
-    analysis = results.analysis_of(stores.catalog, video_id)
-    majors = {major.key.object_id: major for major in results.majors_of(stores.catalog, video_id)}
+    analysis = analyses.analysis_of(stores.catalog, video_id)
+    majors = {major.key.object_id: major for major in analyses.majors_of(stores.catalog, video_id)}
     showings = [
         (read_tracklet(tracklet), majors[found.object_id])
         for found in analysis.objects

@@ -15,10 +15,10 @@ from resight.models.arrays import Array
 from resight.models.heads import FILE, Heads
 from resight.settings import TRAINED_SETTINGS, Settings
 from resight.settings.vision import CpsnSettings
-from resight.tracking import cpsn
 from resight.training.calibration import calibrate, figures
 from resight.training.examples import PAPERS_CPSN, Example, Subject, read_examples
 from resight.training.fitting import Samples, Similarity, fit_heads, headwise, pointwise
+from resight.vision.tracking import cpsn
 
 FEWEST_IDENTITIES = 8
 _MOST_CPSN_VIEWS = 200

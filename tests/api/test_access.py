@@ -5,10 +5,10 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from resight import Library
+from resight.admin.access import Access
 from resight.api import verdicts
 from resight.api.videos import SERVICE
 from resight.errors import ResightError
-from resight.operations.access import Access
 from resight.settings import load_settings
 from resight.v1.upload_pb2 import VISIBILITY_PUBLIC, Upload
 from tests.api.client import Client, refused

@@ -1,7 +1,7 @@
 import pytest
 
 from resight.video.decoder import Decoder
-from tests.copies import reuploads
+from tests import reuploads
 from tests.servers import on_both_catalogs
 
 

@@ -4,14 +4,15 @@ from datetime import UTC, datetime
 import pytest
 from prometheus_client import REGISTRY
 
+from resight import paging
 from resight.consumers.matcher import MatcherStage
 from resight.errors import StoreError
-from resight.operations import paging
-from resight.storage.catalog import recommendations, revisions
+from resight.matches import recommendations
 from resight.storage.files import Fingerprint
 from resight.v1.analysis_pb2 import Box, Object, Shot, Tracklet
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PENDING
+from resight.videos import revisions
 from tests.api.client import refused
 from tests.fakes import features_of
 from tests.servers import on_both_catalogs

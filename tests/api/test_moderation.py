@@ -1,7 +1,7 @@
 import pytest
 from prometheus_client import REGISTRY
 
-from resight.operations import moderation_watch
+from resight.moderation import background
 from resight.v1 import moderation_service_pb2 as calls
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
@@ -90,7 +90,7 @@ def test_a_decision_by_ruling_is_refused_and_never_misread(client, ruling):
 
 
 def test_a_flood_shows_in_the_queue_and_in_the_metrics(serve, monkeypatch):
-    monkeypatch.setattr(moderation_watch, "GAUGE_INTERVAL_S", 0.05)
+    monkeypatch.setattr(background, "GAUGE_INTERVAL_S", 0.05)
     client = serve(moderation={"flood": {"videos": 1}})
     client.add("first", "vase")
     client.CreateBank(name="stolen", action=ACTION_BLOCK)

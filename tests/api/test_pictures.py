@@ -1,7 +1,7 @@
 from resight.v1.video_pb2 import STATUS_DONE
 from resight.video.decoder import Decoder
+from tests import reuploads
 from tests.clips import encoded, photo
-from tests.copies import reuploads
 
 
 def test_a_streamed_photo_is_a_video_of_one_frame(serve, monkeypatch):

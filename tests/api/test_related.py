@@ -37,7 +37,7 @@ def test_related_videos_come_once_each_and_pass_the_filters(client):
 def test_the_reason_is_the_shared_object_with_its_picture(client, monkeypatch):
     jpeg = BytesIO()
     Image.new("RGB", (640, 320), "red").save(jpeg, "JPEG")
-    monkeypatch.setattr("resight.operations.thumbnails.read_keyframes", lambda *_: iter([jpeg.getvalue()]))
+    monkeypatch.setattr("resight.rendering.thumbnails.read_keyframes", lambda *_: iter([jpeg.getvalue()]))
     client.add("older", "yak dog")
     client.add("asked", "dog")
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from resight.api.search import _clock
-from resight.operations import search as operation
+from resight.search import searcher as operation
 from resight.v1.search_service_pb2 import SearchRequest
 from resight.v1.search_service_pb2_grpc import SearchServiceStub
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE

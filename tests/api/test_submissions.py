@@ -5,15 +5,15 @@ import grpc
 import pytest
 from prometheus_client import REGISTRY
 
+from resight.consumers import attempts
 from resight.consumers.matcher import MatcherStage
 from resight.errors import ModelError, StoreError
 from resight.storage.blobs import Blobs
-from resight.storage.catalog import attempts
-from resight.storage.inbox import Inbox
 from resight.v1.moderation_pb2 import ACTION_REVIEW
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PENDING
 from resight.v1.video_service_pb2 import StreamVideoRequest
+from resight.videos.inbox import Inbox
 from tests.api.client import refused
 from tests.servers import on_both_catalogs
 from tests.servers.server import wait_for

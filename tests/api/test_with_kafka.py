@@ -2,12 +2,12 @@
 
 import pytest
 
-from resight.operations import kafka_queue
-from resight.operations.doctor import examine
+from resight.admin.doctor import examine
 from resight.storage.blobs import Blobs
-from resight.storage.inbox import Inbox
+from resight.submissions import kafka_queue
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PENDING
+from resight.videos.inbox import Inbox
 from tests.api.client import refused
 from tests.servers.server import wait_for
 from tests.service import Service

@@ -3,7 +3,7 @@ import os
 import pwd
 from pathlib import Path
 
-from resight.operations.access import Access, Caller, Right
+from resight.admin.access import Access, Caller, Right
 
 
 def test_a_token_is_shown_once_listed_and_revoked(quick, settings, stores):

@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 from resight.storage.catalog import videos
-from resight.storage.inbox import Inbox
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_FAILED
+from resight.videos.inbox import Inbox
 from tests.servers.server import PATIENCE_S, wait_for
 from tests.service import ROOT
 

@@ -2,7 +2,7 @@ import json
 
 from PIL import Image
 
-from tests.copies import reuploads
+from tests import reuploads
 
 
 def test_copies_are_listed_drawn_and_dismissed(resight):

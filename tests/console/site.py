@@ -6,10 +6,11 @@ from html.parser import HTMLParser
 import httpx
 
 from resight import console
+from resight.admin.access import Right
+from resight.admin.tokens import Tokens
 from resight.api.serving import serving
-from resight.operations.access import Right
-from resight.operations.moderation import Banks, Verdicts
-from resight.operations.tokens import Tokens
+from resight.moderation.banks.service import Banks
+from resight.moderation.verdicts.service import Verdicts
 from resight.storage.catalog import listing
 from resight.storage.stores import Stores
 from resight.v1.video_pb2 import STATUS_PENDING

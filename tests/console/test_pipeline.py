@@ -3,10 +3,11 @@ from contextlib import closing
 
 from resight.consumers.kafka.producer import Producer
 from resight.consumers.kafka.topics import create_topics
-from resight.operations.viewing.backlog import lags
 from resight.settings import Settings
-from resight.storage.catalog import revisions, videos
+from resight.storage.catalog import videos
+from resight.submissions.backlog import lags
 from resight.v1.upload_pb2 import Upload
+from resight.videos import revisions
 from tests.servers.server import wait_for
 
 

@@ -2,10 +2,9 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 from resight.console.pages import review
-from resight.operations.viewing import review_queue
-from resight.operations.viewing.review_queue import Reviewer, ReviewQueue
-from resight.storage.catalog.moderation import verdicts
-from resight.storage.catalog.moderation.evidence import Findings
+from resight.moderation.verdicts import issuing, review_queue
+from resight.moderation.verdicts.evidence import Findings
+from resight.moderation.verdicts.review_queue import Reviewer, ReviewQueue
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, KIND_OBJECT, Evidence
 from tests.console.site import SCRIPTED, Page, Site
@@ -92,7 +91,7 @@ def test_inconclusive_evidence_between_two_keyframes_is_explained(site, bank_obj
     site.upload("v", b"dog")
     entry_id, brief = bank_object(site, "entry", action="block"), Segment(start_s=0.4, end_s=0.44)
     found = Evidence(entry_id=entry_id, kind=KIND_OBJECT, score=0.9, segments=[brief], inconclusive=True)
-    verdicts.add_findings(site.stores.catalog, "v", site.verdict("v").revision, Findings([found]))
+    issuing.add_findings(site.stores.catalog, "v", site.verdict("v").revision, Findings([found]))
 
     text = site.page("/review").text
     assert "Only a part of the picture agrees" in text

@@ -5,10 +5,11 @@ import numpy as np
 from PIL import Image
 
 from resight.console.pages import videos
-from resight.storage.catalog import listing, results, revisions
+from resight.storage.catalog import listing
 from resight.storage.files import Fingerprint
 from resight.v1.analysis_pb2 import Box, Features, Keyframe, Media, Shot, Tracklet
 from resight.v1.upload_pb2 import Upload
+from resight.videos import results, revisions
 from tests import sightings
 from tests.console.site import Page
 from tests.servers import on_both_catalogs

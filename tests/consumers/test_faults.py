@@ -11,12 +11,14 @@ from sqlalchemy import select
 from resight.consumers.matcher import MatcherStage
 from resight.consumers.shots import ShotsStage
 from resight.errors import StoreError, VideoError
+from resight.matches import recommendations
 from resight.settings.system import MatchingSettings
-from resight.storage.catalog import listing, recommendations, results, revisions, videos
+from resight.storage.catalog import listing, videos
 from resight.storage.catalog.schema import videos as videos_table
 from resight.v1.analysis_pb2 import Features
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_PENDING
+from resight.videos import results, revisions
 from tests.fakes import embedding_of
 from tests.servers import on_both_catalogs
 

@@ -8,7 +8,7 @@ import pytest
 
 from resight.consumers.retries import HandedBack, RetryPolicy
 from resight.errors import StoreError, VideoError
-from resight.storage.fetching import FetchError
+from resight.videos.fetching.download import FetchError
 
 
 def test_our_own_faults_are_waited_out_and_a_videos_are_not():

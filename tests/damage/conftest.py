@@ -4,12 +4,11 @@ from pathlib import Path
 import pytest
 
 from resight import Library, Settings
-from resight.operations.doctor import examine
-from resight.storage.catalog.moderation.banks import word
-from tests import sightings
-from tests.copies import reuploads
-from tests.copies.reuploads import content
+from resight.admin.doctor import examine
+from resight.moderation.banks.bank_records import word
+from tests import reuploads, sightings
 from tests.damage.harm import copy_folder
+from tests.reuploads import content
 
 
 class Site:

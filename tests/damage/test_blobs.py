@@ -7,18 +7,18 @@ from pathlib import Path
 import pytest
 
 from resight import Library
+from resight.admin.backups import back_up, restore
 from resight.errors import ResightError
-from resight.operations.backups import back_up, restore
-from resight.operations.related import related_videos
+from resight.matches.related import related_videos
 from resight.storage.blobs import Blobs, video_folder
-from resight.storage.inbox import Inbox
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL
 from resight.v1.video_service_pb2 import GetRelatedVideosRequest
+from resight.videos.inbox import Inbox
 from tests import sightings
-from tests.copies.reuploads import content
 from tests.damage import harm
+from tests.reuploads import content
 from tests.servers import on_both_catalogs
 
 OLD = video_folder("old").removeprefix("v1/") + "/*"

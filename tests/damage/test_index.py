@@ -10,12 +10,12 @@ import pytest
 from qdrant_client import QdrantClient
 
 from resight import Library
+from resight.admin.doctor import examine
 from resight.consumers import matcher, recovery
 from resight.consumers.recovery import Recovery
+from resight.copies import recorded_copies
 from resight.errors import VectorIndexError
-from resight.operations.doctor import examine
-from resight.storage.catalog import copies
-from resight.storage.catalog.moderation.tables import evidence
+from resight.storage.catalog.moderation_schema import evidence
 from resight.storage.catalog.schema import copy_groups
 from resight.storage.index.collections import Collections, equals
 from resight.storage.index.connection import connect
@@ -23,9 +23,9 @@ from resight.storage.index.models import Filter
 from resight.storage.index.server import Server
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK
-from tests.copies.reuploads import content
 from tests.damage import harm
 from tests.damage.harm import copy_folder
+from tests.reuploads import content
 from tests.servers import on_both_catalogs
 from tests.servers.server import wait_for
 from tests.storage.test_edge import Direct, held, write
@@ -223,7 +223,7 @@ def test_rematching_finds_copies_and_evidence_again(site):
     site.ingest("first", content("mirrored"))
     site.ingest("second", content("branded"))
     with closing(Stores(site.settings)) as stores, stores.catalog.writing() as connection:
-        for table in evidence, copies.copies, copy_groups:
+        for table in evidence, recorded_copies.copies, copy_groups:
             connection.execute(table.delete())
     site.library.reindex(rematch=True)
     assert [each.entry_name for each in site.library.verdicts.get("first").evidence] == ["clip.mp4"]

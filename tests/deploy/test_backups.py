@@ -6,11 +6,11 @@ from contextlib import closing
 import pytest
 
 from resight import Library
+from resight.admin import snapshots
+from resight.admin.backups import back_up, restore
 from resight.errors import ResightError
-from resight.operations.backups import back_up, restore
-from resight.storage import snapshots
 from resight.storage.blobs import Blobs
-from resight.storage.catalog import Catalog, results
+from resight.storage.catalog import Catalog, analyses
 from resight.storage.keyframes import read_keyframes
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PENDING
 from tests.deploy.tools import run
@@ -43,7 +43,7 @@ def add(library, **videos):
 
 def keyframes(settings, video_id):
     with closing(Catalog.open(settings)) as catalog:
-        return list(read_keyframes(Blobs.open(settings), results.analysis_of(catalog, video_id).keyframes))
+        return list(read_keyframes(Blobs.open(settings), analyses.analysis_of(catalog, video_id).keyframes))
 
 
 def matched(library, video_id):
@@ -117,7 +117,7 @@ def test_a_damaged_backup_restores_nothing(library, backup, fresh, damage, cause
 
 def test_a_blob_that_changed_in_a_backup_costs_only_its_video(library, backup, fresh, caplog):
     back_up(library.settings, backup)
-    (backup / "blobs" / results.analysis_of(library._stores.catalog, "a.mp4").keyframes[0].blob).write_text(
+    (backup / "blobs" / analyses.analysis_of(library._stores.catalog, "a.mp4").keyframes[0].blob).write_text(
         "cow"
     )
 

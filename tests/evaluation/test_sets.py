@@ -9,8 +9,7 @@ from resight.evaluation.run import Run
 from resight.evaluation.sets import evaluate
 from resight.v1.analysis_pb2 import Box, Object, Shot, Tracklet
 from resight.v1.video_pb2 import Video
-from tests import sightings
-from tests.copies import reuploads
+from tests import reuploads, sightings
 
 LEFT, RIGHT = [0.0, 0.0, 0.4, 0.4], [0.6, 0.0, 0.4, 0.4]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from resight.evaluation.sightings import score_sightings, trajectory_overlap
-from resight.search.sightings import Sighting
+from resight.vision.instance_search.sightings import Sighting
 
 
 def boxes(start_s, end_s, x=0.0):

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 import torch
 
-from resight.detection.boxes import iou
-from resight.detection.cells import unit
-from resight.detection.tifn import Tifn, detect
 from resight.errors import ModelError
 from resight.models import batched
 from resight.models.detector import Detector
 from resight.models.embedder import Embedder
 from resight.settings import Settings
 from resight.settings.vision import DetectionSettings, InferenceSettings
-from resight.tracking import cpsn
-from resight.tracking.camera import camera_motion
+from resight.vision.detection.boxes import iou
+from resight.vision.detection.cells import unit
+from resight.vision.detection.tifn import Tifn, detect
+from resight.vision.tracking import cpsn
+from resight.vision.tracking.camera import camera_motion
 from tests import networks
 from tests.pictures import pasted, photo
 

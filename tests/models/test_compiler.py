@@ -3,13 +3,13 @@ import pytest
 import torch
 from transformers import YolosConfig, YolosForObjectDetection, YolosImageProcessor
 
-from resight.detection.detections import select
 from resight.errors import ModelError
 from resight.models.compiler import precision
 from resight.models.compiler.blueprint import Part
 from resight.models.compiler.conversion import draft
 from resight.models.detector import Detector
 from resight.settings.vision import DetectionSettings, InferenceSettings
+from resight.vision.detection.detections import select
 from tests import networks
 from tests.pictures import photo
 

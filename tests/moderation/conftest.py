@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from resight import Library
-from resight.operations.moderation import Label
-from resight.storage.catalog.moderation.banks import word
+from resight.moderation.banks.bank_records import word
+from resight.moderation.banks.new_entries import Label
 
 
 @dataclass

@@ -6,10 +6,12 @@ import time
 import pytest
 
 from resight import Settings
-from resight.operations.faults import OvertakenError, RequestError
-from resight.operations.moderation import Label
+from resight.errors import OvertakenError, RequestError
+from resight.moderation.banks import entries, jobs
+from resight.moderation.banks.new_entries import Label
+from resight.moderation.verdicts import evidence
 from resight.storage import keepsakes
-from resight.storage.catalog.moderation import entries, evidence, jobs, tables
+from resight.storage.catalog import moderation_schema
 from resight.storage.keyframes import read_keyframes
 from resight.v1.moderation_pb2 import Evidence
 from tests.servers import on_both_catalogs
@@ -132,7 +134,7 @@ def test_a_video_that_expires_while_it_is_banked_leaves_no_entry(team, settings,
         return frames
 
     team.upload(video="mug")
-    monkeypatch.setattr("resight.operations.moderation.new_entries.read_keyframes", read_then_expire)
+    monkeypatch.setattr("resight.moderation.banks.new_entries.read_keyframes", read_then_expire)
     with pytest.raises(OvertakenError, match="deleted meanwhile"):
         team.add_object(team.bank("block"), "video")
     assert kept_files(settings, "entries") == []
@@ -175,6 +177,8 @@ def test_judging_an_upload_reads_no_entry_that_it_does_not_match(team):
 
     among_few = steps()
     with team.library._stores.catalog.writing() as connection:
-        row = connection.execute(tables.entries.select()).mappings().first()
-        connection.execute(tables.entries.insert(), [{**row, "entry_id": str(each)} for each in range(2000)])
+        row = connection.execute(moderation_schema.entries.select()).mappings().first()
+        connection.execute(
+            moderation_schema.entries.insert(), [{**row, "entry_id": str(each)} for each in range(2000)]
+        )
     assert steps() < 2 * among_few

@@ -5,14 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from resight.moderation.repair import IndexRepair
-from resight.operations.faults import OvertakenError, RequestError
-from resight.operations.moderation import Verdicts
-from resight.storage.catalog import damage, revisions
-from resight.storage.catalog.moderation import verdicts
-from resight.storage.catalog.moderation.evidence import Findings
+from resight.damage import marks
+from resight.damage.index_repair import IndexRepair
+from resight.errors import OvertakenError, RequestError
+from resight.moderation.verdicts import issuing
+from resight.moderation.verdicts.evidence import Findings
+from resight.moderation.verdicts.service import Verdicts
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, Evidence
 from resight.v1.upload_pb2 import Upload
+from resight.videos import revisions
 from tests.servers import on_both_catalogs
 
 
@@ -87,7 +88,7 @@ def test_stronger_evidence_replaces_weaker_and_what_was_allowed_stays_set_aside(
         for video_id in "undecided", "licensed":
             found = Findings([Evidence(entry_id=entry_id, segments=[{"end_s": 1}], **how)])
             revision = team.verdicts.get(video_id).revision
-            verdicts.add_findings(team.library._stores.catalog, video_id, revision, found)
+            issuing.add_findings(team.library._stores.catalog, video_id, revision, found)
         return team.actions()["undecided"], team.actions()["licensed"]
 
     assert find(score=0.9, inconclusive=True) == ("review", "review")
@@ -137,7 +138,7 @@ def test_ending_a_trial_withdraws_the_allow_of_a_video_that_came_while_its_entry
     team.upload(source="mug")
     entry_id = team.add_object(team.bank("block", trial=True), "source")
     team.library.delete("source")
-    damage.mark_entry(team.library._stores.catalog, entry_id, "its blob")
+    marks.mark_entry(team.library._stores.catalog, entry_id, "its blob")
     team.upload(video="mug")
     assert team.actions() == {"video": "allow"}
     assert team.banks.entry(entry_id).damaged
@@ -151,12 +152,12 @@ def test_ending_a_trial_withdraws_the_allow_of_a_video_that_came_while_its_entry
 def test_an_entry_that_is_mended_during_its_job_allows_no_video_before_it_is_checked(team, monkeypatch):
     team.upload(source="mug")
     entry_id, catalog = team.add_object(team.bank("block"), "source"), team.library._stores.catalog
-    damage.mark_entry(catalog, entry_id, "its blob")
+    marks.mark_entry(catalog, entry_id, "its blob")
     team.upload(video="mug lamp")
-    damage.look_back_again(catalog, [entry_id])
+    marks.look_back_again(catalog, [entry_id])
 
     def mend_at_the_end(*_):
-        damage.unmark_entry(catalog, entry_id)
+        marks.unmark_entry(catalog, entry_id)
         return True
 
     monkeypatch.setattr(IndexRepair, "has_held", mend_at_the_end)

@@ -9,12 +9,11 @@ import pytest
 
 from resight import Settings
 from resight.errors import PictureError, VideoError
-from resight.operations.moderation import Label
+from resight.moderation.banks.new_entries import Label
 from resight.v1.moderation_pb2 import KIND_COPY, KIND_SIGHTING
-from tests import clips, sightings
-from tests.copies import reuploads
-from tests.copies.reuploads import content
-from tests.copies.scenes import FPS, cut, scene
+from tests import clips, reuploads, sightings
+from tests.reuploads import content
+from tests.scenes import FPS, cut, scene
 
 either_order = pytest.mark.parametrize("bank_first", [True, False])
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from resight.errors import UnknownVideoError, VideoError
-from resight.operations.faults import RequestError
+from resight.errors import RequestError, UnknownVideoError, VideoError
 from resight.v1.moderation_pb2 import ACTION_BLOCK
 from tests.servers import on_both_catalogs
 

@@ -8,13 +8,13 @@ import pytest
 
 from resight import Settings
 from resight.errors import PictureError
-from resight.moderation.picture_index import PictureIndex
-from resight.search.chunks import Chunk
-from resight.search.features import extract
-from resight.search.frames import Frame
+from resight.moderation.signals.pictures.point_index import PictureIndex
+from resight.vision.local_features.chunks import Chunk
+from resight.vision.local_features.features import extract
+from resight.vision.local_features.frames import Frame
 from tests import clips, sightings
-from tests.search.test_regions import card, code
 from tests.sightings import THING, png
+from tests.vision.instance_search.test_regions import card, code
 
 either_order = pytest.mark.parametrize("bank_first", [True, False])
 

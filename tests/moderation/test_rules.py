@@ -2,7 +2,7 @@
 
 import pytest
 
-from resight.storage.catalog.moderation import rules
+from resight.moderation import policy
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ACTION_BLOCK,
@@ -20,7 +20,7 @@ def found(action, **more):
 
 def test_an_allow_bank_on_trial_shows_what_it_would_excuse():
     evidence = [found(ACTION_BLOCK), found(ACTION_ALLOW, trial=True)]
-    verdict = rules.judge(evidence, {}, None, examined=True, outdated=False)
+    verdict = policy.judge(evidence, {}, None, examined=True, outdated=False)
     assert (verdict.action, verdict.trial_action) == (ACTION_BLOCK, ACTION_ALLOW)
     assert (verdict.evidence[0].excused, verdict.evidence[0].trial_excused) == (False, True)
 
@@ -35,7 +35,7 @@ def test_allowed_footage_that_runs_backwards_excuses_the_seconds_in_which_it_sho
         entry_id="logo", action=ACTION_BLOCK, segments=[{"start_s": start_s, "end_s": start_s + 1}]
     )
     excuses = {("clip", "logo"): Evidence(segments=[{"end_s": 1}])}
-    rules.judge([flag, allowed], excuses, None, examined=True, outdated=False)
+    policy.judge([flag, allowed], excuses, None, examined=True, outdated=False)
     assert flag.excused == excused
 
 
@@ -44,7 +44,7 @@ def test_a_look_alike_in_allowed_footage_excuses_only_a_look_alike(inconclusive)
     flag, allowed = found(ACTION_REVIEW, inconclusive=inconclusive), found(ACTION_ALLOW)
     flag.kind, allowed.segments[0].other_end_s = KIND_SIGHTING, 1
     excuses = {(allowed.entry_id, flag.entry_id): found(ACTION_REVIEW, inconclusive=True)}
-    verdict = rules.judge([flag, allowed], excuses, None, examined=True, outdated=False)
+    verdict = policy.judge([flag, allowed], excuses, None, examined=True, outdated=False)
     assert verdict.action == (ACTION_ALLOW if inconclusive else ACTION_REVIEW)
 
 
@@ -53,7 +53,7 @@ def test_a_look_alike_in_allowed_footage_excuses_only_a_look_alike(inconclusive)
     [(ACTION_ALLOW, (ACTION_REVIEW, True, "")), (ACTION_BLOCK, (ACTION_BLOCK, False, "bo"))],
 )
 def test_newer_bytes_that_nobody_has_seen_suspend_an_allow_and_lift_no_block(chosen, due):
-    verdict = rules.judge([], {}, Decision(action=chosen, moderator="bo"), examined=True, outdated=True)
+    verdict = policy.judge([], {}, Decision(action=chosen, moderator="bo"), examined=True, outdated=True)
     assert (verdict.action, verdict.open, verdict.decided_by) == due
 
 
@@ -65,5 +65,5 @@ def test_seconds_that_only_resemble_allowed_footage_excuse_only_seconds_that_are
     further = {"start_s": 5, "end_s": 9, "inconclusive": in_doubt}
     flag = Evidence(entry_id="film", action=ACTION_BLOCK, segments=[clip, further])
     excuses = {("clip", "film"): Evidence(segments=[{"end_s": 2}])}
-    rules.judge([flag, allowed], excuses, None, examined=True, outdated=False)
+    policy.judge([flag, allowed], excuses, None, examined=True, outdated=False)
     assert flag.excused == in_doubt

@@ -3,11 +3,11 @@
 import pytest
 
 from resight import Settings
+from resight.errors import NameTakenError, RequestError, UnknownBankError
+from resight.moderation.banks import jobs
+from resight.moderation.banks.new_entries import Label
 from resight.moderation.screening import Screening
-from resight.operations.faults import NameTakenError, RequestError, UnknownBankError
-from resight.operations.moderation import Label
 from resight.storage.catalog import outbox
-from resight.storage.catalog.moderation import jobs
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ACTION_BLOCK,

@@ -5,10 +5,9 @@ import json
 import pytest
 from sqlalchemy import create_engine, text
 
-from resight.errors import StoreError
-from resight.operations import paging
-from resight.operations.audit import Audit, as_csv, as_json_lines
-from resight.operations.faults import RequestError
+from resight import paging
+from resight.admin.audit import Audit, as_csv, as_json_lines
+from resight.errors import RequestError, StoreError
 from resight.storage.catalog import Catalog, audit, versioning
 from resight.v1.audit_pb2 import AuditRecord
 from tests.servers import on_both_catalogs

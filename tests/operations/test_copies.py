@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from resight import Library
-from resight.consumers import copies as checking
 from resight.consumers import shots
+from resight.copies import lookup as checking
 from resight.v1.video_pb2 import STATUS_DONE
-from tests.copies import reuploads
-from tests.copies.reuploads import grouped
+from tests import reuploads
+from tests.reuploads import grouped
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from resight import Library
+from resight.consumers.pipeline import Pipeline, capacity
 from resight.errors import ModelError
-from resight.pipeline import Pipeline, capacity
 from resight.settings.video import Limits, VideoSettings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
 from tests.servers import on_both_catalogs

@@ -3,7 +3,7 @@ import logging
 import pytest
 
 from resight.errors import ResightError
-from resight.operations.manifests import from_manifest
+from resight.submissions.manifests import from_manifest
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
 
 MARCH_4 = {"seconds": 1_772_582_400}

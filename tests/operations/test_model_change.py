@@ -4,7 +4,7 @@ import pytest
 
 from resight import Library
 from resight.settings import load_settings
-from resight.storage.catalog import results
+from resight.storage.catalog import analyses
 from tests import clips
 
 
@@ -43,6 +43,6 @@ def test_videos_move_to_a_new_model_while_lookups_work_and_uploads_go_on(
         everything = list(new.video_ids())
         for video_id in everything:
             assert matched(new, video_id) == [other for other in everything if other != video_id]
-            majors = results.majors_of(stores.catalog, video_id)
+            majors = analyses.majors_of(stores.catalog, video_id)
             assert {one.model_id for major in majors for one in major.embeddings} == {changed.reid.model_id}
     assert (len(everything), len(stores.index().collections.of_videos("objects"))) == (4, 1)

@@ -3,12 +3,12 @@ import shutil
 import pytest
 
 from resight import Library
-from resight.operations import reindex
-from resight.operations.doctor import examine
-from resight.storage.catalog import revisions
-from resight.storage.catalog.results import MajorObject, ObjectKey
+from resight.admin import reindex
+from resight.admin.doctor import examine
+from resight.storage.catalog.analyses import MajorObject, ObjectKey
 from resight.storage.files import Fingerprint
 from resight.v1.upload_pb2 import Upload
+from resight.videos import revisions
 from tests.fakes import embedding_of
 from tests.servers import on_both_catalogs
 

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import event
 
-from resight.operations import retention
-from resight.operations.audit import Audit
-from resight.pipeline import Pipeline
-from resight.storage.catalog import ages, videos
+from resight.admin import ages, retention
+from resight.admin.audit import Audit
+from resight.consumers.pipeline import Pipeline
+from resight.storage.catalog import videos
 from resight.v1.upload_pb2 import Upload
 from tests.servers import on_both_catalogs
 

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from resight import Library, Settings
-from resight.errors import PictureError, StoreError, UnknownVideoError
-from resight.operations import shortlists
-from resight.operations.faults import RequestError
-from resight.storage import stored_chunks
-from resight.storage.catalog import chunks, revisions
+from resight.errors import PictureError, RequestError, StoreError, UnknownVideoError
+from resight.search import shortlists, stored_chunks
+from resight.storage.catalog import chunks
 from resight.v1.upload_pb2 import Upload
+from resight.videos import revisions
 from tests import sightings
 from tests.servers import on_both_catalogs
 from tests.sightings import BOX, png, sure

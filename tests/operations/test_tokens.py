@@ -1,9 +1,9 @@
 import pytest
 
-from resight.operations import access
-from resight.operations.access import Access, Caller, Right
-from resight.operations.faults import RequestError
-from resight.operations.tokens import Tokens
+from resight.admin import access
+from resight.admin.access import Access, Caller, Right
+from resight.admin.tokens import Tokens
+from resight.errors import RequestError
 from resight.settings import Settings
 from tests.servers import on_both_catalogs
 

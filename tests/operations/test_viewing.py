@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from resight.operations.viewing.moments import View, matched_moment
-from resight.operations.viewing.stills import still
+from resight.rendering.moments import View, matched_moment
+from resight.rendering.stills import still
 from resight.v1.analysis_pb2 import Box, Features, Keyframe, Shot
 from resight.v1.match_pb2 import Segment
 

@@ -14,7 +14,7 @@ import pytest
 from google.protobuf.json_format import MessageToDict
 
 from resight import Library
-from resight.operations.doctor import examine
+from resight.admin.doctor import examine
 from resight.v1.moderation_pb2 import ACTION_BLOCK, ACTION_REVIEW
 from tests import clips
 

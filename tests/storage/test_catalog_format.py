@@ -7,8 +7,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, text
 
 from resight.errors import ResightError, StoreError
+from resight.moderation.verdicts import cases
 from resight.storage.catalog import Catalog, listing, versioning, videos
-from resight.storage.catalog.moderation import cases
 from resight.storage.catalog.schema import FORMAT_VERSION, metadata
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_REVIEW, ACTION_UNSPECIFIED
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING

@@ -14,15 +14,15 @@ import pytest
 from qdrant_client import QdrantClient
 
 from resight.errors import StoreError, VideoError
-from resight.search.terms import SparseVector
 from resight.settings import Settings
+from resight.storage.catalog.analyses import MajorObject, ObjectKey
 from resight.storage.catalog.chunks import ChunkRecord
-from resight.storage.catalog.results import MajorObject, ObjectKey
 from resight.storage.index import bookmark, collections
 from resight.storage.index.chunks import ChunkIndex
 from resight.storage.index.collections import BATCH, Collections, point_id
 from resight.storage.index.objects import ObjectIndex
 from resight.storage.index.server import Server
+from resight.vision.local_features.terms import SparseVector
 from tests.fakes import MODEL_ID, embedding_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect", "ignore:Local mode performs")

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import MetaData, create_engine
 
-from resight.operations.audit import Audit
-from resight.operations.moderation import Verdicts
+from resight.admin.audit import Audit
+from resight.moderation.holds import hold_records
+from resight.moderation.verdicts import issuing
+from resight.moderation.verdicts.service import Verdicts
 from resight.storage.catalog import Catalog, outbox, versioning
-from resight.storage.catalog.moderation import holds, verdicts
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, Decision, Hold, Verdict
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL
@@ -87,10 +88,10 @@ def test_decisions_holds_events_and_the_audit_are_migrated(catalog):
     assert migrated["banned"].decision == Decision(action=ACTION_BLOCK, moderator="bo")
     assert {each.key: Verdict.FromString(each.event) for each in outbox.lease(catalog, 9, 1)} == migrated
     for video_id, verdict in migrated.items():
-        [hold] = holds.on_video(catalog, video_id)
+        [hold] = hold_records.on_video(catalog, video_id)
         assert (hold.verdict, hold.note, hold.superseded) == (verdict, "Case 9", False)
         with catalog.writing() as connection:
-            assert verdicts.issue(connection, video_id) == verdict
+            assert issuing.issue(connection, video_id) == verdict
 
     audit = Audit(catalog)
     assert [record.act for record in audit.records(subject="cup.png")] == ["entry.add", "entry.disable"]

@@ -5,15 +5,17 @@ from itertools import permutations
 
 import pytest
 
+from resight.matches import match_events
+from resight.matches.recorded_matches import Candidate
 from resight.settings import Settings
-from resight.storage.catalog import Catalog, announcements, outbox, results, revisions, videos
-from resight.storage.catalog.results import Candidate
+from resight.storage.catalog import Catalog, outbox, videos
 from resight.storage.files import Fingerprint
 from resight.v1.analysis_pb2 import Features
 from resight.v1.events_pb2 import MatchEvent
 from resight.v1.match_pb2 import ObjectMatch
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
 from resight.v1.video_pb2 import STATUS_PENDING
+from resight.videos import results, revisions
 from tests.servers import on_both_catalogs
 
 FILE = Fingerprint("stamp", "sha256")
@@ -37,7 +39,7 @@ def read(catalog, held):
     """Empty the outbox into a reader's set of (video, other video)."""
     entries = outbox.lease(catalog, 10_000, for_s=60)
     for event in (
-        MatchEvent.FromString(entry.event) for entry in entries if entry.topic == announcements.TOPIC
+        MatchEvent.FromString(entry.event) for entry in entries if entry.topic == match_events.TOPIC
     ):
         (held.discard if event.retracted else held.add)((event.video_id, event.other_video_id))
     outbox.remove(catalog, entries)
@@ -76,7 +78,7 @@ def test_changes_to_both_sides_at_once_leave_the_reader_right(catalog):
             list(pool.map(lambda change: revisions.describe(catalog, change), changes))
             public = [change.video_id for change in changes if change.visibility == VISIBILITY_PUBLIC]
             assert read(catalog, held) == set(permutations(public, 2))
-    assert {(event.video_id, event.other_video_id) for event in announcements.standing(catalog)} == held
+    assert {(event.video_id, event.other_video_id) for event in match_events.standing(catalog)} == held
 
 
 def test_private_holds_in_any_order_of_delivery(catalog):

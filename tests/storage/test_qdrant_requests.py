@@ -11,7 +11,7 @@ import trustme
 
 from resight.errors import ResightError, StoreError
 from resight.settings import Settings
-from resight.storage.catalog.results import MajorObject, ObjectKey
+from resight.storage.catalog.analyses import MajorObject, ObjectKey
 from resight.storage.index.objects import ObjectIndex
 from tests.fakes import embedding_of
 

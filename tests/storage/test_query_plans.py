@@ -5,30 +5,33 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import event
 
 from resight import Library
-from resight.operations import names
-from resight.operations.related import related_videos
-from resight.storage.catalog import browsing, chunks, listing, recommendations, results, schema, scopes, twins
-from resight.storage.catalog.moderation import cases
-from resight.storage.catalog.objects import current_majors
-from resight.storage.catalog.recommendations import START
-from resight.storage.catalog.results import ObjectKey
-from resight.storage.catalog.scopes import Scope
+from resight.matches import recommendations
+from resight.matches.major_objects import current_majors
+from resight.matches.recommendations import START
+from resight.matches.related import related_videos
+from resight.moderation.verdicts import cases
+from resight.search import scopes
+from resight.search.scopes import Scope
+from resight.storage import video_ids
+from resight.storage.catalog import analyses, chunks, listing, schema
+from resight.storage.catalog.analyses import ObjectKey
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED
 from resight.v1.video_service_pb2 import GetRelatedVideosRequest
+from resight.videos import browsing, exact_duplicates
 from tests.servers import on_both_catalogs
 
 VIDEOS = 10_000
 FIRST = datetime(2026, 1, 1, tzinfo=UTC)
 
 LOOKUPS = {
-    "by path": lambda catalog: names.find_record(catalog, "/7"),
+    "by path": lambda catalog: video_ids.find_record(catalog, "/7"),
     "whole": lambda catalog: listing.whole(catalog, "7"),
     "page": lambda catalog: listing.page(catalog, "7", 10),
     "page of a rare status": lambda catalog: listing.page(catalog, "", 10, STATUS_FAILED),
     "page of a common status": lambda catalog: listing.page(catalog, "", 10, STATUS_DONE),
     "sample": listing.some_finished_objects,
     "nameable": lambda catalog: listing.nameable(catalog, ["7", "8"]),
-    "majors": lambda catalog: results.majors_of(catalog, "7"),
+    "majors": lambda catalog: analyses.majors_of(catalog, "7"),
     "candidates": lambda catalog: current_majors(catalog, [ObjectKey("7", 1, "7")]),
     "matches": lambda catalog: recommendations.matches_of(catalog, "7", START, 10),
     "a viral clip's copies": lambda catalog: recommendations.matches_of(catalog, "0", START, 10),
@@ -38,7 +41,7 @@ LOOKUPS = {
     ),
     "all chunks, again": lambda catalog: scopes.count_chunks(catalog, Scope(include_private=False), 10),
     "shortlist": lambda catalog: chunks.current(catalog, ["7"], *Scope(include_private=False).on_chunks()),
-    "same bytes": lambda catalog: twins.analysis_with(catalog, "new"),
+    "same bytes": lambda catalog: exact_duplicates.analysis_with(catalog, "new"),
     "verdict": lambda catalog: cases.of_video(catalog, "7"),
     "verdicts": lambda catalog: cases.page(catalog, "7", 10),
     "newest": lambda catalog: browsing.newest(catalog, (FIRST + timedelta(days=1), ""), 10),

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 import torch
 
-from resight.detection.cells import unit
 from resight.errors import ResightError
+from resight.matches.embeddings import embedding_messages, read_look
 from resight.models.heads import load_heads
-from resight.reid.looks import Look
-from resight.reid.similarity import Likeness
 from resight.settings import load_settings
-from resight.storage.embeddings import embedding_messages, read_look
-from resight.tracking import cpsn
 from resight.training import examples, train
 from resight.training.examples import PAPERS_CPSN, Example, Subject
 from resight.training.fitting import pointwise
+from resight.vision.detection.cells import unit
+from resight.vision.reid.looks import Look
+from resight.vision.reid.similarity import Likeness
+from resight.vision.tracking import cpsn
 from tests import clips
 
 

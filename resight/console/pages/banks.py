@@ -2,11 +2,11 @@
 
 from flask import Blueprint, Response, render_template, url_for
 
+from resight.admin.access import POLICY, STAFF
 from resight.console import fields, sessions
 from resight.console.replies import done
 from resight.console.services import services
-from resight.operations.access import POLICY, STAFF
-from resight.operations.faults import RequestError
+from resight.errors import RequestError
 
 LISTED = 30
 

@@ -11,16 +11,17 @@ from flask import Blueprint, Response, render_template, request, url_for
 from werkzeug.datastructures import FileStorage
 from werkzeug.utils import secure_filename
 
+from resight.admin.access import STAFF
 from resight.console import fields, sessions, standing
 from resight.console.batches import take_each
 from resight.console.files import name_of, receiving, scratch_folder
 from resight.console.replies import done
 from resight.console.services import services
 from resight.console.wording import counted
-from resight.operations.access import STAFF
-from resight.operations.faults import RequestError
-from resight.operations.moderation import Change, Label
-from resight.operations.moderation.texts import MAX_NAME
+from resight.errors import RequestError
+from resight.moderation.banks.entry_changes import Change
+from resight.moderation.banks.new_entries import Label
+from resight.moderation.texts import MAX_NAME
 from resight.v1.moderation_pb2 import Entry
 
 CHANGES: dict[Change, str] = {

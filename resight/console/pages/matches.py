@@ -3,12 +3,12 @@
 from flask import Blueprint, Response, render_template, url_for
 from werkzeug.exceptions import NotFound
 
+from resight.admin.access import LOOKING, Right
 from resight.console import fields, sessions
 from resight.console.replies import done
 from resight.console.services import services
-from resight.operations.access import LOOKING, Right
-from resight.operations.dismiss import dismiss
-from resight.operations.viewing import moments
+from resight.matches.dismiss import dismiss
+from resight.rendering import moments
 from resight.v1.analysis_pb2 import Object
 from resight.v1.match_pb2 import Copy
 

@@ -3,14 +3,14 @@
 from flask import Blueprint, Response
 from werkzeug.exceptions import NotFound
 
+from resight.admin.access import LOOKING
 from resight.console import fields, sessions, standing
 from resight.console.services import services
-from resight.operations.access import LOOKING
-from resight.operations.viewing.moments import View, best_view
-from resight.operations.viewing.stills import still
-from resight.search.pictures import Box
+from resight.rendering.moments import View, best_view
+from resight.rendering.stills import still
 from resight.storage.keyframes import nearest_keyframe, read_keyframes
 from resight.storage.renditions import played_s
+from resight.vision.instance_search.pictures import Box
 
 SMALL_SIDE, LARGE_SIDE = 400, 1600
 

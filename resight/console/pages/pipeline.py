@@ -6,8 +6,8 @@ from flask import Blueprint, render_template
 
 from resight.console.services import services
 from resight.errors import StoreError
-from resight.operations.viewing.backlog import COUNTED_UP_TO, backlog, lags
-from resight.operations.viewing.videos import UNFINISHED
+from resight.submissions.backlog import COUNTED_UP_TO, backlog, lags
+from resight.videos.service import UNFINISHED
 
 logger = logging.getLogger(__name__)
 

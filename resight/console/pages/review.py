@@ -8,15 +8,15 @@ from flask import Blueprint, Response, after_this_request, redirect, render_temp
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
+from resight.admin.access import Right
 from resight.console import fields, sessions, standing
 from resight.console.replies import done
 from resight.console.services import services
 from resight.console.wording import FILTERS
-from resight.operations.access import Right
-from resight.operations.faults import RequestError, UnknownBankError
-from resight.operations.viewing.backlog import COUNTED_UP_TO
-from resight.operations.viewing.cases import evidence_moment
-from resight.operations.viewing.review_queue import CaseId, Reviewer, View
+from resight.errors import RequestError, UnknownBankError
+from resight.moderation.verdicts.exhibits import evidence_moment
+from resight.moderation.verdicts.review_queue import CaseId, Reviewer, View
+from resight.submissions.backlog import COUNTED_UP_TO
 from resight.v1.moderation_pb2 import Entry, Verdict
 
 LISTS: dict[View, str] = {"open": "Queue", "block": "Blocked", "decided": "Decided"}

@@ -4,13 +4,12 @@ import time
 
 from flask import Blueprint, render_template, request
 
+from resight.admin.access import LOOKING, STAFF, Right
 from resight.console import fields, guards, sessions, standing
 from resight.console.files import receiving
 from resight.console.services import services
-from resight.errors import PictureError
-from resight.operations.access import LOOKING, STAFF, Right
-from resight.operations.faults import BusyError, RequestError
-from resight.storage.catalog.scopes import Scope
+from resight.errors import BusyError, PictureError, RequestError
+from resight.search.scopes import Scope
 from resight.v1.search_pb2 import Sightings
 
 TOP = 60

@@ -5,14 +5,14 @@ from functools import partial
 from flask import Blueprint, Response, render_template, url_for
 from werkzeug.datastructures import FileStorage
 
+from resight.admin.access import Right
 from resight.console import fields, sessions
 from resight.console.batches import take_each
 from resight.console.files import name_of, receiving, size_of
 from resight.console.services import services
 from resight.console.wording import counted
-from resight.operations.access import Right
-from resight.operations.faults import RequestError
-from resight.operations.names import checked_id
+from resight.errors import RequestError
+from resight.storage.video_ids import checked_id
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
 
 CHUNK_BYTES = 1 << 20

@@ -7,18 +7,18 @@ from flask import Blueprint, Response, render_template, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
+from resight.admin.access import LOOKING, STAFF, Right
+from resight.admin.audit import Page as AuditPage
 from resight.console import fields, sessions, standing
 from resight.console.replies import done
 from resight.console.services import services
-from resight.operations import names
-from resight.operations.access import LOOKING, STAFF, Right
-from resight.operations.audit import Page as AuditPage
-from resight.operations.viewing import moments
-from resight.operations.viewing.videos import UNFINISHED, Page
+from resight.rendering import moments
+from resight.storage import video_ids
 from resight.storage.keyframes import nearest_keyframe
 from resight.storage.renditions import played_s
 from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Copy, ObjectMatch
+from resight.videos.service import UNFINISHED, Page
 
 LISTED, MATCHES, SHOTS, OBJECTS, HISTORY = 30, 20, 24, 12, 10
 """The most of each that one page shows."""
@@ -48,7 +48,7 @@ def one() -> ResponseReturnValue:
     holds = services().holds.of_video(video_id) if sessions.may(STAFF) else []
     video, history = videos.find(video_id), _history(video_id)
     if video is None and not history.records:
-        raise names.unknown(video_id)
+        raise video_ids.unknown(video_id)
     if video is None:
         page = render_template("video_deleted.html", id=video_id, history=history, holds=holds)
         return page, HTTPStatus.NOT_FOUND

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, select
 
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation.tables import entries
+from resight.storage.catalog.moderation_schema import entries
 from resight.storage.catalog.schema import analyses, index_receipts, index_state
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import Row, func, select
 
+from resight.storage.catalog.analyses import ObjectKey
 from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.results import ObjectKey
 from resight.storage.catalog.schema import analyses, major_objects, videos
 from resight.storage.catalog.videos import EXISTS, MAY_BE_NAMED, in_utc, problem_of
 from resight.storage.renditions import played_s

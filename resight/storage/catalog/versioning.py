@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlalchemy import Column, Connection, MetaData, PrimaryKeyConstraint, String, Table, inspect, select
 
 from resight.errors import StoreError
-from resight.storage.catalog.moderation.tables import metadata
+from resight.storage.catalog.moderation_schema import metadata
 from resight.storage.catalog.schema import FORMAT_VERSION
 
 _stamp = Table(

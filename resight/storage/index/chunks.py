@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from resight.search import vocabulary
-from resight.search.terms import SparseVector
 from resight.storage.catalog.chunks import ChunkRecord
 from resight.storage.index import models
 from resight.storage.index.collections import TERMS, VIDEO_FIELDS, Collections, equals
+from resight.vision.local_features import vocabulary
+from resight.vision.local_features.terms import SparseVector
 
 
 class ChunkIndex:

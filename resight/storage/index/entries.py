@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from resight.models.arrays import Array
-from resight.search.terms import SparseVector
 from resight.storage.catalog.receipts import ENTRY_REVISION as ENTRY_REVISION
 from resight.storage.index import models
 from resight.storage.index.collections import TERMS, Collections, equals, point_id
+from resight.vision.local_features.terms import SparseVector
 
 FIELDS = {"entry_id": models.PayloadSchemaType.KEYWORD}
 KINDS = "bank_[a-z]+"

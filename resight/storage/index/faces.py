@@ -6,7 +6,7 @@ from dataclasses import asdict, astuple
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.storage.catalog.results import ObjectKey
+from resight.storage.catalog.analyses import ObjectKey
 from resight.storage.index import models
 from resight.storage.index.collections import VIDEO_FIELDS, Collections, equals, point_id
 

@@ -10,7 +10,7 @@ import numpy as np
 from resight.errors import VideoError
 from resight.settings import Settings
 from resight.storage.catalog import Catalog
-from resight.storage.catalog.results import MajorObject, ObjectKey
+from resight.storage.catalog.analyses import MajorObject, ObjectKey
 from resight.storage.index import models
 from resight.storage.index.collections import VIDEO_FIELDS, Collections, Owner, equals, point_id
 from resight.storage.index.connection import connect

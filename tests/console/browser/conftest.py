@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from resight.settings import Settings
 from resight.storage.catalog import videos
-from resight.storage.catalog.moderation.tables import claims
+from resight.storage.catalog.moderation_schema import claims
 from tests import sightings
 from tests.console.browser.steps import sign_in
 from tests.console.site import ANY_PORT, running

@@ -7,13 +7,14 @@ import pytest
 from playwright.sync_api import expect
 
 from resight.console.pages import pipeline
-from resight.operations.faults import BusyError
-from resight.operations.local_queue import LocalQueue
-from resight.operations.search import Searcher
-from resight.storage.catalog import results, revisions
+from resight.errors import BusyError
+from resight.search.searcher import Searcher
+from resight.storage.catalog import analyses
 from resight.storage.files import Fingerprint
+from resight.submissions.local_queue import LocalQueue
 from resight.v1.analysis_pb2 import Box, Features, Tracklet
 from resight.v1.upload_pb2 import Upload
+from resight.videos import results, revisions
 from tests import clips, sightings
 from tests.console.browser.steps import choose, click, is_on, open_page, press, shows
 
@@ -85,7 +86,7 @@ def test_a_copy_shows_the_same_shot_on_both_sides_at_every_step(console, page, t
 def test_every_major_object_can_be_listed(console, page):
     console.upload("source", sightings.video(True))
     catalog, upload = console.stores.catalog, Upload(video_id="crowd", uri="file:///crowd", revision=1)
-    source = results.analysis_of(catalog, "source")
+    source = analyses.analysis_of(catalog, "source")
     crowd = Features(upload=upload, media=source.media, shots=source.shots, keyframes=source.keyframes)
     for number in range(15):
         tracklet = Tracklet(boxes=[Box(w=0.5, h=0.5)])
@@ -211,7 +212,7 @@ def test_a_case_says_when_its_evidence_is_in_the_cover_art(console, page, tmp_pa
 
 def test_a_damaged_keyframe_does_not_pass_for_a_black_frame(console, page):
     console.upload("damaged", sightings.video(True))
-    [keyframe, *_] = results.analysis_of(console.stores.catalog, "damaged").keyframes
+    [keyframe, *_] = analyses.analysis_of(console.stores.catalog, "damaged").keyframes
     (console.settings.data / "blobs" / keyframe.blob).write_bytes(b"")
     open_page(page, "/review?id=damaged")
     expect(page.locator("#stage .unloaded")).to_be_visible()

@@ -3,7 +3,7 @@
 import json
 
 from resight.storage.catalog import listing
-from tests.copies import reuploads
+from tests import reuploads
 
 
 def test_copies_are_published_exported_and_retracted(new_service):

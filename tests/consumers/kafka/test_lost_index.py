@@ -3,8 +3,10 @@
 import shutil
 from contextlib import closing
 
-from resight.operations.moderation import Banks, Label, Verdicts
-from resight.storage.catalog import results
+from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.service import Banks
+from resight.moderation.verdicts.service import Verdicts
+from resight.storage.catalog import analyses
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK
 
@@ -19,7 +21,7 @@ def test_a_worker_whose_index_is_deleted_under_it_still_blocks_and_matches(new_s
         closing(Stores(service.settings)) as stores,
         closing(Banks(service.settings, stores, "ann")) as banks,
     ):
-        [mug] = results.majors_of(stores.catalog, "mug")
+        [mug] = analyses.majors_of(stores.catalog, "mug")
         banks.create("fakes", "block")
         banks.add.object("fakes", "mug", mug.key.object_id, Label(), actor="ann")
         banks.settle()

@@ -4,9 +4,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from resight.operations.faults import OvertakenError
-from resight.operations.moderation import Banks, Label, Verdicts
-from resight.storage.catalog import results
+from resight.errors import OvertakenError
+from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.service import Banks
+from resight.moderation.verdicts.service import Verdicts
+from resight.storage.catalog import analyses
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, Verdict
 from tests.servers import on_both_catalogs
@@ -53,7 +55,7 @@ def test_the_topic_follows_a_trials_end_racing_decisions_and_a_disable(new_servi
             service.upload(video_id, text)
         assert published() == {"early": ACTION_ALLOW, "fine": ACTION_ALLOW, "bad": ACTION_REVIEW}
 
-        [mug] = (major for major in results.majors_of(stores.catalog, "early") if major.label == "mug")
+        [mug] = (major for major in analyses.majors_of(stores.catalog, "early") if major.label == "mug")
         banks.create("fakes", "block", trial=True)
         banks.add.object("fakes", "early", mug.key.object_id, Label(), actor="ann")
         service.upload("late", "mug vase")

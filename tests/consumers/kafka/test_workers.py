@@ -2,7 +2,8 @@
 
 import signal
 
-from resight.storage.catalog import attempts, outbox
+from resight.consumers import attempts
+from resight.storage.catalog import outbox
 from resight.v1.analysis_pb2 import Features
 from resight.v1.events_pb2 import FAULT_CRASHES
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED

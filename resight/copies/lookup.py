@@ -1,0 +1,104 @@
+"""Checks a video, once its chunks are in the index, for copies among everything stored."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from resight.copies import groups
+from resight.copies.messages import found_copy
+from resight.copies.recorded_copies import FoundCopy
+from resight.copies.stored_footage import open_footage
+from resight.errors import StoreError
+from resight.matches import dismissals
+from resight.settings.copies import CopySettings
+from resight.storage.catalog import chunks, outlines
+from resight.storage.renditions import played_s
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Shots
+from resight.vision.copy_alignment.candidates import Hit
+from resight.vision.copy_alignment.check import find_copies
+from resight.vision.copy_alignment.footage import Footage
+from resight.vision.copy_alignment.results import Copy
+from resight.vision.local_features.terms import SparseVector
+
+
+class CopyChecker:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: CopySettings, stores: Stores) -> None:
+        self._settings, self._stores = settings, stores
+        self._viral: tuple[float, list[str]] = float("-inf"), []
+
+    def __call__(self, video_id: str) -> list[FoundCopy]:
+        """The copies to record, the longest first but for groups' earliest videos, which lead. Blocks."""
+        catalog, limits = self._stores.catalog, self._settings.groups
+        upload = outlines.outline_of(catalog, video_id)
+        if upload is None:
+            return []
+        twins = outlines.with_same_bytes(catalog, video_id, upload.media.sha256, limits.twins)
+        found = {twin: self._identical(upload, twin, revision) for twin, revision in twins.items()}
+        for copy, other in self._check(upload):
+            found[copy.other_video_id] = (
+                self._identical(upload, copy.other_video_id, other.upload.revision)
+                if other.media.sha256 == upload.media.sha256
+                else found_copy(video_id, copy, other.upload.revision, self._settings.discounts)
+            )
+        earliest = groups.earliest_of(catalog, found) if found else {}
+        ranked = sorted(
+            found, key=lambda each: (earliest.get(each, each) != each, -found[each].ours.coverage)
+        )
+        return [found[each] for each in ranked[: limits.copies_per_video]]
+
+    def _identical(self, upload: Shots, twin: str, revision: int) -> FoundCopy:
+        """The same bytes are a copy, however short or blank."""
+        whole = Copy.whole(twin, played_s(upload.media))
+        found = found_copy(upload.upload.video_id, whole, revision, self._settings.discounts)
+        found.ours.identical = found.theirs.identical = True
+        return found
+
+    def _check(self, upload: Shots) -> list[tuple[Copy, Shots]]:
+        """Each copy with the other video's outline. It starts again without a video that goes meanwhile."""
+        video_id, catalog = upload.upload.video_id, self._stores.catalog
+        dismissed = dismissals.dismissed_with(catalog, video_id)
+        opened: dict[str, Shots | None] = {}
+
+        def open_other(other: str) -> Footage | None:
+            if other not in opened:
+                opened[other] = None if other in dismissed else outlines.outline_of(catalog, other)
+            return (outline := opened[other]) and open_footage(outline, self._stores)
+
+        while True:
+            try:
+                found = find_copies(
+                    open_footage(upload, self._stores),
+                    partial(self._lookup, video_id),
+                    open_other,
+                    self._settings,
+                    viral_ids=[each for each in self._viral_ids() if each != video_id],
+                )
+            except StoreError:
+                gone = [
+                    each
+                    for each, held in opened.items()
+                    if held and held != outlines.outline_of(catalog, each)
+                ]
+                if not gone:
+                    raise
+                opened.update(dict.fromkeys(gone))
+            else:
+                return [(copy, other) for copy in found if (other := opened[copy.other_video_id])]
+
+    def _lookup(self, video_id: str, query: SparseVector, count: int, only: Sequence[str]) -> list[Hit]:
+        scores = dict(self._stores.chunk_index().best(query, count, within=only, outside=video_id))
+        return [
+            Hit(record.video_id, record.start_s, record.end_s, scores[record.chunk_id], earliest_id)
+            for record, earliest_id in (
+                chunks.with_groups(self._stores.catalog, list(scores)) if scores else ()
+            )
+        ]
+
+    def _viral_ids(self) -> list[str]:
+        limits, now = self._settings.groups, time.monotonic()
+        if now - self._viral[0] >= limits.viral_refresh_s:
+            self._viral = now, groups.viral(self._stores.catalog, limits.viral_videos, limits.viral_share)
+        return self._viral[1]

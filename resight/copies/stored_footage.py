@@ -1,0 +1,62 @@
+"""A stored video as the search for copies sees it. Its blobs are read only where it is looked at."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+
+from resight.search.stored_chunks import read_chunks
+from resight.storage.blobs import Blobs
+from resight.storage.catalog.analyses import analysis_of
+from resight.storage.catalog.chunks import chunks_of
+from resight.storage.keyframes import load_keyframes
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Features, Keyframe, Shots
+from resight.video import results
+from resight.video.results import Rendition, Shot, Summary
+from resight.vision.copy_alignment.footage import Footage, keyframes_around
+from resight.vision.local_features.chunks import Chunk
+from resight.vision.local_features.frames import Frame
+
+HELD_STRETCHES = 4
+"""Stretches whose features stay in memory: a candidate is often read again for the next query."""
+
+
+def open_footage(outline: Shots, stores: Stores) -> Footage:
+    """If the video goes meanwhile its frames are missing, and reading its strip raises StoreError."""
+
+    def chunks_between(start_s: float, end_s: float) -> Iterator[Chunk]:
+        records = chunks_of(stores.catalog, outline.upload.video_id, start_s, end_s)
+        own = [record for record in records if record.revision == outline.upload.revision]
+        return (chunk for _, chunk in read_chunks(stores, own))
+
+    @cache
+    def keyframes() -> Sequence[Keyframe]:
+        return analysis_of(stores.catalog, outline.upload.video_id).keyframes
+
+    return footage_from(outline, chunks_between, keyframes, stores.blobs)
+
+
+def footage_from(
+    video: Shots | Features,
+    chunks_between: Callable[[float, float], Iterator[Chunk]],
+    keyframes: Callable[[], Sequence[Keyframe]],
+    blobs: Blobs,
+) -> Footage:
+    media = video.media
+
+    @lru_cache(HELD_STRETCHES)
+    def read_frames(start_s: float, end_s: float) -> list[Frame]:
+        frames = (frame for chunk in chunks_between(start_s, end_s) for frame in chunk.frames)
+        return [frame for frame in frames if start_s <= frame.time_s <= end_s]
+
+    def read_piece(number: int) -> bytes:
+        piece = media.strip[number]
+        return blobs.get_ranges(piece.blob, [piece.offset], [piece.size])[0]
+
+    shots = tuple(Shot(shot.start_s, shot.end_s) for shot in video.shots)
+
+    def read_keyframes(time_s: float) -> list[results.Keyframe]:
+        return list(load_keyframes(blobs, keyframes_around(keyframes(), shots, time_s)))
+
+    renditions = tuple(Rendition(each.name, each.start_s, each.end_s) for each in media.renditions)
+    summary = Summary(media.duration_s, media.width, media.height, shots, None, renditions=renditions)
+    return Footage(summary, read_frames, read_piece, read_keyframes)

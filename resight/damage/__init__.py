@@ -1,0 +1,1 @@
+"""Notices a damaged blob or a lost index, confines the harm, and repairs what can be repaired."""

@@ -1,1 +1,0 @@
-"""Finds objects in keyframes, steered by what earlier keyframes showed (TIFN)."""

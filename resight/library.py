@@ -1,0 +1,347 @@
+"""The Python API."""
+
+import logging
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
+
+from resight.admin import retention
+from resight.admin.audit import Audit
+from resight.admin.leftovers import clear_leftovers
+from resight.admin.tokens import Tokens
+from resight.consumers.pipeline import Pipeline, capacity
+from resight.copies.duplicates import duplicates
+from resight.errors import UnknownVideoError
+from resight.matches.dismiss import dismiss
+from resight.matches.listing import matches_of
+from resight.moderation.banks.bulk import Filling, Progress
+from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.service import Banks
+from resight.moderation.holds.service import Holds
+from resight.moderation.verdicts.service import Verdicts
+from resight.search.scopes import Scope
+from resight.settings import Settings, load_settings
+from resight.storage import video_ids as names
+from resight.storage.catalog import listing, videos
+from resight.storage.stores import Stores
+from resight.submissions.ingest import ingest
+from resight.v1.audit_pb2 import AuditRecord
+from resight.v1.match_pb2 import CopyGroup, Matches
+from resight.v1.moderation_service_pb2 import Addition
+from resight.v1.search_pb2 import Sightings
+from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Video
+from resight.videos import revisions
+from resight.videos.admission import Admission
+from resight.videos.discovery import discover
+
+if TYPE_CHECKING:
+    from resight.models.arrays import Picture
+    from resight.search.searcher import Searcher
+    from resight.vision.instance_search.pictures import Box
+
+logger = logging.getLogger(__name__)
+
+StrPath = str | os.PathLike[str]
+
+
+class Library:
+    """The videos of one installation. Other processes may use it at the same time.
+
+    Wherever an id is asked for, a path to the video's file will do. An id that is not known raises
+    UnknownVideoError. The audit puts changes down to `actor`, by default the operating system's user.
+    """
+
+    def __init__(self, settings: Settings | None = None, *, actor: str | None = None) -> None:
+        self.actor = actor or names.of_user()
+        self.settings = settings or load_settings()
+        self._stores = Stores(self.settings)
+        self._pipeline: Pipeline | None = None
+        self.banks = Banks(self.settings, self._stores, self.actor)
+        self.verdicts = Verdicts(self._stores.catalog, self.actor)
+        self.holds = Holds(self._stores, self.actor)
+        self.audit = Audit(self._stores.catalog)
+        self.tokens = Tokens(self._stores.catalog, self.actor)
+
+    def ingest(
+        self,
+        paths: StrPath | Iterable[StrPath],
+        *,
+        id_prefix: str = "",
+        replace: bool = False,
+        progress: Callable[[Outcome, int], None] | None = None,
+    ) -> list[Outcome]:
+        """Process files and folders, and return each file's outcome, in the files' order.
+
+        A bad file fails alone and raises nothing. `progress` is given each outcome as soon as it is known,
+        with the number of files.
+        """
+        found = discover(_paths(paths))
+        if found.skipped:
+            logger.info("Skipped %d hidden or other files, not named as videos or pictures.", found.skipped)
+        catalog = self._stores.catalog
+        admission = Admission(self._stores, self.settings.video.limits.max_bytes, id_prefix, replace)
+        outcomes = {}
+        try:
+            for path, outcome in ingest(
+                found.paths, admission, self._submit, capacity(self.settings), catalog
+            ):
+                outcomes[path] = outcome
+                if progress:
+                    progress(outcome, len(found.paths))
+        except BaseException:
+            if self._pipeline:
+                self._pipeline.abandon()
+                self._pipeline = None
+            raise
+        self._stores.sweep()
+        if flooding := [entry.entry_id for entry in self.banks.held() if entry.HasField("progress")]:
+            self.banks.settle(flooding)
+        return [outcomes[path] for path in found.paths]
+
+    def video_ids(self) -> Iterator[str]:
+        """Every video's id, in order."""
+        return videos.all_ids(self._stores.catalog)
+
+    def id_of(self, video: StrPath) -> str:
+        """From its id, or from a path to its file."""
+        return self._find(os.fspath(video)).video_id
+
+    def show(self, video_id: str) -> Video:
+        """What was found in a video."""
+        video = listing.whole(self._stores.catalog, self._find(video_id).video_id)
+        if video is None:
+            raise names.unknown(video_id)
+        return video
+
+    def matches(self, video_id: str, top: int | None = None, *, withheld_too: bool = False) -> Matches:
+        """A video's confident object matches and its copies, with older and newer videos, best first.
+
+        With `top`, the best candidates of each major object instead, that many, confident or not. Private
+        and flagged videos are named only `withheld_too`.
+        """
+        return matches_of(self._find(video_id).video_id, top, withheld_too, self.settings, self._stores)
+
+    def duplicates(self) -> Iterator[CopyGroup]:
+        """The groups of copies, each with its earliest video first, private videos included."""
+        return duplicates(self._stores.catalog)
+
+    def search(
+        self,
+        example: StrPath | bytes,
+        *,
+        box: "Box | None" = None,
+        at_s: float | None = None,
+        top: int = 100,
+        videos: Sequence[str] = (),
+        uploaders: Sequence[str] = (),
+        since: datetime | None = None,
+        before: datetime | None = None,
+        deadline_s: float | None = None,
+    ) -> Sightings:
+        """Where the thing in an example appears, best first. One that is of no use raises PictureError.
+
+        The example is a picture's path or bytes or, with `at_s`, a stored video. `box` takes a part of it.
+        With no deadline, the same stored videos give the same answer.
+        """
+        deadline = math.inf if deadline_s is None else time.monotonic() + deadline_s
+        video_ids = [self._find(video_id).video_id for video_id in _listed(videos)]
+        scope = Scope(video_ids, [names.as_text(each) for each in _listed(uploaders)], since, before)
+        found = self._searcher.search(self._picture(example, at_s), box, scope, top, deadline)
+        if not isinstance(example, bytes):
+            typed = names.as_text(os.fspath(example))
+            found.query = typed if at_s is None else names.of_moment(typed, at_s)
+        return found
+
+    def example(
+        self, example: StrPath | bytes, *, box: "Box | None" = None, at_s: float | None = None
+    ) -> "Picture":
+        """The pixels that `search` would look for, blue first."""
+        from resight.vision.instance_search.pictures import read_picture
+
+        return read_picture(self._picture(example, at_s), self.settings.search.example, box)
+
+    def bank_files(
+        self,
+        bank: str,
+        paths: StrPath | Iterable[StrPath],
+        label: Label | None = None,
+        *,
+        box: "Box | None" = None,
+        progress: Progress | None = None,
+    ) -> list[Addition]:
+        """Add videos, pictures and folders of them to a bank, and check the earlier uploads against them.
+
+        A bad file fails alone and raises nothing. `box` takes a part of each picture.
+        """
+        return Filling(self.banks, bank, label or Label(), progress).files(_paths(paths), box)
+
+    def bank_stored(
+        self,
+        bank: str,
+        video_ids: Sequence[str],
+        label: Label | None = None,
+        *,
+        object_id: str | None = None,
+        at_s: float | None = None,
+        box: "Box | None" = None,
+        progress: Progress | None = None,
+    ) -> list[Addition]:
+        """The same for stored videos, or for a major object of one, or for what one shows at a time."""
+        filling = Filling(self.banks, bank, label or Label(), progress)
+        return filling.stored(self._stores.catalog, _listed(video_ids), object_id, at_s, box)
+
+    def history(self, video_id: str) -> Iterator[AuditRecord]:
+        """The audit's records about a video, oldest first. A video that was deleted is found by its id."""
+        with suppress(UnknownVideoError):
+            video_id = self.id_of(video_id)
+        return self.audit.records(video_id=names.checked_id(names.as_text(video_id)))
+
+    def delete(self, video_id: str) -> Outcome:
+        """Erase a video's results, keyframes, vectors and matches. Its file is left alone."""
+        try:
+            record = self._find(video_id)
+            request = Upload(video_id=record.video_id, delete=True, revision=revisions.next_revision(record))
+            revisions.delete(self._stores.catalog, request, self.actor)
+        finally:
+            self._stores.sweep()  # for an unknown id too: it may be a deletion that was cut short
+        return Outcome(video_id=record.video_id, status=STATUS_DELETED)
+
+    def expire(
+        self,
+        days: float | None = None,
+        *,
+        dry_run: bool = False,
+        progress: Callable[[Outcome], None] | None = None,
+    ) -> int:
+        """Erase the videos that arrived more than `days` ago, by default `retention.days`, and count them.
+
+        `progress` is given each one's outcome. A dry run erases nothing, and gives their present statuses.
+        """
+        days = self.settings.retention.days if days is None else days
+        return retention.expire(self._stores, days, self.actor, dry_run, progress)
+
+    def dismiss(self, video_id: str, other_video_id: str) -> int:
+        """Retract the object matches and the copy between two videos for good, and count them."""
+        return dismiss(
+            self._stores.catalog,
+            self._find(video_id).video_id,
+            self._find(other_video_id).video_id,
+            self.actor,
+        )
+
+    def purge_faces(self) -> None:
+        """Erase every face vector, of whatever model."""
+        from resight.storage.index import faces
+
+        collections = self._stores.index().collections
+        for name in collections.of_videos(faces.KIND):
+            collections.drop(name)
+
+    def reindex(
+        self,
+        *,
+        from_scratch: bool = False,
+        rematch: bool = False,
+        progress: Callable[[str, int], None] | None = None,
+    ) -> None:
+        """Rebuild the index from the catalog and the blobs, going on from where an earlier call stopped.
+
+        Videos of another model than the settings' are embedded and matched again. `rematch` matches every
+        video again, and `from_scratch` drops the collections first. `progress` is given the step, and how
+        much it has done.
+        """
+        from resight.admin.reindex import reindex
+
+        reindex(self.settings, self._stores, from_scratch, rematch, progress)
+
+    def compact(self) -> list[str]:
+        """Clear the bytes of what was deleted from Edge's and SQLite's files, while other processes work.
+
+        Return the stores that were left alone, since they are on servers.
+        """
+        from resight.admin.compact import compact
+
+        clear_leftovers(self._stores)
+        return compact(self.settings, self._stores)
+
+    def render(self, video_id: str, output: StrPath, progress: Callable[[float], None] | None = None) -> None:
+        """Write the video as an MP4, with its boxes and object ids drawn on.
+
+        `progress` is given the share that is done.
+        """
+        from resight.rendering.annotated_video import render
+
+        record = self._find(video_id)
+        render(
+            self.show(record.video_id), record, Path(output), self.settings, self._stores.catalog, progress
+        )
+
+    def contact_sheet(self, video_ids: Iterable[str], output: StrPath) -> None:
+        """Write a picture of the videos' best matches, each a pair of objects side by side."""
+        from resight.rendering.contact_sheet import write_contact_sheet
+
+        write_contact_sheet([self.matches(video_id) for video_id in video_ids], Path(output), self._stores)
+
+    def copies_sheet(self, groups: Iterable[CopyGroup], output: StrPath) -> None:
+        """Write a picture of the groups' first copies, each a pair of aligned frames."""
+        from resight.rendering.copies_sheet import write_copies_sheet
+
+        write_copies_sheet(groups, Path(output), self._stores)
+
+    def sightings_sheet(self, searches: Sequence[tuple["Picture", Sightings]], output: StrPath) -> None:
+        """Write a picture of each example beside its best hits."""
+        from resight.rendering.sightings_sheet import write_sightings_sheet
+
+        write_sightings_sheet(searches, Path(output), self._stores)
+
+    def close(self) -> None:
+        if self._pipeline:
+            self._pipeline.close()
+        self.banks.close()
+        self._stores.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def _find(self, video_id: str) -> videos.Record:
+        return names.find_record(self._stores.catalog, video_id)
+
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from resight.search.searcher import Searcher
+
+        return Searcher(self.settings, self._stores)
+
+    def _picture(self, example: StrPath | bytes, at_s: float | None) -> bytes:
+        if isinstance(example, bytes):
+            return example
+        if at_s is None:
+            return self._searcher.read_file(Path(example))
+        return self._searcher.read_moment(self._find(os.fspath(example)).video_id, at_s)
+
+    def _submit(self, upload: Upload) -> Future[None]:
+        """The networks load with the first file that needs them, and stay for later ingests."""
+        self._pipeline = self._pipeline or Pipeline(self.settings, self._stores)
+        return self._pipeline.submit(upload, trusted=True)
+
+
+def _paths(paths: StrPath | Iterable[StrPath]) -> Iterator[Path]:
+    return map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
+
+
+def _listed(ids: Sequence[str]) -> Sequence[str]:
+    return [ids] if isinstance(ids, str) else ids

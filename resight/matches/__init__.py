@@ -1,0 +1,1 @@
+"""Finds the videos that show the identical object, and answers recommendation services."""

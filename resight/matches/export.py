@@ -1,0 +1,30 @@
+"""What holds now, for a reader that starts after the topic has dropped its oldest events."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from resight.copies import recorded_copies
+from resight.matches import match_events
+from resight.storage.catalog import Catalog, analyses, listing, videos
+from resight.v1.events_pb2 import ExportedEmbedding, MatchEvent
+
+
+def current_matches(catalog: Catalog) -> Iterator[MatchEvent]:
+    """Each has sequence 0, so that any event on the topic outranks it."""
+    return chain(match_events.standing(catalog), recorded_copies.standing(catalog))
+
+
+def current_embeddings(catalog: Catalog) -> Iterator[ExportedEmbedding]:
+    """Of every video that may be recommended."""
+    import numpy as np
+
+    for video_id in videos.all_ids(catalog):
+        for major in analyses.majors_of(catalog, video_id) if listing.nameable(catalog, [video_id]) else ():
+            for embedding in major.embeddings:
+                yield ExportedEmbedding(
+                    video_id=video_id,
+                    object_id=major.key.object_id,
+                    label=major.label,
+                    model_id=embedding.model_id,
+                    vector=np.frombuffer(embedding.vector, "<f2").tolist(),
+                )

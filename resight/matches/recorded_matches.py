@@ -1,0 +1,21 @@
+"""An object match on its way into the catalog, and the id that it gets."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from resight.storage.catalog.analyses import ObjectKey
+from resight.v1.match_pb2 import ObjectMatch
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A match, with the revision of the other video that it was found in."""
+
+    match: ObjectMatch
+    other_revision: int
+
+
+def match_id(one: ObjectKey, other: ObjectKey) -> str:
+    pair = sorted((key.video_id, key.object_id) for key in (one, other))
+    return hashlib.sha256(json.dumps(pair).encode()).hexdigest()[:32]

@@ -1,0 +1,25 @@
+"""Keeps a video out of recommendations from when it can first be matched until its verdict allows it."""
+
+from sqlalchemy import Connection, select
+
+from resight.copies import recorded_copies
+from resight.matches import match_events
+from resight.storage.catalog.schema import videos
+
+
+def set_withheld(connection: Connection, video_id: str, withheld: bool) -> None:
+    """The caller holds the video's row."""
+    this = videos.c.video_id == video_id
+    if bool(connection.scalar(select(videos.c.withheld).where(this))) == withheld:
+        return
+    if withheld:
+        announce_all(connection, video_id, retracted=True)
+    connection.execute(videos.update().where(this).values(withheld=withheld))
+    if not withheld:
+        announce_all(connection, video_id, retracted=False)
+
+
+def announce_all(connection: Connection, video_id: str, *, retracted: bool) -> None:
+    """Publish a video's matches and copies that now stand, or retract those that soon will not."""
+    match_events.announce(connection, match_events.involving(video_id), retracted=retracted)
+    recorded_copies.announce(connection, recorded_copies.involving(video_id), retracted=retracted)

@@ -1,0 +1,1 @@
+"""Banks, their entries, and the jobs that a change to either leaves."""

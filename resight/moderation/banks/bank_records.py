@@ -1,0 +1,111 @@
+"""Banks. A change to one reaches the verdicts through its entries' jobs."""
+
+import time
+
+from google.protobuf.timestamp_pb2 import Timestamp
+from sqlalchemy import Connection, func, select
+
+from resight.moderation.banks import jobs
+from resight.storage.catalog import audit
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.moderation_schema import banks, entries, evidence
+from resight.storage.catalog.schema import rechecks
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ENTRY_STATE_REMOVED, Action, Bank
+
+_PRESENT = entries.c.state != ENTRY_STATE_REMOVED
+_BANKS = select(
+    banks, select(func.count()).where(entries.c.bank == banks.c.name, _PRESENT).scalar_subquery()
+).order_by(banks.c.name)
+
+
+def create(catalog: Catalog, actor: str, bank: Bank) -> bool:
+    """Return False if the name is taken."""
+    row = {"name": bank.name, "action": bank.action, "trial": bank.trial, "created_at": time.time()}
+    with catalog.writing() as connection:
+        if created := bool(connection.scalar(insert_new(connection, banks).returning(banks.c.name), row)):
+            audit.add(connection, actor, "bank.create", bank.name, **_details(bank))
+        return created
+
+
+def change(
+    catalog: Catalog, actor: str, name: str, action: Action.ValueType | None, trial: bool | None, version: int
+) -> bool:
+    """Give a bank another action, or begin or end its trial. What is None stays as it is.
+
+    Return False if the bank has gone, or if a version is given and the bank has another.
+    """
+    has_matches = select(evidence.c.entry_id).where(evidence.c.entry_id == entries.c.entry_id).exists()
+    was_left_out = select(rechecks.c.entry_id).where(rechecks.c.entry_id == entries.c.entry_id).exists()
+    this, its_entries = banks.c.name == name, entries.c.bank == name
+    with catalog.writing() as connection:
+        row = connection.execute(select(banks).where(this).with_for_update()).first()
+        if row is None or version not in (0, row.version):
+            return False
+        bank = Bank(action=action or row.action, trial=row.trial if trial is None else trial)
+        if (bank.action, bank.trial) == (row.action, row.trial):
+            return True
+        changed = {"action": bank.action, "trial": bank.trial, "version": row.version + 1}
+        connection.execute(banks.update().where(this), changed)
+        # Whoever is recording a match holds its entry. So wait, and only then see which have matches.
+        jobs.lock_entries(connection, its_entries)
+        jobs.schedule(connection, its_entries & (has_matches | was_left_out))
+        audit.add(connection, actor, "bank.change", name, **_details(bank))
+        return True
+
+
+def remove(catalog: Catalog, actor: str, name: str) -> None:
+    with catalog.writing() as connection:
+        connection.execute(banks.delete().where(banks.c.name == name))
+        jobs.schedule(connection, entries.c.bank == name, state=ENTRY_STATE_REMOVED)
+        audit.add(connection, actor, "bank.remove", name)
+
+
+def listed(catalog: Catalog, only: str | None = None) -> list[Bank]:
+    query = _BANKS if only is None else _BANKS.where(banks.c.name == only)
+    with catalog.reading() as connection:
+        return [
+            Bank(
+                name=name,
+                action=action,
+                trial=trial,
+                created_at=timestamp(at),
+                version=version,
+                entries=count,
+            )
+            for name, action, trial, at, version, count in connection.execute(query)
+        ]
+
+
+def action_of(catalog: Catalog, name: str) -> Action.ValueType | None:
+    with catalog.reading() as connection:
+        action = connection.scalar(select(banks.c.action).where(banks.c.name == name))
+    return None if action is None else Action.ValueType(action)
+
+
+def keep(connection: Connection, name: str) -> bool:
+    """Keep a bank from being removed until the transaction ends. Return False if it has been."""
+    held = select(banks.c.name).where(banks.c.name == name).with_for_update(read=True)
+    return connection.scalar(held) is not None
+
+
+def allowing(catalog: Catalog, entry_ids: list[str]) -> set[str]:
+    """Those of some entries that are in allow banks."""
+    query = select(entries.c.entry_id).join(banks, banks.c.name == entries.c.bank)
+    with catalog.reading() as connection:
+        return set(
+            connection.scalars(query.where(entries.c.entry_id.in_(entry_ids), banks.c.action == ACTION_ALLOW))
+        )
+
+
+def timestamp(time_s: float) -> Timestamp:
+    stamp = Timestamp()
+    stamp.FromMicroseconds(round(time_s * 1e6))
+    return stamp
+
+
+def word(action: Action.ValueType) -> str:
+    return Action.Name(action).removeprefix("ACTION_").lower()
+
+
+def _details(bank: Bank) -> dict[str, str]:
+    return {"action": word(bank.action), "trial": str(bank.trial).lower()}

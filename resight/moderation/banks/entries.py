@@ -1,0 +1,204 @@
+"""The entries of banks."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Row, func, or_, select, tuple_
+
+from resight.moderation.banks import bank_records, entry_changes, jobs
+from resight.moderation.banks.jobs import Job
+from resight.storage.catalog import audit, moderation_schema
+from resight.storage.catalog.batches import IDS, rows_for
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.moderation_schema import IS_MATCHING, entries, entry_contents, evidence, excuses
+from resight.storage.catalog.schema import damaged_entries
+from resight.v1.analysis_pb2 import Features
+from resight.v1.moderation_pb2 import (
+    ENTRY_STATE_DISABLED,
+    ENTRY_STATE_HELD,
+    ENTRY_STATE_REMOVED,
+    KIND_OBJECT,
+    Entry,
+    Kind,
+    Progress,
+)
+
+Order = Literal["id", "name", "newest"]
+Position = tuple[str | float, str]
+"""Of an entry in an order: what it is sorted by, and its id."""
+
+_TOLD = ("entry_id", "bank", "kind", "name", "reason", "external_id", "confirmed", "duration_s", "label")
+_MATCHES = select(func.count()).where(evidence.c.entry_id == entries.c.entry_id).scalar_subquery()
+_DAMAGED = select(damaged_entries).where(damaged_entries.c.entry_id == entries.c.entry_id).exists()
+_ENTRIES = select(entries, _MATCHES.label("matches"), _DAMAGED.label("damaged")).order_by(entries.c.entry_id)
+_IS_DAMAGED = select(damaged_entries).where(damaged_entries.c.entry_id == entry_contents.c.entry_id).exists()
+_CONTENTS = select(entry_contents).where(entry_contents.c.entry_id.in_(IDS), ~_IS_DAMAGED)
+_MATCHING_CONTENTS = _CONTENTS.join(entries, entries.c.entry_id == entry_contents.c.entry_id).where(
+    IS_MATCHING
+)
+
+
+def add(catalog: Catalog, actor: str, entry: Entry, contents: Features, reused: bool = False) -> bool:
+    """Add an entry, or enable it and take in what is said of it anew. `reused` contents are its stored ones.
+
+    Return False if its bank has gone, or a removal has taken its blobs or is about to.
+    """
+    now = time.time()
+    row = {name: getattr(entry, name) for name in _TOLD} | {
+        "state": ENTRY_STATE_DISABLED,
+        "added_by": actor,
+        "added_at": now,
+        "sha256": contents.media.sha256,
+        "changes": 0,
+        "must_look_back": False,
+        "progress": 0,
+    }
+    this = entries.c.entry_id == entry.entry_id
+    with catalog.writing() as connection:
+        if not bank_records.keep(connection, entry.bank):
+            return False
+        state = connection.scalar(select(entries.c.state).where(this).with_for_update())
+        if state == ENTRY_STATE_REMOVED or (reused and state is None):
+            return False
+        connection.execute(insert_new(connection, entries), row)
+        stored = {"entry_id": entry.entry_id, "features": contents.SerializeToString()}
+        connection.execute(insert_new(connection, entry_contents), stored)
+        changed = entry_changes.enable(connection, this)
+        if entry.reason:
+            changed += jobs.schedule(
+                connection, this & (entries.c.reason != entry.reason), reason=entry.reason
+            )
+        if entry.confirmed:
+            changed += entry_changes.confirm(connection, this)
+        if changed:
+            said = {name: getattr(entry, name) for name in ("name", "reason", "external_id")}
+            said["confirmed"] = str(entry.confirmed).lower()
+            audit.add(connection, actor, "entry.add", entry.entry_id, bank=entry.bank, **said)
+        return True
+
+
+def erase(catalog: Catalog, job: Job) -> None:
+    """The last step of a removal."""
+    with catalog.writing() as connection:
+        connection.execute(entries.delete().where(entries.c.entry_id == job.entry_id))
+        connection.execute(entry_contents.delete().where(entry_contents.c.entry_id == job.entry_id))
+        either = (excuses.c.allowed_id == job.entry_id) | (excuses.c.entry_id == job.entry_id)
+        connection.execute(excuses.delete().where(either))
+
+
+def by_id(catalog: Catalog, entry_id: str) -> Entry | None:
+    return next(iter(_read(catalog, entries.c.entry_id == entry_id, limit=1)), None)
+
+
+def page(
+    catalog: Catalog, bank: str, order: Order, containing: str, after: Position | None, limit: int
+) -> list[tuple[Position, Entry]]:
+    """The entries that follow a position, each with its own."""
+    key = {"id": entries.c.entry_id, "name": entries.c.name, "newest": entries.c.added_at}[order]
+    query = _ENTRIES.add_columns(key.label("key")).where(entries.c.bank == bank).order_by(None).limit(limit)
+    if containing:
+        texts = (
+            text.icontains(containing, autoescape=True) for text in (entries.c.name, entries.c.external_id)
+        )
+        query = query.where(or_(*texts, entries.c.entry_id == containing))
+    position = tuple_(key, entries.c.entry_id)
+    if order == "newest":
+        query = (query.where(position < after) if after else query).order_by(
+            key.desc(), entries.c.entry_id.desc()
+        )
+    else:
+        query = (query.where(position > after) if after else query).order_by(key, entries.c.entry_id)
+    with catalog.reading() as connection:
+        return [((row.key, row.entry_id), _message(row)) for row in connection.execute(query)]
+
+
+def held(catalog: Catalog, limit: int) -> list[Entry]:
+    return _read(catalog, entries.c.state == ENTRY_STATE_HELD, limit=limit)
+
+
+def count_held(catalog: Catalog) -> int:
+    with catalog.reading() as connection:
+        return connection.execute(
+            select(func.count()).where(entries.c.state == ENTRY_STATE_HELD)
+        ).scalar_one()
+
+
+def known_as(catalog: Catalog, bank: str, field: str, texts: Iterable[str]) -> dict[str, list[str]]:
+    """For each of some texts, the entries of a bank that have it in that field, if any do."""
+    column, found = entries.c[field], defaultdict(list)
+    query = select(column.label("text"), entries.c.entry_id).where(entries.c.bank == bank, column.in_(IDS))
+    for text, entry_id in rows_for(catalog, query, texts):
+        found[text].append(entry_id)
+    return dict(found)
+
+
+def all_ids(catalog: Catalog) -> list[str]:
+    with catalog.reading() as connection:
+        return list(connection.scalars(select(entries.c.entry_id)))
+
+
+def of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int | None = None) -> list[str]:
+    """Up to so many of the entries that are being matched."""
+    return _ids(catalog, entries.c.state.in_(moderation_schema.MATCHING) & (entries.c.kind == kind), limit)
+
+
+def oldest_of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int) -> list[str]:
+    """In whatever state they are, so that enabling one takes no other's place."""
+    query = select(entries.c.entry_id).where(entries.c.kind == kind)
+    with catalog.reading() as connection:
+        return list(connection.scalars(query.order_by(entries.c.added_at, entries.c.entry_id).limit(limit)))
+
+
+def matching_after(catalog: Catalog, after: str, limit: int) -> list[tuple[str, Kind.ValueType]]:
+    """The ids and kinds of the next entries, of whatever bank, that are being matched or are objects."""
+    query = select(entries.c.entry_id, entries.c.kind).where(entries.c.entry_id > after)
+    query = query.where(IS_MATCHING | (entries.c.kind == KIND_OBJECT))
+    with catalog.reading() as connection:
+        return [
+            (row.entry_id, row.kind)
+            for row in connection.execute(query.order_by(entries.c.entry_id).limit(limit))
+        ]
+
+
+def with_bytes(catalog: Catalog, sha256: str) -> list[str]:
+    return _ids(catalog, (entries.c.sha256 == sha256) & IS_MATCHING)
+
+
+def contents_of(catalog: Catalog, entry_id: str) -> Features | None:
+    """In whatever state it is, but None while one of its blobs is damaged."""
+    return next((Features.FromString(row.features) for row in rows_for(catalog, _CONTENTS, [entry_id])), None)
+
+
+def matching_contents(catalog: Catalog, entry_ids: Iterable[str]) -> dict[str, Features]:
+    """Of those of some entries that are being matched."""
+    rows = rows_for(catalog, _MATCHING_CONTENTS, entry_ids)
+    return {row.entry_id: Features.FromString(row.features) for row in rows}
+
+
+def set_contents(catalog: Catalog, entry_id: str, contents: Features) -> None:
+    this = entry_contents.update().where(entry_contents.c.entry_id == entry_id)
+    with catalog.writing() as connection:
+        connection.execute(this.values(features=contents.SerializeToString()))
+        jobs.schedule(connection, (entries.c.entry_id == entry_id) & IS_MATCHING, must_look_back=True)
+
+
+def _ids(catalog: Catalog, which: ColumnElement[bool], limit: int | None = None) -> list[str]:
+    with catalog.reading() as connection:
+        return list(connection.scalars(select(entries.c.entry_id).where(which).limit(limit)))
+
+
+def _read(catalog: Catalog, *conditions: ColumnElement[bool], limit: int) -> list[Entry]:
+    with catalog.reading() as connection:
+        return list(map(_message, connection.execute(_ENTRIES.where(*conditions).limit(limit))))
+
+
+def _message(row: Row[Any]) -> Entry:
+    return Entry(
+        **{name: getattr(row, name) for name in (*_TOLD, "state", "added_by", "matches", "damaged")},
+        added_at=bank_records.timestamp(row.added_at),
+        progress=None
+        if row.due_at is None
+        else Progress(share=row.progress, running=row.due_at > time.time()),
+    )

@@ -1,0 +1,203 @@
+"""Does the jobs of changed entries: looks back, judges videos again, and clears up after a removal."""
+
+import logging
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from resight.damage import marks
+from resight.damage.blobs import despite_damage, set_aside
+from resight.damage.entry_blobs import damage_in_entry
+from resight.errors import ResightError, StoreError
+from resight.moderation.banks import entries, jobs
+from resight.moderation.banks.jobs import Job
+from resight.moderation.screening import Screening
+from resight.moderation.signals.signal import Tick
+from resight.moderation.verdicts import evidence, issuing, rechecks
+from resight.settings import Settings
+from resight.storage import keepsakes
+from resight.storage.catalog import videos
+from resight.storage.catalog.moderation_schema import MATCHING
+from resight.storage.index.entries import remove_entry
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Features
+from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
+
+logger = logging.getLogger(__name__)
+
+IDLE_S = 1.0
+"""Between looks at the catalog, for the jobs that other processes leave."""
+WAIT_S = 0.1
+RENEWALS = 15
+"""Within the length of a lease. Each also shows the job's progress."""
+PAGE = 200
+
+
+class _InterruptedError(ResightError):
+    """The entry has changed again, or the process is stopping."""
+
+
+class Upkeep:
+    """Any number of processes may run one. A job that is cut short goes on from its recorded matches."""
+
+    def __init__(self, settings: Settings, stores: Stores) -> None:
+        self.screening = Screening(settings, stores)
+        self._stores, self._lease_s = stores, settings.moderation.lease_s
+        self._stopping = threading.Event()
+
+    def settle(
+        self, entry_ids: Collection[str] | None = None, progress: Callable[[float], None] | None = None
+    ) -> None:
+        """Block until some entries, or all, have no job left. `progress` is given the share that is done."""
+        catalog = self._stores.catalog
+        waiting = jobs.unfinished(catalog, entry_ids)
+        for done, entry_id in enumerate(waiting):
+
+            def tell(share: float, done: int = done) -> None:
+                if progress:
+                    progress((done + share) / len(waiting))
+
+            while left := jobs.unfinished(catalog, [entry_id]):
+                tell(left[entry_id])
+                if job := jobs.take(catalog, self._lease_s, entry_id):
+                    self._do(job, tell)
+                elif self._stopping.wait(WAIT_S):  # another process has it
+                    return
+        if progress:
+            progress(1)
+
+    def run(self, stopping: threading.Event) -> None:
+        """Do whatever jobs come up, until the process is stopping."""
+        self._stopping = stopping
+        while not stopping.is_set():
+            try:
+                if job := jobs.take(self._stores.catalog, self._lease_s):
+                    self._do(job, lambda _share: None)
+                    continue
+            except Exception as error:
+                unforeseen = not isinstance(error, ResightError)
+                logger.warning("An entry's job will be tried again: %s", error, exc_info=unforeseen)
+            stopping.wait(IDLE_S)
+
+    def intact_contents(self, entry_id: str) -> Features | None:
+        """An entry's contents, unless it has none or one of its blobs is damaged. It reads them all."""
+        contents = entries.contents_of(self._stores.catalog, entry_id)
+        if contents is not None and (error := damage_in_entry(entry_id, self._stores)):
+            set_aside(self._stores, error)
+            return None
+        return contents
+
+    def mend(self, entry_id: str, contents: Features) -> None:
+        """If an entry is damaged, give it these contents, whose blobs have just been written."""
+        if self._is_damaged(entry_id):
+            remove_entry(self._stores.index().collections, entry_id)
+            marks.unmark_entry(self._stores.catalog, entry_id, contents)
+
+    def _do(self, job: Job, tell: Tick) -> None:
+        try:
+            with self._leased(job, tell) as tick:
+                if job.state in MATCHING:
+                    self._bring_in(job, tick)
+                else:
+                    self._take_out(job, tick)
+        except BaseException as error:
+            with suppress(StoreError):  # then the lease runs out instead
+                jobs.give_back(self._stores.catalog, job)
+            if not isinstance(error, _InterruptedError):
+                raise
+        else:
+            jobs.finish(self._stores.catalog, job)
+
+    def _bring_in(self, job: Job, tick: Tick) -> None:
+        """Looking back counts only if the index was whole throughout."""
+        repair = self.screening.repair
+        was_damaged = self._is_damaged(
+            job.entry_id
+        )  # if it is mended meanwhile, its next job does the checks
+        self._reconsider(job.entry_id, tick)
+        while job.must_look_back:
+            state = repair.finish(partial(tick, 0))
+            despite_damage(self._stores, partial(self._look_back, job, tick))
+            for video_id in self._owed(job.entry_id, tick):
+                self.screening.check_again(video_id)
+            if repair.has_held(state):
+                break
+        is_owed = not job.must_look_back or was_damaged or self._is_damaged(job.entry_id)
+        self._judge_owed(job.entry_id, tick, still_owed=is_owed)
+
+    def _look_back(self, job: Job, tick: Tick) -> None:
+        """Write, then query: an upload in flight either finds the entry or is found."""
+        catalog, entry_id = self._stores.catalog, job.entry_id
+        self.screening.repair.index_entry(entry_id, job.kind)
+        if (contents := entries.contents_of(catalog, entry_id)) is None:
+            return
+        known = set(evidence.videos_of(catalog, entry_id))
+        # Evidence that came while this entry was disabled has yet to be compared with it, for an excuse.
+        for video in filter(None, (videos.record_of(catalog, video_id) for video_id in known)):
+            tick(0)
+            self.screening.record(video.video_id, video.revision, [])
+        for match in self.screening.matcher(job.kind).look_back(entry_id, contents, known, tick):
+            self.screening.record(match.video_id, match.revision, [match.evidence])
+
+    def _take_out(self, job: Job, tick: Tick) -> None:
+        self._reconsider(job.entry_id, tick)
+        self._judge_owed(job.entry_id, tick, still_owed=job.state != ENTRY_STATE_REMOVED)
+        self._stores.claim_index()
+        remove_entry(self._stores.index().collections, job.entry_id)
+        if job.state == ENTRY_STATE_REMOVED:
+            keepsakes.discard(self._stores.blobs, keepsakes.entry_folder(job.entry_id))
+            marks.unmark_entry(self._stores.catalog, job.entry_id)
+            entries.erase(self._stores.catalog, job)
+
+    def _judge_owed(self, entry_id: str, tick: Tick, still_owed: bool) -> None:
+        """Judge again the videos that came while an entry was damaged."""
+        for video_id in self._owed(entry_id, tick):
+            if still_owed:
+                issuing.reconsider(self._stores.catalog, entry_id, [video_id])
+            else:
+                marks.release_video(self._stores.catalog, video_id, entry_id)
+
+    def _is_damaged(self, entry_id: str) -> bool:
+        return entry_id in marks.marked_entries(self._stores.catalog)
+
+    def _owed(self, entry_id: str, tick: Tick) -> Iterator[str]:
+        after = ""
+        while video_ids := rechecks.videos_owed(self._stores.catalog, entry_id, PAGE, after):
+            for video_id in video_ids:
+                tick(0)
+                yield video_id
+            after = video_ids[-1]
+
+    def _reconsider(self, entry_id: str, tick: Tick) -> None:
+        catalog, after = self._stores.catalog, ""
+        while video_ids := evidence.videos_of(catalog, entry_id, after, PAGE):
+            tick(0)
+            issuing.reconsider(catalog, entry_id, video_ids)
+            after = video_ids[-1]
+
+    @contextmanager
+    def _leased(self, job: Job, tell: Tick) -> Iterator[Tick]:
+        """A thread renews the lease, since one step of the work may outlast it."""
+        ended, outdated, share = threading.Event(), threading.Event(), 0.0
+
+        def renew() -> None:
+            while not ended.wait(self._lease_s / RENEWALS):
+                with suppress(StoreError):
+                    if not jobs.renew(self._stores.catalog, job, self._lease_s, share):
+                        outdated.set()
+
+        def tick(done: float) -> None:
+            nonlocal share
+            if outdated.is_set() or self._stopping.is_set():
+                raise _InterruptedError
+            share = max(share, done)
+            tell(share)
+
+        renewer = threading.Thread(target=renew, name="lease", daemon=True)
+        renewer.start()
+        try:
+            yield tick
+        finally:
+            ended.set()
+            renewer.join()

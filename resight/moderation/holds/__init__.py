@@ -1,0 +1,1 @@
+"""Holds, which keep a video's keyframes and verdict even after it is deleted."""

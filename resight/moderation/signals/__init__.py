@@ -1,0 +1,1 @@
+"""The ways to match an entry. Each is a `Matcher` (see signal.py), and screening.py lists them."""

@@ -1,0 +1,169 @@
+"""Entries that are videos, matched as copies."""
+
+from collections.abc import Iterator, Sequence
+
+from resight.copies import groups
+from resight.copies.messages import copy_message
+from resight.copies.stored_footage import open_footage
+from resight.moderation.banks import entries
+from resight.moderation.signals.contents import footage_of, read_chunk
+from resight.moderation.signals.signal import Match, Ranking, Tick, share_after
+from resight.settings import Settings
+from resight.settings.copies import CopySettings
+from resight.storage.catalog import chunks, outlines, videos
+from resight.storage.index.entries import EntryHit, EntryIndex
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Features
+from resight.v1.moderation_pb2 import KIND_COPY, Evidence
+from resight.vision.copy_alignment.banked import find_entries, find_uploads
+from resight.vision.copy_alignment.candidates import Hit, indexed_vector
+from resight.vision.copy_alignment.footage import Footage
+from resight.vision.copy_alignment.results import Copy
+from resight.vision.copy_alignment.sketches import BANK_STEP
+from resight.vision.local_features import vocabulary
+from resight.vision.local_features.terms import SparseVector
+
+NAMED_AT_ONCE = 200
+"""Videos that one query is told to keep to."""
+_GONE = Hit("", 0, 0, 0)
+
+
+class VideoMatcher:
+    """A `Matcher`."""
+
+    def __init__(self, settings: Settings, stores: Stores) -> None:
+        self._settings, self._stores = settings.copies, stores
+        fewer = settings.copies.candidates.model_copy(update=settings.moderation.videos.model_dump())
+        self._for_uploads = settings.copies.model_copy(update={"candidates": fewer})
+        self._index = EntryIndex(stores.index().collections, "videos", f"vocabulary {vocabulary.VERSION}")
+
+    def index(self, entry_id: str, contents: Features) -> None:
+        blobs = self._stores.blobs
+        footage = footage_of(contents, blobs)
+        self._index.add(
+            entry_id,
+            (indexed_vector(footage, read_chunk(each, blobs), BANK_STEP) for each in contents.chunks),
+        )
+
+    def check(self, video: Features) -> list[Evidence]:
+        twins = entries.with_bytes(self._stores.catalog, video.media.sha256)
+        found = [Copy.whole(entry_id, video.media.duration_s) for entry_id in twins]
+        if video.media.strip:
+            found += self._among_entries(video, set(twins))
+        return list(map(_evidence, found))
+
+    def shown_in(self, allowed: Features, entry_id: str) -> Evidence:
+        if entry_id in entries.with_bytes(self._stores.catalog, allowed.media.sha256):
+            return _evidence(Copy.whole(entry_id, allowed.media.duration_s))
+        return next(map(_evidence, self._among_entries(allowed, set(), [entry_id])), Evidence())
+
+    def look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
+        catalog, limits = self._stores.catalog, self._settings.groups
+        for twin in videos.records_with(catalog, contents.media.sha256):
+            if twin.video_id not in known:
+                known.add(twin.video_id)
+                yield Match(
+                    twin.video_id, twin.revision, _evidence(Copy.whole(entry_id, contents.media.duration_s))
+                )
+
+        footage, stored = footage_of(contents, self._stores.blobs), _Uploads(self._stores, contents, tick)
+
+        def search(within: Sequence[str]) -> Iterator[Match]:
+            for copy in _all_copies(footage, stored, known, within, self._settings):
+                video_id = copy.other_video_id
+                yield Match(video_id, stored.revisions[video_id], _evidence(copy.reversed(entry_id)))
+
+        yield from search(())
+        # The words of a viral clip weigh too little in open competition, so its copies are sought by name.
+        if viral := groups.viral(catalog, limits.viral_videos, limits.viral_share):
+            yield from search(viral)
+        fellows = sorted(groups.fellows_of(catalog, known) - known)
+        for start in range(0, len(fellows), NAMED_AT_ONCE):
+            yield from search(fellows[start : start + NAMED_AT_ONCE])
+
+    def _among_entries(self, video: Features, known: set[str], within: Sequence[str] = ()) -> Iterator[Copy]:
+        footage, banked = footage_of(video, self._stores.blobs), _Entries(self._stores, self._index)
+        return _all_copies(footage, banked, known, within, self._for_uploads)
+
+
+class _Entries:
+    """The banked videos, as the check of one upload meets them."""
+
+    def __init__(self, stores: Stores, index: EntryIndex) -> None:
+        self._stores, self._index = stores, index
+        self._read: dict[str, Features] = {}
+
+    def ask(self, query: SparseVector, count: int, within: Sequence[str]) -> list[Hit]:
+        best = self._index.best(query, count, within)
+        unread = {hit.entry_id for hit in best} - self._read.keys()
+        self._read |= entries.matching_contents(self._stores.catalog, unread)
+        return list(map(self._placed, best))
+
+    def open(self, entry_id: str) -> Footage:
+        return footage_of(self._read[entry_id], self._stores.blobs)
+
+    def _placed(self, hit: EntryHit) -> Hit:
+        if hit.entry_id not in self._read:
+            return _GONE
+        chunk = self._read[hit.entry_id].chunks[hit.part]
+        return Hit(hit.entry_id, chunk.start_s, chunk.end_s, hit.score)
+
+
+class _Uploads:
+    """The stored videos, as one entry meets them in looking back."""
+
+    def __init__(self, stores: Stores, entry: Features, tick: Tick) -> None:
+        self._stores, self._tick = stores, tick
+        self._queries, self._queries_a_round = 0, 2 * entry.media.duration_s  # about two for each second
+        self.revisions: dict[str, int] = {}
+        """Of those that were opened."""
+
+    def ask(self, query: SparseVector, count: int, within: Sequence[str]) -> list[Hit]:
+        self._queries += 1
+        self._tick(share_after(self._queries / self._queries_a_round))
+        scored = self._stores.chunk_index().best(query, count, within=within)
+        current = {each.chunk_id: each for each in chunks.current(self._stores.catalog, list(dict(scored)))}
+        return [
+            Hit(chunk.video_id, chunk.start_s, chunk.end_s, score) if (chunk := current.get(key)) else _GONE
+            for key, score in scored
+        ]
+
+    def open(self, video_id: str) -> Footage | None:
+        if (outline := outlines.outline_of(self._stores.catalog, video_id)) is None:
+            return None
+        self.revisions[video_id] = outline.upload.revision
+        return open_footage(outline, self._stores)
+
+
+def _all_copies(
+    footage: Footage,
+    others: _Entries | _Uploads,
+    known: set[str],
+    within: Sequence[str],
+    settings: CopySettings,
+) -> Iterator[Copy]:
+    """One check finds only a few for each moment. So check again without those, until none is new."""
+    rankings: dict[tuple[int, tuple[str, ...]], Ranking[Hit]] = {}
+
+    def lookup(query: SparseVector, count: int, only: Sequence[str]) -> Sequence[Hit]:
+        fresh = Ranking(lambda limit: others.ask(query, limit, only or within))
+        ranking = rankings.setdefault((hash(query.terms.tobytes()), tuple(only)), fresh)
+        return ranking.best(count, lambda hit: hit is not _GONE and hit.video_id not in known)
+
+    find = find_entries if isinstance(others, _Entries) else find_uploads
+    while found := find(footage, lookup, others.open, settings):
+        known.update(copy.other_video_id for copy in found)
+        yield from found
+
+
+def _evidence(copy: Copy) -> Evidence:
+    """Of a copy whose other side is the entry."""
+    told = copy_message(copy)
+    return Evidence(
+        entry_id=copy.other_video_id,
+        kind=KIND_COPY,
+        score=told.score,
+        segments=told.segments,
+        changes=told.changes,
+        inconclusive=copy.inconclusive,
+    )

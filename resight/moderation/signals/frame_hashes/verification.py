@@ -1,0 +1,146 @@
+"""Decides what near hashes prove.
+
+Between two photographs they are evidence by themselves. Graphics that share a layout have near hashes too, so
+their keyframes must be similar as well. Only a picture that agrees throughout with a keyframe can block.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from resight.models.arrays import Array
+from resight.moderation.signals.contents import footage_of
+from resight.moderation.signals.frame_hashes.candidates import MAX_DISTANCE, is_plain
+from resight.moderation.signals.frame_hashes.pixels import Overlay, overlay
+from resight.storage.blobs import Blobs
+from resight.storage.keyframes import load_keyframes
+from resight.v1.analysis_pb2 import Box, Features
+from resight.v1.match_pb2 import Segment
+from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence, Kind
+from resight.video import pdq
+from resight.video.frame_hashes import MAX_MARGINS, inside, read_hashes
+from resight.vision.copy_alignment.cards import card_spans
+from resight.vision.local_features.frames import decoded
+
+MAX_FLAT = 55
+"""The percentage of a photograph that may have no detail. A flatter frame is taken for a graphic."""
+UNSEEN_GRAPHIC_DISTANCE = 16
+"""Bits within which the hashes of two graphics are evidence, if the upload's was too brief for a keyframe."""
+MAX_GAP_S = 0.5
+"""Frames that match are one segment while they are no further apart."""
+HELD_KEYFRAMES = 4
+
+
+def verify(
+    pairs: Array, video: Features, entry_id: str, kind: Kind.ValueType, contents: Features, blobs: Blobs
+) -> Evidence | None:
+    """The evidence in one video's `PAIR`s with one entry, if any holds."""
+    is_picture = kind == KIND_SIGHTING
+    pairs = pairs if is_picture else _outside_cards(pairs, contents, blobs)
+    shown, banked = _Keyframes(video, blobs), _Keyframes(contents, blobs)
+    is_graphic = _is_graphic(pairs["shown"]) | _is_graphic(pairs["banked"])
+    holds = np.where(
+        is_graphic,
+        (pairs["distance"] <= UNSEEN_GRAPHIC_DISTANCE) & ~shown.are_kept(pairs["shown"]),
+        pairs["distance"] <= (pdq.MATCH_DISTANCE if is_picture else MAX_DISTANCE),
+    )
+
+    def banked_views(pair: Array) -> Iterator[Array]:
+        if is_picture:
+            return (
+                inside(banked.read(0), each["margins"]) for each in read_hashes(contents.media.frame_hashes)
+            )
+        frame = pair["banked"]
+        return (inside(banked.read(each), frame["margins"]) for each in banked.showing(frame)[:2])
+
+    is_conclusive = False
+    for members, laid in _overlays(pairs, is_graphic | is_picture, shown, banked_views):
+        if laid.is_similar():
+            holds[members] = True
+            if is_picture and not is_conclusive:
+                is_conclusive = laid.is_identical(is_graphic=bool(is_graphic[members].any()))
+    if not holds.any():
+        return None
+    runs = list(_runs(pairs[holds]))
+    return Evidence(
+        entry_id=entry_id,
+        kind=kind,
+        score=round(1 - int(pairs["distance"][holds].min()) / 128, 4),
+        inconclusive=not is_conclusive,
+        segments=(_segment(run, is_picture) for run in runs),
+        boxes=(box for run in runs for box in _boxes(run) if is_picture),
+    )
+
+
+class _Keyframes:
+    def __init__(self, video: Features, blobs: Blobs) -> None:
+        self._times_s = np.array([each.time_s for each in video.keyframes], np.float32)
+        self.read = lru_cache(HELD_KEYFRAMES)(
+            lambda number: decoded(next(load_keyframes(blobs, [video.keyframes[number]])), cv2.IMREAD_COLOR)
+        )
+
+    def are_kept(self, frames: Array) -> Array:
+        """Which of some hashes stand for a keyframe."""
+        first, stop = np.searchsorted(self._times_s, [frames["start_s"], frames["end_s"]])
+        return np.asarray(first < stop)
+
+    def showing(self, frame: Array) -> range:
+        """The keyframes that a hash stands for or, if there is none, the one on each side of it."""
+        first, stop = np.searchsorted(self._times_s, [frame["start_s"], frame["end_s"]]).tolist()
+        return range(first, stop) or range(max(0, first - 1), min(len(self._times_s), first + 1))
+
+
+def _overlays(
+    pairs: Array, wanted: Array, shown: _Keyframes, banked_views: Callable[[Array], Iterator[Array]]
+) -> Iterator[tuple[list[int], Overlay]]:
+    """Lay each of the upload's keyframes over the entry's once, and say which pairs that speaks for."""
+    members: dict[int, list[int]] = {}
+    for number in np.flatnonzero(wanted).tolist():
+        for keyframe in shown.showing(pairs[number]["shown"]):
+            members.setdefault(keyframe, []).append(number)
+    for keyframe, numbers in sorted(members.items()):
+        nearest_last = sorted(pairs[numbers], key=lambda pair: -pair["distance"])
+        by_view = {pair["shown"]["margins"].tobytes(): pair for pair in nearest_last}
+        overlays = (
+            overlay(ours, inside(shown.read(keyframe), pair["shown"]["margins"]))
+            for pair in list(by_view.values())[-1 - MAX_MARGINS :]
+            for ours in banked_views(pair)
+        )
+        yield numbers, max(overlays, key=lambda laid: laid.correlation)
+
+
+def _is_graphic(frames: Array) -> Array:
+    return np.asarray((frames["flat"] > MAX_FLAT) | is_plain(frames))
+
+
+def _outside_cards(pairs: Array, contents: Features, blobs: Blobs) -> Array:
+    for start_s, end_s in card_spans(footage_of(contents, blobs)):
+        middles_s = (pairs["banked"]["start_s"] + pairs["banked"]["end_s"]) / 2
+        pairs = pairs[(middles_s < start_s) | (middles_s > end_s)]
+    return pairs
+
+
+def _runs(pairs: Array) -> Iterator[Array]:
+    pairs = pairs[np.argsort(pairs["shown"]["start_s"], kind="stable")]
+    gaps_s = pairs["shown"]["start_s"][1:] - pairs["shown"]["end_s"][:-1]
+    yield from np.split(pairs, np.flatnonzero(gaps_s > MAX_GAP_S) + 1)
+
+
+def _segment(run: Array, is_picture: bool) -> Segment:
+    segment = Segment()
+    segment.start_s, segment.end_s = _hull(run["shown"])
+    if not is_picture:
+        segment.other_start_s, segment.other_end_s = _hull(run["banked"])
+    return segment
+
+
+def _boxes(run: Array) -> Iterator[Box]:
+    left, top, right, bottom = run[run["distance"].argmin()]["shown"]["margins"].tolist()
+    for time_s in _hull(run["shown"]):
+        yield Box(time_s=time_s, x=left, y=top, w=1 - left - right, h=1 - top - bottom)
+
+
+def _hull(frames: Array) -> tuple[float, float]:
+    return round(float(frames["start_s"].min()), 3), round(float(frames["end_s"].max()), 3)

@@ -1,0 +1,180 @@
+"""Entries that are objects of stored videos, matched as objects are."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+from functools import partial
+from itertools import count
+
+from resight.matches.embeddings import read_look, read_vector
+from resight.matches.faces import face_index, face_of
+from resight.matches.major_objects import current_majors
+from resight.models.arrays import Array
+from resight.models.faces import face_model_id
+from resight.moderation.banks import entries
+from resight.moderation.signals.signal import Match, Ranking, Tick, matching_entries, share_after
+from resight.settings import Settings
+from resight.storage.catalog import analyses
+from resight.storage.catalog.analyses import MajorObject, ObjectKey
+from resight.storage.index.entries import ENTRY_REVISION, EntryIndex
+from resight.storage.index.faces import FaceIndex
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Embedding, Features
+from resight.v1.match_pb2 import Segment
+from resight.v1.moderation_pb2 import KIND_OBJECT, Evidence
+from resight.vision.reid.kinds import kind_of
+from resight.vision.reid.similarity import Likeness, scores
+
+_DECIMALS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    entry_id: str
+    embeddings: Sequence[Embedding]
+    """Of the model in force, the mean first."""
+    likeness: Likeness
+
+
+@dataclass(frozen=True, slots=True)
+class _Scored:
+    entry: _Entry
+    key: ObjectKey
+    score: float
+
+
+class ObjectMatcher:
+    """A `Matcher`. An entry's contents hold its object first, and then those around it."""
+
+    def __init__(self, settings: Settings, stores: Stores) -> None:
+        self._settings, self._stores = settings, stores
+        collections, folder = stores.index().collections, settings.face_models
+        self._index = EntryIndex(collections, "objects", settings.reid.model_id)
+        self._faces = face_index(settings, stores)
+        self._entry_faces = FaceIndex(collections, f"{face_model_id(folder)} in banks") if folder else None
+
+    def index(self, entry_id: str, contents: Features) -> None:
+        self._index.add(entry_id, (read_vector(each.vector) for each in self._current(contents.embeddings)))
+        found = contents.objects[0]
+        is_person = kind_of(found.label) == "person"
+        face = face_of(contents, found.object_id, self._settings, self._stores) if is_person else None
+        if self._entry_faces and face is not None:
+            self._entry_faces.add({_face_key(entry_id): face})
+
+    def check(self, video: Features) -> list[Evidence]:
+        best: dict[str, _Scored] = {}
+        majors = analyses.majors_of(self._stores.catalog, video.upload.video_id)
+        for major, likeness in zip(majors, self._likenesses(majors), strict=True):
+            for entry in self._entries_like(major, likeness):
+                scored = self._if_sure(entry, major, likeness)
+                if scored and (entry.entry_id not in best or scored.score > best[entry.entry_id].score):
+                    best[entry.entry_id] = scored
+        stored = analyses.analysis_of(self._stores.catalog, video.upload.video_id) if best else Features()
+        return [found for scored in best.values() if (found := _evidence(scored, stored))]
+
+    def shown_in(self, allowed: Features, entry_id: str) -> Evidence:
+        """No detector looks at a bank's videos, so an object is excused by its seconds alone."""
+        return Evidence()
+
+    def look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
+        entry, patience = self._entry(entry_id, contents), self._settings.moderation.patience
+        rankings = [Ranking(partial(self._near_look, each)) for each in entry.embeddings]
+        if self._faces and entry.likeness.face is not None:
+            rankings.append(Ranking(partial(self._faces.nearest, entry.likeness.face, outside="")))
+        tried: set[ObjectKey] = set()
+        for rounds in count():
+            tick(share_after(rounds))
+            best = (ranking.best(patience, lambda key: key.video_id not in known) for ranking in rankings)
+            proposed = set[ObjectKey]().union(*best) - tried
+            tried |= proposed
+            if not (sure := self._sure_among(proposed, entry)):
+                return
+            for scored in sure:
+                if (video_id := scored.key.video_id) not in known:
+                    known.add(video_id)
+                    if found := _evidence(scored, analyses.analysis_of(self._stores.catalog, video_id)):
+                        yield Match(video_id, scored.key.revision, found)
+
+    def _entries_like(self, major: MajorObject, likeness: Likeness) -> Iterable[_Entry]:
+        def if_near(entry_id: str) -> _Entry | None:
+            contents = entries.matching_contents(self._stores.catalog, [entry_id]).get(entry_id)
+            entry = None if contents is None else self._entry(entry_id, contents)
+            return entry if entry and self._is_near(entry, likeness) else None
+
+        asks = [
+            partial(self._index.entries, read_vector(each.vector)) for each in self._current(major.embeddings)
+        ]
+        if self._entry_faces and likeness.face is not None:
+            asks.append(partial(_near_faces, self._entry_faces, likeness.face))
+        return matching_entries([(ask, self._settings.moderation.objects) for ask in asks], if_near).values()
+
+    def _sure_among(self, keys: Iterable[ObjectKey], entry: _Entry) -> list[_Scored]:
+        """Best first."""
+        majors = list(current_majors(self._stores.catalog, keys).values())
+        pairs = zip(majors, self._likenesses(majors), strict=True)
+        near = (self._if_sure(entry, major, seen) for major, seen in pairs if self._is_near(entry, seen))
+        return sorted(filter(None, near), key=lambda each: -each.score)
+
+    def _is_near(self, entry: _Entry, likeness: Likeness) -> bool:
+        """Whether the two would match if nothing else were stored."""
+        comparable = bool(entry.embeddings and likeness.looks)
+        return comparable and self._score(entry, [likeness]) >= self._settings.reid.confident_score
+
+    def _if_sure(self, entry: _Entry, major: MajorObject, likeness: Likeness) -> _Scored | None:
+        """Scored beside the stored objects that are most like the entry, as a common look proves less."""
+        keys = self._near_look(entry.embeddings[0], self._settings.matching.candidates, major.key.video_id)
+        others = sorted(
+            current_majors(self._stores.catalog, keys).values(), key=lambda each: astuple(each.key)
+        )
+        score = self._score(entry, [likeness, *self._likenesses(others)])
+        return _Scored(entry, major.key, score) if score >= self._settings.reid.confident_score else None
+
+    def _score(self, entry: _Entry, candidates: Sequence[Likeness]) -> float:
+        """Of the first."""
+        return float(scores(entry.likeness, candidates, self._settings.reid.scoring)[0])
+
+    def _entry(self, entry_id: str, contents: Features) -> _Entry:
+        faces = self._entry_faces.of([_face_key(entry_id)]) if self._entry_faces else {}
+        likeness = self._likeness(
+            contents.objects[0].label, contents.embeddings, faces.get(_face_key(entry_id))
+        )
+        return _Entry(entry_id, self._current(contents.embeddings), likeness)
+
+    def _likenesses(self, majors: Sequence[MajorObject]) -> list[Likeness]:
+        faces = self._faces.of(major.key for major in majors) if self._faces else {}
+        return [self._likeness(major.label, major.embeddings, faces.get(major.key)) for major in majors]
+
+    def _likeness(self, label: str, embeddings: Iterable[Embedding], face: Array | None) -> Likeness:
+        return Likeness(label, [read_look(each) for each in self._current(embeddings)], face)
+
+    def _current(self, embeddings: Iterable[Embedding]) -> list[Embedding]:
+        return [each for each in embeddings if each.model_id == self._settings.reid.model_id]
+
+    def _near_look(self, embedding: Embedding, limit: int, outside: str = "") -> list[ObjectKey]:
+        return [hit.key for hit in self._stores.index().nearest([embedding], limit, outside)[0]]
+
+
+def _near_faces(index: FaceIndex, face: Array, limit: int) -> list[str]:
+    return [key.video_id for key in index.nearest(face, limit, outside="")]
+
+
+def _face_key(entry_id: str) -> ObjectKey:
+    return ObjectKey(entry_id, ENTRY_REVISION, "")
+
+
+def _evidence(scored: _Scored, video: Features) -> Evidence | None:
+    """None if the video has been replaced or deleted meanwhile."""
+    found = next((each for each in video.objects if each.object_id == scored.key.object_id), None)
+    if found is None:
+        return None
+    labels = found.label, scored.entry.likeness.label
+    return Evidence(
+        entry_id=scored.entry.entry_id,
+        kind=KIND_OBJECT,
+        score=round(scored.score, _DECIMALS),
+        object_id=found.object_id,
+        likeness=any(kind_of(label) in ("person", "animal") for label in labels),
+        segments=(
+            Segment(start_s=each.boxes[0].time_s, end_s=each.boxes[-1].time_s) for each in found.tracklets
+        ),
+        boxes=(box for tracklet in found.tracklets for box in tracklet.boxes),
+    )

@@ -1,0 +1,1 @@
+"""Finds banked pictures anywhere in a frame, by their local features."""

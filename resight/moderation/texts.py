@@ -1,0 +1,45 @@
+"""Limits on what moderators type. Within them it is kept as it is."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from resight.errors import RequestError, UnknownBankError
+from resight.storage.video_ids import as_text
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, Action
+
+MAX_NAME = 200
+MAX_NOTE = 2000
+
+ACTIONS = {"allow": ACTION_ALLOW, "review": ACTION_REVIEW, "block": ACTION_BLOCK}
+
+
+def checked_text(typed: str, field: str, most: int) -> str:
+    text = as_text(typed)
+    if "\0" in text or len(text) > most:
+        raise RequestError(f"{field} must be text of at most {most} characters, without NUL")
+    return text
+
+
+def checked_action(typed: str, field: str, choices: Sequence[str] = tuple(ACTIONS)) -> Action.ValueType:
+    if typed not in choices:
+        raise RequestError(f"{field} is {', '.join(choices[:-1])} or {choices[-1]}")
+    return ACTIONS[typed]
+
+
+def checked_actor(name: str) -> str:
+    if not name:
+        raise RequestError("a change needs an actor, for the audit")
+    return name
+
+
+def bank_name(typed: str) -> str:
+    """The same name however its accents were typed, and whatever space surrounds it."""
+    if not (name := unicodedata.normalize("NFC", checked_text(typed, "a bank's name", MAX_NAME)).strip()):
+        raise RequestError("a bank needs a name")
+    if len(name.splitlines()) > 1:
+        raise RequestError("a bank's name must be one line")
+    return name
+
+
+def unknown_bank(typed: str) -> UnknownBankError:
+    return UnknownBankError(f"no bank has the name {as_text(typed)}")

@@ -1,0 +1,1 @@
+"""Stores and publishes verdicts, and takes decisions. ../policy.py says what a verdict is."""

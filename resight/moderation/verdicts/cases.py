@@ -1,0 +1,144 @@
+"""Looking verdicts up: by video, and in the orders in which moderators work through them."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select, tuple_
+
+from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.moderation_schema import entries, verdicts
+from resight.storage.catalog.schema import videos
+from resight.storage.catalog.videos import EXISTS, PAGE
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, ENTRY_STATE_HELD, Verdict
+
+View = Literal["open", "decided", "block", "review", "allow"]
+"""The review queue, oldest first; or those with a decision or an action, latest first."""
+
+_ACTIONS = {"block": ACTION_BLOCK, "review": ACTION_REVIEW, "allow": ACTION_ALLOW}
+_OF_VIDEOS = (
+    select(videos.c.video_id, videos.c.status, videos.c.revision, verdicts.c.action, verdicts.c.verdict)
+    .outerjoin(verdicts, verdicts.c.video_id == videos.c.video_id)
+    .where(EXISTS)
+    .order_by(videos.c.video_id)
+)
+_OF_VIDEO = _OF_VIDEOS.where(videos.c.video_id == bindparam("video_id"))
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Of a verdict in a view. Verdicts that come or go meanwhile shift no other."""
+
+    at: float
+    video_id: str
+
+
+class CaseId(NamedTuple):
+    """What a moderator decides: a video, or an entry that matched a flood."""
+
+    kind: Literal["video", "entry"]
+    subject: str
+
+
+_BEFORE_VIDEOS = 0.0
+"""The time in the place of a held entry, which leads the review queue. Its id stands for the video's."""
+_HELD = select(entries.c.entry_id).where(entries.c.state == ENTRY_STATE_HELD)
+
+
+def read(connection: Connection, video_id: str) -> Verdict | None:
+    """None if there is no such video. A pending one has no action."""
+    row = connection.execute(_OF_VIDEO, {"video_id": video_id}).first()
+    return None if row is None else _message(*row)
+
+
+def of_video(catalog: Catalog, video_id: str) -> Verdict | None:
+    with catalog.reading() as connection:
+        return read(connection, video_id)
+
+
+def of_videos(catalog: Catalog, video_ids: Collection[str]) -> list[Verdict]:
+    """In order of id, less those that are unknown."""
+    with catalog.reading() as connection:
+        return [
+            _message(*row) for row in connection.execute(_OF_VIDEOS.where(videos.c.video_id.in_(video_ids)))
+        ]
+
+
+def page(catalog: Catalog, after: str, limit: int) -> list[Verdict]:
+    """Of every video, in order of id."""
+    with catalog.reading() as connection:
+        rows = connection.execute(_OF_VIDEOS.where(videos.c.video_id > after).limit(limit))
+        return [_message(*row) for row in rows]
+
+
+def every(catalog: Catalog) -> Iterator[Verdict]:
+    after = ""
+    while some := page(catalog, after, PAGE):
+        yield from some
+        after = some[-1].video_id
+
+
+def in_view(catalog: Catalog, view: View, after: Place | None, limit: int) -> list[tuple[Place, Verdict]]:
+    query = _places(view, after).add_columns(verdicts.c.verdict).limit(limit)
+    with catalog.reading() as connection:
+        rows = connection.execute(query).all()
+    return [(Place(time_s, video_id), Verdict.FromString(stored)) for time_s, video_id, stored in rows]
+
+
+def place_of(catalog: Catalog, view: View, case: CaseId) -> Place | None:
+    """None if the case is not in the view."""
+    with catalog.reading() as connection:
+        if case.kind == "video":
+            row = connection.execute(_places(view).where(verdicts.c.video_id == case.subject)).first()
+            return None if row is None else Place(row[0], row.video_id)
+        is_held = connection.scalar(_HELD.where(entries.c.entry_id == case.subject))
+    return Place(_BEFORE_VIDEOS, case.subject) if is_held and view == "open" else None
+
+
+def beyond(
+    connection: Connection, view: View, place: Place | None, limit: int, backwards: bool
+) -> list[CaseId]:
+    """The cases that follow a place in a view, or that precede it, nearest first."""
+    rows = connection.execute(_places(view, place, backwards).limit(limit))
+    of_videos = [CaseId("video", row.video_id) for row in rows]
+    of_entries = _held_beyond(connection, place, limit, backwards) if view == "open" else []
+    return (of_videos + of_entries if backwards else of_entries + of_videos)[:limit]
+
+
+def backlog(catalog: Catalog, most: int | None = None) -> tuple[int, float | None]:
+    """How many videos are in the review queue, counting no further than `most`, and since when."""
+    waiting = select(verdicts.c.opened_at).where(verdicts.c.opened_at.is_not(None))
+    counted = waiting.order_by(verdicts.c.opened_at).limit(most).subquery()
+    with catalog.reading() as connection:
+        count, since = connection.execute(select(func.count(), func.min(counted.c.opened_at))).one()
+    return count, since
+
+
+def _time_in(view: View) -> ColumnElement[float]:
+    return {"open": verdicts.c.opened_at, "decided": verdicts.c.decided_at}.get(view, verdicts.c.changed_at)
+
+
+def _places(view: View, after: Place | None = None, backwards: bool = False) -> Select[float, str]:
+    at = _time_in(view)
+    query = select(at, verdicts.c.video_id)
+    query = query.where(verdicts.c.action == _ACTIONS[view] if view in _ACTIONS else at.is_not(None))
+    place, last = tuple_(at, verdicts.c.video_id), after and (after.at, after.video_id)
+    if (view == "open") != backwards:
+        return (query.where(place > last) if last else query).order_by(at, verdicts.c.video_id)
+    return (query.where(place < last) if last else query).order_by(at.desc(), verdicts.c.video_id.desc())
+
+
+def _held_beyond(connection: Connection, place: Place | None, limit: int, backwards: bool) -> list[CaseId]:
+    entry_id, query = entries.c.entry_id, _HELD.limit(limit)
+    if place and place.at == _BEFORE_VIDEOS:
+        query = query.where(entry_id < place.video_id if backwards else entry_id > place.video_id)
+    elif place and not backwards:
+        return []
+    ids = connection.scalars(query.order_by(entry_id.desc() if backwards else entry_id))
+    return [CaseId("entry", each) for each in ids]
+
+
+def _message(video_id: str, status: int, revision: int, action: int | None, stored: bytes) -> Verdict:
+    if action is None:
+        return Verdict(video_id=video_id, status=status, revision=revision)  # type: ignore[arg-type]
+    return Verdict.FromString(stored)

@@ -1,0 +1,119 @@
+"""What entries have matched. Callers that write hold the video's row."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from resight.moderation import policy
+from resight.moderation.banks import entry_changes, jobs
+from resight.moderation.policy import Excuses
+from resight.settings.moderation import FloodSettings
+from resight.storage.catalog import audit
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.moderation_schema import IS_MATCHING, banks, entries, evidence, excuses
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ENTRY_STATE_HELD, Evidence
+
+_IN_BANKS = entries.join(banks, banks.c.name == entries.c.bank)
+_TOLD = (
+    select(evidence.c.found, evidence.c.while_held, entries, banks.c.action, banks.c.trial)
+    .select_from(evidence.join(_IN_BANKS, entries.c.entry_id == evidence.c.entry_id))
+    .where(IS_MATCHING)
+)
+_MAY_FLOOD = (
+    (entries.c.state != ENTRY_STATE_HELD)
+    & ~entries.c.confirmed
+    & ~banks.c.trial
+    & (banks.c.action != ACTION_ALLOW)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """What a check of one video came to."""
+
+    evidence: Sequence[Evidence] = ()
+    excuses: Excuses = field(default_factory=dict)
+    flood: FloodSettings | None = None
+    """Given for an upload, and not when looking back."""
+
+
+def record(connection: Connection, video_id: str, findings: Findings) -> None:
+    """Keep the strongest evidence of each entry, unless the entry has since been disabled or removed."""
+    shown = [
+        {"allowed_id": allowed_id, "entry_id": entry_id, "found": found.SerializeToString()}
+        for (allowed_id, entry_id), found in sorted(findings.excuses.items())
+    ]
+    if shown:
+        connection.execute(insert_new(connection, excuses), shown)
+    if not (by_entry := {each.entry_id: each for each in sorted(findings.evidence, key=policy.strength)}):
+        return
+    entry_ids = jobs.lock_entries(connection, entries.c.entry_id.in_(by_entry) & IS_MATCHING)
+    held = _hold_floods(connection, entry_ids, findings.flood) if findings.flood else set()
+    of_video = evidence.c.video_id == video_id
+    stored = {row.entry_id: row.found for row in connection.execute(select(evidence).where(of_video))}
+    for entry_id in entry_ids:
+        found = by_entry[entry_id]
+        if entry_id not in stored:
+            row = {"entry_id": entry_id, "video_id": video_id, "found": found.SerializeToString()}
+            when = {"live_at": time.time() if findings.flood else None, "while_held": entry_id in held}
+            connection.execute(evidence.insert(), row | when)
+        elif policy.strength(found) > policy.strength(Evidence.FromString(stored[entry_id])):
+            this = evidence.update().where(of_video, evidence.c.entry_id == entry_id)
+            connection.execute(this.values(found=found.SerializeToString()))
+
+
+def read(connection: Connection, video_id: str) -> list[Evidence]:
+    """With what its entries and their banks now say."""
+    return list(map(_message, connection.execute(_TOLD.where(evidence.c.video_id == video_id))))
+
+
+def read_excuses(connection: Connection, allowed_ids: Collection[str], entry_ids: Collection[str]) -> Excuses:
+    if not (allowed_ids and entry_ids):
+        return {}
+    query = select(excuses).where(excuses.c.allowed_id.in_(allowed_ids), excuses.c.entry_id.in_(entry_ids))
+    return {
+        (row.allowed_id, row.entry_id): Evidence.FromString(row.found) for row in connection.execute(query)
+    }
+
+
+def videos_of(catalog: Catalog, entry_id: str, after: str = "", limit: int | None = None) -> list[str]:
+    """The videos that an entry has matched, in order."""
+    query = select(evidence.c.video_id).where(evidence.c.entry_id == entry_id, evidence.c.video_id > after)
+    with catalog.reading() as connection:
+        return list(connection.scalars(query.order_by(evidence.c.video_id).limit(limit)))
+
+
+def drop_unless_matching(connection: Connection, entry_id: str, video_ids: Collection[str]) -> None:
+    if not jobs.lock_entries(connection, (entries.c.entry_id == entry_id) & IS_MATCHING):
+        connection.execute(
+            evidence.delete().where(evidence.c.entry_id == entry_id, evidence.c.video_id.in_(video_ids))
+        )
+
+
+def forget(connection: Connection, video_id: str) -> None:
+    connection.execute(evidence.delete().where(evidence.c.video_id == video_id))
+
+
+def _message(row: Row[Any]) -> Evidence:
+    found, is_held = Evidence.FromString(row.found), row.state == ENTRY_STATE_HELD
+    policy.set_action(found, row.action, entry_is_held=is_held, found_while_held=row.while_held)
+    found.bank, found.trial = row.bank, row.trial
+    found.entry_name, found.reason, found.external_id = row.name, row.reason, row.external_id
+    return found
+
+
+def _hold_floods(connection: Connection, entry_ids: Collection[str], flood: FloodSettings) -> set[str]:
+    """Of some entries that are being matched, hold those with a flood, and return all that are held."""
+    these = select(entries.c.entry_id).select_from(_IN_BANKS).where(entries.c.entry_id.in_(entry_ids))
+    recent = select(func.count()).where(evidence.c.live_at > time.time() - flood.window_s)
+    for entry_id in connection.scalars(these.where(_MAY_FLOOD)).all():
+        count = connection.execute(recent.where(evidence.c.entry_id == entry_id)).scalar_one()
+        if count >= flood.videos:
+            jobs.schedule(connection, entries.c.entry_id == entry_id, state=ENTRY_STATE_HELD)
+            entry_changes.audit_entries(
+                connection, audit.SYSTEM, "entry.hold", [entry_id], matches=str(count)
+            )
+    return set(connection.scalars(these.where(entries.c.state == ENTRY_STATE_HELD)))

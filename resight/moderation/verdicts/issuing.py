@@ -1,0 +1,166 @@
+"""Issues and retracts verdicts. Each change is published, and each change of action is audited."""
+
+import time
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from resight.matches import withholding
+from resight.moderation import policy
+from resight.moderation.banks.bank_records import timestamp, word
+from resight.moderation.holds import hold_records
+from resight.moderation.verdicts import causes, evidence, rechecks
+from resight.moderation.verdicts.evidence import Findings
+from resight.storage.catalog import audit, outbox
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.moderation_schema import decisions, verdicts
+from resight.storage.catalog.schema import analyses
+from resight.storage.catalog.videos import Record, lock
+from resight.v1.moderation_pb2 import (
+    ACTION_ALLOW,
+    ACTION_BLOCK,
+    ACTION_UNSPECIFIED,
+    Action,
+    Decision,
+    Evidence,
+    Verdict,
+)
+from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL
+
+TOPIC = "verdicts"
+JUDGED = (STATUS_DONE, STATUS_PARTIAL, STATUS_FAILED)
+
+
+def issue(connection: Connection, video_id: str, chosen: Action.ValueType | None = None) -> Verdict | None:
+    """Judge a video by all that the catalog now holds. A pending or deleted video gets no verdict.
+
+    `chosen` is the action of a decision that this transaction has audited already.
+    """
+    record = lock(connection, {video_id})[video_id]
+    if record.status not in JUDGED:
+        return None
+    row = _row(connection, video_id)
+    before = Verdict.FromString(row.verdict if row else b"")
+    verdict, _ = weigh(connection, record)
+    verdict.version = before.version
+    verdict.changed_at.CopyFrom(before.changed_at)
+    if verdict == before:
+        return verdict
+
+    now = time.time()
+    verdict.version += 1
+    verdict.changed_at.CopyFrom(timestamp(now))
+    decided_at = verdict.decision.decided_at.ToMicroseconds() / 1e6 if verdict.HasField("decision") else None
+    values = {
+        "action": verdict.action,
+        "opened_at": ((row and row.opened_at) or now) if verdict.open else None,
+        "changed_at": now,
+        "decided_at": decided_at,
+        "verdict": verdict.SerializeToString(),
+    }
+    if decided_at is not None:  # one that was made before the file could be fetched now has its hash
+        _file_decision(connection, video_id, _content_keys(record), verdict.decision)
+    if row:
+        _update(connection, video_id, **values)
+    else:
+        connection.execute(insert_new(connection, verdicts), {"video_id": video_id} | values)
+    if verdict.action != (was := chosen or before.action):
+        why = causes.explain(Verdict(action=chosen) if chosen else before, verdict)
+        _audit_change(connection, video_id, was, verdict.action, **why)
+    outbox.add(connection, TOPIC, [(video_id, verdict)])
+    hold_records.note_verdict(connection, record, verdict)
+    withholding.set_withheld(connection, video_id, verdict.action != ACTION_ALLOW)
+    return verdict
+
+
+def weigh(connection: Connection, record: Record) -> tuple[Verdict, list[Evidence]]:
+    """The verdict that a video is due, without its version, and all of its evidence."""
+    found = evidence.read(connection, record.video_id)
+    allowed_ids = [each.entry_id for each in found if each.action == ACTION_ALLOW]
+    excuses = evidence.read_excuses(connection, allowed_ids, [each.entry_id for each in found])
+    decision, owed = _decision_on(connection, record), rechecks.cause(connection, record.video_id)
+    examined = record.status == STATUS_DONE and not owed
+    verdict = policy.judge(found, excuses, decision, examined=examined, outdated=bool(record.outdated))
+    verdict.video_id, verdict.revision, verdict.status = record.video_id, record.revision, record.status
+    verdict.error = (record.problem if record.outdated else record.error) or owed
+    return verdict, found
+
+
+def note_decision(connection: Connection, record: Record, decision: Decision) -> None:
+    """File a decision under the video's bytes. A block also covers a replacement that has yet to be read."""
+    _file_decision(connection, record.video_id, _content_keys(record), decision)
+    if record.fetch_error:
+        unread = policy.content_keys("", record.newest_revision)
+        block = decision if decision.action == ACTION_BLOCK else None
+        _file_decision(connection, record.video_id, unread, block)
+
+
+def retract(connection: Connection, video_id: str, cause: str = "it is being examined again") -> None:
+    """Remove a video's evidence and verdict. Its decision stays, for the same bytes may be tried again."""
+    evidence.forget(connection, video_id)
+    row = _row(connection, video_id)
+    if row and row.action is not None:
+        nothing = Verdict(version=Verdict.FromString(row.verdict).version).SerializeToString()
+        _update(connection, video_id, action=None, opened_at=None, decided_at=None, verdict=nothing)
+        outbox.add(connection, TOPIC, [(video_id, Verdict(video_id=video_id, retracted=True))])
+        _audit_change(connection, video_id, row.action, ACTION_UNSPECIFIED, cause=cause)
+
+
+def forget_decisions(connection: Connection, video_id: str) -> None:
+    connection.execute(decisions.delete().where(decisions.c.video_id == video_id))
+
+
+def add_findings(catalog: Catalog, video_id: str, revision: int, findings: Findings) -> bool:
+    """Record what looking back has found. Return False if the video has gone or been replaced meanwhile."""
+    with catalog.writing() as connection:
+        record = lock(connection, {video_id}).get(video_id)
+        has_analysis = connection.scalar(select(analyses.c.video_id).filter_by(video_id=video_id))
+        if not (record and record.revision == revision and has_analysis):
+            return False
+        evidence.record(connection, video_id, findings)
+        issue(connection, video_id)
+        return True
+
+
+def reconsider(catalog: Catalog, entry_id: str, video_ids: Collection[str]) -> None:
+    """Judge some videos again, after a change to an entry that matched them."""
+    for video_id in video_ids:  # one at a time: a verdict takes the rows of its video's matches too
+        with catalog.writing() as connection:
+            lock(connection, {video_id})
+            evidence.drop_unless_matching(connection, entry_id, [video_id])
+            issue(connection, video_id)
+
+
+def _audit_change(
+    connection: Connection, video_id: str, was: Action.ValueType, now: Action.ValueType, **why: str
+) -> None:
+    actions = {"was": word(was) if was else "none", "now": word(now) if now else "none"}
+    audit.add(connection, audit.SYSTEM, "verdict.change", video_id, **actions, **why)
+
+
+def _decision_on(connection: Connection, record: Record) -> Decision | None:
+    these = decisions.c.video_id == record.video_id, decisions.c.content.in_(_content_keys(record))
+    filed = map(Decision.FromString, connection.scalars(select(decisions.c.decision).where(*these)))
+    return max(filed, key=lambda decision: decision.decided_at.ToNanoseconds(), default=None)
+
+
+def _file_decision(connection: Connection, video_id: str, keys: list[str], decision: Decision | None) -> None:
+    """Put a decision, or none, in place of those under some content keys."""
+    these = decisions.c.video_id == video_id, decisions.c.content.in_(keys)
+    connection.execute(decisions.delete().where(*these))
+    if decision is not None:
+        row = {"video_id": video_id, "content": keys[0], "decision": decision.SerializeToString()}
+        connection.execute(decisions.insert(), row)
+
+
+def _content_keys(record: Record) -> list[str]:
+    return policy.content_keys(record.sha256, record.revision)
+
+
+def _row(connection: Connection, video_id: str) -> Row[Any] | None:
+    return connection.execute(select(verdicts).where(verdicts.c.video_id == video_id)).first()
+
+
+def _update(connection: Connection, video_id: str, **values: Any) -> None:
+    connection.execute(verdicts.update().where(verdicts.c.video_id == video_id), values)

@@ -1,1 +1,0 @@
-"""What a user can ask for, a file each. `Library` gathers them into the Python API."""

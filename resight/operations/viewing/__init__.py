@@ -1,1 +1,0 @@
-"""What a person looks at: stills, two videos side by side, lists of videos, and the work in hand."""

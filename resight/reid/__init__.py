@@ -1,1 +1,0 @@
-"""Tells which tracklets and which videos show the same object."""

@@ -1,0 +1,1 @@
+"""Draws what people look at: thumbnails, contact sheets and annotated video."""

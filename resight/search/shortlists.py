@@ -1,0 +1,68 @@
+"""The coarse pass of a search: which chunks to examine, and in what order."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from resight.search import scopes
+from resight.search.scopes import Scope
+from resight.settings.search import ShortlistSettings
+from resight.storage.catalog import chunks
+from resight.storage.catalog.chunks import ChunkRecord
+from resight.storage.stores import Stores
+from resight.vision.instance_search.example import Example
+from resight.vision.local_features.terms import example_vectors, shortlist
+
+RANKING_SHARE = 0.4
+"""Of the time left, the most that the index is given. Past it, the remaining turns are not asked for."""
+MAX_NAMED_VIDEOS = 20_000
+"""The most that the index is told to keep to. A wider scope is applied to its answers instead."""
+MAX_SURPLUS = 10
+"""How many times the shortlist's length may be asked for, to make up for the answers that a scope drops."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shortlist:
+    records: list[ChunkRecord]
+    """Likeliest first."""
+    total_chunks: int
+    timed_out: bool = False
+
+
+def draw_shortlist(
+    example: Example,
+    scope: Scope,
+    stores: Stores,
+    settings: ShortlistSettings,
+    deadline: float,
+    clock: Callable[[], float],
+) -> Shortlist:
+    """A scope that fits in the shortlist is taken whole, and needs the index only to put it in order."""
+    catalog, length = stores.catalog, settings.unhurried_chunks if deadline == math.inf else settings.chunks
+    total = scopes.count_chunks(catalog, scope, length)
+    whole = chunks.records(catalog, *scope.on_chunks()) if total <= length else []
+    if not total or (whole and deadline == math.inf):
+        return Shortlist(whole, total)
+
+    now = clock()
+    until = now + RANKING_SHARE * (deadline - now)
+    index, (within, limit) = stores.chunk_index(), _what_to_ask(scope, total, length, stores)
+    ranked: list[tuple[str, float]] = []
+    timed_out = False
+    for query in example_vectors(example, settings):
+        if timed_out := bool(ranked and clock() >= until):
+            break
+        above = ranked[-1][1] if len(ranked) == limit else None
+        ranked = shortlist([ranked, index.best(query, limit, within=within, above=above)])[:limit]
+
+    records = chunks.current(catalog, [chunk_id for chunk_id, _ in ranked], *scope.on_chunks())
+    return Shortlist(list(dict.fromkeys(records + whole))[:length], total, timed_out)
+
+
+def _what_to_ask(scope: Scope, total: int, length: int, stores: Stores) -> tuple[Sequence[str], int]:
+    """The videos that the index should keep to, if any, and how many chunks it should give."""
+    named = scopes.video_ids(stores.catalog, scope, MAX_NAMED_VIDEOS + 1) if scope.is_narrowed else ()
+    if 0 < len(named) <= MAX_NAMED_VIDEOS:
+        return named, length
+    surplus = scopes.count_chunks(stores.catalog, Scope(), length) / total if scope.on_chunks() else 1
+    return (), math.ceil(length * min(surplus, MAX_SURPLUS))

@@ -1,1 +1,0 @@
-"""Banks, their entries, the evidence that those find in videos, and the verdicts that follow."""

@@ -1,0 +1,56 @@
+"""Where `resight submit` finds its requests: files, folders, bucket prefixes and URLs."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from resight.consumers.kafka.upload_events import request_from
+from resight.errors import EventError
+from resight.settings import Settings
+from resight.storage import files
+from resight.storage.video_ids import id_for_path
+from resight.submissions.bucket_listing import objects_under
+from resight.v1.upload_pb2 import Upload
+from resight.videos.discovery import SUFFIXES, discover
+from resight.videos.fetching.roots import without_secrets
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    origin: str
+    """Where the user can find it, should it be refused."""
+    request: Upload | EventError
+    stamp: str = ""
+    """Changes with the file's bytes, where that can be known without reading them."""
+
+
+def from_source(source: str, id_prefix: str, settings: Settings) -> Iterator[Found]:
+    """A file's id is its path as typed, an object's is its key, and a URL's is the URL without its query."""
+    scheme = source.partition(":")[0].lower()
+    if scheme == "s3":
+        bucket, _, prefix = source[len("s3://") :].partition("/")
+        for key, stamp in objects_under(bucket, prefix, settings):
+            named = PurePosixPath(key)
+            if key == prefix or (named.suffix.lower() in SUFFIXES and not named.name.startswith(".")):
+                yield found_in(key, {"video_id": id_prefix + key, "uri": f"s3://{bucket}/{key}"}, stamp)
+    elif scheme in ("http", "https"):
+        yield found_in(
+            without_secrets(source), {"video_id": id_prefix + without_secrets(source), "uri": source}
+        )
+    else:
+        for path in discover([files.path_of(source) if scheme == "file" else Path(source)]).paths:
+            video_id, stamp = id_for_path(path, id_prefix), files.stamp_of(path) or ""
+            if stamp and not os.path.isdir(path):
+                yield found_in(video_id, {"video_id": video_id, "uri": files.uri_of(path)}, stamp)
+            else:
+                yield Found(video_id, EventError("it is not there, or cannot be read"))
+
+
+def found_in(origin: str, fields: Mapping[str, Any], stamp: str = "") -> Found:
+    """The request that an event's fields make, or why they make none."""
+    try:
+        return Found(origin, request_from(fields), stamp)
+    except EventError as error:
+        return Found(origin, error)

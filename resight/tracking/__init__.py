@@ -1,1 +1,0 @@
-"""Links detections into tracklets by motion and appearance (CPSN)."""

@@ -1,0 +1,116 @@
+"""Decides what a file is to the catalog: a new video, one that is already in, or a clash of ids."""
+
+import os
+from pathlib import Path
+
+from resight.damage.blobs import set_aside_if_damaged
+from resight.errors import VideoError
+from resight.storage import files
+from resight.storage.catalog import videos
+from resight.storage.catalog.videos import Record
+from resight.storage.files import Fingerprint
+from resight.storage.stores import Stores
+from resight.storage.video_ids import ID_RULE, as_text, id_for_path, is_id
+from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, Outcome
+from resight.videos import revisions
+
+
+class Admission:
+    """Serves one ingest, from one thread."""
+
+    def __init__(self, stores: Stores, max_bytes: int, id_prefix: str, replace: bool) -> None:
+        self._stores, self._catalog = stores, stores.catalog
+        self._max_bytes = max_bytes
+        self._id_prefix = as_text(id_prefix)
+        self._replace = replace
+        # The catalog hears of an upload only when a worker takes it up.
+        self._sent: dict[str, Path] = {}
+        self.digests: dict[Path, str] = {}
+        """Of the files that were read."""
+
+    def admit(self, path: Path) -> Upload | Outcome:
+        """Return the upload to process, or the outcome if there is nothing to process."""
+        video_id = id_for_path(path, self._id_prefix)
+        if not is_id(video_id):
+            return _refused(video_id, f"a video's id, which is its path after --id-prefix, {ID_RULE}")
+        uri = files.uri_of(path)
+        if os.path.isdir(path):
+            return _refused(video_id, "the folder cannot be read")
+        stamp = files.stamp_of(path)
+        at_path = sorted(videos.records_at(self._catalog, uri), key=lambda each: each.video_id != video_id)
+        for record in at_path:
+            if record.stamp == stamp and self._is_up_to_date(record):
+                return _unchanged(record)
+
+        # Under another prefix, new bytes at an old path are a new video.
+        ours = [record for record in at_path if record.video_id.startswith(self._id_prefix)]
+        holder = ours[0] if ours else videos.record_of(self._catalog, video_id)
+        try:
+            file = files.fingerprint(path, self._max_bytes)
+        except VideoError as error:
+            # A typing mistake leaves no trace, and a file that cannot be read displaces no results.
+            if not os.path.lexists(path) or (_is_done(holder) and not self._replace):
+                return _refused(video_id, str(error))
+            return self._send(path, holder, video_id)
+
+        self.digests[path] = file.sha256
+        if same := self._same_video(path, file, holder):
+            if not self._is_up_to_date(same):
+                return self._send(path, same, video_id)
+            if same.uri == uri or not files.still_holds(same.uri, same.fingerprint, self._max_bytes):
+                revisions.relocate(self._catalog, same, uri, file.stamp)
+            return _unchanged(same)
+        if holder and _is_done(holder) and not self._replace:
+            return _refused(holder.video_id, _clash(holder.uri, uri))
+        return self._send(path, holder, video_id)
+
+    def _is_up_to_date(self, record: Record) -> bool:
+        """A video whose blobs are missing or cut short is not, so that ingesting it again mends it."""
+        is_finished = _is_done(record) and not record.fetch_error
+        return is_finished and not set_aside_if_damaged(self._stores, record.video_id, thoroughly=False)
+
+    def _same_video(self, path: Path, file: Fingerprint, holder: Record | None) -> Record | None:
+        """Of the videos with these bytes, find the one that this file is: it may have been moved."""
+        if holder and holder.sha256 == file.sha256:
+            return holder
+        moved = []
+        for record in videos.records_with(self._catalog, file.sha256):
+            if record.status == STATUS_FAILED or record.video_id in self._sent:
+                continue
+            if not record.uri.startswith("file:"):
+                continue
+            if not files.still_holds(record.uri, record.fingerprint, self._max_bytes):
+                moved.append(record)
+            elif path.samefile(files.path_of(record.uri)):
+                return record
+        return min(moved, key=lambda record: files.path_of(record.uri).name != path.name, default=None)
+
+    def _send(self, path: Path, record: Record | None, new_id: str) -> Upload | Outcome:
+        video_id, uri = record.video_id if record else new_id, files.uri_of(path)
+        if video_id in self._sent:
+            return _refused(video_id, _clash(files.uri_of(self._sent[video_id]), uri))
+        self._sent[video_id] = path
+        return Upload(video_id=video_id, uri=uri, revision=revisions.next_revision(record))
+
+
+def _is_done(record: Record | None) -> bool:
+    return record is not None and record.status == STATUS_DONE
+
+
+def _unchanged(record: Record) -> Outcome:
+    return Outcome(video_id=record.video_id, status=record.status, unchanged=True)
+
+
+def _refused(video_id: str, cause: str) -> Outcome:
+    return Outcome(video_id=video_id, status=STATUS_FAILED, error=cause)
+
+
+def _clash(old_uri: str, new_uri: str) -> str:
+    old, new = (
+        as_text(str(files.path_of(uri))) if uri.startswith("file:") else uri for uri in (old_uri, new_uri)
+    )
+    return (
+        f"this id belongs to a video read from {old}, and {new} holds other bytes: "
+        "give --replace to replace it, or --id-prefix to keep both"
+    )

@@ -1,0 +1,168 @@
+"""What was found in a video: its analysis, its major objects and their matches, and its copies."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from sqlalchemy import Connection
+
+from resight.copies import recorded_copies
+from resight.copies.recorded_copies import FoundCopy
+from resight.damage import marks
+from resight.matches import dismissals, match_events, withholding
+from resight.matches.recorded_matches import Candidate
+from resight.moderation.verdicts import evidence, issuing, rechecks
+from resight.moderation.verdicts.evidence import Findings
+from resight.storage.catalog import chunks, outlines
+from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.schema import analyses, major_objects, matches, videos
+from resight.storage.catalog.videos import Record, lock
+from resight.v1.analysis_pb2 import Features
+from resight.v1.match_pb2 import Matches, ObjectMatch
+from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
+from resight.videos import signed_uris
+
+_MATCH_FIELDS = [column.name for column in matches.columns if column.name != "video_id"]
+
+
+def record_analysis(catalog: Catalog, features: Features) -> bool:
+    """Store an analysis, unless its revision has one. Return False if that revision is not pending."""
+    video_id, revision = features.upload.video_id, features.upload.revision
+    kept = Features(
+        media=features.media, shots=features.shots, keyframes=features.keyframes, objects=features.objects
+    )
+    embeddings: dict[str, Features] = defaultdict(Features)
+    for embedding in features.embeddings:
+        embeddings[embedding.object_id].embeddings.append(embedding)
+    majors = [
+        {
+            "video_id": video_id,
+            "revision": revision,
+            "object_id": found.object_id,
+            "label": found.label,
+            "embeddings": embeddings[found.object_id].SerializeToString(),
+        }
+        for found in features.objects
+        if found.object_id in embeddings
+    ]
+    with catalog.writing() as connection:
+        if not _is_pending(lock(connection, {video_id}).get(video_id), revision):
+            return False
+        insert = insert_new(connection, analyses).returning(analyses.c.video_id)
+        first = connection.execute(insert, {"video_id": video_id, "features": kept.SerializeToString()}).all()
+        if first:
+            withholding.set_withheld(connection, video_id, True)
+            chunks.insert(connection, features)
+            outlines.insert(connection, features)
+        if first and majors:
+            connection.execute(major_objects.insert(), majors)
+        return True
+
+
+def finish(
+    catalog: Catalog,
+    features: Features,
+    candidates: Sequence[Candidate],
+    found: Sequence[FoundCopy] = (),
+    findings: Findings | None = None,
+    owed: Collection[str] = (),
+) -> Matches | None:
+    """Record the matches and copies whose other side is still current, and the verdict, as one change.
+
+    `owed` names the checks that could not be made: see `rechecks`. Return what was recorded, or None if its
+    revision is no longer pending.
+    """
+    video_id, cause = features.upload.video_id, features.media.partial_cause
+    others = {each.match.other_video_id for each in candidates} | {each.ours.other_video_id for each in found}
+    with catalog.writing() as connection:
+        records = lock(connection, {video_id, *others})
+        if not _is_pending(records.get(video_id), features.upload.revision):
+            return None
+        kept = _record_matches(connection, video_id, candidates, records)
+        found = _current_copies(connection, video_id, found, records)
+        signed_uris.forget(connection, video_id, records[video_id].newest_revision)
+        status = STATUS_PARTIAL if cause else STATUS_DONE
+        connection.execute(
+            videos.update().where(videos.c.video_id == video_id), {"status": status, "error": cause}
+        )
+        findings = findings or Findings()
+        if owed:
+            marks.owe_checks(connection, video_id, owed, [each.entry_id for each in findings.evidence])
+        evidence.record(connection, video_id, findings)
+        issuing.issue(connection, video_id)
+        recorded_copies.record(connection, video_id, found)  # last, as it may wait for its turn at the groups
+        return Matches(video_id=video_id, status=status, objects=kept, copies=(each.ours for each in found))
+
+
+def replace_matches(catalog: Catalog, video_id: str, revision: int, candidates: Sequence[Candidate]) -> None:
+    """Put these in place of the matches that a video found earlier, if its revision is still current."""
+    with catalog.writing() as connection:
+        records = lock(connection, {video_id, *(each.match.other_video_id for each in candidates)})
+        if records[video_id].revision != revision or not _has_results(records[video_id]):
+            return
+        found_by_it = matches.c.video_id == video_id
+        lost = found_by_it & matches.c.match_id.not_in([each.match.match_id for each in candidates])
+        match_events.announce(connection, lost, retracted=True)
+        connection.execute(matches.delete().where(found_by_it))
+        _record_matches(connection, video_id, candidates, records)
+
+
+def add_copies(catalog: Catalog, video_id: str, revision: int, found: Sequence[FoundCopy]) -> None:
+    """Record the copies that a stored video lacks, if its revision is still current."""
+    with catalog.writing() as connection:
+        records = lock(connection, {video_id, *(each.ours.other_video_id for each in found)})
+        if records[video_id].revision == revision and _has_results(records[video_id]):
+            recorded_copies.record(
+                connection, video_id, _current_copies(connection, video_id, found, records)
+            )
+
+
+def withdraw(connection: Connection, video_id: str) -> None:
+    """Remove a video's results, within the transaction that holds its row."""
+    match_events.announce(connection, match_events.involving(video_id), retracted=True)
+    connection.execute(matches.delete().where(match_events.involving(video_id)))
+    dismissals.forget(connection, video_id)
+    rechecks.forget(connection, video_id)
+    marks.forget_video(connection, video_id)
+    issuing.retract(connection, video_id)
+    recorded_copies.withdraw(connection, video_id)
+    outlines.remove(connection, video_id)
+    connection.execute(major_objects.delete().where(major_objects.c.video_id == video_id))
+    chunks.remove(connection, video_id)
+    connection.execute(analyses.delete().where(analyses.c.video_id == video_id))
+
+
+def _record_matches(
+    connection: Connection, video_id: str, candidates: Sequence[Candidate], locked: Mapping[str, Record]
+) -> list[ObjectMatch]:
+    current = _matchable(connection, video_id, locked)
+    kept = [each.match for each in candidates if (each.match.other_video_id, each.other_revision) in current]
+    if kept:
+        rows = [{name: getattr(match, name) for name in _MATCH_FIELDS} for match in kept]
+        insert = insert_new(connection, matches).values(video_id=video_id).returning(matches.c.match_id)
+        match_events.announce(connection, matches.c.match_id.in_(connection.scalars(insert, rows).all()))
+    return kept
+
+
+def _current_copies(
+    connection: Connection, video_id: str, found: Sequence[FoundCopy], locked: Mapping[str, Record]
+) -> list[FoundCopy]:
+    current = _matchable(connection, video_id, locked) if found else set()
+    return [each for each in found if (each.ours.other_video_id, each.other_revision) in current]
+
+
+def _matchable(connection: Connection, video_id: str, locked: Mapping[str, Record]) -> set[tuple[str, int]]:
+    """The ids and revisions of those videos that have results, and are not dismissed with this one."""
+    dismissed = dismissals.read(connection, video_id)
+    return {
+        (each.video_id, each.revision)
+        for each in locked.values()
+        if _has_results(each) and each.video_id not in dismissed
+    }
+
+
+def _is_pending(record: Record | None, revision: int) -> bool:
+    return record is not None and (record.revision, record.status) == (revision, STATUS_PENDING)
+
+
+def _has_results(record: Record) -> bool:
+    return record.status in (STATUS_PENDING, STATUS_DONE, STATUS_PARTIAL)

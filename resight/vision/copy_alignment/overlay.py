@@ -1,0 +1,145 @@
+"""Lays a stretch of another video over one of the upload, on a grid that spans what both show."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from resight.models.arrays import Array
+from resight.vision.copy_alignment import stacks, warps
+from resight.vision.copy_alignment.footage import Footage, content_box
+
+GRID_PIXELS = 2000
+"""At most. More tells look-alikes apart better, and every step takes longer."""
+MIN_SIDE = 10
+MARGIN = 2
+"""Pixels left out around the grid, where bars and an inset's surroundings bleed in."""
+SOFTNESS = 0.65
+"""Grid pixels of blur, which hides the difference between a sharp copy and a soft one."""
+BLURRING_SPEED = 2.5
+"""The ratio of speeds from which the faster video's thumbnails are clearly more blurred."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mapping:
+    """From the upload to another video, in space and in time."""
+
+    warp: Array
+    offset: float
+    speed: float = 1.0
+
+    def other_ticks(self, ticks: ArrayLike) -> Array:
+        return np.asarray(np.multiply(ticks, self.speed) + self.offset)
+
+    def pinned(self, pin: tuple[float, float], tick: float) -> Self:
+        """The line that meets this one at a tick, and passes through a tick of each video."""
+        speed = (float(self.other_ticks(tick)) - pin[1]) / (tick - pin[0])
+        return replace(self, offset=pin[1] - speed * pin[0], speed=speed)
+
+    def shifted(self, pivot: float, ticks: float, speed: float) -> Self:
+        """Later by some ticks at the pivot, and faster by some speed."""
+        return replace(self, offset=self.offset + ticks - pivot * speed, speed=self.speed + speed)
+
+
+class Layer:
+    """A stretch of one video's strip, ready to be drawn on the grid."""
+
+    def __init__(self, thumbnails: Array, ticks: range, from_grid: Array, mask: Array) -> None:
+        self.ticks = ticks
+        self._mask = mask
+        self._to_pixels = np.linalg.inv(warps.from_pixels(*thumbnails.shape[:0:-1]))
+        centre = np.array(mask.shape[::-1]) / 2
+        steps = np.linalg.norm(warps.slopes(self._to_pixels @ from_grid, centre), axis=1)
+        self._sigmas = np.sqrt(np.maximum((SOFTNESS * steps) ** 2 - 0.25, 0.01))
+        self._thumbnails = thumbnails
+        self._blurred: dict[int, Array] = {}
+
+    def draw(self, ticks: Array | range, from_grid: Array) -> Array:
+        """The detail at some ticks, which may be fractions, through one warp or a warp for each."""
+        places = np.clip(np.asarray(ticks) - self.ticks.start, 0, len(self.ticks) - 1).tolist()
+        matrices = np.broadcast_to(self._to_pixels @ from_grid, (len(places), 3, 3))
+        stack = np.empty((len(places), *self._mask.shape), np.float32)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        for place, matrix, drawn in zip(places, matrices, stack, strict=True):
+            picture = self._softened(int(place))
+            if later := place % 1:
+                picture = cv2.addWeighted(picture, 1 - later, self._softened(int(place) + 1), later, 0)
+            cv2.warpPerspective(picture, matrix, drawn.shape[::-1], drawn, flags, cv2.BORDER_REPLICATE)
+        return np.asarray(stacks.detail(stack) * self._mask)
+
+    def _softened(self, index: int) -> Array:
+        if index not in self._blurred:
+            across, down = self._sigmas
+            size = (2 * int(2 * across + 1) + 1, 2 * int(2 * down + 1) + 1)
+            self._blurred[index] = cv2.GaussianBlur(
+                self._thumbnails[index].astype(np.float32), size, across, None, down
+            )
+        return self._blurred[index]
+
+
+@dataclass(frozen=True, slots=True)
+class Overlay:
+    grid: Array
+    """The warp from the grid's pixels to the upload's picture."""
+    upload: Array
+    """The upload's detail, at each of `ticks`."""
+    ticks: range
+    other: Layer
+
+    def draw_other(self, other_ticks: Array | range, warp: Array) -> Array:
+        return self.other.draw(other_ticks, warp @ self.grid)
+
+    def moved(self, warp: Array, move: Array) -> Array:
+        """A warp, after a move in the grid's pixels."""
+        return np.asarray(warp @ self.grid @ move @ np.linalg.inv(self.grid))
+
+
+def lay_over(
+    upload: Footage,
+    ticks: range,
+    other: Footage,
+    other_ticks: range,
+    warp: Array,
+    min_overlap: float,
+    speed: float = 1.0,
+) -> Overlay | None:
+    """None if the warp leaves the two pictures too little in common."""
+    thumbnails, other_thumbnails = upload.thumbnails(ticks), other.thumbnails(other_ticks)
+    # A tick of the faster video is the mean of several of the slower's. The other's are interpolated too.
+    if abs(speed) >= BLURRING_SPEED:
+        other_thumbnails = _blurred_in_time(other_thumbnails, 0.3 * abs(speed))
+    elif abs(speed) <= 1 / BLURRING_SPEED:
+        thumbnails = _blurred_in_time(thumbnails, 0.5 / max(abs(speed), 0.25))
+    box, other_box = content_box(thumbnails), content_box(other_thumbnails)
+    if (shared := warps.overlap(warp, box, other_box)) is None:
+        return None
+    shares = (
+        warps.area(shared) / warps.area(warps.outline(box)),
+        warps.area(warps.apply(warp, shared)) / warps.area(warps.outline(other_box)),
+    )
+    if max(shares) < min_overlap:
+        return None
+
+    # The grid is no finer than the coarser strip.
+    other_slopes = warps.slopes(warp, shared.mean(0)) * np.array(other_thumbnails.shape[:0:-1])[:, None]
+    density = np.minimum(thumbnails.shape[:0:-1], np.linalg.norm(other_slopes, axis=0))
+    low, high = shared.min(0) + MARGIN / density, shared.max(0) - MARGIN / density
+    size = (high - low) * density
+    if size.min() < MIN_SIDE:
+        return None
+    width, height = (
+        np.maximum(size * min(1, np.sqrt(GRID_PIXELS / size.prod())), MIN_SIDE).astype(int).tolist()
+    )
+    grid = warps.onto(np.concatenate([low, high])) @ warps.from_pixels(width, height)
+    mask = np.zeros((height, width), np.float32)
+    cv2.fillConvexPoly(mask, warps.apply(np.linalg.inv(grid), shared).round().astype(np.int32), 1)
+    mask = cv2.erode(mask, np.ones((3, 3), np.uint8))
+    drawn = Layer(thumbnails, ticks, grid, mask).draw(ticks, grid)
+    return Overlay(grid, drawn, ticks, Layer(other_thumbnails, other_ticks, warp @ grid, mask))
+
+
+def _blurred_in_time(thumbnails: Array, sigma: float) -> Array:
+    rows = thumbnails.reshape(len(thumbnails), -1)
+    return cv2.GaussianBlur(rows, (1, 0), 1, None, sigma, cv2.BORDER_REPLICATE).reshape(thumbnails.shape)

@@ -1,0 +1,1 @@
+"""Finds the thing in one example picture, by randomized visual phrases (Meng et al. 2015)."""

@@ -1,0 +1,136 @@
+"""Checks a candidate's geometry and pixels, which alone can make it confident, and gives it its boxes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from resight.models.arrays import Array
+from resight.settings.search import CheckSettings
+from resight.video.results import Keyframe
+from resight.vision.instance_search.candidates import Candidate, FinePass, Vote
+from resight.vision.instance_search.example import Example
+from resight.vision.instance_search.following import follow
+from resight.vision.instance_search.likeness import Template
+from resight.vision.instance_search.regions import agrees_throughout, laid_over
+from resight.vision.instance_search.sightings import Sighting
+from resight.vision.local_features.chunks import Chunk
+from resight.vision.local_features.frames import decoded
+
+CLOSE_ENOUGH = 0.8
+"""A likeness that needs no refining."""
+SUPPORT_GAIN = 0.15
+"""What each e-fold of the agreeing matches' weight adds to the evidence, beside likeness beyond chance."""
+EVEN_EVIDENCE = 0.35
+"""The evidence that scores one half."""
+EVIDENCE_SCALE = 0.15
+"""The evidence that multiplies the odds by e."""
+NEAR_MISS_SCORE = 0.5
+NEAR_MISS_WEIGHT = 8.0
+"""With so many agreeing points, a sight that falls a little short is the example under an edit, or a part."""
+PARTIAL_SCORES = 0.02
+"""The share of the range just below a confident score that partial sightings take."""
+LAST_FRAME_S = 0.04
+"""A shot ends where the next starts, so its last frame is about this much earlier."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """The example, laid over one keyframe."""
+
+    keyframe: int
+    look: int
+    transform: Array
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    candidate: Candidate
+    keyframes: Sequence[Keyframe]
+    sight: Sight
+    partial: bool = False
+    """A part of the example is surely there, but a region of it differs or is lost."""
+
+
+class Checker:
+    def __init__(self, example: Example, fine: FinePass, settings: CheckSettings) -> None:
+        self._looks, self._fine, self._settings = example.looks, fine, settings
+        self._templates = [Template(look) for look in example.looks]
+
+    @property
+    def example_is_plain(self) -> bool:
+        return self._templates[0].chance >= self._settings.plain_chance
+
+    def check(self, candidate: Candidate) -> Checked | None:
+        """None if its video is gone."""
+        if not (keyframes := candidate.stored.read_keyframes()):
+            return None
+        sight = self._sight(candidate, keyframes, candidate.votes[0])
+        if not self.is_confident(sight):
+            is_near = sight.score >= NEAR_MISS_SCORE and candidate.votes[0].weight >= NEAR_MISS_WEIGHT
+            return Checked(candidate, keyframes, sight, partial=is_near)
+        frame = decoded(keyframes[sight.keyframe])
+        if agrees_throughout(*laid_over(self._looks[sight.look], frame, sight.transform)):
+            return Checked(candidate, keyframes, sight)
+        score = self._settings.confident_score * (1 - PARTIAL_SCORES * (1 - sight.score / 2))
+        return Checked(candidate, keyframes, replace(sight, score=score), partial=True)
+
+    def is_confident(self, sight: Sight) -> bool:
+        return sight.score >= self._settings.confident_score
+
+    def box(self, sight: Sight) -> Array:
+        return self._templates[sight.look].box(sight.transform)
+
+    def followed(self, checked: Checked) -> Sighting:
+        """With a box at every keyframe that shows the thing."""
+        candidate, keyframes, best = checked.candidate, checked.keyframes, checked.sight
+        others = (self._sight(candidate, keyframes, vote) for vote in candidate.votes[1:])
+        sights = [best, *(each for each in others if self.is_confident(each) and each.look == best.look)]
+        seen = follow(
+            self._templates[best.look],
+            keyframes,
+            {sight.keyframe: sight.transform for sight in sights},
+            self._settings.follow_likeness,
+            thorough=checked.partial or self.is_confident(best),
+        )
+        boxes = np.array([self._templates[best.look].box(transform) for transform in seen.values()])
+        times_s = [keyframe.time_s for keyframe in keyframes]
+        return self._sighting(checked, _held(boxes, list(seen), times_s, candidate.stored.chunk))
+
+    def unfollowed(self, checked: Checked) -> Sighting:
+        """With one box, held for as long as the path lasts."""
+        return self._sighting(checked, path_boxes(checked.candidate, self.box(checked.sight)))
+
+    def _sighting(self, checked: Checked, boxes: Array) -> Sighting:
+        stored, sight = checked.candidate.stored, checked.sight
+        return Sighting(stored.video_id, sight.score, self.is_confident(sight), boxes, checked.partial)
+
+    def _sight(self, candidate: Candidate, keyframes: Sequence[Keyframe], vote: Vote) -> Sight:
+        frame = candidate.stored.chunk.frames[vote.frame]
+        index = int(np.argmin([abs(keyframe.time_s - frame.time_s) for keyframe in keyframes]))
+        pose = self._fine.pose(frame.features, vote)
+        template = self._templates[pose.look]
+        transform, likeness = template.fit(decoded(keyframes[index]), pose.transform, CLOSE_ENOUGH)
+        beyond_chance = (likeness - template.chance) / (1 - template.chance)
+        evidence = beyond_chance + SUPPORT_GAIN * math.log(vote.weight)
+        score = 1 / (1 + math.exp((EVEN_EVIDENCE - evidence) / EVIDENCE_SCALE))
+        return Sight(index, pose.look, transform, score)
+
+
+def path_boxes(candidate: Candidate, boxes: Array) -> Array:
+    """Rows of time and box for a path's frames, held until halfway to the frames on either side."""
+    chunk, frames = candidate.stored.chunk, candidate.path.frames
+    times_s = [frame.time_s for frame in chunk.frames]
+    return _held(np.broadcast_to(boxes, (len(frames), 4)), frames.tolist(), times_s, chunk)
+
+
+def _held(boxes: Array, seen: Sequence[int], times_s: Sequence[float], chunk: Chunk) -> Array:
+    """Rows of time and box for the times seen, held halfway to the next unseen, or to the chunk's ends."""
+    first, last = seen[0], seen[-1]
+    start_s = (times_s[first - 1] + times_s[first]) / 2 if first else chunk.start_s
+    end_s = (times_s[last] + times_s[last + 1]) / 2 if last + 1 < len(times_s) else chunk.end_s - LAST_FRAME_S
+    own_s = [min(start_s, times_s[first]), *(times_s[index] for index in seen), max(end_s, times_s[last])]
+    rows = np.column_stack([own_s, np.vstack([boxes[0], boxes, boxes[-1]])])
+    return rows[np.unique(own_s, return_index=True)[1]]

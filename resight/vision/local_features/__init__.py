@@ -1,0 +1,1 @@
+"""RootSIFT points and visual words, which instance search and copy alignment share."""

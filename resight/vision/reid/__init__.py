@@ -1,0 +1,1 @@
+"""Re-identification: describes objects, and scores whether two are the same one."""
