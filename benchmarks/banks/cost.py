@@ -25,8 +25,9 @@ from resight.moderation.signals.pictures.examples import store_example
 from resight.storage.blobs import Blobs
 from resight.storage.keepsakes import entry_folder
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Chunk, Features, Media, Shot, StripPiece
+from resight.v1.analysis_pb2 import Chunk, Media, Shot, StripPiece
 from resight.v1.moderation_pb2 import KIND_COPY, KIND_OBJECT, KIND_SIGHTING, Entry
+from resight.v1.stored_pb2 import EntryContents
 from resight.video.results import STRIP_RATE
 from resight.video.samples import THUMBNAIL_SIZE
 from resight.video.strip import pack_thumbnails
@@ -111,7 +112,7 @@ def _fill(bench: Bench, count: int, folder: Path) -> None:
             else:
                 thing = next(things)
                 thing.embeddings[0].model_id = settings.reid.model_id
-                contents = Features(objects=thing.objects[:1], embeddings=thing.embeddings[:1])
+                contents = EntryContents(objects=thing.objects[:1], embeddings=thing.embeddings[:1])
             entries.add(stores.catalog, "benchmark", Entry(entry_id=entry_id, bank=bank, kind=kind), contents)
             screening.matcher(kind).index(entry_id, contents)
             jobs.finish(
@@ -120,7 +121,7 @@ def _fill(bench: Bench, count: int, folder: Path) -> None:
         stores.index().collections.settle()
 
 
-def _video(entry_id: str, slides: Sequence[footage.Piece], blobs: Blobs) -> Features:
+def _video(entry_id: str, slides: Sequence[footage.Piece], blobs: Blobs) -> EntryContents:
     frames = pack_frames(Frame(second + 0.5, 0, points) for second, (_, points) in enumerate(slides))
     small = [cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA) for grey, _ in slides]
     strip, path = (
@@ -129,7 +130,7 @@ def _video(entry_id: str, slides: Sequence[footage.Piece], blobs: Blobs) -> Feat
     )
     blobs.write(path, frames + strip)
     piece = StripPiece(blob=path, offset=len(frames), size=len(strip))
-    return Features(
+    return EntryContents(
         media=Media(duration_s=SLIDES, width=distractors.WIDTH, height=distractors.HEIGHT, strip=[piece]),
         shots=[Shot(end_s=SLIDES)],
         chunks=[Chunk(end_s=SLIDES, blob=path, size=len(frames))],

@@ -18,8 +18,8 @@ from resight.moderation.signals.pictures.examples import store_example
 from resight.moderation.signals.pictures.matcher import PictureMatcher
 from resight.storage.blobs import Blobs
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Entry
+from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.video.decoder import Decoder
 from resight.vision.instance_search.example import prepare
 from resight.vision.instance_search.finder import find_sightings
@@ -50,10 +50,10 @@ def many_pictures(bench: Bench) -> Iterator[Row]:
 
 
 def _rows(
-    banked: Mapping[str, Features],
-    videos: Mapping[str, Features],
+    banked: Mapping[str, EntryContents],
+    videos: Mapping[str, Analysis],
     sure: set[tuple[str, str]],
-    examples: Mapping[str, Features],
+    examples: Mapping[str, EntryContents],
     goal: str,
     kept: Path,
 ) -> Iterator[Row]:
@@ -65,7 +65,7 @@ def _rows(
                 entry = Entry(entry_id=entry_id, bank=bank, kind=KIND_SIGHTING)
                 entries.add(stores.catalog, "benchmark", entry, contents)
             matcher, started_s = PictureMatcher(settings, stores), time.process_time()
-            matcher.check(Features())
+            matcher.check(Analysis())
             loaded_s = time.process_time()
             found = {
                 (each.entry_id, name): each for name, its in videos.items() for each in matcher.check(its)
@@ -92,16 +92,19 @@ def _others(bench: Bench) -> Iterator[Path]:
     return iter(()) if bench.trial else (bench.sets / "sightings/videos").iterdir()
 
 
-def _videos(paths: list[Path], settings: Settings, blobs: Blobs) -> Iterator[tuple[str, Features]]:
+def _videos(paths: list[Path], settings: Settings, blobs: Blobs) -> Iterator[tuple[str, Analysis]]:
     """Decoded and described as an upload is, but by no network."""
     with closing(Decoder(settings.video)) as decoder:
         for path in paths:
-            video = new_entries.of_video_file(path.stem, path, "", decoder, settings, blobs)
+            found = new_entries.of_video_file(path.stem, path, "", decoder, settings, blobs)
+            video = Analysis(
+                media=found.media, shots=found.shots, keyframes=found.keyframes, chunks=found.chunks
+            )
             video.upload.video_id = path.stem
             yield path.stem, video
 
 
-def _fillers(bench: Bench, count: int, kept: Path, blobs: Blobs) -> Iterator[tuple[str, Features]]:
+def _fillers(bench: Bench, count: int, kept: Path, blobs: Blobs) -> Iterator[tuple[str, EntryContents]]:
     """Each takes some 70 ms to prepare, and is kept for later runs."""
     photos, settings = cache(lambda: photographs(bench.sets)), Settings().search.example
     for number in range(count):
@@ -109,4 +112,4 @@ def _fillers(bench: Bench, count: int, kept: Path, blobs: Blobs) -> Iterator[tup
         if not (path := kept / entry_id).exists():
             example = prepare(filler_picture(number, photos()), settings)
             path.write_bytes(store_example(entry_id, example, blobs).SerializeToString())
-        yield entry_id, Features.FromString(path.read_bytes())
+        yield entry_id, EntryContents.FromString(path.read_bytes())

@@ -17,7 +17,7 @@ from resight.storage.catalog import analyses
 from resight.storage.catalog.analyses import MajorObject, ObjectKey
 from resight.storage.catalog.schema import major_objects
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features
+from resight.v1.stored_pb2 import ObjectEmbeddings
 
 QUERIES, TOP, BLOCK = 200, 10, 10_000
 
@@ -53,7 +53,7 @@ def _nearest(asked: Sequence[MajorObject], count: int, stores: Stores) -> list[l
     queries, keys, cosines = vectors_of([major.embeddings[0] for major in asked]), [], []
     with stores.catalog.reading() as connection:
         for rows in connection.execute(select(major_objects)).partitions(BLOCK):
-            vectors = vectors_of([Features.FromString(row.embeddings).embeddings[0] for row in rows])
+            vectors = vectors_of([ObjectEmbeddings.FromString(row.embeddings).embeddings[0] for row in rows])
             cosines.append(queries @ (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).T)
             keys += [ObjectKey(row.video_id, row.revision, row.object_id) for row in rows]
     nearest = []

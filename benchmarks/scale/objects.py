@@ -28,6 +28,7 @@ from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Box, Embedding, Features, Media, Object, Shot, Tracklet
 from resight.v1.match_pb2 import Copy
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_REVIEW, Verdict
+from resight.v1.stored_pb2 import Analysis, ObjectEmbeddings
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DONE
 
@@ -161,13 +162,13 @@ def _rows(
 ) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Each object matches the earlier views of its thing."""
     own = video.upload.video_id
-    kept = Features(media=video.media, shots=video.shots, objects=video.objects)
+    kept = Analysis(media=video.media, shots=video.shots, objects=video.objects)
     yield schema.videos, video_row(number)
     yield moderation_schema.verdicts, verdict_row(number)
     yield schema.analyses, {"video_id": own, "features": kept.SerializeToString()}
     for found, embedding, thing in zip(video.objects, video.embeddings, things, strict=True):
         ours = {"video_id": own, "object_id": found.object_id, "label": found.label}
-        stored = Features(embeddings=[embedding]).SerializeToString()
+        stored = ObjectEmbeddings(embeddings=[embedding]).SerializeToString()
         yield schema.major_objects, ours | {"revision": 1, "embeddings": stored}
         for other, other_object in seen[thing][-50:]:
             match_id = _hash(found.object_id, other_object)

@@ -22,8 +22,8 @@ from resight.storage.catalog import Catalog, analyses, index_state, listing, vid
 from resight.storage.catalog.database import FILE_NAME
 from resight.storage.catalog.index_state import Phase
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
+from resight.v1.stored_pb2 import HoldContents
 from resight.videos.fetching import download
 from resight.videos.fetching.roots import parse_root, without_secrets
 
@@ -148,7 +148,7 @@ def _entries(stores: Stores) -> str:
 
 def _holds(stores: Stores) -> str:
     def fault(hold_id: str) -> str:
-        error = damage_in(hold_records.contents_of(stores.catalog, hold_id) or Features(), stores.blobs)
+        error = damage_in(hold_records.contents_of(stores.catalog, hold_id) or HoldContents(), stores.blobs)
         hold = hold_records.by_id(stores.catalog, hold_id) if error else None
         return f"the hold on {hold.video_id}: {error}" if hold else ""
 

@@ -21,7 +21,8 @@ from resight.storage.catalog import analyses
 from resight.storage.catalog.analyses import MajorObject
 from resight.storage.stores import Stores
 from resight.storage.vision_messages import read_tracklet
-from resight.v1.analysis_pb2 import Embedding, Features
+from resight.v1.analysis_pb2 import Embedding
+from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.videos import results
 
 
@@ -63,7 +64,9 @@ class ModelChange:
         self._rewrite(video_id, lambda own: list(filter(self._is_new, own)) or own)
         return late
 
-    def describe(self, analysis: Features, object_ids: Sequence[str]) -> dict[str, list[Embedding]]:
+    def describe(
+        self, analysis: Analysis | EntryContents, object_ids: Sequence[str]
+    ) -> dict[str, list[Embedding]]:
         """Some objects' embeddings by the new model. Raises KeyError for one that the analysis lacks."""
         objects = {one.object_id: one for one in analysis.objects}
         tracklets = {each: list(map(read_tracklet, objects[each].tracklets)) for each in object_ids}

@@ -9,11 +9,12 @@ from resight.moderation.banks import entries
 from resight.moderation.banks.job_worker import Upkeep
 from resight.settings import Settings
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Embedding, Features
+from resight.v1.analysis_pb2 import Embedding
+from resight.v1.stored_pb2 import EntryContents
 
 PAGE = 200
 
-Embed = Callable[[Features, Sequence[str]], dict[str, list[Embedding]]]
+Embed = Callable[[EntryContents, Sequence[str]], dict[str, list[Embedding]]]
 """Describes some objects of an analysis with the model that the settings name."""
 
 

@@ -14,7 +14,7 @@ from resight.settings.copies import CopySettings
 from resight.storage.catalog import chunks, outlines
 from resight.storage.renditions import played_s
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Shots
+from resight.v1.stored_pb2 import Outline
 from resight.vision.copy_alignment.candidates import Hit
 from resight.vision.copy_alignment.check import find_copies
 from resight.vision.copy_alignment.footage import Footage
@@ -49,18 +49,18 @@ class CopyChecker:
         )
         return [found[each] for each in ranked[: limits.copies_per_video]]
 
-    def _identical(self, upload: Shots, twin: str, revision: int) -> FoundCopy:
+    def _identical(self, upload: Outline, twin: str, revision: int) -> FoundCopy:
         """The same bytes are a copy, however short or blank."""
         whole = Copy.whole(twin, played_s(upload.media))
         found = found_copy(upload.upload.video_id, whole, revision, self._settings.discounts)
         found.ours.identical = found.theirs.identical = True
         return found
 
-    def _check(self, upload: Shots) -> list[tuple[Copy, Shots]]:
+    def _check(self, upload: Outline) -> list[tuple[Copy, Outline]]:
         """Each copy with the other video's outline. It starts again without a video that goes meanwhile."""
         video_id, catalog = upload.upload.video_id, self._stores.catalog
         dismissed = dismissals.dismissed_with(catalog, video_id)
-        opened: dict[str, Shots | None] = {}
+        opened: dict[str, Outline | None] = {}
 
         def open_other(other: str) -> Footage | None:
             if other not in opened:

@@ -8,8 +8,10 @@ from resight.storage.blobs import Blobs
 from resight.storage.catalog.analyses import analysis_of
 from resight.storage.catalog.chunks import chunks_of
 from resight.storage.keyframes import load_keyframes
+from resight.storage.messages import VideoOrEntry
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features, Keyframe, Shots
+from resight.v1.analysis_pb2 import Keyframe
+from resight.v1.stored_pb2 import Outline
 from resight.video import results
 from resight.video.results import Rendition, Shot, Summary
 from resight.vision.copy_alignment.footage import Footage, keyframes_around
@@ -20,7 +22,7 @@ HELD_STRETCHES = 4
 """Stretches whose features stay in memory: a candidate is often read again for the next query."""
 
 
-def open_footage(outline: Shots, stores: Stores) -> Footage:
+def open_footage(outline: Outline, stores: Stores) -> Footage:
     """If the video goes meanwhile its frames are missing, and reading its strip raises StoreError."""
 
     def chunks_between(start_s: float, end_s: float) -> Iterator[Chunk]:
@@ -36,7 +38,7 @@ def open_footage(outline: Shots, stores: Stores) -> Footage:
 
 
 def footage_from(
-    video: Shots | Features,
+    video: Outline | VideoOrEntry,
     chunks_between: Callable[[float, float], Iterator[Chunk]],
     keyframes: Callable[[], Sequence[Keyframe]],
     blobs: Blobs,

@@ -12,8 +12,8 @@ from resight.storage.blobs import VIDEOS, Blobs, is_verifiable, revision_folder,
 from resight.storage.catalog import analyses, videos
 from resight.storage.keepsakes import entry_of
 from resight.storage.keyframes import read_keyframes
+from resight.storage.messages import WithKeyframes, places_in
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
 from resight.videos import revisions
@@ -69,7 +69,7 @@ def set_aside_if_damaged(stores: Stores, video_id: str, thoroughly: bool = True)
     return error is not None
 
 
-def damage_in(contents: Features, blobs: Blobs, thoroughly: bool = True) -> DamagedBlobError | None:
+def damage_in(contents: WithKeyframes, blobs: Blobs, thoroughly: bool = True) -> DamagedBlobError | None:
     """The first fault of the blobs that a message points at. Unless `thoroughly`, only sizes are read."""
     try:
         if path := cut_short(contents, blobs.size):
@@ -83,7 +83,7 @@ def damage_in(contents: Features, blobs: Blobs, thoroughly: bool = True) -> Dama
     return None
 
 
-def cut_short(contents: Features, size_of: Callable[[str], int]) -> str | None:
+def cut_short(contents: WithKeyframes, size_of: Callable[[str], int]) -> str | None:
     """The first blob that is too small for what a message places in it."""
     return next((path for path, size in _least_sizes(contents).items() if size_of(path) < size), None)
 
@@ -94,11 +94,10 @@ def require_blobs(settings: Settings, stores: Stores) -> None:
         raise BlobsError("blobs: the store holds none of this catalog's blobs: check the setting blobs")
 
 
-def _least_sizes(contents: Features) -> dict[str, int]:
+def _least_sizes(contents: WithKeyframes) -> dict[str, int]:
     sizes: dict[str, int] = {}
-    for places in contents.keyframes, contents.chunks, contents.media.strip:
-        for place in places:
-            sizes[place.blob] = max(place.offset + place.size, sizes.get(place.blob, 0))
+    for place in places_in(contents):
+        sizes[place.blob] = max(place.offset + place.size, sizes.get(place.blob, 0))
     return sizes
 
 

@@ -11,8 +11,8 @@ from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation_schema import IS_MATCHING, entries, entry_contents
 from resight.storage.catalog.schema import analyses, damaged_entries, damaged_videos, videos
 from resight.storage.catalog.videos import lock
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
+from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL
 
 _IS_KEPT = entries.c.state != ENTRY_STATE_REMOVED
@@ -62,9 +62,9 @@ def unmark_video(catalog: Catalog, video_id: str) -> None:
             return
         forget_video(connection, video_id)
         stored = connection.execute(select(analyses.c.features).filter_by(video_id=video_id)).scalar_one()
-        features = Features.FromString(stored)
-        features.upload.video_id, features.upload.revision = video_id, record.revision
-        outlines.insert(connection, features)
+        analysis = Analysis.FromString(stored)
+        analysis.upload.video_id, analysis.upload.revision = video_id, record.revision
+        outlines.insert(connection, analysis)
         rechecks.add(connection, video_id, rechecks.OTHER_VIDEOS)
         _set_status(connection, video_id, was.status, was.error)
 
@@ -94,7 +94,7 @@ def mark_entry(catalog: Catalog, entry_id: str, blob: str) -> bool:
         return is_new
 
 
-def unmark_entry(catalog: Catalog, entry_id: str, contents: Features | None = None) -> None:
+def unmark_entry(catalog: Catalog, entry_id: str, contents: EntryContents | None = None) -> None:
     """Its blobs were put back, or made anew as `contents`. Its job then checks what came meanwhile."""
     this = entries.c.entry_id == entry_id
     with catalog.writing() as connection:
@@ -135,11 +135,11 @@ def marked_entries(catalog: Catalog) -> dict[str, str]:
         return {row.entry_id: row.blob for row in connection.execute(_DAMAGED_ENTRIES)}
 
 
-def stored_contents(catalog: Catalog, entry_id: str) -> Features | None:
+def stored_contents(catalog: Catalog, entry_id: str) -> EntryContents | None:
     """An entry's contents, even if it is marked."""
     with catalog.reading() as connection:
         stored = connection.scalar(select(entry_contents.c.features).filter_by(entry_id=entry_id))
-    return None if stored is None else Features.FromString(stored)
+    return None if stored is None else EntryContents.FromString(stored)
 
 
 def release_video(catalog: Catalog, video_id: str, entry_id: str) -> None:

@@ -14,9 +14,9 @@ from resight.storage.catalog import analyses
 from resight.storage.catalog.analyses import MajorObject
 from resight.storage.index.faces import FaceIndex
 from resight.storage.keyframes import read_keyframes
+from resight.storage.messages import VideoOrEntry
 from resight.storage.stores import Stores
 from resight.storage.vision_messages import decode_picture, read_tracklet
-from resight.v1.analysis_pb2 import Features
 from resight.vision.detection.boxes import area, interpolate
 from resight.vision.reid.faces import describe_face
 from resight.vision.reid.kinds import kind_of
@@ -38,7 +38,7 @@ def index_faces(majors: Sequence[MajorObject], settings: Settings, stores: Store
     index.add({key: face for key, face in faces.items() if face is not None})
 
 
-def face_of(analysis: Features, object_id: str, settings: Settings, stores: Stores) -> Array | None:
+def face_of(analysis: VideoOrEntry, object_id: str, settings: Settings, stores: Stores) -> Array | None:
     """None if faces are off, or the person shows none that is usable."""
     if not settings.face_models:
         return None
@@ -47,7 +47,7 @@ def face_of(analysis: Features, object_id: str, settings: Settings, stores: Stor
 
 
 def _views(
-    analysis: Features, object_id: str, settings: Settings, stores: Stores
+    analysis: VideoOrEntry, object_id: str, settings: Settings, stores: Stores
 ) -> Iterator[tuple[Picture, Array, Array]]:
     """Where the person is largest: each a picture, their box, and the boxes of everyone else in it."""
     most = settings.reid.faces.views

@@ -18,8 +18,8 @@ from resight.moderation.verdicts.evidence import Findings
 from resight.settings import Settings
 from resight.storage import keepsakes
 from resight.storage.catalog import analyses
+from resight.storage.messages import AnalysedVideo
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_COPY, KIND_OBJECT, KIND_SIGHTING, Evidence, Kind
 
 KINDS = (KIND_COPY, KIND_SIGHTING, KIND_OBJECT)
@@ -44,7 +44,7 @@ class Screening:
     def matchers_in_use(self) -> list[Matcher]:
         return [self.matcher(kind) for kind in KINDS if entries.of_kind(self._stores.catalog, kind, limit=1)]
 
-    def check(self, video: Features) -> Findings:
+    def check(self, video: AnalysedVideo) -> Findings:
         """Call it once the video is in the index. An entry that comes after that finds it by looking back.
 
         It raises DamagedBlobError for each damaged entry that is not yet set aside.
@@ -82,7 +82,7 @@ class Screening:
                 return
             findings = despite_damage(self._stores, partial(self._with_excuses, video_id, []))
 
-    def _evidence_in(self, video: Features) -> list[Evidence]:
+    def _evidence_in(self, video: AnalysedVideo) -> list[Evidence]:
         return [each for matcher in self.matchers_in_use() for each in matcher.check(video)]
 
     def _with_excuses(self, video_id: str, found: Sequence[Evidence]) -> Findings:

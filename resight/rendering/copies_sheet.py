@@ -13,8 +13,9 @@ from resight.rendering.copy_summary import what_changed
 from resight.storage.catalog import analyses
 from resight.storage.keyframes import nearest_keyframe, read_keyframes
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features, Keyframe
+from resight.v1.analysis_pb2 import Keyframe
 from resight.v1.match_pb2 import Copy, CopyGroup
+from resight.v1.stored_pb2 import Analysis
 
 MOMENTS = 9
 """Moments of a segment that are tried, since two videos' keyframes seldom fall together."""
@@ -24,7 +25,7 @@ def write_copies_sheet(groups: Iterable[CopyGroup], output: Path, stores: Stores
     write_pairs(islice(_pairs(groups, stores), MAX_PAIRS), "No copies", output)
 
 
-def aligned_keyframes(copy: Copy, ours: Features, theirs: Features) -> tuple[Keyframe, Keyframe]:
+def aligned_keyframes(copy: Copy, ours: Analysis, theirs: Analysis) -> tuple[Keyframe, Keyframe]:
     """Of the longest segment, the two keyframes that come nearest to showing one moment."""
     segment = max(copy.segments, key=lambda each: each.end_s - each.start_s)
     rate = (segment.other_end_s - segment.other_start_s) / (segment.end_s - segment.start_s)

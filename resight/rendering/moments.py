@@ -11,8 +11,9 @@ from resight.rendering.thumbnails import largest_box
 from resight.storage.keyframes import nearest_keyframe
 from resight.storage.renditions import rendition_at
 from resight.v1 import analysis_pb2
-from resight.v1.analysis_pb2 import Features, Keyframe, Object
+from resight.v1.analysis_pb2 import Keyframe, Object
 from resight.v1.match_pb2 import Segment
+from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.vision.instance_search.pictures import Box
 
 TRIED_MOMENTS = 9
@@ -46,10 +47,10 @@ class Moment:
 
 
 def matched_moment(
-    ours: Features,
+    ours: Analysis,
     segments: Sequence[Segment],
     boxes: Sequence[analysis_pb2.Box],
-    theirs: Features | View | None,
+    theirs: Analysis | EntryContents | View | None,
     step: int | None = None,
 ) -> Moment | None:
     """One step through a match; by default the one that shows it best. None if there is no keyframe.
@@ -66,7 +67,7 @@ def matched_moment(
         time_s, segment = steps[number]
         near = [box for box in boxes if segment.start_s <= box.time_s <= segment.end_s]
         other = theirs
-        if isinstance(other, Features):
+        if isinstance(other, Analysis | EntryContents):
             other = _counterpart(ours, other, time_s, segment)
         is_matched = segment.start_s - _INSTANT_S <= time_s <= segment.end_s + _INSTANT_S
         return Moment(
@@ -76,7 +77,7 @@ def matched_moment(
     def fault(each: Moment) -> tuple[float, ...]:
         """A small box, or a cut nearby and keyframes that are far apart; then being near an end."""
         off_centre = abs(each.step - len(steps) / 2)
-        if isinstance(theirs, Features) and each.theirs:
+        if isinstance(theirs, Analysis | EntryContents) and each.theirs:
             apart_s = abs(each.theirs.time_s - _other_time_s(*steps[each.step]))
             return (
                 not each.is_matched,
@@ -92,12 +93,12 @@ def matched_moment(
     return min(map(moment, tried), key=fault)
 
 
-def view_of(analysis: Features, time_s: float, box: Box | None = None) -> View:
+def view_of(analysis: Analysis | EntryContents, time_s: float, box: Box | None = None) -> View:
     rendition = rendition_at(analysis.media, time_s)
     return View(time_s, box, rendition.name if rendition else "")
 
 
-def step_of(analysis: Features, time_s: float) -> int:
+def step_of(analysis: Analysis, time_s: float) -> int:
     """The number of the first keyframe from a time on."""
     return bisect_left(analysis.keyframes, time_s, key=_TIME)
 
@@ -120,13 +121,13 @@ def course_of(found: Object) -> tuple[list[Segment], list[analysis_pb2.Box]]:
     return segments, sorted((box for run in runs for box in run), key=_TIME)
 
 
-def best_view(analysis: Features, object_id: str) -> View | None:
+def best_view(analysis: Analysis, object_id: str) -> View | None:
     """The keyframe in which an object is largest."""
     box = largest_box(analysis, object_id)
     return box and view_of(analysis, box.time_s, (box.x, box.y, box.w, box.h))
 
 
-def objects_in(analysis: Features, keyframe: Keyframe) -> Iterator[tuple[Object, Box]]:
+def objects_in(analysis: Analysis, keyframe: Keyframe) -> Iterator[tuple[Object, Box]]:
     for found in analysis.objects:
         for tracklet in found.tracklets:
             boxes = tracklet.boxes if tracklet.shot == keyframe.shot else ()
@@ -134,7 +135,7 @@ def objects_in(analysis: Features, keyframe: Keyframe) -> Iterator[tuple[Object,
                 yield found, box_at(boxes, keyframe.time_s) or (0, 0, 1, 1)
 
 
-def _within(analysis: Features, segment: Segment, beyond_s: float) -> Sequence[Keyframe]:
+def _within(analysis: Analysis, segment: Segment, beyond_s: float) -> Sequence[Keyframe]:
     """A stretch too short to hold a keyframe gets the nearest."""
     keyframes = analysis.keyframes
     first, last = step_of(analysis, segment.start_s), step_of(analysis, segment.end_s + beyond_s)
@@ -143,20 +144,20 @@ def _within(analysis: Features, segment: Segment, beyond_s: float) -> Sequence[K
     return keyframes[first:last]
 
 
-def _shot_within(analysis: Features, time_s: float, segment: Segment) -> tuple[float, float]:
+def _shot_within(analysis: Analysis | EntryContents, time_s: float, segment: Segment) -> tuple[float, float]:
     """The part of a stretch that lies in the shot shown at a time."""
     shot = analysis.shots[_shot_at(analysis, time_s)]
     return max(shot.start_s, segment.start_s), min(shot.end_s, segment.end_s)
 
 
-def _shot_at(analysis: Features, time_s: float) -> int:
+def _shot_at(analysis: Analysis | EntryContents, time_s: float) -> int:
     return max(bisect_right(analysis.shots, time_s, key=attrgetter("start_s")) - 1, 0)
 
 
-def _may_straddle(ours: Features, theirs: Features, time_s: float, segment: Segment) -> bool:
+def _may_straddle(ours: Analysis, theirs: Analysis | EntryContents, time_s: float, segment: Segment) -> bool:
     """Whether a copy holds only a scrap of the shot at a time, or only one side has found a cut near it."""
 
-    def is_near_cut(analysis: Features, at_s: float) -> bool:
+    def is_near_cut(analysis: Analysis | EntryContents, at_s: float) -> bool:
         return _shot_at(analysis, at_s - CUT_MARGIN_S) != _shot_at(analysis, at_s + CUT_MARGIN_S)
 
     start_s, end_s = _shot_within(ours, time_s, segment)
@@ -164,7 +165,9 @@ def _may_straddle(ours: Features, theirs: Features, time_s: float, segment: Segm
     return end_s - start_s < 2 * CUT_MARGIN_S or cuts_differ
 
 
-def _counterpart(ours: Features, theirs: Features, time_s: float, segment: Segment) -> View | None:
+def _counterpart(
+    ours: Analysis, theirs: Analysis | EntryContents, time_s: float, segment: Segment
+) -> View | None:
     """Find their keyframe for one of ours, in the shot that they show at a time clear of our cuts."""
     if not theirs.keyframes:
         return None

@@ -14,8 +14,8 @@ from resight.storage.blobs import Blobs
 from resight.storage.catalog import analyses
 from resight.storage.keyframes import nearest_keyframe, read_keyframes
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features
 from resight.v1.search_pb2 import Sighting, Sightings
+from resight.v1.stored_pb2 import Analysis
 
 HITS_A_ROW = 4
 MAX_ROWS = 48
@@ -60,7 +60,7 @@ def write_sightings_sheet(
         sheet.save(file, kind, quality=90)
 
 
-def _boxed(analysis: Features, hit: Sighting, blobs: Blobs) -> Image.Image | None:
+def _boxed(analysis: Analysis, hit: Sighting, blobs: Blobs) -> Image.Image | None:
     """The keyframe in the middle of a hit, or None if its video has been deleted since."""
     if not analysis.keyframes:
         return None

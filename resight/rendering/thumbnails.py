@@ -6,10 +6,11 @@ from PIL import Image
 
 from resight.storage.blobs import Blobs
 from resight.storage.keyframes import read_keyframes
-from resight.v1.analysis_pb2 import Box, Features
+from resight.v1.analysis_pb2 import Box
+from resight.v1.stored_pb2 import Analysis, EntryContents
 
 
-def largest_box(analysis: Features, object_id: str) -> Box | None:
+def largest_box(analysis: Analysis | EntryContents, object_id: str) -> Box | None:
     """In a keyframe. None if the video has been replaced or deleted since the object was named."""
     times = {keyframe.time_s for keyframe in analysis.keyframes}
     tracklets = (
@@ -19,7 +20,7 @@ def largest_box(analysis: Features, object_id: str) -> Box | None:
     return max(seen, key=lambda box: box.w * box.h, default=None)
 
 
-def largest_view(analysis: Features, object_id: str, blobs: Blobs) -> Image.Image | None:
+def largest_view(analysis: Analysis | EntryContents, object_id: str, blobs: Blobs) -> Image.Image | None:
     box = largest_box(analysis, object_id)
     if box is None:
         return None
@@ -29,7 +30,7 @@ def largest_view(analysis: Features, object_id: str, blobs: Blobs) -> Image.Imag
     return picture.crop((box.x * width, box.y * height, (box.x + box.w) * width, (box.y + box.h) * height))
 
 
-def thumbnail(analysis: Features, object_id: str, blobs: Blobs, long_side: int) -> bytes:
+def thumbnail(analysis: Analysis | EntryContents, object_id: str, blobs: Blobs, long_side: int) -> bytes:
     """A JPEG, or nothing if the object is gone."""
     jpeg = BytesIO()
     if view := largest_view(analysis, object_id, blobs):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from resight.storage.blobs import ENTRIES, FORMAT_VERSION, Blobs
-from resight.v1.analysis_pb2 import Features
+from resight.storage.messages import WithKeyframes, places_in
 
 
 def entry_folder(entry_id: str) -> str:
@@ -20,23 +20,22 @@ def hold_folder(hold_id: str) -> str:
     return f"v{FORMAT_VERSION}/holds/{hold_id}"
 
 
-def move_places(features: Features, copy: Callable[[str], str]) -> None:
+def move_places(message: WithKeyframes, copy: Callable[[str], str]) -> None:
     """Point keyframes, chunks and strip at copies. `copy` is given each blob once, and names its copy."""
     copy_once = cache(copy)
-    for places in features.keyframes, features.chunks, features.media.strip:
-        for place in places:
-            place.blob = copy_once(place.blob)
+    for place in places_in(message):
+        place.blob = copy_once(place.blob)
 
 
-def keep(features: Features, source: Blobs, target: Blobs, folder: str) -> None:
-    """Copy all that an analysis points at into a folder, and point it there."""
+def keep(message: WithKeyframes, source: Blobs, target: Blobs, folder: str) -> None:
+    """Copy all that a message points at into a folder, and point it there."""
 
     def copy(path: str) -> str:
         kept = f"{folder}/{path.rpartition('/')[2]}"
         target.write(kept, source.get(path))
         return kept
 
-    move_places(features, copy)
+    move_places(message, copy)
 
 
 def discard(blobs: Blobs, folder: str) -> None:

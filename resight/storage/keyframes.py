@@ -5,8 +5,9 @@ from itertools import groupby
 
 from resight.errors import DamagedBlobError
 from resight.storage.blobs import Blobs, is_verifiable
+from resight.storage.messages import WithKeyframes
 from resight.storage.packs import PackWriter
-from resight.v1.analysis_pb2 import Features, Keyframe
+from resight.v1.analysis_pb2 import Keyframe
 from resight.v1.upload_pb2 import Upload
 from resight.video import results
 
@@ -39,7 +40,7 @@ def load_keyframes(blobs: Blobs, keyframes: Sequence[Keyframe]) -> Iterator[resu
         yield results.Keyframe(keyframe.time_s, keyframe.shot, jpeg)
 
 
-def nearest_keyframe(analysis: Features, time_s: float) -> Keyframe:
+def nearest_keyframe(analysis: WithKeyframes, time_s: float) -> Keyframe:
     """Of the shot that is shown at a time, since a nearer one across a cut shows something else."""
     shot = sum(each.start_s <= time_s for each in analysis.shots) - 1
     return min(analysis.keyframes, key=lambda each: (each.shot != shot, abs(each.time_s - time_s)))

@@ -6,6 +6,7 @@ from resight.storage.catalog import chunks
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import analyses, major_objects, outlines, videos
 from resight.v1.analysis_pb2 import Features
+from resight.v1.stored_pb2 import Analysis, ObjectEmbeddings
 from resight.v1.video_pb2 import STATUS_DONE
 
 
@@ -22,11 +23,14 @@ def analysis_with(catalog: Catalog, sha256: str) -> Features | None:
         twin = connection.execute(query.limit(1)).one_or_none()
         if twin is None:
             return None
-        features = Features.FromString(twin.features)
+        analysis = Analysis.FromString(twin.features)
+        features = Features(
+            media=analysis.media, shots=analysis.shots, keyframes=analysis.keyframes, objects=analysis.objects
+        )
         features.upload.video_id, features.upload.revision = twin.video_id, twin.revision
         for stored in connection.scalars(
             select(major_objects.c.embeddings).filter_by(video_id=twin.video_id)
         ):
-            features.MergeFromString(stored)
+            features.embeddings.extend(ObjectEmbeddings.FromString(stored).embeddings)
         features.chunks.extend(chunks.places_of(connection, twin.video_id))
     return features

@@ -18,6 +18,7 @@ from resight.storage.catalog.schema import analyses, major_objects, matches, vid
 from resight.storage.catalog.videos import Record, lock
 from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Matches, ObjectMatch
+from resight.v1.stored_pb2 import Analysis, ObjectEmbeddings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
 from resight.videos import signed_uris
 
@@ -27,10 +28,10 @@ _MATCH_FIELDS = [column.name for column in matches.columns if column.name != "vi
 def record_analysis(catalog: Catalog, features: Features) -> bool:
     """Store an analysis, unless its revision has one. Return False if that revision is not pending."""
     video_id, revision = features.upload.video_id, features.upload.revision
-    kept = Features(
+    kept = Analysis(
         media=features.media, shots=features.shots, keyframes=features.keyframes, objects=features.objects
     )
-    embeddings: dict[str, Features] = defaultdict(Features)
+    embeddings: dict[str, ObjectEmbeddings] = defaultdict(ObjectEmbeddings)
     for embedding in features.embeddings:
         embeddings[embedding.object_id].embeddings.append(embedding)
     majors = [

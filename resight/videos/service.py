@@ -12,8 +12,8 @@ from resight.matches.recommendations import Position
 from resight.storage import video_ids
 from resight.storage.catalog import Catalog, analyses, listing, videos
 from resight.storage.catalog.videos import Record
-from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Copy, Matches, ObjectMatch
+from resight.v1.stored_pb2 import Analysis
 from resight.v1.video_pb2 import (
     STATUS_DELETED,
     STATUS_FAILED,
@@ -55,7 +55,7 @@ class Videos:
         record = videos.record_of(self._catalog, video_id)
         return record if record and record.status != STATUS_DELETED else None
 
-    def analysis(self, video_id: str) -> Features:
+    def analysis(self, video_id: str) -> Analysis:
         """Empty unless the video has been analysed."""
         return analyses.analysis_of(self._catalog, video_id)
 

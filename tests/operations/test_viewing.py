@@ -7,12 +7,13 @@ from PIL import Image
 
 from resight.rendering.moments import View, matched_moment
 from resight.rendering.stills import still
-from resight.v1.analysis_pb2 import Box, Features, Keyframe, Shot
+from resight.v1.analysis_pb2 import Box, Keyframe, Shot
 from resight.v1.match_pb2 import Segment
+from resight.v1.stored_pb2 import Analysis
 
 
 def video(*times_s):
-    return Features(shots=[Shot(end_s=99)], keyframes=[Keyframe(time_s=time_s) for time_s in times_s])
+    return Analysis(shots=[Shot(end_s=99)], keyframes=[Keyframe(time_s=time_s) for time_s in times_s])
 
 
 def test_a_copy_is_stepped_through_on_both_clocks():
@@ -35,7 +36,7 @@ def cut_at(*cuts_s, step_s=0.5):
         for number, shot in enumerate(shots)
         for time_s in np.arange(shot.start_s, shot.end_s, step_s)
     ]
-    return Features(shots=shots, keyframes=keyframes)
+    return Analysis(shots=shots, keyframes=keyframes)
 
 
 @pytest.mark.parametrize("error_s", [-0.3, -0.04, 0.04, 0.3])
@@ -76,7 +77,7 @@ def test_a_stretch_between_keyframes_gets_the_nearest():
     between = matched_moment(video(0, 3), [Segment(start_s=2, end_s=2.5)], (), None)
     assert (between.ours, between.is_matched) == (View(3), False)
     assert matched_moment(video(0, 3), [Segment(start_s=3, end_s=3)], (), None).is_matched
-    assert matched_moment(Features(), [Segment(end_s=1)], (), None) is None
+    assert matched_moment(Analysis(), [Segment(end_s=1)], (), None) is None
 
 
 def test_a_small_box_of_a_blurred_picture_shows_no_more_than_the_whole():

@@ -16,8 +16,8 @@ from resight.rendering import moments
 from resight.storage import video_ids
 from resight.storage.keyframes import nearest_keyframe
 from resight.storage.renditions import played_s
-from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Copy, ObjectMatch
+from resight.v1.stored_pb2 import Analysis
 from resight.videos.service import UNFINISHED, Page
 
 LISTED, MATCHES, SHOTS, OBJECTS, HISTORY = 30, 20, 24, 12, 10
@@ -99,7 +99,7 @@ def delete() -> Response:
     return done(url_for(".listing"), f"Deleted {video_id}.")
 
 
-def step_asked_for(analysis: Features) -> int:
+def step_asked_for(analysis: Analysis) -> int:
     """The number of the keyframe that the address names, by that number or by a time."""
     step, time_s = fields.whole_number("step"), fields.number("at")
     if step is None and time_s is not None:
@@ -113,7 +113,7 @@ def _history(video_id: str) -> AuditPage:
     return services().audit.page(video_id=video_id, page_size=HISTORY)
 
 
-def _contents(analysis: Features) -> dict[str, object]:
+def _contents(analysis: Analysis) -> dict[str, object]:
     """The keyframe in view, the page of shots that it lies in, and a page of the major objects."""
     if not analysis.keyframes:
         return {}

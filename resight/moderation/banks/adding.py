@@ -27,7 +27,6 @@ from resight.storage.catalog import analyses, videos
 from resight.storage.renditions import played_s
 from resight.storage.stores import Stores
 from resight.storage.video_ids import checked_id
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ENTRY_STATE_REMOVED,
@@ -37,6 +36,7 @@ from resight.v1.moderation_pb2 import (
     Entry,
     Kind,
 )
+from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED
 from resight.video.decoder import Decoder
 from resight.video.images import is_still
@@ -64,7 +64,7 @@ class Adding:
         if box:
             raise RequestError("a box takes a part of a picture, and this file is no still picture")
 
-        def make(entry_id: str) -> Features:
+        def make(entry_id: str) -> EntryContents:
             with self._decoding:
                 return new_entries.of_video_file(
                     entry_id, path, file.sha256, self._decoder, self._settings, self._stores.blobs
@@ -78,7 +78,7 @@ class Adding:
         settings = self._settings.search.example
         pixels, *others = read_flattenings(data, settings, box)
 
-        def make(entry_id: str) -> Features:
+        def make(entry_id: str) -> EntryContents:
             example = prepare(pixels, settings, others)
             check_matchable(example)
             return store_example(entry_id, example, self._stores.blobs)
@@ -125,7 +125,7 @@ class Adding:
         kind: Kind.ValueType,
         label: Label,
         content: bytes,
-        make: Callable[[str], Features],
+        make: Callable[[str], EntryContents],
     ) -> Entry:
         """Blobs, catalog, index; the job then queries. `make` stores the contents of an entry of that id."""
         actor = checked_actor(actor or self._actor)
@@ -162,7 +162,7 @@ class Adding:
             confirmed=label.confirmed,
         )
 
-    def _stored(self, video_id: str) -> Features:
+    def _stored(self, video_id: str) -> Analysis:
         """A video's analysis, with its id and the revision that it had before that was read."""
         record = videos.record_of(self._stores.catalog, checked_id(video_id))
         if record is None or record.status in (STATUS_UNSPECIFIED, STATUS_DELETED):

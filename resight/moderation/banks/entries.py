@@ -14,7 +14,6 @@ from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation_schema import IS_MATCHING, entries, entry_contents, evidence, excuses
 from resight.storage.catalog.schema import damaged_entries
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import (
     ENTRY_STATE_DISABLED,
     ENTRY_STATE_HELD,
@@ -24,6 +23,7 @@ from resight.v1.moderation_pb2 import (
     Kind,
     Progress,
 )
+from resight.v1.stored_pb2 import EntryContents
 
 Order = Literal["id", "name", "newest"]
 Position = tuple[str | float, str]
@@ -40,7 +40,7 @@ _MATCHING_CONTENTS = _CONTENTS.join(entries, entries.c.entry_id == entry_content
 )
 
 
-def add(catalog: Catalog, actor: str, entry: Entry, contents: Features, reused: bool = False) -> bool:
+def add(catalog: Catalog, actor: str, entry: Entry, contents: EntryContents, reused: bool = False) -> bool:
     """Add an entry, or enable it and take in what is said of it anew. `reused` contents are its stored ones.
 
     Return False if its bank has gone, or a removal has taken its blobs or is about to.
@@ -166,18 +166,20 @@ def with_bytes(catalog: Catalog, sha256: str) -> list[str]:
     return _ids(catalog, (entries.c.sha256 == sha256) & IS_MATCHING)
 
 
-def contents_of(catalog: Catalog, entry_id: str) -> Features | None:
+def contents_of(catalog: Catalog, entry_id: str) -> EntryContents | None:
     """In whatever state it is, but None while one of its blobs is damaged."""
-    return next((Features.FromString(row.features) for row in rows_for(catalog, _CONTENTS, [entry_id])), None)
+    return next(
+        (EntryContents.FromString(row.features) for row in rows_for(catalog, _CONTENTS, [entry_id])), None
+    )
 
 
-def matching_contents(catalog: Catalog, entry_ids: Iterable[str]) -> dict[str, Features]:
+def matching_contents(catalog: Catalog, entry_ids: Iterable[str]) -> dict[str, EntryContents]:
     """Of those of some entries that are being matched."""
     rows = rows_for(catalog, _MATCHING_CONTENTS, entry_ids)
-    return {row.entry_id: Features.FromString(row.features) for row in rows}
+    return {row.entry_id: EntryContents.FromString(row.features) for row in rows}
 
 
-def set_contents(catalog: Catalog, entry_id: str, contents: Features) -> None:
+def set_contents(catalog: Catalog, entry_id: str, contents: EntryContents) -> None:
     this = entry_contents.update().where(entry_contents.c.entry_id == entry_id)
     with catalog.writing() as connection:
         connection.execute(this.values(features=contents.SerializeToString()))

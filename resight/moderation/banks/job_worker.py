@@ -21,8 +21,8 @@ from resight.storage.catalog import videos
 from resight.storage.catalog.moderation_schema import MATCHING
 from resight.storage.index.entries import remove_entry
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
+from resight.v1.stored_pb2 import EntryContents
 
 logger = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ class Upkeep:
                 logger.warning("An entry's job will be tried again: %s", error, exc_info=unforeseen)
             stopping.wait(IDLE_S)
 
-    def intact_contents(self, entry_id: str) -> Features | None:
+    def intact_contents(self, entry_id: str) -> EntryContents | None:
         """An entry's contents, unless it has none or one of its blobs is damaged. It reads them all."""
         contents = entries.contents_of(self._stores.catalog, entry_id)
         if contents is not None and (error := damage_in_entry(entry_id, self._stores)):
@@ -88,7 +88,7 @@ class Upkeep:
             return None
         return contents
 
-    def mend(self, entry_id: str, contents: Features) -> None:
+    def mend(self, entry_id: str, contents: EntryContents) -> None:
         """If an entry is damaged, give it these contents, whose blobs have just been written."""
         if self._is_damaged(entry_id):
             remove_entry(self._stores.index().collections, entry_id)

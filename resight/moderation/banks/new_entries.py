@@ -17,7 +17,8 @@ from resight.storage.blobs import Blobs
 from resight.storage.catalog import analyses, videos
 from resight.storage.keyframes import read_keyframes
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features, Object, Shots, Tracklet, Tracklets
+from resight.v1.analysis_pb2 import Object, Shots, Tracklet, Tracklets
+from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED
 from resight.video.results import STRIP_RATE
@@ -47,7 +48,7 @@ def entry_id_for(bank: str, external_id: str, content: bytes) -> str:
 
 def of_video_file(
     entry_id: str, path: Path, sha256: str, decoder: "Decoder", settings: Settings, blobs: Blobs
-) -> Features:
+) -> EntryContents:
     """It is decoded into a scratch folder, so a bad file leaves nothing behind."""
     from resight.search.describing import describe_chunks
     from resight.videos.scanning import scan_video
@@ -64,7 +65,7 @@ def of_video_file(
     return contents
 
 
-def of_stored_video(video: Features, stores: Stores, entry_id: str) -> Features:
+def of_stored_video(video: Analysis, stores: Stores, entry_id: str) -> EntryContents:
     contents = _footage(video)
     with _while_stored(video.upload, stores):
         stored = analyses.stored_features(stores.catalog, video.upload.video_id)
@@ -73,11 +74,11 @@ def of_stored_video(video: Features, stores: Stores, entry_id: str) -> Features:
     return contents
 
 
-def _footage(video: Shots | Features) -> Features:
+def _footage(video: Shots | Analysis) -> EntryContents:
     """Whoever banks a video means its tracks, and not its cover art, thumbnail or trimmed frames."""
     from resight.video.frame_hashes import read_hashes
 
-    contents = Features(media=video.media)
+    contents = EntryContents(media=video.media)
     media, renditions = contents.media, contents.media.renditions
     while len(renditions) > 1 and (
         renditions[-1].is_hidden or renditions[-1].end_s - renditions[-1].start_s <= 1 / STRIP_RATE
@@ -91,7 +92,7 @@ def _footage(video: Shots | Features) -> Features:
     return contents
 
 
-def of_object(video: Features, object_id: str, stores: Stores, entry_id: str) -> Features:
+def of_object(video: Analysis, object_id: str, stores: Stores, entry_id: str) -> EntryContents:
     with _while_stored(video.upload, stores):
         return _copy_object(video, object_id, stores, entry_id)
 
@@ -108,7 +109,7 @@ def _while_stored(video: Upload, stores: Stores) -> Iterator[None]:
             raise OvertakenError(f"{video.video_id} was replaced or deleted meanwhile")
 
 
-def _copy_object(analysis: Features, object_id: str, stores: Stores, entry_id: str) -> Features:
+def _copy_object(analysis: Analysis, object_id: str, stores: Stores, entry_id: str) -> EntryContents:
     video_id = analysis.upload.video_id
     majors = {major.key.object_id: major for major in analyses.majors_of(stores.catalog, video_id)}
     if object_id not in majors:
@@ -118,7 +119,7 @@ def _copy_object(analysis: Features, object_id: str, stores: Stores, entry_id: s
     shown = [keyframe for keyframe in analysis.keyframes if keyframe.time_s in seen_s]
     kept = shown[:: -(-len(shown) // OBJECT_KEYFRAMES)]
 
-    contents = Features(embeddings=majors[object_id].embeddings)
+    contents = EntryContents(embeddings=majors[object_id].embeddings)
     contents.objects.extend(filter(None, (_at(each, {one.time_s for one in kept}) for each in objects)))
     jpegs, offset = list(read_keyframes(stores.blobs, kept)), 0
     path = stores.blobs.keep(keepsakes.entry_folder(entry_id), "keyframes", b"".join(jpegs))

@@ -11,8 +11,8 @@ from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.moderation_schema import holds
 from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import Record, lock
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import Hold, Verdict
+from resight.v1.stored_pb2 import HoldContents
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_PARTIAL
 
 # The video had failed when the hold was placed, and a retry has since given it keyframes.
@@ -25,7 +25,7 @@ _HOLDS = (
 )
 
 
-def place(catalog: Catalog, hold: Hold, revision: int, features: Features) -> bool:
+def place(catalog: Catalog, hold: Hold, revision: int, contents: HoldContents) -> bool:
     """Give the hold its verdict, and store it. Return False if the video no longer has that revision's."""
     with catalog.writing() as connection:
         record = lock(connection, {hold.video_id})[hold.video_id]
@@ -38,7 +38,7 @@ def place(catalog: Catalog, hold: Hold, revision: int, features: Features) -> bo
             "video_id": hold.video_id,
             "content": policy.content_keys(record.sha256, revision)[0],
             "hold": hold.SerializeToString(),
-            "features": features.SerializeToString(),
+            "features": contents.SerializeToString(),
         }
         connection.execute(holds.insert(), row)
         audit.add(connection, hold.placed_by, "hold.place", hold.video_id, hold=hold.hold_id, note=hold.note)
@@ -77,11 +77,11 @@ def page(catalog: Catalog, after_video_id: str, after_hold_id: str, limit: int) 
     return _read(catalog, tuple_(holds.c.video_id, holds.c.hold_id) > (after_video_id, after_hold_id), limit)
 
 
-def contents_of(catalog: Catalog, hold_id: str) -> Features | None:
+def contents_of(catalog: Catalog, hold_id: str) -> HoldContents | None:
     """Where a hold's keyframes lie."""
     with catalog.reading() as connection:
         stored = connection.scalar(select(holds.c.features).where(holds.c.hold_id == hold_id))
-    return None if stored is None else Features.FromString(stored)
+    return None if stored is None else HoldContents.FromString(stored)
 
 
 def all_ids(catalog: Catalog) -> list[str]:

@@ -17,8 +17,8 @@ from resight.storage.keyframes import nearest_keyframe, read_keyframes
 from resight.storage.renditions import played_s
 from resight.storage.stores import Stores
 from resight.storage.video_ids import checked_id
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import Hold
+from resight.v1.stored_pb2 import HoldContents
 
 
 class Holds:
@@ -40,7 +40,7 @@ class Holds:
             is_repeat = earlier.note == note and not earlier.superseded
             if is_repeat and len(self._kept(earlier.hold_id).keyframes) >= len(analysis.keyframes):
                 return earlier
-        kept = Features(shots=analysis.shots, keyframes=analysis.keyframes)
+        kept = HoldContents(shots=analysis.shots, keyframes=analysis.keyframes)
         hold = Hold(
             hold_id=secrets.token_hex(16),
             video_id=video_id,
@@ -100,7 +100,7 @@ class Holds:
             raise RequestError("this hold has no keyframes: its video had failed")
         return next(read_keyframes(self._blobs, [nearest_keyframe(kept, time_s)]))
 
-    def _kept(self, hold_id: str) -> Features:
+    def _kept(self, hold_id: str) -> HoldContents:
         if (kept := hold_records.contents_of(self._catalog, checked_id(hold_id, "hold_id"))) is None:
             raise _unknown_hold(hold_id)
         return kept

@@ -12,9 +12,10 @@ from resight.settings import Settings
 from resight.settings.copies import CopySettings
 from resight.storage.catalog import chunks, outlines, videos
 from resight.storage.index.entries import EntryHit, EntryIndex
+from resight.storage.messages import AnalysedVideo, VideoOrEntry
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_COPY, Evidence
+from resight.v1.stored_pb2 import EntryContents
 from resight.vision.copy_alignment.banked import find_entries, find_uploads
 from resight.vision.copy_alignment.candidates import Hit, indexed_vector
 from resight.vision.copy_alignment.footage import Footage
@@ -37,7 +38,7 @@ class VideoMatcher:
         self._for_uploads = settings.copies.model_copy(update={"candidates": fewer})
         self._index = EntryIndex(stores.index().collections, "videos", f"vocabulary {vocabulary.VERSION}")
 
-    def index(self, entry_id: str, contents: Features) -> None:
+    def index(self, entry_id: str, contents: EntryContents) -> None:
         blobs = self._stores.blobs
         footage = footage_of(contents, blobs)
         self._index.add(
@@ -45,19 +46,21 @@ class VideoMatcher:
             (indexed_vector(footage, read_chunk(each, blobs), BANK_STEP) for each in contents.chunks),
         )
 
-    def check(self, video: Features) -> list[Evidence]:
+    def check(self, video: AnalysedVideo) -> list[Evidence]:
         twins = entries.with_bytes(self._stores.catalog, video.media.sha256)
         found = [Copy.whole(entry_id, video.media.duration_s) for entry_id in twins]
         if video.media.strip:
             found += self._among_entries(video, set(twins))
         return list(map(_evidence, found))
 
-    def shown_in(self, allowed: Features, entry_id: str) -> Evidence:
+    def shown_in(self, allowed: EntryContents, entry_id: str) -> Evidence:
         if entry_id in entries.with_bytes(self._stores.catalog, allowed.media.sha256):
             return _evidence(Copy.whole(entry_id, allowed.media.duration_s))
         return next(map(_evidence, self._among_entries(allowed, set(), [entry_id])), Evidence())
 
-    def look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
+    def look_back(
+        self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
+    ) -> Iterator[Match]:
         catalog, limits = self._stores.catalog, self._settings.groups
         for twin in videos.records_with(catalog, contents.media.sha256):
             if twin.video_id not in known:
@@ -81,7 +84,9 @@ class VideoMatcher:
         for start in range(0, len(fellows), NAMED_AT_ONCE):
             yield from search(fellows[start : start + NAMED_AT_ONCE])
 
-    def _among_entries(self, video: Features, known: set[str], within: Sequence[str] = ()) -> Iterator[Copy]:
+    def _among_entries(
+        self, video: VideoOrEntry, known: set[str], within: Sequence[str] = ()
+    ) -> Iterator[Copy]:
         footage, banked = footage_of(video, self._stores.blobs), _Entries(self._stores, self._index)
         return _all_copies(footage, banked, known, within, self._for_uploads)
 
@@ -91,7 +96,7 @@ class _Entries:
 
     def __init__(self, stores: Stores, index: EntryIndex) -> None:
         self._stores, self._index = stores, index
-        self._read: dict[str, Features] = {}
+        self._read: dict[str, EntryContents] = {}
 
     def ask(self, query: SparseVector, count: int, within: Sequence[str]) -> list[Hit]:
         best = self._index.best(query, count, within)
@@ -112,7 +117,7 @@ class _Entries:
 class _Uploads:
     """The stored videos, as one entry meets them in looking back."""
 
-    def __init__(self, stores: Stores, entry: Features, tick: Tick) -> None:
+    def __init__(self, stores: Stores, entry: EntryContents, tick: Tick) -> None:
         self._stores, self._tick = stores, tick
         self._queries, self._queries_a_round = 0, 2 * entry.media.duration_s  # about two for each second
         self.revisions: dict[str, int] = {}

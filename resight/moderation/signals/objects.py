@@ -17,10 +17,12 @@ from resight.storage.catalog import analyses
 from resight.storage.catalog.analyses import MajorObject, ObjectKey
 from resight.storage.index.entries import ENTRY_REVISION, EntryIndex
 from resight.storage.index.faces import FaceIndex
+from resight.storage.messages import AnalysedVideo
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Embedding, Features
+from resight.v1.analysis_pb2 import Embedding
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_OBJECT, Evidence
+from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.vision.reid.kinds import kind_of
 from resight.vision.reid.similarity import Likeness, scores
 
@@ -52,7 +54,7 @@ class ObjectMatcher:
         self._faces = face_index(settings, stores)
         self._entry_faces = FaceIndex(collections, f"{face_model_id(folder)} in banks") if folder else None
 
-    def index(self, entry_id: str, contents: Features) -> None:
+    def index(self, entry_id: str, contents: EntryContents) -> None:
         self._index.add(entry_id, (read_vector(each.vector) for each in self._current(contents.embeddings)))
         found = contents.objects[0]
         is_person = kind_of(found.label) == "person"
@@ -60,7 +62,7 @@ class ObjectMatcher:
         if self._entry_faces and face is not None:
             self._entry_faces.add({_face_key(entry_id): face})
 
-    def check(self, video: Features) -> list[Evidence]:
+    def check(self, video: AnalysedVideo) -> list[Evidence]:
         best: dict[str, _Scored] = {}
         majors = analyses.majors_of(self._stores.catalog, video.upload.video_id)
         for major, likeness in zip(majors, self._likenesses(majors), strict=True):
@@ -68,14 +70,16 @@ class ObjectMatcher:
                 scored = self._if_sure(entry, major, likeness)
                 if scored and (entry.entry_id not in best or scored.score > best[entry.entry_id].score):
                     best[entry.entry_id] = scored
-        stored = analyses.analysis_of(self._stores.catalog, video.upload.video_id) if best else Features()
+        stored = analyses.analysis_of(self._stores.catalog, video.upload.video_id) if best else Analysis()
         return [found for scored in best.values() if (found := _evidence(scored, stored))]
 
-    def shown_in(self, allowed: Features, entry_id: str) -> Evidence:
+    def shown_in(self, allowed: EntryContents, entry_id: str) -> Evidence:
         """No detector looks at a bank's videos, so an object is excused by its seconds alone."""
         return Evidence()
 
-    def look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
+    def look_back(
+        self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
+    ) -> Iterator[Match]:
         entry, patience = self._entry(entry_id, contents), self._settings.moderation.patience
         rankings = [Ranking(partial(self._near_look, each)) for each in entry.embeddings]
         if self._faces and entry.likeness.face is not None:
@@ -132,7 +136,7 @@ class ObjectMatcher:
         """Of the first."""
         return float(scores(entry.likeness, candidates, self._settings.reid.scoring)[0])
 
-    def _entry(self, entry_id: str, contents: Features) -> _Entry:
+    def _entry(self, entry_id: str, contents: EntryContents) -> _Entry:
         faces = self._entry_faces.of([_face_key(entry_id)]) if self._entry_faces else {}
         likeness = self._likeness(
             contents.objects[0].label, contents.embeddings, faces.get(_face_key(entry_id))
@@ -161,7 +165,7 @@ def _face_key(entry_id: str) -> ObjectKey:
     return ObjectKey(entry_id, ENTRY_REVISION, "")
 
 
-def _evidence(scored: _Scored, video: Features) -> Evidence | None:
+def _evidence(scored: _Scored, video: Analysis) -> Evidence | None:
     """None if the video has been replaced or deleted meanwhile."""
     found = next((each for each in video.objects if each.object_id == scored.key.object_id), None)
     if found is None:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from resight.v1.analysis_pb2 import Features
+from resight.storage.messages import AnalysedVideo
 from resight.v1.moderation_pb2 import Evidence
+from resight.v1.stored_pb2 import EntryContents
 
 _Hit = TypeVar("_Hit")
 _Found = TypeVar("_Found")
@@ -26,15 +27,17 @@ class Match:
 class Matcher(Protocol):
     """Safe to share between threads. Every call blocks."""
 
-    def index(self, entry_id: str, contents: Features) -> None: ...
+    def index(self, entry_id: str, contents: EntryContents) -> None: ...
 
-    def check(self, video: Features) -> list[Evidence]:
+    def check(self, video: AnalysedVideo) -> list[Evidence]:
         """Every entry of this kind that a stored video matches, in a time that the others hardly change."""
 
-    def look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
+    def look_back(
+        self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
+    ) -> Iterator[Match]:
         """Every stored video that an entry matches, but those `known`, which it adds to."""
 
-    def shown_in(self, allowed: Features, entry_id: str) -> Evidence:
+    def shown_in(self, allowed: EntryContents, entry_id: str) -> Evidence:
         """What the video of an allow bank shows of one entry, which may be nothing."""
 
 

@@ -8,7 +8,8 @@ from sqlalchemy import select
 from resight.storage.catalog import chunks
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import analyses, major_objects, videos
-from resight.v1.analysis_pb2 import Embedding, Features
+from resight.v1.analysis_pb2 import Embedding
+from resight.v1.stored_pb2 import Analysis, ObjectEmbeddings
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,25 +26,25 @@ class MajorObject:
     embeddings: Sequence[Embedding]
 
 
-def analysis_of(catalog: Catalog, video_id: str) -> Features:
-    """Without its upload, embeddings and chunks, and empty if the video has none."""
+def analysis_of(catalog: Catalog, video_id: str) -> Analysis:
+    """Return a video's analysis without its upload and chunks. It is empty if the video has none."""
     with catalog.reading() as connection:
         stored = connection.scalar(select(analyses.c.features).where(analyses.c.video_id == video_id))
-    return Features.FromString(stored or b"")
+    return Analysis.FromString(stored or b"")
 
 
-def stored_features(catalog: Catalog, video_id: str) -> Features:
-    """A video's analysis with its id, revision and chunks, and no embeddings. Empty if it has none."""
+def stored_features(catalog: Catalog, video_id: str) -> Analysis:
+    """A video's analysis with its id, revision and chunks. Empty if it has none."""
     query = select(analyses.c.features, videos.c.revision).join(
         videos, videos.c.video_id == analyses.c.video_id
     )
     with catalog.reading() as connection:
         if (row := connection.execute(query.where(analyses.c.video_id == video_id)).first()) is None:
-            return Features()
-        features = Features.FromString(row.features)
-        features.upload.video_id, features.upload.revision = video_id, row.revision
-        features.chunks.extend(chunks.places_of(connection, video_id))
-    return features
+            return Analysis()
+        analysis = Analysis.FromString(row.features)
+        analysis.upload.video_id, analysis.upload.revision = video_id, row.revision
+        analysis.chunks.extend(chunks.places_of(connection, video_id))
+    return analysis
 
 
 def majors_of(catalog: Catalog, video_id: str) -> list[MajorObject]:
@@ -53,7 +54,7 @@ def majors_of(catalog: Catalog, video_id: str) -> list[MajorObject]:
             MajorObject(
                 ObjectKey(video_id, row.revision, row.object_id),
                 row.label,
-                Features.FromString(row.embeddings).embeddings,
+                ObjectEmbeddings.FromString(row.embeddings).embeddings,
             )
             for row in connection.execute(query.order_by(major_objects.c.object_id))
         ]

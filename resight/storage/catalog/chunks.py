@@ -13,6 +13,7 @@ from resight.storage.catalog.batches import IDS, rows_for
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import chunks, copy_groups
 from resight.v1.analysis_pb2 import Chunk, Features, Keyframe
+from resight.v1.stored_pb2 import ChunkKeyframes
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +58,7 @@ def insert(connection: Connection, features: Features) -> None:
                 "chunk_id": str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps([video_id, revision, number]))),
                 "video_id": video_id,
                 "revision": revision,
-                "keyframes": Features(keyframes=features.keyframes[first:stop]).SerializeToString(),
+                "keyframes": ChunkKeyframes(keyframes=features.keyframes[first:stop]).SerializeToString(),
             }
             | {name: getattr(chunk, name) for name in _PLACE}
         )
@@ -74,7 +75,7 @@ def places_of(connection: Connection, video_id: str) -> list[Chunk]:
     query = select(chunks).filter_by(video_id=video_id).order_by(chunks.c.start_s, chunks.c.end_s)
     return [
         Chunk(
-            shot=next((each.shot for each in Features.FromString(row.keyframes).keyframes), 0),
+            shot=next((each.shot for each in ChunkKeyframes.FromString(row.keyframes).keyframes), 0),
             **{name: getattr(row, name) for name in _PLACE},
         )
         for row in connection.execute(query)
@@ -116,4 +117,4 @@ def keyframes_of(catalog: Catalog, chunk_id: str) -> Sequence[Keyframe]:
     """Its shot's keyframes from its start to its end, or none if it is no longer current."""
     with catalog.reading() as connection:
         stored = connection.scalar(select(chunks.c.keyframes).where(chunks.c.chunk_id == chunk_id))
-    return Features.FromString(stored or b"").keyframes
+    return ChunkKeyframes.FromString(stored or b"").keyframes

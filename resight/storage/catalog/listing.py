@@ -11,7 +11,7 @@ from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import analyses, major_objects, videos
 from resight.storage.catalog.videos import EXISTS, MAY_BE_NAMED, in_utc, problem_of
 from resight.storage.renditions import played_s
-from resight.v1.analysis_pb2 import Features
+from resight.v1.stored_pb2 import Analysis
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_UNSPECIFIED, Status, Video
 
 SAMPLE = 20
@@ -45,7 +45,7 @@ def whole(catalog: Catalog, video_id: str) -> Video | None:
         row = connection.execute(query).one_or_none()
     if row is None:
         return None
-    found = Features.FromString(row.features or b"")
+    found = Analysis.FromString(row.features or b"")
     media = {"duration_s": played_s(found.media), "width": found.media.width, "height": found.media.height}
     return _video(row, shots=found.shots, objects=found.objects, renditions=found.media.renditions, **media)
 

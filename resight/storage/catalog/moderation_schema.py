@@ -47,7 +47,7 @@ entries = Table(
     Index("ix_entries_kind_added_at", "kind", "added_at", "entry_id"),
 )
 
-# A Features message: where an entry's keyframes, strip and local features lie, and its embeddings.
+# An EntryContents message: where an entry's keyframes, strip and local features lie, and its embeddings.
 entry_contents = Table(
     "entry_contents",
     metadata,
@@ -113,7 +113,7 @@ holds = Table(
     Column("video_id", Text, nullable=False),
     # The content key of the bytes that it keeps.
     Column("content", Text, nullable=False),
-    # A Hold message, and a Features message that says where the copies of its keyframes lie.
+    # A Hold message, and a HoldContents message that says where the copies of its keyframes lie.
     Column("hold", LargeBinary, nullable=False),
     Column("features", LargeBinary, nullable=False),
     Index("ix_holds_video_id_hold_id", "video_id", "hold_id"),

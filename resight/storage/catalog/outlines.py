@@ -5,16 +5,17 @@ from sqlalchemy import Connection, bindparam, select
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import outlines, videos
 from resight.storage.catalog.videos import FIRST_SEEN
-from resight.v1.analysis_pb2 import Features, Shots
+from resight.storage.messages import AnalysedVideo
+from resight.v1.stored_pb2 import Outline
 
 _OUTLINE = select(outlines.c.shots).where(outlines.c.video_id == bindparam("video_id"))
 
 
-def insert(connection: Connection, features: Features) -> None:
+def insert(connection: Connection, video: AnalysedVideo) -> None:
     """Within the transaction that stores the analysis."""
-    if features.media.strip:
-        outline = Shots(media=features.media, shots=features.shots)
-        outline.upload.video_id, outline.upload.revision = features.upload.video_id, features.upload.revision
+    if video.media.strip:
+        outline = Outline(media=video.media, shots=video.shots)
+        outline.upload.video_id, outline.upload.revision = video.upload.video_id, video.upload.revision
         row = {"video_id": outline.upload.video_id, "shots": outline.SerializeToString()}
         connection.execute(outlines.insert(), row)
 
@@ -23,11 +24,11 @@ def remove(connection: Connection, video_id: str) -> None:
     connection.execute(outlines.delete().where(outlines.c.video_id == video_id))
 
 
-def outline_of(catalog: Catalog, video_id: str) -> Shots | None:
-    """Without its keyframes. None if the video has no strip, or no longer any results."""
+def outline_of(catalog: Catalog, video_id: str) -> Outline | None:
+    """Return None if the video has no strip, or no longer any results."""
     with catalog.reading() as connection:
         stored = connection.scalar(_OUTLINE, {"video_id": video_id})
-    return None if stored is None else Shots.FromString(stored)
+    return None if stored is None else Outline.FromString(stored)
 
 
 def with_same_bytes(catalog: Catalog, video_id: str, sha256: str, latest: int) -> dict[str, int]:

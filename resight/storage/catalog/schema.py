@@ -58,7 +58,7 @@ videos = Table(
     Index("ix_videos_unread", "newest_revision", "video_id", sqlite_where=_UNREAD, postgresql_where=_UNREAD),
 )
 
-# A Features message, without its upload, embeddings and chunks.
+# An Analysis message, without its upload and chunks.
 analyses = Table(
     "analyses",
     metadata,
@@ -73,7 +73,7 @@ major_objects = Table(
     Column("video_id", Text, primary_key=True, index=True),
     Column("revision", BigInteger, nullable=False),
     Column("label", Text, nullable=False),
-    # A Features message that holds only this object's embeddings.
+    # An ObjectEmbeddings message.
     Column("embeddings", LargeBinary, nullable=False),
 )
 
@@ -90,7 +90,7 @@ chunks = Table(
     Column("blob", Text, nullable=False),
     Column("offset", Integer, nullable=False),
     Column("size", Integer, nullable=False),
-    # A Features message that holds only the chunk's keyframes, so that a search reads no whole analysis.
+    # A ChunkKeyframes message, so that a search reads no whole analysis.
     Column("keyframes", LargeBinary, nullable=False),
     Index("ix_chunks_video_id_start_s", "video_id", "start_s"),
 )
@@ -109,7 +109,7 @@ matches = Table(
     Column("score", Double, nullable=False),
 )
 
-# A Shots message without its keyframes, so that a check for copies reads no whole analysis.
+# An Outline message, so that a check for copies reads no whole analysis.
 outlines = Table(
     "outlines",
     metadata,

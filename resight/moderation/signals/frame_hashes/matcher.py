@@ -11,10 +11,11 @@ from resight.moderation.signals.frame_hashes.candidates import HashedFrames, amo
 from resight.moderation.signals.frame_hashes.verification import MAX_GAP_S, verify
 from resight.moderation.signals.signal import Match, Matcher, Tick
 from resight.storage.catalog import analyses, outlines
+from resight.storage.messages import AnalysedVideo, VideoOrEntry
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features, Shots
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence, Kind
+from resight.v1.stored_pb2 import EntryContents, Outline
 from resight.video.frame_hashes import read_hashes
 
 HASHES_AT_ONCE = 200_000
@@ -33,23 +34,25 @@ class WithFrameHashes:
         self._by_entry: dict[str, Array] = {}
         self._banked, self._loading = HashedFrames({}), threading.Lock()
 
-    def index(self, entry_id: str, contents: Features) -> None:
+    def index(self, entry_id: str, contents: EntryContents) -> None:
         self._entry_hashes(entry_id, contents)
         self._matcher.index(entry_id, contents)
 
-    def check(self, video: Features) -> list[Evidence]:
+    def check(self, video: AnalysedVideo) -> list[Evidence]:
         found = {each.entry_id: each for each in self._matcher.check(video)}
         for each in self._evidence_in(video, self._current()):
             found[each.entry_id] = _merged(found.get(each.entry_id), each)
         return list(found.values())
 
-    def shown_in(self, allowed: Features, entry_id: str) -> Evidence:
+    def shown_in(self, allowed: EntryContents, entry_id: str) -> Evidence:
         found = self._matcher.shown_in(allowed, entry_id)
         for each in self._evidence_in(allowed, HashedFrames(self._hashes_of([entry_id]))):
             found = _merged(found, each)
         return found
 
-    def look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
+    def look_back(
+        self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
+    ) -> Iterator[Match]:
         by_frames = {each.video_id: each for each in self._look_back(entry_id, contents, known, tick)}
         for match in self._matcher.look_back(entry_id, contents, known, tick):
             also = by_frames.pop(match.video_id, None)
@@ -60,7 +63,7 @@ class WithFrameHashes:
         known.update(by_frames)
         yield from by_frames.values()
 
-    def _evidence_in(self, video: Features, banked: HashedFrames) -> Iterator[Evidence]:
+    def _evidence_in(self, video: VideoOrEntry, banked: HashedFrames) -> Iterator[Evidence]:
         blobs = self._stores.blobs
         shown = read_hashes(
             stored.hash_video(video, blobs) if stored.lacks_hashes(video.media) else video.media.frame_hashes
@@ -71,7 +74,9 @@ class WithFrameHashes:
             if found := verify(near[entry_id], video, entry_id, self._kind, contents, blobs):
                 yield found
 
-    def _look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
+    def _look_back(
+        self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
+    ) -> Iterator[Match]:
         catalog, blobs = self._stores.catalog, self._stores.blobs
         banked = self._entry_hashes(entry_id, contents)
         for batch in self._stored_videos(known, tick):
@@ -84,7 +89,7 @@ class WithFrameHashes:
                 if found := verify(pairs, video, entry_id, self._kind, contents, blobs):
                     yield Match(video_id, batch[video_id].upload.revision, found)
 
-    def _stored_videos(self, known: set[str], tick: Tick) -> Iterator[dict[str, Shots]]:
+    def _stored_videos(self, known: set[str], tick: Tick) -> Iterator[dict[str, Outline]]:
         """The outlines of all videos but some, in batches. One that lacks its hashes is given them, once."""
         catalog, batch, hashes = self._stores.catalog, {}, 0
         for outline in records.every_outline(catalog):
@@ -120,7 +125,7 @@ class WithFrameHashes:
         found = entries.matching_contents(self._stores.catalog, entry_ids)
         return {entry_id: self._entry_hashes(entry_id, contents) for entry_id, contents in found.items()}
 
-    def _entry_hashes(self, entry_id: str, contents: Features) -> Array:
+    def _entry_hashes(self, entry_id: str, contents: EntryContents) -> Array:
         """An entry that lacks its hashes is given them, once."""
         if not contents.media.frame_hashes:
             make = stored.hash_picture if self._is_pictures else stored.hash_video

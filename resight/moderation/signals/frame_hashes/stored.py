@@ -10,7 +10,9 @@ from resight.models.arrays import Array
 from resight.moderation.signals.contents import footage_of
 from resight.storage.blobs import Blobs
 from resight.storage.keyframes import load_keyframes
-from resight.v1.analysis_pb2 import Features, Keyframe, Media
+from resight.storage.messages import VideoOrEntry
+from resight.v1.analysis_pb2 import Keyframe, Media
+from resight.v1.stored_pb2 import EntryContents
 from resight.video.frame_hashes import FRAME_HASH, hash_views
 from resight.video.results import STRIP_RATE
 from resight.vision.instance_search.example import Example
@@ -30,11 +32,11 @@ def check_matchable(example: Example) -> None:
         )
 
 
-def hash_picture(contents: Features, blobs: Blobs) -> bytes:
+def hash_picture(contents: EntryContents, blobs: Blobs) -> bytes:
     return _packed(_of_keyframes(contents.keyframes[:1], blobs))
 
 
-def hash_video(video: Features, blobs: Blobs) -> bytes:
+def hash_video(video: VideoOrEntry, blobs: Blobs) -> bytes:
     """The keyframes are sharp, and the strip fills the time between them."""
     footage = footage_of(video, blobs)
     ticks = range(footage.ticks if video.media.strip else 0)

@@ -16,9 +16,11 @@ from resight.moderation.signals.frame_hashes.candidates import MAX_DISTANCE, is_
 from resight.moderation.signals.frame_hashes.pixels import Overlay, overlay
 from resight.storage.blobs import Blobs
 from resight.storage.keyframes import load_keyframes
-from resight.v1.analysis_pb2 import Box, Features
+from resight.storage.messages import VideoOrEntry
+from resight.v1.analysis_pb2 import Box
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence, Kind
+from resight.v1.stored_pb2 import EntryContents
 from resight.video import pdq
 from resight.video.frame_hashes import MAX_MARGINS, inside, read_hashes
 from resight.vision.copy_alignment.cards import card_spans
@@ -34,7 +36,12 @@ HELD_KEYFRAMES = 4
 
 
 def verify(
-    pairs: Array, video: Features, entry_id: str, kind: Kind.ValueType, contents: Features, blobs: Blobs
+    pairs: Array,
+    video: VideoOrEntry,
+    entry_id: str,
+    kind: Kind.ValueType,
+    contents: EntryContents,
+    blobs: Blobs,
 ) -> Evidence | None:
     """The evidence in one video's `PAIR`s with one entry, if any holds."""
     is_picture = kind == KIND_SIGHTING
@@ -75,7 +82,7 @@ def verify(
 
 
 class _Keyframes:
-    def __init__(self, video: Features, blobs: Blobs) -> None:
+    def __init__(self, video: VideoOrEntry, blobs: Blobs) -> None:
         self._times_s = np.array([each.time_s for each in video.keyframes], np.float32)
         self.read = lru_cache(HELD_KEYFRAMES)(
             lambda number: decoded(next(load_keyframes(blobs, [video.keyframes[number]])), cv2.IMREAD_COLOR)
@@ -115,7 +122,7 @@ def _is_graphic(frames: Array) -> Array:
     return np.asarray((frames["flat"] > MAX_FLAT) | is_plain(frames))
 
 
-def _outside_cards(pairs: Array, contents: Features, blobs: Blobs) -> Array:
+def _outside_cards(pairs: Array, contents: EntryContents, blobs: Blobs) -> Array:
     for start_s, end_s in card_spans(footage_of(contents, blobs)):
         middles_s = (pairs["banked"]["start_s"] + pairs["banked"]["end_s"]) / 2
         pairs = pairs[(middles_s < start_s) | (middles_s > end_s)]

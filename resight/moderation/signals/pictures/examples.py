@@ -9,7 +9,8 @@ from resight.errors import DamagedBlobError
 from resight.storage.blobs import Blobs
 from resight.storage.keepsakes import entry_folder
 from resight.storage.keyframes import load_keyframes
-from resight.v1.analysis_pb2 import Chunk, Features, Keyframe, Media
+from resight.v1.analysis_pb2 import Chunk, Keyframe, Media
+from resight.v1.stored_pb2 import EntryContents
 from resight.vision.instance_search.example import NEAR_WORDS, Example
 from resight.vision.local_features import vocabulary
 from resight.vision.local_features.frames import decoded
@@ -30,7 +31,7 @@ _POINT = np.dtype(
 """Each field is that of `Example`, less all but a point's nearest words."""
 
 
-def store_example(entry_id: str, example: Example, blobs: Blobs) -> Features:
+def store_example(entry_id: str, example: Example, blobs: Blobs) -> EntryContents:
     """Return the entry's contents."""
     example = replace(
         example, words=example.words[:, :PROBES], word_distances=example.word_distances[:, :PROBES]
@@ -51,7 +52,7 @@ def store_example(entry_id: str, example: Example, blobs: Blobs) -> Features:
     ]
     path = blobs.keep(folder, "keyframes", b"".join(jpegs))
     ends = np.cumsum([len(jpeg) for jpeg in jpegs]).tolist()
-    return Features(
+    return EntryContents(
         media=Media(width=example.size[0], height=example.size[1]),
         chunks=places,
         keyframes=(
@@ -61,12 +62,12 @@ def store_example(entry_id: str, example: Example, blobs: Blobs) -> Features:
     )
 
 
-def has_points(contents: Features) -> bool:
+def has_points(contents: EntryContents) -> bool:
     """A picture with no corners or spots has no looks either. Only a whole frame's hash can match it."""
     return len(contents.keyframes) > 1
 
 
-def read_points(entry_id: str, contents: Features, blobs: Blobs) -> Example:
+def read_points(entry_id: str, contents: EntryContents, blobs: Blobs) -> Example:
     """Enough to match frames with. Its picture has a size and no pixels, and it has no looks."""
     path = contents.chunks[0].blob if contents.chunks else _unhashed_points_path(entry_id)
     stored = blobs.get(path) if has_points(contents) else b""
@@ -77,12 +78,12 @@ def read_points(entry_id: str, contents: Features, blobs: Blobs) -> Example:
     return Example(blank, (), **{name: np.ascontiguousarray(points[name]) for name in _POINT.names or ()})
 
 
-def with_looks(example: Example, contents: Features, blobs: Blobs) -> Example:
+def with_looks(example: Example, contents: EntryContents, blobs: Blobs) -> Example:
     """Enough to check pixels too. The first keyframe is the picture in colour, and the rest are its looks."""
     return replace(example, looks=tuple(map(decoded, load_keyframes(blobs, contents.keyframes[1:]))))
 
 
-def read_whole(entry_id: str, contents: Features, blobs: Blobs) -> Example:
+def read_whole(entry_id: str, contents: EntryContents, blobs: Blobs) -> Example:
     """Enough to search the index with: each point has all its near words again."""
     example = with_looks(read_points(entry_id, contents, blobs), contents, blobs)
     words, distances = vocabulary.vocabulary().near_words(example.descriptors, NEAR_WORDS)

@@ -24,10 +24,12 @@ from resight.settings.search import SearchSettings
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import chunks
 from resight.storage.catalog.chunks import ChunkRecord
+from resight.storage.messages import AnalysedVideo, VideoOrEntry
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Box, Features
+from resight.v1.analysis_pb2 import Box
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence
+from resight.v1.stored_pb2 import EntryContents
 from resight.vision.instance_search.candidates import FinePass
 from resight.vision.instance_search.checks import Checker
 from resight.vision.instance_search.example import Example
@@ -53,7 +55,9 @@ _DECIMALS = 4
 class _Picture:
     """An entry that is ready to be compared. Its pixels are read once its points match."""
 
-    def __init__(self, entry_id: str, contents: Features, blobs: Blobs, settings: SearchSettings) -> None:
+    def __init__(
+        self, entry_id: str, contents: EntryContents, blobs: Blobs, settings: SearchSettings
+    ) -> None:
         self._contents, self._blobs, self._settings = contents, blobs, settings
         self._example = read_points(entry_id, contents, blobs)
         self._fine = FinePass(self._example, settings.paths)
@@ -83,11 +87,11 @@ class PictureMatcher:
         self._index = PictureIndex(stores, settings)
         self._prepared = lru_cache(HELD_PICTURES)(self._prepare)
 
-    def index(self, entry_id: str, contents: Features) -> None:
+    def index(self, entry_id: str, contents: EntryContents) -> None:
         """Every process takes the pictures from the catalog, so this only proves that one can be read."""
         read_points(entry_id, contents, self._stores.blobs)
 
-    def check(self, video: Features) -> list[Evidence]:
+    def check(self, video: AnalysedVideo) -> list[Evidence]:
         """A picture that a vote finds in one chunk is then compared with them all."""
         pictures = self._index.current()
         chosen = set(pictures.compared_directly)
@@ -97,10 +101,12 @@ class PictureMatcher:
                     chosen.add(entry_id)
         return self._evidence_in(video, chosen)
 
-    def shown_in(self, allowed: Features, entry_id: str) -> Evidence:
+    def shown_in(self, allowed: EntryContents, entry_id: str) -> Evidence:
         return next(iter(self._evidence_in(allowed, [entry_id])), Evidence())
 
-    def look_back(self, entry_id: str, contents: Features, known: set[str], tick: Tick) -> Iterator[Match]:
+    def look_back(
+        self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
+    ) -> Iterator[Match]:
         """Search as a user would, and again without the videos found, until a search finds none."""
         if not has_points(contents):
             return
@@ -136,7 +142,7 @@ class PictureMatcher:
         records = {record.chunk_id: record for record in chunks.current(self._stores.catalog, chunk_ids)}
         return [records.get(chunk_id) for chunk_id in chunk_ids]
 
-    def _evidence_in(self, video: Features, entry_ids: Collection[str]) -> list[Evidence]:
+    def _evidence_in(self, video: VideoOrEntry, entry_ids: Collection[str]) -> list[Evidence]:
         found = self._sightings(stored_chunks(video, self._stores.blobs), entry_ids)
         return [_evidence(entry_id, seen) for entry_id, seen in found.items() if seen]
 

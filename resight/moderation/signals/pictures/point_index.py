@@ -10,8 +10,8 @@ from resight.moderation.banks import entries
 from resight.moderation.signals.pictures.examples import read_points
 from resight.settings import Settings
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import KIND_SIGHTING
+from resight.v1.stored_pb2 import EntryContents
 from resight.vision.instance_search.voting import InvertedFile, Postings, queries_of
 from resight.vision.local_features.chunks import Chunk
 
@@ -73,7 +73,7 @@ class PictureIndex:
     def _load(self, entry_ids: Collection[str]) -> None:
         """If one picture cannot be read, the others are kept, so that the next call need not read them."""
 
-        def read(entry_id: str, contents: Features, number: int) -> None:
+        def read(entry_id: str, contents: EntryContents, number: int) -> None:
             example = read_points(entry_id, contents, self._stores.blobs)
             if example.rarity < MIN_VOTING_RARITY:
                 self._plain.add(entry_id)
