@@ -21,19 +21,24 @@ import numpy as np
 
 from resight.consumers.matcher import MatcherStage
 from resight.models.arrays import Array
-from resight.search.describing import store_chunks
+from resight.search.stored_chunks import store_chunks
 from resight.settings import Settings
 from resight.storage.files import Fingerprint
-from resight.storage.keyframes import KeyframeWriter
+from resight.storage.packs import KeyframeWriter
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Chunk, Features, Media, Shot
 from resight.v1.upload_pb2 import Upload
 from resight.video.results import Keyframe
 from resight.videos import revisions
 from resight.vision.local_features.chunks import cut_chunks
+from resight.vision.local_features.described_frames import (
+    DescribedFrame,
+    decoded,
+    describe_frames,
+    pack_frames,
+    unpack_frames,
+)
 from resight.vision.local_features.features import scaled
-from resight.vision.local_features.frames import Frame, decoded, describe_frames
-from resight.vision.local_features.packing import pack_frames, unpack_frames
 
 SETS = ("instances", "copies/originals", "subjects", "broadcasts", "speed")
 FRAMES_A_SOURCE = 40
@@ -97,7 +102,9 @@ def warped(picture: Array, shape: tuple[int, ...], strength: float, random: np.r
     )
 
 
-def _changed(keyframe: Keyframe, frame: Frame, mirrored: bool, inverted: bool) -> tuple[Keyframe, Frame]:
+def _changed(
+    keyframe: Keyframe, frame: DescribedFrame, mirrored: bool, inverted: bool
+) -> tuple[Keyframe, DescribedFrame]:
     grey, features = decoded(keyframe), frame.features
     if mirrored:
         grey, features = cv2.flip(grey, 1), features.mirrored()
@@ -111,7 +118,7 @@ def jpeg_of(grey: Array) -> bytes:
 
 
 def _store(
-    video_id: str, video: Iterator[tuple[Keyframe, Frame]], stores: Stores, settings: Settings
+    video_id: str, video: Iterator[tuple[Keyframe, DescribedFrame]], stores: Stores, settings: Settings
 ) -> None:
     upload = Upload(video_id=video_id, revision=1, uri=f"file:///{video_id}")
     if revisions.accept(stores.catalog, upload, Fingerprint("", video_id)) is None:

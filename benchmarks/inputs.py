@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.measuring import Bench
 from resight.models.arrays import Array
-from resight.videos.discovery import discover
+from resight.videos.admission import discover
 
 FPS = 30
 SIZE = (720, 1280)

@@ -15,8 +15,8 @@ from benchmarks.measuring import Bench, Row
 from benchmarks.scale.filling import cached
 from benchmarks.scale.serving import PATIENT_S, asking, p99_ms, seconds_of, serving
 from resight import Library, Settings
+from resight.evaluation.search_scores import TrueBoxes, read_hits, score_sightings
 from resight.evaluation.sets import read_truth
-from resight.evaluation.sightings import TrueBoxes, read_hits, score_sightings
 from resight.v1.search_service_pb2 import SearchRequest
 from resight.v1.search_service_pb2_grpc import SearchServiceStub
 from resight.v1.video_service_pb2 import GetMatchesRequest

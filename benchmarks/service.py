@@ -16,7 +16,7 @@ from resight.storage.catalog import analyses, outbox
 from resight.storage.catalog.chunks import chunks_of
 from resight.storage.stores import Stores
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PENDING
-from resight.vision.local_features.terms import chunk_vector
+from resight.vision.local_features.chunks import chunk_vector
 from tests.servers.kafka import Kafka
 from tests.servers.postgres import Postgres
 from tests.service import STAGES, Service

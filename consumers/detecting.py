@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+import numpy as np
+
 from resight.models.arrays import Picture
 from resight.models.detector import Detector, Encoding
 from resight.models.parallel import map_ahead
 from resight.settings import Settings
+from resight.settings.vision import DetectionSettings
 from resight.storage.blobs import Blobs
-from resight.storage.keyframes import read_keyframes
+from resight.storage.packs import read_keyframes
 from resight.storage.vision_messages import decode_picture
 from resight.v1.analysis_pb2 import Keyframe
-from resight.vision.detection.detections import Detections
-from resight.vision.detection.effort import choose_anchors, disagreement, pixels_beside
-from resight.vision.detection.tifn import detect
+from resight.vision.detection.boxes import area, iou
+from resight.vision.detection.detections import Detections, detect
 
 ANCHORS_AHEAD = 3
 """An anchor's resolution follows from those this far before it, so results never depend on the cores."""
@@ -23,7 +25,7 @@ _ANCHORS_REMEMBERED = 3
 
 
 @dataclass(frozen=True)
-class Seen:
+class DetectedKeyframe:
     number: int
     """The keyframe's, in its video."""
     picture: Picture
@@ -36,13 +38,13 @@ class Seen:
 class _Gap:
     """What leads up to an anchor."""
 
-    start: Seen
-    end: Seen
+    start: DetectedKeyframe
+    end: DetectedKeyframe
     jpegs: dict[int, bytes]
     """The keyframes between, by number. They are read only if the ends disagree."""
 
 
-class Detecting:
+class DetectorPass:
     """Iterates over what the detector saw of one video, in order of time."""
 
     def __init__(
@@ -51,12 +53,12 @@ class Detecting:
         self._keyframes, self._blobs, self._detector = keyframes, blobs, detector
         self._settings, self._workers = settings.detection, settings.inference.workers
 
-    def __iter__(self) -> Iterator[Seen]:
+    def __iter__(self) -> Iterator[DetectedKeyframe]:
         return chain.from_iterable(
             map_ahead(self._fill, self._gaps(), self._workers, ahead=self._workers + 1)
         )
 
-    def _anchors(self) -> Iterator[Seen]:
+    def _anchors(self) -> Iterator[DetectedKeyframe]:
         times_s, shots = [one.time_s for one in self._keyframes], [one.shot for one in self._keyframes]
         recent: deque[Detections] = deque(maxlen=_ANCHORS_REMEMBERED)
         jobs = (
@@ -75,7 +77,7 @@ class Detecting:
             yield _Gap(start, end, dict(self._read(between)))
             start = end
 
-    def _fill(self, gap: _Gap) -> list[Seen]:
+    def _fill(self, gap: _Gap) -> list[DetectedKeyframe]:
         """The keyframes that settle a gap, and its end."""
         if not self._in_doubt(gap.start, gap.end):
             return [gap.end]
@@ -84,15 +86,58 @@ class Detecting:
         middle = self._see(number, gap.jpegs[number], pixels)
         return self._fill(_Gap(gap.start, middle, gap.jpegs)) + self._fill(_Gap(middle, gap.end, gap.jpegs))
 
-    def _in_doubt(self, start: Seen, end: Seen) -> bool:
+    def _in_doubt(self, start: DetectedKeyframe, end: DetectedKeyframe) -> bool:
         limit = self._settings.max_disagreement
         return end.number > start.number + 1 and disagreement(start.detections, end.detections) > limit
 
-    def _see(self, number: int, jpeg: bytes, pixels: int) -> Seen:
+    def _see(self, number: int, jpeg: bytes, pixels: int) -> DetectedKeyframe:
         picture = decode_picture(jpeg)
         encoding = self._detector.encode(picture, pixels)
-        return Seen(number, picture, encoding, detect(self._detector, encoding, self._settings))
+        return DetectedKeyframe(number, picture, encoding, detect(self._detector, encoding, self._settings))
 
     def _read(self, numbers: Sequence[int]) -> Iterator[tuple[int, bytes]]:
         jpegs = read_keyframes(self._blobs, [self._keyframes[number] for number in numbers])
         return zip(numbers, jpegs, strict=True)
+
+
+_SCORE_POWER = 4
+"""Makes unsure boxes count for little, since they come and go where nothing moves."""
+
+
+def choose_anchors(times_s: Sequence[float], shots: Sequence[int], settings: DetectionSettings) -> list[int]:
+    """Both ends of each shot, and as few keyframes between them as the settings allow, evenly spread."""
+    times, anchors = np.asarray(times_s), []
+    for members in np.split(np.arange(len(times)), np.flatnonzero(np.diff(shots)) + 1):
+        if len(members):
+            steps = np.maximum(np.diff(times[members]) / settings.anchor_gap_s, 1 / settings.anchor_stride)
+            way = np.r_[0, steps.cumsum()]
+            stops = np.linspace(0, way[-1], 1 + int(np.ceil(way[-1].round(6))))
+            anchors += np.unique(np.interp(stops, way, members).round()).astype(int).tolist()
+    return anchors
+
+
+def disagreement(first: Detections, second: Detections) -> float:
+    """One minus each box's best IoU in the other keyframe, in a mean where large, sure boxes count most."""
+    overlaps = iou(first.boxes[:, None], second.boxes)
+    misses = 1 - np.r_[overlaps.max(1, initial=0), overlaps.max(0, initial=0)]
+    weights = np.concatenate([np.sqrt(area(one.boxes)) * one.scores**_SCORE_POWER for one in (first, second)])
+    return float(weights @ misses / max(weights.sum(), 1e-9))
+
+
+def pixels_beside(neighbours: Sequence[Detections], settings: DetectionSettings) -> int:
+    """Spends pixels where the keyframes nearby show small things, and saves them on close-ups."""
+    wanted = sorted(_pixels_for(one, settings) for one in neighbours) or [settings.pixels]
+    return wanted[(len(wanted) - 1) // 2]
+
+
+def _pixels_for(detections: Detections, settings: DetectionSettings) -> int:
+    sizes = area(detections.boxes)
+    largest = sizes[detections.scores >= settings.sure_score].max(initial=0)
+    if largest >= settings.close_size:
+        return settings.close_pixels
+    specks = detections.scores[sizes < settings.speck_size].sum()
+    return (
+        settings.far_pixels
+        if 0 < largest < settings.far_size or specks >= settings.specks
+        else settings.pixels
+    )

@@ -1,24 +1,29 @@
 """The features stage: group tracklets into objects, embed the major ones, and find local features."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
 
-from resight.consumers.describing import look_at_tracklets
-from resight.consumers.loading import once
-from resight.consumers.object_ids import object_id
 from resight.matches.embeddings import embedding_messages
+from resight.matches.recorded_matches import object_id
+from resight.models.arrays import Array
 from resight.models.embedder import Embedder
 from resight.models.heads import load_heads
-from resight.search.describing import describe_chunks
+from resight.models.parallel import map_ahead
+from resight.models.runtime import load_once
+from resight.search.stored_chunks import describe_chunks
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
-from resight.storage.vision_messages import read_tracklet, tracklet_message
+from resight.storage.packs import read_keyframes
+from resight.storage.vision_messages import decode_picture, read_tracklet, tracklet_message
 from resight.v1.analysis_pb2 import Features, Keyframe, Object, Tracklets
 from resight.vision.reid import majors
+from resight.vision.reid.appearance import AppearanceFeatures, extract_appearance, mean_appearance
 from resight.vision.reid.grouping import group_across_shots
-from resight.vision.reid.looks import mean_look
+from resight.vision.reid.kinds import SCENE, kind_of
+from resight.vision.reid.majors import choose_views, is_blank, prominence
 from resight.vision.tracking.tracklets import Tracklet
 
 
@@ -27,7 +32,7 @@ class FeaturesStage:
 
     def __init__(self, settings: Settings, blobs: Blobs) -> None:
         self._settings, self._blobs = settings, blobs
-        self._embedder = once(lambda: Embedder(settings.reid, settings.inference))
+        self._embedder = load_once(lambda: Embedder(settings.reid, settings.inference))
 
     def prepare(self) -> Embedder:
         """Load the embedder, if that has not been done. The first time on a machine takes a minute."""
@@ -42,8 +47,8 @@ class FeaturesStage:
         reid, video_id = self._settings.reid, found.upload.video_id
         tracklets = [read_tracklet(message) for message in found.tracklets]
         candidates = list(self._candidates(tracklets, found.keyframes))
-        looks = look_at_tracklets(candidates, found.keyframes, self._blobs, self.prepare(), self._settings)
-        vectors = np.array([mean_look(own).vector(reid.grouping.weights) for own in looks.values()])
+        looks = describe_tracklets(candidates, found.keyframes, self._blobs, self.prepare(), self._settings)
+        vectors = np.array([mean_appearance(own).vector(reid.grouping.weights) for own in looks.values()])
         groups = group_across_shots(list(looks), vectors, reid.grouping)
 
         features = Features(
@@ -75,3 +80,44 @@ def _object(video_id: str, tracklets: Sequence[Tracklet], major: bool) -> Object
         major=major,
         tracklets=messages,
     )
+
+
+def describe_tracklets(
+    tracklets: Sequence[Tracklet],
+    keyframes: Sequence[Keyframe],
+    blobs: Blobs,
+    embedder: Embedder,
+    settings: Settings,
+) -> dict[Tracklet, list[AppearanceFeatures]]:
+    """Each tracklet's sampled looks, reading each keyframe once. A blank scene has none, and is left out."""
+    reid, workers = settings.reid, settings.inference.workers
+    times_s = np.array([keyframe.time_s for keyframe in keyframes])
+    wanted: dict[int, list[tuple[Tracklet, Array, bool]]] = defaultdict(list)
+    detected = (tracklet for tracklet in tracklets if tracklet.label != SCENE)
+    leaders = {tracklet.shot: tracklet for tracklet in sorted(detected, key=prominence)}
+    for tracklet in tracklets:
+        gap_s = reid.views.leader_gap_s if leaders.get(tracklet.shot) is tracklet else reid.views.gap_s
+        views = choose_views(tracklet, times_s, reid.views.a_tracklet, gap_s)
+        for position, (number, box) in enumerate(views.items()):
+            wanted[number].append((tracklet, box, position == len(views) // 2))
+    numbers = sorted(wanted)
+
+    def look(job: tuple[int, bytes]) -> list[tuple[Tracklet, AppearanceFeatures]]:
+        picture = decode_picture(job[1])
+        return [
+            (
+                tracklet,
+                extract_appearance(
+                    picture, box, kind_of(tracklet.label), embedder, reid.looks, points=is_middle
+                ),
+            )
+            for tracklet, box, is_middle in wanted[job[0]]
+            if not (tracklet.label == SCENE and is_blank(picture))
+        ]
+
+    jpegs = read_keyframes(blobs, [keyframes[number] for number in numbers])
+    looks: dict[Tracklet, list[AppearanceFeatures]] = {tracklet: [] for tracklet in tracklets}
+    for results in map_ahead(look, zip(numbers, jpegs, strict=True), workers, ahead=2 * workers):
+        for tracklet, result in results:
+            looks[tracklet].append(result)
+    return {tracklet: own for tracklet, own in looks.items() if own}

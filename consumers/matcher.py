@@ -3,23 +3,23 @@
 import logging
 from functools import partial
 
-from resight.consumers.recovery import REPAIR_S, Recovery
-from resight.consumers.reuse import whole_analysis
 from resight.copies.lookup import CopyChecker
 from resight.copies.recorded_copies import FoundCopy
 from resight.damage import marks
 from resight.damage.blobs import despite_damage
-from resight.damage.indexing import index_chunks
+from resight.damage.index_repair import index_chunks
+from resight.damage.recovery import REPAIR_S, Recovery
 from resight.errors import VectorIndexError
 from resight.matches.candidates import matches_to_record
 from resight.matches.faces import index_faces
-from resight.matches.recorded_matches import Candidate
+from resight.matches.recorded_matches import MatchCandidate
 from resight.models.faces import face_networks
 from resight.models.parallel import tune_process
 from resight.moderation.screening import Screening
 from resight.moderation.verdicts import rechecks
 from resight.moderation.verdicts.evidence import Findings
 from resight.settings import Settings
+from resight.storage.blobs import Blobs
 from resight.storage.catalog import analyses
 from resight.storage.catalog.index_state import Phase
 from resight.storage.index import objects
@@ -75,7 +75,7 @@ class MatcherStage:
                 return None
             owed = set(marks.marked_entries(catalog))
             matches, copies, findings = despite_damage(self._stores, partial(self._find, features), upload)
-            if repair.has_held(state):
+            if repair.stayed_whole(state):
                 break
         else:
             raise VectorIndexError("index: it keeps losing what is written to it")
@@ -87,7 +87,7 @@ class MatcherStage:
             self._screening.record(upload.video_id, upload.revision, [])
         return recorded
 
-    def _find(self, features: Features) -> tuple[list[Candidate], list[FoundCopy], Findings]:
+    def _find(self, features: Features) -> tuple[list[MatchCandidate], list[FoundCopy], Findings]:
         """Write, then query: of two videos that arrive together, at least one finds the other."""
         video_id = features.upload.video_id
         majors = analyses.majors_of(self._stores.catalog, video_id)
@@ -96,3 +96,9 @@ class MatcherStage:
         index_chunks(video_id, self._stores)
         matches = matches_to_record(majors, self._settings, self._stores)
         return matches, self._find_copies(video_id), self._screening.check(features)
+
+
+def whole_analysis(features: Features, blobs: Blobs) -> Features:
+    """What reaches the matcher, or the analysis that it stands for."""
+    blob = features.media.reused_analysis
+    return Features.FromString(blobs.get(blob)) if blob else features

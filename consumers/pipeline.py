@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from resight import logs
-from resight.consumers import blame
+from resight.consumers import faults
 from resight.consumers.jobs import STAGES, Analysis, Result, Step
 from resight.consumers.shots import ShotsStage
 from resight.errors import ResightError
@@ -110,8 +110,8 @@ class Pipeline:
                 raise
             if self._stores.discard_if_superseded(upload):
                 return None  # its blobs were swept from under it
-            if not blame.is_outage(error):
-                blame.fail_video(self._stores.catalog, upload, error)
+            if not faults.is_outage(error):
+                faults.fail_video(self._stores.catalog, upload, error)
                 return None
             if isinstance(error, OSError):
                 raise ResightError(f"the {stage} stage cannot run: {error}") from error

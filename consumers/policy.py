@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable
 
 from resight import logs, metrics
-from resight.consumers import blame
-from resight.consumers.crashes import CrashGuard
-from resight.consumers.jobs import STAGES, Analysis, Job, Result, Step
-from resight.consumers.retries import HandedBack, RetryPolicy
+from resight.consumers import faults
+from resight.consumers.faults import HandedBack, RetryPolicy
+from resight.consumers.jobs import STAGES, Analysis, Job, PoisonMessageGuard, Result, Step
 from resight.errors import VideoError
 from resight.settings import Settings
 from resight.storage.catalog import videos
@@ -19,7 +18,7 @@ from resight.v1.match_pb2 import Matches
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
 from resight.videos import revisions
-from resight.videos.fetching.download import FetchError
+from resight.videos.fetching import FetchError
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +43,7 @@ class JobPolicy:
 
     def __init__(self, settings: Settings, stores: Stores, lane: str, stopping: threading.Event) -> None:
         self._limits, self._stores, self._lane, self._stopping = settings.consumer, stores, lane, stopping
-        self.crashes = CrashGuard(stores.catalog, self._limits.max_crashes, stopping)
+        self.crashes = PoisonMessageGuard(stores.catalog, self._limits.max_crashes, stopping)
         self.retrying = {stage: RetryPolicy(stage, self._limits.max_backoff_s, stopping) for stage in STAGES}
 
     def run(
@@ -117,11 +116,11 @@ class JobPolicy:
             retrying(lambda: self._stores.discard_if_superseded(upload))
             self._count(job, "skipped")
             return
-        cause = blame.cause_of(error)
-        retrying(lambda: report(job, blame.fault_of(error), cause))
+        cause = faults.cause_of(error)
+        retrying(lambda: report(job, faults.fault_of(error), cause))
         # A malformed event that names no file changes nothing that is known of its video.
         if not job.refusal or upload.uri or (upload.video_id and record is None):
-            retrying(lambda: blame.fail_video(catalog, upload, error))
+            retrying(lambda: faults.fail_video(catalog, upload, error))
         logger.warning("Gave up: %s", cause)
         self._count(job, "failed")
 

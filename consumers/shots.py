@@ -7,18 +7,21 @@ from copy import copy
 from pathlib import Path
 from queue import LifoQueue
 
-from resight.consumers.reuse import reuse_analysis
-from resight.damage.blobs import set_aside_if_damaged
+from resight.damage.blobs import set_aside, set_aside_if_damaged
+from resight.errors import DamagedBlobError
+from resight.matches.recorded_matches import object_id
 from resight.settings import Settings
 from resight.storage import files
+from resight.storage.blobs import Blobs
 from resight.storage.catalog import videos
+from resight.storage.retained_blobs import repoint_blobs
 from resight.storage.stores import Stores
-from resight.v1.analysis_pb2 import Shots
+from resight.v1.analysis_pb2 import Features, Media, Shots
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
 from resight.video.decoder import Decoder
-from resight.videos import revisions, signed_uris
-from resight.videos.fetching.local_file import fetch
+from resight.videos import exact_duplicates, revisions, uris
+from resight.videos.fetching import fetch
 from resight.videos.scanning import scan_video
 
 
@@ -57,8 +60,8 @@ class ShotsStage:
         revisions.describe(catalog, request)  # first, so that "private" never waits for a file
         if not request.uri or not revisions.is_wanted(videos.record_of(catalog, request.video_id), request):
             return None
-        request = signed_uris.put_aside(catalog, request)
-        with fetch(signed_uris.uri_to_fetch(catalog, request), self._settings) as path:
+        request = uris.put_signed_aside(catalog, request)
+        with fetch(uris.uri_to_fetch(catalog, request), self._settings) as path:
             return self._scan(request, path)
 
     def close(self) -> None:
@@ -98,3 +101,29 @@ class ShotsStage:
             yield decoder
         finally:
             self._idle.put(decoder)
+
+
+def reuse_analysis(upload: Upload, sha256: str, model_id: str, stores: Stores) -> Shots | None:
+    """A message with no keyframes, which gives the networks nothing to do. None if there is no twin."""
+    features = exact_duplicates.analysis_with(stores.catalog, sha256)
+    if features is None or any(each.model_id != model_id for each in features.embeddings):
+        return None
+    if not features.media.renditions:  # only its main track was examined
+        return None
+    twin_id = features.upload.video_id
+    try:
+        _hand_over(features, upload, stores.blobs)
+    except DamagedBlobError as error:  # or it was replaced or deleted meanwhile
+        set_aside(stores, error, twin_id)
+        return None
+    blob = stores.blobs.put(upload, "analysis", features.SerializeToString())
+    return Shots(upload=upload, media=Media(duration_s=features.media.duration_s, reused_analysis=blob))
+
+
+def _hand_over(features: Features, upload: Upload, blobs: Blobs) -> None:
+    features.upload.CopyFrom(upload)
+    repoint_blobs(features, lambda path: blobs.put(upload, path.rpartition(".")[2], blobs.get(path)))
+    new_ids = {each.object_id: object_id(upload.video_id, each.tracklets[0]) for each in features.objects}
+    for named in features.objects, features.embeddings:
+        for each in named:
+            each.object_id = new_ids[each.object_id]

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 
-from resight.consumers.detecting import Detecting
-from resight.consumers.loading import once
+from resight.consumers.detecting import DetectorPass
 from resight.models.arrays import Array
 from resight.models.detector import Detector
 from resight.models.heads import load_heads
+from resight.models.runtime import load_once
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.vision_messages import tracklet_message
@@ -27,7 +27,7 @@ class TrackletsStage:
 
     def __init__(self, settings: Settings, blobs: Blobs) -> None:
         self._settings, self._blobs = settings, blobs
-        self._detector = once(lambda: Detector(settings.detection, settings.inference))
+        self._detector = load_once(lambda: Detector(settings.detection, settings.inference))
 
     def prepare(self) -> Detector:
         """Load the detector, if that has not been done. The first time on a machine takes a minute."""
@@ -56,7 +56,7 @@ class TrackletsStage:
     def _track(self, shots: Shots) -> Iterator[Tracklet]:
         detector, settings, keyframes = self.prepare(), self._settings, shots.keyframes
         tifn, thumbnail = Tifn(detector, settings.detection), self._thumbnails(shots.media.strip)
-        detecting = Detecting(keyframes, self._blobs, detector, settings)
+        detecting = DetectorPass(keyframes, self._blobs, detector, settings)
         for shot, run in groupby(detecting, key=lambda seen: keyframes[seen.number].shot):
             tifn.start_shot()
             tracker = Tracker(settings.tracking, load_heads(settings.trained))

@@ -1,7 +1,7 @@
 """Names for the arrays that the networks and the vision code exchange."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,3 +25,9 @@ def beside(map_: Map, array: Array) -> Map:
 
 def on_host(map_: Map) -> Array:
     return map_ if isinstance(map_, np.ndarray) else np.asarray(map_.cpu())
+
+
+def unit(vectors: Array) -> Array:
+    """Scaled to length one along the last axis, so that a product is a cosine. Takes a `Map` too."""
+    lengths = (vectors[..., None, :] @ vectors[..., None])[..., 0] ** 0.5
+    return cast(Array, vectors / lengths.clip(min=1e-9))

@@ -8,7 +8,7 @@ import torch
 
 from resight.errors import ModelError
 from resight.models.arrays import Map
-from resight.models.recipe import Description, Recipe
+from resight.models.recipe import NetworkDescription, Recipe
 
 
 @dataclass(eq=False)
@@ -71,7 +71,9 @@ def gpu() -> torch.device:
     return torch.device("cuda")
 
 
-def load(recipe: Recipe, batch: int, device: torch.device) -> tuple[dict[str, BatchedNetwork], Description]:
+def load(
+    recipe: Recipe, batch: int, device: torch.device
+) -> tuple[dict[str, BatchedNetwork], NetworkDescription]:
     from resight.models.compiler.conversion import blueprint_of  # slow, so not before a GPU is found
 
     try:

@@ -11,7 +11,7 @@ from resight.settings.vision import InferenceSettings
 
 
 @dataclass(frozen=True)
-class Tokens:
+class EmbedderOutput:
     summary: Array
     cells: Array
     """Rows × columns × channels."""
@@ -22,7 +22,7 @@ class Embedder:
         parts, _ = load(Recipe("embedder", settings.model, inference.precision, settings.side), inference)
         self._network, self._side = parts["embedder"], settings.side
 
-    def __call__(self, crop: Picture, aspect: float = 1) -> Tokens:
+    def __call__(self, crop: Picture, aspect: float = 1) -> EmbedderOutput:
         """The crop is stretched to the aspect, width over height. Time grows in proportion to it."""
         summary, cells = self._network(resized(crop, (round(self._side * aspect), self._side))[None])
-        return Tokens(on_host(summary[0]), on_host(cells[0]))
+        return EmbedderOutput(on_host(summary[0]), on_host(cells[0]))

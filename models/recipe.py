@@ -40,7 +40,7 @@ class Recipe:
         return cache_folder() / "networks" / name
 
 
-class Build(BaseModel):
+class PartBuild(BaseModel):
     """What the compiler reports about one part of a network."""
 
     precision: Precision
@@ -48,16 +48,16 @@ class Build(BaseModel):
     """How far its outputs are from eager float32 torch's: one minus their mean cosine."""
 
 
-class Description(BaseModel):
+class NetworkDescription(BaseModel):
     labels: dict[int, str] = {}
     fixed_size: tuple[int, int] | None = None
     """The width and height that a detector demands, if it takes no other."""
 
 
-class Manifest(Description):
+class BuildManifest(NetworkDescription):
     """Written last, so a folder that has one is complete."""
 
-    parts: dict[str, Build]
+    parts: dict[str, PartBuild]
 
 
 def pinned(source: str) -> tuple[str, str | None]:

@@ -6,10 +6,11 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import openvino
 from filelock import FileLock
@@ -17,7 +18,7 @@ from filelock import FileLock
 from resight.children import IMPORT_PATH
 from resight.errors import ModelError
 from resight.models.arrays import Array, Runner
-from resight.models.recipe import Description, Manifest, Recipe
+from resight.models.recipe import BuildManifest, NetworkDescription, Recipe
 from resight.settings.vision import InferenceSettings, Precision
 
 logger = logging.getLogger(__name__)
@@ -68,7 +69,7 @@ class Network:
         return tuple(self._threads.request.infer(list(inputs), share_inputs=True).to_tuple())
 
 
-def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Runner], Description]:
+def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Runner], NetworkDescription]:
     """The network's parts by name. The first use on a machine downloads and compiles, for about a minute."""
     if inference.device == "cuda":
         from resight.models import batched
@@ -80,7 +81,7 @@ def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Run
     folder = recipe.folder(f"{openvino.get_version()} {processor}")
     if not (folder / MANIFEST).exists():
         _compile(recipe, folder)
-    manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+    manifest = BuildManifest.model_validate_json((folder / MANIFEST).read_bytes())
     try:
         parts = {
             name: Network(folder / f"{name}.xml", build.precision, inference.cores)
@@ -100,7 +101,7 @@ def _compile(recipe: Recipe, folder: Path) -> None:
         logger.info("Downloading %s and compiling it for this processor. This happens once.", recipe.source)
         for step in "convert", "quantise":
             _run_compiler(step, recipe, folder)
-    for name, build in Manifest.model_validate_json((folder / MANIFEST).read_bytes()).parts.items():
+    for name, build in BuildManifest.model_validate_json((folder / MANIFEST).read_bytes()).parts.items():
         logger.info("Its %s runs in %s, within %.3f of torch.", name, build.precision, build.error)
 
 
@@ -117,3 +118,17 @@ def _run_compiler(step: str, recipe: Recipe, folder: Path) -> None:
         lines = child.stderr.decode(errors="replace").strip().splitlines()
         cause = lines[-1] if lines and child.returncode > 0 else f"stopped by signal {-child.returncode}"
         raise ModelError(f"Could not prepare the {recipe.kind} {recipe.source}: {cause}")
+
+
+_Network = TypeVar("_Network")
+
+
+def load_once(load: Callable[[], _Network]) -> Callable[[], _Network]:
+    """Threads that ask meanwhile wait for the first. After a failure, the next one tries again."""
+    lock, cached = threading.Lock(), cache(load)
+
+    def loaded() -> _Network:
+        with lock:
+            return cached()
+
+    return loaded

@@ -7,14 +7,14 @@ from resight.errors import ResightError, UnknownVideoError
 
 if TYPE_CHECKING:
     from resight.library import Library
-    from resight.moderation.banks.new_entries import Label
+    from resight.moderation.banks.entries import Label
     from resight.settings import Settings
 
 __all__ = ["Label", "Library", "ResightError", "Settings", "UnknownVideoError"]
 
 # Loaded on first use, because every child process imports this package.
 _HOMES = {
-    "Label": "resight.moderation.banks.new_entries",
+    "Label": "resight.moderation.banks.adding",
     "Library": "resight.library",
     "Settings": "resight.settings",
 }

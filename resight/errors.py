@@ -89,7 +89,7 @@ class NameTakenError(RequestError):
     """There is a bank of that name already."""
 
 
-class OvertakenError(ResightError):
+class ConflictError(ResightError):
     """The video has changed since the caller last saw it."""
 
 

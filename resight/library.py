@@ -13,24 +13,25 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
+from resight import identifiers as names
 from resight.admin import retention
 from resight.admin.audit import Audit
-from resight.admin.leftovers import clear_leftovers
+from resight.admin.compact import clear_leftovers
 from resight.admin.tokens import Tokens
 from resight.consumers.pipeline import Pipeline, capacity
 from resight.copies.duplicates import duplicates
 from resight.errors import UnknownVideoError
-from resight.matches.dismiss import dismiss
-from resight.matches.listing import matches_of
-from resight.moderation.banks.bulk import Filling, Progress
-from resight.moderation.banks.new_entries import Label
+from resight.matches.dismissals import dismiss_matches
+from resight.matches.match_listing import all_matches
+from resight.moderation.banks.bulk import BulkAdder, Progress
+from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
-from resight.moderation.holds.service import Holds
+from resight.moderation.holds import Holds
 from resight.moderation.verdicts.service import Verdicts
 from resight.search.scopes import Scope
 from resight.settings import Settings, load_settings
-from resight.storage import video_ids as names
 from resight.storage.catalog import listing, videos
+from resight.storage.catalog.videos import find_record, unknown_video
 from resight.storage.stores import Stores
 from resight.submissions.ingest import ingest
 from resight.v1.audit_pb2 import AuditRecord
@@ -40,13 +41,12 @@ from resight.v1.search_pb2 import Sightings
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Video
 from resight.videos import revisions
-from resight.videos.admission import Admission
-from resight.videos.discovery import discover
+from resight.videos.admission import Admission, discover
 
 if TYPE_CHECKING:
     from resight.models.arrays import Picture
     from resight.search.searcher import Searcher
-    from resight.vision.instance_search.pictures import Box
+    from resight.vision.instance_search.example_files import Box
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Library:
     """
 
     def __init__(self, settings: Settings | None = None, *, actor: str | None = None) -> None:
-        self.actor = actor or names.of_user()
+        self.actor = actor or names.current_user()
         self.settings = settings or load_settings()
         self._stores = Stores(self.settings)
         self._pipeline: Pipeline | None = None
@@ -119,7 +119,7 @@ class Library:
         """What was found in a video."""
         video = listing.whole(self._stores.catalog, self._find(video_id).video_id)
         if video is None:
-            raise names.unknown(video_id)
+            raise unknown_video(video_id)
         return video
 
     def matches(self, video_id: str, top: int | None = None, *, withheld_too: bool = False) -> Matches:
@@ -128,7 +128,7 @@ class Library:
         With `top`, the best candidates of each major object instead, that many, confident or not. Private
         and flagged videos are named only `withheld_too`.
         """
-        return matches_of(self._find(video_id).video_id, top, withheld_too, self.settings, self._stores)
+        return all_matches(self._find(video_id).video_id, top, withheld_too, self.settings, self._stores)
 
     def duplicates(self) -> Iterator[CopyGroup]:
         """The groups of copies, each with its earliest video first, private videos included."""
@@ -158,14 +158,14 @@ class Library:
         found = self._searcher.search(self._picture(example, at_s), box, scope, top, deadline)
         if not isinstance(example, bytes):
             typed = names.as_text(os.fspath(example))
-            found.query = typed if at_s is None else names.of_moment(typed, at_s)
+            found.query = typed if at_s is None else names.moment_name(typed, at_s)
         return found
 
     def example(
         self, example: StrPath | bytes, *, box: "Box | None" = None, at_s: float | None = None
     ) -> "Picture":
         """The pixels that `search` would look for, blue first."""
-        from resight.vision.instance_search.pictures import read_picture
+        from resight.vision.instance_search.example_files import read_picture
 
         return read_picture(self._picture(example, at_s), self.settings.search.example, box)
 
@@ -182,7 +182,7 @@ class Library:
 
         A bad file fails alone and raises nothing. `box` takes a part of each picture.
         """
-        return Filling(self.banks, bank, label or Label(), progress).files(_paths(paths), box)
+        return BulkAdder(self.banks, bank, label or Label(), progress).files(_paths(paths), box)
 
     def bank_stored(
         self,
@@ -196,7 +196,7 @@ class Library:
         progress: Progress | None = None,
     ) -> list[Addition]:
         """The same for stored videos, or for a major object of one, or for what one shows at a time."""
-        filling = Filling(self.banks, bank, label or Label(), progress)
+        filling = BulkAdder(self.banks, bank, label or Label(), progress)
         return filling.stored(self._stores.catalog, _listed(video_ids), object_id, at_s, box)
 
     def history(self, video_id: str) -> Iterator[AuditRecord]:
@@ -231,7 +231,7 @@ class Library:
 
     def dismiss(self, video_id: str, other_video_id: str) -> int:
         """Retract the object matches and the copy between two videos for good, and count them."""
-        return dismiss(
+        return dismiss_matches(
             self._stores.catalog,
             self._find(video_id).video_id,
             self._find(other_video_id).video_id,
@@ -240,10 +240,10 @@ class Library:
 
     def purge_faces(self) -> None:
         """Erase every face vector, of whatever model."""
-        from resight.storage.index import faces
+        from resight.storage.index import objects
 
         collections = self._stores.index().collections
-        for name in collections.of_videos(faces.KIND):
+        for name in collections.of_videos(objects.FACES_KIND):
             collections.drop(name)
 
     def reindex(
@@ -287,19 +287,19 @@ class Library:
 
     def contact_sheet(self, video_ids: Iterable[str], output: StrPath) -> None:
         """Write a picture of the videos' best matches, each a pair of objects side by side."""
-        from resight.rendering.contact_sheet import write_contact_sheet
+        from resight.rendering.sheets import write_contact_sheet
 
         write_contact_sheet([self.matches(video_id) for video_id in video_ids], Path(output), self._stores)
 
     def copies_sheet(self, groups: Iterable[CopyGroup], output: StrPath) -> None:
         """Write a picture of the groups' first copies, each a pair of aligned frames."""
-        from resight.rendering.copies_sheet import write_copies_sheet
+        from resight.rendering.sheets import write_copies_sheet
 
         write_copies_sheet(groups, Path(output), self._stores)
 
     def sightings_sheet(self, searches: Sequence[tuple["Picture", Sightings]], output: StrPath) -> None:
         """Write a picture of each example beside its best hits."""
-        from resight.rendering.sightings_sheet import write_sightings_sheet
+        from resight.rendering.sheets import write_sightings_sheet
 
         write_sightings_sheet(searches, Path(output), self._stores)
 
@@ -318,7 +318,7 @@ class Library:
         self.close()
 
     def _find(self, video_id: str) -> videos.Record:
-        return names.find_record(self._stores.catalog, video_id)
+        return find_record(self._stores.catalog, video_id)
 
     @cached_property
     def _searcher(self) -> "Searcher":

@@ -33,7 +33,7 @@ MATCHES = Counter("resight_matches_total", "Matches recorded, by kind: object or
 CONSUMER_LAG = Gauge(
     "resight_consumer_lag", "Events in this worker's partitions that are not yet finished.", ["stage", "lane"]
 )
-IN_HAND = Gauge("resight_in_hand", "Events that this worker has taken and not finished.", ["stage", "lane"])
+IN_FLIGHT = Gauge("resight_in_hand", "Events that this worker has taken and not finished.", ["stage", "lane"])
 STALLED_SECONDS = Gauge(
     "resight_stalled_seconds",
     "How long a stage has had events in hand without finishing one.",
@@ -59,7 +59,7 @@ RECENT_VERDICTS = Gauge(
 )
 REVIEW_BACKLOG = Gauge("resight_review_backlog", "Videos in the review queue.")
 REVIEW_WAIT_SECONDS = Gauge("resight_review_wait_seconds", "How long the oldest of them has waited.")
-HELD_ENTRIES = Gauge("resight_held_entries", "Entries that matched a flood, and wait for a person.")
+SUSPENDED_ENTRIES = Gauge("resight_held_entries", "Entries that matched a flood, and wait for a person.")
 ENTRY_JOBS = Gauge("resight_entry_jobs", "Entries whose last change has not yet reached every verdict.")
 
 GRPC_CALLS = Counter("resight_grpc_calls_total", "gRPC calls, by status code.", ["method", "code"])

@@ -12,7 +12,7 @@ from prometheus_client import MetricsHandler
 
 from resight import metrics
 from resight.errors import ResightError
-from resight.settings.system import MonitoringSettings
+from resight.settings.service import MonitoringSettings
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
-from resight.errors import OvertakenError, RequestError
+from resight.errors import ConflictError, RequestError
 from resight.v1.analysis_pb2 import Object, Shot, Tracklet
 from resight.v1.video_pb2 import Video
 
@@ -76,7 +76,7 @@ def page_of_video(video: Video, token: str) -> str:
     version = f"{video.revision}:{size}"
     seen, start = read_token(token, str, int) if token else (version, 0)
     if seen != version:
-        raise OvertakenError("the video has changed since its first page: start again")
+        raise ConflictError("the video has changed since its first page: start again")
     pieces: list[Shot | Object] = [*video.shots, *_pieces(video.objects)]
     remaining = pieces[start:]
     page = fitting(remaining)

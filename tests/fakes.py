@@ -9,7 +9,7 @@ import numpy as np
 
 from resight.errors import VideoError
 from resight.settings.reid import ReidSettings
-from resight.storage.keyframes import read_keyframes
+from resight.storage.packs import read_keyframes
 from resight.v1.analysis_pb2 import Box, Embedding, Features, Media, Object, Tracklet
 from resight.v1.upload_pb2 import Upload
 from resight.video.results import Keyframe, Shot, Summary

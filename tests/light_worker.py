@@ -13,7 +13,7 @@ from resight.cli import main
 from resight.consumers import shots
 from resight.consumers.kafka import producer, steps
 from resight.consumers.pipeline import Pipeline
-from resight.storage.keyframes import read_keyframes
+from resight.storage.packs import read_keyframes
 from resight.v1.analysis_pb2 import Features, Tracklets
 from tests import fakes
 

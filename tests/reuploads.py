@@ -4,9 +4,9 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from resight.consumers.object_ids import object_id
 from resight.consumers.pipeline import Pipeline
-from resight.search.describing import describe_chunks
+from resight.matches.recorded_matches import object_id
+from resight.search.stored_chunks import describe_chunks
 from resight.v1.analysis_pb2 import Features
 from tests import fakes
 from tests.clips import write_video

@@ -12,11 +12,10 @@ from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
 from kafka.errors import RetriableError
 from prometheus_client.parser import text_string_to_metric_families
 
-from resight.consumers.kafka.connection import client_options
+from resight.consumers.kafka.brokers import INPUTS, LIVE, TopicNames, client_options, create_topics
 from resight.consumers.kafka.dead_letters import read_letters, read_topic
 from resight.consumers.kafka.producer import Outgoing, Producer
-from resight.consumers.kafka.topics import INPUTS, LIVE, Names, create_topics
-from resight.matches import recommendations
+from resight.matches import match_listing
 from resight.settings import Settings
 from resight.storage.catalog import Catalog, outbox, videos
 from resight.v1.events_pb2 import MatchEvent
@@ -80,7 +79,7 @@ class Service:
             for name, value in layer.items():
                 values[name] = values.get(name, {}) | value if isinstance(value, dict) else value
         self.settings = Settings(**values)
-        self.names = Names(self.settings.topics.prefix)
+        self.names = TopicNames(self.settings.topics.prefix)
         self.environment = os.environ | {"PYTHONPATH": str(ROOT)}
         for name, value in values.items():
             if value is not None:
@@ -159,7 +158,7 @@ class Service:
 
     def lag(self, lane=LIVE):
         """Each stage's events that are not yet committed, as the broker sees it."""
-        names, lags = Names(self.names.prefix, lane), {}
+        names, lags = TopicNames(self.names.prefix, lane), {}
         with closing(KafkaAdminClient(**client_options(self.settings))) as admin:
             for stage, kind in INPUTS.items():
                 partitions = [
@@ -197,7 +196,7 @@ class Service:
         return {
             (video_id, match.match_id): match.other_video_id
             for video_id in videos.all_ids(self.catalog)
-            for found in [recommendations.matches_of(self.catalog, video_id)]
+            for found in [match_listing.matches_of(self.catalog, video_id)]
             for match in (*found.objects, *found.copies)
         }
 

@@ -11,7 +11,7 @@ import skimage.data
 from PIL import Image
 
 from resight.consumers.pipeline import Pipeline
-from resight.search.describing import describe_chunks
+from resight.search.stored_chunks import describe_chunks
 from resight.v1.analysis_pb2 import Features
 from tests import clips
 

@@ -4,7 +4,7 @@ import random
 import time
 from collections import Counter
 
-from resight.matches import recommendations
+from resight.matches import match_listing
 from resight.storage.catalog import listing, videos
 from tests.servers.server import PATIENCE_S
 from tests.service import STAGES
@@ -46,7 +46,7 @@ def findings(catalog):
             _without_revision(listing.whole(catalog, video_id)),
             sorted(
                 (match.match_id, round(match.score, 4))
-                for match in recommendations.matches_of(catalog, video_id).objects
+                for match in match_listing.matches_of(catalog, video_id).objects
             ),
         )
         for video_id in videos.all_ids(catalog)

@@ -7,7 +7,7 @@ import pytest
 from resight import metrics
 from resight.errors import ResightError
 from resight.monitoring import serve_monitoring
-from resight.settings.system import MonitoringSettings
+from resight.settings.service import MonitoringSettings
 
 
 def test_a_failing_probe_names_its_part():

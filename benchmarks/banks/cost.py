@@ -18,12 +18,12 @@ from benchmarks.speed import warm_up
 from resight import Library, Settings
 from resight.evaluation.sets import read_truth
 from resight.moderation.banks import entries, jobs
-from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
 from resight.moderation.screening import Screening
-from resight.moderation.signals.pictures.examples import store_example
+from resight.moderation.signals.picture_examples import store_example
 from resight.storage.blobs import Blobs
-from resight.storage.keepsakes import entry_folder
+from resight.storage.retained_blobs import entry_folder
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Chunk, Media, Shot, StripPiece
 from resight.v1.moderation_pb2 import KIND_COPY, KIND_OBJECT, KIND_SIGHTING, Entry
@@ -31,10 +31,8 @@ from resight.v1.stored_pb2 import EntryContents
 from resight.video.results import STRIP_RATE
 from resight.video.samples import THUMBNAIL_SIZE
 from resight.video.strip import pack_thumbnails
-from resight.vision.instance_search.example import Example
-from resight.vision.local_features.frames import Frame
-from resight.vision.local_features.packing import pack_frames
-from resight.vision.local_features.terms import PROBES
+from resight.vision.instance_search.example import PROBES, Example
+from resight.vision.local_features.described_frames import DescribedFrame, pack_frames
 from resight.vision.local_features.vocabulary import cosines, vocabulary
 
 ENTRIES = 10_000
@@ -122,7 +120,7 @@ def _fill(bench: Bench, count: int, folder: Path) -> None:
 
 
 def _video(entry_id: str, slides: Sequence[footage.Piece], blobs: Blobs) -> EntryContents:
-    frames = pack_frames(Frame(second + 0.5, 0, points) for second, (_, points) in enumerate(slides))
+    frames = pack_frames(DescribedFrame(second + 0.5, 0, points) for second, (_, points) in enumerate(slides))
     small = [cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA) for grey, _ in slides]
     strip, path = (
         pack_thumbnails([each for each in small for _ in range(STRIP_RATE)]),

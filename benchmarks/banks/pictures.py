@@ -11,19 +11,19 @@ from benchmarks.banks.filler import filler_picture, photographs
 from benchmarks.measuring import Bench, Row
 from resight import Settings
 from resight.evaluation.sets import read_truth
-from resight.moderation.banks import entries, new_entries
+from resight.moderation.banks import adding, entries
 from resight.moderation.banks.service import Banks
 from resight.moderation.signals.contents import stored_chunks
-from resight.moderation.signals.pictures.examples import store_example
-from resight.moderation.signals.pictures.matcher import PictureMatcher
+from resight.moderation.signals.picture_examples import store_example
+from resight.moderation.signals.pictures import PictureSignal
 from resight.storage.blobs import Blobs
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Entry
 from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.video.decoder import Decoder
 from resight.vision.instance_search.example import prepare
+from resight.vision.instance_search.example_files import read_picture
 from resight.vision.instance_search.finder import find_sightings
-from resight.vision.instance_search.pictures import read_picture
 
 GOALS = {36: "1.0", 3300: "0.97", 10_000: "0.95"}
 
@@ -64,7 +64,7 @@ def _rows(
             for entry_id, contents in banked.items():
                 entry = Entry(entry_id=entry_id, bank=bank, kind=KIND_SIGHTING)
                 entries.add(stores.catalog, "benchmark", entry, contents)
-            matcher, started_s = PictureMatcher(settings, stores), time.process_time()
+            matcher, started_s = PictureSignal(settings, stores), time.process_time()
             matcher.check(Analysis())
             loaded_s = time.process_time()
             found = {
@@ -96,7 +96,7 @@ def _videos(paths: list[Path], settings: Settings, blobs: Blobs) -> Iterator[tup
     """Decoded and described as an upload is, but by no network."""
     with closing(Decoder(settings.video)) as decoder:
         for path in paths:
-            found = new_entries.of_video_file(path.stem, path, "", decoder, settings, blobs)
+            found = adding.of_video_file(path.stem, path, "", decoder, settings, blobs)
             video = Analysis(
                 media=found.media, shots=found.shots, keyframes=found.keyframes, chunks=found.chunks
             )

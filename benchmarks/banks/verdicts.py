@@ -13,9 +13,9 @@ from benchmarks.measuring import Bench, Row
 from resight import Library, Settings
 from resight.evaluation.sets import read_truth
 from resight.matches.related import related_videos
-from resight.moderation.banks.bank_records import word
-from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
+from resight.moderation.texts import action_word
 from resight.moderation.verdicts.service import Verdicts
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ACTION_BLOCK, ACTION_REVIEW, Action, Verdict
@@ -141,7 +141,7 @@ def _both_orders(
     found: dict[str, set[tuple[str, str]]] = {"banked before": set(), "banked after": set()}
     with closing(Stores(settings)) as stores, closing(Banks(settings, stores, "benchmark")) as banks:
         for bank in found:
-            banks.create(bank, word(action))
+            banks.create(bank, action_word(action))
             for entry in entries:
                 banks.add.file(bank, Path(entry), Label(external_id=entry), actor="benchmark")
             banks.settle()

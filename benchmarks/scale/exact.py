@@ -11,7 +11,7 @@ from sqlalchemy import select
 from benchmarks.scale.filling import video_id
 from benchmarks.scale.objects import vectors_of
 from resight.matches.candidates import score_candidates
-from resight.matches.major_objects import current_majors
+from resight.matches.embeddings import current_majors
 from resight.settings import Settings
 from resight.storage.catalog import analyses
 from resight.storage.catalog.analyses import MajorObject, ObjectKey

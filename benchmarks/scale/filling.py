@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from resight.settings import Settings
-from resight.settings.indexing import PartSettings
+from resight.settings.stores import PartSettings
 from resight.storage.stores import Stores
 from resight.v1.video_pb2 import STATUS_DONE
 

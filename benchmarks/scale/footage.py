@@ -21,14 +21,13 @@ from benchmarks.distractors import HEIGHT, WIDTH
 from benchmarks.measuring import Bench
 from benchmarks.scale.filling import cached, in_bulk, part_ends, video_id, video_row
 from resight.consumers.shots import ShotsStage
-from resight.damage.indexing import index_chunks
+from resight.damage.index_repair import index_chunks
 from resight.evaluation.sets import read_truth
 from resight.models.arrays import Array
-from resight.search.describing import describe_chunks, store_chunks
+from resight.search.stored_chunks import describe_chunks, store_chunks
 from resight.settings import Settings
 from resight.storage.catalog import chunks, outlines, schema
-from resight.storage.keyframes import KeyframeWriter
-from resight.storage.packs import PackWriter
+from resight.storage.packs import KeyframeWriter, PackWriter
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Chunk, Features, Media, Shot, StripPiece, Tracklets
 from resight.v1.upload_pb2 import Upload
@@ -39,10 +38,9 @@ from resight.videos import results
 from resight.vision.copy_alignment.candidates import indexed_vector
 from resight.vision.copy_alignment.footage import Footage
 from resight.vision.local_features import chunks as search_chunks
-from resight.vision.local_features.features import Features as Points
+from resight.vision.local_features.described_frames import DescribedFrame, pack_frame
+from resight.vision.local_features.features import LocalFeatures as Points
 from resight.vision.local_features.features import extract
-from resight.vision.local_features.frames import Frame
-from resight.vision.local_features.packing import pack_frame
 
 SOURCES = ("instances", "subjects", "broadcasts", "speed")
 WARPS = 2
@@ -120,7 +118,7 @@ def _add(numbers: range, pieces: Sequence[Piece], stores: Stores) -> None:
     for number in numbers:
         grey, points = collage_of(pieces, np.random.default_rng(number))
         frame, thumbnail = (
-            Frame(0.5, 0, points),
+            DescribedFrame(0.5, 0, points),
             cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA),
         )
         strip = pack_thumbnails([thumbnail] * video.STRIP_RATE)
@@ -130,7 +128,7 @@ def _add(numbers: range, pieces: Sequence[Piece], stores: Stores) -> None:
         footage = Footage(
             video.Summary(1, WIDTH, HEIGHT, (video.Shot(0, 1),), None), lambda *_: (), [strip].__getitem__
         )
-        vectors.append(indexed_vector(footage, search_chunks.Chunk(0, 1, [frame])))
+        vectors.append(indexed_vector(footage, search_chunks.FeatureChunk(0, 1, [frame])))
     stored = zip(
         numbers, keyframes.finish(), strips.finish(), store_chunks(packed, owner, blobs), strict=True
     )

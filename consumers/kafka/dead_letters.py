@@ -1,7 +1,8 @@
 """Writing and reading dead letters."""
 
 import logging
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -9,17 +10,27 @@ from google.protobuf.message import DecodeError
 from kafka import KafkaConsumer, TopicPartition
 
 from resight.consumers.jobs import Job
-from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
-from resight.consumers.kafka.topics import DEAD_LETTERS, Names, check_topics
+from resight.consumers.kafka.brokers import (
+    DEAD_LETTERS,
+    TopicNames,
+    broker_faults,
+    check_topics,
+    client_options,
+    connect,
+    milliseconds,
+)
+from resight.consumers.kafka.producer import Producer
 from resight.errors import BrokerError
 from resight.logs import without_queries
 from resight.settings import Settings
+from resight.storage.catalog import Catalog, videos
 from resight.storage.catalog.videos import Record
 from resight.v1.events_pb2 import FAULT_EVENT, DeadLetter, Fault
-from resight.v1.video_pb2 import STATUS_DELETED
-from resight.videos.fetching.roots import without_secrets
+from resight.v1.upload_pb2 import Upload
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_FAILED
 from resight.videos.requests import outranking_revision, outranking_visibility
 from resight.videos.revisions import CLOCK_MS, storable
+from resight.videos.uris import without_secrets
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +82,7 @@ def read_letters(settings: Settings) -> list[DeadLetter]:
     """Every letter that the topic still holds, oldest first, and one for each event."""
     check_topics(settings)
     letters = {}
-    for value in read_topic(settings, Names(settings.topics.prefix).topic(DEAD_LETTERS)):
+    for value in read_topic(settings, TopicNames(settings.topics.prefix).topic(DEAD_LETTERS)):
         try:
             letter = DeadLetter.FromString(value)
         except DecodeError:
@@ -97,3 +108,32 @@ def read_topic(settings: Settings, topic: str) -> Iterator[bytes]:
             if not (batches := consumer.poll(timeout_ms)):
                 raise BrokerError(f"broker: it stopped answering while {topic} was being read")
             yield from (record.value or b"" for batch in batches.values() for record in batch)
+
+
+def request_to_replay(catalog: Catalog, letter: DeadLetter) -> Upload | None:
+    """None if the event was malformed, or if its video has since been mended, replaced or deleted."""
+    if not letter.HasField("upload"):
+        return None
+    request = Upload()
+    request.CopyFrom(letter.upload)
+    if record := videos.record_of(catalog, letter.video_id):
+        if record.fetch_error:
+            return request if request.revision == record.newest_revision else None
+        is_current = request.revision in (record.revision, record.newest_revision)
+        if record.status != STATUS_FAILED or not is_current:
+            return None
+        # Under the revision that it had, so that no replay outranks a later request.
+        request.revision, request.uri = record.newest_revision, record.uri or request.uri
+    return request
+
+
+def replay(settings: Settings, catalog: Catalog, letters: Iterable[DeadLetter]) -> list[str]:
+    """Send each video that is still failed to its lane's first stage, and return their ids."""
+    lanes: dict[str, dict[str, Upload]] = defaultdict(dict)
+    for letter in letters:
+        if request := request_to_replay(catalog, letter):
+            lanes[letter.lane][letter.video_id] = request
+    with closing(Producer(settings)) as producer:
+        for lane, requests in lanes.items():
+            producer.send_uploads(list(requests.values()), catalog, lane)
+    return [video_id for requests in lanes.values() for video_id in requests]

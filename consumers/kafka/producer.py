@@ -9,12 +9,18 @@ from dataclasses import dataclass, field
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
-from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
-from resight.consumers.kafka.topics import LIVE, Names
+from resight.consumers.kafka.brokers import (
+    LIVE,
+    TopicNames,
+    broker_faults,
+    client_options,
+    connect,
+    milliseconds,
+)
 from resight.settings import Settings
 from resight.storage.catalog import Catalog
 from resight.v1.upload_pb2 import Upload
-from resight.videos import signed_uris
+from resight.videos import uris
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +68,8 @@ class Producer:
 
     def send_uploads(self, uploads: Sequence[Upload], catalog: Catalog, lane: str = LIVE) -> None:
         """Write requests, each with its revision, to a lane. A signed URL's query goes by the catalog."""
-        topic = Names(self._prefix, lane).topic("uploads")
-        unsigned = [signed_uris.put_aside(catalog, upload) for upload in uploads]
+        topic = TopicNames(self._prefix, lane).topic("uploads")
+        unsigned = [uris.put_signed_aside(catalog, upload) for upload in uploads]
         self.send([Outgoing(topic, upload.video_id, upload.SerializeToString()) for upload in unsigned])
 
     def close(self) -> None:

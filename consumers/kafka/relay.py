@@ -5,9 +5,9 @@ import threading
 from collections import Counter
 
 from resight import metrics
+from resight.consumers.faults import RetryPolicy
+from resight.consumers.kafka.brokers import TopicNames
 from resight.consumers.kafka.producer import Outgoing, Producer
-from resight.consumers.kafka.topics import Names
-from resight.consumers.retries import RetryPolicy
 from resight.errors import RefusedValueError
 from resight.json_form import as_json
 from resight.matches import match_events
@@ -28,7 +28,7 @@ INTERVAL_S = 0.25
 class Relay:
     def __init__(self, settings: Settings, catalog: Catalog, producer: Producer) -> None:
         self._settings, self._catalog, self._producer = settings, catalog, producer
-        self._names = Names(settings.topics.prefix)
+        self._names = TopicNames(settings.topics.prefix)
 
     def run(self, retrying: RetryPolicy, stopping: threading.Event) -> None:
         """Block until the process is stopping."""
@@ -53,7 +53,7 @@ class Relay:
             metrics.PUBLISHED.labels(topic).inc(count)
         return len(entries)
 
-    def _publish_alone(self, entry: outbox.Entry) -> None:
+    def _publish_alone(self, entry: outbox.OutboxRow) -> None:
         """An event that is too large for the brokers goes without its details, and holds up no other."""
         try:
             self._producer.send([self._outgoing(entry)])
@@ -61,7 +61,7 @@ class Relay:
             logger.warning("An event about %r is published without its details: %s", entry.key, error)
             self._producer.send([self._outgoing(entry, abridged=True)])
 
-    def _outgoing(self, entry: outbox.Entry, abridged: bool = False) -> Outgoing:
+    def _outgoing(self, entry: outbox.OutboxRow, abridged: bool = False) -> Outgoing:
         event = EVENTS[entry.topic].FromString(entry.event)
         event.sequence = entry.sequence
         if abridged and isinstance(event, Verdict):

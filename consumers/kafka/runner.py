@@ -5,25 +5,31 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 from functools import partial
 
 from resight import logs, metrics
+from resight.consumers.faults import HandedBack, RetryPolicy
+from resight.consumers.jobs import Analysis, Job, Result, Step
 from resight.consumers.kafka import steps
-from resight.consumers.kafka.desk import Desk
-from resight.consumers.kafka.producer import Producer
-from resight.consumers.kafka.reader import Reader
+from resight.consumers.kafka.brokers import DEAD_LETTERS, INPUTS, TopicNames
+from resight.consumers.kafka.dead_letters import letter_about, why_void
+from resight.consumers.kafka.producer import Outgoing, Producer
+from resight.consumers.kafka.reader import RECEIVED_HEADER, Reader
 from resight.consumers.kafka.relay import Relay
-from resight.consumers.kafka.topics import INPUTS, Names
-from resight.consumers.kafka.worker import Worker
-from resight.consumers.policy import JobPolicy
-from resight.consumers.recovery import Recovery
-from resight.consumers.retries import HandedBack, RetryPolicy
+from resight.consumers.kafka.worker_pool import WorkerPool
+from resight.consumers.policy import JobPolicy, NotYetError
+from resight.damage.recovery import Recovery
 from resight.errors import ResightError, StoreError
-from resight.moderation.banks.job_worker import Upkeep
+from resight.moderation.banks.job_worker import BankJobWorker
 from resight.monitoring import serve_monitoring
 from resight.settings import Settings
+from resight.storage.catalog import videos
 from resight.storage.stores import Stores
-from resight.videos.fetching.roots import parse_root
+from resight.v1.analysis_pb2 import Media
+from resight.v1.events_pb2 import FAULT_OUTRANKED, Fault
+from resight.v1.upload_pb2 import Upload
+from resight.videos.uris import parse_root
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +37,61 @@ LEAVING_S = 4
 """Beyond the grace period, for a last commit and for leaving the group."""
 
 
+@dataclass(frozen=True)
+class Worker:
+    """Safe to call from many threads."""
+
+    stage: str
+    step: Step
+    names: TopicNames
+    settings: Settings
+    stores: Stores
+    producer: Producer
+    policy: JobPolicy
+
+    def __call__(self, job: Job) -> float | None:
+        """Block until the job is settled for good, or return the seconds after which to try it again."""
+        if isinstance(job.message, Upload) and not job.refusal and not job.unavailable_since:
+            self.policy.retrying[self.stage](lambda: self._report_if_void(job))
+        try:
+            self.policy.run(job, self._step, self._pass_on, self._send_letter)
+        except NotYetError as postponed:
+            return postponed.pause_s
+        self.policy.close(job)
+        return None
+
+    def _step(self, message: Upload | Analysis) -> Result:
+        if not isinstance(message, Upload) and message.blob:
+            message = type(message).FromString(self.stores.blobs.get(message.blob))
+        return self.step(message)
+
+    def _pass_on(self, job: Job, result: Analysis) -> None:
+        value = result.SerializeToString()
+        if len(value) > self.settings.topics.inline_bytes and not result.upload.delete:
+            blob = self.stores.blobs.put(result.upload, self.stage, value)
+            counted = Media(duration_s=result.media.duration_s, partial_cause=result.media.partial_cause)
+            value = type(result)(upload=result.upload, media=counted, blob=blob).SerializeToString()
+        headers = [(RECEIVED_HEADER, b"%d" % job.received_ms)]
+        self.producer.send([Outgoing(self.names.topic(self.stage), result.upload.video_id, value, headers)])
+
+    def _report_if_void(self, job: Job) -> None:
+        record = videos.record_of(self.stores.catalog, job.upload.video_id)
+        if record and (cause := why_void(job, record)):
+            self._send_letter(job, FAULT_OUTRANKED, cause)
+            with logs.about(video_id=record.video_id, stage=self.stage, position=job.position):
+                logger.warning("Sent to the dead letters: %s", cause)
+
+    def _send_letter(self, job: Job, fault: Fault.ValueType, cause: str) -> None:
+        letter = letter_about(job, self.names.lane, fault, cause).SerializeToString()
+        self.producer.send([Outgoing(self.names.topic(DEAD_LETTERS), job.upload.video_id, letter)])
+        metrics.DEAD_LETTERS.labels(self.stage, Fault.Name(fault).removeprefix("FAULT_").lower()).inc()
+
+
 class Runner:
     def __init__(self, settings: Settings, stages: Collection[str], lane: str) -> None:
         if unknown := sorted(set(stages) - INPUTS.keys()):
             raise ResightError(f"there is no stage {', '.join(unknown)}: choose from {', '.join(INPUTS)}")
-        self._settings, self._names = settings, Names(settings.topics.prefix, lane)
+        self._settings, self._names = settings, TopicNames(settings.topics.prefix, lane)
         self._producer = Producer(settings)
         if "shots" in stages and not [parse_root(root) for root in settings.upload_roots]:
             logger.warning("RESIGHT_UPLOAD_ROOTS lists nothing, so every upload will be a dead letter.")
@@ -46,7 +102,7 @@ class Runner:
             for part in ("outbox", "start")
         }
         self._readers: dict[str, Reader] = {}
-        self._desks: list[Desk] = []
+        self._desks: list[WorkerPool] = []
         self._threads: list[threading.Thread] = []
         self._on_leaving: list[Callable[[], object]] = []
         self._cleanup = ExitStack()
@@ -72,7 +128,7 @@ class Runner:
                     duty()
         if self._fault:
             raise self._fault
-        if any(thread.is_alive() for thread in self._threads) or any(map(Desk.is_working, self._desks)):
+        if any(thread.is_alive() for thread in self._threads) or any(map(WorkerPool.is_working, self._desks)):
             return False
         self._cleanup.close()
         return True
@@ -91,15 +147,17 @@ class Runner:
             relay = Relay(settings, stores.catalog, self._producer)
             self._on_leaving.append(relay.publish)
             self._spawn("outbox", partial(relay.run, self._retrying["outbox"], self._stopping))
-            self._spawn("banks", partial(Upkeep(settings, stores).run, self._stopping))
+            self._spawn("banks", partial(BankJobWorker(settings, stores).run, self._stopping))
             self._spawn("repair", partial(Recovery(settings, stores).run, self._stopping))
 
     def _read(self, worker: Worker) -> None:
         stage, lane = worker.stage, self._names.lane
-        desk = Desk(worker, self._settings.consumer.videos_per_core * self._settings.inference.cores, stage)
+        desk = WorkerPool(
+            worker, self._settings.consumer.videos_per_core * self._settings.inference.cores, stage
+        )
         self._desks.append(desk)
         metrics.start_stage(stage, lane)
-        metrics.IN_HAND.labels(stage, lane).set_function(desk.in_hand)
+        metrics.IN_FLIGHT.labels(stage, lane).set_function(desk.in_hand)
         metrics.STALLED_SECONDS.labels(stage, lane).set_function(desk.stalled_s)
         self._readers[stage] = Reader(stage, self._names, self._settings, desk, self._stopping)
         self._spawn(stage, self._readers[stage].run)

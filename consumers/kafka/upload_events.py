@@ -13,8 +13,8 @@ from google.protobuf.message import DecodeError
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from resight.errors import EventError
+from resight.identifiers import is_id
 from resight.logs import without_queries
-from resight.storage.video_ids import is_id
 from resight.v1.upload_pb2 import (
     VISIBILITY_PRIVATE,
     VISIBILITY_PUBLIC,
@@ -22,9 +22,9 @@ from resight.v1.upload_pb2 import (
     Upload,
     Visibility,
 )
-from resight.videos.fetching.roots import without_secrets
 from resight.videos.requests import MAX_REVISION, checked
 from resight.videos.revisions import storable
+from resight.videos.uris import without_secrets
 
 logger = logging.getLogger(__name__)
 

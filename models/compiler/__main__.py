@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from resight.models.compiler.precision import build
-from resight.models.recipe import Manifest, Recipe
+from resight.models.recipe import BuildManifest, Recipe
 from resight.models.runtime import MANIFEST
 
 NOTES = "drafts.pickle"
@@ -28,7 +28,7 @@ def quantise(recipe: Recipe, drafts: Path) -> None:
     builds = {
         name: build(part, drafts.parent / f"{name}.xml", recipe.precision) for name, part in parts.items()
     }
-    (drafts / MANIFEST).write_text(Manifest(parts=builds, **dict(description)).model_dump_json())
+    (drafts / MANIFEST).write_text(BuildManifest(parts=builds, **dict(description)).model_dump_json())
     (drafts / MANIFEST).replace(drafts.parent / MANIFEST)
     shutil.rmtree(drafts)
 

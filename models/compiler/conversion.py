@@ -6,11 +6,9 @@ import openvino
 import torch
 from transformers.utils.logging import disable_progress_bar
 
-from resight.models.compiler.blueprint import Blueprint, Part
-from resight.models.compiler.detectors import detector_blueprint
-from resight.models.compiler.embedders import embedder_blueprint
+from resight.models.compiler.blueprints import Blueprint, NetworkPart, detector_blueprint, embedder_blueprint
 from resight.models.compiler.precision import Draft
-from resight.models.recipe import Description, Recipe
+from resight.models.recipe import NetworkDescription, Recipe
 
 CALIBRATION_INPUTS = 21
 CHECK_INPUTS = 3
@@ -21,13 +19,13 @@ def blueprint_of(recipe: Recipe) -> Blueprint:
     return {"detector": detector_blueprint, "embedder": embedder_blueprint}[recipe.kind](recipe)
 
 
-def draft_network(recipe: Recipe, scratch: Path) -> tuple[dict[str, Draft], Description]:
+def draft_network(recipe: Recipe, scratch: Path) -> tuple[dict[str, Draft], NetworkDescription]:
     blueprint = blueprint_of(recipe)
     drafts = {name: draft(part, scratch / f"{name}.xml") for name, part in blueprint.parts.items()}
     return drafts, blueprint.description
 
 
-def draft(part: Part, file: Path) -> Draft:
+def draft(part: NetworkPart, file: Path) -> Draft:
     with torch.no_grad():
         checks = part.inputs(CHECK_INPUTS, 1)
         calibration = part.inputs(CALIBRATION_INPUTS, 0) if part.int8 else []

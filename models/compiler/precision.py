@@ -9,7 +9,7 @@ import openvino
 
 from resight.errors import ModelError
 from resight.models.arrays import Array
-from resight.models.recipe import Build, Int8Layers
+from resight.models.recipe import Int8Layers, PartBuild
 from resight.models.runtime import Network, core
 from resight.settings.vision import Precision
 
@@ -30,7 +30,7 @@ class Draft:
     expected: list[list[Array]]
 
 
-def build(draft: Draft, file: Path, lowest: Precision) -> Build:
+def build(draft: Draft, file: Path, lowest: Precision) -> PartBuild:
     """Write the part to `file`. Low precision is silently wrong on some processors, so each is checked."""
     model, expected = core().read_model(draft.file), draft.expected
     for precision in _ladder(draft, lowest):
@@ -44,7 +44,7 @@ def build(draft: Draft, file: Path, lowest: Precision) -> Build:
         for blob in file.parent.glob("*.blob"):
             blob.unlink()
         if error <= TOLERANCES[precision]:
-            return Build(precision=precision, error=error)
+            return PartBuild(precision=precision, error=error)
     raise ModelError(f"even in float32, its {file.stem} differs from torch's by {error:.3f}")
 
 

@@ -18,7 +18,7 @@ _VIDEO_NOUNS = ("video", "verdict", "hold", "matches")
 _FORMULA_START = re.compile(r'(?:^|[;\t\r\n])(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 
 
-class Page(NamedTuple):
+class AuditPage(NamedTuple):
     records: Sequence[AuditRecord]
     next_page_token: str
 
@@ -42,7 +42,7 @@ class Audit:
         oldest_first: bool = False,
         page_size: int = 0,
         page_token: str = "",
-    ) -> Page:
+    ) -> AuditPage:
         if "\0" in subject + video_id + actor:
             raise RequestError("no subject or actor holds a NUL")
         if subject and video_id:
@@ -61,7 +61,9 @@ class Audit:
             limit=size + 1,
         )
         records = paging.fitting(found[:size])
-        return Page(records, paging.write_token(records[-1].sequence) if len(records) < len(found) else "")
+        return AuditPage(
+            records, paging.write_token(records[-1].sequence) if len(records) < len(found) else ""
+        )
 
     def records(
         self, *, subject: str = "", video_id: str = "", actor: str = "", oldest_first: bool = True

@@ -6,19 +6,18 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from resight.admin import snapshots
-from resight.admin.snapshots import CATALOG
-from resight.errors import ResightError
+from resight.errors import ResightError, StoreError
 from resight.library import Library
 from resight.settings import Settings
-from resight.storage.catalog.database import damage_of
-from resight.v1.video_pb2 import STATUS_PENDING, STATUS_UNSPECIFIED
+from resight.storage.blobs import FORMAT_VERSION, video_folder
+from resight.storage.catalog.database import BUSY_TIMEOUT_S, damage_of
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_PENDING, STATUS_UNSPECIFIED
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +27,7 @@ DRAFT = ".unfinished"
 PathInside = Annotated[str, Field(pattern=r"^[^./][^/]*(/[^./][^/]*)*$")]
 
 
-class Manifest(BaseModel):
+class BackupManifest(BaseModel):
     """It arrives last, so a folder that has one is complete."""
 
     format: Literal[1] = 1
@@ -37,7 +36,7 @@ class Manifest(BaseModel):
     sha256: dict[PathInside, str]
 
 
-def back_up(settings: Settings, backup: Path) -> Manifest:
+def back_up(settings: Settings, backup: Path) -> BackupManifest:
     """Other processes may go on writing. A video that is in hand is saved as pending."""
     _check_embedded(settings)
     if not os.access(settings.data / CATALOG, os.R_OK):
@@ -45,10 +44,10 @@ def back_up(settings: Settings, backup: Path) -> Manifest:
     if backup.resolve().is_relative_to(settings.data):
         raise ResightError(f"a backup cannot lie inside the data folder, {settings.data}")
     with _filling(backup, last=MANIFEST) as draft:
-        snapshots.take(settings.data, draft)
-        statuses = [status for status in snapshots.statuses(draft).values() if status != STATUS_UNSPECIFIED]
+        _take_snapshot(settings.data, draft)
+        statuses = [status for status in _statuses(draft).values() if status != STATUS_UNSPECIFIED]
         files = sorted(file for file in draft.rglob("*") if file.is_file())
-        manifest = Manifest(
+        manifest = BackupManifest(
             videos=len(statuses),
             pending=statuses.count(STATUS_PENDING),
             sha256={file.relative_to(draft).as_posix(): _sync_and_hash(file) for file in files},
@@ -58,11 +57,11 @@ def back_up(settings: Settings, backup: Path) -> Manifest:
     return manifest
 
 
-def restore(settings: Settings, backup: Path) -> Manifest:
+def restore(settings: Settings, backup: Path) -> BackupManifest:
     """A damaged catalog restores nothing. A damaged blob is left out, and its video or entry is set aside."""
     _check_embedded(settings)
     try:
-        manifest = Manifest.model_validate_json((backup / MANIFEST).read_bytes())
+        manifest = BackupManifest.model_validate_json((backup / MANIFEST).read_bytes())
     except OSError as error:
         raise ResightError(f"{backup} is not a whole backup: {MANIFEST}: {error.strerror}") from error
     except ValidationError as error:
@@ -124,3 +123,84 @@ def _sync_and_hash(path: Path) -> str:
     with path.open("rb") as file:
         os.fsync(file.fileno())
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+CATALOG, BLOBS = "catalog.sqlite", "blobs"
+ROUNDS = 20
+"""Each round copies only what the one before left, so a second is short and a third is rare."""
+
+Revision = tuple[str, int]
+"""A video's id, and the revision that its blobs lie under."""
+
+
+def _take_snapshot(data: Path, copy: Path) -> None:
+    """Blobs are written before the catalog names them, and swept only once it has stopped naming them.
+
+    So a revision that is still current after its blobs were copied has lost none. If one is not, the
+    snapshot is out of date, and another is taken.
+    """
+    copied: set[Revision] = set()
+    whole: set[Revision] = set()
+    for _ in range(ROUNDS):
+        _copy_other_blobs(data, copy)  # a submission leaves the inbox as soon as its video is done
+        _copy_catalog(data, copy)
+        _copy_other_blobs(data, copy)
+        wanted = _statuses(copy)
+        for revision in copied - wanted.keys():
+            with suppress(FileNotFoundError):
+                shutil.rmtree(copy / _blobs_of(revision))
+        copied = set(wanted)
+        for revision in copied - whole:
+            _copy_files(data / _blobs_of(revision), copy / _blobs_of(revision))
+        overtaken = copied - whole - _statuses(data).keys()
+        if not overtaken:
+            return
+        whole |= {revision for revision in copied - overtaken if wanted[revision] == STATUS_DONE}
+    raise StoreError("videos are being replaced or deleted faster than they can be copied: try again later")
+
+
+def _statuses(folder: Path) -> dict[Revision, int]:
+    """Of the videos that are not deleted."""
+    query = "SELECT video_id, revision, status FROM videos WHERE status != ?"
+    with closing(_connect(folder)) as catalog:
+        rows = catalog.execute(query, [STATUS_DELETED])
+        return {(video_id, revision): status for video_id, revision, status in rows}
+
+
+def _connect(folder: Path) -> sqlite3.Connection:
+    """Not through Catalog, which would migrate what is being saved before an upgrade."""
+    return sqlite3.connect(folder / CATALOG, timeout=BUSY_TIMEOUT_S)
+
+
+def _copy_catalog(data: Path, copy: Path) -> None:
+    """Unlike a copy of its pages, this leaves behind the freed bytes of deleted videos."""
+    (copy / CATALOG).unlink(missing_ok=True)
+    with closing(_connect(data)) as catalog:
+        catalog.execute("VACUUM INTO CAST(? AS TEXT)", [bytes(copy / CATALOG)])
+
+
+def _copy_other_blobs(data: Path, copy: Path) -> None:
+    for kind in (data / BLOBS / f"v{FORMAT_VERSION}").glob("*"):
+        if kind.name != "videos":
+            _copy_files(kind, copy / kind.relative_to(data))
+
+
+def _copy_files(source: Path, target: Path) -> None:
+    """A blob never changes, and may vanish. One that is still being written has a # in its name.
+
+    No blob is hidden, so a hidden file is another program's.
+    """
+    if source.name.startswith("."):
+        return
+    with suppress(FileNotFoundError):
+        if source.is_dir():
+            for child in source.iterdir():
+                _copy_files(child, target / child.name)
+        elif "#" not in source.name and source.exists() and not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+
+
+def _blobs_of(revision: Revision) -> Path:
+    video_id, number = revision
+    return Path(BLOBS, video_folder(video_id), str(number))

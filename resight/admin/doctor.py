@@ -11,11 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from resight.damage import marks
-from resight.damage.blobs import damage_in, require_blobs, set_aside
-from resight.damage.entry_blobs import damage_in_entry
+from resight.damage.blobs import damage_in, damage_in_entry, require_blobs, set_aside
 from resight.errors import ResightError
+from resight.moderation import holds
 from resight.moderation.banks import entries
-from resight.moderation.holds import hold_records
 from resight.settings import Settings
 from resight.storage.blobs import FORMAT_VERSION, Blobs
 from resight.storage.catalog import Catalog, analyses, index_state, listing, videos
@@ -24,8 +23,8 @@ from resight.storage.catalog.index_state import Phase
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
 from resight.v1.stored_pb2 import HoldContents
-from resight.videos.fetching import download
-from resight.videos.fetching.roots import parse_root, without_secrets
+from resight.videos import fetching
+from resight.videos.uris import parse_root, without_secrets
 
 SAMPLED_VIDEOS = 100
 NAMED = 20
@@ -38,7 +37,7 @@ Check = Callable[[], str]
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class CheckResult:
     part: str
     ok: bool
     detail: str
@@ -46,7 +45,7 @@ class Finding:
 
 def examine(
     settings: Settings, more: Mapping[str, Callable[[Settings], str]], every_video: bool = False
-) -> Iterator[Finding]:
+) -> Iterator[CheckResult]:
     """A part that is at fault stops no other check. A video or an entry that is damaged is set aside.
 
     The blobs of a sample of the videos are read, or those of `every_video`.
@@ -71,11 +70,11 @@ def examine(
         yield from (_run(part, check) for part, check in checks.items())
 
 
-def _run(part: str, check: Check) -> Finding:
+def _run(part: str, check: Check) -> CheckResult:
     try:
-        return Finding(part, True, check())
+        return CheckResult(part, True, check())
     except ResightError as error:
-        return Finding(part, False, " ".join(str(error).removeprefix(f"{part}: ").split()))
+        return CheckResult(part, False, " ".join(str(error).removeprefix(f"{part}: ").split()))
 
 
 def _unused_folder(settings: Settings) -> str:
@@ -148,11 +147,11 @@ def _entries(stores: Stores) -> str:
 
 def _holds(stores: Stores) -> str:
     def fault(hold_id: str) -> str:
-        error = damage_in(hold_records.contents_of(stores.catalog, hold_id) or HoldContents(), stores.blobs)
-        hold = hold_records.by_id(stores.catalog, hold_id) if error else None
+        error = damage_in(holds.contents_of(stores.catalog, hold_id) or HoldContents(), stores.blobs)
+        hold = holds.by_id(stores.catalog, hold_id) if error else None
         return f"the hold on {hold.video_id}: {error}" if hold else ""
 
-    return _summary(hold_records.all_ids(stores.catalog), fault, "copy each blob back from a backup")
+    return _summary(holds.all_ids(stores.catalog), fault, "copy each blob back from a backup")
 
 
 def _videos(stores: Stores, every_video: bool) -> str:
@@ -188,12 +187,12 @@ def _blobs(settings: Settings) -> str:
 
 
 def _downloads(settings: Settings) -> str:
-    with download.saved((chunk for chunk in [b"probe"]), settings) as path:
+    with fetching.saved((chunk for chunk in [b"probe"]), settings) as path:
         return f"{path.parent} can be written"
 
 
 def _kafka(settings: Settings) -> str:
-    from resight.consumers.kafka.topics import LIVE, check_topics
+    from resight.consumers.kafka.brokers import LIVE, check_topics
 
     logging.getLogger("kafka").setLevel(logging.CRITICAL)
     for lane in (LIVE, *settings.topics.lanes):
@@ -204,7 +203,7 @@ def _kafka(settings: Settings) -> str:
 def _root(root: str, settings: Settings) -> str:
     place = parse_root(root)
     if not isinstance(place, Path):
-        return download.probe(place, settings)
+        return fetching.probe(place, settings)
     if not (os.path.isdir(place) and os.access(place, os.X_OK)):
         raise ResightError(f"{place} is not a folder that can be entered")
     return "the folder can be entered"

@@ -8,13 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from resight.consumers.describing import look_at_tracklets
+from resight.consumers.features import describe_tracklets
 from resight.damage import marks
 from resight.damage.blobs import set_aside
 from resight.errors import DamagedBlobError
 from resight.matches.candidates import matches_to_record
-from resight.matches.embeddings import embedding_messages
-from resight.matches.major_objects import set_embeddings
+from resight.matches.embeddings import embedding_messages, set_embeddings
 from resight.models.embedder import Embedder
 from resight.settings import Settings
 from resight.storage.catalog import analyses
@@ -71,7 +70,7 @@ class ModelChange:
         objects = {one.object_id: one for one in analysis.objects}
         tracklets = {each: list(map(read_tracklet, objects[each].tracklets)) for each in object_ids}
         wanted = [tracklet for own in tracklets.values() for tracklet in own]
-        looks = look_at_tracklets(
+        looks = describe_tracklets(
             wanted, analysis.keyframes, self._stores.blobs, self._embedder, self._settings
         )
         return {

@@ -10,15 +10,15 @@ from functools import partial
 
 from resight.admin.model_change import ModelChange
 from resight.admin.reindex_entries import restore_entries
-from resight.consumers.recovery import Recovery
 from resight.damage import marks
 from resight.damage.blobs import require_blobs, set_aside_if_damaged
-from resight.damage.indexing import restore_chunks, restore_faces, restore_objects
-from resight.moderation.banks.job_worker import Upkeep
+from resight.damage.index_repair import restore_chunks, restore_faces, restore_objects
+from resight.damage.recovery import Recovery
+from resight.moderation.banks.job_worker import BankJobWorker
 from resight.settings import Settings
 from resight.storage.catalog import index_state, listing, videos
-from resight.storage.index import bookmark, entries, objects
-from resight.storage.index.bookmark import Bookmark
+from resight.storage.index import entries, integrity, objects
+from resight.storage.index.integrity import Bookmark
 from resight.storage.stores import Stores
 
 logger = logging.getLogger(__name__)
@@ -51,17 +51,17 @@ def reindex(
     `from_scratch` drops the collections first. `progress` is given the step, and what this run did in it.
     """
     require_blobs(settings, stores)
-    collections, upkeep = stores.index().collections, Upkeep(settings, stores)
+    collections, upkeep = stores.index().collections, BankJobWorker(settings, stores)
     repair, recovery = upkeep.screening.repair, Recovery(settings, stores, upkeep.screening)
     if from_scratch:
-        bookmark.clear(collections)
+        integrity.clear_bookmark(collections)
         for name in (*collections.of_videos(), *collections.of_videos(entries.KINDS)):
             collections.discard(name)
         index_state.begin_repair(stores.catalog, index_state.read(stores.catalog))
     repair.check(thoroughly=True, quietly=from_scratch)
     repair.ready()
     steps = partial(_steps, settings, stores, upkeep, recovery if rematch else None)
-    stopped = bookmark.read(collections)
+    stopped = integrity.read_bookmark(collections)
     if stopped and stopped.step not in dict(steps()):
         stopped = None
     for name, step in steps():
@@ -69,20 +69,20 @@ def reindex(
             continue
         start, stopped, done = stopped.position if stopped else "", None, 0
         for position, count in step(start):
-            bookmark.write(collections, Bookmark(name, position))
+            integrity.write_bookmark(collections, Bookmark(name, position))
             done += count
             if progress:
                 progress(name, done)
     repair.finish()
     upkeep.settle()
     recovery.catch_up()
-    bookmark.clear(collections)
+    integrity.clear_bookmark(collections)
     collections.settle()
     _warn_of_damage(stores)
 
 
 def _steps(
-    settings: Settings, stores: Stores, upkeep: Upkeep, rematcher: Recovery | None
+    settings: Settings, stores: Stores, upkeep: BankJobWorker, rematcher: Recovery | None
 ) -> Iterator[tuple[str, Step]]:
     """Pruning comes after the videos, and so removes what was written for one as it was being deleted."""
     check = partial(_check_blobs, stores, thoroughly=not settings.blobs)

@@ -3,27 +3,26 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from resight.damage import marks
-from resight.damage.blobs import set_aside
-from resight.damage.entry_blobs import damage_in_entry
+from resight.damage.blobs import damage_in_entry, set_aside
 from resight.moderation.banks import entries
-from resight.moderation.banks.job_worker import Upkeep
+from resight.moderation.banks.job_worker import BankJobWorker
 from resight.settings import Settings
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Embedding
 from resight.v1.stored_pb2 import EntryContents
 
-PAGE = 200
+ENTRIES_PER_PAGE = 200
 
 Embed = Callable[[EntryContents, Sequence[str]], dict[str, list[Embedding]]]
 """Describes some objects of an analysis with the model that the settings name."""
 
 
 def restore_entries(
-    settings: Settings, stores: Stores, upkeep: Upkeep, embed: Embed, after: str
+    settings: Settings, stores: Stores, upkeep: BankJobWorker, embed: Embed, after: str
 ) -> Iterator[tuple[str, int]]:
     """A step of `reindex`. An object of another model is described anew, and looks back again."""
     catalog = stores.catalog
-    while page := entries.matching_after(catalog, after, PAGE):
+    while page := entries.matching_after(catalog, after, ENTRIES_PER_PAGE):
         for entry_id, kind in page:
             if error := damage_in_entry(entry_id, stores):
                 set_aside(stores, error)

@@ -1,19 +1,23 @@
 """Erases videos by age. Any number of processes may do so at once."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from typing import NamedTuple
 
-from resight.admin import ages
+from sqlalchemy import select, tuple_
+
 from resight.errors import RequestError
 from resight.periodic import repeating
 from resight.settings import Settings
 from resight.settings.service import MAX_RETENTION_DAYS
+from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.schema import videos
 from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
-from resight.v1.video_pb2 import STATUS_DELETED, Outcome
+from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Status
 from resight.videos import revisions
 
 logger = logging.getLogger(__name__)
@@ -36,7 +40,7 @@ def expire(
     count = 0
     if not dry_run:
         stores.sweep()  # what an earlier call left, if it was cut short
-    for batch in ages.arrived_before(stores.catalog, datetime.now(UTC) - timedelta(days=days)):
+    for batch in _arrived_before(stores.catalog, datetime.now(UTC) - timedelta(days=days)):
         for video in batch:
             # Under the video's own revision, it beats every replay, and loses to any newer request.
             deletion = Upload(video_id=video.video_id, revision=video.newest_revision, delete=True)
@@ -62,3 +66,29 @@ def _apply(settings: Settings) -> None:
     with closing(Stores(settings)) as stores:
         if count := expire(stores, settings.retention.days, ACTOR):
             logger.info("Erased %d videos that were past retention.days.", count)
+
+
+BATCH = 200
+
+
+class _Arrival(NamedTuple):
+    arrived_at: datetime
+    video_id: str
+    newest_revision: int
+    status: Status.ValueType
+
+
+def _arrived_before(catalog: Catalog, limit: datetime) -> Iterator[list[_Arrival]]:
+    """Oldest first, a batch at a time."""
+    order = videos.c.arrived_at, videos.c.video_id
+    first = (
+        select(*videos.c[_Arrival._fields]).where(videos.c.arrived_at < limit).order_by(*order).limit(BATCH)
+    )
+    query = first
+    while True:
+        with catalog.reading() as connection:
+            batch = [_Arrival(*row) for row in connection.execute(query)]
+        if not batch:
+            return
+        yield batch
+        query = first.where(tuple_(*order) > batch[-1][:2])

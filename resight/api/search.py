@@ -7,20 +7,19 @@ from typing import Literal
 
 import grpc
 
+from resight import identifiers
 from resight.admin.access import LOOKING, Right
-from resight.api.guard import Call, Methods
+from resight.api.handlers import Call, Methods
 from resight.errors import RequestError
-from resight.search.admission import SearchTurns
+from resight.identifiers import checked_id
 from resight.search.scopes import Scope
-from resight.search.searcher import Searcher
+from resight.search.searcher import Searcher, SearchSlots
 from resight.settings import Settings
-from resight.storage import video_ids
-from resight.storage.catalog import listing
+from resight.storage.catalog import listing, videos
 from resight.storage.stores import Stores
-from resight.storage.video_ids import checked_id
 from resight.v1 import search_service_pb2 as calls
 from resight.v1.moderation_service_pb2 import AddEntryRequest, StreamEntryRequest
-from resight.vision.instance_search.pictures import Box
+from resight.vision.instance_search.example_files import Box
 
 SERVICE = calls.DESCRIPTOR.services_by_name["SearchService"]
 
@@ -33,12 +32,12 @@ WAITING_SHARE = 0.5
 """Of a search's time, the most that it waits for its turn."""
 
 
-def methods(settings: Settings, stores: Stores, searcher: Searcher, turns: SearchTurns) -> Methods:
-    return {"Search": (LOOKING, _Search(settings, stores, searcher, turns))}
+def methods(settings: Settings, stores: Stores, searcher: Searcher, turns: SearchSlots) -> Methods:
+    return {"Search": (LOOKING, _SearchCall(settings, stores, searcher, turns))}
 
 
-class _Search:
-    def __init__(self, settings: Settings, stores: Stores, searcher: Searcher, turns: SearchTurns) -> None:
+class _SearchCall:
+    def __init__(self, settings: Settings, stores: Stores, searcher: Searcher, turns: SearchSlots) -> None:
         self._stores, self._searcher, self._turns = stores, searcher, turns
         self._limit_s = settings.search.serving.limit_s
 
@@ -64,8 +63,8 @@ class _Search:
             raise RequestError("give an example: a picture, or a moment of a stored video")
         video_id, time_s = checked_id(request.moment.video_id), request.moment.time_s
         if listing.status_of(self._stores.catalog, video_id) is None:
-            raise video_ids.unknown(video_id)
-        return self._searcher.read_moment(video_id, time_s), video_ids.of_moment(video_id, time_s)
+            raise videos.unknown_video(video_id)
+        return self._searcher.read_moment(video_id, time_s), identifiers.moment_name(video_id, time_s)
 
 
 def box_in(request: calls.SearchRequest | AddEntryRequest | StreamEntryRequest) -> Box | None:

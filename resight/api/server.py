@@ -15,7 +15,7 @@ from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
 from resight.admin.access import Access, is_loopback
-from resight.api.guard import Methods, caller_of, handler, status_of
+from resight.api.handlers import Methods, caller_of, handler, status_of
 from resight.errors import ResightError
 from resight.settings import Settings
 from resight.settings.service import ApiSettings
@@ -24,7 +24,7 @@ from resight.storage.catalog import Catalog
 logger = logging.getLogger(__name__)
 
 
-class Server:
+class GrpcServer:
     """Holds its port from the moment it is made, and answers once it is started."""
 
     def __init__(self, settings: ApiSettings, access: Access) -> None:

@@ -10,28 +10,27 @@ from typing import NamedTuple
 
 from resight.admin import retention
 from resight.admin.access import Access
-from resight.api import banks, search, verdicts, videos
-from resight.api.server import Server
-from resight.api.streams import Streams
+from resight.api import moderation, search, videos
+from resight.api.handlers import Streams
+from resight.api.server import GrpcServer
 from resight.errors import StoreError
 from resight.matches.lookups import Lookups
 from resight.moderation.background import watching
 from resight.moderation.banks.service import Banks
 from resight.monitoring import serve_monitoring
 from resight.periodic import repeating
-from resight.search.admission import SearchTurns
-from resight.search.searcher import Searcher
+from resight.search.searcher import Searcher, SearchSlots
 from resight.settings import Settings
 from resight.storage.catalog import listing
 from resight.storage.stores import Stores
 from resight.submissions.service import Intake, Queue
-from resight.videos.fetching.roots import parse_root
+from resight.videos.uris import parse_root
 
 logger = logging.getLogger(__name__)
 
 PROBE_INTERVAL_S = 5.0
 
-Console = Callable[[Settings, Stores, Intake, Access, Searcher, SearchTurns], AbstractContextManager[str]]
+Console = Callable[[Settings, Stores, Intake, Access, Searcher, SearchSlots], AbstractContextManager[str]]
 """Serves pages on the same operations, and yields their URL."""
 
 
@@ -48,22 +47,22 @@ def serving(settings: Settings, console: Console | None = None) -> Iterator[Addr
     with ExitStack() as parts:
         stores = parts.enter_context(closing(Stores(settings)))
         access = Access(settings, stores.catalog)
-        server = Server(settings.api, access)  # before the queue, so that a second server starts no work
+        server = GrpcServer(settings.api, access)  # before the queue, so that a second server starts no work
         queue, pages = _open_queue(settings, stores), ExitStack()
         try:
             ready, live = {"api": server.is_serving}, {"queue": queue.is_alive}
             parts.enter_context(serve_monitoring(settings.monitoring, ready=ready, live=live))
             intake, streams = Intake(settings, stores, queue), Streams(settings)
-            searcher, turns = Searcher(settings, stores), SearchTurns(settings)
+            searcher, turns = Searcher(settings, stores), SearchSlots(settings)
             searcher.prepare()
             listed = parts.enter_context(closing(Banks(settings, stores)))
             server.start(
                 {
                     videos.SERVICE: videos.methods(Lookups(settings, stores), intake, streams),
                     search.SERVICE: search.methods(settings, stores, searcher, turns),
-                    verdicts.SERVICE: {
-                        **banks.methods(settings, listed, streams),
-                        **verdicts.methods(stores, listed),
+                    moderation.SERVICE: {
+                        **moderation._bank_methods(settings, listed, streams),
+                        **moderation._verdict_methods(stores, listed),
                     },
                 }
             )
@@ -77,7 +76,7 @@ def serving(settings: Settings, console: Console | None = None) -> Iterator[Addr
             _drain(server, queue, pages, settings.api.drain_s)
 
 
-def _drain(server: Server, queue: Queue, pages: ExitStack, drain_s: float) -> None:
+def _drain(server: GrpcServer, queue: Queue, pages: ExitStack, drain_s: float) -> None:
     """All three at once, so that they take `drain_s` between them."""
     deadline = time.monotonic() + drain_s
     stopped = server.stop(drain_s)
@@ -97,7 +96,7 @@ def _open_queue(settings: Settings, stores: Stores) -> Queue:
     return LocalQueue(settings, stores)
 
 
-def _probe(stores: Stores, server: Server) -> None:
+def _probe(stores: Stores, server: GrpcServer) -> None:
     """Every call needs the catalog. Only some need another store, so no other decides readiness."""
     try:
         listing.page(stores.catalog, after="", limit=1)

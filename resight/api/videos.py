@@ -5,8 +5,7 @@ from functools import partial
 from typing import Any
 
 from resight.admin.access import Right
-from resight.api.guard import Behaviour, Call, Methods
-from resight.api.streams import Streams
+from resight.api.handlers import Behaviour, Call, Methods, Streams
 from resight.matches.lookups import Lookups
 from resight.submissions.service import Intake
 from resight.v1 import video_service_pb2 as calls

@@ -8,10 +8,9 @@ import typer
 from resight.admin.access import Right
 from resight.admin.audit import as_csv, as_json_lines
 from resight.cli import terminal
-from resight.cli.commands import Commands
-from resight.cli.options import Json, Output
+from resight.cli.commands import Commands, Json, Output
+from resight.identifiers import as_text
 from resight.library import Library
-from resight.storage.video_ids import as_text
 from resight.v1.audit_pb2 import AuditRecord, Token
 
 token = Commands("token", "Named tokens, for the console and for gRPC.")

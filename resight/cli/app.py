@@ -4,16 +4,14 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import access, banks, consume, corrections, events, repair, terminal, upkeep, verdicts
-from resight.cli.changes import delete, ingest
+from resight.cli import access, admin, banks, consume, corrections, events, terminal, verdicts
 from resight.cli.commands import Commands
 from resight.cli.copies import duplicates
 from resight.cli.demo import demo
-from resight.cli.evaluate import evaluate
-from resight.cli.lookups import matches, render, show
 from resight.cli.search import search
 from resight.cli.serve import serve
-from resight.cli.train import train
+from resight.cli.training import evaluate, train
+from resight.cli.videos import delete, ingest, matches, render, show
 from resight.errors import ResightError
 
 app = Commands("resight", "Finds the videos that share an object or footage, and judges them against banks.")
@@ -21,8 +19,8 @@ for command in (
     *(demo, ingest, show, matches, duplicates, search, render, delete, corrections.dismiss),
     *(verdicts.verdicts, verdicts.decide, verdicts.hold, access.audit, access.history, evaluate, train),
     *(serve, consume.consume, events.submit, events.export),
-    *(repair.doctor, repair.reindex, consume.migrate, upkeep.download_models),
-    *(upkeep.backup, upkeep.restore, upkeep.expire, upkeep.compact),
+    *(admin.doctor, admin.reindex, consume.migrate, admin.download_models),
+    *(admin.backup, admin.restore, admin.expire, admin.compact),
 ):
     app.add(command)
 for group in (banks.bank, access.token, consume.topics, events.dead_letters, corrections.faces):

@@ -7,14 +7,12 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import terminal, verdict_tables
-from resight.cli.commands import Commands
-from resight.cli.options import ActionWord, BoxText, Json, Note, box_from
+from resight.cli import tables, terminal
+from resight.cli.commands import ActionWord, BoxText, Commands, Json, Note, box_from
 from resight.errors import ResightError
 from resight.library import Library
-from resight.moderation.banks.entries import Order
-from resight.moderation.banks.entry_changes import Change
-from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.entries import Label, Order
+from resight.moderation.banks.jobs import Change
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
 
 bank = Commands("bank", "Lists of videos, pictures and objects that uploads are judged against.")
@@ -40,7 +38,7 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make an empty bank."""
-    verdict_tables.print_banks([library.banks.create(name, action, trial=trial)], as_json)
+    tables.print_banks([library.banks.create(name, action, trial=trial)], as_json)
 
 
 @bank.add
@@ -91,9 +89,7 @@ def add(
         for each in additions:
             terminal.print_json(each)
     else:
-        verdict_tables.print_entries(
-            (each.entry for each in additions if not each.error), False, "None was added."
-        )
+        tables.print_entries((each.entry for each in additions if not each.error), False, "None was added.")
     for each in refused:
         terminal.complain(
             each.error if each.source in each.error.split(" ") else f"{each.source}: {each.error}"
@@ -114,10 +110,10 @@ def list_(
 ) -> None:
     """List the banks, or one bank's entries."""
     if name is None:
-        verdict_tables.print_banks(library.banks.listed(), as_json)
+        tables.print_banks(library.banks.listed(), as_json)
     else:
         if_none = f"{name} has no {'such ' if find else ''}entries."
-        verdict_tables.print_entries(library.banks.every_entry(name, order, find), as_json, if_none)
+        tables.print_entries(library.banks.every_entry(name, order, find), as_json, if_none)
 
 
 @bank.add
@@ -133,7 +129,7 @@ def set_(
         raise typer.BadParameter("give --action, --trial or --no-trial")
     changed = library.banks.update(name, action, trial)
     _settle(library, [entry.entry_id for entry in library.banks.every_entry(name)])
-    verdict_tables.print_banks([changed], as_json)
+    tables.print_banks([changed], as_json)
 
 
 @bank.add
@@ -220,7 +216,7 @@ def _change(
     named = _named(library, name, entries)
     library.banks.change(change, name, named if entries else None, note=note, if_held=if_held)
     _settle(library, named)  # unchanged ones too, so that the same command finishes an interrupted one
-    verdict_tables.print_entries(map(library.banks.entry, named), as_json, f"{name} has no entries.")
+    tables.print_entries(map(library.banks.entry, named), as_json, f"{name} has no entries.")
 
 
 def _named(library: Library, name: str, entries: list[str] | None) -> list[str]:

@@ -8,8 +8,7 @@ import typer
 
 from resight.admin import retention
 from resight.cli import terminal
-from resight.cli.commands import Commands
-from resight.cli.options import Lane
+from resight.cli.commands import Commands, Lane
 from resight.settings import Settings
 from resight.storage.catalog import Catalog
 from resight.storage.catalog.schema import FORMAT_VERSION
@@ -29,7 +28,7 @@ def create(
     lane: Annotated[list[str] | None, typer.Option(metavar="NAME", help="One more lane. Repeatable.")] = None,
 ) -> None:
     """Make the topics that are missing. Those that are there are left as they are."""
-    from resight.consumers.kafka.topics import create_topics
+    from resight.consumers.kafka.brokers import create_topics
 
     for topic, is_new in create_topics(settings, tuple(lane or ())).items():
         terminal.tell(f"{topic}: {'created' if is_new else 'already there'}")
@@ -43,8 +42,8 @@ def consume(
     lane: Lane = "live",
 ) -> None:
     """Run stages on Kafka's events, until SIGTERM or Ctrl-C. Logs are JSON."""
+    from resight.consumers.kafka.brokers import INPUTS
     from resight.consumers.kafka.runner import Runner
-    from resight.consumers.kafka.topics import INPUTS
     from resight.logs import log_as_json
 
     log_as_json(settings.monitoring.log_level)

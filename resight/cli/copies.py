@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from resight.cli import terminal
-from resight.cli.options import Json
+from resight.cli.commands import Json
 from resight.cli.tables import COPY_HEADINGS, copy_cells
 from resight.library import Library
 from resight.v1.match_pb2 import CopyGroup

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import tables, terminal, verdict_tables
-from resight.cli.changes import ingest_and_report
-from resight.cli.options import Config, Json, Set, settings_from
+from resight.cli import tables, terminal
+from resight.cli.commands import Config, Json, Set, settings_from
 from resight.cli.serve import serve_until_stopped
+from resight.cli.videos import ingest_and_report
 from resight.library import Library
 from resight.v1.video_pb2 import STATUS_DONE
 
@@ -47,7 +47,7 @@ def demo(
         fill_banks(library, files)
         if not as_json:
             print("\n4. Which show something that is in a bank?\n")
-            verdict_tables.print_verdicts(map(library.verdicts.get, ids), as_json, library.show)
+            tables.print_verdicts(map(library.verdicts.get, ids), as_json, library.show)
     terminal.tell(f"What matched is drawn in {sheet}")
     if serve:
         serve_until_stopped(

@@ -11,7 +11,7 @@ import numpy as np
 from resight.errors import ResightError, UnknownBankError
 from resight.library import Library
 from resight.models.samples import sample_pictures
-from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.entries import Label
 from resight.rendering.output import whole_file, write_mp4
 from resight.video.picture import Pixels
 
@@ -21,7 +21,7 @@ SHOT_S = 1.5
 
 
 @dataclass(frozen=True)
-class Take:
+class CameraMove:
     picture: str
     zoom: tuple[float, float] = (1.0, 1.08)
     """At the shot's start and end."""
@@ -30,12 +30,15 @@ class Take:
 
 
 CLIPS = {
-    "breakfast": (Take("coffee"),),
-    "garage": (Take("motorcycle_left"), Take("astronaut")),
-    "launch": (Take("rocket"), Take("astronaut", zoom=(1.2, 1.1), mirrored=True, light=1.1)),
-    "nap": (Take("chelsea", zoom=(1.15, 1.0)),),
-    "ride": (Take("motorcycle_right", zoom=(1.1, 1.0)), Take("chelsea", mirrored=True, light=0.8)),
-    "stranger": (Take("camera"), Take("camera", zoom=(1.6, 1.4))),
+    "breakfast": (CameraMove("coffee"),),
+    "garage": (CameraMove("motorcycle_left"), CameraMove("astronaut")),
+    "launch": (CameraMove("rocket"), CameraMove("astronaut", zoom=(1.2, 1.1), mirrored=True, light=1.1)),
+    "nap": (CameraMove("chelsea", zoom=(1.15, 1.0)),),
+    "ride": (
+        CameraMove("motorcycle_right", zoom=(1.1, 1.0)),
+        CameraMove("chelsea", mirrored=True, light=0.8),
+    ),
+    "stranger": (CameraMove("camera"), CameraMove("camera", zoom=(1.6, 1.4))),
 }
 ORIGINAL, REPOST = "stranger", "repost"
 RIGHTS, PRODUCTS = "demo-rights", "demo-products"
@@ -46,7 +49,7 @@ CUP = np.s_[10:330, 150:440]
 
 
 @dataclass(frozen=True)
-class Files:
+class DemoFiles:
     clips: list[Path]
     original: Path
     """The clip of which another is a re-upload."""
@@ -54,7 +57,7 @@ class Files:
     """A picture of a thing that one clip shows."""
 
 
-def make_files(folder: Path) -> Files:
+def make_files(folder: Path) -> DemoFiles:
     """Write those that are not there yet."""
     try:
         (folder / "clips").mkdir(parents=True, exist_ok=True)
@@ -69,7 +72,7 @@ def make_files(folder: Path) -> Files:
             write_mp4(paths[name], ((number / FPS, frame) for number, frame in enumerate(frames)))
     with whole_file(example := folder / "cup.png") as file:
         file.write(cv2.imencode(".png", pictures["coffee"][CUP])[1].tobytes())
-    return Files(list(paths.values()), paths[ORIGINAL], example)
+    return DemoFiles(list(paths.values()), paths[ORIGINAL], example)
 
 
 def remove_banks(library: Library) -> None:
@@ -80,7 +83,7 @@ def remove_banks(library: Library) -> None:
             library.banks.settle()
 
 
-def fill_banks(library: Library, files: Files) -> None:
+def fill_banks(library: Library, files: DemoFiles) -> None:
     for bank, action, file, label in (
         (RIGHTS, "block", files.original, Label("Claimed by its owner", "claim-1")),
         (PRODUCTS, "review", files.example, Label("A recalled product", "recall-7")),
@@ -97,7 +100,7 @@ def _reposted(frame: Pixels) -> Pixels:
     return cv2.putText(framed, "WAIT FOR IT", (140, 34), cv2.FONT_HERSHEY_SIMPLEX, 1, (255, 255, 255), 2)
 
 
-def _film(takes: Sequence[Take], pictures: dict[str, Pixels]) -> Iterator[Pixels]:
+def _film(takes: Sequence[CameraMove], pictures: dict[str, Pixels]) -> Iterator[Pixels]:
     for take in takes:
         picture = cv2.convertScaleAbs(pictures[take.picture], alpha=take.light)
         if take.mirrored:

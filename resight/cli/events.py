@@ -10,8 +10,7 @@ from typing import Annotated
 import typer
 
 from resight.cli import terminal
-from resight.cli.commands import Commands
-from resight.cli.options import Ids, Json, Lane, Output
+from resight.cli.commands import Commands, Ids, Json, Lane, Output
 from resight.errors import ResightError
 from resight.json_form import as_json as json_line
 from resight.settings import Settings
@@ -71,7 +70,7 @@ def submit(
 @dead_letters.add
 def list_(settings: Settings, ids: Ids = None, as_json: Json = False) -> None:
     """List the dead letters that the topic holds, oldest first."""
-    from resight.submissions.dead_letters import request_to_replay
+    from resight.consumers.kafka.dead_letters import request_to_replay
 
     letters = _letters(settings, ids)
     if as_json:
@@ -97,7 +96,7 @@ def list_(settings: Settings, ids: Ids = None, as_json: Json = False) -> None:
 @dead_letters.add
 def replay(settings: Settings, ids: Ids = None) -> None:
     """Process again the videos that are still failed. Those replaced or deleted since are left alone."""
-    from resight.submissions import dead_letters
+    from resight.consumers.kafka import dead_letters
 
     letters = _letters(settings, ids)
     with closing(Catalog.open(settings)) as catalog:

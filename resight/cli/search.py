@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from resight.cli import tables, terminal
-from resight.cli.options import BoxText, Json, box_from
+from resight.cli.commands import BoxText, Json, box_from
 from resight.errors import PictureError, RequestError, UnknownVideoError
 from resight.library import Library
 

@@ -13,8 +13,8 @@ from typing import TypeVar
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from resight.identifiers import as_text
 from resight.json_form import as_json
-from resight.storage.video_ids import as_text
 
 ROWS_PER_TABLE = 500
 """A table is laid out whole, so a long listing is printed as several."""

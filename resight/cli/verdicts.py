@@ -6,14 +6,13 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import terminal, verdict_tables
-from resight.cli.each import answers
-from resight.cli.options import ActionWord, Ids, Json, Note
-from resight.errors import OvertakenError
+from resight.cli import tables, terminal
+from resight.cli.commands import ActionWord, Ids, Json, Note, answers
+from resight.errors import ConflictError
+from resight.identifiers import as_text
 from resight.library import Library
 from resight.moderation.verdicts.cases import View
 from resight.paging import every
-from resight.storage.video_ids import as_text
 from resight.v1.moderation_pb2 import Hold
 
 
@@ -36,12 +35,10 @@ def verdicts(
         raise typer.BadParameter("give only one of ids, --queue and --action")
     if ids:
         with answers(library, ids, lambda typed: library.verdicts.get(library.id_of(typed))) as found:
-            verdict_tables.print_verdicts(found, as_json, library.show)
+            tables.print_verdicts(found, as_json, library.show)
         return
     view: View | None = "open" if queue else action.value if action else None
-    verdict_tables.print_verdicts(
-        every(lambda token, size: library.verdicts.page(view, token, size)), as_json
-    )
+    tables.print_verdicts(every(lambda token, size: library.verdicts.page(view, token, size)), as_json)
     for entry in library.banks.held() if queue else ():
         case = shlex.join([entry.bank, entry.entry_id, "--if-held"])
         terminal.tell(f"{entry.name} matched a flood. Run `resight bank confirm {case}`, or `disable`.")
@@ -62,11 +59,11 @@ def decide(
     video_id = library.id_of(video_id)
     try:
         verdict = library.verdicts.decide(video_id, action, note, version)
-    except OvertakenError as error:
+    except ConflictError as error:
         if present := library.verdicts.get(video_id).version:
-            raise OvertakenError(f"{error}. To decide all the same, give --version {present}") from error
+            raise ConflictError(f"{error}. To decide all the same, give --version {present}") from error
         raise
-    verdict_tables.print_verdicts([verdict], as_json)
+    tables.print_verdicts([verdict], as_json)
 
 
 def hold(
@@ -99,6 +96,6 @@ def hold(
                 terminal.tell(f"Released {video_id}")
     elif ids:
         with answers(library, ids, place) as placed:
-            verdict_tables.print_holds(placed, as_json, "None was put on hold.")
+            tables.print_holds(placed, as_json, "None was put on hold.")
     else:
-        verdict_tables.print_holds(library.holds.every(), as_json, "No video is on hold.")
+        tables.print_holds(library.holds.every(), as_json, "No video is on hold.")

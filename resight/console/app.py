@@ -5,8 +5,7 @@ from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 
 from resight.admin.access import LOOKING, POLICY, STAFF, Right
-from resight.console import guards, replies, sessions, standing, wording
-from resight.console.files import SpoolingRequest
+from resight.console import blurring, guards, replies, sessions, wording
 from resight.console.pages import (
     audit,
     banks,
@@ -21,6 +20,7 @@ from resight.console.pages import (
     videos,
 )
 from resight.console.services import Services
+from resight.console.uploads import SpoolingRequest
 from resight.v1.moderation_pb2 import ACTION_ALLOW
 
 PARTS = sessions, review, videos, matches, pictures, search, banks, entries, upload, pipeline, holds, audit
@@ -55,9 +55,9 @@ def make_app(services: Services) -> Flask:
         sessions.may,
         guards.is_from_elsewhere,
         wording.here,
-        standing.verdict_of,
-        standing.is_blurred,
-        standing.may_reveal,
+        blurring.verdict_of,
+        blurring.is_blurred,
+        blurring.may_reveal,
     ):
         app.add_template_global(helper)
     return app

@@ -8,8 +8,8 @@ from typing import TypeVar
 from flask import request
 
 from resight.errors import RequestError
-from resight.storage.video_ids import checked_id
-from resight.vision.instance_search.pictures import Box, checked_box
+from resight.identifiers import checked_id
+from resight.vision.instance_search.example_files import Box, checked_box
 
 _Word = TypeVar("_Word", bound=str)
 

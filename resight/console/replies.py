@@ -32,10 +32,10 @@ _STATUSES: dict[type[ResightError], HTTPStatus] = {
     UnknownVideoError: HTTPStatus.NOT_FOUND,
     errors.UnknownObjectError: HTTPStatus.NOT_FOUND,
     errors.UnknownBankError: HTTPStatus.NOT_FOUND,
-    errors.OvertakenError: HTTPStatus.CONFLICT,
+    errors.ConflictError: HTTPStatus.CONFLICT,
     errors.BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
 }
-_REMEDIES = {errors.UnknownCallerError: "sign-in", errors.OvertakenError: "reload"}
+_REMEDIES = {errors.UnknownCallerError: "sign-in", errors.ConflictError: "reload"}
 """What the pages' script offers beside a refusal."""
 _OPENING_WORDS = ("a", "an", "no", "not", "the", "this", "that", "there", "too", "give")
 _TYPED = {"name": "Name", "id": "Id", "note": "Note", "reason": "Reason", "external_id": "Your own id"}

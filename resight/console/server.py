@@ -18,10 +18,9 @@ from resight.admin.access import Access
 from resight.console.app import make_app
 from resight.console.services import Services
 from resight.errors import ResightError
-from resight.search.admission import SearchTurns
-from resight.search.searcher import Searcher
+from resight.search.searcher import Searcher, SearchSlots
 from resight.settings import Settings
-from resight.settings.console import ConsoleSettings
+from resight.settings.service import ConsoleSettings
 from resight.storage.stores import Stores
 from resight.submissions.service import Intake
 
@@ -34,7 +33,7 @@ HEADER_BYTES = 1 << 17
 
 @contextmanager
 def serving(
-    settings: Settings, stores: Stores, intake: Intake, access: Access, searcher: Searcher, turns: SearchTurns
+    settings: Settings, stores: Stores, intake: Intake, access: Access, searcher: Searcher, turns: SearchSlots
 ) -> Iterator[str]:
     """Serve the console while the block lasts, and yield its URL. Leaving it drains, for `api.drain_s`."""
     api, services = settings.api, Services(settings, stores, intake, access, searcher, turns)

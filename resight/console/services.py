@@ -7,11 +7,10 @@ from flask import current_app
 from resight.admin.access import Access
 from resight.admin.audit import Audit
 from resight.moderation.banks.service import Banks
-from resight.moderation.holds.service import Holds
+from resight.moderation.holds import Holds
 from resight.moderation.verdicts.review_queue import ReviewQueue
 from resight.moderation.verdicts.service import Verdicts
-from resight.search.admission import SearchTurns
-from resight.search.searcher import Searcher
+from resight.search.searcher import Searcher, SearchSlots
 from resight.settings import Settings
 from resight.storage.stores import Stores
 from resight.submissions.service import Intake
@@ -26,7 +25,7 @@ class Services:
         intake: Intake,
         access: Access,
         searcher: Searcher,
-        turns: SearchTurns,
+        turns: SearchSlots,
     ) -> None:
         self.settings, self.stores, self.intake = settings, stores, intake
         self.access, self.searcher, self.turns = access, searcher, turns

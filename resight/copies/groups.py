@@ -10,8 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
-from resight.storage.catalog.batches import IDS, rows_for
-from resight.storage.catalog.database import Catalog, take_turn
+from resight.storage.catalog.database import IDS, Catalog, rows_for, take_turn
 from resight.storage.catalog.schema import chunks, copies, copy_groups, videos
 from resight.storage.catalog.videos import FIRST_SEEN, PAGE
 
@@ -68,7 +67,7 @@ def earliest_of(catalog: Catalog, video_ids: Collection[str]) -> dict[str, str]:
     return {row.video_id: row.earliest_id for row in rows_for(catalog, _BY_ID, video_ids)}
 
 
-def fellows_of(catalog: Catalog, video_ids: Iterable[str]) -> set[str]:
+def group_members_of(catalog: Catalog, video_ids: Iterable[str]) -> set[str]:
     """Every video that is in a group with one of these."""
     return {row.video_id for row in rows_for(catalog, _FELLOWS, video_ids)}
 

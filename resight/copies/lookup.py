@@ -5,21 +5,22 @@ from collections.abc import Sequence
 from functools import partial
 
 from resight.copies import groups
-from resight.copies.messages import found_copy
-from resight.copies.recorded_copies import FoundCopy
+from resight.copies.recorded_copies import FoundCopy, copy_id
 from resight.copies.stored_footage import open_footage
 from resight.errors import StoreError
 from resight.matches import dismissals
-from resight.settings.copies import CopySettings
+from resight.settings.copies import CopySettings, DiscountSettings
 from resight.storage.catalog import chunks, outlines
-from resight.storage.renditions import played_s
+from resight.storage.catalog.analyses import played_s
 from resight.storage.stores import Stores
+from resight.v1.match_pb2 import Changes, Copy, Segment
 from resight.v1.stored_pb2 import Outline
-from resight.vision.copy_alignment.candidates import Hit
-from resight.vision.copy_alignment.check import find_copies
+from resight.vision.copy_alignment import results
+from resight.vision.copy_alignment.candidates import ChunkHit
+from resight.vision.copy_alignment.finder import find_copies
 from resight.vision.copy_alignment.footage import Footage
-from resight.vision.copy_alignment.results import Copy
-from resight.vision.local_features.terms import SparseVector
+from resight.vision.copy_alignment.results import AlignedCopy
+from resight.vision.local_features.chunks import SparseVector
 
 
 class CopyChecker:
@@ -51,12 +52,12 @@ class CopyChecker:
 
     def _identical(self, upload: Outline, twin: str, revision: int) -> FoundCopy:
         """The same bytes are a copy, however short or blank."""
-        whole = Copy.whole(twin, played_s(upload.media))
+        whole = AlignedCopy.whole(twin, played_s(upload.media))
         found = found_copy(upload.upload.video_id, whole, revision, self._settings.discounts)
         found.ours.identical = found.theirs.identical = True
         return found
 
-    def _check(self, upload: Outline) -> list[tuple[Copy, Outline]]:
+    def _check(self, upload: Outline) -> list[tuple[AlignedCopy, Outline]]:
         """Each copy with the other video's outline. It starts again without a video that goes meanwhile."""
         video_id, catalog = upload.upload.video_id, self._stores.catalog
         dismissed = dismissals.dismissed_with(catalog, video_id)
@@ -88,10 +89,10 @@ class CopyChecker:
             else:
                 return [(copy, other) for copy in found if (other := opened[copy.other_video_id])]
 
-    def _lookup(self, video_id: str, query: SparseVector, count: int, only: Sequence[str]) -> list[Hit]:
+    def _lookup(self, video_id: str, query: SparseVector, count: int, only: Sequence[str]) -> list[ChunkHit]:
         scores = dict(self._stores.chunk_index().best(query, count, within=only, outside=video_id))
         return [
-            Hit(record.video_id, record.start_s, record.end_s, scores[record.chunk_id], earliest_id)
+            ChunkHit(record.video_id, record.start_s, record.end_s, scores[record.chunk_id], earliest_id)
             for record, earliest_id in (
                 chunks.with_groups(self._stores.catalog, list(scores)) if scores else ()
             )
@@ -102,3 +103,47 @@ class CopyChecker:
         if now - self._viral[0] >= limits.viral_refresh_s:
             self._viral = now, groups.viral(self._stores.catalog, limits.viral_videos, limits.viral_share)
         return self._viral[1]
+
+
+_DECIMALS = 3
+
+
+def found_copy(
+    video_id: str, copy: results.AlignedCopy, other_revision: int, settings: DiscountSettings
+) -> FoundCopy:
+    sides = [copy_message(side) for side in (copy, copy.reversed(video_id))]
+    sides[0].match_id = sides[1].match_id = copy_id(video_id, copy.other_video_id)
+    sides[1].score = sides[0].score
+    whole_sides = sum(side.coverage >= settings.whole_coverage for side in sides)
+    return FoundCopy(sides[0], sides[1], other_revision, whole_sides)
+
+
+def copy_message(side: results.AlignedCopy) -> Copy:
+    changes = side.changes
+    return Copy(
+        other_video_id=side.other_video_id,
+        score=round(side.score, _DECIMALS),
+        segments=(
+            Segment(
+                start_s=round(each.start_s, _DECIMALS),
+                end_s=round(each.end_s, _DECIMALS),
+                other_start_s=round(each.other_start_s, _DECIMALS),
+                other_end_s=round(each.other_end_s, _DECIMALS),
+                backwards=bool(each.changes.backwards),
+                inconclusive=each.inconclusive,
+            )
+            for each in side.segments
+        ),
+        coverage=round(min(side.coverage, 1), _DECIMALS),
+        other_coverage=round(min(side.other_coverage, 1), _DECIMALS),
+        changes=Changes(
+            mirrored=bool(changes.mirrored),
+            turn_degrees=changes.turn_degrees,
+            cropped=bool(changes.cropped),
+            inset=bool(changes.inset),
+            speed=round(changes.speed, 2),
+            backwards=bool(changes.backwards),
+            negative=changes.negative,
+            frozen=changes.frozen,
+        ),
+    )

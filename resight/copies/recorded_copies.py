@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, case, select, tuple_
 
 from resight.copies import groups
 from resight.matches import match_events
-from resight.matches.match_events import may_be_named
+from resight.matches.match_events import is_recommendable
 from resight.storage.catalog import outbox
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import copies, videos
@@ -26,7 +26,7 @@ ROWS = (
     .join(_THEIRS, _THEIRS.c.video_id == copies.c.other_video_id)
 )
 """Which video came first is worked out on reading, since a time of upload can come at any moment."""
-_STANDING = ROWS.where(may_be_named(copies.c.video_id), may_be_named(copies.c.other_video_id))
+_STANDING = ROWS.where(is_recommendable(copies.c.video_id), is_recommendable(copies.c.other_video_id))
 _KEY = copies.c.video_id, copies.c.other_video_id
 
 
@@ -102,7 +102,7 @@ def announce(connection: Connection, which: ColumnElement[bool], *, retracted: b
 def standing(catalog: Catalog) -> Iterator[MatchEvent]:
     """What a reader of the whole topic would hold, without sequences."""
     return _events(
-        _paged(catalog, may_be_named(copies.c.video_id), may_be_named(copies.c.other_video_id)), False
+        _paged(catalog, is_recommendable(copies.c.video_id), is_recommendable(copies.c.other_video_id)), False
     )
 
 

@@ -7,16 +7,16 @@ from resight.search.stored_chunks import read_chunks
 from resight.storage.blobs import Blobs
 from resight.storage.catalog.analyses import analysis_of
 from resight.storage.catalog.chunks import chunks_of
-from resight.storage.keyframes import load_keyframes
 from resight.storage.messages import VideoOrEntry
+from resight.storage.packs import load_keyframes
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Keyframe
 from resight.v1.stored_pb2 import Outline
 from resight.video import results
 from resight.video.results import Rendition, Shot, Summary
 from resight.vision.copy_alignment.footage import Footage, keyframes_around
-from resight.vision.local_features.chunks import Chunk
-from resight.vision.local_features.frames import Frame
+from resight.vision.local_features.chunks import FeatureChunk
+from resight.vision.local_features.described_frames import DescribedFrame
 
 HELD_STRETCHES = 4
 """Stretches whose features stay in memory: a candidate is often read again for the next query."""
@@ -25,7 +25,7 @@ HELD_STRETCHES = 4
 def open_footage(outline: Outline, stores: Stores) -> Footage:
     """If the video goes meanwhile its frames are missing, and reading its strip raises StoreError."""
 
-    def chunks_between(start_s: float, end_s: float) -> Iterator[Chunk]:
+    def chunks_between(start_s: float, end_s: float) -> Iterator[FeatureChunk]:
         records = chunks_of(stores.catalog, outline.upload.video_id, start_s, end_s)
         own = [record for record in records if record.revision == outline.upload.revision]
         return (chunk for _, chunk in read_chunks(stores, own))
@@ -39,14 +39,14 @@ def open_footage(outline: Outline, stores: Stores) -> Footage:
 
 def footage_from(
     video: Outline | VideoOrEntry,
-    chunks_between: Callable[[float, float], Iterator[Chunk]],
+    chunks_between: Callable[[float, float], Iterator[FeatureChunk]],
     keyframes: Callable[[], Sequence[Keyframe]],
     blobs: Blobs,
 ) -> Footage:
     media = video.media
 
     @lru_cache(HELD_STRETCHES)
-    def read_frames(start_s: float, end_s: float) -> list[Frame]:
+    def read_frames(start_s: float, end_s: float) -> list[DescribedFrame]:
         frames = (frame for chunk in chunks_between(start_s, end_s) for frame in chunk.frames)
         return [frame for frame in frames if start_s <= frame.time_s <= end_s]
 

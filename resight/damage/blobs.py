@@ -1,19 +1,22 @@
 """Finds damaged blobs, and sets aside the one video or entry that each belongs to."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from resight.damage import marks
 from resight.errors import BlobsError, DamagedBlobError, VideoError
+from resight.moderation.banks import entries
 from resight.settings import Settings
-from resight.storage.blobs import VIDEOS, Blobs, is_verifiable, revision_folder, video_folder
+from resight.storage.blobs import ENTRIES, VIDEOS, Blobs, is_verifiable, revision_folder, video_folder
 from resight.storage.catalog import analyses, videos
-from resight.storage.keepsakes import entry_of
-from resight.storage.keyframes import read_keyframes
 from resight.storage.messages import WithKeyframes, places_in
+from resight.storage.packs import read_keyframes
+from resight.storage.retained_blobs import entry_folder, entry_of
 from resight.storage.stores import Stores
+from resight.v1.moderation_pb2 import KIND_SIGHTING
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
 from resight.videos import revisions
@@ -112,3 +115,49 @@ def _set_video_aside(stores: Stores, upload: Upload, error: DamagedBlobError) ->
     has_failed = is_pending and revisions.fail(catalog, upload, cause)
     if has_failed or marks.mark_video(catalog, upload.video_id, upload.revision, cause):
         logger.warning("The video %s is set aside: %s", upload.video_id, cause)
+
+
+def damage_in_entry(entry_id: str, stores: Stores) -> DamagedBlobError | None:
+    """Read all of an entry's blobs, and give the first fault."""
+    entry = entries.by_id(stores.catalog, entry_id)
+    if entry is None or (contents := marks.stored_contents(stores.catalog, entry_id)) is None:
+        return None
+    if entry.kind == KIND_SIGHTING and not contents.chunks:  # resight 0.1 gave its points no place
+        from resight.moderation.signals.picture_examples import read_points
+
+        try:
+            read_points(entry_id, contents, stores.blobs)
+        except DamagedBlobError as error:
+            return error
+    return damage_in(contents, stores.blobs)
+
+
+class EntryWatch:
+    """Compares the entries with a listing of their blobs, so that it reads only those that have changed."""
+
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+        self._seen: dict[str, dict[str, int]] = {}
+
+    def __call__(self) -> None:
+        """Set damaged entries aside, and take back those whose blob has been put back. Blocks."""
+        catalog, blobs = self._stores.catalog, self._stores.blobs
+        for entry_id in marks.marked_entries(catalog):
+            if damage_in_entry(entry_id, self._stores) is None:
+                marks.unmark_entry(catalog, entry_id)
+        if not (entry_ids := entries.all_ids(catalog)):
+            return
+        listed: dict[str, dict[str, int]] = defaultdict(dict)
+        for path, size in blobs.sizes(ENTRIES).items():
+            listed[path.rpartition("/")[0]][path] = size
+        now = {entry_id: listed[entry_folder(entry_id)] for entry_id in entry_ids}
+        for entry_id, sizes in now.items():
+            if self._is_suspect(entry_id, sizes) and (error := damage_in_entry(entry_id, self._stores)):
+                set_aside(self._stores, error)
+        self._seen = now
+
+    def _is_suspect(self, entry_id: str, sizes: dict[str, int]) -> bool:
+        if (seen := self._seen.get(entry_id)) is not None:
+            return sizes != seen
+        contents = entries.contents_of(self._stores.catalog, entry_id)
+        return contents is not None and bool(cut_short(contents, lambda path: sizes.get(path, 0)))

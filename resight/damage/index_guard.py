@@ -14,7 +14,7 @@ def require_whole(kind: str, settings: Settings, stores: Stores) -> None:
     collections, state = stores.index().collections, index_state.read(stores.catalog)
     is_known_lost = state.generation > 0 and state.phase != Phase.WHOLE
     if is_known_lost or integrity.loss(collections, stores.catalog, kind=kind):
-        from resight.consumers.recovery import REPAIR_S
+        from resight.damage.recovery import REPAIR_S
         from resight.moderation.screening import Screening
 
         repair = Screening(settings, stores).repair

@@ -4,24 +4,31 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 
+from resight.copies.stored_footage import open_footage
 from resight.damage import marks
-from resight.damage.blobs import despite_damage
-from resight.damage.entry_blobs import EntryWatch
-from resight.damage.indexing import restore_missing
+from resight.damage.blobs import EntryWatch, despite_damage
 from resight.errors import StoreError
+from resight.matches.faces import face_index, index_faces
 from resight.moderation.banks import entries
-from resight.moderation.signals.signal import Matcher
+from resight.moderation.signals.signal import Signal
+from resight.search.stored_chunks import BATCH, read_chunks
 from resight.settings import Settings
-from resight.storage.catalog import index_state, listing, receipts
+from resight.storage.catalog import analyses, index_state, listing, receipts
+from resight.storage.catalog.chunks import chunks_of
 from resight.storage.catalog.index_state import IndexState, Phase
+from resight.storage.catalog.outlines import outline_of
 from resight.storage.catalog.receipts import ENTRY_REVISION, NO_COLLECTION, Receipt
 from resight.storage.index import integrity
 from resight.storage.index.entries import KINDS
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import Kind
+from resight.vision.copy_alignment.candidates import indexed_vector
+from resight.vision.local_features.chunks import chunk_vector
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +43,7 @@ class IndexRepair:
     """Any number of threads and processes may run one. Every call blocks."""
 
     def __init__(
-        self, settings: Settings, stores: Stores, matcher: Callable[[Kind.ValueType], Matcher]
+        self, settings: Settings, stores: Stores, matcher: Callable[[Kind.ValueType], Signal]
     ) -> None:
         self._settings, self._stores, self._catalog = settings, stores, stores.catalog
         self._matcher = matcher
@@ -72,7 +79,7 @@ class IndexRepair:
             self._thorough_at = time.monotonic()
         return index_state.read(self._catalog)
 
-    def has_held(self, since: IndexState) -> bool:
+    def stayed_whole(self, since: IndexState) -> bool:
         """Whether the answers that the index has given since `ready` can be trusted. If not, ask again."""
         return self.check().generation == since.generation
 
@@ -139,3 +146,43 @@ class IndexRepair:
             raise
         index_state.advance(self._catalog, state, *following)
         return True
+
+
+def index_chunks(video_id: str, stores: Stores) -> None:
+    outline = outline_of(stores.catalog, video_id)
+    vector = partial(indexed_vector, open_footage(outline, stores)) if outline else chunk_vector
+    stored = read_chunks(stores, chunks_of(stores.catalog, video_id))
+    while batch := [(record, vector(chunk)) for record, chunk in islice(stored, BATCH)]:
+        stores.chunk_index().add(batch)
+
+
+def restore_objects(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:
+    majors = [major for video_id in video_ids for major in analyses.majors_of(stores.catalog, video_id)]
+    stores.index().add(majors)
+
+
+def restore_faces(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:
+    def restore(video_id: str) -> None:
+        if not marks.is_marked(stores.catalog, video_id):
+            index_faces(analyses.majors_of(stores.catalog, video_id), settings, stores)
+
+    for video_id in video_ids if settings.face_models else ():
+        despite_damage(stores, partial(restore, video_id))
+
+
+def restore_chunks(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:
+    for video_id in video_ids:
+        despite_damage(stores, partial(index_chunks, video_id, stores))
+
+
+def restore_missing(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:
+    """Write the points that the index lacks, and take receipts for the rest without reading their blobs."""
+    faces = face_index(settings, stores)
+    for video_id in video_ids:
+        majors = analyses.majors_of(stores.catalog, video_id)
+        if not stores.index().confirm(majors):
+            restore_objects(settings, stores, [video_id])
+        if faces and not faces.confirm([major.key for major in majors]):
+            restore_faces(settings, stores, [video_id])
+        if not stores.chunk_index().confirm(chunks_of(stores.catalog, video_id)):
+            restore_chunks(settings, stores, [video_id])

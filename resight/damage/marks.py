@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, func, select
 
-from resight.moderation.banks import entry_changes, jobs
+from resight.moderation.banks import jobs
 from resight.moderation.verdicts import issuing, rechecks
 from resight.storage.catalog import audit, outlines
 from resight.storage.catalog.database import Catalog, insert_new
@@ -90,7 +90,7 @@ def mark_entry(catalog: Catalog, entry_id: str, blob: str) -> bool:
             return False
         insert = insert_new(connection, damaged_entries).returning(damaged_entries.c.entry_id)
         if is_new := bool(connection.execute(insert, {"entry_id": entry_id, "blob": blob}).all()):
-            entry_changes.audit_entries(connection, audit.SYSTEM, "entry.damaged", [entry_id], blob=blob)
+            jobs.audit_entries(connection, audit.SYSTEM, "entry.damaged", [entry_id], blob=blob)
         return is_new
 
 

@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from resight.errors import ResightError
-from resight.videos.discovery import VIDEO_SUFFIXES
+from resight.videos.admission import VIDEO_SUFFIXES
 
 Truth = dict[str, dict[str, Any]]
 """Each file's labels, by its path within the set's folder."""

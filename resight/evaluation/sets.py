@@ -5,21 +5,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from resight.errors import ResightError
-from resight.evaluation import copies, identity, sightings, structure
-from resight.evaluation.crowds import crowd_scores
+from resight.evaluation import match_scores, search_scores, video_scores
 from resight.evaluation.labels import has_examples, read_truth
-from resight.evaluation.run import Progress, Run
+from resight.evaluation.scoring import IngestedSet, Progress
+from resight.evaluation.video_scores import crowd_scores
 from resight.library import Library
 from resight.settings import Settings
 
-_SCORERS: dict[frozenset[str], Callable[[Run], dict[str, float]]] = {
-    frozenset({"status"}): structure.handling_scores,
-    frozenset({"transitions"}): structure.shot_scores,
-    frozenset({"showings"}): structure.link_scores,
-    frozenset({"boxes", "major"}): structure.subject_scores,
+_SCORERS: dict[frozenset[str], Callable[[IngestedSet], dict[str, float]]] = {
+    frozenset({"status"}): video_scores.handling_scores,
+    frozenset({"transitions"}): video_scores.shot_scores,
+    frozenset({"showings"}): video_scores.link_scores,
+    frozenset({"boxes", "major"}): video_scores.subject_scores,
     frozenset({"people"}): crowd_scores,
-    frozenset({"instance", "category"}): identity.instance_scores,
-    frozenset({"instance", "boxes"}): identity.transplant_scores,
+    frozenset({"instance", "category"}): match_scores.instance_scores,
+    frozenset({"instance", "boxes"}): match_scores.transplant_scores,
 }
 """Each scorer, by the labels that it needs on every video."""
 
@@ -34,9 +34,9 @@ def score(library: Library, folder: Path, progress: Progress = None) -> dict[str
     """Ingest a set into a library that holds nothing else, and give its figures."""
     truth = read_truth(folder)
     if has_examples(truth):
-        return sightings.sighting_scores(library, folder, truth, progress)
+        return search_scores.sighting_scores(library, folder, truth, progress)
     if all("original" in labels for labels in truth.values()):
-        return copies.copy_scores(library, folder, truth, progress)
+        return match_scores.copy_scores(library, folder, truth, progress)
     scorers = [
         scorer
         for needs, scorer in _SCORERS.items()
@@ -47,5 +47,7 @@ def score(library: Library, folder: Path, progress: Progress = None) -> dict[str
             f"{folder / 'truth.json'} has no labels that all its videos share and resight knows"
         )
     outcomes = library.ingest([folder / name for name in truth], progress=progress)
-    run = Run(library, {one.video_id: labels for one, labels in zip(outcomes, truth.values(), strict=True)})
+    run = IngestedSet(
+        library, {one.video_id: labels for one, labels in zip(outcomes, truth.values(), strict=True)}
+    )
     return {name: figure for scorer in scorers for name, figure in scorer(run).items()}

@@ -1,21 +1,26 @@
 """Between an object's looks and their messages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 
 import numpy as np
+from sqlalchemy import select
 
-from resight.models.arrays import Array
+from resight.models.arrays import Array, unit
 from resight.models.heads import load_heads
 from resight.settings import Settings
+from resight.storage.catalog.analyses import MajorObject, ObjectKey
+from resight.storage.catalog.database import IDS, Catalog, rows_for
+from resight.storage.catalog.schema import major_objects
 from resight.v1.analysis_pb2 import Embedding
-from resight.vision.detection.cells import unit
-from resight.vision.local_features.frames import Frame
-from resight.vision.local_features.packing import pack_frame, unpack_frames
-from resight.vision.reid.looks import Look
-from resight.vision.reid.views import INDEX_WEIGHTS, looks_to_keep
+from resight.v1.stored_pb2 import ObjectEmbeddings
+from resight.vision.local_features.described_frames import DescribedFrame, pack_frame, unpack_frames
+from resight.vision.reid.appearance import INDEX_WEIGHTS, AppearanceFeatures, views_to_index
 
 
-def embedding_messages(object_id: str, looks: Sequence[Look], settings: Settings) -> list[Embedding]:
+def embedding_messages(
+    object_id: str, looks: Sequence[AppearanceFeatures], settings: Settings
+) -> list[Embedding]:
     """What is stored and indexed of an object that was seen in these looks."""
     heads = load_heads(settings.trained)
     return [
@@ -25,14 +30,14 @@ def embedding_messages(object_id: str, looks: Sequence[Look], settings: Settings
             vector=pack_vector(look.vector(INDEX_WEIGHTS)),
             splits=np.cumsum([len(part) for part in look.parts[:-1]]).tolist(),
             stripes=() if look.stripes is None else map(pack_vector, look.stripes),
-            points=pack_frame(Frame(0, 0, look.points)) if look.points else b"",
+            points=pack_frame(DescribedFrame(0, 0, look.points)) if look.points else b"",
         )
-        for look in (kept.through(heads) for kept in looks_to_keep(looks, settings.reid.views))
+        for look in (kept.through(heads) for kept in views_to_index(looks, settings.reid.views))
     ]
 
 
-def read_look(message: Embedding) -> Look:
-    return Look(
+def read_appearance(message: Embedding) -> AppearanceFeatures:
+    return AppearanceFeatures(
         [unit(part) for part in np.split(read_vector(message.vector), list(message.splits))],
         np.array([read_vector(stripe) for stripe in message.stripes]) if message.stripes else None,
         unpack_frames(message.points)[0].features if message.points else None,
@@ -45,3 +50,26 @@ def pack_vector(vector: Array) -> bytes:
 
 def read_vector(packed: bytes) -> Array:
     return np.frombuffer(packed, "<f2").astype(np.float32)
+
+
+_BY_ID = select(major_objects).where(major_objects.c.object_id.in_(IDS))
+
+
+def current_majors(catalog: Catalog, keys: Iterable[ObjectKey]) -> dict[ObjectKey, MajorObject]:
+    """Those of replaced, failed and deleted videos are left out."""
+    wanted = set(keys)
+    return {
+        key: MajorObject(key, row.label, ObjectEmbeddings.FromString(row.embeddings).embeddings)
+        for row in rows_for(catalog, _BY_ID, {key.object_id for key in wanted})
+        if (key := ObjectKey(row.video_id, row.revision, row.object_id)) in wanted
+    }
+
+
+def set_embeddings(catalog: Catalog, majors: Iterable[MajorObject]) -> None:
+    """Change what is stored of some objects. One whose video has been replaced or deleted is passed over."""
+    with catalog.writing() as connection:
+        for major in majors:
+            stored = ObjectEmbeddings(embeddings=major.embeddings).SerializeToString()
+            connection.execute(
+                major_objects.update().filter_by(**asdict(major.key)).values(embeddings=stored)
+            )

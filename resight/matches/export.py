@@ -19,7 +19,9 @@ def current_embeddings(catalog: Catalog) -> Iterator[ExportedEmbedding]:
     import numpy as np
 
     for video_id in videos.all_ids(catalog):
-        for major in analyses.majors_of(catalog, video_id) if listing.nameable(catalog, [video_id]) else ():
+        for major in (
+            analyses.majors_of(catalog, video_id) if listing.recommendable(catalog, [video_id]) else ()
+        ):
             for embedding in major.embeddings:
                 yield ExportedEmbedding(
                     video_id=video_id,

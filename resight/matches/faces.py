@@ -12,15 +12,15 @@ from resight.models.faces import face_model_id, face_networks
 from resight.settings import Settings
 from resight.storage.catalog import analyses
 from resight.storage.catalog.analyses import MajorObject
-from resight.storage.index.faces import FaceIndex
-from resight.storage.keyframes import read_keyframes
+from resight.storage.index.objects import FaceIndex
 from resight.storage.messages import VideoOrEntry
+from resight.storage.packs import read_keyframes
 from resight.storage.stores import Stores
 from resight.storage.vision_messages import decode_picture, read_tracklet
 from resight.vision.detection.boxes import area, interpolate
 from resight.vision.reid.faces import describe_face
 from resight.vision.reid.kinds import kind_of
-from resight.vision.reid.views import choose_views
+from resight.vision.reid.majors import choose_views
 
 
 def face_index(settings: Settings, stores: Stores) -> FaceIndex | None:

@@ -3,16 +3,15 @@
 from resight import paging
 from resight.damage.index_guard import require_whole
 from resight.errors import RequestError, UnknownObjectError, UnknownVideoError
-from resight.matches import recommendations
+from resight.identifiers import checked_id
+from resight.matches import match_listing
 from resight.matches.candidates import best_matches
-from resight.matches.dismiss import dismiss
-from resight.matches.recommendations import START, Position
+from resight.matches.dismissals import dismiss_matches
+from resight.matches.match_listing import START, MatchCursor
 from resight.matches.related import related_videos
 from resight.settings import Settings
-from resight.storage import video_ids
-from resight.storage.catalog import analyses, listing
+from resight.storage.catalog import analyses, listing, videos
 from resight.storage.stores import Stores
-from resight.storage.video_ids import checked_id
 from resight.v1 import video_service_pb2 as calls
 from resight.v1.match_pb2 import Copy, Matches, ObjectMatch
 from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PENDING
@@ -31,7 +30,7 @@ class Lookups:
     def get_video(self, request: calls.GetVideoRequest) -> calls.GetVideoResponse:
         video = listing.whole(self._stores.catalog, checked_id(request.video_id))
         if video is None:
-            raise video_ids.unknown(request.video_id)
+            raise videos.unknown_video(request.video_id)
         if request.omit_boxes:
             for found in video.objects:
                 for tracklet in found.tracklets:
@@ -48,7 +47,7 @@ class Lookups:
         return calls.ListVideosResponse(videos=page, next_page_token=token)
 
     def get_matches(self, request: calls.GetMatchesRequest) -> calls.GetMatchesResponse:
-        after = Position(*paging.read_token(request.page_token, float, str) if request.page_token else ())
+        after = MatchCursor(*paging.read_token(request.page_token, float, str) if request.page_token else ())
         return self._matches(request.video_id, after, request.page_size, paging.PAGE_BYTES)
 
     def batch_get_matches(self, request: calls.BatchGetMatchesRequest) -> calls.BatchGetMatchesResponse:
@@ -69,7 +68,7 @@ class Lookups:
         catalog, video_id = self._stores.catalog, checked_id(request.video_id)
         status = listing.status_of(catalog, video_id)
         if status is None:
-            raise video_ids.unknown(video_id)
+            raise videos.unknown_video(video_id)
         similar = Matches(video_id=video_id, status=status)
         if status not in (STATUS_PENDING, STATUS_FAILED):
             majors = {major.key.object_id: major for major in analyses.majors_of(catalog, video_id)}
@@ -89,15 +88,15 @@ class Lookups:
         self, request: calls.DismissMatchesRequest, actor: str
     ) -> calls.DismissMatchesResponse:
         pair = checked_id(request.video_id), checked_id(request.other_video_id)
-        return calls.DismissMatchesResponse(retracted=dismiss(self._stores.catalog, *pair, actor))
+        return calls.DismissMatchesResponse(retracted=dismiss_matches(self._stores.catalog, *pair, actor))
 
     def _matches(
-        self, video_id: str, after: Position, asked: int, page_bytes: int
+        self, video_id: str, after: MatchCursor, asked: int, page_bytes: int
     ) -> calls.GetMatchesResponse:
         size = paging.size_of(asked)
-        found = recommendations.matches_of(self._stores.catalog, checked_id(video_id), after, size + 1)
+        found = match_listing.matches_of(self._stores.catalog, checked_id(video_id), after, size + 1)
         if found is None:
-            raise video_ids.unknown(video_id)
+            raise videos.unknown_video(video_id)
         if len(found.objects) + len(found.copies) <= size and found.ByteSize() <= page_bytes:
             return calls.GetMatchesResponse(matches=found)
         both: list[ObjectMatch | Copy] = [*found.objects, *found.copies]

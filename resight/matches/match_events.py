@@ -8,21 +8,21 @@ from sqlalchemy import ColumnElement, Connection, Row, exists, select
 from resight.storage.catalog import outbox
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import matches, videos
-from resight.storage.catalog.videos import MAY_BE_NAMED, PAGE
+from resight.storage.catalog.videos import PAGE, RECOMMENDABLE
 from resight.v1.events_pb2 import MatchEvent
 from resight.v1.match_pb2 import ObjectMatch
 
 TOPIC = "matches"
 
 
-def may_be_named(video_id: ColumnElement[str]) -> ColumnElement[bool]:
+def is_recommendable(video_id: ColumnElement[str]) -> ColumnElement[bool]:
     """Whether a video may appear in another's recommendations."""
-    return ~exists().where(videos.c.video_id == video_id, ~MAY_BE_NAMED)
+    return ~exists().where(videos.c.video_id == video_id, ~RECOMMENDABLE)
 
 
 _STANDING = (
     select(matches)
-    .where(may_be_named(matches.c.video_id), may_be_named(matches.c.other_video_id))
+    .where(is_recommendable(matches.c.video_id), is_recommendable(matches.c.other_video_id))
     .order_by(matches.c.match_id)
 )
 
@@ -31,7 +31,7 @@ def involving(video_id: str) -> ColumnElement[bool]:
     return (matches.c.video_id == video_id) | (matches.c.other_video_id == video_id)
 
 
-def announce(connection: Connection, which: ColumnElement[bool], *, retracted: bool = False) -> None:
+def publish(connection: Connection, which: ColumnElement[bool], *, retracted: bool = False) -> None:
     """Of some matches, publish those that have just come to stand, or retract those that soon will not."""
     if not outbox.is_kept(connection):
         return

@@ -6,11 +6,11 @@ from itertools import islice
 from resight.copies import groups, recorded_copies
 from resight.damage.blobs import set_aside
 from resight.errors import DamagedBlobError, RequestError
-from resight.matches import recommendations
-from resight.matches.recommendations import START, Position
+from resight.matches import match_listing
+from resight.matches.match_listing import START, MatchCursor
 from resight.rendering.thumbnails import thumbnail
-from resight.storage import video_ids
 from resight.storage.catalog import analyses, listing
+from resight.storage.catalog.videos import unknown_video
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import ObjectMatch
 from resight.v1.video_service_pb2 import GetRelatedVideosRequest, GetRelatedVideosResponse, RelatedVideo
@@ -27,7 +27,7 @@ def related_videos(request: GetRelatedVideosRequest, stores: Stores) -> GetRelat
         raise RequestError(f"top is at most {MAX_TOP}, not {request.top}")
     status = listing.status_of(stores.catalog, request.video_id)
     if status is None:
-        raise video_ids.unknown(request.video_id)
+        raise unknown_video(request.video_id)
     videos = list(islice(_best_first(request, stores), request.top or DEFAULT_TOP))
     for video in [] if request.omit_thumbnails else videos:
         analysis = analyses.analysis_of(stores.catalog, video.video_id)
@@ -62,6 +62,6 @@ def _best_first(request: GetRelatedVideosRequest, stores: Stores) -> Iterator[Re
 
 def _pages(video_id: str, stores: Stores) -> Iterator[list[ObjectMatch]]:
     after = START
-    while (found := recommendations.matches_of(stores.catalog, video_id, after, _PAGE)) and found.objects:
+    while (found := match_listing.matches_of(stores.catalog, video_id, after, _PAGE)) and found.objects:
         yield list(found.objects)
-        after = Position(found.objects[-1].score, found.objects[-1].match_id)
+        after = MatchCursor(found.objects[-1].score, found.objects[-1].match_id)

@@ -13,13 +13,13 @@ def set_withheld(connection: Connection, video_id: str, withheld: bool) -> None:
     if bool(connection.scalar(select(videos.c.withheld).where(this))) == withheld:
         return
     if withheld:
-        announce_all(connection, video_id, retracted=True)
+        publish_all(connection, video_id, retracted=True)
     connection.execute(videos.update().where(this).values(withheld=withheld))
     if not withheld:
-        announce_all(connection, video_id, retracted=False)
+        publish_all(connection, video_id, retracted=False)
 
 
-def announce_all(connection: Connection, video_id: str, *, retracted: bool) -> None:
+def publish_all(connection: Connection, video_id: str, *, retracted: bool) -> None:
     """Publish a video's matches and copies that now stand, or retract those that soon will not."""
-    match_events.announce(connection, match_events.involving(video_id), retracted=retracted)
+    match_events.publish(connection, match_events.involving(video_id), retracted=retracted)
     recorded_copies.announce(connection, recorded_copies.involving(video_id), retracted=retracted)

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import partial
 
 from resight import metrics
-from resight.moderation.banks.bank_records import word
 from resight.moderation.banks.service import Banks
-from resight.moderation.verdicts import tallies
+from resight.moderation.texts import action_word
+from resight.moderation.verdicts import cases
 from resight.moderation.verdicts.service import Verdicts
 from resight.periodic import LEAVING_S, repeating
 from resight.storage.catalog import Catalog
@@ -33,10 +33,10 @@ def watching(banks: Banks, catalog: Catalog) -> Iterator[None]:
 
 def _set_gauges(banks: Banks, catalog: Catalog) -> None:
     verdicts, now = Verdicts(catalog), time.time()
-    for action, count in tallies.changed_since(catalog, now - RECENT_S).items():
-        metrics.RECENT_VERDICTS.labels(word(action)).set(count)
+    for action, count in cases.changed_since(catalog, now - RECENT_S).items():
+        metrics.RECENT_VERDICTS.labels(action_word(action)).set(count)
     waiting, since = verdicts.backlog()
     metrics.REVIEW_BACKLOG.set(waiting)
     metrics.REVIEW_WAIT_SECONDS.set(0 if since is None else max(now - since, 0))
-    metrics.HELD_ENTRIES.set(verdicts.held_entries())
+    metrics.SUSPENDED_ENTRIES.set(verdicts.held_entries())
     metrics.ENTRY_JOBS.set(banks.unsettled())

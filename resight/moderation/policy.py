@@ -22,7 +22,7 @@ SPARSE_SLACK_S = 1.0
 """The same for what is seen only at keyframes."""
 
 Span = tuple[float, float]
-Excuses = Mapping[tuple[str, str], Evidence]
+Exemptions = Mapping[tuple[str, str], Evidence]
 """By the ids of an allowed video and another entry, what the first shows of the second."""
 
 
@@ -51,7 +51,7 @@ def strength(evidence: Evidence) -> tuple[bool, float, float]:
 
 def judge(
     evidence: Sequence[Evidence],
-    excuses: Excuses,
+    exemptions: Exemptions,
     decision: Decision | None,
     *,
     examined: bool,
@@ -67,8 +67,8 @@ def judge(
     allowed = [each for each in evidence if each.action == ACTION_ALLOW and not each.inconclusive]
     flags = [each for each in evidence if each.action != ACTION_ALLOW]
     for flag in flags:
-        flag.excused = _is_excused(flag, [each for each in allowed if not each.trial], excuses)
-        flag.trial_excused = not flag.excused and _is_excused(flag, allowed, excuses)
+        flag.excused = _is_excused(flag, [each for each in allowed if not each.trial], exemptions)
+        flag.trial_excused = not flag.excused and _is_excused(flag, allowed, exemptions)
         flag.overturned = flag.entry_id in seen and not blocked
     counted = list(filter(counts, flags))
     tried = [each for each in flags if not (each.overturned or each.excused or each.trial_excused)]
@@ -110,7 +110,7 @@ def for_hold(kept: Verdict, latest: Verdict) -> Verdict:
     return merged
 
 
-def needs_excuse(flag: Evidence, allowed: Evidence) -> bool:
+def needs_exemption(flag: Evidence, allowed: Evidence) -> bool:
     """Whether it matters what the allowed video itself shows of the flag's entry."""
     return flag.kind != KIND_OBJECT and any(
         one.start_s < other.end_s + SPARSE_SLACK_S and other.start_s < one.end_s + SPARSE_SLACK_S
@@ -129,7 +129,7 @@ def _abridged(evidence: Evidence) -> Evidence:
     return evidence
 
 
-def _is_excused(flag: Evidence, allowed: Sequence[Evidence], excuses: Excuses) -> bool:
+def _is_excused(flag: Evidence, allowed: Sequence[Evidence], exemptions: Exemptions) -> bool:
     """Being in the same seconds is not enough: a banned logo may have been laid over a licensed clip.
 
     Seconds that only resemble an allowed video excuse only seconds that are in doubt themselves.
@@ -139,7 +139,7 @@ def _is_excused(flag: Evidence, allowed: Sequence[Evidence], excuses: Excuses) -
         in_doubt: sorted(
             (start_s - slack_s, end_s + slack_s)
             for each in allowed
-            for start_s, end_s in _excused_spans(flag, each, excuses, in_doubt)
+            for start_s, end_s in _excused_spans(flag, each, exemptions, in_doubt)
         )
         for in_doubt in (False, True)
     }
@@ -148,14 +148,16 @@ def _is_excused(flag: Evidence, allowed: Sequence[Evidence], excuses: Excuses) -
     )
 
 
-def _excused_spans(flag: Evidence, allowed: Evidence, excuses: Excuses, in_doubt: bool) -> Iterator[Span]:
+def _excused_spans(
+    flag: Evidence, allowed: Evidence, exemptions: Exemptions, in_doubt: bool
+) -> Iterator[Span]:
     """On the upload's clock. With `in_doubt`, the inconclusive segments of the allowed video count too."""
     segments = [each for each in allowed.segments if in_doubt or not each.inconclusive]
     if flag.kind == KIND_OBJECT:
         if not allowed.changes.inset:  # else the object may lie beside the allowed picture
             yield from ((segment.start_s, segment.end_s) for segment in segments)
         return
-    excuse = excuses.get((allowed.entry_id, flag.entry_id), Evidence())
+    excuse = exemptions.get((allowed.entry_id, flag.entry_id), Evidence())
     if excuse.inconclusive and not flag.inconclusive:  # the allowed video shows only a look-alike
         return
     for shown in excuse.segments:

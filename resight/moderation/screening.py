@@ -12,11 +12,11 @@ from resight.damage.index_repair import IndexRepair
 from resight.errors import DamagedBlobError
 from resight.moderation import policy
 from resight.moderation.banks import bank_records, entries
-from resight.moderation.signals.signal import Matcher
+from resight.moderation.signals.signal import Signal
 from resight.moderation.verdicts import evidence, issuing
 from resight.moderation.verdicts.evidence import Findings
 from resight.settings import Settings
-from resight.storage import keepsakes
+from resight.storage import retained_blobs
 from resight.storage.catalog import analyses
 from resight.storage.messages import AnalysedVideo
 from resight.storage.stores import Stores
@@ -30,18 +30,18 @@ class Screening:
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings, self._stores = settings, stores
-        self._matchers: dict[Kind.ValueType, Matcher] = {}
+        self._matchers: dict[Kind.ValueType, Signal] = {}
         self._loading = threading.Lock()
         self.repair = IndexRepair(settings, stores, self.matcher)
 
-    def matcher(self, kind: Kind.ValueType) -> Matcher:
+    def matcher(self, kind: Kind.ValueType) -> Signal:
         """Loaded on first use, so that an installation with no such entry pays nothing for it."""
         with self._loading:
             if kind not in self._matchers:
                 self._matchers[kind] = _new_matcher(kind, self._settings, self._stores)
             return self._matchers[kind]
 
-    def matchers_in_use(self) -> list[Matcher]:
+    def matchers_in_use(self) -> list[Signal]:
         return [self.matcher(kind) for kind in KINDS if entries.of_kind(self._stores.catalog, kind, limit=1)]
 
     def check(self, video: AnalysedVideo) -> Findings:
@@ -52,7 +52,7 @@ class Screening:
         try:
             found = self._evidence_in(video)
         except DamagedBlobError as error:
-            if keepsakes.entry_of(error.path) not in marks.marked_entries(self._stores.catalog):
+            if retained_blobs.entry_of(error.path) not in marks.marked_entries(self._stores.catalog):
                 raise
             with self._loading:
                 self._matchers.clear()  # one still has that entry in memory
@@ -77,7 +77,7 @@ class Screening:
         Of two processes that add to one video at once, the later then sees both pieces, and completes them.
         """
         findings = despite_damage(self._stores, partial(self._with_excuses, video_id, found))
-        while findings.evidence or findings.excuses:
+        while findings.evidence or findings.exemptions:
             if not issuing.add_findings(self._stores.catalog, video_id, revision, findings):
                 return
             findings = despite_damage(self._stores, partial(self._with_excuses, video_id, []))
@@ -92,27 +92,27 @@ class Screening:
             every = {each.entry_id: each for each in (*evidence.read(connection, video_id), *found)}
         allowed_ids = bank_records.allowing(catalog, list(every))
         with catalog.reading() as connection:
-            known = evidence.read_excuses(connection, allowed_ids, every)
-        excuses = {}
+            known = evidence.read_exemptions(connection, allowed_ids, every)
+        exemptions = {}
         for allowed_id, entry_id in product(allowed_ids, every.keys() - allowed_ids):
             flag = every[entry_id]
-            is_open = (allowed_id, entry_id) not in known and policy.needs_excuse(flag, every[allowed_id])
+            is_open = (allowed_id, entry_id) not in known and policy.needs_exemption(flag, every[allowed_id])
             if is_open and (allowed := entries.contents_of(catalog, allowed_id)):
-                excuses[allowed_id, entry_id] = self.matcher(flag.kind).shown_in(allowed, entry_id)
-        return Findings(found, excuses)
+                exemptions[allowed_id, entry_id] = self.matcher(flag.kind).shown_in(allowed, entry_id)
+        return Findings(found, exemptions)
 
 
-def _new_matcher(kind: Kind.ValueType, settings: Settings, stores: Stores) -> Matcher:
+def _new_matcher(kind: Kind.ValueType, settings: Settings, stores: Stores) -> Signal:
     if kind == KIND_OBJECT:
-        from resight.moderation.signals.objects import ObjectMatcher
+        from resight.moderation.signals.objects import ObjectSignal
 
-        return ObjectMatcher(settings, stores)
-    from resight.moderation.signals.frame_hashes.matcher import WithFrameHashes
+        return ObjectSignal(settings, stores)
+    from resight.moderation.signals.frame_hashes import FrameHashSignal
 
     if kind == KIND_COPY:
-        from resight.moderation.signals.footage import VideoMatcher
+        from resight.moderation.signals.footage import FootageSignal
 
-        return WithFrameHashes(VideoMatcher(settings, stores), kind, stores)
-    from resight.moderation.signals.pictures.matcher import PictureMatcher
+        return FrameHashSignal(FootageSignal(settings, stores), kind, stores)
+    from resight.moderation.signals.pictures import PictureSignal
 
-    return WithFrameHashes(PictureMatcher(settings, stores), kind, stores)
+    return FrameHashSignal(PictureSignal(settings, stores), kind, stores)

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from resight.errors import RequestError, UnknownBankError
-from resight.storage.video_ids import as_text
+from resight.identifiers import as_text
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, Action
 
 MAX_NAME = 200
@@ -43,3 +43,7 @@ def bank_name(typed: str) -> str:
 
 def unknown_bank(typed: str) -> UnknownBankError:
     return UnknownBankError(f"no bank has the name {as_text(typed)}")
+
+
+def action_word(action: Action.ValueType) -> str:
+    return Action.Name(action).removeprefix("ACTION_").lower()

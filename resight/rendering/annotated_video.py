@@ -42,7 +42,7 @@ def render(
         raise ResightError(f"{output} is the file of an ingested video, and is not overwritten")
 
     def drawn() -> Iterator[tuple[float, Pixels]]:
-        overlay = Overlay(video.objects)
+        overlay = BoxPainter(video.objects)
         size = Display.of_size(video.width, video.height).size(LONG_SIDE)
         for frame in Frames(source, settings.video.limits, threads=settings.inference.cores):
             picture = frame.bgr(LONG_SIDE).copy()
@@ -61,7 +61,7 @@ def _fitted(picture: Pixels, size: tuple[int, int]) -> Pixels:
     return np.asarray(ImageOps.pad(Image.fromarray(picture), size))
 
 
-class Overlay:
+class BoxPainter:
     """Draws on frames that come in order of time, and looks only at the tracklets on screen."""
 
     def __init__(self, objects: Sequence[Object]) -> None:

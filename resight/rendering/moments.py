@@ -8,13 +8,13 @@ from operator import attrgetter
 import numpy as np
 
 from resight.rendering.thumbnails import largest_box
-from resight.storage.keyframes import nearest_keyframe
-from resight.storage.renditions import rendition_at
+from resight.storage.catalog.analyses import rendition_at
+from resight.storage.packs import nearest_keyframe
 from resight.v1 import analysis_pb2
 from resight.v1.analysis_pb2 import Keyframe, Object
 from resight.v1.match_pb2 import Segment
 from resight.v1.stored_pb2 import Analysis, EntryContents
-from resight.vision.instance_search.pictures import Box
+from resight.vision.instance_search.example_files import Box
 
 TRIED_MOMENTS = 9
 """Of a copy, for the one to show first: two videos' keyframes seldom fall together."""
@@ -26,7 +26,7 @@ _TIME = attrgetter("time_s")
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class FrameView:
     """A keyframe, and perhaps a box in it."""
 
     time_s: float
@@ -36,9 +36,9 @@ class View:
 
 
 @dataclass(frozen=True, slots=True)
-class Moment:
-    ours: View
-    theirs: View | None
+class MatchedFrames:
+    ours: FrameView
+    theirs: FrameView | None
     step: int
     steps: int
     """The keyframes of our video that lie in the matched stretches."""
@@ -46,13 +46,13 @@ class Moment:
     """False if the stretch lies between two keyframes, so that ours is only the nearest."""
 
 
-def matched_moment(
+def matched_frames(
     ours: Analysis,
     segments: Sequence[Segment],
     boxes: Sequence[analysis_pb2.Box],
-    theirs: Analysis | EntryContents | View | None,
+    theirs: Analysis | EntryContents | FrameView | None,
     step: int | None = None,
-) -> Moment | None:
+) -> MatchedFrames | None:
     """One step through a match; by default the one that shows it best. None if there is no keyframe.
 
     `theirs` is the other side of a copy, which keeps time with ours, or else one view for every step.
@@ -63,18 +63,18 @@ def matched_moment(
     if not steps:
         return None
 
-    def moment(number: int) -> Moment:
+    def moment(number: int) -> MatchedFrames:
         time_s, segment = steps[number]
         near = [box for box in boxes if segment.start_s <= box.time_s <= segment.end_s]
         other = theirs
         if isinstance(other, Analysis | EntryContents):
             other = _counterpart(ours, other, time_s, segment)
         is_matched = segment.start_s - _INSTANT_S <= time_s <= segment.end_s + _INSTANT_S
-        return Moment(
+        return MatchedFrames(
             view_of(ours, time_s, box_at(near or boxes, time_s)), other, number, len(steps), is_matched
         )
 
-    def fault(each: Moment) -> tuple[float, ...]:
+    def fault(each: MatchedFrames) -> tuple[float, ...]:
         """A small box, or a cut nearby and keyframes that are far apart; then being near an end."""
         off_centre = abs(each.step - len(steps) / 2)
         if isinstance(theirs, Analysis | EntryContents) and each.theirs:
@@ -93,9 +93,9 @@ def matched_moment(
     return min(map(moment, tried), key=fault)
 
 
-def view_of(analysis: Analysis | EntryContents, time_s: float, box: Box | None = None) -> View:
+def view_of(analysis: Analysis | EntryContents, time_s: float, box: Box | None = None) -> FrameView:
     rendition = rendition_at(analysis.media, time_s)
-    return View(time_s, box, rendition.name if rendition else "")
+    return FrameView(time_s, box, rendition.name if rendition else "")
 
 
 def step_of(analysis: Analysis, time_s: float) -> int:
@@ -114,14 +114,14 @@ def box_at(boxes: Sequence[analysis_pb2.Box], time_s: float) -> Box | None:
     return x, y, w, h
 
 
-def course_of(found: Object) -> tuple[list[Segment], list[analysis_pb2.Box]]:
+def segments_and_boxes_of(found: Object) -> tuple[list[Segment], list[analysis_pb2.Box]]:
     """An object's stretches and boxes, as evidence has them."""
     runs = sorted((each.boxes for each in found.tracklets if each.boxes), key=lambda run: run[0].time_s)
     segments = [Segment(start_s=run[0].time_s, end_s=run[-1].time_s) for run in runs]
     return segments, sorted((box for run in runs for box in run), key=_TIME)
 
 
-def best_view(analysis: Analysis, object_id: str) -> View | None:
+def best_view(analysis: Analysis, object_id: str) -> FrameView | None:
     """The keyframe in which an object is largest."""
     box = largest_box(analysis, object_id)
     return box and view_of(analysis, box.time_s, (box.x, box.y, box.w, box.h))
@@ -167,7 +167,7 @@ def _may_straddle(ours: Analysis, theirs: Analysis | EntryContents, time_s: floa
 
 def _counterpart(
     ours: Analysis, theirs: Analysis | EntryContents, time_s: float, segment: Segment
-) -> View | None:
+) -> FrameView | None:
     """Find their keyframe for one of ours, in the shot that they show at a time clear of our cuts."""
     if not theirs.keyframes:
         return None

@@ -4,7 +4,7 @@ from io import BytesIO
 
 from PIL import Image, ImageFilter
 
-from resight.vision.instance_search.pictures import Box
+from resight.vision.instance_search.example_files import Box
 
 BLURRED_SIDE = 24
 """Pixels that a blurred picture keeps of its long side: enough for its colours, too few for its content."""

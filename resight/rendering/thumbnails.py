@@ -5,7 +5,7 @@ from io import BytesIO
 from PIL import Image
 
 from resight.storage.blobs import Blobs
-from resight.storage.keyframes import read_keyframes
+from resight.storage.packs import read_keyframes
 from resight.v1.analysis_pb2 import Box
 from resight.v1.stored_pb2 import Analysis, EntryContents
 

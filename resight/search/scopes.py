@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, exists, func, select
 
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import chunks, videos
-from resight.storage.catalog.videos import MAY_BE_NAMED, in_utc
+from resight.storage.catalog.videos import RECOMMENDABLE, in_utc
 
 RECOUNT_S = 60
 
@@ -36,7 +36,7 @@ class Scope:
         return [videos.c.video_id == chunks.c.video_id, *conditions] if conditions else []
 
     def on_videos(self) -> list[ColumnElement[bool]]:
-        conditions: list[ColumnElement[bool]] = [] if self.include_private else [MAY_BE_NAMED]
+        conditions: list[ColumnElement[bool]] = [] if self.include_private else [RECOMMENDABLE]
         if self.video_ids:
             conditions.append(videos.c.video_id.in_(self.video_ids))
         if self.uploader_ids:

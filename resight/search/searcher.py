@@ -3,15 +3,15 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from resight.damage import marks
 from resight.damage.index_guard import require_whole
-from resight.errors import BlobsError, PictureError, RequestError, StoreError
+from resight.errors import BlobsError, BusyError, PictureError, RequestError, StoreError
 from resight.models.arrays import Array, Picture
 from resight.search import scopes
 from resight.search.scopes import Scope
@@ -20,13 +20,13 @@ from resight.search.stored_chunks import open_chunks
 from resight.settings import Settings
 from resight.storage.catalog import analyses
 from resight.storage.catalog.chunks import ChunkRecord
-from resight.storage.keyframes import nearest_keyframe, read_keyframes
+from resight.storage.packs import nearest_keyframe, read_keyframes
 from resight.storage.stores import Stores
 from resight.v1 import analysis_pb2, search_pb2
-from resight.vision.instance_search.embeddings import Embed
+from resight.vision.instance_search.checks import Embed
 from resight.vision.instance_search.example import prepare
+from resight.vision.instance_search.example_files import Box, read_flattenings
 from resight.vision.instance_search.finder import find_sightings
-from resight.vision.instance_search.pictures import Box, read_flattenings
 from resight.vision.instance_search.sightings import Sighting
 
 MAX_TOP = 1000
@@ -135,3 +135,27 @@ def _message(sighting: Sighting) -> search_pb2.Sighting:
         confident=sighting.confident,
         boxes=[analysis_pb2.Box(time_s=time_s, x=x, y=y, w=w, h=h) for time_s, x, y, w, h in rows],
     )
+
+
+class SearchSlots:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._places = threading.Semaphore(max(1, settings.api.threads // 4))
+        self._turns = threading.Semaphore(settings.search.serving.at_once)
+
+    @contextmanager
+    def take(self, patience_s: float) -> Iterator[None]:
+        """Raises BusyError if too many wait already, or if no turn comes in time."""
+        with _holding(self._places, 0), _holding(self._turns, patience_s):
+            yield
+
+
+@contextmanager
+def _holding(semaphore: threading.Semaphore, patience_s: float) -> Iterator[None]:
+    if not semaphore.acquire(timeout=patience_s):
+        raise BusyError("too many searches are running or waiting: try again")
+    try:
+        yield
+    finally:
+        semaphore.release()

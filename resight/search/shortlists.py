@@ -1,8 +1,9 @@
 """The coarse pass of a search: which chunks to examine, and in what order."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from resight.search import scopes
 from resight.search.scopes import Scope
@@ -10,8 +11,7 @@ from resight.settings.search import ShortlistSettings
 from resight.storage.catalog import chunks
 from resight.storage.catalog.chunks import ChunkRecord
 from resight.storage.stores import Stores
-from resight.vision.instance_search.example import Example
-from resight.vision.local_features.terms import example_vectors, shortlist
+from resight.vision.instance_search.example import Example, example_vectors
 
 RANKING_SHARE = 0.4
 """Of the time left, the most that the index is given. Past it, the remaining turns are not asked for."""
@@ -53,7 +53,7 @@ def draw_shortlist(
         if timed_out := bool(ranked and clock() >= until):
             break
         above = ranked[-1][1] if len(ranked) == limit else None
-        ranked = shortlist([ranked, index.best(query, limit, within=within, above=above)])[:limit]
+        ranked = merge_rankings([ranked, index.best(query, limit, within=within, above=above)])[:limit]
 
     records = chunks.current(catalog, [chunk_id for chunk_id, _ in ranked], *scope.on_chunks())
     return Shortlist(list(dict.fromkeys(records + whole))[:length], total, timed_out)
@@ -66,3 +66,15 @@ def _what_to_ask(scope: Scope, total: int, length: int, stores: Stores) -> tuple
         return named, length
     surplus = scopes.count_chunks(stores.catalog, Scope(), length) / total if scope.on_chunks() else 1
     return (), math.ceil(length * min(surplus, MAX_SURPLUS))
+
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def merge_rankings(answers: Iterable[Sequence[tuple[Key, float]]]) -> list[tuple[Key, float]]:
+    """Merge the index's chunks and scores for each query: each with its best score, the highest first."""
+    hits = sorted((hit for answer in answers for hit in answer), key=lambda hit: -hit[1])
+    best: dict[Key, float] = {}
+    for key, score in hits:
+        best.setdefault(key, score)
+    return list(best.items())

@@ -3,17 +3,28 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from resight.damage.blobs import set_aside
 from resight.errors import DamagedBlobError, StoreError
+from resight.models.parallel import map_ahead
+from resight.settings import Settings
+from resight.storage.blobs import Blobs
 from resight.storage.catalog import chunks
 from resight.storage.catalog.chunks import ChunkRecord
-from resight.storage.keyframes import load_keyframes
+from resight.storage.packs import PackWriter, load_keyframes
 from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Chunk, Tracklets
+from resight.v1.upload_pb2 import Upload
 from resight.video.results import Keyframe
-from resight.vision.local_features.chunks import Chunk, StoredChunk
-from resight.vision.local_features.frames import Frame
-from resight.vision.local_features.packing import unpack_frames
+from resight.vision.local_features.chunks import FeatureChunk, StoredChunk, chunk_spans
+from resight.vision.local_features.described_frames import (
+    DescribedFrame,
+    choose_frames,
+    describe_frames,
+    pack_frames,
+    unpack_frames,
+)
 
 
 def open_chunks(stores: Stores, records: Sequence[ChunkRecord]) -> Iterator[StoredChunk]:
@@ -33,14 +44,14 @@ BATCH = 64
 """Chunks that are read at once, at up to 75 kB each."""
 
 
-def read_chunks(stores: Stores, records: Sequence[ChunkRecord]) -> Iterator[tuple[ChunkRecord, Chunk]]:
+def read_chunks(stores: Stores, records: Sequence[ChunkRecord]) -> Iterator[tuple[ChunkRecord, FeatureChunk]]:
     """Read lazily, in the order given. A chunk whose video has gone or is damaged is left out."""
     for start in range(0, len(records), BATCH):
         batch = records[start : start + BATCH]
         packed = dict(_read_batch(stores, batch))
         for record in batch:
             if record in packed and (frames := _unpacked(stores, record, packed[record])) is not None:
-                yield record, Chunk(record.start_s, record.end_s, frames)
+                yield record, FeatureChunk(record.start_s, record.end_s, frames)
 
 
 def _read_batch(stores: Stores, records: Iterable[ChunkRecord]) -> Iterator[tuple[ChunkRecord, bytes]]:
@@ -56,9 +67,36 @@ def _read_batch(stores: Stores, records: Iterable[ChunkRecord]) -> Iterator[tupl
             yield from zip(own, parts, strict=True)
 
 
-def _unpacked(stores: Stores, record: ChunkRecord, packed: bytes) -> list[Frame] | None:
+def _unpacked(stores: Stores, record: ChunkRecord, packed: bytes) -> list[DescribedFrame] | None:
     try:
         return unpack_frames(packed)
     except StoreError as error:
         set_aside(stores, DamagedBlobError(record.blob, f"cannot be read: {error}"), record.video_id)
         return None
+
+
+def describe_chunks(video: Tracklets, blobs: Blobs, settings: Settings) -> list[Chunk]:
+    """Give some keyframes their local features, store those, and say where each chunk's are."""
+    search, cores = settings.search, settings.inference.cores
+    times_s, shots = [each.time_s for each in video.keyframes], [each.shot for each in video.keyframes]
+    popups = [number for number, each in enumerate(video.keyframes) if each.is_popup]
+    chosen = [video.keyframes[number] for number in choose_frames(times_s, shots, search.features, popups)]
+    records = map_ahead(
+        lambda keyframe: pack_frames(describe_frames([keyframe], search.features)),
+        load_keyframes(blobs, chosen),
+        cores,
+        ahead=2 * cores,
+    )
+    packed = (
+        (Chunk(start_s=start_s, end_s=end_s, shot=own[0].shot), b"".join(islice(records, len(own))))
+        for start_s, end_s, own in chunk_spans(chosen, video.shots, search.shortlist.chunk_frames)
+    )
+    return store_chunks(packed, video.upload, blobs)
+
+
+def store_chunks(packed: Iterable[tuple[Chunk, bytes]], upload: Upload, blobs: Blobs) -> list[Chunk]:
+    """Write chunks' packed frames, and return the chunks with their places filled in."""
+    writer = PackWriter[Chunk](blobs, upload, "features")
+    for chunk, frames in packed:
+        writer.append(chunk, frames)
+    return writer.finish()

@@ -19,16 +19,22 @@ from pydantic_settings import (
 from pydantic_settings.sources import InitSettingsSource
 
 from resight.errors import ResightError
-from resight.settings.console import ConsoleSettings
 from resight.settings.copies import CopySettings
 from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettings
 from resight.settings.moderation import ModerationSettings
 from resight.settings.presets import PRESETS, Preset
-from resight.settings.reid import ReidSettings
+from resight.settings.reid import ReidSettings, TrainingSettings
 from resight.settings.search import SearchSettings
-from resight.settings.service import ApiSettings, FetchingSettings, RetentionSettings, StoreSettings
-from resight.settings.system import MatchingSettings, MonitoringSettings, PipelineSettings
-from resight.settings.training import TrainingSettings
+from resight.settings.service import (
+    ApiSettings,
+    ConsoleSettings,
+    FetchingSettings,
+    MatchingSettings,
+    MonitoringSettings,
+    PipelineSettings,
+    RetentionSettings,
+)
+from resight.settings.stores import StoreSettings
 from resight.settings.video import VideoSettings
 from resight.settings.vision import DetectionSettings, InferenceSettings, TrackingSettings
 

@@ -41,7 +41,7 @@ class ViewSettings(Group):
     """A view is indexed only if it is less like the others than this."""
 
 
-class LookSettings(Group):
+class AppearanceSettings(Group):
     margin: NonNegativeFloat = 0.08
     """Cropped around a box, to learn its background from. Zero leaves only a preference for the centre."""
     standing_aspect: float = Field(default=0.625, ge=0.5, le=1)
@@ -140,7 +140,7 @@ class ReidSettings(Group):
     """Names the trained heads. A model folder sets it."""
     major: MajorSettings = MajorSettings()
     views: ViewSettings = ViewSettings()
-    looks: LookSettings = LookSettings()
+    looks: AppearanceSettings = AppearanceSettings()
     grouping: GroupingSettings = GroupingSettings()
     scoring: ScoringSettings = ScoringSettings()
     faces: FaceSettings = FaceSettings()
@@ -152,3 +152,18 @@ class ReidSettings(Group):
             (self.side, self.looks.standing_aspect, self.looks.margin, self.looks.stripes, self.heads_id)
         )
         return f"{self.model}#{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
+
+
+class TrainingSettings(Group):
+    steps: PositiveInt = 400
+    """For each head. The best step is kept, so more costs only time."""
+    rank: PositiveInt = 32
+    """Of a head's change to its input. Higher can learn more, and needs more identities."""
+    learning_rate: PositiveFloat = 0.002
+    margin: PositiveFloat = 0.25
+    """Circle loss aims at similarities above one minus this for a match, and below this otherwise."""
+    scale: PositiveFloat = 32
+    """Circle loss's gamma. Higher attends more to the hardest pairs, and to wrong labels."""
+    precision: float = Field(default=0.95, gt=0, le=1)
+    """That the calibration gives `confident` matches."""
+    seed: int = 0

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +18,6 @@ from pydantic import (
 from pydantic_settings import NoDecode
 
 from resight.settings.base import Group
-from resight.settings.indexing import IndexingSettings
 
 MAX_RETENTION_DAYS = 36_500
 
@@ -95,28 +94,43 @@ class FetchingSettings(Group):
     """Where downloads lie while they are decoded. By default the system's temporary folder."""
 
 
-class StoreSettings(Group):
-    s3_endpoint: str | None = None
-    """The URL of an S3 server other than Amazon's. What is not set here comes from the AWS_* variables."""
-    s3_region: str | None = None
-    s3_access_key_id: str | None = None
-    s3_secret_access_key: SecretStr | None = None
+class ConsoleSettings(Group):
+    enabled: bool = True
+    """Whether `serve` serves it."""
+    port: Annotated[int, Field(ge=0, le=65535)] | None = None
+    """By default the first that is free from 8470 up. 0 takes any free one."""
+    names: tuple[str, ...] = ()
+    """The host names that browsers reach it by, besides loopback's. They count once tokens are needed.
 
-    qdrant_api_key: SecretStr | None = None
-    qdrant_ca_file: Path | None = None
-    """The authorities that an https: server is checked against, in PEM, in place of the public ones."""
-    qdrant_timeout_s: PositiveInt = 60
-    qdrant_prefix: str = Field(default="resight", pattern=r"^[A-Za-z0-9_-]+$")
-    """Leads each collection's name. Installations that share a server need one each."""
-    qdrant_shards: PositiveInt | None = None
-    """Of each new collection. By default the server chooses."""
-    qdrant_replicas: PositiveInt = 1
-    qdrant_write_consistency: PositiveInt | None = None
-    """Replicas that must confirm a write, by default all. Fewer outlasts a lost node, and can miss pairs."""
-    indexing: IndexingSettings = IndexingSettings()
+    If there are none, a console that listens beyond loopback answers to any name.
+    """
+    threads: int = Field(default=16, ge=4)
+    """Requests that are answered at once. Uploads may take half of them."""
+    stall_s: PositiveFloat = 30
+    """How long a browser may stay silent while it sends. More suits poor lines, and holds a thread longer."""
 
-    @model_validator(mode="after")
-    def _check_consistency(self) -> Self:
-        if (self.qdrant_write_consistency or 1) > self.qdrant_replicas:
-            raise ValueError("qdrant_write_consistency cannot exceed qdrant_replicas")
-        return self
+
+class MatchingSettings(Group):
+    candidates: PositiveInt = 50
+    """Neighbours asked of the index for each major object. More finds more of a common object, slower."""
+    places_a_group: PositiveInt = 20
+    """The most of those that one group of copies may take. Fewer leaves more for other footage."""
+    most_neighbours: PositiveInt = 4000
+    """How far the index is searched past such copies, and past videos that an answer may not name."""
+    matches_per_video: PositiveInt = 500
+    """The most matches that a video records when it arrives. It bounds the catalog's growth."""
+
+
+class PipelineSettings(Group):
+    videos_per_core: PositiveInt = 2
+    """Videos in hand at once, for each of `inference.cores`. More leaves fewer gaps, and takes memory."""
+    decoder_threads: PositiveInt = 2
+    """Cores that share one decoding process. Fewer means more processes, each with its own start-up."""
+
+
+class MonitoringSettings(Group):
+    host: str = "127.0.0.1"
+    """Where /metrics, /livez and /readyz are served. They hold no ids, and ask for no token."""
+    port: Annotated[int, Field(ge=0, le=65535)] | None = None
+    """By default the first that is free from 9464 up, so that workers can share a machine."""
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"

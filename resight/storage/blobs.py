@@ -16,7 +16,7 @@ from obstore.store import LocalStore, ObjectStore
 
 from resight.errors import BlobsError, DamagedBlobError, ResightError, StoreError, VideoError
 from resight.settings import Settings
-from resight.settings.service import StoreSettings
+from resight.settings.stores import StoreSettings
 from resight.storage import files
 from resight.storage.buckets import first_line, open_bucket
 from resight.v1.upload_pb2 import Upload

@@ -1,13 +1,17 @@
 """S3 buckets, for uploads and blobs alike."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from resight.errors import ResightError
-from resight.settings.service import StoreSettings
+from resight.settings import Settings
+from resight.settings.stores import StoreSettings
 
 
 def open_bucket(url: str, settings: StoreSettings, timeout_s: float = 120) -> S3Store:
@@ -35,3 +39,17 @@ def open_bucket(url: str, settings: StoreSettings, timeout_s: float = 120) -> S3
 def first_line(error: Exception) -> str:
     """obstore follows its message with a dump of the Rust error."""
     return str(error).partition("\n")[0]
+
+
+def objects_under(bucket: str, prefix: str, settings: Settings) -> Iterator[tuple[str, str]]:
+    """Yield each key in the folder `prefix`, or that key itself, with a stamp that changes with its bytes."""
+    try:
+        store = open_bucket(f"s3://{bucket}", settings.stores, settings.fetching.timeout_s)
+        if prefix and not prefix.endswith("/"):
+            with suppress(FileNotFoundError):
+                found = store.head(prefix)
+                yield prefix, f"{found['size']}:{found['e_tag']}"
+        for page in store.list(prefix or None, chunk_size=1000):
+            yield from ((each["path"], f"{each['size']}:{each['e_tag']}") for each in page)
+    except (BaseError, OSError, ValueError) as error:
+        raise ResightError(f"cannot list s3://{bucket}/{prefix}: {first_line(error)}") from error

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import Catalog
-from resight.storage.catalog.superseded import mark_swept, unswept
+from resight.storage.catalog.videos import mark_swept, unswept
 from resight.v1.upload_pb2 import Upload
 from resight.videos import revisions
 

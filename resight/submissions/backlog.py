@@ -36,10 +36,17 @@ def lags(settings: Settings) -> dict[str, dict[str, int]]:
     from kafka import KafkaAdminClient, TopicPartition
     from kafka.admin import OffsetSpec
 
-    from resight.consumers.kafka.connection import broker_faults, client_options, connect, milliseconds
-    from resight.consumers.kafka.topics import INPUTS, LIVE, Names
+    from resight.consumers.kafka.brokers import (
+        INPUTS,
+        LIVE,
+        TopicNames,
+        broker_faults,
+        client_options,
+        connect,
+        milliseconds,
+    )
 
-    def lag(names: Names, stage: str) -> int:
+    def lag(names: TopicNames, stage: str) -> int:
         topic, group = names.topic(INPUTS[stage]), names.group(stage)
         [described] = admin.describe_topics([topic])
         parts = [TopicPartition(topic, each["partition_index"]) for each in described["partitions"]]
@@ -55,6 +62,6 @@ def lags(settings: Settings) -> dict[str, dict[str, int]]:
     patience = dict.fromkeys(("request_timeout_ms", "bootstrap_timeout_ms"), milliseconds(BROKER_PATIENCE_S))
     with broker_faults(), closing(connect(KafkaAdminClient, client_options(settings) | patience)) as admin:
         return {
-            lane: {stage: lag(Names(settings.topics.prefix, lane), stage) for stage in INPUTS}
+            lane: {stage: lag(TopicNames(settings.topics.prefix, lane), stage) for stage in INPUTS}
             for lane in (LIVE, *settings.topics.lanes)
         }

@@ -11,12 +11,12 @@ from functools import partial
 from pathlib import Path
 
 from resight import metrics
+from resight.consumers.faults import HandedBack
 from resight.consumers.jobs import STAGES, Analysis, Job, Result, Step
-from resight.consumers.kafka.topics import LIVE
+from resight.consumers.kafka.brokers import LIVE
 from resight.consumers.pipeline import Pipeline, capacity
 from resight.consumers.policy import JobPolicy, NotYetError
-from resight.consumers.recovery import Recovery
-from resight.consumers.retries import HandedBack
+from resight.damage.recovery import Recovery
 from resight.errors import BusyError, StoreError
 from resight.settings import Settings
 from resight.storage.stores import Stores

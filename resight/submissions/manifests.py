@@ -12,9 +12,9 @@ from typing import Any, TextIO
 
 from resight.consumers.kafka.upload_events import plain_name
 from resight.errors import EventError, ResightError
+from resight.identifiers import as_text
 from resight.storage import files
-from resight.storage.video_ids import as_text
-from resight.submissions.sources import Found, found_in
+from resight.submissions.sources import FoundRequest, found_in
 from resight.v1.upload_pb2 import Upload
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ _PRIVATE_WORDS = ("private", "unlisted")
 Row = Mapping[str, Any] | EventError
 
 
-def from_manifest(path: Path, id_prefix: str, ignored: Collection[str] = ()) -> Iterator[Found]:
+def from_manifest(path: Path, id_prefix: str, ignored: Collection[str] = ()) -> Iterator[FoundRequest]:
     """Yield each line's request or refusal. A fault of the whole file raises ResightError."""
     columns = _Columns(path, ignored)
     try:
@@ -56,7 +56,7 @@ def from_manifest(path: Path, id_prefix: str, ignored: Collection[str] = ()) -> 
                 origin = f"{path}, line {line}"
                 if not isinstance(row, EventError):
                     row = columns.known_in(row)
-                found = Found(origin, row) if isinstance(row, EventError) else found_in(origin, row)
+                found = FoundRequest(origin, row) if isinstance(row, EventError) else found_in(origin, row)
                 yield _resolved(found, path.parent, as_text(id_prefix))
     except UnicodeError as error:
         raise ResightError(f"the manifest {path} is not UTF-8 text: save it as UTF-8 ({error})") from error
@@ -180,7 +180,7 @@ def _json_rows(text: TextIO) -> Iterator[tuple[int, Row]]:
             yield number, EventError(f"it is not JSON, and the manifest is not named .csv: {error}")
 
 
-def _resolved(found: Found, folder: Path, id_prefix: str) -> Found:
+def _resolved(found: FoundRequest, folder: Path, id_prefix: str) -> FoundRequest:
     """Put the prefix before the id, and take a path as starting from the manifest's folder."""
     request = found.request
     if isinstance(request, EventError):
@@ -189,4 +189,6 @@ def _resolved(found: Found, folder: Path, id_prefix: str) -> Found:
     if request.uri and "://" not in request.uri and not request.uri.startswith("file:"):
         request.uri = files.uri_of(folder / request.uri)
     is_local = request.uri.startswith("file:///")
-    return Found(found.origin, request, (is_local and files.stamp_of(files.path_of(request.uri))) or "")
+    return FoundRequest(
+        found.origin, request, (is_local and files.stamp_of(files.path_of(request.uri))) or ""
+    )

@@ -6,14 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from resight.errors import OvertakenError, RequestError
+from resight.errors import ConflictError, RequestError
 from resight.settings import Settings
 from resight.storage import files
 from resight.storage.catalog import videos
 from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
-from resight.videos import arrivals, inbox, requests, revisions
-from resight.videos.fetching import download, roots
+from resight.videos import fetching, inbox, requests, revisions, uris
 
 
 class Queue(Protocol):
@@ -50,7 +49,7 @@ class Intake:
             self._give_revision(upload)
             revisions.describe(self._stores.catalog, upload)
             return upload.revision
-        roots.locate(upload.uri, self._settings.upload_roots)
+        uris.locate(upload.uri, self._settings.upload_roots)
         self._give_revision(upload)
         return self._enqueue(upload, None, actor)
 
@@ -76,7 +75,7 @@ class Intake:
 
     def _enqueue(self, upload: Upload, file: Path | None, actor: str) -> int:
         self._queue.put(upload, file)
-        arrivals.note(self._stores.catalog, upload, actor)
+        revisions.note_queued(self._stores.catalog, upload, actor)
         return upload.revision
 
     def _give_revision(self, upload: Upload) -> None:
@@ -86,7 +85,7 @@ class Intake:
         record = videos.record_of(self._stores.catalog, upload.video_id)
         if record and (winner := requests.outranking_revision(record, upload)):
             rank = "the higher revision" if winner > upload.revision else "an overriding request of revision"
-            raise OvertakenError(f"the video already has {rank} {winner}")
+            raise ConflictError(f"the video already has {rank} {winner}")
 
     def _next_revision(self, video_id: str) -> int:
         """Never the same tick twice: the catalog does not know of replacements that are still queued."""
@@ -101,7 +100,7 @@ def received(chunks: Iterable[bytes], size_bytes: int, settings: Settings) -> It
     if not size_bytes:
         raise RequestError("a stream's first message needs size_bytes")
     files.check_size(size_bytes, settings.video.limits.max_bytes)
-    with download.saved((chunk for chunk in chunks), settings) as file:
+    with fetching.saved((chunk for chunk in chunks), settings) as file:
         if (held := file.stat().st_size) != size_bytes:
             raise RequestError(f"the stream held {held:,} bytes, and size_bytes is {size_bytes:,}")
         yield file

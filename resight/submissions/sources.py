@@ -8,17 +8,17 @@ from typing import Any
 
 from resight.consumers.kafka.upload_events import request_from
 from resight.errors import EventError
+from resight.identifiers import id_for_path
 from resight.settings import Settings
 from resight.storage import files
-from resight.storage.video_ids import id_for_path
-from resight.submissions.bucket_listing import objects_under
+from resight.storage.buckets import objects_under
 from resight.v1.upload_pb2 import Upload
-from resight.videos.discovery import SUFFIXES, discover
-from resight.videos.fetching.roots import without_secrets
+from resight.videos.admission import SUFFIXES, discover
+from resight.videos.uris import without_secrets
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class FoundRequest:
     origin: str
     """Where the user can find it, should it be refused."""
     request: Upload | EventError
@@ -26,7 +26,7 @@ class Found:
     """Changes with the file's bytes, where that can be known without reading them."""
 
 
-def from_source(source: str, id_prefix: str, settings: Settings) -> Iterator[Found]:
+def from_source(source: str, id_prefix: str, settings: Settings) -> Iterator[FoundRequest]:
     """A file's id is its path as typed, an object's is its key, and a URL's is the URL without its query."""
     scheme = source.partition(":")[0].lower()
     if scheme == "s3":
@@ -45,12 +45,12 @@ def from_source(source: str, id_prefix: str, settings: Settings) -> Iterator[Fou
             if stamp and not os.path.isdir(path):
                 yield found_in(video_id, {"video_id": video_id, "uri": files.uri_of(path)}, stamp)
             else:
-                yield Found(video_id, EventError("it is not there, or cannot be read"))
+                yield FoundRequest(video_id, EventError("it is not there, or cannot be read"))
 
 
-def found_in(origin: str, fields: Mapping[str, Any], stamp: str = "") -> Found:
+def found_in(origin: str, fields: Mapping[str, Any], stamp: str = "") -> FoundRequest:
     """The request that an event's fields make, or why they make none."""
     try:
-        return Found(origin, request_from(fields), stamp)
+        return FoundRequest(origin, request_from(fields), stamp)
     except EventError as error:
-        return Found(origin, error)
+        return FoundRequest(origin, error)

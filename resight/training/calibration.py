@@ -6,15 +6,15 @@ from typing import get_args
 
 import numpy as np
 
-from resight.evaluation.run import share
+from resight.evaluation.scoring import share
 from resight.models.arrays import Array
 from resight.models.heads import Heads
 from resight.settings import Settings
 from resight.settings.reid import ScoringSettings
-from resight.training.examples import Example
+from resight.training.examples import TrainingExample
+from resight.vision.reid.appearance import INDEX_WEIGHTS
 from resight.vision.reid.kinds import Kind, kind_of
 from resight.vision.reid.similarity import scores
-from resight.vision.reid.views import INDEX_WEIGHTS
 
 _UNSEEN_ERRORS = 5
 """Wrong pairs counted beside those seen, since a small set flatters, and the heads were chosen on it."""
@@ -26,7 +26,7 @@ _LARGEST_STEP = 1.5
 
 
 @dataclass(frozen=True)
-class Pairs:
+class ScoredPairs:
     """Each example with its candidates."""
 
     queries: Array
@@ -36,8 +36,8 @@ class Pairs:
 
 
 def score_pairs(
-    examples: Sequence[Example], heads: Heads, scoring: ScoringSettings, candidates: int
-) -> Pairs:
+    examples: Sequence[TrainingExample], heads: Heads, scoring: ScoringSettings, candidates: int
+) -> ScoredPairs:
     likenesses = [
         replace(one.subject.likeness, looks=[look.through(heads) for look in one.subject.likeness.looks])
         for one in examples
@@ -51,11 +51,11 @@ def score_pairs(
         ):
             same = examples[other].instance == examples[number].instance
             rows.append((number, score, same, kind_of(query.label, likenesses[other].label)))
-    return Pairs(*map(np.array, zip(*rows, strict=True)))
+    return ScoredPairs(*map(np.array, zip(*rows, strict=True)))
 
 
 def figures(
-    examples: Sequence[Example], heads: Heads, scoring: ScoringSettings, settings: Settings
+    examples: Sequence[TrainingExample], heads: Heads, scoring: ScoringSettings, settings: Settings
 ) -> dict[str, float]:
     pairs = score_pairs(examples, heads, scoring, settings.matching.candidates)
     best_first = np.argsort(-pairs.scores, kind="stable")
@@ -69,7 +69,7 @@ def figures(
     }
 
 
-def calibrate(examples: Sequence[Example], heads: Heads, settings: Settings) -> ScoringSettings:
+def calibrate(examples: Sequence[TrainingExample], heads: Heads, settings: Settings) -> ScoringSettings:
     """A kind with too few pairs of its own follows all kinds together."""
     scoring = settings.reid.scoring
     for _ in range(_ROUNDS):

@@ -12,22 +12,21 @@ import numpy as np
 
 from resight.errors import ResightError
 from resight.evaluation.labels import read_truth
-from resight.evaluation.run import Progress
+from resight.evaluation.scoring import Progress
 from resight.library import Library
-from resight.matches.embeddings import read_look
+from resight.matches.embeddings import read_appearance
 from resight.models.arrays import Array
 from resight.models.detector import Detector
 from resight.models.recipe import cache_folder
 from resight.settings import Settings
 from resight.settings.vision import CpsnSettings
 from resight.storage.catalog import analyses
-from resight.storage.keyframes import read_keyframes
+from resight.storage.packs import read_keyframes
 from resight.storage.stores import Stores
 from resight.storage.vision_messages import decode_picture, read_tracklet
 from resight.v1.video_pb2 import STATUS_FAILED
-from resight.vision.reid.majors import prominence
-from resight.vision.reid.similarity import Likeness
-from resight.vision.reid.views import choose_views
+from resight.vision.reid.majors import choose_views, prominence
+from resight.vision.reid.similarity import ObjectAppearance
 from resight.vision.tracking import cpsn
 
 PAPERS_CPSN = CpsnSettings(stages=(2, 4), cross_layer=True)
@@ -37,18 +36,18 @@ PAPERS_CPSN = CpsnSettings(stages=(2, 4), cross_layer=True)
 class Subject:
     """A video's most prominent major object, which its label is taken to name."""
 
-    likeness: Likeness
+    likeness: ObjectAppearance
     appearances: Array
     """Views × stages × cells × channels, as CPSN compares them."""
 
 
 @dataclass(frozen=True)
-class Example:
+class TrainingExample:
     instance: str
     subject: Subject
 
 
-def read_examples(folder: Path, settings: Settings, progress: Progress = None) -> list[Example]:
+def read_examples(folder: Path, settings: Settings, progress: Progress = None) -> list[TrainingExample]:
     """Videos that fail, or show nothing, are left out. A failure is not cached, as it may pass."""
     truth = read_truth(folder)
     if unlabelled := [name for name, labels in truth.items() if "instance" not in labels]:
@@ -57,7 +56,9 @@ def read_examples(folder: Path, settings: Settings, progress: Progress = None) -
     if new := {folder / name: file for name, file in caches.items() if not file.exists()}:
         _analyse(new, settings, progress)
     subjects = {name: pickle.loads(file.read_bytes()) for name, file in caches.items() if file.exists()}
-    return [Example(truth[name]["instance"], subject) for name, subject in subjects.items() if subject]
+    return [
+        TrainingExample(truth[name]["instance"], subject) for name, subject in subjects.items() if subject
+    ]
 
 
 def _cache_file(video: Path, settings: Settings) -> Path:
@@ -103,4 +104,7 @@ def _subject(video_id: str, stores: Stores, detector: Detector, settings: Settin
     cells = [
         cpsn.appearances(own, box[None], PAPERS_CPSN) for own, box in zip(maps, views.values(), strict=True)
     ]
-    return Subject(Likeness(major.label, [read_look(one) for one in major.embeddings]), np.concatenate(cells))
+    return Subject(
+        ObjectAppearance(major.label, [read_appearance(one) for one in major.embeddings]),
+        np.concatenate(cells),
+    )

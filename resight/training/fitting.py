@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from resight.models.arrays import Array
-from resight.settings.training import TrainingSettings
+from resight.settings.reid import TrainingSettings
 from resight.training.examples import PAPERS_CPSN
 
 Similarity: TypeAlias = Callable[[Tensor], Tensor]

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from resight.errors import ResightError
-from resight.evaluation.run import Progress
+from resight.evaluation.scoring import Progress
 from resight.models.arrays import Array
 from resight.models.heads import FILE, Heads
 from resight.settings import TRAINED_SETTINGS, Settings
 from resight.settings.vision import CpsnSettings
 from resight.training.calibration import calibrate, figures
-from resight.training.examples import PAPERS_CPSN, Example, Subject, read_examples
+from resight.training.examples import PAPERS_CPSN, Subject, TrainingExample, read_examples
 from resight.training.fitting import Samples, Similarity, fit_heads, headwise, pointwise
 from resight.vision.tracking import cpsn
 
@@ -40,7 +40,7 @@ _HEADS: dict[str, tuple[Callable[[Subject], Any], Similarity]] = {
 
 
 @dataclass(frozen=True)
-class Report:
+class TrainingReport:
     """Figures on identities that neither the heads nor the calibration have seen."""
 
     before: dict[str, float]
@@ -50,7 +50,7 @@ class Report:
     held_out_videos: int
 
 
-def train(folder: Path, output: Path, settings: Settings, progress: Progress = None) -> Report:
+def train(folder: Path, output: Path, settings: Settings, progress: Progress = None) -> TrainingReport:
     if settings.trained:
         raise ResightError("training starts from the pretrained networks: leave the setting `trained` out")
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
@@ -70,7 +70,7 @@ def train(folder: Path, output: Path, settings: Settings, progress: Progress = N
     output.mkdir(parents=True, exist_ok=True)
     np.savez(output / FILE, allow_pickle=False, **heads)
     (output / TRAINED_SETTINGS).write_text(json.dumps({"reid": reid, **tracking}, indent=2))
-    return Report(
+    return TrainingReport(
         before=figures(held_out, {}, settings.reid.scoring, settings)
         | _cpsn_rank(held_out, {}, CpsnSettings()),
         after=figures(held_out, heads, scoring, settings)
@@ -80,7 +80,7 @@ def train(folder: Path, output: Path, settings: Settings, progress: Progress = N
     )
 
 
-def _split(examples: Sequence[Example], seed: int) -> list[list[Example]]:
+def _split(examples: Sequence[TrainingExample], seed: int) -> list[list[TrainingExample]]:
     """Half of the identities teach, a quarter choose when to stop and calibrate, and a quarter judge."""
     names, counts = np.unique([example.instance for example in examples], return_counts=True)
     if (counts > 1).sum() < FEWEST_IDENTITIES:
@@ -92,7 +92,7 @@ def _split(examples: Sequence[Example], seed: int) -> list[list[Example]]:
     return [[example for example in examples if shares[example.instance] == share] for share in range(3)]
 
 
-def _samples(examples: Sequence[Example], features_of: Callable[[Subject], Any]) -> Samples:
+def _samples(examples: Sequence[TrainingExample], features_of: Callable[[Subject], Any]) -> Samples:
     rows = [(features, example.instance) for example in examples for features in features_of(example.subject)]
     return Samples(np.array([features for features, _ in rows]), np.array([instance for _, instance in rows]))
 
@@ -103,20 +103,20 @@ def _identity(heads: Heads) -> str:
     return hashlib.sha256(stored).hexdigest()[:16] if stored else ""
 
 
-def _cpsn_similarities(examples: Sequence[Example], heads: Heads, settings: CpsnSettings) -> Array:
+def _cpsn_similarities(examples: Sequence[TrainingExample], heads: Heads, settings: CpsnSettings) -> Array:
     cells = np.array([example.subject.appearances[0] for example in examples[:_MOST_CPSN_VIEWS]])
     cells = cpsn.projected(cells[:, : len(settings.stages)], heads)
     return np.array([cpsn.similarity(cells, one[None], settings) for one in cells])
 
 
-def _cpsn_rank(examples: Sequence[Example], heads: Heads, settings: CpsnSettings) -> dict[str, float]:
+def _cpsn_rank(examples: Sequence[TrainingExample], heads: Heads, settings: CpsnSettings) -> dict[str, float]:
     similarities = _cpsn_similarities(examples, heads, settings)
     np.fill_diagonal(similarities, -np.inf)
     instances = np.array([example.instance for example in examples[: len(similarities)]])
     return {"cpsn_rank_1": float((instances[similarities.argmax(1)] == instances).mean())}
 
 
-def _tracking(examples: Sequence[Example], heads: Heads, settings: Settings) -> dict[str, Any]:
+def _tracking(examples: Sequence[TrainingExample], heads: Heads, settings: Settings) -> dict[str, Any]:
     """The tracker's thresholds, carried to the scale of the trained similarity by a straight line."""
     old = _cpsn_similarities(examples, {}, CpsnSettings()).ravel()
     new = _cpsn_similarities(examples, heads, PAPERS_CPSN).ravel()

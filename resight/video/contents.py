@@ -13,7 +13,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from resight.errors import PictureError, VideoError
-from resight.video import images, jpeg
+from resight.video import images
 from resight.video.container import Source, open_file
 from resight.video.image_tracks import AnimationTrack, as_upload, still_tracks
 from resight.video.stream_tracks import CoverTrack, HiddenTrack, StreamTrack, is_cover
@@ -85,9 +85,9 @@ def _identity(stream: VideoStream) -> tuple[int, str | None]:
 
 
 def _picture_tracks(source: Source, data: bytes) -> Iterator[Track]:
-    clip_start = jpeg.clip_start(data)
-    if data.startswith(jpeg.START):
-        for number, start in enumerate(jpeg.picture_starts(data[:clip_start]), 1):
+    clip_start = images.clip_start(data)
+    if data.startswith(images.JPEG_START):
+        for number, start in enumerate(images.jpeg_starts(data[:clip_start]), 1):
             yield from still_tracks(f"picture {number}", data[start:], source.limits)
     else:
         is_sequence = images.has_sequence(io.BytesIO(data))

@@ -92,7 +92,7 @@ class Decoder:
 
 
 class _Child:
-    """The parent's end of one `resight.video.child` process."""
+    """The parent's end of one `resight.video.scan` process."""
 
     def __init__(self, settings: VideoSettings, threads: int) -> None:
         self._limits = settings.limits
@@ -103,7 +103,7 @@ class _Child:
         with far_end:
             arguments = [str(far_end.fileno()), str(os.getpid()), str(threads), settings.model_dump_json()]
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "resight.video.child", *arguments],
+                [sys.executable, "-P", "-m", "resight.video.scan", *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[far_end.fileno()],

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 
 from resight.errors import VideoError
 from resight.video.contents import find_tracks
-from resight.video.picture import Display, Frame
+from resight.video.picture import Background, Compositor, Display, Frame
 from resight.video.results import STRIP_RATE, Rendition
-from resight.video.track import Effort, Track
-from resight.video.transparency import Background, Compositor
+from resight.video.track import DecodeOptions, Track
 
 if TYPE_CHECKING:
     from resight.settings.video import Limits
@@ -43,7 +42,7 @@ class Frames:
         rough_from: int | None = None,
     ) -> None:
         self._path, self._limits = path, limits
-        self._effort = Effort(threads, max_gap_s, rough_from)
+        self._effort = DecodeOptions(threads, max_gap_s, rough_from)
         self._seconds_at_size = defaultdict[tuple[int, int], float](float)
         self.renditions: list[Rendition] = []
         self.partial_cause: str | None = None

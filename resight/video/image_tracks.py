@@ -16,8 +16,7 @@ from resight.errors import PictureError, VideoError
 from resight.video.container import check_duration, check_pixels
 from resight.video.images import Decoded, count_frames, decode_frame, decode_picture, open_image
 from resight.video.picture import Display, Pixels
-from resight.video.timing import DEFAULT_FRAME_S
-from resight.video.track import Effort, Track, TrackFrame
+from resight.video.track import DEFAULT_FRAME_S, DecodeOptions, Track, TrackFrame
 
 if TYPE_CHECKING:
     from resight.settings.video import Limits
@@ -41,7 +40,7 @@ class StillTrack(Track):
         super().__init__(name)
         self._read = read
 
-    def decode(self, effort: Effort) -> Iterator[TrackFrame]:
+    def decode(self, effort: DecodeOptions) -> Iterator[TrackFrame]:
         picture = self._read()
         if not picture.is_whole:
             self.partial_cause = "the picture is cut short"
@@ -53,7 +52,7 @@ class AnimationTrack(Track):
         super().__init__(name)
         self._data, self._limits = data, limits
 
-    def decode(self, effort: Effort) -> Iterator[TrackFrame]:
+    def decode(self, effort: DecodeOptions) -> Iterator[TrackFrame]:
         with as_upload():
             image = open_image(io.BytesIO(self._data))
             frames = count_frames(image)

@@ -16,7 +16,6 @@ import pi_heif
 from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
 
 from resight.errors import PictureError
-from resight.video import jpeg
 from resight.video.picture import Pixels
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
@@ -103,7 +102,7 @@ def has_sequence(file: BinaryIO) -> bool:
 def open_image(file: BinaryIO) -> Image.Image:
     """Read a picture's header. Like all that follows, this raises PictureError for a bad file."""
     file.seek(0)
-    is_jpeg = file.read(len(jpeg.START)) == jpeg.START
+    is_jpeg = file.read(len(JPEG_START)) == JPEG_START
     file.seek(0)
     with _reading():
         # Image.open has a limit of its own, which the largest phone cameras pass.
@@ -117,16 +116,16 @@ def count_frames(image: Image.Image) -> int:
 
 def decode_picture(data: bytes, max_pixels: int, long_side: int, page: int | None = None) -> Decoded:
     """A file's main picture, or another page. A large one is shrunk towards `long_side`."""
-    if not data.startswith(jpeg.START):
+    if not data.startswith(JPEG_START):
         return decode_frame(open_image(io.BytesIO(data)), max_pixels, long_side, page)
-    end = jpeg.picture_end(data)
+    end = jpeg_end(data)
 
     def ended_with(tail: bytes) -> Decoded:
-        return decode_frame(open_image(io.BytesIO(data[:end] + tail + jpeg.END)), max_pixels, long_side)
+        return decode_frame(open_image(io.BytesIO(data[:end] + tail + JPEG_END)), max_pixels, long_side)
 
     picture = ended_with(b"")
     # Without an end marker, the picture is whole if it does not depend on what follows its data.
-    is_whole = data.startswith(jpeg.END, end) or np.array_equal(picture.pixels, ended_with(b"U" * 64).pixels)
+    is_whole = data.startswith(JPEG_END, end) or np.array_equal(picture.pixels, ended_with(b"U" * 64).pixels)
     return Decoded(picture.pixels, picture.size, is_whole)
 
 
@@ -204,3 +203,50 @@ def _shrunk(image: Image.Image, factor: int) -> Image.Image:
             band = Image.merge(mode, [channel.reduce(factor) for channel in band.split()])
         small.paste(band, (0, box[1] // factor))
     return small
+
+
+JPEG_START = b"\xff\xd8\xff"
+JPEG_END = b"\xff\xd9"
+START_OF_SCAN = 0xDA
+BETWEEN_SCANS = frozenset((0xC4, 0xCC, START_OF_SCAN, 0xDB, 0xDC, 0xDD, *range(0xE0, 0xF0), 0xFE))
+"""The markers that may follow a scan: tables, another scan, and metadata."""
+
+_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
+_CLIP = re.compile(rb"\0\0\0.ftyp(mp4|iso|qt  |avc1|3gp|M4V |MSNV)", re.S)
+_NEXT_PICTURE = re.compile(rb"\xff\xd8\xff[\xc4\xdb\xe0-\xef\xfe]")
+
+
+def jpeg_end(data: bytes, start: int = 0) -> int:
+    """The offset of a JPEG's end marker, or of the first thing that cannot belong to the picture."""
+    offset, has_scan = start + 2, False
+    while marker := _MARKER.search(data, offset):
+        code = marker[0][1]
+        if has_scan and (clip := _CLIP.search(data, offset, marker.start())):
+            return clip.start()
+        if marker[0] == JPEG_END or (has_scan and code not in BETWEEN_SCANS):
+            return marker.start()
+        has_scan |= code == START_OF_SCAN
+        offset = _segment_end(data, marker.end())
+    return len(data)
+
+
+def clip_start(data: bytes) -> int | None:
+    """The offset of the MP4 file that a motion photo carries, which may also be a HEIC or AVIF file."""
+    found = _CLIP.search(data, 1)
+    return found.start() if found else None
+
+
+def jpeg_starts(data: bytes) -> Iterator[int]:
+    """The offsets of the JPEGs that a file holds one after another, as an MPO file does."""
+    start = 0
+    while True:
+        yield start
+        found = _NEXT_PICTURE.finditer(data, jpeg_end(data, start))
+        # Any long trailer holds those four bytes by chance, but seldom a marker where their segment ends.
+        starts = (each.start() for each in found if data.startswith(b"\xff", _segment_end(data, each.end())))
+        if not (start := next(starts, 0)):
+            return
+
+
+def _segment_end(data: bytes, length_offset: int) -> int:
+    return length_offset + int.from_bytes(data[length_offset : length_offset + 2])

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from resight.video.allowance import Allowance
-from resight.video.motion import MotionMeter
+import cv2
+import numpy as np
+
+from resight.video.picture import Frame, Pixels
 from resight.video.samples import Sample
 
 if TYPE_CHECKING:
@@ -19,7 +22,7 @@ ROUNDING_S = 0.02
 
 
 def choose_keyframes(
-    shot: Iterator[Sample], settings: KeyframeSettings, allowance: Allowance
+    shot: Iterator[Sample], settings: KeyframeSettings, allowance: ByteBudget
 ) -> Iterator[Sample]:
     """Yield the keyframes among one shot's samples."""
     meter = MotionMeter()
@@ -48,3 +51,127 @@ def choose_keyframes(
             travel = 0.0
     if held or sample is not chosen:
         yield sample
+
+
+AMPLE = 0.9
+"""While this share of the reserve is left, as in most short videos, nothing is spared."""
+
+
+class ByteBudget:
+    """A reserve that keyframes draw on and time refills. Quality falls with it, and then their number."""
+
+    def __init__(self, settings: KeyframeSettings) -> None:
+        self._settings = settings
+        self._full_at_s = 0.0
+
+    def left(self, time_s: float) -> float:
+        """The share of the reserve that is left, which is below zero in debt."""
+        owed = max(self._full_at_s - time_s, 0) * self._settings.bytes_a_second
+        return 1 - owed / self._settings.reserve_bytes
+
+    def jpeg(self, frame: Frame) -> bytes:
+        settings = self._settings
+        worst, best = settings.jpeg_qualities
+        ease = min(max(self.left(frame.time_s) / AMPLE, 0), 1)
+        quality = round(worst + (best - worst) * ease**2)
+        options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+        jpeg = cv2.imencode(".jpg", frame.bgr(settings.long_side), options)[1].tobytes()
+        self._full_at_s = max(self._full_at_s, frame.time_s) + len(jpeg) / settings.bytes_a_second
+        return jpeg
+
+
+NOISE_LEVELS = 10
+"""Luma that may change in a pixel where nothing moves."""
+MIN_AREA = 12
+"""Thumbnail pixels. A smaller patch of change is nothing that a detector would find."""
+SIZE_RANGE = (4.0, 40.0)
+"""A patch's narrow side, in thumbnail pixels. A moving picture holds things smaller than itself."""
+
+
+class MotionMeter:
+    def __init__(self) -> None:
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._flow.setFinestScale(1)
+        self._flow.setGradientDescentIterations(8)
+
+    def travel(self, first: Pixels, second: Pixels) -> float:
+        """How many of its own sizes the quickest thing moves between two grey thumbnails."""
+        changed = cv2.threshold(cv2.absdiff(first, second), NOISE_LEVELS, 1, cv2.THRESH_BINARY)[1]
+        if cv2.countNonZero(changed) < MIN_AREA:
+            return 0.0
+        # A plain thing changes only at its edges, which closing joins into one patch.
+        changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+        _, patches, statistics, _ = cv2.connectedComponentsWithStats(changed)
+        *_, widths, heights, areas = statistics[1:].T
+        flow = self._flow.calc(first, second, np.empty(0, np.float32))
+        # A moving view breaks into patches that are no things, so its motion is counted apart.
+        view = np.median(flow[::8, ::8], axis=(0, 1))
+        own = cv2.magnitude(flow[..., 0] - view[0], flow[..., 1] - view[1])
+        distances = np.bincount(patches.ravel(), own.ravel())[1:] / areas
+        sizes = (areas / np.maximum(widths, heights)).clip(*SIZE_RANGE)
+        return float((distances / sizes)[areas >= MIN_AREA].max(initial=0) + np.hypot(*view) / SIZE_RANGE[1])
+
+
+POPUP_BLOCK = 4
+"""Pixels of a thumbnail that are judged together."""
+MIN_CHANGE = 14
+"""Mean grey levels by which a block changes when it is covered."""
+MIN_LEAP = 4
+"""How many times larger that change is than those just before and after it."""
+MIN_BLOCKS = 5
+"""Adjoining blocks that must change. They hold a thing that is a tenth of the picture wide."""
+POPUP_REACH = 8
+"""Pixels within which a thing that has only moved is looked for."""
+MAX_CORRELATION = 0.7
+MIN_POPUP_GAP_S = 0.25
+"""Between two pop-ups, which bounds what flickering footage costs."""
+
+
+def mark_popups(shot: Iterable[Sample]) -> Iterator[Sample]:
+    """Pass on one shot's samples, and mark those in which a part of the picture has changed all at once."""
+    window: list[Sample] = []
+    last_s = -MIN_POPUP_GAP_S
+    for sample in shot:
+        window = [*window[-3:], sample]
+        if len(window) == 1:
+            continue
+        now = window[-2]
+        if (
+            len(window) == 4
+            and now.time_s - last_s >= MIN_POPUP_GAP_S
+            and _pops_up(*(each.grey for each in window))
+        ):
+            now, last_s = replace(now, is_popup=True), now.time_s
+        yield now
+    yield window[-1]
+
+
+def _pops_up(earlier: Pixels, before: Pixels, now: Pixels, after: Pixels) -> bool:
+    change = _change(before, now)
+    if np.count_nonzero(change > MIN_CHANGE) < MIN_BLOCKS:
+        return False
+    # What a single sample shows is gone from the next, which is then like the one before.
+    motion = np.maximum(_change(earlier, before), np.minimum(_change(now, after), _change(before, after)))
+    # Something that moves changes the blocks beside those that it changed in the last step.
+    leaps = (
+        (change > MIN_CHANGE) & (change > MIN_LEAP * cv2.blur(motion, (3, 3))) & (change > MIN_LEAP * motion)
+    )
+    _, _, regions, _ = cv2.connectedComponentsWithStats(leaps.astype(np.uint8))
+    boxes = regions[1:][regions[1:, cv2.CC_STAT_AREA] >= MIN_BLOCKS, :4] * POPUP_BLOCK
+    return any(_is_new(now, before, *box) for box in boxes.tolist())
+
+
+def _is_new(now: Pixels, before: Pixels, x: int, y: int, width: int, height: int) -> bool:
+    """Whether a box shows what was nowhere near it. A jerk or a repeated frame makes a leap too."""
+    shown = now[y : y + height, x : x + width]
+    around = before[
+        max(0, y - POPUP_REACH) : y + height + POPUP_REACH, max(0, x - POPUP_REACH) : x + width + POPUP_REACH
+    ]
+    return bool(cv2.matchTemplate(around, shown, cv2.TM_CCOEFF_NORMED).max() < MAX_CORRELATION)
+
+
+def _change(first: Pixels, second: Pixels) -> Pixels:
+    difference = cv2.absdiff(first, second)
+    return cv2.resize(
+        difference, None, fx=1 / POPUP_BLOCK, fy=1 / POPUP_BLOCK, interpolation=cv2.INTER_AREA
+    ).astype(np.float32)

@@ -2,17 +2,19 @@
 
 import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from fractions import Fraction
+from functools import cache
 from typing import Any, Self
 
 import cv2
 import numpy as np
+from av.video.format import VideoFormat
 from av.video.frame import VideoFrame
-from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.reformatter import Colorspace, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
-
-from resight.video.hdr import HDR_TRANSFERS, tone_map
 
 Pixels = NDArray[Any]
 
@@ -167,3 +169,106 @@ def _halved(frame: VideoFrame) -> VideoFrame:
     for source, target in zip(_planes(frame), _planes(half), strict=True):
         cv2.resize(source, target.shape[::-1], dst=target)
     return half
+
+
+HDR_TRANSFERS = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+WHITE_NITS = 203
+"""The brightness of white paper in an HDR picture."""
+KNEE = 0.6
+"""Light up to this share of white is kept as it is. All above it is squeezed into the rest."""
+GAMMA = 2.2
+BT2020_TO_BT709 = np.array(  # linear light, in BGR order
+    [[1.1187, -0.1006, -0.0182], [-0.0083, 1.1329, -0.1246], [-0.0728, -0.5876, 1.6605]], np.float32
+)
+
+
+def tone_map(bgr48: NDArray[Any], transfer: int) -> NDArray[Any]:
+    """Turn 16-bit PQ or HLG pixels into 8-bit BT.709 ones."""
+    light = np.maximum(cv2.transform(_light_table(transfer).take(bgr48), BT2020_TO_BT709), 0)
+    excess = np.maximum(light - KNEE, 0)
+    light += excess * (1 - KNEE) / (excess + 1 - KNEE) - excess
+    return cv2.convertScaleAbs(light ** (1 / GAMMA), alpha=255)
+
+
+@cache
+def _light_table(transfer: int) -> NDArray[np.float32]:
+    """Light on the screen, in multiples of white, for each 16-bit signal."""
+    signal = np.linspace(0, 1, 1 << 16)
+    if transfer == ColorTrc.SMPTE2084:
+        root = signal ** (1 / 78.84375)
+        nits = 10_000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (
+            1 / 0.1593017578
+        )
+    else:
+        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        nits = 1000 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2
+    return np.asarray(nits / WHITE_NITS, np.float32)
+
+
+OPAQUE = 250
+CLEAR = 64
+"""Levels of alpha from which a pixel hides what is behind it, and up to which its own colour is hidden."""
+MIN_SHARE = 0.001
+"""Share of a frame that must be transparent to matter."""
+MIN_HIDDEN_SPREAD = 8
+"""Standard deviation, in levels, of hidden colours that are more than a plain fill."""
+
+
+class Background(Enum):
+    """Each value ends the name of a rendition."""
+
+    WHITE = "on white"
+    BLACK = "on black"
+    IGNORED = "without its transparency"
+
+
+class Compositor:
+    """Lays one track's frames on a background, and learns which backgrounds would show something else."""
+
+    def __init__(self) -> None:
+        self.is_transparent = False
+        self._hides_colours = False
+
+    def backgrounds(self) -> Iterator[Background]:
+        """Lay all the frames on each before asking for the next."""
+        yield Background.WHITE
+        if self.is_transparent:
+            yield Background.BLACK
+        if self._hides_colours:
+            yield Background.IGNORED
+
+    def lay(self, frame: VideoFrame, display: Display, background: Background) -> VideoFrame:
+        """An opaque frame comes back as it is."""
+        if not _may_be_transparent(frame.format.name):
+            return frame
+        bgra = display.convert(frame, (frame.width, frame.height), "bgra")
+        alpha = cv2.extractChannel(bgra, 3)
+        if cv2.countNonZero(cv2.inRange(alpha, (0,), (OPAQUE - 1,))) < MIN_SHARE * alpha.size:
+            return frame
+        pixels: Pixels = cv2.cvtColor(bgra, cv2.COLOR_BGRA2BGR)
+        self.is_transparent = True
+        self._hides_colours = self._hides_colours or _hides_colours(pixels, alpha)
+        if background is not Background.IGNORED:
+            pixels = composite(pixels, alpha, 255 if background is Background.WHITE else 0)
+        opaque = VideoFrame.from_ndarray(pixels, "bgr24")
+        opaque.color_trc = frame.color_trc
+        return opaque
+
+
+def composite(pixels: Pixels, alpha: Pixels, shade: int) -> Pixels:
+    """Lay 8-bit pixels of three channels on a grey."""
+    behind = cv2.convertScaleAbs(cv2.bitwise_not(alpha), alpha=shade / 255)
+    return cv2.add(cv2.multiply(pixels, cv2.merge([alpha] * 3), scale=1 / 255), cv2.merge([behind] * 3))
+
+
+@cache
+def _may_be_transparent(pixel_format: str) -> bool:
+    layout = VideoFormat(pixel_format)
+    return layout.has_palette or any(component.is_alpha for component in layout.components)
+
+
+def _hides_colours(pixels: Pixels, alpha: Pixels) -> bool:
+    # Colours bleed a little way under the edge of any shape.
+    hidden = cv2.erode(cv2.inRange(alpha, (0,), (CLEAR,)), cv2.getStructuringElement(cv2.MORPH_RECT, (9, 9)))
+    is_large = cv2.countNonZero(hidden) >= MIN_SHARE * alpha.size
+    return is_large and bool(cv2.meanStdDev(pixels, mask=hidden)[1].max() >= MIN_HIDDEN_SPREAD)

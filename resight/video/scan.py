@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import json
+import os
+import resource
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import groupby
+from multiprocessing.connection import Connection
 from operator import attrgetter, itemgetter
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
-from resight.video.allowance import Allowance
+import cv2
+
+from resight.errors import VideoError
 from resight.video.frame_hashes import FrameHasher
 from resight.video.frames import Frames
-from resight.video.keyframes import choose_keyframes
-from resight.video.popups import mark_popups
+from resight.video.keyframes import ByteBudget, choose_keyframes, mark_popups
 from resight.video.results import Keyframe, Rendition, Shot, StripPiece, Summary
 from resight.video.samples import take_samples
 from resight.video.shots import ShotFinder
@@ -39,7 +49,7 @@ def scan(
     hasher = FrameHasher()
     samples = hasher.record(take_samples(frames, max_gap_s, long_side))
     strip = StripRecorder(on_strip) if on_strip else None
-    allowance, starts_s = Allowance(settings.keyframes), list[float]()
+    allowance, starts_s = ByteBudget(settings.keyframes), list[float]()
     for _, run in groupby(strip.record(samples) if strip else samples, key=attrgetter("frame.display")):
         finder = ShotFinder(settings.shots)
         for shot, labelled in groupby(finder.label(run), key=itemgetter(0)):
@@ -65,3 +75,45 @@ def _shots(starts_s: list[float], renditions: list[Rendition]) -> Iterator[Shot]
     for rendition in renditions:
         own_s = [start_s for start_s in starts_s if rendition.start_s <= start_s < rendition.end_s]
         yield from map(Shot, own_s, [*own_s[1:], rendition.end_s])
+
+
+ORPHAN_CHECK_INTERVAL_S = 0.25
+RESERVED_BYTES = 1 << 30
+"""Room for what libraries and threads map and never touch."""
+
+
+def main(descriptor: str, parent_pid: str, threads: str, settings_json: str) -> None:
+    # The parent has validated the settings, and importing pydantic would double the time to start.
+    settings = json.loads(settings_json, object_hook=lambda fields: SimpleNamespace(**fields))
+    threading.Thread(target=_exit_when_orphaned, args=[int(parent_pid)], daemon=True).start()
+    _cap_allocations(settings.limits.max_memory_bytes + RESERVED_BYTES)
+    cv2.setNumThreads(1)
+
+    with Connection(int(descriptor)) as parent, suppress(EOFError, ConnectionError):
+        parent.send("ready")
+        while True:
+            path, wants_strip = parent.recv()
+            on_strip = parent.send if wants_strip else None
+            try:
+                parent.send(scan(path, settings, int(threads), parent.send, on_strip))
+            except VideoError as error:
+                parent.send(error)
+            except MemoryError:
+                limit = settings.limits.max_memory_bytes
+                parent.send(VideoError(f"the decoder ran out of memory (max_memory_bytes is {limit:,})"))
+
+
+def _exit_when_orphaned(parent_pid: int) -> None:
+    while os.getppid() == parent_pid:
+        time.sleep(ORPHAN_CHECK_INTERVAL_S)
+    os._exit(1)
+
+
+def _cap_allocations(size: int) -> None:
+    """Stop a leap that is too quick for the parent's watch. macOS refuses or ignores this."""
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (size, size))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

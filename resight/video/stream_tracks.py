@@ -21,8 +21,7 @@ from av.video.stream import VideoStream
 from resight.errors import VideoError
 from resight.video.container import Source, check_duration, check_pixels
 from resight.video.picture import Display, drop_stray_matrix
-from resight.video.timing import DEFAULT_FRAME_S, Clock, Thinner
-from resight.video.track import Effort, Track, TrackFrame
+from resight.video.track import DEFAULT_FRAME_S, Clock, DecodeOptions, Thinner, Track, TrackFrame
 
 SPLICE_PACKETS = 3
 """Joined transport streams break their count too, but a key picture follows within this many packets."""
@@ -42,7 +41,7 @@ class StreamTrack(Track):
         self._source, self._index, self._limits = source, index, source.limits
         self._reached_s = 0.0
 
-    def decode(self, effort: Effort) -> Iterator[TrackFrame]:
+    def decode(self, effort: DecodeOptions) -> Iterator[TrackFrame]:
         with self._source.open() as container:
             stream = self._stream(container)
             if stream.codec_context is None:
@@ -92,7 +91,9 @@ class StreamTrack(Track):
             except (av.FFmpegError, IndexError):
                 return  # decoding will meet the same, and report any damage
 
-    def _decode(self, container: InputContainer, stream: VideoStream, effort: Effort) -> Iterator[VideoFrame]:
+    def _decode(
+        self, container: InputContainer, stream: VideoStream, effort: DecodeOptions
+    ) -> Iterator[VideoFrame]:
         codec = _decoder(stream)
         codec.thread_count = effort.threads
         codec.thread_type = "AUTO"
@@ -154,7 +155,7 @@ class StreamTrack(Track):
 class CoverTrack(StreamTrack):
     """An attached picture, which is read without the rest of the file."""
 
-    def decode(self, effort: Effort) -> Iterator[TrackFrame]:
+    def decode(self, effort: DecodeOptions) -> Iterator[TrackFrame]:
         # Its own duration is that of the whole file.
         return (frame._replace(end_s=frame.start_s + DEFAULT_FRAME_S) for frame in super().decode(effort))
 
@@ -178,7 +179,9 @@ class HiddenTrack(StreamTrack):
         """They follow one another, without the gaps where the other frames were."""
         return None
 
-    def _decode(self, container: InputContainer, stream: VideoStream, effort: Effort) -> Iterator[VideoFrame]:
+    def _decode(
+        self, container: InputContainer, stream: VideoStream, effort: DecodeOptions
+    ) -> Iterator[VideoFrame]:
         frames = super()._decode(container, stream, replace(effort, max_gap_s=0))
         return (frame for frame in frames if frame.pts in self._hidden_stamps)
 

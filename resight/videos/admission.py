@@ -1,16 +1,18 @@
 """Decides what a file is to the catalog: a new video, one that is already in, or a clash of ids."""
 
 import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from resight.damage.blobs import set_aside_if_damaged
 from resight.errors import VideoError
+from resight.identifiers import ID_RULE, as_text, id_for_path, is_id
 from resight.storage import files
 from resight.storage.catalog import videos
 from resight.storage.catalog.videos import Record
 from resight.storage.files import Fingerprint
 from resight.storage.stores import Stores
-from resight.storage.video_ids import ID_RULE, as_text, id_for_path, is_id
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, Outcome
 from resight.videos import revisions
@@ -114,3 +116,54 @@ def _clash(old_uri: str, new_uri: str) -> str:
         f"this id belongs to a video read from {old}, and {new} holds other bytes: "
         "give --replace to replace it, or --id-prefix to keep both"
     )
+
+
+VIDEO_SUFFIXES = frozenset(
+    (
+        *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".f4v", ".mkv", ".webm", ".avi", ".divx", ".flv"),
+        *(".mpg", ".mpeg", ".m2v", ".vob", ".ts", ".mts", ".m2ts", ".wmv", ".asf", ".ogv", ".mxf", ".gif"),
+        *(".dv", ".rm", ".rmvb", ".y4m", ".ivf", ".h264", ".hevc"),
+    )
+)
+PICTURE_SUFFIXES = frozenset(
+    (
+        *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".avifs"),
+        *(".heic", ".heics", ".heif", ".heifs", ".hif", ".bmp", ".tif", ".tiff"),
+    )
+)
+SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES
+"""They choose among a folder's files. What a file holds is told by its content."""
+
+
+@dataclass
+class Discovery:
+    paths: list[Path] = field(default_factory=list)
+    """As typed, each file once. A path that cannot be read is listed, so that it gets a status."""
+    skipped: int = 0
+    """Entries of folders that are hidden, or have none of the suffixes."""
+
+
+def discover(paths: Iterable[Path], suffixes: frozenset[str] = SUFFIXES) -> Discovery:
+    """Take files as they are, and walk folders in order of name, following links."""
+    found = Discovery()
+    seen: set[str] = set()
+
+    def visit(path: Path) -> None:
+        if (uri := files.uri_of(path)) in seen:
+            return
+        seen.add(uri)
+        try:
+            entries = sorted(path.iterdir())
+        except OSError:
+            found.paths.append(path)
+            return
+        for entry in entries:
+            wanted = entry.suffix.lower() in suffixes or os.path.isdir(entry)
+            if wanted and not entry.name.startswith("."):
+                visit(entry)
+            else:
+                found.skipped += 1
+
+    for path in paths:
+        visit(path)
+    return found

@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 
 from resight.copies import recorded_copies
-from resight.matches.recommendations import Position
+from resight.matches.match_listing import MatchCursor
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import matches, outbox, videos
 from resight.storage.catalog.videos import in_utc, problem_of
@@ -29,7 +29,7 @@ from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class VideoRow:
     video_id: str
     status: Status.ValueType
     error: str
@@ -49,7 +49,7 @@ def newest(
     before: tuple[datetime, str] | None,
     limit: int,
     status: Status.ValueType = STATUS_UNSPECIFIED,
-) -> list[Row]:
+) -> list[VideoRow]:
     """Of one status, unless that is unspecified. A video that is only queued is left out."""
     key = videos.c.arrived_at, videos.c.video_id
     query = _ROWS.where(videos.c.arrived_at.is_not(None)).order_by(*(column.desc() for column in key))
@@ -60,7 +60,9 @@ def newest(
     return _rows(catalog, query.limit(limit))
 
 
-def by_id(catalog: Catalog, after: str, limit: int, status: Status.ValueType, prefix: str = "") -> list[Row]:
+def by_id(
+    catalog: Catalog, after: str, limit: int, status: Status.ValueType, prefix: str = ""
+) -> list[VideoRow]:
     """Of one status, unless that is unspecified."""
     start = videos.c.video_id > after if after else videos.c.video_id >= prefix
     query = _ROWS.where(start).order_by(videos.c.video_id).limit(limit)
@@ -68,7 +70,7 @@ def by_id(catalog: Catalog, after: str, limit: int, status: Status.ValueType, pr
     return [row for row in rows if row.video_id.startswith(prefix)]
 
 
-def unread(catalog: Catalog, before: tuple[int, str] | None, limit: int) -> list[Row]:
+def unread(catalog: Catalog, before: tuple[int, str] | None, limit: int) -> list[VideoRow]:
     """The videos that keep earlier results since their newest file was not read, latest request first."""
     key = videos.c.newest_revision, videos.c.video_id
     query = _ROWS.where(videos.c.fetch_error.is_not(None)).order_by(*(column.desc() for column in key))
@@ -83,7 +85,9 @@ def count_unpublished(catalog: Catalog, up_to: int) -> int:
     return _count(catalog, select(outbox.c.sequence), up_to)
 
 
-def matches_of(catalog: Catalog, video_id: str, after: Position, limit: int, match_id: str = "") -> Matches:
+def matches_of(
+    catalog: Catalog, video_id: str, after: MatchCursor, limit: int, match_id: str = ""
+) -> Matches:
     """Up to `limit` of each kind, or the one that is named, whatever the other video's standing."""
 
     def wanted(row: Any) -> ColumnElement[bool]:
@@ -112,10 +116,10 @@ def matches_of(catalog: Catalog, video_id: str, after: Position, limit: int, mat
         )
 
 
-def _rows(catalog: Catalog, query: Executable) -> list[Row]:
+def _rows(catalog: Catalog, query: Executable) -> list[VideoRow]:
     with catalog.reading() as connection:
         return [
-            Row(
+            VideoRow(
                 video_id=row.video_id,
                 status=row.status,
                 error=problem_of(row.error, row.fetch_error),

@@ -9,7 +9,7 @@ from resight.copies import recorded_copies
 from resight.copies.recorded_copies import FoundCopy
 from resight.damage import marks
 from resight.matches import dismissals, match_events, withholding
-from resight.matches.recorded_matches import Candidate
+from resight.matches.recorded_matches import MatchCandidate
 from resight.moderation.verdicts import evidence, issuing, rechecks
 from resight.moderation.verdicts.evidence import Findings
 from resight.storage.catalog import chunks, outlines
@@ -20,7 +20,7 @@ from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Matches, ObjectMatch
 from resight.v1.stored_pb2 import Analysis, ObjectEmbeddings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
-from resight.videos import signed_uris
+from resight.videos import uris
 
 _MATCH_FIELDS = [column.name for column in matches.columns if column.name != "video_id"]
 
@@ -62,7 +62,7 @@ def record_analysis(catalog: Catalog, features: Features) -> bool:
 def finish(
     catalog: Catalog,
     features: Features,
-    candidates: Sequence[Candidate],
+    candidates: Sequence[MatchCandidate],
     found: Sequence[FoundCopy] = (),
     findings: Findings | None = None,
     owed: Collection[str] = (),
@@ -80,7 +80,7 @@ def finish(
             return None
         kept = _record_matches(connection, video_id, candidates, records)
         found = _current_copies(connection, video_id, found, records)
-        signed_uris.forget(connection, video_id, records[video_id].newest_revision)
+        uris.forget_signed(connection, video_id, records[video_id].newest_revision)
         status = STATUS_PARTIAL if cause else STATUS_DONE
         connection.execute(
             videos.update().where(videos.c.video_id == video_id), {"status": status, "error": cause}
@@ -94,7 +94,9 @@ def finish(
         return Matches(video_id=video_id, status=status, objects=kept, copies=(each.ours for each in found))
 
 
-def replace_matches(catalog: Catalog, video_id: str, revision: int, candidates: Sequence[Candidate]) -> None:
+def replace_matches(
+    catalog: Catalog, video_id: str, revision: int, candidates: Sequence[MatchCandidate]
+) -> None:
     """Put these in place of the matches that a video found earlier, if its revision is still current."""
     with catalog.writing() as connection:
         records = lock(connection, {video_id, *(each.match.other_video_id for each in candidates)})
@@ -102,7 +104,7 @@ def replace_matches(catalog: Catalog, video_id: str, revision: int, candidates: 
             return
         found_by_it = matches.c.video_id == video_id
         lost = found_by_it & matches.c.match_id.not_in([each.match.match_id for each in candidates])
-        match_events.announce(connection, lost, retracted=True)
+        match_events.publish(connection, lost, retracted=True)
         connection.execute(matches.delete().where(found_by_it))
         _record_matches(connection, video_id, candidates, records)
 
@@ -119,7 +121,7 @@ def add_copies(catalog: Catalog, video_id: str, revision: int, found: Sequence[F
 
 def withdraw(connection: Connection, video_id: str) -> None:
     """Remove a video's results, within the transaction that holds its row."""
-    match_events.announce(connection, match_events.involving(video_id), retracted=True)
+    match_events.publish(connection, match_events.involving(video_id), retracted=True)
     connection.execute(matches.delete().where(match_events.involving(video_id)))
     dismissals.forget(connection, video_id)
     rechecks.forget(connection, video_id)
@@ -133,14 +135,14 @@ def withdraw(connection: Connection, video_id: str) -> None:
 
 
 def _record_matches(
-    connection: Connection, video_id: str, candidates: Sequence[Candidate], locked: Mapping[str, Record]
+    connection: Connection, video_id: str, candidates: Sequence[MatchCandidate], locked: Mapping[str, Record]
 ) -> list[ObjectMatch]:
     current = _matchable(connection, video_id, locked)
     kept = [each.match for each in candidates if (each.match.other_video_id, each.other_revision) in current]
     if kept:
         rows = [{name: getattr(match, name) for name in _MATCH_FIELDS} for match in kept]
         insert = insert_new(connection, matches).values(video_id=video_id).returning(matches.c.match_id)
-        match_events.announce(connection, matches.c.match_id.in_(connection.scalars(insert, rows).all()))
+        match_events.publish(connection, matches.c.match_id.in_(connection.scalars(insert, rows).all()))
     return kept
 
 

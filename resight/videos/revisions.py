@@ -8,7 +8,7 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, func, literal
+from sqlalchemy import Connection, func, literal, select
 
 from resight.errors import VideoError
 from resight.moderation.verdicts import issuing
@@ -25,8 +25,8 @@ from resight.v1.video_pb2 import (
     STATUS_PENDING,
     STATUS_UNSPECIFIED,
 )
-from resight.videos import descriptions, results, signed_uris
-from resight.videos.fetching.roots import without_secrets
+from resight.videos import requests, results, uris
+from resight.videos.uris import without_secrets
 
 _NO_FILE = {"uri": "", "stamp": "", "sha256": ""}
 _FETCHED = {"fetch_error": None, "outdated": None}
@@ -51,9 +51,9 @@ def is_wanted(record: Record | None, upload: Upload) -> bool:
 
 def describe(catalog: Catalog, upload: Upload) -> None:
     """Take in what a request says about a video, such as that it is private, whatever becomes of its file."""
-    if descriptions.is_in(upload):
+    if requests.has_description(upload):
         with catalog.writing() as connection:
-            descriptions.apply(connection, _lock_or_create(connection, upload), upload)
+            requests.apply_description(connection, _lock_or_create(connection, upload), upload)
 
 
 def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
@@ -63,7 +63,7 @@ def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
     """
     with catalog.writing() as connection:
         record = _lock_or_create(connection, upload)
-        descriptions.apply(connection, record, upload)
+        requests.apply_description(connection, record, upload)
         same_bytes = file.sha256 == record.sha256
         joined = record.revision if same_bytes and record.status == STATUS_PENDING else None
         if not _is_newer(upload, record) and not _is_retry(upload, record):
@@ -77,7 +77,7 @@ def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
             if record.outdated:
                 issuing.issue(connection, upload.video_id)
             if record.status == STATUS_DONE:
-                signed_uris.forget(connection, upload.video_id, upload.revision)
+                uris.forget_signed(connection, upload.video_id, upload.revision)
             return joined
 
         pending = {"status": STATUS_PENDING, "error": "", "arrived_at": _arrival(upload)}
@@ -101,7 +101,7 @@ def fail(catalog: Catalog, upload: Upload, cause: str, *, file_is_gone: bool = F
     cause = storable(cause)
     with catalog.writing() as connection:
         record = _lock_or_create(connection, upload)
-        descriptions.apply(connection, record, upload)
+        requests.apply_description(connection, record, upload)
         if not can_fail(record, upload):
             return False
         is_newer = _is_newer(upload, record)
@@ -140,9 +140,9 @@ def delete(catalog: Catalog, upload: Upload, actor: str = "platform") -> bool:
         if upload.revision < record.newest_revision and record.status != STATUS_UNSPECIFIED:
             return False
         _begin_revision(connection, record, upload, status=STATUS_DELETED, error="", **_NO_FILE)
-        descriptions.erase(connection, record, upload.revision)
+        requests.erase_description(connection, record, upload.revision)
         issuing.forget_decisions(connection, upload.video_id)
-        signed_uris.forget(connection, upload.video_id, upload.revision)
+        uris.forget_signed(connection, upload.video_id, upload.revision)
         if existed := record.status not in (STATUS_UNSPECIFIED, STATUS_DELETED):
             audit.add(connection, actor, "video.delete", upload.video_id)
         return existed
@@ -230,3 +230,26 @@ def _list_for_sweep(connection: Connection, video_id: str, revision: int) -> Non
 
 def _update(connection: Connection, video_id: str, **values: Any) -> None:
     connection.execute(videos.update().where(videos.c.video_id == video_id).values(values))
+
+
+def note_queued(catalog: Catalog, upload: Upload, actor: str = "") -> None:
+    """Show a new video as pending. One that is already in keeps its results until its new file is read.
+
+    What the request says about the video, such as that it is private, holds at once. The `actor` of a
+    request that may replace a video is audited.
+    """
+    row = {
+        "video_id": upload.video_id,
+        "revision": upload.revision,
+        "newest_revision": upload.revision,
+        "status": STATUS_PENDING,
+        "uri": without_secrets(upload.uri),
+    } | dict.fromkeys(("error", "stamp", "sha256"), "")
+    deleted_before = (videos.c.status == STATUS_DELETED) & (videos.c.newest_revision < upload.revision)
+    vacant = (videos.c.status == STATUS_UNSPECIFIED) | deleted_before
+    with catalog.writing() as connection:
+        if actor and connection.scalar(select(videos.c.sha256).filter_by(video_id=upload.video_id)):
+            audit.add(connection, actor, "video.submit", upload.video_id, revision=str(upload.revision))
+        connection.execute(insert_new(connection, videos), row)
+        connection.execute(videos.update().where(videos.c.video_id == upload.video_id, vacant).values(row))
+    describe(catalog, upload)

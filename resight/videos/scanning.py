@@ -4,8 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from resight.storage.blobs import Blobs
-from resight.storage.keyframes import KeyframeWriter
-from resight.storage.packs import PackWriter
+from resight.storage.packs import KeyframeWriter, PackWriter
 from resight.v1.analysis_pb2 import Media, Rendition, Shot, Shots, StripPiece
 from resight.v1.upload_pb2 import Upload
 from resight.video.decoder import Decoder

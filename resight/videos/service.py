@@ -7,9 +7,8 @@ from typing import Generic, TypeVar
 
 from resight import paging
 from resight.errors import RequestError
-from resight.matches import recommendations
-from resight.matches.recommendations import Position
-from resight.storage import video_ids
+from resight.matches import match_listing
+from resight.matches.match_listing import MatchCursor
 from resight.storage.catalog import Catalog, analyses, listing, videos
 from resight.storage.catalog.videos import Record
 from resight.v1.match_pb2 import Copy, Matches, ObjectMatch
@@ -23,7 +22,7 @@ from resight.v1.video_pb2 import (
     Status,
 )
 from resight.videos import browsing
-from resight.videos.browsing import Row
+from resight.videos.browsing import VideoRow
 
 UNFINISHED = ("failed", "unread", "partial", "pending")
 """The lists of videos that lack a whole result. An unread video keeps the result of an earlier file."""
@@ -32,7 +31,7 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
-class Page(Generic[_Item]):
+class ListPage(Generic[_Item]):
     items: Sequence[_Item]
     next_token: str
 
@@ -48,7 +47,7 @@ class Videos:
 
     def record(self, video_id: str) -> Record:
         if (record := self.find(video_id)) is None:
-            raise video_ids.unknown(video_id)
+            raise videos.unknown_video(video_id)
         return record
 
     def find(self, video_id: str) -> Record | None:
@@ -59,7 +58,7 @@ class Videos:
         """Empty unless the video has been analysed."""
         return analyses.analysis_of(self._catalog, video_id)
 
-    def unfinished(self, name: str, token: str, size: int) -> Page[Row]:
+    def unfinished(self, name: str, token: str, size: int) -> ListPage[VideoRow]:
         """A page of one of the `UNFINISHED` lists, newest first."""
         if name == "pending":  # by id, since a video that is only queued has no time yet
             return self.by_id(token, size, STATUS_PENDING)
@@ -69,7 +68,9 @@ class Videos:
             return _page(rows, size, lambda last: (last.newest_revision, last.video_id))
         return self.newest(token, size, {"failed": STATUS_FAILED, "partial": STATUS_PARTIAL}[name])
 
-    def newest(self, token: str, size: int, status: Status.ValueType = STATUS_UNSPECIFIED) -> Page[Row]:
+    def newest(
+        self, token: str, size: int, status: Status.ValueType = STATUS_UNSPECIFIED
+    ) -> ListPage[VideoRow]:
         before = None
         if token:
             time, video_id = paging.read_token(token, str, str)
@@ -82,30 +83,34 @@ class Videos:
 
     def by_id(
         self, token: str, size: int, status: Status.ValueType = STATUS_UNSPECIFIED, prefix: str = ""
-    ) -> Page[Row]:
+    ) -> ListPage[VideoRow]:
         [after] = paging.read_token(token, str) if token else [""]
         rows = browsing.by_id(self._catalog, after, size + 1, status, prefix)
         return _page(rows, size, lambda last: (last.video_id,))
 
     def matches(
         self, video_id: str, token: str, size: int, *, withheld_too: bool
-    ) -> Page[Copy | ObjectMatch]:
+    ) -> ListPage[Copy | ObjectMatch]:
         """Of both kinds, best first. Withheld are the videos that no recommendation may name."""
-        after = Position(*paging.read_token(token, float, str) if token else ())
+        after = MatchCursor(*paging.read_token(token, float, str) if token else ())
         if withheld_too:
             found = browsing.matches_of(self._catalog, video_id, after, size + 1)
         else:
-            found = recommendations.matches_of(self._catalog, video_id, after, size + 1) or Matches()
+            found = match_listing.matches_of(self._catalog, video_id, after, size + 1) or Matches()
         both: list[Copy | ObjectMatch] = [*found.copies, *found.objects]
         both.sort(key=lambda each: (-each.score, each.match_id))
         return _page(both, size, lambda last: (last.score, last.match_id))
 
     def match(self, video_id: str, match_id: str, *, withheld_too: bool) -> Copy | ObjectMatch | None:
-        found = browsing.matches_of(self._catalog, video_id, Position(), 1, match_id)
+        found = browsing.matches_of(self._catalog, video_id, MatchCursor(), 1, match_id)
         both: list[Copy | ObjectMatch] = [*found.copies, *found.objects]
-        shown = (one for one in both if withheld_too or listing.nameable(self._catalog, [one.other_video_id]))
+        shown = (
+            one for one in both if withheld_too or listing.recommendable(self._catalog, [one.other_video_id])
+        )
         return next(shown, None)
 
 
-def _page(items: Sequence[_Item], size: int, key: Callable[[_Item], Sequence[str | float]]) -> Page[_Item]:
-    return Page(items[:size], paging.write_token(*key(items[size - 1])) if len(items) > size else "")
+def _page(
+    items: Sequence[_Item], size: int, key: Callable[[_Item], Sequence[str | float]]
+) -> ListPage[_Item]:
+    return ListPage(items[:size], paging.write_token(*key(items[size - 1])) if len(items) > size else "")

@@ -4,7 +4,7 @@ import grpc
 import pytest
 from google.protobuf.message_factory import GetMessageClass
 
-from resight.api import verdicts, videos
+from resight.api import moderation, videos
 from resight.v1.moderation_service_pb2_grpc import ModerationServiceStub
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
@@ -24,7 +24,7 @@ class Client:
 
     def __getattr__(self, method):
         def call(token=None, **fields):
-            service = videos.SERVICE if method in videos.SERVICE.methods_by_name else verdicts.SERVICE
+            service = videos.SERVICE if method in videos.SERVICE.methods_by_name else moderation.SERVICE
             stub = self.stub if service is videos.SERVICE else self.moderation
             request = GetMessageClass(service.methods_by_name[method].input_type)(**fields)
             metadata = [("authorization", f"Bearer {token}")] if token else None

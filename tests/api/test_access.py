@@ -6,7 +6,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from resight import Library
 from resight.admin.access import Access
-from resight.api import verdicts
+from resight.api import moderation
 from resight.api.videos import SERVICE
 from resight.errors import ResightError
 from resight.settings import load_settings
@@ -26,7 +26,7 @@ RIGHTS = {
 
 def test_every_call_is_refused_without_its_own_right(serve):
     client = serve(TOKENS)
-    for method in (*SERVICE.methods, *verdicts.SERVICE.methods):
+    for method in (*SERVICE.methods, *moderation.SERVICE.methods):
         call = client.channel.stream_unary(f"/{method.containing_service.full_name}/{method.name}")
         for header in ("", "Bearer ", f"Bearer {OLD[:-1]}", f"Bearer {OLD}x", OLD, f"Basic {ADMIN}"):
             with refused("UNAUTHENTICATED"):

@@ -5,7 +5,7 @@ import random
 import grpc
 from google.protobuf.descriptor import FieldDescriptor
 
-from resight.api import verdicts, videos
+from resight.api import moderation, videos
 from tests.servers import on_both_catalogs
 
 LONG = random.Random(1).randbytes(5000).hex()
@@ -40,7 +40,7 @@ def extreme_requests(message):
 def test_every_extreme_value_is_answered_or_refused_as_the_callers_fault(client):
     client.add("a", "cat")
     client.CreateBank(name="leaks")
-    methods = [each for service in (videos, verdicts) for each in service.SERVICE.methods]
+    methods = [each for service in (videos, moderation) for each in service.SERVICE.methods]
     broken = []
     for method in sorted(methods, key=lambda each: each.name.startswith(("Delete", "Remove"))):
         for fields in () if method.client_streaming else extreme_requests(method.input_type):

@@ -7,7 +7,7 @@ from prometheus_client import REGISTRY
 from resight import paging
 from resight.consumers.matcher import MatcherStage
 from resight.errors import StoreError
-from resight.matches import recommendations
+from resight.matches import match_listing
 from resight.storage.files import Fingerprint
 from resight.v1.analysis_pb2 import Box, Object, Shot, Tracklet
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
@@ -178,7 +178,7 @@ def test_our_own_faults_are_counted_and_keep_their_cause_in_the_log(client, monk
         raise fault("db.internal")
 
     before = count()
-    monkeypatch.setattr(recommendations, "matches_of", break_down)
+    monkeypatch.setattr(match_listing, "matches_of", break_down)
     with refused(code) as refusal:
         client.GetMatches(video_id="a")
     assert "db.internal" not in refusal.value.details()

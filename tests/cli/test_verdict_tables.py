@@ -1,4 +1,4 @@
-from resight.cli.verdict_tables import print_verdicts
+from resight.cli.tables import print_verdicts
 from resight.v1.moderation_pb2 import ACTION_REVIEW, Verdict
 from resight.v1.video_pb2 import Video
 

@@ -1,8 +1,8 @@
 import secrets
 from contextlib import closing
 
+from resight.consumers.kafka.brokers import create_topics
 from resight.consumers.kafka.producer import Producer
-from resight.consumers.kafka.topics import create_topics
 from resight.settings import Settings
 from resight.storage.catalog import videos
 from resight.submissions.backlog import lags

@@ -2,11 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
-from resight.consumers.detecting import Detecting
+from resight.consumers.detecting import DetectorPass
 from resight.models.detector import Encoding
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
-from resight.storage.keyframes import KeyframeWriter
+from resight.storage.packs import KeyframeWriter
 from resight.v1.upload_pb2 import Upload
 from resight.video.results import Keyframe
 
@@ -28,7 +28,7 @@ def numbers_seen(lefts, folder, cores=2):
         jpeg = cv2.imencode(".jpg", np.full((16, 16, 3), round(255 * left), np.uint8))[1].tobytes()
         writer.add(Keyframe(number / 4, 0, jpeg))
     settings = Settings(inference={"cores": cores}, detection={"anchor_stride": 4})
-    detecting = Detecting(writer.finish(), blobs, ShadeDetector(), settings)
+    detecting = DetectorPass(writer.finish(), blobs, ShadeDetector(), settings)
     return [seen.number for seen in detecting]
 
 

@@ -11,8 +11,8 @@ from sqlalchemy import select
 from resight.consumers.matcher import MatcherStage
 from resight.consumers.shots import ShotsStage
 from resight.errors import StoreError, VideoError
-from resight.matches import recommendations
-from resight.settings.system import MatchingSettings
+from resight.matches import match_listing
+from resight.settings.service import MatchingSettings
 from resight.storage.catalog import listing, videos
 from resight.storage.catalog.schema import videos as videos_table
 from resight.v1.analysis_pb2 import Features
@@ -50,7 +50,7 @@ def world(tmp_path, settings, stores, fake_vision):
 
     def others(video_id):
         return sorted(
-            match.other_video_id for match in recommendations.matches_of(stores.catalog, video_id).objects
+            match.other_video_id for match in match_listing.matches_of(stores.catalog, video_id).objects
         )
 
     def points():
@@ -81,7 +81,7 @@ def deletion(video_id, revision):
 def test_a_match_is_the_same_from_either_side(world, stores):
     world.run(world.upload("a", 1, "cat dog"))
     [found] = world.run(world.upload("b", 1, "cup cat")).objects
-    [mirrored] = recommendations.matches_of(stores.catalog, "a").objects
+    [mirrored] = match_listing.matches_of(stores.catalog, "a").objects
     assert (mirrored.match_id, mirrored.score) == (found.match_id, found.score)
     assert (mirrored.object_id, mirrored.other_object_id) == (found.other_object_id, found.object_id)
 

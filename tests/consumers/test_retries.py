@@ -6,9 +6,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from resight.consumers.retries import HandedBack, RetryPolicy
+from resight.consumers.faults import HandedBack, RetryPolicy
 from resight.errors import StoreError, VideoError
-from resight.videos.fetching.download import FetchError
+from resight.videos.fetching import FetchError
 
 
 def test_our_own_faults_are_waited_out_and_a_videos_are_not():

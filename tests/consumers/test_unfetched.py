@@ -9,7 +9,7 @@ from resight import Library
 from resight.consumers.pipeline import Pipeline
 from resight.errors import RefusedValueError
 from resight.settings import Settings
-from resight.storage.catalog import superseded, videos
+from resight.storage.catalog import videos
 from resight.storage.files import Fingerprint
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW
 from resight.v1.upload_pb2 import Upload
@@ -157,7 +157,7 @@ def test_ingest_keeps_the_results_of_a_file_that_has_become_unreadable(site, tmp
 @on_both_catalogs
 def test_a_number_that_the_catalog_cannot_hold_is_refused_and_is_no_outage(stores):
     with pytest.raises(RefusedValueError):
-        superseded.mark_swept(stores.catalog, "v", 2**70)
+        videos.mark_swept(stores.catalog, "v", 2**70)
     with pytest.raises(RefusedValueError):
         videos.record_of(stores.catalog, "\ud800")
 

@@ -9,7 +9,7 @@ import pytest
 from resight.copies import groups
 from resight.copies.duplicates import duplicates
 from resight.copies.recorded_copies import FoundCopy, copy_id
-from resight.matches import dismissals, recommendations
+from resight.matches import dismissals, match_listing
 from resight.matches.export import current_matches
 from resight.storage.files import Fingerprint
 from resight.v1.analysis_pb2 import Chunk, Features
@@ -122,7 +122,7 @@ def test_a_time_of_upload_outranks_arrival_whenever_it_is_said(world):
     world.add("b", a=2)
     revisions.describe(world.catalog, world.request("b", uploaded_at={"seconds": 1000}))
     assert world.groups() == ["ba"]
-    assert recommendations.matches_of(world.catalog, "a").copies[0].first_video_id == "b"
+    assert match_listing.matches_of(world.catalog, "a").copies[0].first_video_id == "b"
 
 
 def test_a_copy_with_a_replaced_or_dismissed_video_is_not_recorded(world):
@@ -130,7 +130,7 @@ def test_a_copy_with_a_replaced_or_dismissed_video_is_not_recorded(world):
     revisions.accept(world.catalog, world.request("a"), Fingerprint("", "new"))
     dismissals.dismiss(world.catalog, "b", "c", "ana")
     world.finish("c", {"a": 2, "b": 2})
-    assert not recommendations.matches_of(world.catalog, "c").copies
+    assert not match_listing.matches_of(world.catalog, "c").copies
 
 
 def test_a_private_video_is_neither_named_nor_exported(world):
@@ -138,7 +138,7 @@ def test_a_private_video_is_neither_named_nor_exported(world):
     world.add("b", a=2)
     assert [event.copy.other_video_id for event in current_matches(world.catalog)] == ["b", "a"]
     revisions.describe(world.catalog, world.request("a", visibility=VISIBILITY_PRIVATE))
-    assert not recommendations.matches_of(world.catalog, "b").copies
+    assert not match_listing.matches_of(world.catalog, "b").copies
     assert not list(current_matches(world.catalog))
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from resight import Library, Settings
 from resight.admin.doctor import examine
-from resight.moderation.banks.bank_records import word
+from resight.moderation.texts import action_word
 from tests import reuploads, sightings
 from tests.damage.harm import copy_folder
 from tests.reuploads import content
@@ -42,7 +42,7 @@ class Site:
         return self.library.verdicts.get(self.ingest(f"upload-{number}", data + bytes(8 + number)).video_id)
 
     def action(self, video_id):
-        return word(self.library.verdicts.get(video_id).action)
+        return action_word(self.library.verdicts.get(video_id).action)
 
     def faults(self):
         return {each.part: each.detail for each in examine(self.settings, {}) if not each.ok}

@@ -11,16 +11,17 @@ from qdrant_client import QdrantClient
 
 from resight import Library
 from resight.admin.doctor import examine
-from resight.consumers import matcher, recovery
-from resight.consumers.recovery import Recovery
+from resight.consumers import matcher
 from resight.copies import recorded_copies
+from resight.damage import recovery
+from resight.damage.recovery import Recovery
 from resight.errors import VectorIndexError
 from resight.storage.catalog.moderation_schema import evidence
 from resight.storage.catalog.schema import copy_groups
 from resight.storage.index.collections import Collections, equals
 from resight.storage.index.connection import connect
 from resight.storage.index.models import Filter
-from resight.storage.index.server import Server
+from resight.storage.index.server import QdrantServer
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK
 from tests.damage import harm
@@ -188,7 +189,7 @@ class TestOnAServer:
     def client(self, monkeypatch):
         client = QdrantClient(":memory:")
         monkeypatch.setattr(client, "close", lambda: None)
-        monkeypatch.setattr(Server, "at", lambda *_: Server(client))
+        monkeypatch.setattr(QdrantServer, "at", lambda *_: QdrantServer(client))
         return client
 
     @pytest.fixture

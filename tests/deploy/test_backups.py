@@ -6,12 +6,12 @@ from contextlib import closing
 import pytest
 
 from resight import Library
-from resight.admin import snapshots
+from resight.admin import backups
 from resight.admin.backups import back_up, restore
 from resight.errors import ResightError
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import Catalog, analyses
-from resight.storage.keyframes import read_keyframes
+from resight.storage.packs import read_keyframes
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PENDING
 from tests.deploy.tools import run
 
@@ -74,7 +74,7 @@ def test_videos_that_change_while_the_blobs_are_copied_are_whole_or_gone(library
             changes.pop()()
         return copied
 
-    monkeypatch.setattr(snapshots.shutil, "copyfile", copy_then_change)
+    monkeypatch.setattr(backups.shutil, "copyfile", copy_then_change)
     assert back_up(library.settings, backup).videos == 1
     restore(fresh, backup)
 

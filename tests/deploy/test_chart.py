@@ -8,8 +8,8 @@ from unittest import mock
 import pytest
 import yaml
 
+from resight.consumers.kafka.brokers import INPUTS, TopicNames
 from resight.consumers.kafka.runner import LEAVING_S
-from resight.consumers.kafka.topics import INPUTS, Names
 from resight.settings import load_settings
 from tests.deploy.dashboards import DASHBOARDS
 from tests.deploy.pods import environment_of
@@ -80,7 +80,7 @@ def test_keda_watches_the_workers_own_groups_and_stops_at_the_partitions():
     assert scalers.keys() == deployments.keys() - {"api"}
     for name, scaler in scalers.items():
         _, *stages, _, lane = pods(manifests)[name]["containers"][0]["args"]
-        names, triggers = Names("ours", lane), [each["metadata"] for each in scaler["spec"]["triggers"]]
+        names, triggers = TopicNames("ours", lane), [each["metadata"] for each in scaler["spec"]["triggers"]]
         assert {each["consumerGroup"]: each["topic"] for each in triggers} == {
             names.group(stage): names.topic(INPUTS[stage]) for stage in stages
         }

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from resight.evaluation import structure
-from resight.evaluation.crowds import crowd_scores
-from resight.evaluation.run import Run
+from resight.evaluation import video_scores
+from resight.evaluation.scoring import IngestedSet
 from resight.evaluation.sets import evaluate
+from resight.evaluation.video_scores import crowd_scores
 from resight.v1.analysis_pb2 import Box, Object, Shot, Tracklet
 from resight.v1.video_pb2 import Video
 from tests import reuploads, sightings
@@ -15,7 +15,7 @@ LEFT, RIGHT = [0.0, 0.0, 0.4, 0.4], [0.6, 0.0, 0.4, 0.4]
 
 
 def run_of(labels, **video):
-    return Run(SimpleNamespace(show=lambda _: Video(**video)), {"video": labels})
+    return IngestedSet(SimpleNamespace(show=lambda _: Video(**video)), {"video": labels})
 
 
 def thing(name, box, *spans_s):
@@ -30,18 +30,20 @@ def rows(box, *times_s):
 
 def test_a_transition_is_hit_once():
     shots = [Shot(start_s=start_s) for start_s in (0, 0.95, 1.2, 7)]
-    assert structure.shot_scores(run_of({"transitions": [[1, 1.5], [4, 4]]}, shots=shots)) == {"shot_f1": 0.4}
+    assert video_scores.shot_scores(run_of({"transitions": [[1, 1.5], [4, 4]]}, shots=shots)) == {
+        "shot_f1": 0.4
+    }
 
 
 def test_an_absent_object_overlaps_by_nothing():
     run = run_of({"boxes": rows(LEFT, 0, 1, 2, 3), "major": True}, objects=[thing("a", LEFT, (0, 1))])
-    assert structure.subject_scores(run) == {"mean_iou": pytest.approx(0.5), "among_majors": 0}
+    assert video_scores.subject_scores(run) == {"mean_iou": pytest.approx(0.5), "among_majors": 0}
 
 
 def test_showings_are_linked_by_their_best_object():
     showings = [{"subject": name, "boxes": rows(LEFT, time_s)} for time_s, name in enumerate("aabb")]
     objects = [thing("a", LEFT, (0,), (1,)), thing("b", LEFT, (2,)), thing("c", LEFT, (3,))]
-    assert structure.link_scores(run_of({"showings": showings}, objects=objects)) == {"link_f1": 2 / 3}
+    assert video_scores.link_scores(run_of({"showings": showings}, objects=objects)) == {"link_f1": 2 / 3}
 
 
 def test_an_ignored_person_costs_nothing_and_a_broken_track_halves_identity():

@@ -9,15 +9,16 @@ import torch
 
 from resight.errors import ModelError
 from resight.models import batched
+from resight.models.arrays import unit
 from resight.models.detector import Detector
 from resight.models.embedder import Embedder
 from resight.settings import Settings
 from resight.settings.vision import DetectionSettings, InferenceSettings
 from resight.vision.detection.boxes import iou
-from resight.vision.detection.cells import unit
-from resight.vision.detection.tifn import Tifn, detect
+from resight.vision.detection.detections import detect
+from resight.vision.detection.tifn import Tifn
 from resight.vision.tracking import cpsn
-from resight.vision.tracking.camera import camera_motion
+from resight.vision.tracking.motion import camera_motion
 from tests import networks
 from tests.pictures import pasted, photo
 

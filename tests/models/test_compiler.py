@@ -5,7 +5,7 @@ from transformers import YolosConfig, YolosForObjectDetection, YolosImageProcess
 
 from resight.errors import ModelError
 from resight.models.compiler import precision
-from resight.models.compiler.blueprint import Part
+from resight.models.compiler.blueprints import NetworkPart
 from resight.models.compiler.conversion import draft
 from resight.models.detector import Detector
 from resight.settings.vision import DetectionSettings, InferenceSettings
@@ -28,7 +28,9 @@ class Offset(torch.nn.Module):
 def compiled(offset, folder):
     torch.manual_seed(0)
     with torch.no_grad():
-        part = Part(Offset(offset).eval(), lambda count, _: [(torch.randn(1, 16, 64),) for _ in range(count)])
+        part = NetworkPart(
+            Offset(offset).eval(), lambda count, _: [(torch.randn(1, 16, 64),) for _ in range(count)]
+        )
         return precision.build(draft(part, folder / "draft.xml"), folder / "part.xml", "int8")
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from resight import Library
-from resight.moderation.banks.bank_records import word
-from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.entries import Label
+from resight.moderation.texts import action_word
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Team:
         self.banks.settle()
 
     def actions(self):
-        return {verdict.video_id: word(verdict.action) for verdict in self.verdicts.every()}
+        return {verdict.video_id: action_word(verdict.action) for verdict in self.verdicts.every()}
 
     def queue(self):
         return [verdict.video_id for verdict in self.verdicts.page("open")[0]]

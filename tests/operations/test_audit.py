@@ -8,7 +8,7 @@ from sqlalchemy import create_engine, text
 from resight import paging
 from resight.admin.audit import Audit, as_csv, as_json_lines
 from resight.errors import RequestError, StoreError
-from resight.storage.catalog import Catalog, audit, versioning
+from resight.storage.catalog import Catalog, audit, database
 from resight.v1.audit_pb2 import AuditRecord
 from tests.servers import on_both_catalogs
 
@@ -20,7 +20,7 @@ def test_a_record_cannot_be_changed_or_removed(settings, tmp_path, migrated):
     if migrated:
         engine = create_engine(url)
         with engine.begin() as connection:
-            versioning.upgrade(connection)
+            database.upgrade(connection)
         engine.dispose()
     catalog = Catalog(url)
     with catalog.writing() as connection:

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import event
 
-from resight.admin import ages, retention
+from resight.admin import retention
 from resight.admin.audit import Audit
 from resight.consumers.pipeline import Pipeline
 from resight.storage.catalog import videos
@@ -31,7 +31,7 @@ def send(settings, stores, fake_vision, tmp_path):
 
 @on_both_catalogs
 def test_old_videos_go_once_and_no_replay_brings_them_back(send, stores, settings, monkeypatch):
-    monkeypatch.setattr(ages, "BATCH", 2)
+    monkeypatch.setattr(retention, "BATCH", 2)
     old = days_ago(31)
     texts = {"a": "tapir", "b": "tapir dog", "c": "tapir cut", "d": "broken"}
     for video_id, text in texts.items():

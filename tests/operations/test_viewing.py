@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from resight.rendering.moments import View, matched_moment
+from resight.rendering.moments import FrameView, matched_frames
 from resight.rendering.stills import still
 from resight.v1.analysis_pb2 import Box, Keyframe, Shot
 from resight.v1.match_pb2 import Segment
@@ -21,7 +21,7 @@ def test_a_copy_is_stepped_through_on_both_clocks():
     ours, theirs = video(0, 1, 2, 3, 5), video(0, 10.4, 12.5, 14, 20)
 
     def times(step):
-        moment = matched_moment(ours, twice_as_fast, (), theirs, step)
+        moment = matched_frames(ours, twice_as_fast, (), theirs, step)
         return moment.ours.time_s, moment.theirs.time_s
 
     assert [times(step) for step in (-5, 1, 9)] == [(1, 10.4), (2, 12.5), (3, 14)]
@@ -44,20 +44,20 @@ def test_both_sides_of_a_copy_show_the_same_shot_though_its_alignment_is_out(err
     ours, theirs = cut_at(0, 2, 4, 6), cut_at(0, 10, 12, 14, 16, 20)
     copied = [Segment(start_s=0, end_s=6, other_start_s=10 + error_s, other_end_s=16 + error_s)]
     for step in (None, *range(12)):
-        moment = matched_moment(ours, copied, (), theirs, step)
+        moment = matched_frames(ours, copied, (), theirs, step)
         assert moment.ours.time_s // 2 == (moment.theirs.time_s - 10) // 2, step
 
 
 def test_a_copy_that_runs_backwards_is_stepped_through_against_the_other_clock():
     reversed_copy = [Segment(start_s=0, end_s=4, other_start_s=10, other_end_s=14, backwards=True)]
-    moment = matched_moment(cut_at(0, 4), reversed_copy, (), cut_at(0, 20), step=2)
+    moment = matched_frames(cut_at(0, 4), reversed_copy, (), cut_at(0, 20), step=2)
     assert (moment.ours.time_s, moment.theirs.time_s) == (1, 13)
 
 
 def test_a_copy_does_not_open_at_a_cut_that_only_one_side_has_found():
     copied = [Segment(start_s=0, end_s=4, other_start_s=0, other_end_s=4)]
     for ours, theirs in permutations((cut_at(0, 2, 4), cut_at(0, 4))):
-        assert abs(matched_moment(ours, copied, (), theirs).ours.time_s - 2) >= 0.5
+        assert abs(matched_frames(ours, copied, (), theirs).ours.time_s - 2) >= 0.5
 
 
 def test_boxes_are_interpolated_only_within_a_stretch():
@@ -68,16 +68,18 @@ def test_boxes_are_interpolated_only_within_a_stretch():
         Box(time_s=8, x=0.9, w=0.1, h=1),
     ]
     ours = video(1, 2.25, 5, 8.5)
-    lefts = [matched_moment(ours, segments, boxes, View(0), step).ours.box[0] for step in range(3)]
+    lefts = [matched_frames(ours, segments, boxes, FrameView(0), step).ours.box[0] for step in range(3)]
     assert lefts == pytest.approx([0.1, 0.2, 0.9])
-    assert matched_moment(ours, segments, boxes, View(0)).ours.time_s == 8.5, "it opens on the largest box"
+    assert matched_frames(ours, segments, boxes, FrameView(0)).ours.time_s == 8.5, (
+        "it opens on the largest box"
+    )
 
 
 def test_a_stretch_between_keyframes_gets_the_nearest():
-    between = matched_moment(video(0, 3), [Segment(start_s=2, end_s=2.5)], (), None)
-    assert (between.ours, between.is_matched) == (View(3), False)
-    assert matched_moment(video(0, 3), [Segment(start_s=3, end_s=3)], (), None).is_matched
-    assert matched_moment(Analysis(), [Segment(end_s=1)], (), None) is None
+    between = matched_frames(video(0, 3), [Segment(start_s=2, end_s=2.5)], (), None)
+    assert (between.ours, between.is_matched) == (FrameView(3), False)
+    assert matched_frames(video(0, 3), [Segment(start_s=3, end_s=3)], (), None).is_matched
+    assert matched_frames(Analysis(), [Segment(end_s=1)], (), None) is None
 
 
 def test_a_small_box_of_a_blurred_picture_shows_no_more_than_the_whole():

@@ -1,7 +1,7 @@
 import pytest
 import typer
 
-from resight.cli.options import settings_from
+from resight.cli.commands import settings_from
 from resight.errors import ResightError
 from resight.settings import load_settings
 

@@ -1,8 +1,8 @@
 import pytest
 
 from resight.errors import ResightError, StoreError
-from resight.settings.service import StoreSettings
-from resight.storage import keyframes
+from resight.settings.stores import StoreSettings
+from resight.storage import packs
 from resight.storage.blobs import Blobs
 from resight.v1.upload_pb2 import Upload
 from resight.video.results import Keyframe
@@ -12,13 +12,13 @@ def test_keyframes_come_back_in_the_order_asked_across_packs(tmp_path, monkeypat
     monkeypatch.setattr("resight.storage.packs.PACK_BYTES", 250)
     blobs = Blobs(tmp_path)
     jpegs = [bytes([n]) * (100 + n) for n in range(10)]
-    writer = keyframes.KeyframeWriter(blobs, Upload(video_id="a", revision=1))
+    writer = packs.KeyframeWriter(blobs, Upload(video_id="a", revision=1))
     for n, jpeg in enumerate(jpegs):
         writer.add(Keyframe(time_s=n, shot=0, jpeg=jpeg))
     stored = writer.finish()
 
     order = [9, 1, 0, 0, 4, 5, 2]
-    assert list(keyframes.read_keyframes(blobs, [stored[n] for n in order])) == [jpegs[n] for n in order]
+    assert list(packs.read_keyframes(blobs, [stored[n] for n in order])) == [jpegs[n] for n in order]
     assert len({keyframe.blob for keyframe in stored}) == 4
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import create_engine, text
 
 from resight.errors import ResightError, StoreError
 from resight.moderation.verdicts import cases
-from resight.storage.catalog import Catalog, listing, versioning, videos
+from resight.storage.catalog import Catalog, database, listing, videos
 from resight.storage.catalog.schema import FORMAT_VERSION, metadata
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_REVIEW, ACTION_UNSPECIFIED
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
@@ -19,9 +19,9 @@ from tests.servers import on_both_catalogs
 def test_migrations_make_the_same_catalog_as_the_schema(settings):
     engine = create_engine(settings.catalog or "sqlite://")
     with engine.begin() as connection:
-        versioning.upgrade(connection)
+        database.upgrade(connection)
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-        assert versioning.format_of(connection) == FORMAT_VERSION
+        assert database.format_of(connection) == FORMAT_VERSION
     engine.dispose()
 
 
@@ -30,7 +30,7 @@ def test_videos_stored_before_there_were_verdicts_are_given_theirs(settings, tmp
     url = settings.catalog or f"sqlite:///{tmp_path / 'old'}"
     engine = create_engine(url)
     with engine.begin() as connection:
-        versioning.upgrade(connection, to="0001")
+        database.upgrade(connection, to="0001")
         for name, status in {"done": STATUS_DONE, "cut": STATUS_PARTIAL, "new": STATUS_PENDING}.items():
             columns = "video_id, newest_revision, revision, status, error, uri, stamp, sha256"
             connection.execute(
@@ -41,12 +41,12 @@ def test_videos_stored_before_there_were_verdicts_are_given_theirs(settings, tmp
     with closing(Catalog(url)) as catalog:
         actions = {verdict.video_id: verdict.action for verdict in cases.every(catalog)}
         assert actions == {"done": ACTION_ALLOW, "cut": ACTION_REVIEW, "new": ACTION_UNSPECIFIED}
-        assert (cases.backlog(catalog)[0], listing.nameable(catalog, ["done", "cut"])) == (1, {"done"})
+        assert (cases.backlog(catalog)[0], listing.recommendable(catalog, ["done", "cut"])) == (1, {"done"})
 
 
 def test_alembic_takes_a_new_catalog_for_up_to_date(stores):
     with stores.catalog.writing() as connection:
-        versioning.upgrade(connection)
+        database.upgrade(connection)
         assert MigrationContext.configure(connection).get_current_revision() == FORMAT_VERSION
 
 

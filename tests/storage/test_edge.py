@@ -17,7 +17,7 @@ from resight.storage.index import models
 from resight.storage.index.collections import TERMS, VIDEO_FIELDS, Collections, equals, point_id
 from resight.storage.index.connection import connect
 from resight.storage.index.edge.engine import Engine
-from resight.storage.index.server import Server
+from resight.storage.index.server import QdrantServer
 from tests.storage.test_index import edge_processes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
@@ -139,7 +139,7 @@ def test_a_video_is_left_out_whichever_part_holds_it(direct, settings):
 
 def test_terms_weigh_in_every_part_what_they_would_in_one_collection(direct, settings):
     scores = []
-    for connection in direct, Server(QdrantClient(":memory:")):
+    for connection in direct, QdrantServer(QdrantClient(":memory:")):
         collections = Collections(connection, settings.stores)
         write(collections, range(FRESH), sparse=True)
         direct.build()

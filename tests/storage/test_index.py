@@ -17,12 +17,12 @@ from resight.errors import StoreError, VideoError
 from resight.settings import Settings
 from resight.storage.catalog.analyses import MajorObject, ObjectKey
 from resight.storage.catalog.chunks import ChunkRecord
-from resight.storage.index import bookmark, collections
+from resight.storage.index import collections, integrity
 from resight.storage.index.chunks import ChunkIndex
 from resight.storage.index.collections import BATCH, Collections, point_id
 from resight.storage.index.objects import ObjectIndex
-from resight.storage.index.server import Server
-from resight.vision.local_features.terms import SparseVector
+from resight.storage.index.server import QdrantServer
+from resight.vision.local_features.chunks import SparseVector
 from tests.fakes import MODEL_ID, embedding_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect", "ignore:Local mode performs")
@@ -39,11 +39,11 @@ def index(request, tmp_path):
     }
     settings = Settings(data=tmp_path, index=SERVER if request.param == "server" else None, stores=stores)
     if request.param == "local mode":
-        index = ObjectIndex(Collections(Server(QdrantClient(":memory:")), settings.stores))
+        index = ObjectIndex(Collections(QdrantServer(QdrantClient(":memory:")), settings.stores))
     else:
         index = ObjectIndex.open(settings)
     yield index
-    bookmark.clear(index.collections)
+    integrity.clear_bookmark(index.collections)
     for name in index.collections.of_videos():
         index.collections.drop(name)
     index.close()
@@ -157,10 +157,10 @@ def test_chunks_are_chosen_and_removed_by_video(best, index):
 
 
 def test_the_bookmark_is_the_last_one_written_and_no_video_s_point(index):
-    assert bookmark.read(index.collections) is None
+    assert integrity.read_bookmark(index.collections) is None
     for position in ("a", "b"):
-        bookmark.write(index.collections, bookmark.Bookmark("step", position))
-    assert bookmark.read(index.collections) == bookmark.Bookmark("step", "b")
+        integrity.write_bookmark(index.collections, integrity.Bookmark("step", position))
+    assert integrity.read_bookmark(index.collections) == integrity.Bookmark("step", "b")
     assert index.collections.of_videos() == []
 
 

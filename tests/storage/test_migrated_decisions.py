@@ -8,10 +8,10 @@ import pytest
 from sqlalchemy import MetaData, create_engine
 
 from resight.admin.audit import Audit
-from resight.moderation.holds import hold_records
+from resight.moderation import holds
 from resight.moderation.verdicts import issuing
 from resight.moderation.verdicts.service import Verdicts
-from resight.storage.catalog import Catalog, outbox, versioning
+from resight.storage.catalog import Catalog, database, outbox
 from resight.v1.analysis_pb2 import Features
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, Decision, Hold, Verdict
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL
@@ -67,7 +67,7 @@ def catalog(settings, tmp_path):
     url = settings.catalog or f"sqlite:///{tmp_path / 'old'}"
     engine, old = create_engine(url), MetaData()
     with engine.begin() as connection:
-        versioning.upgrade(connection, to="0002")
+        database.upgrade(connection, to="0002")
         old.reflect(connection)
         for table, row in [*(row for video_id in CASES for row in rows_of(video_id)), *audit_rows()]:
             connection.execute(old.tables[table].insert(), row)
@@ -88,7 +88,7 @@ def test_decisions_holds_events_and_the_audit_are_migrated(catalog):
     assert migrated["banned"].decision == Decision(action=ACTION_BLOCK, moderator="bo")
     assert {each.key: Verdict.FromString(each.event) for each in outbox.lease(catalog, 9, 1)} == migrated
     for video_id, verdict in migrated.items():
-        [hold] = hold_records.on_video(catalog, video_id)
+        [hold] = holds.on_video(catalog, video_id)
         assert (hold.verdict, hold.note, hold.superseded) == (verdict, "Case 9", False)
         with catalog.writing() as connection:
             assert issuing.issue(connection, video_id) == verdict

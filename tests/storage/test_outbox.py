@@ -6,7 +6,7 @@ from itertools import permutations
 import pytest
 
 from resight.matches import match_events
-from resight.matches.recorded_matches import Candidate
+from resight.matches.recorded_matches import MatchCandidate
 from resight.settings import Settings
 from resight.storage.catalog import Catalog, outbox, videos
 from resight.storage.files import Fingerprint
@@ -31,7 +31,9 @@ def catalog(tmp_path, catalog_url):
 def add(catalog, video_id, matching=()):
     upload = Upload(video_id=video_id, revision=1, uri="file:///a")
     revisions.accept(catalog, upload, FILE)
-    found = [Candidate(ObjectMatch(match_id=other + video_id, other_video_id=other), 1) for other in matching]
+    found = [
+        MatchCandidate(ObjectMatch(match_id=other + video_id, other_video_id=other), 1) for other in matching
+    ]
     results.finish(catalog, Features(upload=upload), found)
 
 

@@ -5,15 +5,14 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import event
 
 from resight import Library
-from resight.matches import recommendations
-from resight.matches.major_objects import current_majors
-from resight.matches.recommendations import START
+from resight.matches import match_listing
+from resight.matches.embeddings import current_majors
+from resight.matches.match_listing import START
 from resight.matches.related import related_videos
 from resight.moderation.verdicts import cases
 from resight.search import scopes
 from resight.search.scopes import Scope
-from resight.storage import video_ids
-from resight.storage.catalog import analyses, chunks, listing, schema
+from resight.storage.catalog import analyses, chunks, listing, schema, videos
 from resight.storage.catalog.analyses import ObjectKey
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED
 from resight.v1.video_service_pb2 import GetRelatedVideosRequest
@@ -24,17 +23,17 @@ VIDEOS = 10_000
 FIRST = datetime(2026, 1, 1, tzinfo=UTC)
 
 LOOKUPS = {
-    "by path": lambda catalog: video_ids.find_record(catalog, "/7"),
+    "by path": lambda catalog: videos.find_record(catalog, "/7"),
     "whole": lambda catalog: listing.whole(catalog, "7"),
     "page": lambda catalog: listing.page(catalog, "7", 10),
     "page of a rare status": lambda catalog: listing.page(catalog, "", 10, STATUS_FAILED),
     "page of a common status": lambda catalog: listing.page(catalog, "", 10, STATUS_DONE),
     "sample": listing.some_finished_objects,
-    "nameable": lambda catalog: listing.nameable(catalog, ["7", "8"]),
+    "nameable": lambda catalog: listing.recommendable(catalog, ["7", "8"]),
     "majors": lambda catalog: analyses.majors_of(catalog, "7"),
     "candidates": lambda catalog: current_majors(catalog, [ObjectKey("7", 1, "7")]),
-    "matches": lambda catalog: recommendations.matches_of(catalog, "7", START, 10),
-    "a viral clip's copies": lambda catalog: recommendations.matches_of(catalog, "0", START, 10),
+    "matches": lambda catalog: match_listing.matches_of(catalog, "7", START, 10),
+    "a viral clip's copies": lambda catalog: match_listing.matches_of(catalog, "0", START, 10),
     "an uploader's chunks": lambda catalog: scopes.count_chunks(catalog, Scope(uploader_ids=["7"]), 10),
     "recent chunks": lambda catalog: scopes.video_ids(
         catalog, Scope(uploaded_from=FIRST + timedelta(minutes=VIDEOS - 5)), 100

@@ -7,8 +7,7 @@ from resight.errors import StoreError, VideoError
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.v1.upload_pb2 import Upload
-from resight.videos.fetching.download import FetchError
-from resight.videos.fetching.local_file import fetch
+from resight.videos.fetching import FetchError, fetch
 from resight.videos.inbox import Inbox
 from tests.servers.s3 import ACCESS_KEY, SECRET_KEY
 

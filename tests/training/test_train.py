@@ -5,15 +5,15 @@ import pytest
 import torch
 
 from resight.errors import ResightError
-from resight.matches.embeddings import embedding_messages, read_look
+from resight.matches.embeddings import embedding_messages, read_appearance
+from resight.models.arrays import unit
 from resight.models.heads import load_heads
 from resight.settings import load_settings
 from resight.training import examples, train
-from resight.training.examples import PAPERS_CPSN, Example, Subject
+from resight.training.examples import PAPERS_CPSN, Subject, TrainingExample
 from resight.training.fitting import pointwise
-from resight.vision.detection.cells import unit
-from resight.vision.reid.looks import Look
-from resight.vision.reid.similarity import Likeness
+from resight.vision.reid.appearance import AppearanceFeatures
+from resight.vision.reid.similarity import ObjectAppearance
 from resight.vision.tracking import cpsn
 from tests import clips
 
@@ -38,9 +38,11 @@ def drowned(identities=48, videos=4):
 
     for number, identity in enumerate(random.normal(size=(identities, 8))):
         for _ in range(videos):
-            look = Look([*vectors(identity, 2), np.ones(1)], vectors(identity, 4))
+            look = AppearanceFeatures([*vectors(identity, 2), np.ones(1)], vectors(identity, 4))
             cells = np.repeat(vectors(identity, 1, 2, 1), 5, axis=2)
-            yield Example(str(number), Subject(Likeness("person", [look]), cells.astype(np.float32)))
+            yield TrainingExample(
+                str(number), Subject(ObjectAppearance("person", [look]), cells.astype(np.float32))
+            )
 
 
 def test_training_finds_the_identity_under_the_noise_and_a_setting_selects_it(tmp_path, monkeypatch):
@@ -58,7 +60,7 @@ def test_training_finds_the_identity_under_the_noise_and_a_setting_selects_it(tm
     assert trained.reid.scoring.person.radius != settings.reid.scoring.person.radius
     assert (trained.tracking.cpsn.stages, trained.reid.scoring.verified) == ((2, 4), 3)
     look = next(drowned()).subject.likeness.looks[0]
-    stored = read_look(embedding_messages("id", [look], trained)[0])
+    stored = read_appearance(embedding_messages("id", [look], trained)[0])
     assert stored.stripes == pytest.approx(look.through(load_heads(trained.trained)).stripes, abs=1e-3)
     assert stored.stripes != pytest.approx(look.stripes, abs=0.1)
 

@@ -10,9 +10,8 @@ import trustme
 
 from resight.errors import VideoError
 from resight.settings import Settings
-from resight.videos.fetching import roots
-from resight.videos.fetching.download import FetchError
-from resight.videos.fetching.local_file import fetch
+from resight.videos import uris
+from resight.videos.fetching import FetchError, fetch
 
 
 def read(uri, settings):
@@ -76,13 +75,13 @@ def test_missing_file_may_come_later(local, tmp_path):
 )
 def test_look_alikes_are_refused_without_showing_secrets(uri):
     with pytest.raises(VideoError) as refusal:
-        roots.locate(f"{uri}?signature=SECRET", ["https://cdn.test/in", "s3://bucket/in/", "/in"])
+        uris.locate(f"{uri}?signature=SECRET", ["https://cdn.test/in", "s3://bucket/in/", "/in"])
     assert "SECRET" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("uri", ["HTTPS://CDN.test:443/in/a b..mp4?x=../y", "s3://bucket/a/b c.mp4"])
 def test_other_spellings_of_a_root_are_accepted(uri):
-    assert roots.locate(uri, ["https://cdn.test/in/", "s3://bucket"]).parts[-1].endswith(".mp4")
+    assert uris.locate(uri, ["https://cdn.test/in/", "s3://bucket"]).parts[-1].endswith(".mp4")
 
 
 class Host(BaseHTTPRequestHandler):

@@ -12,15 +12,14 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.utils import secure_filename
 
 from resight.admin.access import STAFF
-from resight.console import fields, sessions, standing
-from resight.console.batches import take_each
-from resight.console.files import name_of, receiving, scratch_folder
+from resight.console import blurring, fields, sessions
 from resight.console.replies import done
 from resight.console.services import services
+from resight.console.uploads import name_of, receiving, scratch_folder, take_each
 from resight.console.wording import counted
 from resight.errors import RequestError
-from resight.moderation.banks.entry_changes import Change
-from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.entries import Label
+from resight.moderation.banks.jobs import Change
 from resight.moderation.texts import MAX_NAME
 from resight.v1.moderation_pb2 import Entry
 
@@ -70,7 +69,7 @@ def add() -> Response:
 def one() -> str:
     entry = services().banks.entry(fields.identifier())
     matched = services().banks.matched_videos(entry.entry_id, fields.text("after"), LISTED + 1)
-    standing.look_up(matched)
+    blurring.look_up(matched)
     next_token = matched[LISTED - 1] if len(matched) > LISTED else ""
     return render_template("entry.html", entry=entry, matched=matched[:LISTED], next_token=next_token)
 

@@ -4,13 +4,13 @@ from flask import Blueprint, Response
 from werkzeug.exceptions import NotFound
 
 from resight.admin.access import LOOKING
-from resight.console import fields, sessions, standing
+from resight.console import blurring, fields, sessions
 from resight.console.services import services
-from resight.rendering.moments import View, best_view
+from resight.rendering.moments import FrameView, best_view
 from resight.rendering.stills import still
-from resight.storage.keyframes import nearest_keyframe, read_keyframes
-from resight.storage.renditions import played_s
-from resight.vision.instance_search.pictures import Box
+from resight.storage.catalog.analyses import played_s
+from resight.storage.packs import nearest_keyframe, read_keyframes
+from resight.vision.instance_search.example_files import Box
 
 SMALL_SIDE, LARGE_SIDE = 400, 1600
 
@@ -21,9 +21,9 @@ blueprint = Blueprint("pictures", __name__)
 def picture(of: str) -> Response:
     owner_id, time_s, box = fields.identifier(), fields.number("at"), fields.box()
     is_clear, caller = fields.is_ticked("clear"), sessions.caller()
-    caller.require(LOOKING if of == "video" else standing.REVEALING[of], "this picture")
-    if is_clear and not standing.may_reveal(of) and standing.is_blurred(of, owner_id):
-        caller.require(standing.REVEALING[of], "a picture under review")
+    caller.require(LOOKING if of == "video" else blurring.REVEALING[of], "this picture")
+    if is_clear and not blurring.may_reveal(of) and blurring.is_blurred(of, owner_id):
+        caller.require(blurring.REVEALING[of], "a picture under review")
 
     if of == "entry":
         jpeg = services().banks.frame(owner_id, time_s)
@@ -40,7 +40,7 @@ def _of_video(video_id: str, time_s: float | None, box: Box | None) -> tuple[byt
     analysis = services().videos.analysis(video_id)
     if not analysis.keyframes:
         raise NotFound("No video with that id has keyframes.")
-    view = View(played_s(analysis.media) / 3 if time_s is None else time_s, box)
+    view = FrameView(played_s(analysis.media) / 3 if time_s is None else time_s, box)
     if object_id := fields.text("object"):
         view = best_view(analysis, object_id) or view
     return next(read_keyframes(services().stores.blobs, [nearest_keyframe(analysis, view.time_s)])), view.box

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
 from resight.admin.access import Right
-from resight.console import fields, sessions, standing
+from resight.console import blurring, fields, sessions
 from resight.console.replies import done
 from resight.console.services import services
 from resight.console.wording import FILTERS
@@ -41,7 +41,7 @@ def cases() -> ResponseReturnValue:
     case = case_id and _read(case_id)
     position = queue.position_of(view, case_id) if case_id else ""
     listed, next_token = _list_around(case, position)
-    standing.look_up(each.video_id for each in listed if isinstance(each, Verdict))
+    blurring.look_up(each.video_id for each in listed if isinstance(each, Verdict))
     page = render_template(
         "review.html",
         view=view,
@@ -195,7 +195,7 @@ def _list_around(case: Case | None, position: str) -> tuple[list[Case], str]:
 def _shown_with(case: Case | None) -> dict[str, object]:
     if isinstance(case, Entry):
         video_ids = services().banks.matched_videos(case.entry_id, limit=SAMPLED)
-        standing.look_up(video_ids)
+        blurring.look_up(video_ids)
         return {"matched": video_ids}
     if case is None:
         return {}

@@ -5,9 +5,9 @@ import time
 from flask import Blueprint, render_template, request
 
 from resight.admin.access import LOOKING, STAFF, Right
-from resight.console import fields, guards, sessions, standing
-from resight.console.files import receiving
+from resight.console import blurring, fields, guards, sessions
 from resight.console.services import services
+from resight.console.uploads import receiving
 from resight.errors import BusyError, PictureError, RequestError
 from resight.search.scopes import Scope
 from resight.v1.search_pb2 import Sightings
@@ -57,7 +57,7 @@ def _search(picture: bytes) -> Sightings:
 def _page(found: Sightings | None, refusal: str = "") -> str:
     video_id = fields.identifier() if "id" in request.args else None
     hits = [hit for hit in (found.hits if found else ()) if hit.confident or hit.score > CHANCE_SCORE]
-    standing.look_up(hit.video_id for hit in hits)
+    blurring.look_up(hit.video_id for hit in hits)
     return render_template(
         "search.html",
         found=found,

@@ -7,12 +7,11 @@ from werkzeug.datastructures import FileStorage
 
 from resight.admin.access import Right
 from resight.console import fields, sessions
-from resight.console.batches import take_each
-from resight.console.files import name_of, receiving, size_of
 from resight.console.services import services
+from resight.console.uploads import name_of, receiving, size_of, take_each
 from resight.console.wording import counted
 from resight.errors import RequestError
-from resight.storage.video_ids import checked_id
+from resight.identifiers import checked_id
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
 
 CHUNK_BYTES = 1 << 20

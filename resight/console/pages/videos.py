@@ -8,17 +8,17 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
 from resight.admin.access import LOOKING, STAFF, Right
-from resight.admin.audit import Page as AuditPage
-from resight.console import fields, sessions, standing
+from resight.admin.audit import AuditPage
+from resight.console import blurring, fields, sessions
 from resight.console.replies import done
 from resight.console.services import services
 from resight.rendering import moments
-from resight.storage import video_ids
-from resight.storage.keyframes import nearest_keyframe
-from resight.storage.renditions import played_s
+from resight.storage.catalog.analyses import played_s
+from resight.storage.catalog.videos import unknown_video
+from resight.storage.packs import nearest_keyframe
 from resight.v1.match_pb2 import Copy, ObjectMatch
 from resight.v1.stored_pb2 import Analysis
-from resight.videos.service import UNFINISHED, Page
+from resight.videos.service import UNFINISHED, ListPage
 
 LISTED, MATCHES, SHOTS, OBJECTS, HISTORY = 30, 20, 24, 12, 10
 """The most of each that one page shows."""
@@ -38,7 +38,7 @@ def listing() -> str:
         raise NotFound("There is no such list of videos.")
     else:
         page = videos.newest(token, LISTED)
-    standing.look_up(row.video_id for row in page.items)
+    blurring.look_up(row.video_id for row in page.items)
     return render_template("videos.html", page=page, prefix=prefix, status=status, statuses=UNFINISHED)
 
 
@@ -48,17 +48,17 @@ def one() -> ResponseReturnValue:
     holds = services().holds.of_video(video_id) if sessions.may(STAFF) else []
     video, history = videos.find(video_id), _history(video_id)
     if video is None and not history.records:
-        raise video_ids.unknown(video_id)
+        raise unknown_video(video_id)
     if video is None:
         page = render_template("video_deleted.html", id=video_id, history=history, holds=holds)
         return page, HTTPStatus.NOT_FOUND
     analysis = videos.analysis(video_id)
-    matches: Page[Copy | ObjectMatch] = Page((), "")
+    matches: ListPage[Copy | ObjectMatch] = ListPage((), "")
     if sessions.may(LOOKING):
         matches = videos.matches(
             video_id, fields.text("after"), MATCHES, withheld_too=sessions.may(Right.MODERATE)
         )
-    standing.look_up([video_id, *(match.other_video_id for match in matches.items)])
+    blurring.look_up([video_id, *(match.other_video_id for match in matches.items)])
     return render_template(
         "video.html",
         video=video,

@@ -1,17 +1,25 @@
 """Adds entries to banks."""
 
+import hashlib
+import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-from resight.errors import OvertakenError, RequestError
-from resight.moderation.banks import bank_records, entries, new_entries
-from resight.moderation.banks.job_worker import Upkeep
-from resight.moderation.banks.new_entries import Label
-from resight.moderation.signals.frame_hashes.stored import check_matchable
-from resight.moderation.signals.pictures.examples import store_example
+from resight import identifiers
+from resight.damage.blobs import reading_video
+from resight.errors import ConflictError, RequestError, UnknownObjectError, VideoError
+from resight.identifiers import checked_id
+from resight.moderation.banks import bank_records, entries
+from resight.moderation.banks.entries import Label
+from resight.moderation.banks.job_worker import BankJobWorker
+from resight.moderation.signals.hash_stored import check_matchable
+from resight.moderation.signals.picture_examples import store_example
 from resight.moderation.texts import (
     MAX_NAME,
     MAX_NOTE,
@@ -22,11 +30,13 @@ from resight.moderation.texts import (
 )
 from resight.search.searcher import Searcher
 from resight.settings import Settings
-from resight.storage import files, keepsakes, video_ids
+from resight.storage import files, retained_blobs
+from resight.storage.blobs import Blobs
 from resight.storage.catalog import analyses, videos
-from resight.storage.renditions import played_s
+from resight.storage.catalog.analyses import played_s
+from resight.storage.packs import read_keyframes
 from resight.storage.stores import Stores
-from resight.storage.video_ids import checked_id
+from resight.v1.analysis_pb2 import Object, Shots, Tracklet, Tracklets
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ENTRY_STATE_REMOVED,
@@ -37,21 +47,26 @@ from resight.v1.moderation_pb2 import (
     Kind,
 )
 from resight.v1.stored_pb2 import Analysis, EntryContents
+from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED
 from resight.video.decoder import Decoder
 from resight.video.images import is_still
+from resight.video.results import STRIP_RATE
 from resight.vision.instance_search.example import prepare
-from resight.vision.instance_search.pictures import Box, read_flattenings
+from resight.vision.instance_search.example_files import Box, read_flattenings
+
+if TYPE_CHECKING:
+    from resight.video.decoder import Decoder
 
 
-class Adding:
+class EntryAdder:
     """Each method returns once new uploads are checked against the entry, and leaves a job to look back.
 
     The same content under the same external id is the same entry: adding it again enables it, and mends its
     blobs. A bad file raises VideoError or PictureError.
     """
 
-    def __init__(self, settings: Settings, stores: Stores, upkeep: Upkeep, actor: str = "") -> None:
+    def __init__(self, settings: Settings, stores: Stores, upkeep: BankJobWorker, actor: str = "") -> None:
         self._settings, self._stores, self._upkeep, self._actor = settings, stores, upkeep, actor
         self._examples = Searcher(settings, stores)
         self._decoder, self._decoding = Decoder(settings.video), threading.Lock()
@@ -66,7 +81,7 @@ class Adding:
 
         def make(entry_id: str) -> EntryContents:
             with self._decoding:
-                return new_entries.of_video_file(
+                return of_video_file(
                     entry_id, path, file.sha256, self._decoder, self._settings, self._stores.blobs
                 )
 
@@ -99,19 +114,19 @@ class Adding:
         self._stored(video_id)
         keyframe = self._examples.read_moment(video_id, time_s)
         return self.picture(
-            bank, keyframe, _named(label, video_ids.of_moment(video_id, time_s)), box, actor=actor
+            bank, keyframe, _named(label, identifiers.moment_name(video_id, time_s)), box, actor=actor
         )
 
     def video(self, bank: str, video_id: str, label: Label, *, actor: str = "") -> Entry:
         """A stored video."""
         video = self._stored(video_id)
-        make = partial(new_entries.of_stored_video, video, self._stores)
+        make = partial(of_stored_video, video, self._stores)
         return self._add(actor, bank, KIND_COPY, _named(label, video_id), video.media.sha256.encode(), make)
 
     def object(self, bank: str, video_id: str, object_id: str, label: Label, *, actor: str = "") -> Entry:
         """A major object of a stored video."""
         video, object_id = self._stored(video_id), checked_text(object_id, "object_id", MAX_NAME)
-        make = partial(new_entries.of_object, video, object_id, self._stores)
+        make = partial(of_object, video, object_id, self._stores)
         content = f"{video.media.sha256} {object_id}".encode()
         return self._add(actor, bank, KIND_OBJECT, _named(label, video_id), content, make)
 
@@ -130,7 +145,7 @@ class Adding:
         """Blobs, catalog, index; the job then queries. `make` stores the contents of an entry of that id."""
         actor = checked_actor(actor or self._actor)
         catalog, entry = self._stores.catalog, self._described(bank, kind, label)
-        entry_id = entry.entry_id = new_entries.entry_id_for(entry.bank, entry.external_id, content)
+        entry_id = entry.entry_id = entry_id_for(entry.bank, entry.external_id, content)
         if (earlier := entries.by_id(catalog, entry_id)) and earlier.state == ENTRY_STATE_REMOVED:
             self._upkeep.settle([entry_id])
         try:
@@ -139,10 +154,10 @@ class Adding:
             entry.duration_s = played_s(contents.media)
             entry.label = contents.objects[0].label if contents.objects else ""
             if not entries.add(catalog, actor, entry, contents, reused=kept is not None):
-                raise OvertakenError(f"the entry {entry.name}, or its bank, was removed meanwhile")
-        except OvertakenError:
+                raise ConflictError(f"the entry {entry.name}, or its bank, was removed meanwhile")
+        except ConflictError:
             if entries.by_id(catalog, entry_id) is None:
-                keepsakes.discard(self._stores.blobs, keepsakes.entry_folder(entry_id))
+                retained_blobs.discard(self._stores.blobs, retained_blobs.entry_folder(entry_id))
             raise
         self._upkeep.mend(entry_id, contents)
         self._upkeep.screening.repair.index_entry(entry_id, kind)
@@ -166,7 +181,7 @@ class Adding:
         """A video's analysis, with its id and the revision that it had before that was read."""
         record = videos.record_of(self._stores.catalog, checked_id(video_id))
         if record is None or record.status in (STATUS_UNSPECIFIED, STATUS_DELETED):
-            raise video_ids.unknown(video_id)
+            raise videos.unknown_video(video_id)
         if not (analysis := analyses.analysis_of(self._stores.catalog, video_id)).keyframes:
             raise RequestError(f"{video_id} has no keyframes: it is pending, or it failed")
         analysis.upload.video_id, analysis.upload.revision = video_id, record.revision
@@ -175,4 +190,108 @@ class Adding:
 
 def _named(label: Label, default: str) -> Label:
     """The end of a long default says most."""
-    return replace(label, name=label.name or video_ids.as_text(default)[-MAX_NAME:])
+    return replace(label, name=label.name or identifiers.as_text(default)[-MAX_NAME:])
+
+
+OBJECT_KEYFRAMES = 12
+"""Kept of an object, to show it and to describe it again under another model."""
+
+
+def entry_id_for(bank: str, external_id: str, content: bytes) -> str:
+    parts = json.dumps([bank, external_id, hashlib.sha256(content).hexdigest()])
+    return hashlib.sha256(parts.encode()).hexdigest()[:24]
+
+
+def of_video_file(
+    entry_id: str, path: Path, sha256: str, decoder: "Decoder", settings: Settings, blobs: Blobs
+) -> EntryContents:
+    """It is decoded into a scratch folder, so a bad file leaves nothing behind."""
+    from resight.search.stored_chunks import describe_chunks
+    from resight.videos.scanning import scan_video
+
+    with TemporaryDirectory(prefix="resight-entry-") as folder:
+        scratch = Blobs(Path(folder))
+        found = scan_video(decoder, path, Upload(video_id=entry_id), sha256, scratch)
+        if found.media.partial_cause:
+            raise VideoError(f"a bank takes only whole videos, and {found.media.partial_cause}")
+        contents = _footage(found)
+        video = Tracklets(upload=found.upload, shots=contents.shots, keyframes=contents.keyframes)
+        contents.chunks.extend(describe_chunks(video, scratch, settings))
+        retained_blobs.retain(contents, scratch, blobs, retained_blobs.entry_folder(entry_id))
+    return contents
+
+
+def of_stored_video(video: Analysis, stores: Stores, entry_id: str) -> EntryContents:
+    contents = _footage(video)
+    with _while_stored(video.upload, stores):
+        stored = analyses.stored_features(stores.catalog, video.upload.video_id)
+        contents.chunks.extend(chunk for chunk in stored.chunks if chunk.shot < len(contents.shots))
+        retained_blobs.retain(contents, stores.blobs, stores.blobs, retained_blobs.entry_folder(entry_id))
+    return contents
+
+
+def _footage(video: Shots | Analysis) -> EntryContents:
+    """Whoever banks a video means its tracks, and not its cover art, thumbnail or trimmed frames."""
+    from resight.video.frame_hashes import read_hashes
+
+    contents = EntryContents(media=video.media)
+    media, renditions = contents.media, contents.media.renditions
+    while len(renditions) > 1 and (
+        renditions[-1].is_hidden or renditions[-1].end_s - renditions[-1].start_s <= 1 / STRIP_RATE
+    ):
+        del renditions[-1]
+        media.duration_s = renditions[-1].end_s
+    contents.shots.extend(shot for shot in video.shots if shot.start_s < media.duration_s)
+    contents.keyframes.extend(each for each in video.keyframes if each.shot < len(contents.shots))
+    hashes = read_hashes(media.frame_hashes)
+    media.frame_hashes = hashes[hashes["start_s"] < media.duration_s].tobytes()
+    return contents
+
+
+def of_object(video: Analysis, object_id: str, stores: Stores, entry_id: str) -> EntryContents:
+    with _while_stored(video.upload, stores):
+        return _copy_object(video, object_id, stores, entry_id)
+
+
+@contextmanager
+def _while_stored(video: Upload, stores: Stores) -> Iterator[None]:
+    """What is copied from a video is whole only if the video was not replaced or deleted meanwhile."""
+    try:
+        with reading_video(stores, video.video_id):
+            yield
+    finally:
+        now = videos.record_of(stores.catalog, video.video_id)
+        if now is None or now.revision != video.revision or now.status == STATUS_DELETED:
+            raise ConflictError(f"{video.video_id} was replaced or deleted meanwhile")
+
+
+def _copy_object(analysis: Analysis, object_id: str, stores: Stores, entry_id: str) -> EntryContents:
+    video_id = analysis.upload.video_id
+    majors = {major.key.object_id: major for major in analyses.majors_of(stores.catalog, video_id)}
+    if object_id not in majors:
+        raise UnknownObjectError(f"{video_id} has no major object with the id {object_id}")
+    objects = sorted(analysis.objects, key=lambda each: each.object_id != object_id)
+    seen_s = {box.time_s for tracklet in objects[0].tracklets for box in tracklet.boxes}
+    shown = [keyframe for keyframe in analysis.keyframes if keyframe.time_s in seen_s]
+    kept = shown[:: -(-len(shown) // OBJECT_KEYFRAMES)]
+
+    contents = EntryContents(embeddings=majors[object_id].embeddings)
+    contents.objects.extend(filter(None, (_at(each, {one.time_s for one in kept}) for each in objects)))
+    jpegs, offset = list(read_keyframes(stores.blobs, kept)), 0
+    path = stores.blobs.keep(retained_blobs.entry_folder(entry_id), "keyframes", b"".join(jpegs))
+    for keyframe, jpeg in zip(kept, jpegs, strict=True):
+        contents.keyframes.add(
+            time_s=keyframe.time_s, shot=keyframe.shot, blob=path, offset=offset, size=len(jpeg)
+        )
+        offset += len(jpeg)
+    return contents
+
+
+def _at(found: Object, times_s: set[float]) -> Object | None:
+    """An object with only its boxes at these times, or None if it has none."""
+    tracklets = [
+        Tracklet(shot=each.shot, label=each.label, score=each.score, boxes=boxes)
+        for each in found.tracklets
+        if (boxes := [box for box in each.boxes if box.time_s in times_s])
+    ]
+    return Object(object_id=found.object_id, label=found.label, tracklets=tracklets) if tracklets else None

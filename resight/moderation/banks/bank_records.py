@@ -6,6 +6,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy import Connection, func, select
 
 from resight.moderation.banks import jobs
+from resight.moderation.texts import action_word
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation_schema import banks, entries, evidence
@@ -103,9 +104,5 @@ def timestamp(time_s: float) -> Timestamp:
     return stamp
 
 
-def word(action: Action.ValueType) -> str:
-    return Action.Name(action).removeprefix("ACTION_").lower()
-
-
 def _details(bank: Bank) -> dict[str, str]:
-    return {"action": word(bank.action), "trial": str(bank.trial).lower()}
+    return {"action": action_word(bank.action), "trial": str(bank.trial).lower()}

@@ -7,35 +7,35 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from resight import identifiers
 from resight.errors import (
-    OvertakenError,
+    ConflictError,
     PictureError,
     RequestError,
     UnknownObjectError,
     UnknownVideoError,
     VideoError,
 )
-from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
 from resight.settings.cores import available_cores
-from resight.storage import video_ids
-from resight.storage.catalog import Catalog
+from resight.storage.catalog import Catalog, videos
 from resight.v1.moderation_pb2 import Entry
 from resight.v1.moderation_service_pb2 import Addition
-from resight.videos.discovery import PICTURE_SUFFIXES, VIDEO_SUFFIXES, discover
+from resight.videos.admission import PICTURE_SUFFIXES, VIDEO_SUFFIXES, discover
 
 if TYPE_CHECKING:
-    from resight.vision.instance_search.pictures import Box
+    from resight.vision.instance_search.example_files import Box
 
 logger = logging.getLogger(__name__)
 
 Progress = Callable[[str, float], None]
 """Is given the step, "adding" or "looking back", and the share of it that is done."""
 
-_REFUSALS = (VideoError, PictureError, RequestError, UnknownVideoError, UnknownObjectError, OvertakenError)
+_REFUSALS = (VideoError, PictureError, RequestError, UnknownVideoError, UnknownObjectError, ConflictError)
 
 
-class Filling:
+class BulkAdder:
     """Each method blocks until the earlier uploads are checked against what it added."""
 
     def __init__(self, banks: Banks, bank: str, label: Label, progress: Progress | None) -> None:
@@ -74,7 +74,7 @@ class Filling:
             raise RequestError("take either an object or a moment of a video, and not both")
 
         def add(video: str) -> Entry:
-            video_id = video_ids.find_record(catalog, video).video_id
+            video_id = videos.find_record(catalog, video).video_id
             if at_s is not None:
                 return self._banks.add.moment(self._bank, video_id, at_s, self._label, box)
             if object_id is not None:
@@ -95,6 +95,6 @@ class Filling:
         for done, (source, add) in enumerate(sources.items()):
             self._progress("adding", done / len(sources))
             try:
-                yield Addition(source=video_ids.as_text(source), entry=add())
+                yield Addition(source=identifiers.as_text(source), entry=add())
             except _REFUSALS as error:
-                yield Addition(source=video_ids.as_text(source), error=video_ids.as_text(str(error)))
+                yield Addition(source=identifiers.as_text(source), error=identifiers.as_text(str(error)))

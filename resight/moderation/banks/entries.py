@@ -3,16 +3,22 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Row, func, or_, select, tuple_
 
-from resight.moderation.banks import bank_records, entry_changes, jobs
-from resight.moderation.banks.jobs import Job
+from resight.moderation.banks import bank_records, jobs
+from resight.moderation.banks.jobs import EntryJob
 from resight.storage.catalog import audit, moderation_schema
-from resight.storage.catalog.batches import IDS, rows_for
-from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation_schema import IS_MATCHING, entries, entry_contents, evidence, excuses
+from resight.storage.catalog.database import IDS, Catalog, insert_new, rows_for
+from resight.storage.catalog.moderation_schema import (
+    IS_MATCHING,
+    entries,
+    entry_contents,
+    evidence,
+    exemptions,
+)
 from resight.storage.catalog.schema import damaged_entries
 from resight.v1.moderation_pb2 import (
     ENTRY_STATE_DISABLED,
@@ -65,13 +71,13 @@ def add(catalog: Catalog, actor: str, entry: Entry, contents: EntryContents, reu
         connection.execute(insert_new(connection, entries), row)
         stored = {"entry_id": entry.entry_id, "features": contents.SerializeToString()}
         connection.execute(insert_new(connection, entry_contents), stored)
-        changed = entry_changes.enable(connection, this)
+        changed = jobs.enable_entries(connection, this)
         if entry.reason:
             changed += jobs.schedule(
                 connection, this & (entries.c.reason != entry.reason), reason=entry.reason
             )
         if entry.confirmed:
-            changed += entry_changes.confirm(connection, this)
+            changed += jobs.confirm_entries(connection, this)
         if changed:
             said = {name: getattr(entry, name) for name in ("name", "reason", "external_id")}
             said["confirmed"] = str(entry.confirmed).lower()
@@ -79,13 +85,13 @@ def add(catalog: Catalog, actor: str, entry: Entry, contents: EntryContents, reu
         return True
 
 
-def erase(catalog: Catalog, job: Job) -> None:
+def erase(catalog: Catalog, job: EntryJob) -> None:
     """The last step of a removal."""
     with catalog.writing() as connection:
         connection.execute(entries.delete().where(entries.c.entry_id == job.entry_id))
         connection.execute(entry_contents.delete().where(entry_contents.c.entry_id == job.entry_id))
-        either = (excuses.c.allowed_id == job.entry_id) | (excuses.c.entry_id == job.entry_id)
-        connection.execute(excuses.delete().where(either))
+        either = (exemptions.c.allowed_id == job.entry_id) | (exemptions.c.entry_id == job.entry_id)
+        connection.execute(exemptions.delete().where(either))
 
 
 def by_id(catalog: Catalog, entry_id: str) -> Entry | None:
@@ -114,11 +120,11 @@ def page(
         return [((row.key, row.entry_id), _message(row)) for row in connection.execute(query)]
 
 
-def held(catalog: Catalog, limit: int) -> list[Entry]:
+def suspended(catalog: Catalog, limit: int) -> list[Entry]:
     return _read(catalog, entries.c.state == ENTRY_STATE_HELD, limit=limit)
 
 
-def count_held(catalog: Catalog) -> int:
+def count_suspended(catalog: Catalog) -> int:
     with catalog.reading() as connection:
         return connection.execute(
             select(func.count()).where(entries.c.state == ENTRY_STATE_HELD)
@@ -204,3 +210,14 @@ def _message(row: Row[Any]) -> Entry:
         if row.due_at is None
         else Progress(share=row.progress, running=row.due_at > time.time()),
     )
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What a team says of an entry. All but `confirmed` comes back in its evidence."""
+
+    reason: str = ""
+    external_id: str = ""
+    name: str = ""
+    """By default its file's name, or the video that it is taken from."""
+    confirmed: bool = False

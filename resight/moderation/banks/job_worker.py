@@ -7,16 +7,15 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from resight.damage import marks
-from resight.damage.blobs import despite_damage, set_aside
-from resight.damage.entry_blobs import damage_in_entry
+from resight.damage.blobs import damage_in_entry, despite_damage, set_aside
 from resight.errors import ResightError, StoreError
 from resight.moderation.banks import entries, jobs
-from resight.moderation.banks.jobs import Job
+from resight.moderation.banks.jobs import EntryJob
 from resight.moderation.screening import Screening
 from resight.moderation.signals.signal import Tick
 from resight.moderation.verdicts import evidence, issuing, rechecks
 from resight.settings import Settings
-from resight.storage import keepsakes
+from resight.storage import retained_blobs
 from resight.storage.catalog import videos
 from resight.storage.catalog.moderation_schema import MATCHING
 from resight.storage.index.entries import remove_entry
@@ -38,7 +37,7 @@ class _InterruptedError(ResightError):
     """The entry has changed again, or the process is stopping."""
 
 
-class Upkeep:
+class BankJobWorker:
     """Any number of processes may run one. A job that is cut short goes on from its recorded matches."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
@@ -94,7 +93,7 @@ class Upkeep:
             remove_entry(self._stores.index().collections, entry_id)
             marks.unmark_entry(self._stores.catalog, entry_id, contents)
 
-    def _do(self, job: Job, tell: Tick) -> None:
+    def _do(self, job: EntryJob, tell: Tick) -> None:
         try:
             with self._leased(job, tell) as tick:
                 if job.state in MATCHING:
@@ -109,7 +108,7 @@ class Upkeep:
         else:
             jobs.finish(self._stores.catalog, job)
 
-    def _bring_in(self, job: Job, tick: Tick) -> None:
+    def _bring_in(self, job: EntryJob, tick: Tick) -> None:
         """Looking back counts only if the index was whole throughout."""
         repair = self.screening.repair
         was_damaged = self._is_damaged(
@@ -121,12 +120,12 @@ class Upkeep:
             despite_damage(self._stores, partial(self._look_back, job, tick))
             for video_id in self._owed(job.entry_id, tick):
                 self.screening.check_again(video_id)
-            if repair.has_held(state):
+            if repair.stayed_whole(state):
                 break
         is_owed = not job.must_look_back or was_damaged or self._is_damaged(job.entry_id)
         self._judge_owed(job.entry_id, tick, still_owed=is_owed)
 
-    def _look_back(self, job: Job, tick: Tick) -> None:
+    def _look_back(self, job: EntryJob, tick: Tick) -> None:
         """Write, then query: an upload in flight either finds the entry or is found."""
         catalog, entry_id = self._stores.catalog, job.entry_id
         self.screening.repair.index_entry(entry_id, job.kind)
@@ -140,13 +139,13 @@ class Upkeep:
         for match in self.screening.matcher(job.kind).look_back(entry_id, contents, known, tick):
             self.screening.record(match.video_id, match.revision, [match.evidence])
 
-    def _take_out(self, job: Job, tick: Tick) -> None:
+    def _take_out(self, job: EntryJob, tick: Tick) -> None:
         self._reconsider(job.entry_id, tick)
         self._judge_owed(job.entry_id, tick, still_owed=job.state != ENTRY_STATE_REMOVED)
         self._stores.claim_index()
         remove_entry(self._stores.index().collections, job.entry_id)
         if job.state == ENTRY_STATE_REMOVED:
-            keepsakes.discard(self._stores.blobs, keepsakes.entry_folder(job.entry_id))
+            retained_blobs.discard(self._stores.blobs, retained_blobs.entry_folder(job.entry_id))
             marks.unmark_entry(self._stores.catalog, job.entry_id)
             entries.erase(self._stores.catalog, job)
 
@@ -177,7 +176,7 @@ class Upkeep:
             after = video_ids[-1]
 
     @contextmanager
-    def _leased(self, job: Job, tell: Tick) -> Iterator[Tick]:
+    def _leased(self, job: EntryJob, tell: Tick) -> Iterator[Tick]:
         """A thread renews the lease, since one step of the work may outlast it."""
         ended, outdated, share = threading.Event(), threading.Event(), 0.0
 

@@ -5,16 +5,23 @@ another takes it up if the lease runs out.
 """
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
-from resight.storage.catalog.batches import IDS, rows_for
-from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.moderation_schema import entries
-from resight.v1.moderation_pb2 import EntryState, Kind
+from resight.storage.catalog import audit
+from resight.storage.catalog.database import AT_ONCE, IDS, Catalog, rows_for
+from resight.storage.catalog.moderation_schema import IS_MATCHING, entries
+from resight.v1.moderation_pb2 import (
+    ENTRY_STATE_DISABLED,
+    ENTRY_STATE_ENABLED,
+    ENTRY_STATE_HELD,
+    ENTRY_STATE_REMOVED,
+    EntryState,
+    Kind,
+)
 
 _UNFINISHED = select(entries.c.entry_id, entries.c.progress).where(entries.c.due_at.is_not(None))
 _UNFINISHED_AMONG = _UNFINISHED.where(entries.c.entry_id.in_(IDS))
@@ -23,7 +30,7 @@ _AT_ONCE = 0.0
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class EntryJob:
     entry_id: str
     kind: Kind.ValueType
     state: EntryState.ValueType
@@ -55,7 +62,7 @@ def schedule(connection: Connection, which: ColumnElement[bool], **values: Any) 
     return changed
 
 
-def take(catalog: Catalog, lease_s: float, only: str | None = None) -> Job | None:
+def take(catalog: Catalog, lease_s: float, only: str | None = None) -> EntryJob | None:
     now, job = time.time(), entries.c
     free = select(job.entry_id, job.kind, job.state, job.changes, job.must_look_back).where(job.due_at <= now)
     free = (free if only is None else free.where(job.entry_id == only)).order_by(job.due_at).limit(1)
@@ -66,10 +73,10 @@ def take(catalog: Catalog, lease_s: float, only: str | None = None) -> Job | Non
         if (row := connection.execute(free.with_for_update(skip_locked=True)).first()) is None:
             return None
         connection.execute(entries.update().where(job.entry_id == row.entry_id).values(due_at=now + lease_s))
-        return Job(*row)
+        return EntryJob(*row)
 
 
-def renew(catalog: Catalog, job: Job, lease_s: float, progress: float) -> bool:
+def renew(catalog: Catalog, job: EntryJob, lease_s: float, progress: float) -> bool:
     """Return False if the entry has changed again, which outdates the job."""
     with catalog.writing() as connection:
         renewal = (
@@ -78,7 +85,7 @@ def renew(catalog: Catalog, job: Job, lease_s: float, progress: float) -> bool:
         return connection.execute(renewal).rowcount > 0
 
 
-def give_back(catalog: Catalog, job: Job) -> None:
+def give_back(catalog: Catalog, job: EntryJob) -> None:
     """Behind the jobs that wait, so that one which keeps failing holds up no other.
 
     But an entry that was disabled or removed meanwhile has a new job, which goes first.
@@ -89,7 +96,7 @@ def give_back(catalog: Catalog, job: Job) -> None:
         connection.execute(this.values(due_at=case((is_urgent, _AT_ONCE), else_=time.time())))
 
 
-def finish(catalog: Catalog, job: Job) -> None:
+def finish(catalog: Catalog, job: EntryJob) -> None:
     with catalog.writing() as connection:
         done = entries.update().where(_unchanged(job)).values(due_at=None, must_look_back=False)
         finished = connection.execute(done).rowcount > 0
@@ -110,5 +117,75 @@ def count(catalog: Catalog) -> int:
         return connection.execute(select(func.count()).where(entries.c.due_at.is_not(None))).scalar_one()
 
 
-def _unchanged(job: Job) -> ColumnElement[bool]:
+def _unchanged(job: EntryJob) -> ColumnElement[bool]:
     return (entries.c.entry_id == job.entry_id) & (entries.c.changes == job.changes)
+
+
+Change = Literal["enable", "disable", "confirm", "remove"]
+
+
+def change_entries(
+    catalog: Catalog,
+    actor: str,
+    change: Change,
+    bank: str,
+    entry_ids: Collection[str] | None,
+    states: Collection[EntryState.ValueType] = (),
+    note: str = "",
+) -> tuple[list[str], list[str]]:
+    """Change some entries of a bank, or all those in `states`. With no states, any will do.
+
+    Return the ids that were changed, and those of the named that are in another state. If there is one of
+    the latter, nothing is changed.
+    """
+    act = {"enable": enable_entries, "disable": _disable, "confirm": confirm_entries, "remove": _remove}[
+        change
+    ]
+    in_state = entries.c.state.in_(states) if states else entries.c.state != ENTRY_STATE_REMOVED
+    named, fitting = sorted(entry_ids or ()), (entries.c.bank == bank) & in_state
+    batches = [
+        fitting & entries.c.entry_id.in_(named[start : start + AT_ONCE])
+        for start in range(0, len(named), AT_ONCE)
+    ]
+    with catalog.writing() as connection:
+        locked = {entry_id for batch in batches for entry_id in lock_entries(connection, batch)}
+        if states and (unfit := [entry_id for entry_id in named if entry_id not in locked]):
+            return [], unfit
+        groups = [fitting] if entry_ids is None else batches
+        changed = [entry_id for which in groups for entry_id in act(connection, which)]
+        audit_entries(connection, actor, f"entry.{change}", changed, **{"note": note} if note else {})
+        return changed, []
+
+
+def audit_entries(
+    connection: Connection, actor: str, act: str, entry_ids: Sequence[str], **details: str
+) -> None:
+    """Record an act on each of some entries, with the names by which people know it."""
+    described = select(entries.c.entry_id, entries.c.bank, entries.c.name, entries.c.external_id)
+    for start in range(0, len(entry_ids), AT_ONCE):
+        batch = described.where(entries.c.entry_id.in_(entry_ids[start : start + AT_ONCE]))
+        for entry_id, bank, name, external_id in connection.execute(batch).all():
+            audit.add(
+                connection, actor, act, entry_id, bank=bank, name=name, external_id=external_id, **details
+            )
+
+
+def enable_entries(connection: Connection, which: ColumnElement[bool]) -> list[str]:
+    disabled = which & (entries.c.state == ENTRY_STATE_DISABLED)
+    return schedule(connection, disabled, state=ENTRY_STATE_ENABLED, must_look_back=True)
+
+
+def confirm_entries(connection: Connection, which: ColumnElement[bool]) -> list[str]:
+    unconfirmed = which & IS_MATCHING & ~entries.c.confirmed
+    confirmed = lock_entries(connection, unconfirmed)
+    connection.execute(entries.update().where(unconfirmed).values(confirmed=True))
+    schedule(connection, which & (entries.c.state == ENTRY_STATE_HELD), state=ENTRY_STATE_ENABLED)
+    return confirmed
+
+
+def _disable(connection: Connection, which: ColumnElement[bool]) -> list[str]:
+    return schedule(connection, which & IS_MATCHING, state=ENTRY_STATE_DISABLED, must_look_back=False)
+
+
+def _remove(connection: Connection, which: ColumnElement[bool]) -> list[str]:
+    return schedule(connection, which, state=ENTRY_STATE_REMOVED, must_look_back=False)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, get_args
 
-from resight import paging
-from resight.errors import NameTakenError, OvertakenError, RequestError, UnknownBankError
-from resight.moderation.banks import bank_records, entries, entry_changes, jobs
+from resight import identifiers, paging
+from resight.errors import ConflictError, NameTakenError, RequestError, UnknownBankError
+from resight.moderation.banks import bank_records, entries, jobs
 from resight.moderation.banks.entries import Order
-from resight.moderation.banks.entry_changes import Change
+from resight.moderation.banks.jobs import Change
 from resight.moderation.texts import (
     MAX_NAME,
     MAX_NOTE,
@@ -22,9 +22,8 @@ from resight.moderation.texts import (
 )
 from resight.moderation.verdicts import evidence
 from resight.settings import Settings
-from resight.storage import video_ids
 from resight.storage.catalog import audit, moderation_schema
-from resight.storage.keyframes import nearest_keyframe, read_keyframes
+from resight.storage.packs import nearest_keyframe, read_keyframes
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
@@ -36,8 +35,8 @@ from resight.v1.moderation_pb2 import (
 )
 
 if TYPE_CHECKING:
-    from resight.moderation.banks.adding import Adding
-    from resight.moderation.banks.job_worker import Upkeep
+    from resight.moderation.banks.adding import EntryAdder
+    from resight.moderation.banks.job_worker import BankJobWorker
 
 VIEW_SIDE = 640
 MAX_PATH = 4096
@@ -88,7 +87,7 @@ class Banks:
         bank = self.get(name)
         if not changed:
             [last] = audit.read(self._catalog, subject=bank.name, nouns=["bank"], limit=1)
-            raise OvertakenError(
+            raise ConflictError(
                 f"{last.actor} has changed the bank {bank.name} since you saw it, so nothing was changed"
             )
         return bank
@@ -106,15 +105,15 @@ class Banks:
         return bank_records.listed(self._catalog)
 
     @cached_property
-    def add(self) -> "Adding":
+    def add(self) -> "EntryAdder":
         """The ways to add an entry: `add.file`, `add.picture`, `add.moment`, `add.video` and `add.object`."""
-        from resight.moderation.banks.adding import Adding
+        from resight.moderation.banks.adding import EntryAdder
 
-        return Adding(self._settings, self._stores, self._upkeep, self._actor)
+        return EntryAdder(self._settings, self._stores, self._upkeep, self._actor)
 
     def entry(self, entry_id: str) -> Entry:
         if (entry := entries.by_id(self._catalog, checked_text(entry_id, "entry_id", MAX_NAME))) is None:
-            raise UnknownBankError(f"no entry has the id {video_ids.as_text(entry_id)}")
+            raise UnknownBankError(f"no entry has the id {identifiers.as_text(entry_id)}")
         return entry
 
     def page(
@@ -180,14 +179,14 @@ class Banks:
         actor = checked_actor(actor or self._actor)
         states = (ENTRY_STATE_HELD,) if if_held else moderation_schema.MATCHING if change == "confirm" else ()
         note, bank = checked_text(note, "the note", MAX_NOTE), self._known(bank)
-        changed, unfit = entry_changes.make(self._catalog, actor, change, bank, entry_ids, states, note)
+        changed, unfit = jobs.change_entries(self._catalog, actor, change, bank, entry_ids, states, note)
         if unfit:
-            raise OvertakenError(f"{self._news(unfit[0])}, so nothing was changed")
+            raise ConflictError(f"{self._news(unfit[0])}, so nothing was changed")
         return changed
 
     def held(self, limit: int = paging.DEFAULT_SIZE) -> list[Entry]:
         """The entries that matched a flood. Each is one review case: confirm it, or disable it."""
-        return entries.held(self._catalog, limit)
+        return entries.suspended(self._catalog, limit)
 
     def matched_videos(self, entry_id: str, after: str = "", limit: int = paging.DEFAULT_SIZE) -> list[str]:
         return evidence.videos_of(self._catalog, self.entry(entry_id).entry_id, after, limit)
@@ -236,7 +235,7 @@ class Banks:
         return f"the entry {entry.name} is {state}: {last.actor} has {did} it"
 
     @cached_property
-    def _upkeep(self) -> "Upkeep":
-        from resight.moderation.banks.job_worker import Upkeep
+    def _upkeep(self) -> "BankJobWorker":
+        from resight.moderation.banks.job_worker import BankJobWorker
 
-        return Upkeep(self._settings, self._stores)
+        return BankJobWorker(self._settings, self._stores)

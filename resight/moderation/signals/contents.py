@@ -5,19 +5,19 @@ from functools import partial
 
 from resight.copies.stored_footage import footage_from
 from resight.storage.blobs import Blobs
-from resight.storage.keyframes import load_keyframes
 from resight.storage.messages import VideoOrEntry
+from resight.storage.packs import load_keyframes
 from resight.v1 import analysis_pb2
 from resight.v1.stored_pb2 import EntryContents
 from resight.video.results import Keyframe
 from resight.vision.copy_alignment.footage import Footage
-from resight.vision.local_features.chunks import Chunk, StoredChunk
-from resight.vision.local_features.packing import unpack_frames
+from resight.vision.local_features.chunks import FeatureChunk, StoredChunk
+from resight.vision.local_features.described_frames import unpack_frames
 
 
-def read_chunk(place: analysis_pb2.Chunk, blobs: Blobs) -> Chunk:
+def read_chunk(place: analysis_pb2.Chunk, blobs: Blobs) -> FeatureChunk:
     [packed] = blobs.get_ranges(place.blob, [place.offset], [place.size])
-    return Chunk(place.start_s, place.end_s, unpack_frames(packed))
+    return FeatureChunk(place.start_s, place.end_s, unpack_frames(packed))
 
 
 def stored_chunks(contents: VideoOrEntry, blobs: Blobs) -> Iterator[StoredChunk]:
@@ -33,7 +33,7 @@ def stored_chunks(contents: VideoOrEntry, blobs: Blobs) -> Iterator[StoredChunk]
 
 
 def footage_of(contents: VideoOrEntry, blobs: Blobs) -> Footage:
-    def chunks_between(start_s: float, end_s: float) -> Iterator[Chunk]:
+    def chunks_between(start_s: float, end_s: float) -> Iterator[FeatureChunk]:
         places = (each for each in contents.chunks if each.start_s <= end_s and each.end_s >= start_s)
         return (read_chunk(place, blobs) for place in places)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from resight.copies import groups
-from resight.copies.messages import copy_message
+from resight.copies.lookup import copy_message
 from resight.copies.stored_footage import open_footage
 from resight.moderation.banks import entries
 from resight.moderation.signals.contents import footage_of, read_chunk
@@ -17,19 +17,19 @@ from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import KIND_COPY, Evidence
 from resight.v1.stored_pb2 import EntryContents
 from resight.vision.copy_alignment.banked import find_entries, find_uploads
-from resight.vision.copy_alignment.candidates import Hit, indexed_vector
+from resight.vision.copy_alignment.candidates import ChunkHit, indexed_vector
 from resight.vision.copy_alignment.footage import Footage
-from resight.vision.copy_alignment.results import Copy
-from resight.vision.copy_alignment.sketches import BANK_STEP
+from resight.vision.copy_alignment.perceptual_hashes import BANK_HASH_STEP
+from resight.vision.copy_alignment.results import AlignedCopy
 from resight.vision.local_features import vocabulary
-from resight.vision.local_features.terms import SparseVector
+from resight.vision.local_features.chunks import SparseVector
 
 NAMED_AT_ONCE = 200
 """Videos that one query is told to keep to."""
-_GONE = Hit("", 0, 0, 0)
+_GONE = ChunkHit("", 0, 0, 0)
 
 
-class VideoMatcher:
+class FootageSignal:
     """A `Matcher`."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
@@ -43,19 +43,19 @@ class VideoMatcher:
         footage = footage_of(contents, blobs)
         self._index.add(
             entry_id,
-            (indexed_vector(footage, read_chunk(each, blobs), BANK_STEP) for each in contents.chunks),
+            (indexed_vector(footage, read_chunk(each, blobs), BANK_HASH_STEP) for each in contents.chunks),
         )
 
     def check(self, video: AnalysedVideo) -> list[Evidence]:
         twins = entries.with_bytes(self._stores.catalog, video.media.sha256)
-        found = [Copy.whole(entry_id, video.media.duration_s) for entry_id in twins]
+        found = [AlignedCopy.whole(entry_id, video.media.duration_s) for entry_id in twins]
         if video.media.strip:
             found += self._among_entries(video, set(twins))
         return list(map(_evidence, found))
 
     def shown_in(self, allowed: EntryContents, entry_id: str) -> Evidence:
         if entry_id in entries.with_bytes(self._stores.catalog, allowed.media.sha256):
-            return _evidence(Copy.whole(entry_id, allowed.media.duration_s))
+            return _evidence(AlignedCopy.whole(entry_id, allowed.media.duration_s))
         return next(map(_evidence, self._among_entries(allowed, set(), [entry_id])), Evidence())
 
     def look_back(
@@ -66,7 +66,9 @@ class VideoMatcher:
             if twin.video_id not in known:
                 known.add(twin.video_id)
                 yield Match(
-                    twin.video_id, twin.revision, _evidence(Copy.whole(entry_id, contents.media.duration_s))
+                    twin.video_id,
+                    twin.revision,
+                    _evidence(AlignedCopy.whole(entry_id, contents.media.duration_s)),
                 )
 
         footage, stored = footage_of(contents, self._stores.blobs), _Uploads(self._stores, contents, tick)
@@ -80,13 +82,13 @@ class VideoMatcher:
         # The words of a viral clip weigh too little in open competition, so its copies are sought by name.
         if viral := groups.viral(catalog, limits.viral_videos, limits.viral_share):
             yield from search(viral)
-        fellows = sorted(groups.fellows_of(catalog, known) - known)
+        fellows = sorted(groups.group_members_of(catalog, known) - known)
         for start in range(0, len(fellows), NAMED_AT_ONCE):
             yield from search(fellows[start : start + NAMED_AT_ONCE])
 
     def _among_entries(
         self, video: VideoOrEntry, known: set[str], within: Sequence[str] = ()
-    ) -> Iterator[Copy]:
+    ) -> Iterator[AlignedCopy]:
         footage, banked = footage_of(video, self._stores.blobs), _Entries(self._stores, self._index)
         return _all_copies(footage, banked, known, within, self._for_uploads)
 
@@ -98,7 +100,7 @@ class _Entries:
         self._stores, self._index = stores, index
         self._read: dict[str, EntryContents] = {}
 
-    def ask(self, query: SparseVector, count: int, within: Sequence[str]) -> list[Hit]:
+    def ask(self, query: SparseVector, count: int, within: Sequence[str]) -> list[ChunkHit]:
         best = self._index.best(query, count, within)
         unread = {hit.entry_id for hit in best} - self._read.keys()
         self._read |= entries.matching_contents(self._stores.catalog, unread)
@@ -107,11 +109,11 @@ class _Entries:
     def open(self, entry_id: str) -> Footage:
         return footage_of(self._read[entry_id], self._stores.blobs)
 
-    def _placed(self, hit: EntryHit) -> Hit:
+    def _placed(self, hit: EntryHit) -> ChunkHit:
         if hit.entry_id not in self._read:
             return _GONE
         chunk = self._read[hit.entry_id].chunks[hit.part]
-        return Hit(hit.entry_id, chunk.start_s, chunk.end_s, hit.score)
+        return ChunkHit(hit.entry_id, chunk.start_s, chunk.end_s, hit.score)
 
 
 class _Uploads:
@@ -123,13 +125,15 @@ class _Uploads:
         self.revisions: dict[str, int] = {}
         """Of those that were opened."""
 
-    def ask(self, query: SparseVector, count: int, within: Sequence[str]) -> list[Hit]:
+    def ask(self, query: SparseVector, count: int, within: Sequence[str]) -> list[ChunkHit]:
         self._queries += 1
         self._tick(share_after(self._queries / self._queries_a_round))
         scored = self._stores.chunk_index().best(query, count, within=within)
         current = {each.chunk_id: each for each in chunks.current(self._stores.catalog, list(dict(scored)))}
         return [
-            Hit(chunk.video_id, chunk.start_s, chunk.end_s, score) if (chunk := current.get(key)) else _GONE
+            ChunkHit(chunk.video_id, chunk.start_s, chunk.end_s, score)
+            if (chunk := current.get(key))
+            else _GONE
             for key, score in scored
         ]
 
@@ -146,11 +150,11 @@ def _all_copies(
     known: set[str],
     within: Sequence[str],
     settings: CopySettings,
-) -> Iterator[Copy]:
+) -> Iterator[AlignedCopy]:
     """One check finds only a few for each moment. So check again without those, until none is new."""
-    rankings: dict[tuple[int, tuple[str, ...]], Ranking[Hit]] = {}
+    rankings: dict[tuple[int, tuple[str, ...]], Ranking[ChunkHit]] = {}
 
-    def lookup(query: SparseVector, count: int, only: Sequence[str]) -> Sequence[Hit]:
+    def lookup(query: SparseVector, count: int, only: Sequence[str]) -> Sequence[ChunkHit]:
         fresh = Ranking(lambda limit: others.ask(query, limit, only or within))
         ranking = rankings.setdefault((hash(query.terms.tobytes()), tuple(only)), fresh)
         return ranking.best(count, lambda hit: hit is not _GONE and hit.video_id not in known)
@@ -161,7 +165,7 @@ def _all_copies(
         yield from found
 
 
-def _evidence(copy: Copy) -> Evidence:
+def _evidence(copy: AlignedCopy) -> Evidence:
     """Of a copy whose other side is the entry."""
     told = copy_message(copy)
     return Evidence(

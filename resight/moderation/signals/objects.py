@@ -5,9 +5,8 @@ from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import count
 
-from resight.matches.embeddings import read_look, read_vector
+from resight.matches.embeddings import current_majors, read_appearance, read_vector
 from resight.matches.faces import face_index, face_of
-from resight.matches.major_objects import current_majors
 from resight.models.arrays import Array
 from resight.models.faces import face_model_id
 from resight.moderation.banks import entries
@@ -16,7 +15,7 @@ from resight.settings import Settings
 from resight.storage.catalog import analyses
 from resight.storage.catalog.analyses import MajorObject, ObjectKey
 from resight.storage.index.entries import ENTRY_REVISION, EntryIndex
-from resight.storage.index.faces import FaceIndex
+from resight.storage.index.objects import FaceIndex
 from resight.storage.messages import AnalysedVideo
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Embedding
@@ -24,7 +23,7 @@ from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_OBJECT, Evidence
 from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.vision.reid.kinds import kind_of
-from resight.vision.reid.similarity import Likeness, scores
+from resight.vision.reid.similarity import ObjectAppearance, scores
 
 _DECIMALS = 4
 
@@ -34,7 +33,7 @@ class _Entry:
     entry_id: str
     embeddings: Sequence[Embedding]
     """Of the model in force, the mean first."""
-    likeness: Likeness
+    likeness: ObjectAppearance
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +43,7 @@ class _Scored:
     score: float
 
 
-class ObjectMatcher:
+class ObjectSignal:
     """A `Matcher`. An entry's contents hold its object first, and then those around it."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
@@ -98,7 +97,7 @@ class ObjectMatcher:
                     if found := _evidence(scored, analyses.analysis_of(self._stores.catalog, video_id)):
                         yield Match(video_id, scored.key.revision, found)
 
-    def _entries_like(self, major: MajorObject, likeness: Likeness) -> Iterable[_Entry]:
+    def _entries_like(self, major: MajorObject, likeness: ObjectAppearance) -> Iterable[_Entry]:
         def if_near(entry_id: str) -> _Entry | None:
             contents = entries.matching_contents(self._stores.catalog, [entry_id]).get(entry_id)
             entry = None if contents is None else self._entry(entry_id, contents)
@@ -118,12 +117,12 @@ class ObjectMatcher:
         near = (self._if_sure(entry, major, seen) for major, seen in pairs if self._is_near(entry, seen))
         return sorted(filter(None, near), key=lambda each: -each.score)
 
-    def _is_near(self, entry: _Entry, likeness: Likeness) -> bool:
+    def _is_near(self, entry: _Entry, likeness: ObjectAppearance) -> bool:
         """Whether the two would match if nothing else were stored."""
         comparable = bool(entry.embeddings and likeness.looks)
         return comparable and self._score(entry, [likeness]) >= self._settings.reid.confident_score
 
-    def _if_sure(self, entry: _Entry, major: MajorObject, likeness: Likeness) -> _Scored | None:
+    def _if_sure(self, entry: _Entry, major: MajorObject, likeness: ObjectAppearance) -> _Scored | None:
         """Scored beside the stored objects that are most like the entry, as a common look proves less."""
         keys = self._near_look(entry.embeddings[0], self._settings.matching.candidates, major.key.video_id)
         others = sorted(
@@ -132,7 +131,7 @@ class ObjectMatcher:
         score = self._score(entry, [likeness, *self._likenesses(others)])
         return _Scored(entry, major.key, score) if score >= self._settings.reid.confident_score else None
 
-    def _score(self, entry: _Entry, candidates: Sequence[Likeness]) -> float:
+    def _score(self, entry: _Entry, candidates: Sequence[ObjectAppearance]) -> float:
         """Of the first."""
         return float(scores(entry.likeness, candidates, self._settings.reid.scoring)[0])
 
@@ -143,12 +142,12 @@ class ObjectMatcher:
         )
         return _Entry(entry_id, self._current(contents.embeddings), likeness)
 
-    def _likenesses(self, majors: Sequence[MajorObject]) -> list[Likeness]:
+    def _likenesses(self, majors: Sequence[MajorObject]) -> list[ObjectAppearance]:
         faces = self._faces.of(major.key for major in majors) if self._faces else {}
         return [self._likeness(major.label, major.embeddings, faces.get(major.key)) for major in majors]
 
-    def _likeness(self, label: str, embeddings: Iterable[Embedding], face: Array | None) -> Likeness:
-        return Likeness(label, [read_look(each) for each in self._current(embeddings)], face)
+    def _likeness(self, label: str, embeddings: Iterable[Embedding], face: Array | None) -> ObjectAppearance:
+        return ObjectAppearance(label, [read_appearance(each) for each in self._current(embeddings)], face)
 
     def _current(self, embeddings: Iterable[Embedding]) -> list[Embedding]:
         return [each for each in embeddings if each.model_id == self._settings.reid.model_id]

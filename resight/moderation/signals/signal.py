@@ -24,7 +24,7 @@ class Match:
     evidence: Evidence
 
 
-class Matcher(Protocol):
+class Signal(Protocol):
     """Safe to share between threads. Every call blocks."""
 
     def index(self, entry_id: str, contents: EntryContents) -> None: ...

@@ -10,7 +10,14 @@ from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.moderation_schema import entries, verdicts
 from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import EXISTS, PAGE
-from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, ENTRY_STATE_HELD, Verdict
+from resight.v1.moderation_pb2 import (
+    ACTION_ALLOW,
+    ACTION_BLOCK,
+    ACTION_REVIEW,
+    ENTRY_STATE_HELD,
+    Action,
+    Verdict,
+)
 
 View = Literal["open", "decided", "block", "review", "allow"]
 """The review queue, oldest first; or those with a decision or an action, latest first."""
@@ -142,3 +149,13 @@ def _message(video_id: str, status: int, revision: int, action: int | None, stor
     if action is None:
         return Verdict(video_id=video_id, status=status, revision=revision)  # type: ignore[arg-type]
     return Verdict.FromString(stored)
+
+
+def changed_since(catalog: Catalog, time_s: float) -> dict[Action.ValueType, int]:
+    """By present action. Each count reads one stretch of an index."""
+    recent = select(func.count()).where(verdicts.c.changed_at > time_s)
+    with catalog.reading() as connection:
+        return {
+            action: connection.execute(recent.where(verdicts.c.action == action)).scalar_one()
+            for action in (ACTION_ALLOW, ACTION_REVIEW, ACTION_BLOCK)
+        }

@@ -3,13 +3,14 @@
 import time
 
 from resight.moderation import policy
-from resight.moderation.banks.bank_records import timestamp, word
+from resight.moderation.banks.bank_records import timestamp
+from resight.moderation.texts import action_word
 from resight.moderation.verdicts import cases, issuing
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.videos import lock
 from resight.v1.moderation_pb2 import ACTION_ALLOW, Action, Decision, Verdict
-from resight.videos import descriptions
+from resight.videos import requests
 
 
 def decide(
@@ -41,7 +42,11 @@ def decide(
             entry_ids=sorted({*set_aside, *shown, *(each.entry_id for each in unlisted)}),
         )
         issuing.note_decision(connection, record, decision)
-        descriptions.clear_outdated(connection, video_id)  # the verdict told the moderator of it
-        details = {"was": word(before.action), "now": word(action), "entries": " ".join(decision.entry_ids)}
-        audit.add(connection, actor, f"verdict.{word(action)}", video_id, note=note, **details)
+        requests.clear_outdated(connection, video_id)  # the verdict told the moderator of it
+        details = {
+            "was": action_word(before.action),
+            "now": action_word(action),
+            "entries": " ".join(decision.entry_ids),
+        }
+        audit.add(connection, actor, f"verdict.{action_word(action)}", video_id, note=note, **details)
         return True, issuing.issue(connection, video_id, chosen=action)

@@ -8,12 +8,12 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select
 
 from resight.moderation import policy
-from resight.moderation.banks import entry_changes, jobs
-from resight.moderation.policy import Excuses
+from resight.moderation.banks import jobs
+from resight.moderation.policy import Exemptions
 from resight.settings.moderation import FloodSettings
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation_schema import IS_MATCHING, banks, entries, evidence, excuses
+from resight.storage.catalog.moderation_schema import IS_MATCHING, banks, entries, evidence, exemptions
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ENTRY_STATE_HELD, Evidence
 
 _IN_BANKS = entries.join(banks, banks.c.name == entries.c.bank)
@@ -35,7 +35,7 @@ class Findings:
     """What a check of one video came to."""
 
     evidence: Sequence[Evidence] = ()
-    excuses: Excuses = field(default_factory=dict)
+    exemptions: Exemptions = field(default_factory=dict)
     flood: FloodSettings | None = None
     """Given for an upload, and not when looking back."""
 
@@ -44,10 +44,10 @@ def record(connection: Connection, video_id: str, findings: Findings) -> None:
     """Keep the strongest evidence of each entry, unless the entry has since been disabled or removed."""
     shown = [
         {"allowed_id": allowed_id, "entry_id": entry_id, "found": found.SerializeToString()}
-        for (allowed_id, entry_id), found in sorted(findings.excuses.items())
+        for (allowed_id, entry_id), found in sorted(findings.exemptions.items())
     ]
     if shown:
-        connection.execute(insert_new(connection, excuses), shown)
+        connection.execute(insert_new(connection, exemptions), shown)
     if not (by_entry := {each.entry_id: each for each in sorted(findings.evidence, key=policy.strength)}):
         return
     entry_ids = jobs.lock_entries(connection, entries.c.entry_id.in_(by_entry) & IS_MATCHING)
@@ -70,10 +70,14 @@ def read(connection: Connection, video_id: str) -> list[Evidence]:
     return list(map(_message, connection.execute(_TOLD.where(evidence.c.video_id == video_id))))
 
 
-def read_excuses(connection: Connection, allowed_ids: Collection[str], entry_ids: Collection[str]) -> Excuses:
+def read_exemptions(
+    connection: Connection, allowed_ids: Collection[str], entry_ids: Collection[str]
+) -> Exemptions:
     if not (allowed_ids and entry_ids):
         return {}
-    query = select(excuses).where(excuses.c.allowed_id.in_(allowed_ids), excuses.c.entry_id.in_(entry_ids))
+    query = select(exemptions).where(
+        exemptions.c.allowed_id.in_(allowed_ids), exemptions.c.entry_id.in_(entry_ids)
+    )
     return {
         (row.allowed_id, row.entry_id): Evidence.FromString(row.found) for row in connection.execute(query)
     }
@@ -113,7 +117,5 @@ def _hold_floods(connection: Connection, entry_ids: Collection[str], flood: Floo
         count = connection.execute(recent.where(evidence.c.entry_id == entry_id)).scalar_one()
         if count >= flood.videos:
             jobs.schedule(connection, entries.c.entry_id == entry_id, state=ENTRY_STATE_HELD)
-            entry_changes.audit_entries(
-                connection, audit.SYSTEM, "entry.hold", [entry_id], matches=str(count)
-            )
+            jobs.audit_entries(connection, audit.SYSTEM, "entry.hold", [entry_id], matches=str(count))
     return set(connection.scalars(these.where(entries.c.state == ENTRY_STATE_HELD)))

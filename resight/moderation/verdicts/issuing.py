@@ -1,29 +1,32 @@
 """Issues and retracts verdicts. Each change is published, and each change of action is audited."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
 from resight.matches import withholding
 from resight.moderation import policy
-from resight.moderation.banks.bank_records import timestamp, word
-from resight.moderation.holds import hold_records
-from resight.moderation.verdicts import causes, evidence, rechecks
+from resight.moderation.banks.bank_records import timestamp
+from resight.moderation.policy import counts
+from resight.moderation.texts import action_word
+from resight.moderation.verdicts import evidence, rechecks
 from resight.moderation.verdicts.evidence import Findings
 from resight.storage.catalog import audit, outbox
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation_schema import decisions, verdicts
+from resight.storage.catalog.moderation_schema import decisions, holds, verdicts
 from resight.storage.catalog.schema import analyses
 from resight.storage.catalog.videos import Record, lock
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ACTION_BLOCK,
+    ACTION_REVIEW,
     ACTION_UNSPECIFIED,
     Action,
     Decision,
     Evidence,
+    Hold,
     Verdict,
 )
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL
@@ -66,10 +69,10 @@ def issue(connection: Connection, video_id: str, chosen: Action.ValueType | None
     else:
         connection.execute(insert_new(connection, verdicts), {"video_id": video_id} | values)
     if verdict.action != (was := chosen or before.action):
-        why = causes.explain(Verdict(action=chosen) if chosen else before, verdict)
+        why = _explain(Verdict(action=chosen) if chosen else before, verdict)
         _audit_change(connection, video_id, was, verdict.action, **why)
     outbox.add(connection, TOPIC, [(video_id, verdict)])
-    hold_records.note_verdict(connection, record, verdict)
+    _update_holds(connection, record, verdict)
     withholding.set_withheld(connection, video_id, verdict.action != ACTION_ALLOW)
     return verdict
 
@@ -78,10 +81,10 @@ def weigh(connection: Connection, record: Record) -> tuple[Verdict, list[Evidenc
     """The verdict that a video is due, without its version, and all of its evidence."""
     found = evidence.read(connection, record.video_id)
     allowed_ids = [each.entry_id for each in found if each.action == ACTION_ALLOW]
-    excuses = evidence.read_excuses(connection, allowed_ids, [each.entry_id for each in found])
+    exemptions = evidence.read_exemptions(connection, allowed_ids, [each.entry_id for each in found])
     decision, owed = _decision_on(connection, record), rechecks.cause(connection, record.video_id)
     examined = record.status == STATUS_DONE and not owed
-    verdict = policy.judge(found, excuses, decision, examined=examined, outdated=bool(record.outdated))
+    verdict = policy.judge(found, exemptions, decision, examined=examined, outdated=bool(record.outdated))
     verdict.video_id, verdict.revision, verdict.status = record.video_id, record.revision, record.status
     verdict.error = (record.problem if record.outdated else record.error) or owed
     return verdict, found
@@ -135,7 +138,7 @@ def reconsider(catalog: Catalog, entry_id: str, video_ids: Collection[str]) -> N
 def _audit_change(
     connection: Connection, video_id: str, was: Action.ValueType, now: Action.ValueType, **why: str
 ) -> None:
-    actions = {"was": word(was) if was else "none", "now": word(now) if now else "none"}
+    actions = {"was": action_word(was) if was else "none", "now": action_word(now) if now else "none"}
     audit.add(connection, audit.SYSTEM, "verdict.change", video_id, **actions, **why)
 
 
@@ -164,3 +167,59 @@ def _row(connection: Connection, video_id: str) -> Row[Any] | None:
 
 def _update(connection: Connection, video_id: str, **values: Any) -> None:
     connection.execute(verdicts.update().where(verdicts.c.video_id == video_id), values)
+
+
+MAX_CAUSES = 5
+
+
+def _explain(before: Verdict, after: Verdict) -> dict[str, str]:
+    """The details of an audit record: the cause, and the ids of the entries that brought the change about."""
+    changes = list(_changed_evidence(before, after))[:MAX_CAUSES]
+    if changes:
+        causes = dict.fromkeys(cause for _, cause in changes)
+        return {"cause": "; ".join(causes), "entries": " ".join(entry_id for entry_id, _ in changes)}
+    if after.decided_by:
+        return {"cause": f"{after.decided_by} had decided on these bytes"}
+    if after.action == ACTION_REVIEW:
+        return {"cause": f"it was not fully examined: {after.error}"}
+    return {"cause": "no match counts" if after.evidence else "no bank matched"}
+
+
+def _changed_evidence(before: Verdict, after: Verdict) -> Iterator[tuple[str, str]]:
+    """Only the evidence that calls for the severer of the two actions can have made the difference."""
+    rose = after.action > before.action
+    severer, milder = (after, before) if rose else (before, after)
+    others = {each.entry_id: each for each in milder.evidence}
+    for each in severer.evidence:
+        if counts(each) and each.action == severer.action:
+            other = others.get(each.entry_id)
+            yield each.entry_id, _difference(other, each) if rose else _difference(each, other)
+
+
+def _difference(old: Evidence | None, new: Evidence | None) -> str:
+    either = new or old
+    assert either, "evidence is in one of the two verdicts"
+    entry = f"{either.entry_name} in the bank {either.bank}"
+    if old is None:
+        return f"it matched {entry}"
+    if new is None:
+        return f"{entry} was disabled or removed"
+    if old.trial != new.trial:
+        return f"the trial of the bank {new.bank} {'began' if new.trial else 'ended'}"
+    if old.excused != new.excused:
+        return f"an allow bank {'now' if new.excused else 'no longer'} excuses its match with {entry}"
+    if old.held and not new.held:
+        return f"{entry} was confirmed after a flood"
+    if (old.likeness, old.inconclusive) != (new.likeness, new.inconclusive):
+        return f"stronger evidence was found of {entry}"
+    return f"the bank {new.bank} now calls for {'a block' if new.action == ACTION_BLOCK else 'review'}"
+
+
+def _update_holds(connection: Connection, record: Record, verdict: Verdict) -> None:
+    """Add what a new verdict tells to the holds on its bytes."""
+    on_these_bytes = holds.c.content.in_(policy.content_keys(record.sha256, record.revision))
+    query = select(holds.c.hold).where(holds.c.video_id == record.video_id, on_these_bytes)
+    for hold in map(Hold.FromString, connection.scalars(query).all()):
+        hold.verdict.CopyFrom(policy.for_hold(hold.verdict, verdict))
+        this = holds.update().where(holds.c.hold_id == hold.hold_id)
+        connection.execute(this.values(hold=hold.SerializeToString()))

@@ -4,15 +4,13 @@ from collections.abc import Collection, Iterator
 from datetime import UTC
 
 from resight import paging
-from resight.errors import OvertakenError, UnknownVideoError
+from resight.errors import ConflictError, UnknownVideoError
+from resight.identifiers import checked_id
 from resight.moderation.banks import entries
-from resight.moderation.banks.bank_records import word
-from resight.moderation.texts import MAX_NOTE, checked_action, checked_actor, checked_text
+from resight.moderation.texts import MAX_NOTE, action_word, checked_action, checked_actor, checked_text
 from resight.moderation.verdicts import cases, decisions
 from resight.moderation.verdicts.cases import Place, View
-from resight.storage import video_ids
-from resight.storage.catalog import Catalog
-from resight.storage.video_ids import checked_id
+from resight.storage.catalog import Catalog, videos
 from resight.v1.moderation_pb2 import Verdict
 
 
@@ -24,7 +22,7 @@ class Verdicts:
 
     def get(self, video_id: str) -> Verdict:
         if (verdict := cases.of_video(self._catalog, checked_id(video_id))) is None:
-            raise video_ids.unknown(video_id)
+            raise videos.unknown_video(video_id)
         return verdict
 
     def of_videos(self, video_ids: Collection[str]) -> dict[str, Verdict]:
@@ -56,7 +54,7 @@ class Verdicts:
 
     def held_entries(self) -> int:
         """The rest of the review queue: see `Banks.held`."""
-        return entries.count_held(self._catalog)
+        return entries.count_suspended(self._catalog)
 
     def decide(
         self, video_id: str, action: str, note: str = "", version: int = 0, *, actor: str = ""
@@ -73,7 +71,7 @@ class Verdicts:
                 f"the video {video_id} has been deleted, or never existed: nothing was decided"
             )
         if not made:
-            raise OvertakenError(f"{_news(verdict)}, so nothing was changed")
+            raise ConflictError(f"{_news(verdict)}, so nothing was changed")
         return verdict
 
 
@@ -85,6 +83,6 @@ def _news(verdict: Verdict) -> str:
         return (
             f"{decision.moderator} has already decided {verdict.video_id}, "
             f"on {at:%Y-%m-%d at %H:%M:%S} UTC: "
-            f"it is now {word(verdict.action)}, at version {verdict.version}"
+            f"it is now {action_word(verdict.action)}, at version {verdict.version}"
         )
     return f"the verdict on {verdict.video_id} has changed since you saw it"

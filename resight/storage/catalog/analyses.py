@@ -8,7 +8,7 @@ from sqlalchemy import select
 from resight.storage.catalog import chunks
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import analyses, major_objects, videos
-from resight.v1.analysis_pb2 import Embedding
+from resight.v1.analysis_pb2 import Embedding, Media, Rendition
 from resight.v1.stored_pb2 import Analysis, ObjectEmbeddings
 
 
@@ -58,3 +58,13 @@ def majors_of(catalog: Catalog, video_id: str) -> list[MajorObject]:
             )
             for row in connection.execute(query.order_by(major_objects.c.object_id))
         ]
+
+
+def played_s(media: Media) -> float:
+    """The length that a player shows."""
+    return media.renditions[0].end_s if media.renditions else media.duration_s
+
+
+def rendition_at(media: Media, time_s: float) -> Rendition | None:
+    """The rendition that a time lies in, or None if that is the main one."""
+    return next((each for each in reversed(media.renditions[1:]) if each.start_s <= time_s), None)

@@ -9,8 +9,7 @@ from dataclasses import dataclass, fields
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from resight.storage.catalog.batches import IDS, rows_for
-from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.database import IDS, Catalog, rows_for
 from resight.storage.catalog.schema import chunks, copy_groups
 from resight.v1.analysis_pb2 import Chunk, Features, Keyframe
 from resight.v1.stored_pb2 import ChunkKeyframes

@@ -2,18 +2,37 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Column,
+    Connection,
+    Insert,
+    MetaData,
+    PrimaryKeyConstraint,
+    Select,
+    String,
+    Table,
+    Text,
+    bindparam,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+)
 from sqlalchemy.exc import DataError, DBAPIError, SQLAlchemyError
 
-from resight.errors import CatalogError, RefusedValueError, ResightError
+from resight.errors import CatalogError, RefusedValueError, ResightError, StoreError
 from resight.settings import Settings
-from resight.storage.catalog import versioning
+from resight.storage.catalog.moderation_schema import metadata
 from resight.storage.catalog.schema import FORMAT_VERSION, KEEPS_OUTBOX, flags
 
 FILE_NAME = "catalog.sqlite"
@@ -121,11 +140,11 @@ class Catalog:
 
     def _make_current(self) -> None:
         with self.reading() as connection:
-            if versioning.format_of(connection) == FORMAT_VERSION:
+            if format_of(connection) == FORMAT_VERSION:
                 return
         with self.writing() as connection:
             take_turn(connection, MIGRATION_LOCK)
-            versioning.make_current(connection)
+            make_current(connection)
 
 
 def damage_of(error: BaseException | None) -> CatalogError | None:
@@ -197,3 +216,56 @@ def _store_faults() -> Iterator[None]:
         raise damage_of(error.orig) or CatalogError(f"catalog: {error.orig}") from error
     except (SQLAlchemyError, OSError, ImportError) as error:
         raise CatalogError(f"catalog: {error}") from error
+
+
+IDS = bindparam("ids", expanding=True, type_=Text)
+"""Stands for the ids in a query that is built once, which costs more than running it."""
+AT_ONCE = 5000
+"""Well under the number of parameters that SQLite and PostgreSQL accept."""
+
+
+def rows_for(catalog: Catalog, query: Select[*tuple[Any, ...]], ids: Iterable[str]) -> list[Any]:
+    """The rows of a query that holds `IDS`, from one snapshot."""
+    listed = list(ids)
+    if not listed:
+        return []
+    with catalog.reading() as connection:
+        batches = ({"ids": listed[start : start + AT_ONCE]} for start in range(0, len(listed), AT_ONCE))
+        return [row for batch in batches for row in connection.execute(query, batch).all()]
+
+
+_stamp = Table(
+    "alembic_version",
+    MetaData(),
+    Column("version_num", String(32), nullable=False),
+    PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+)
+
+
+def format_of(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(_stamp.name):
+        return None
+    return str(connection.scalar(select(_stamp.c.version_num)))
+
+
+def make_current(connection: Connection) -> None:
+    """Create or migrate the tables. The caller keeps other processes out."""
+    found = format_of(connection)
+    if found is None:
+        metadata.create_all(connection, checkfirst=False)
+        _stamp.create(connection)
+        connection.execute(_stamp.insert().values(version_num=FORMAT_VERSION))
+    elif found > FORMAT_VERSION:
+        raise StoreError(f"catalog: its format is {found}, from a newer resight than this ({FORMAT_VERSION})")
+    elif found < FORMAT_VERSION:
+        upgrade(connection)
+
+
+def upgrade(connection: Connection, to: str = "head") -> None:
+    from alembic import command, config
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option(
+        "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
+    )
+    command.upgrade(settings, to)

@@ -5,12 +5,10 @@ from typing import Any
 
 from sqlalchemy import Row, func, select
 
-from resight.storage.catalog.analyses import ObjectKey
-from resight.storage.catalog.batches import IDS, rows_for
-from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.analyses import ObjectKey, played_s
+from resight.storage.catalog.database import IDS, Catalog, rows_for
 from resight.storage.catalog.schema import analyses, major_objects, videos
-from resight.storage.catalog.videos import EXISTS, MAY_BE_NAMED, in_utc, problem_of
-from resight.storage.renditions import played_s
+from resight.storage.catalog.videos import EXISTS, RECOMMENDABLE, in_utc, problem_of
 from resight.v1.stored_pb2 import Analysis
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_UNSPECIFIED, Status, Video
 
@@ -19,7 +17,7 @@ SAMPLE = 20
 
 _PRESENT = select(videos).where(EXISTS)
 _BY_ID = select(videos.c.video_id).where(videos.c.video_id.in_(IDS))
-_NAMEABLE = _BY_ID.where(EXISTS, MAY_BE_NAMED)
+_RECOMMENDABLE = _BY_ID.where(EXISTS, RECOMMENDABLE)
 _UPLOADERS = _BY_ID.add_columns(videos.c.uploader_id)
 
 
@@ -70,8 +68,8 @@ def some_finished_objects(catalog: Catalog) -> list[ObjectKey]:
         return [ObjectKey(*row) for row in connection.execute(query.order_by(majors.object_id).limit(SAMPLE))]
 
 
-def nameable(catalog: Catalog, video_ids: Collection[str]) -> set[str]:
-    return {row.video_id for row in rows_for(catalog, _NAMEABLE, video_ids)}
+def recommendable(catalog: Catalog, video_ids: Collection[str]) -> set[str]:
+    return {row.video_id for row in rows_for(catalog, _RECOMMENDABLE, video_ids)}
 
 
 def uploaders(catalog: Catalog, video_ids: Collection[str]) -> dict[str, str | None]:

@@ -69,7 +69,7 @@ evidence = Table(
 )
 
 # What a video of an allow bank itself shows of another entry.
-excuses = Table(
+exemptions = Table(
     "excuses",
     metadata,
     Column("allowed_id", Text, primary_key=True),

@@ -12,7 +12,7 @@ from resight.storage.catalog.schema import KEEPS_OUTBOX, flags, outbox
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class OutboxRow:
     sequence: int
     """Rises with each change to one thing, because whoever changes it holds its row."""
     topic: str
@@ -38,18 +38,18 @@ def size(catalog: Catalog) -> int:
         return connection.scalar(select(func.count()).select_from(outbox)) or 0
 
 
-def lease(catalog: Catalog, limit: int, for_s: float) -> list[Entry]:
+def lease(catalog: Catalog, limit: int, for_s: float) -> list[OutboxRow]:
     """Take the oldest entries that nobody is publishing. Unless they are removed, they come up again."""
     now = time.time()
     columns = outbox.c.sequence, outbox.c.topic, outbox.c.key, outbox.c.event
     free = select(*columns).where(outbox.c.leased_until <= now).order_by(outbox.c.sequence).limit(limit)
     with catalog.writing() as connection:
-        entries = [Entry(*row) for row in connection.execute(free.with_for_update(skip_locked=True))]
+        entries = [OutboxRow(*row) for row in connection.execute(free.with_for_update(skip_locked=True))]
         taken = outbox.c.sequence.in_([entry.sequence for entry in entries])
         connection.execute(outbox.update().where(taken).values(leased_until=now + for_s))
     return entries
 
 
-def remove(catalog: Catalog, entries: Sequence[Entry]) -> None:
+def remove(catalog: Catalog, entries: Sequence[OutboxRow]) -> None:
     with catalog.writing() as connection:
         connection.execute(outbox.delete().where(outbox.c.sequence.in_([each.sequence for each in entries])))

@@ -5,8 +5,7 @@ from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import bindparam, func, select
 
-from resight.storage.catalog.batches import IDS, rows_for
-from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.database import IDS, Catalog, insert_new, rows_for
 from resight.storage.catalog.moderation_schema import IS_MATCHING, entries
 from resight.storage.catalog.schema import analyses, damaged_entries, index_receipts, videos
 from resight.v1.moderation_pb2 import Kind

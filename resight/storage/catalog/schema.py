@@ -5,6 +5,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Connection,
     DateTime,
     Double,
     Index,
@@ -17,8 +18,6 @@ from sqlalchemy import (
     event,
     text,
 )
-
-from resight.storage.catalog import append_only
 
 FORMAT_VERSION = "0003"
 
@@ -243,7 +242,28 @@ audit = Table(
     Index("ix_audit_actor_sequence", "actor", "sequence"),
     Index("ix_audit_subject_sequence", "subject", "sequence"),
 )
-event.listen(audit, "after_create", append_only.enforce)
+
+
+def make_append_only(table: Table, connection: Connection, **_event: object) -> None:
+    name, refusal = table.name, f"'{table.name} is append-only'"
+    if connection.dialect.name == "sqlite":
+        for change in ("update", "delete"):
+            connection.exec_driver_sql(
+                f"CREATE TRIGGER {name}_no_{change} BEFORE {change} ON {name} "
+                f"BEGIN SELECT RAISE(ABORT, {refusal}); END"
+            )
+        return
+    connection.exec_driver_sql(
+        f"CREATE FUNCTION {name}_refuse() RETURNS trigger LANGUAGE plpgsql "
+        f"AS $$ BEGIN RAISE EXCEPTION {refusal}; END $$"
+    )
+    connection.exec_driver_sql(
+        f"CREATE TRIGGER {name}_no_change BEFORE UPDATE OR DELETE OR TRUNCATE ON {name} "
+        f"EXECUTE FUNCTION {name}_refuse()"
+    )
+
+
+event.listen(audit, "after_create", make_append_only)
 
 # What finds an audit record besides its subject: a dismissal's other video, an entry's name and external id.
 audit_aliases = Table(

@@ -1,13 +1,18 @@
 """Looking videos up. Deleted videos are found only by `record_of`."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
+from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, FromClause, func, select
 
+from resight.errors import UnknownVideoError
+from resight.identifiers import as_text
+from resight.storage import files
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.schema import videos
+from resight.storage.catalog.schema import superseded, videos
 from resight.storage.files import Fingerprint
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Visibility
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status
@@ -53,7 +58,7 @@ _RECORDS = select(*(videos.c[field.name] for field in fields(Record))).order_by(
 _KNOWN = videos.c.status != STATUS_UNSPECIFIED
 EXISTS = _KNOWN & (videos.c.status != STATUS_DELETED)
 """Holds of the rows that users are told of."""
-MAY_BE_NAMED = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE) & videos.c.withheld.is_not(True)
+RECOMMENDABLE = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE) & videos.c.withheld.is_not(True)
 """Holds of the videos that another video's recommendations may name."""
 
 
@@ -110,3 +115,31 @@ def all_ids(catalog: Catalog) -> Iterator[str]:
 def _records(catalog: Catalog, *conditions: ColumnElement[bool]) -> list[Record]:
     with catalog.reading() as connection:
         return [Record(*row) for row in connection.execute(_RECORDS.where(*conditions))]
+
+
+def find_record(catalog: Catalog, typed: str) -> Record:
+    """Find a video by its id or, failing that, by any path to its file."""
+    if re.search("[\0\ud800-\udc7f\udd00-\udfff]", typed):  # neither an id nor a path can hold these
+        raise unknown_video(typed)
+    record = record_of(catalog, as_text(typed))
+    if record and record.status != STATUS_DELETED:
+        return record
+    at_path = records_at(catalog, files.uri_of(Path(typed)))
+    if len(at_path) == 1:
+        return at_path[0]
+    raise unknown_video(typed)
+
+
+def unknown_video(typed: str) -> UnknownVideoError:
+    return UnknownVideoError(f"no video has the id {as_text(typed)}")
+
+
+def unswept(catalog: Catalog) -> list[tuple[str, int]]:
+    with catalog.reading() as connection:
+        return [(video_id, revision) for video_id, revision in connection.execute(select(superseded))]
+
+
+def mark_swept(catalog: Catalog, video_id: str, revision: int) -> None:
+    listed = superseded.c.video_id == video_id, superseded.c.revision == revision
+    with catalog.writing() as connection:
+        connection.execute(superseded.delete().where(*listed))

@@ -6,7 +6,7 @@ from resight.storage.catalog.chunks import ChunkRecord
 from resight.storage.index import models
 from resight.storage.index.collections import TERMS, VIDEO_FIELDS, Collections, equals
 from resight.vision.local_features import vocabulary
-from resight.vision.local_features.terms import SparseVector
+from resight.vision.local_features.chunks import SparseVector
 
 
 class ChunkIndex:

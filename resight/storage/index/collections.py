@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from resight.errors import MissingCollectionError
-from resight.settings.service import StoreSettings
+from resight.settings.stores import StoreSettings
 from resight.storage.catalog import Catalog, receipts
 from resight.storage.catalog.receipts import ENTRY_REVISION, Receipt
 from resight.storage.index import models, tuning

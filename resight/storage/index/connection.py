@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from resight.settings import Settings
-from resight.storage.index.edge.link import Link
+from resight.storage.index.edge.client import EdgeClient
 
 
 class Connection(Protocol):
@@ -16,7 +16,7 @@ class Connection(Protocol):
 def connect(settings: Settings) -> Connection:
     """Nothing is started or sent yet."""
     if not settings.index:
-        return Link(settings.data / "index")
-    from resight.storage.index.server import Server
+        return EdgeClient(settings.data / "index")
+    from resight.storage.index.server import QdrantServer
 
-    return Server.at(settings.index, settings.stores)
+    return QdrantServer.at(settings.index, settings.stores)

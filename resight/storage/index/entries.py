@@ -7,7 +7,7 @@ from resight.models.arrays import Array
 from resight.storage.catalog.receipts import ENTRY_REVISION as ENTRY_REVISION
 from resight.storage.index import models
 from resight.storage.index.collections import TERMS, Collections, equals, point_id
-from resight.vision.local_features.terms import SparseVector
+from resight.vision.local_features.chunks import SparseVector
 
 FIELDS = {"entry_id": models.PayloadSchemaType.KEYWORD}
 KINDS = "bank_[a-z]+"

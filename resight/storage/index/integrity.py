@@ -1,13 +1,14 @@
 """Compares the index with what the catalog knows of it: whose it is, and what it has acknowledged."""
 
 import logging
+from dataclasses import asdict, dataclass
 
 from resight.errors import VectorIndexError
 from resight.settings import Settings
 from resight.storage.catalog import Catalog, index_state, receipts
 from resight.storage.catalog.receipts import Expected
-from resight.storage.index import bookmark
-from resight.storage.index.collections import Collections, owner_of
+from resight.storage.index import models
+from resight.storage.index.collections import Collections, owner_of, point_id
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ def claim(collections: Collections, catalog: Catalog, settings: Settings) -> Non
         if settings.index or settings.catalog:
             raise VectorIndexError(f"index: {foreign_advice(settings)}")
         logger.warning("The index belongs to another catalog, and is made anew.")
-        bookmark.clear(collections)
+        clear_bookmark(collections)
         for name in _own_collections(collections):
             collections.discard(name)
     collections.create(label, size=1)
@@ -91,3 +92,29 @@ def _labels(collections: Collections) -> list[str]:
 
 def _own_collections(collections: Collections) -> list[str]:
     return collections.of_videos("[a-z_]+")
+
+
+_BOOKMARK = "bookmark"
+
+
+@dataclass(frozen=True, slots=True)
+class Bookmark:
+    step: str
+    position: str
+    """Where that step goes on, in its own terms."""
+
+
+def read_bookmark(collections: Collections) -> Bookmark | None:
+    name = collections.name(_BOOKMARK)
+    points = collections.scroll(name)[0] if collections.count(name) else []
+    return Bookmark(**points[0].payload or {}) if points else None
+
+
+def write_bookmark(collections: Collections, bookmark: Bookmark) -> None:
+    name = collections.name(_BOOKMARK)
+    collections.ensure(name, size=1, fields={})
+    collections.upsert(name, [models.PointStruct(id=point_id(), vector=[1.0], payload=asdict(bookmark))])
+
+
+def clear_bookmark(collections: Collections) -> None:
+    collections.drop(collections.name(_BOOKMARK))

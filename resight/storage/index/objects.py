@@ -1,13 +1,14 @@
 """The embeddings of major objects: a collection for each model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass
 from typing import cast
 
 import numpy as np
 
 from resight.errors import VideoError
+from resight.models.arrays import Array
 from resight.settings import Settings
 from resight.storage.catalog import Catalog
 from resight.storage.catalog.analyses import MajorObject, ObjectKey
@@ -20,7 +21,7 @@ KIND = "objects"
 
 
 @dataclass(frozen=True, slots=True)
-class Hit:
+class ObjectHit:
     key: ObjectKey
     cosine: float
 
@@ -51,7 +52,7 @@ class ObjectIndex:
             owners[self.collections.name(KIND, embedding.model_id)][its_id] = key.video_id, key.revision
         return all(self.collections.confirm(name, own) for name, own in owners.items())
 
-    def nearest(self, embeddings: Sequence[Embedding], limit: int, outside: str) -> list[list[Hit]]:
+    def nearest(self, embeddings: Sequence[Embedding], limit: int, outside: str) -> list[list[ObjectHit]]:
         """For each embedding, the nearest points of its model in any video but `outside`, best first."""
         others = models.Filter(must_not=[equals("video_id", outside)])
         requests: dict[str, dict[int, models.QueryRequest]] = defaultdict(dict)
@@ -60,7 +61,7 @@ class ObjectIndex:
                 query=_vector(embedding), filter=others, limit=limit, with_payload=True
             )
             requests[self._collection_for(embedding)][position] = request
-        hits: list[list[Hit]] = [[] for _ in embeddings]
+        hits: list[list[ObjectHit]] = [[] for _ in embeddings]
         for collection, its_requests in requests.items():
             answers = self.collections.query(collection, list(its_requests.values()))
             for position, points in zip(its_requests, answers, strict=True):
@@ -101,5 +102,48 @@ def _vector(embedding: Embedding) -> list[float]:
     return cast(list[float], vector.tolist())
 
 
-def _hit(point: models.ScoredPoint) -> Hit:
-    return Hit(ObjectKey(**point.payload or {}), cosine=min(point.score, 1.0))
+def _hit(point: models.ScoredPoint) -> ObjectHit:
+    return ObjectHit(ObjectKey(**point.payload or {}), cosine=min(point.score, 1.0))
+
+
+FACES_KIND = "faces"
+
+
+class FaceIndex:
+    """One point for each person who shows a usable face. Every call may block, and raises StoreError."""
+
+    def __init__(self, collections: Collections, model_id: str) -> None:
+        self._collections, self._name = collections, collections.name(FACES_KIND, model_id)
+
+    def add(self, faces: Mapping[ObjectKey, Array]) -> None:
+        points = [
+            models.PointStruct(id=_face_point_id(key), vector=face.tolist(), payload=asdict(key))
+            for key, face in faces.items()
+        ]
+        if points:
+            self._collections.ensure(self._name, len(next(iter(faces.values()))), VIDEO_FIELDS)
+            self._collections.upsert(self._name, points)
+
+    def confirm(self, keys: Iterable[ObjectKey]) -> bool:
+        """Say whether one of a video's objects has a face here, and take a receipt for those that do."""
+        owners = {_face_point_id(key): (key.video_id, key.revision) for key in self.of(keys)}
+        return bool(owners) and self._collections.confirm(self._name, owners)
+
+    def of(self, keys: Iterable[ObjectKey]) -> dict[ObjectKey, Array]:
+        """The faces of those objects that have one."""
+        by_id = {_face_point_id(key): key for key in keys}
+        if not by_id or not self._collections.count(self._name):
+            return {}
+        points = self._collections.retrieve(self._name, list(by_id))
+        return {by_id[point.id]: np.array(point.vector, np.float32) for point in points}
+
+    def nearest(self, face: Array, limit: int, outside: str) -> list[ObjectKey]:
+        others = models.Filter(must_not=[equals("video_id", outside)])
+        request = models.QueryRequest(query=face.tolist(), filter=others, limit=limit, with_payload=True)
+        return [
+            ObjectKey(**point.payload or {}) for point in self._collections.query(self._name, [request])[0]
+        ]
+
+
+def _face_point_id(key: ObjectKey) -> str:
+    return point_id(*astuple(key), FACES_KIND)

@@ -12,11 +12,11 @@ from qdrant_client.http import models
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from resight.errors import MissingCollectionError, ResightError, VectorIndexError
-from resight.settings.service import StoreSettings
+from resight.settings.stores import StoreSettings
 from resight.storage.index.models import Json
 
 
-class Server:
+class QdrantServer:
     def __init__(self, client: QdrantClient) -> None:
         self._client = client
 

@@ -1,6 +1,6 @@
 """How collections are laid out and searched, in Qdrant's JSON, for Edge and a server alike."""
 
-from resight.settings.service import StoreSettings
+from resight.settings.stores import StoreSettings
 from resight.storage.index.models import Json, PayloadSchemaType
 
 TERMS = "terms"

@@ -14,19 +14,16 @@ import numpy as np
 
 from resight.settings.copies import CopySettings
 from resight.video.results import STRIP_RATE
-from resight.vision.copy_alignment.candidates import Lookup
-from resight.vision.copy_alignment.cards import MAX_CARD_S, Span, card_spans
-from resight.vision.copy_alignment.check import HELD_VIDEOS, Check
-from resight.vision.copy_alignment.discounts import SLACK_S, is_packaging
+from resight.vision.copy_alignment.candidates import Lookup, brief_shots, stretches
+from resight.vision.copy_alignment.discounts import MAX_CARD_S, SLACK_S, Span, card_spans, is_packaging
+from resight.vision.copy_alignment.finder import HELD_VIDEOS, CopySearch
 from resight.vision.copy_alignment.footage import Footage, Negative
-from resight.vision.copy_alignment.guesses import Guess, closer_guess
+from resight.vision.copy_alignment.hypotheses import Hypothesis, closer_hypothesis
 from resight.vision.copy_alignment.moments import match_moments
-from resight.vision.copy_alignment.pairs import Pair
-from resight.vision.copy_alignment.results import Copy, Segment
-from resight.vision.copy_alignment.segments import BRIEF_S
-from resight.vision.copy_alignment.sketches import BANK_STEP
+from resight.vision.copy_alignment.perceptual_hashes import BANK_HASH_STEP
+from resight.vision.copy_alignment.results import AlignedCopy, Segment
 from resight.vision.copy_alignment.stills import is_near_still, moving_share, shows
-from resight.vision.copy_alignment.stretch import brief_shots, stretches
+from resight.vision.copy_alignment.verification import BRIEF_S, PairVerifier
 
 BLINK_S = 2 / STRIP_RATE
 """A shorter shot may have no thumbnail to itself."""
@@ -40,32 +37,36 @@ MOVING_CAMERA = 0.5
 Open = Callable[[str], Footage | None]
 
 
-def find_entries(upload: Footage, lookup: Lookup, open_entry: Open, settings: CopySettings) -> list[Copy]:
+def find_entries(
+    upload: Footage, lookup: Lookup, open_entry: Open, settings: CopySettings
+) -> list[AlignedCopy]:
     """The banked videos that an upload shows, in order of id. Blocks while it works."""
     return _find(upload, lookup, open_entry, settings, is_entry=False)
 
 
-def find_uploads(entry: Footage, lookup: Lookup, open_upload: Open, settings: CopySettings) -> list[Copy]:
+def find_uploads(
+    entry: Footage, lookup: Lookup, open_upload: Open, settings: CopySettings
+) -> list[AlignedCopy]:
     """The uploads that show a banked video, in order of id, each copy as the banked video sees it."""
     return _find(entry, lookup, open_upload, settings, is_entry=True)
 
 
 def _find(
     footage: Footage, lookup: Lookup, open_other: Open, settings: CopySettings, *, is_entry: bool
-) -> list[Copy]:
+) -> list[AlignedCopy]:
     """Whichever is looked up, the upload is aligned to the entry, so the order of arrival matters little."""
     pairs = defaultdict[str, _BankedPair](lambda: _BankedPair(settings))
 
-    def verify(video_id: str, mine: Footage, other: Footage, guess: Guess) -> list[Segment]:
+    def verify(video_id: str, mine: Footage, other: Footage, guess: Hypothesis) -> list[Segment]:
         if is_entry:
             return [each.reversed() for each in pairs[video_id].verify(other, mine, guess.reversed())]
         return pairs[video_id].verify(mine, other, guess)
 
     open_other = lru_cache(HELD_VIDEOS)(open_other)
-    check = Check(footage.ticks, lookup, open_other, verify, settings.candidates)
+    check = CopySearch(footage.ticks, lookup, open_other, verify, settings.candidates)
     for view in footage, Negative(footage):
         for stretch in chain(
-            stretches(view, settings.candidates.stretch_s, BANK_STEP), brief_shots(view, BANK_STEP)
+            stretches(view, settings.candidates.stretch_s, BANK_HASH_STEP), brief_shots(view, BANK_HASH_STEP)
         ):
             check.search(stretch)
 
@@ -86,17 +87,17 @@ class _BankedPair:
 
     def __init__(self, settings: CopySettings) -> None:
         alignment = settings.alignment
-        self._pair = Pair(alignment.model_copy(update={"max_speed": alignment.max_banked_speed}))
+        self._pair = PairVerifier(alignment.model_copy(update={"max_speed": alignment.max_banked_speed}))
         self._min_overlap = alignment.min_overlap
         self._min_points = settings.candidates.min_points
         self._discounts = settings.discounts.model_copy(update={"max_bumper_s": MAX_CARD_S})
         self._inconclusive: list[Segment] = []
 
-    def verify(self, upload: Footage, entry: Footage, guess: Guess) -> list[Segment]:
+    def verify(self, upload: Footage, entry: Footage, guess: Hypothesis) -> list[Segment]:
         """The conclusive segments. The others are kept apart, so that later guesses may still do better."""
         self._inconclusive += self._in_blinks(upload, entry, guess)
         sharpened = self._pair.sharpen(upload, entry, guess)
-        if not sharpened and (closer := closer_guess(upload, entry, guess, self._min_points)):
+        if not sharpened and (closer := closer_hypothesis(upload, entry, guess, self._min_points)):
             sharpened = self._pair.sharpen(upload, entry, closer)
         if not sharpened:
             return []
@@ -118,9 +119,9 @@ class _BankedPair:
 
     def copy(
         self, video_id: str, conclusive: Sequence[Segment], upload: Footage, entry: Footage
-    ) -> Copy | None:
+    ) -> AlignedCopy | None:
         """What counts of all that was found."""
-        copy_of = partial(Copy.of, video_id, footage=upload, other=entry)
+        copy_of = partial(AlignedCopy.of, video_id, footage=upload, other=entry)
         if not (found := self._with_inconclusive(conclusive if self._pair.is_proved_by(conclusive) else [])):
             return None
         cards = card_spans(entry)
@@ -133,7 +134,7 @@ class _BankedPair:
             return None
         return copy_of([replace(each, inconclusive=True) for each in segments or found])
 
-    def _in_blinks(self, upload: Footage, entry: Footage, guess: Guess) -> Iterator[Segment]:
+    def _in_blinks(self, upload: Footage, entry: Footage, guess: Hypothesis) -> Iterator[Segment]:
         """Compare by its keyframe any shot at the guess that the strip blends with its neighbours."""
         starts_s, ends_s = upload.cuts_s[:-1], upload.cuts_s[1:]
         near = (starts_s * STRIP_RATE < guess.tick + 2) & (ends_s * STRIP_RATE > guess.tick - 1)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -10,12 +12,9 @@ from resight.models.arrays import Array
 from resight.settings.copies import CandidateSettings
 from resight.video.results import STRIP_RATE
 from resight.vision.copy_alignment.footage import Footage
-from resight.vision.copy_alignment.sketches import STEP, Sketches, sketch
-from resight.vision.copy_alignment.stretch import Stretch
-from resight.vision.copy_alignment.words import table_of
-from resight.vision.local_features.chunks import Chunk
-from resight.vision.local_features.frames import Frame
-from resight.vision.local_features.terms import TURNS, SparseVector, chunk_vector
+from resight.vision.copy_alignment.perceptual_hashes import HASH_STEP, PerceptualHashes, hash_thumbnails
+from resight.vision.local_features.chunks import ROTATION_BINS, FeatureChunk, SparseVector, chunk_vector
+from resight.vision.local_features.described_frames import DescribedFrame
 from resight.vision.local_features.vocabulary import WORDS, vocabulary
 
 SKETCH_WEIGHT = 0.1
@@ -27,7 +26,7 @@ CHUNKS_A_VIDEO = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Hit:
+class ChunkHit:
     """A stored chunk that shares terms with a query."""
 
     video_id: str
@@ -38,7 +37,7 @@ class Hit:
     """The earliest video of the group of copies that this one is in."""
 
 
-Lookup = Callable[[SparseVector, int, Sequence[str]], Sequence[Hit]]
+Lookup = Callable[[SparseVector, int, Sequence[str]], Sequence[ChunkHit]]
 """Given a query and a count, gives that many of the best chunks, best first.
 
 They are chunks of the videos that the third argument names, or if it is empty of any but the upload.
@@ -53,17 +52,38 @@ class Route(Enum):
     SKETCHES = auto()
 
 
-def indexed_vector(footage: Footage, chunk: Chunk, sketch_step: int = STEP) -> SparseVector:
+def indexed_vector(footage: Footage, chunk: FeatureChunk, sketch_step: int = HASH_STEP) -> SparseVector:
     """What the index must hold of a chunk: the terms of search by example, then those of its sketches."""
     points = chunk_vector(chunk)
-    sketches = _sketch_terms(sketch(footage, footage.ticks_between(chunk.start_s, chunk.end_s), sketch_step))
+    sketches = _sketch_terms(
+        hash_thumbnails(footage, footage.ticks_between(chunk.start_s, chunk.end_s), sketch_step)
+    )
     weights = np.full(len(sketches), SKETCH_WEIGHT, np.float32)
     return SparseVector(np.concatenate([points.terms, sketches]), np.concatenate([points.weights, weights]))
 
 
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    footage: Footage
+    ticks: range
+    frames: list[DescribedFrame]
+    mirrored_frames: list[DescribedFrame]
+    sketches: PerceptualHashes
+    sketch_step: int
+
+    def without(self, words: Array) -> Self:
+        """The same without the points that have any of some words, mirrored or not."""
+        frames, mirrored_frames, unwanted = [], [], table_of(words)
+        for frame, mirrored in zip(self.frames, self.mirrored_frames, strict=True):
+            kept = ~unwanted[frame.features.words] & ~unwanted[mirrored.features.words]
+            frames.append(replace(frame, features=frame.features.select(kept)))
+            mirrored_frames.append(replace(mirrored, features=mirrored.features.select(kept)))
+        return replace(self, frames=frames, mirrored_frames=mirrored_frames)
+
+
 def find_candidates(
     stretch: Stretch, lookup: Lookup, settings: CandidateSettings, only: Sequence[str]
-) -> list[tuple[Route, Hit]]:
+) -> list[tuple[Route, ChunkHit]]:
     """Ask the index at most five times. Each query's best hit comes first, then the rest by score."""
     ranked = []
     for route, terms, videos in _queries(stretch, settings):
@@ -78,28 +98,34 @@ def _queries(stretch: Stretch, settings: CandidateSettings) -> Iterator[tuple[Ro
     for route, frames in (Route.POINTS, stretch.frames), (Route.MIRRORED_POINTS, stretch.mirrored_frames):
         if frames:
             yield route, _point_terms(frames, settings.query_points, range(1)), settings.hits
-            yield route, _point_terms(frames, settings.turned_points, range(1, TURNS)), settings.rare_hits
+            yield (
+                route,
+                _point_terms(frames, settings.turned_points, range(1, ROTATION_BINS)),
+                settings.rare_hits,
+            )
     yield Route.SKETCHES, _sketch_terms(stretch.sketches), settings.rare_hits
 
 
-def _point_terms(frames: Sequence[Frame], points: int, turns: range) -> Array:
+def _point_terms(frames: Sequence[DescribedFrame], points: int, turns: range) -> Array:
     words = np.concatenate([frame.features.words[:points] for frame in frames])
-    angles = np.concatenate([frame.features.points[:points, 3] for frame in frames]) * TURNS / (2 * np.pi)
+    angles = (
+        np.concatenate([frame.features.points[:points, 3] for frame in frames]) * ROTATION_BINS / (2 * np.pi)
+    )
     kept = ~table_of(vocabulary().stopped)[words]
     shifts = np.add.outer(turns, [-TURN_SLACK, TURN_SLACK]).ravel()
-    turned = np.rint(angles[kept, None] + shifts).astype(int) % TURNS
-    terms = np.sort((words[kept, None] * TURNS + turned).astype(np.int32), axis=None)
+    turned = np.rint(angles[kept, None] + shifts).astype(int) % ROTATION_BINS
+    terms = np.sort((words[kept, None] * ROTATION_BINS + turned).astype(np.int32), axis=None)
     return terms[np.diff(terms, prepend=-1) > 0].astype(np.uint32)  # np.unique hashes, which is slower
 
 
-def _sketch_terms(sketches: Sketches) -> Array:
-    return np.asarray(WORDS * TURNS + sketches.words(), np.uint32)
+def _sketch_terms(sketches: PerceptualHashes) -> Array:
+    return np.asarray(WORDS * ROTATION_BINS + sketches.words(), np.uint32)
 
 
-def _merged(hits: Sequence[Hit], stretch: Stretch) -> list[Hit]:
+def _merged(hits: Sequence[ChunkHit], stretch: Stretch) -> list[ChunkHit]:
     """Let each hit take in the lesser ones near it, up to the length of a slowed copy of the stretch."""
     longest_s = 2 * len(stretch.ticks) / STRIP_RATE
-    merged: list[Hit] = []
+    merged: list[ChunkHit] = []
     for hit in hits:
         for at, better in enumerate(merged):
             start_s, end_s = min(hit.start_s, better.start_s), max(hit.end_s, better.end_s)
@@ -109,3 +135,74 @@ def _merged(hits: Sequence[Hit], stretch: Stretch) -> list[Hit]:
         else:
             merged.append(hit)
     return merged
+
+
+TURN_BINS = 8
+
+
+def words_of(frames: Sequence[DescribedFrame]) -> Array:
+    return np.concatenate([np.zeros(0, np.uint32), *(frame.features.words for frame in frames)])
+
+
+def table_of(words: Array) -> Array:
+    """Whether each word of the vocabulary is among these."""
+    table = np.zeros(WORDS, bool)
+    table[words] = True
+    return table
+
+
+def votes(frames: Sequence[DescribedFrame], others: Sequence[DescribedFrame]) -> Array:
+    """For each pair of keyframes, the most words that they share under one turn."""
+    tally = np.zeros((len(frames), len(others), TURN_BINS))
+    if tally.size:
+        other_words, columns, other_angles = _listed(others, table_of(words_of(frames)))
+        words, rows, angles = _listed(frames, table_of(other_words))
+        first, stop = (np.searchsorted(other_words, words, side) for side in ("left", "right"))
+        counts = stop - first
+        mine = np.repeat(np.arange(len(words)), counts)
+        theirs = np.arange(len(mine)) + np.repeat(stop - counts.cumsum(), counts)
+        turns = np.rint((other_angles[theirs] - angles[mine]) * TURN_BINS / (2 * np.pi)).astype(int)
+        np.add.at(tally, (rows[mine], columns[theirs], turns % TURN_BINS), 1)
+    return np.asarray(tally.max(2))
+
+
+def _listed(frames: Sequence[DescribedFrame], wanted: Array) -> tuple[Array, Array, Array]:
+    """Word, keyframe and angle of the points with wanted words, in order of word, once for each keyframe."""
+    words = words_of(frames).astype(np.int64)
+    numbers = np.repeat(np.arange(len(frames)), [len(frame.features) for frame in frames])
+    angles = np.concatenate([frame.features.points[:, 3] for frame in frames])
+    kept = np.flatnonzero(wanted[words])
+    kept = kept[np.unique(words[kept] * len(frames) + numbers[kept], return_index=True)[1]]
+    return words[kept], numbers[kept], angles[kept]
+
+
+BRIEF_SHOT_S = 1.25
+
+
+def stretches(footage: Footage, length_s: float, sketch_step: int = HASH_STEP) -> Iterator[Stretch]:
+    """Cut a video evenly, reading one stretch at a time. A frozen picture is given once, however long."""
+    count = max(1, round(footage.duration_s / length_s))
+    frozen, was_described = range(0), False
+    for start_s, end_s in pairwise(np.linspace(0, footage.duration_s, count + 1).tolist()):
+        ticks = footage.ticks_between(start_s, end_s)
+        if ticks[-1] in frozen and (was_described or not footage.frames(start_s, end_s)):
+            continue
+        yield (stretch := _stretch(footage, start_s, end_s, sketch_step))
+        if ticks[-1] not in frozen:
+            frozen = footage.frozen_around(ticks[-1]) if footage.is_frozen(ticks) else range(0)
+        was_described = bool(stretch.frames)
+
+
+def brief_shots(footage: Footage, sketch_step: int) -> Iterator[Stretch]:
+    """Each brief shot on its own: among its neighbours its words would be lost, and its bars unseen."""
+    if len(footage.cuts_s):
+        for start_s, end_s in pairwise([0, *footage.cuts_s.tolist(), footage.duration_s]):
+            if end_s - start_s <= BRIEF_SHOT_S:
+                yield _stretch(footage, start_s, end_s - 1e-3, sketch_step)
+
+
+def _stretch(footage: Footage, start_s: float, end_s: float, sketch_step: int) -> Stretch:
+    ticks, frames = footage.ticks_between(start_s, end_s), list(footage.frames(start_s, end_s))
+    mirrored = [replace(frame, features=frame.features.mirrored()) for frame in frames]
+    sketches = hash_thumbnails(footage, ticks, sketch_step, every_way=True)
+    return Stretch(footage, ticks, frames, mirrored, sketches, sketch_step)

@@ -13,7 +13,7 @@ import numpy as np
 from resight.models.arrays import Array
 from resight.video.results import PIECE_LENGTH, STRIP_RATE, Keyframe, Shot, Summary, strip_length
 from resight.video.strip import pack_thumbnails, unpack_thumbnails
-from resight.vision.local_features.frames import Frame, decoded
+from resight.vision.local_features.described_frames import DescribedFrame, decoded
 
 HELD_PIECES = 4
 """Decoded pieces of the strip that stay in memory, at 0.6 MB each."""
@@ -46,7 +46,7 @@ class Footage:
     def __init__(
         self,
         summary: Summary,
-        read_frames: Callable[[float, float], Sequence[Frame]],
+        read_frames: Callable[[float, float], Sequence[DescribedFrame]],
         read_piece: Callable[[int], bytes],
         read_keyframes: Callable[[float], Sequence[Keyframe]] = lambda _: (),
     ) -> None:

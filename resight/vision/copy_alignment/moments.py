@@ -10,14 +10,12 @@ import numpy as np
 from resight.models.arrays import Array
 from resight.vision.copy_alignment import stacks
 from resight.vision.copy_alignment.agreement import BLANK, QUIET, own_motion
-from resight.vision.copy_alignment.alignment import FAR
+from resight.vision.copy_alignment.alignment import FAR, correlations
 from resight.vision.copy_alignment.footage import Footage
-from resight.vision.copy_alignment.guesses import Guess
-from resight.vision.copy_alignment.overlay import Overlay, lay_over
-from resight.vision.copy_alignment.registration import register_each
+from resight.vision.copy_alignment.hypotheses import Hypothesis
+from resight.vision.copy_alignment.registration import CommonGrid, common_grid, register_each
 from resight.vision.copy_alignment.results import Segment
-from resight.vision.copy_alignment.segments import describe_changes, seconds
-from resight.vision.copy_alignment.timeline import correlations
+from resight.vision.copy_alignment.verification import describe_changes, seconds
 
 REACH = 16
 """Ticks of the upload, on each side of a guess, that are compared."""
@@ -48,11 +46,11 @@ MIN_SPEED = 0.05
 """Below this, a speed is noise."""
 
 
-def match_moments(upload: Footage, entry: Footage, guess: Guess, min_overlap: float) -> Segment | None:
+def match_moments(upload: Footage, entry: Footage, guess: Hypothesis, min_overlap: float) -> Segment | None:
     """An inconclusive segment around a sharpened guess, if the upload shows the entry's pictures there."""
     ticks = _near(guess.tick, REACH, upload.shot_around(guess.tick))
     entry_ticks = entry.within(guess.other_tick - FAR, guess.other_tick + FAR)
-    if not (overlay := lay_over(upload, ticks, entry, entry_ticks, guess.warp, min_overlap)):
+    if not (overlay := common_grid(upload, ticks, entry, entry_ticks, guess.warp, min_overlap)):
         return None
     theirs = stacks.texture(overlay.draw_other(entry_ticks, guess.warp))
     likeness = correlations(stacks.texture(overlay.upload), theirs, 1e-3)
@@ -84,7 +82,7 @@ def match_moments(upload: Footage, entry: Footage, guess: Guess, min_overlap: fl
 class _Scene:
     """The detail of consecutive ticks of the upload, and for each the entry's tick that is most like it."""
 
-    overlay: Overlay
+    overlay: CommonGrid
     entry: Footage
     warp: Array
     details: Array

@@ -1,13 +1,15 @@
 """Sharpens a rough mapping by comparing the strips pixel for pixel, in Gauss-Newton steps."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from resight.models.arrays import Array
-from resight.vision.copy_alignment import stacks
-from resight.vision.copy_alignment.overlay import Mapping, Overlay
+from resight.vision.copy_alignment import homographies, stacks
+from resight.vision.copy_alignment.footage import Footage, content_box
 
 REACH = 0.2
 """How far a picture may be out of place, as a share of its sides."""
@@ -21,7 +23,60 @@ SAMPLED_TICKS = 10
 """A mapping is fitted to so many ticks of a stretch."""
 
 
-def register_each(overlay: Overlay, mine: Array, other_ticks: Array, warp: Array) -> Array:
+class WarpedStrip:
+    """A stretch of one video's strip, ready to be drawn on the grid."""
+
+    def __init__(self, thumbnails: Array, ticks: range, from_grid: Array, mask: Array) -> None:
+        self.ticks = ticks
+        self._mask = mask
+        self._to_pixels = np.linalg.inv(homographies.from_pixels(*thumbnails.shape[:0:-1]))
+        centre = np.array(mask.shape[::-1]) / 2
+        steps = np.linalg.norm(homographies.slopes(self._to_pixels @ from_grid, centre), axis=1)
+        self._sigmas = np.sqrt(np.maximum((SOFTNESS * steps) ** 2 - 0.25, 0.01))
+        self._thumbnails = thumbnails
+        self._blurred: dict[int, Array] = {}
+
+    def draw(self, ticks: Array | range, from_grid: Array) -> Array:
+        """The detail at some ticks, which may be fractions, through one warp or a warp for each."""
+        places = np.clip(np.asarray(ticks) - self.ticks.start, 0, len(self.ticks) - 1).tolist()
+        matrices = np.broadcast_to(self._to_pixels @ from_grid, (len(places), 3, 3))
+        stack = np.empty((len(places), *self._mask.shape), np.float32)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        for place, matrix, drawn in zip(places, matrices, stack, strict=True):
+            picture = self._softened(int(place))
+            if later := place % 1:
+                picture = cv2.addWeighted(picture, 1 - later, self._softened(int(place) + 1), later, 0)
+            cv2.warpPerspective(picture, matrix, drawn.shape[::-1], drawn, flags, cv2.BORDER_REPLICATE)
+        return np.asarray(stacks.detail(stack) * self._mask)
+
+    def _softened(self, index: int) -> Array:
+        if index not in self._blurred:
+            across, down = self._sigmas
+            size = (2 * int(2 * across + 1) + 1, 2 * int(2 * down + 1) + 1)
+            self._blurred[index] = cv2.GaussianBlur(
+                self._thumbnails[index].astype(np.float32), size, across, None, down
+            )
+        return self._blurred[index]
+
+
+@dataclass(frozen=True, slots=True)
+class CommonGrid:
+    grid: Array
+    """The warp from the grid's pixels to the upload's picture."""
+    upload: Array
+    """The upload's detail, at each of `ticks`."""
+    ticks: range
+    other: WarpedStrip
+
+    def draw_other(self, other_ticks: Array | range, warp: Array) -> Array:
+        return self.other.draw(other_ticks, warp @ self.grid)
+
+    def moved(self, warp: Array, move: Array) -> Array:
+        """A warp, after a move in the grid's pixels."""
+        return np.asarray(warp @ self.grid @ move @ np.linalg.inv(self.grid))
+
+
+def register_each(overlay: CommonGrid, mine: Array, other_ticks: Array, warp: Array) -> Array:
     """A warp of its own for each of the other's ticks, that lays it over one of the upload's textures."""
     height, width = mine.shape[1:]
     down, across = round(REACH * height), round(REACH * width)
@@ -42,7 +97,28 @@ def register_each(overlay: Overlay, mine: Array, other_ticks: Array, warp: Array
     return each
 
 
-def register(overlay: Overlay, ticks: Array, mapping: Mapping, steps: int) -> Mapping:
+@dataclass(frozen=True, slots=True)
+class SpaceTimeMap:
+    """From the upload to another video, in space and in time."""
+
+    warp: Array
+    offset: float
+    speed: float = 1.0
+
+    def other_ticks(self, ticks: ArrayLike) -> Array:
+        return np.asarray(np.multiply(ticks, self.speed) + self.offset)
+
+    def pinned(self, pin: tuple[float, float], tick: float) -> Self:
+        """The line that meets this one at a tick, and passes through a tick of each video."""
+        speed = (float(self.other_ticks(tick)) - pin[1]) / (tick - pin[0])
+        return replace(self, offset=pin[1] - speed * pin[0], speed=speed)
+
+    def shifted(self, pivot: float, ticks: float, speed: float) -> Self:
+        """Later by some ticks at the pivot, and faster by some speed."""
+        return replace(self, offset=self.offset + ticks - pivot * speed, speed=self.speed + speed)
+
+
+def register(overlay: CommonGrid, ticks: Array, mapping: SpaceTimeMap, steps: int) -> SpaceTimeMap:
     """Fit one warp, offset and speed to some of the upload's ticks."""
     ticks = ticks[:: -(-len(ticks) // SAMPLED_TICKS)]
     mine, pivot = stacks.texture(overlay.upload[ticks - overlay.ticks.start]), float(ticks.mean())
@@ -63,3 +139,66 @@ def register(overlay: Overlay, ticks: Array, mapping: Mapping, steps: int) -> Ma
 def _weighted(effects: Array, misfit: Array) -> tuple[Array, Array]:
     say = MISFIT / (MISFIT + stacks.blur(misfit * misfit))
     return effects * say.reshape(len(say), 1, -1), misfit * say
+
+
+GRID_PIXELS = 2000
+"""At most. More tells look-alikes apart better, and every step takes longer."""
+MIN_SIDE = 10
+MARGIN = 2
+"""Pixels left out around the grid, where bars and an inset's surroundings bleed in."""
+SOFTNESS = 0.65
+"""Grid pixels of blur, which hides the difference between a sharp copy and a soft one."""
+BLURRING_SPEED = 2.5
+"""The ratio of speeds from which the faster video's thumbnails are clearly more blurred."""
+
+
+def common_grid(
+    upload: Footage,
+    ticks: range,
+    other: Footage,
+    other_ticks: range,
+    warp: Array,
+    min_overlap: float,
+    speed: float = 1.0,
+) -> CommonGrid | None:
+    """None if the warp leaves the two pictures too little in common."""
+    thumbnails, other_thumbnails = upload.thumbnails(ticks), other.thumbnails(other_ticks)
+    # A tick of the faster video is the mean of several of the slower's. The other's are interpolated too.
+    if abs(speed) >= BLURRING_SPEED:
+        other_thumbnails = _blurred_in_time(other_thumbnails, 0.3 * abs(speed))
+    elif abs(speed) <= 1 / BLURRING_SPEED:
+        thumbnails = _blurred_in_time(thumbnails, 0.5 / max(abs(speed), 0.25))
+    box, other_box = content_box(thumbnails), content_box(other_thumbnails)
+    if (shared := homographies.overlap(warp, box, other_box)) is None:
+        return None
+    shares = (
+        homographies.area(shared) / homographies.area(homographies.outline(box)),
+        homographies.area(homographies.apply(warp, shared))
+        / homographies.area(homographies.outline(other_box)),
+    )
+    if max(shares) < min_overlap:
+        return None
+
+    # The grid is no finer than the coarser strip.
+    other_slopes = (
+        homographies.slopes(warp, shared.mean(0)) * np.array(other_thumbnails.shape[:0:-1])[:, None]
+    )
+    density = np.minimum(thumbnails.shape[:0:-1], np.linalg.norm(other_slopes, axis=0))
+    low, high = shared.min(0) + MARGIN / density, shared.max(0) - MARGIN / density
+    size = (high - low) * density
+    if size.min() < MIN_SIDE:
+        return None
+    width, height = (
+        np.maximum(size * min(1, np.sqrt(GRID_PIXELS / size.prod())), MIN_SIDE).astype(int).tolist()
+    )
+    grid = homographies.onto(np.concatenate([low, high])) @ homographies.from_pixels(width, height)
+    mask = np.zeros((height, width), np.float32)
+    cv2.fillConvexPoly(mask, homographies.apply(np.linalg.inv(grid), shared).round().astype(np.int32), 1)
+    mask = cv2.erode(mask, np.ones((3, 3), np.uint8))
+    drawn = WarpedStrip(thumbnails, ticks, grid, mask).draw(ticks, grid)
+    return CommonGrid(grid, drawn, ticks, WarpedStrip(other_thumbnails, other_ticks, warp @ grid, mask))
+
+
+def _blurred_in_time(thumbnails: Array, sigma: float) -> Array:
+    rows = thumbnails.reshape(len(thumbnails), -1)
+    return cv2.GaussianBlur(rows, (1, 0), 1, None, sigma, cv2.BORDER_REPLICATE).reshape(thumbnails.shape)

@@ -77,7 +77,7 @@ class Segment:
 
 
 @dataclass(frozen=True, slots=True)
-class Copy:
+class AlignedCopy:
     other_video_id: str
     segments: tuple[Segment, ...]
     """In order of start."""
@@ -114,10 +114,10 @@ class Copy:
         """Those of the longest segment, a conclusive one if there is any."""
         return max(self.segments, key=lambda segment: (not segment.inconclusive, segment.length_s)).changes
 
-    def reversed(self, video_id: str) -> "Copy":
+    def reversed(self, video_id: str) -> "AlignedCopy":
         """The same copy as the other video sees it, given this video's id."""
         segments = sorted((each.reversed() for each in self.segments), key=lambda each: each.start_s)
-        return Copy(video_id, tuple(segments), self.other_coverage, self.coverage)
+        return AlignedCopy(video_id, tuple(segments), self.other_coverage, self.coverage)
 
 
 def _coverage(spans: list[tuple[float, float]], footage: Footage) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from resight.models.arrays import Array
 from resight.video.results import STRIP_RATE
-from resight.vision.copy_alignment import stacks, warps
+from resight.vision.copy_alignment import homographies, stacks
 from resight.vision.copy_alignment.footage import Footage
 from resight.vision.copy_alignment.results import Segment
 from resight.vision.instance_search.regions import MIN_STROKE, agrees_throughout
@@ -107,13 +107,13 @@ def _moments(
 
 def _laid_over(mine: list[Array], theirs: list[Array], warp: Array) -> tuple[Array, Array, Array] | None:
     """At the coarser video's resolution, within what both show."""
-    if (shared := warps.overlap(warp, warps.WHOLE, warps.WHOLE)) is None:
+    if (shared := homographies.overlap(warp, homographies.WHOLE, homographies.WHOLE)) is None:
         return None
     box = np.concatenate([shared.min(0), shared.max(0)])
-    their_slopes = warps.slopes(warp, shared.mean(0)) * np.array(theirs[0].shape[::-1])[:, None]
+    their_slopes = homographies.slopes(warp, shared.mean(0)) * np.array(theirs[0].shape[::-1])[:, None]
     density = np.minimum(mine[0].shape[::-1], np.linalg.norm(their_slopes, axis=0))
     size = np.maximum((box[2:] - box[:2]) * density, CHANGE_REACH).round().astype(int).tolist()
-    grid = warps.onto(box) @ warps.from_pixels(*size)
+    grid = homographies.onto(box) @ homographies.from_pixels(*size)
 
     their_grid = _fitted(theirs[0], warp @ grid, _drawn(mine[0], grid, size)[0])
     in_frame, changing, drawn = np.ones(size[::-1], bool), np.zeros(size[::-1], np.uint8), []
@@ -130,8 +130,8 @@ def _laid_over(mine: list[Array], theirs: list[Array], warp: Array) -> tuple[Arr
 
 def _drawn(picture: Array, from_grid: Array, size: Sequence[int]) -> tuple[Array, Array]:
     """A picture on a grid, and where the grid lies within it."""
-    to_pixels = np.linalg.inv(warps.from_pixels(*picture.shape[::-1])) @ from_grid
-    steps = np.linalg.norm(warps.slopes(to_pixels, np.divide(size, 2)), axis=1)
+    to_pixels = np.linalg.inv(homographies.from_pixels(*picture.shape[::-1])) @ from_grid
+    steps = np.linalg.norm(homographies.slopes(to_pixels, np.divide(size, 2)), axis=1)
     across, down = np.sqrt(np.maximum(steps**2 - 1, 0.01)) * 0.4  # against aliasing
     picture = cv2.GaussianBlur(picture, (0, 0), across, None, down)
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
@@ -146,5 +146,5 @@ def _fitted(picture: Array, from_grid: Array, target: Array) -> Array:
     move = np.eye(3, dtype=np.float32)
     with suppress(cv2.error):  # raised when the two do not converge
         _, move[:2] = cv2.findTransformECC(fixed, moving, move[:2].copy(), cv2.MOTION_AFFINE, ECC_STOP)
-    to_grid = np.linalg.inv(warps.from_pixels(*size)) @ warps.from_pixels(*fixed.shape[::-1])
+    to_grid = np.linalg.inv(homographies.from_pixels(*size)) @ homographies.from_pixels(*fixed.shape[::-1])
     return np.asarray(from_grid @ to_grid @ move @ np.linalg.inv(to_grid))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from resight.models.arrays import Array
+from resight.models.detector import Detector, Encoding
 from resight.settings.vision import DetectionSettings
-from resight.vision.detection.boxes import area, intersection, iou
+from resight.vision.detection.boxes import area, clipped, intersection, iou
 
 
 @dataclass(frozen=True)
@@ -42,3 +43,13 @@ def select(probabilities: Array, boxes: Array, settings: DetectionSettings) -> D
     return Detections(
         boxes[chosen], scores[chosen], probabilities[chosen] / probabilities[chosen].sum(1)[:, None]
     )
+
+
+def detect(
+    detector: Detector, encoding: Encoding, settings: DetectionSettings, attention: Array | None = None
+) -> Detections:
+    """Without a map of attention, the detector looks everywhere alike."""
+    probabilities, boxes = detector.decode(
+        encoding, np.ones(encoding.grid) if attention is None else attention
+    )
+    return select(probabilities, clipped(boxes), settings)

@@ -6,31 +6,29 @@ detection head on each and merges the boxes. Here their maximum steers one pass 
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from resight.models.arrays import Array, Map, beside, on_host
+from resight.models.arrays import Array, Map, beside, on_host, unit
 from resight.models.detector import Detector, Encoding
-from resight.settings.vision import DetectionSettings
-from resight.vision.detection.boxes import clipped
-from resight.vision.detection.cells import pool_cells, unit
-from resight.vision.detection.detections import Detections, select
-from resight.vision.detection.global_set import Crop, GlobalSet
+from resight.settings.vision import DetectionSettings, TifnSettings
+from resight.vision.detection.boxes import pool_cells
+from resight.vision.detection.detections import Detections, detect
 
 _STAGE = 3
 _PARTS = 3
 """A crop is pooled to this many cells each way, so a large object costs no more than a small one."""
 
 
-def detect(
-    detector: Detector, encoding: Encoding, settings: DetectionSettings, attention: Array | None = None
-) -> Detections:
-    """Without a map of attention, the detector looks everywhere alike."""
-    probabilities, boxes = detector.decode(
-        encoding, np.ones(encoding.grid) if attention is None else attention
-    )
-    return select(probabilities, clipped(boxes), settings)
+@dataclass(frozen=True)
+class FeatureCrop:
+    """A detection's part of a feature map."""
+
+    cells: Array
+    box: Array
+    score: float
 
 
 class Tifn:
@@ -38,7 +36,7 @@ class Tifn:
 
     def __init__(self, detector: Detector, settings: DetectionSettings) -> None:
         self._detector, self._settings, self._tifn = detector, settings, settings.tifn
-        self._recent: deque[list[Crop]] = deque(maxlen=settings.tifn.recent_keyframes)
+        self._recent: deque[list[FeatureCrop]] = deque(maxlen=settings.tifn.recent_keyframes)
         self._global_set = GlobalSet(settings.tifn)
 
     def start_shot(self) -> None:
@@ -65,14 +63,15 @@ class Tifn:
         fused = cv2.resize(np.max(maps, axis=0), encoding.grid[::-1], interpolation=cv2.INTER_AREA)
         return np.asarray(tifn.floor + (1 - tifn.floor) * fused)
 
-    def _correlate(self, crops: Sequence[Crop], encoding: Encoding) -> Array:
+    def _correlate(self, crops: Sequence[FeatureCrop], encoding: Encoding) -> Array:
         return correlation(crops, encoding.maps[_STAGE], *self._tifn.correlation_range)
 
     def _remember(self, feature_map: Map, detections: Detections) -> None:
         count = min(int((detections.scores >= self._tifn.crop_score).sum()), self._tifn.crops_a_keyframe)
         cells = pool_cells(feature_map, detections.boxes[:count], _PARTS, _PARTS)
         crops = [
-            Crop(*parts) for parts in zip(cells, detections.boxes, detections.scores.tolist(), strict=False)
+            FeatureCrop(*parts)
+            for parts in zip(cells, detections.boxes, detections.scores.tolist(), strict=False)
         ]
         self._recent.append(crops)
         if self._tifn.global_semantic:
@@ -80,7 +79,7 @@ class Tifn:
                 self._global_set.add(crop)
 
 
-def correlation(crops: Sequence[Crop], feature_map: Map, low: float, high: float) -> Array:
+def correlation(crops: Sequence[FeatureCrop], feature_map: Map, low: float, high: float) -> Array:
     """The clipped sum of the crops' cross-correlations with a map.
 
     A peak marks an object's centre, but the decoder finds a box by its edges, so each peak is widened
@@ -104,7 +103,7 @@ def correlation(crops: Sequence[Crop], feature_map: Map, low: float, high: float
     return total.clip(0, 1)
 
 
-def hanning(crops: Sequence[Crop], shape: Sequence[int], threshold: float) -> Array:
+def hanning(crops: Sequence[FeatureCrop], shape: Sequence[int], threshold: float) -> Array:
     """Hanning windows twice the size of each box, cut off flat at the threshold."""
     total = np.zeros(shape, np.float32)
     for crop in crops:
@@ -116,3 +115,50 @@ def hanning(crops: Sequence[Crop], shape: Sequence[int], threshold: float) -> Ar
         )
         total += np.minimum(np.outer(down, across) / threshold, 1)
     return total.clip(0, 1)
+
+
+@dataclass(eq=False)
+class _PoolEntry:
+    crop: FeatureCrop
+    frequency: int = 1
+
+
+class GlobalSet:
+    """The candidate pool C, and the global set G that its frequent members enter."""
+
+    def __init__(self, settings: TifnSettings) -> None:
+        self._settings = settings
+        self._pool: list[_PoolEntry] = []
+        self._members: list[_PoolEntry] = []
+
+    @property
+    def crops(self) -> list[FeatureCrop]:
+        return [member.crop for member in self._members]
+
+    def add(self, crop: FeatureCrop) -> None:
+        candidate = self._match(crop)
+        if candidate is None:
+            _admit(_PoolEntry(crop), self._pool, self._settings.pool_size)
+            return
+        candidate.frequency += 1
+        if crop.score > candidate.crop.score:
+            candidate.crop = crop
+        if candidate.frequency > self._settings.global_frequency and candidate not in self._members:
+            _admit(candidate, self._members, self._settings.global_size, must_be_more_frequent=True)
+
+    def _match(self, crop: FeatureCrop) -> _PoolEntry | None:
+        similarities = [np.vdot(known.crop.cells, crop.cells) / len(crop.cells) for known in self._pool]
+        if max(similarities, default=-1) < self._settings.pool_similarity:
+            return None
+        return self._pool[int(np.argmax(similarities))]
+
+
+def _admit(new: _PoolEntry, group: list[_PoolEntry], size: int, must_be_more_frequent: bool = False) -> None:
+    if len(group) < size:
+        group.append(new)
+        return
+    weakest = min(group, key=lambda candidate: candidate.crop.score)
+    if new.crop.score > weakest.crop.score and (
+        new.frequency > weakest.frequency or not must_be_more_frequent
+    ):
+        group[group.index(weakest)] = new

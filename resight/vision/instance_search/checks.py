@@ -1,22 +1,23 @@
 """Checks a candidate's geometry and pixels, which alone can make it confident, and gives it its boxes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
-from resight.models.arrays import Array
+from resight.models.arrays import Array, Picture, unit
 from resight.settings.search import CheckSettings
 from resight.video.results import Keyframe
-from resight.vision.instance_search.candidates import Candidate, FinePass, Vote
+from resight.vision.detection.boxes import crop
 from resight.vision.instance_search.example import Example
-from resight.vision.instance_search.following import follow
-from resight.vision.instance_search.likeness import Template
-from resight.vision.instance_search.regions import agrees_throughout, laid_over
+from resight.vision.instance_search.fine_pass import CandidatePath, FinePass, Vote
+from resight.vision.instance_search.regions import agrees_throughout, warp_onto_reference
 from resight.vision.instance_search.sightings import Sighting
-from resight.vision.local_features.chunks import Chunk
-from resight.vision.local_features.frames import decoded
+from resight.vision.instance_search.template import Template, follow
+from resight.vision.local_features.chunks import FeatureChunk
+from resight.vision.local_features.described_frames import decoded
 
 CLOSE_ENOUGH = 0.8
 """A likeness that needs no refining."""
@@ -47,14 +48,14 @@ class Sight:
 
 @dataclass(frozen=True, slots=True)
 class Checked:
-    candidate: Candidate
+    candidate: CandidatePath
     keyframes: Sequence[Keyframe]
     sight: Sight
     partial: bool = False
     """A part of the example is surely there, but a region of it differs or is lost."""
 
 
-class Checker:
+class SightingChecker:
     def __init__(self, example: Example, fine: FinePass, settings: CheckSettings) -> None:
         self._looks, self._fine, self._settings = example.looks, fine, settings
         self._templates = [Template(look) for look in example.looks]
@@ -63,7 +64,7 @@ class Checker:
     def example_is_plain(self) -> bool:
         return self._templates[0].chance >= self._settings.plain_chance
 
-    def check(self, candidate: Candidate) -> Checked | None:
+    def check(self, candidate: CandidatePath) -> Checked | None:
         """None if its video is gone."""
         if not (keyframes := candidate.stored.read_keyframes()):
             return None
@@ -72,7 +73,7 @@ class Checker:
             is_near = sight.score >= NEAR_MISS_SCORE and candidate.votes[0].weight >= NEAR_MISS_WEIGHT
             return Checked(candidate, keyframes, sight, partial=is_near)
         frame = decoded(keyframes[sight.keyframe])
-        if agrees_throughout(*laid_over(self._looks[sight.look], frame, sight.transform)):
+        if agrees_throughout(*warp_onto_reference(self._looks[sight.look], frame, sight.transform)):
             return Checked(candidate, keyframes, sight)
         score = self._settings.confident_score * (1 - PARTIAL_SCORES * (1 - sight.score / 2))
         return Checked(candidate, keyframes, replace(sight, score=score), partial=True)
@@ -107,7 +108,7 @@ class Checker:
         stored, sight = checked.candidate.stored, checked.sight
         return Sighting(stored.video_id, sight.score, self.is_confident(sight), boxes, checked.partial)
 
-    def _sight(self, candidate: Candidate, keyframes: Sequence[Keyframe], vote: Vote) -> Sight:
+    def _sight(self, candidate: CandidatePath, keyframes: Sequence[Keyframe], vote: Vote) -> Sight:
         frame = candidate.stored.chunk.frames[vote.frame]
         index = int(np.argmin([abs(keyframe.time_s - frame.time_s) for keyframe in keyframes]))
         pose = self._fine.pose(frame.features, vote)
@@ -119,14 +120,14 @@ class Checker:
         return Sight(index, pose.look, transform, score)
 
 
-def path_boxes(candidate: Candidate, boxes: Array) -> Array:
+def path_boxes(candidate: CandidatePath, boxes: Array) -> Array:
     """Rows of time and box for a path's frames, held until halfway to the frames on either side."""
     chunk, frames = candidate.stored.chunk, candidate.path.frames
     times_s = [frame.time_s for frame in chunk.frames]
     return _held(np.broadcast_to(boxes, (len(frames), 4)), frames.tolist(), times_s, chunk)
 
 
-def _held(boxes: Array, seen: Sequence[int], times_s: Sequence[float], chunk: Chunk) -> Array:
+def _held(boxes: Array, seen: Sequence[int], times_s: Sequence[float], chunk: FeatureChunk) -> Array:
     """Rows of time and box for the times seen, held halfway to the next unseen, or to the chunk's ends."""
     first, last = seen[0], seen[-1]
     start_s = (times_s[first - 1] + times_s[first]) / 2 if first else chunk.start_s
@@ -134,3 +135,34 @@ def _held(boxes: Array, seen: Sequence[int], times_s: Sequence[float], chunk: Ch
     own_s = [min(start_s, times_s[first]), *(times_s[index] for index in seen), max(end_s, times_s[last])]
     rows = np.column_stack([own_s, np.vstack([boxes[0], boxes, boxes[-1]])])
     return rows[np.unique(own_s, return_index=True)[1]]
+
+
+Embed = Callable[[Picture], Array | None]
+"""Gives a crop's embedding, or None for as long as the network is loading."""
+
+MAX_LIFT = 0.9
+"""The share of the way to confidence an identical embedding lifts a hit."""
+
+
+def reranked(
+    unsure: Iterable[Checked],
+    example: Example,
+    checker: SightingChecker,
+    embed: Embed,
+    confident_score: float,
+) -> list[Checked]:
+    """The same hits, each lifted by how like the example its crop is. None becomes confident.
+
+    Gives none while the network is loading.
+    """
+    if (wanted := embed(example.picture)) is None:
+        return []
+    judged = []
+    for checked in unsure:
+        sight = checked.sight
+        shown = crop(decoded(checked.keyframes[sight.keyframe], cv2.IMREAD_COLOR), checker.box(sight))
+        lift = MAX_LIFT * max(float(unit(wanted) @ unit(np.asarray(embed(shown)))), 0) ** 2
+        judged.append(
+            replace(checked, sight=replace(sight, score=sight.score + lift * (confident_score - sight.score)))
+        )
+    return judged

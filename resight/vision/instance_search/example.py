@@ -8,9 +8,9 @@ import numpy as np
 
 from resight.errors import PictureError
 from resight.models.arrays import Array, Picture
-from resight.settings.search import ExampleSettings
-from resight.vision.local_features.features import Features
-from resight.vision.local_features.sift import root_sift
+from resight.settings.search import ExampleSettings, ShortlistSettings
+from resight.vision.local_features.chunks import ROTATION_BINS, SparseVector
+from resight.vision.local_features.features import LocalFeatures, root_sift
 from resight.vision.local_features.vocabulary import cosines, vocabulary
 
 MARGIN = 0.15
@@ -63,7 +63,7 @@ class Example:
 @dataclass(frozen=True, slots=True)
 class _Look:
     grey: Array
-    features: Features
+    features: LocalFeatures
     place: Array
     chance: Array
 
@@ -107,7 +107,9 @@ def _described(picture: Picture, settings: ExampleSettings) -> _Look:
     descriptors, place = vocabulary().compact(full), _places(points)
     fresh = ~np.tril((place == place[:, None]) & (cosines(descriptors, descriptors) > REPEAT), -1).any(1)
     points, descriptors = points[fresh], descriptors[fresh]
-    features = Features(grey.shape[1], grey.shape[0], points, descriptors, vocabulary().words(descriptors))
+    features = LocalFeatures(
+        grey.shape[1], grey.shape[0], points, descriptors, vocabulary().words(descriptors)
+    )
     return _Look(grey, features, place[fresh], cosines(descriptors, vocabulary().background).max(1))
 
 
@@ -138,3 +140,42 @@ def _places(points: Array) -> Array:
     places, sizes = points[:, 0] + 1j * points[:, 1], np.log2(points[:, 2])
     same = (np.abs(places - places[:, None]) < points[:, 2] / 2) & (np.abs(sizes - sizes[:, None]) < 1)
     return np.asarray(same.argmax(1)) if len(points) else np.zeros(0, np.intp)
+
+
+PROBES = 4
+"""The nearest words of each of the example's points that are asked for."""
+
+PROBE_FALLOFF = 0.04
+"""The squared distance, beyond the nearest word's, over which a word's weight falls by e."""
+
+LOOK_WEIGHT = 0.6
+"""Of the words of a mirrored or inverted example."""
+
+
+def example_vectors(example: "Example", settings: ShortlistSettings) -> list[SparseVector]:
+    """A query for each turn, upright first. Give their answers to `merge_rankings`."""
+    words, distances = example.words[:, :PROBES], example.word_distances[:, :PROBES]
+    worth = (1 - example.chance) * np.where(example.look, LOOK_WEIGHT, 1)
+    weights = worth[:, None] * np.exp((distances[:, :1] - distances) / PROBE_FALLOFF)
+    weights[np.isin(words, vocabulary().stopped)] = 0
+
+    angles = example.points[:, 3:] * (ROTATION_BINS / (2 * np.pi))
+    turns = np.floor(angles) + np.array([0, 1])
+    nearness = np.minimum(1.5 * (1 - np.abs(turns - angles)), 1)
+    terms = (words[:, :, None] * ROTATION_BINS + (turns % ROTATION_BINS).astype(np.uint32)[:, None]).ravel()
+    weights = (weights[:, :, None] * nearness[:, None]).ravel()
+
+    order = np.argsort(-weights)[: np.count_nonzero(weights)]
+    kept = order[np.sort(np.unique(terms[order], return_index=True)[1])[: settings.query_terms]]
+    terms, weights = terms[kept], weights[kept].astype(np.float32)
+    vectors = []
+    for turn in range(ROTATION_BINS):
+        turned = _rotated(terms, turn)
+        order = turned.argsort()
+        vectors.append(SparseVector(turned[order], weights[order] * (settings.turned_weight if turn else 1)))
+    return vectors
+
+
+def _rotated(terms: Array, turns: Array | int) -> Array:
+    """The same words, with their points turned by so many eighths."""
+    return np.asarray(terms - terms % ROTATION_BINS + (terms + turns) % ROTATION_BINS)

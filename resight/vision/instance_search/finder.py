@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from resight.settings.search import SearchSettings
-from resight.vision.instance_search.candidates import Candidate, Examined, FinePass
-from resight.vision.instance_search.checks import Checked, Checker, path_boxes
-from resight.vision.instance_search.embeddings import Embed, reranked
+from resight.vision.instance_search.checks import Checked, Embed, SightingChecker, path_boxes, reranked
 from resight.vision.instance_search.example import Example
+from resight.vision.instance_search.fine_pass import CandidatePath, Examined, FinePass
 from resight.vision.instance_search.sightings import Sighting, joined
 from resight.vision.local_features.chunks import StoredChunk
 
@@ -29,7 +28,7 @@ Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True)
-class Findings:
+class SearchOutcome:
     sightings: list[Sighting]
     """Best first."""
     examined_chunks: int
@@ -37,7 +36,7 @@ class Findings:
     """Whether the deadline cut any step short."""
 
 
-class _Budget:
+class _TimeBudget:
     def __init__(self, deadline: float, clock: Callable[[], float]) -> None:
         self._deadline, self._clock = deadline, clock
         self.ran_out = False
@@ -61,21 +60,21 @@ def find_sightings(
     deadline: float = math.inf,
     embed: Embed | None = None,
     clock: Callable[[], float] = time.monotonic,
-) -> Findings:
+) -> SearchOutcome:
     """Search chunks given likeliest first. They are drawn one at a time, so they can be read lazily.
 
     Blocks. Past `deadline`, a time on `clock`, it only finishes the chunk in hand and ranks what it has.
     """
-    fine, budget = FinePass(example, settings.paths), _Budget(deadline, clock)
+    fine, budget = FinePass(example, settings.paths), _TimeBudget(deadline, clock)
     best, screened = _screen(
         budget.within(SCREENING_SHARE, chunks), fine, settings.shortlist.close_chunks, top
     )
     examined = [fine.examine(chunk) for chunk in budget.within(EXAMINING_SHARE, best)]
     if not settings.checks.geometry:
         pieces = [_unchecked(each) for chunk in budget.within(1, examined) for each in fine.candidates(chunk)]
-        return Findings(_ranked(pieces)[:top], screened, budget.ran_out)
+        return SearchOutcome(_ranked(pieces)[:top], screened, budget.ran_out)
 
-    checker = Checker(example, fine, settings.checks)
+    checker = SightingChecker(example, fine, settings.checks)
     sure, unsure = _check(
         budget.within(CHECKING_SHARE, fine.best_first(examined)), checker, settings.checks.patience
     )
@@ -88,11 +87,11 @@ def find_sightings(
         checker.followed(each) for each in budget.within(1, sure + unsure[: settings.checks.followed_unsure])
     ]
     pieces += [checker.unfollowed(each) for each in checked[len(pieces) :]]
-    return Findings(_ranked(pieces)[:top], screened, budget.ran_out)
+    return SearchOutcome(_ranked(pieces)[:top], screened, budget.ran_out)
 
 
 def matches_in(
-    examined: Iterable[Examined], fine: FinePass, checker: Checker, patience: int
+    examined: Iterable[Examined], fine: FinePass, checker: SightingChecker, patience: int
 ) -> list[Sighting]:
     """The pieces of the confident and partial sightings in chunks that were chosen some other way."""
     return list(map(checker.followed, _check(fine.best_first(examined), checker, patience)[0]))
@@ -116,7 +115,7 @@ def _screen(
 
 
 def _check(
-    candidates: Iterable[Candidate], checker: Checker, patience: int
+    candidates: Iterable[CandidatePath], checker: SightingChecker, patience: int
 ) -> tuple[list[Checked], list[Checked]]:
     """Those that are confident or partial, and the rest, each best first."""
     sure, unsure, unsure_run = [], [], 0
@@ -136,7 +135,7 @@ def _best_first(checked: list[Checked]) -> list[Checked]:
     return sorted(checked, key=lambda each: -each.sight.score)
 
 
-def _unchecked(candidate: Candidate) -> Sighting:
+def _unchecked(candidate: CandidatePath) -> Sighting:
     path = candidate.path
     return Sighting(
         candidate.stored.video_id, path.score / (1 + path.score), False, path_boxes(candidate, path.boxes)

@@ -14,13 +14,13 @@ PEAK_SHARE = 0.6
 
 
 @dataclass(frozen=True, slots=True)
-class Path:
+class WindowPath:
     score: float
     frames: Array
     boxes: Array
 
 
-def find_paths(maps: Array, aspect: float, settings: PathSettings) -> Iterator[Path]:
+def find_paths(maps: Array, aspect: float, settings: PathSettings) -> Iterator[WindowPath]:
     """Yield paths through frames × rows × columns, best first, in windows `aspect` times as wide as high."""
     _, rows, columns = maps.shape
     shape = np.array([columns, rows])
@@ -38,7 +38,7 @@ def find_paths(maps: Array, aspect: float, settings: PathSettings) -> Iterator[P
         size = sizes[steps[:, 1]]
         near = steps[:, [3, 2]] - size // 2
         near, far = np.maximum(near, 0), np.minimum(near + size, shape)
-        yield Path(score, steps[:, 0], np.hstack([near / shape, (far - near) / shape]))
+        yield WindowPath(score, steps[:, 0], np.hstack([near / shape, (far - near) / shape]))
         for frame, (left, top), (right, bottom) in zip(steps[:, 0], near, far, strict=True):
             gains[frame, top:bottom, left:right] = -threshold
 

@@ -152,7 +152,7 @@ def agrees_throughout(reference: Array, shown: Array, visible: Array | None = No
     return bool(factor > 0.5 or not _has_other_strokes(ours, theirs, seen, _BROAD_STYLE))
 
 
-def laid_over(reference: Array, frame: Array, transform: Array) -> tuple[Array, Array, Array]:
+def warp_onto_reference(reference: Array, frame: Array, transform: Array) -> tuple[Array, Array, Array]:
     """The arguments of `agrees_throughout` for a picture within a frame, at the coarser one's resolution.
 
     `transform` is 2 × 3, from the reference's pixels to the frame's 0..1.

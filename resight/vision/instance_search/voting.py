@@ -10,11 +10,10 @@ import numpy as np
 
 from resight.models.arrays import Array
 from resight.settings.search import ExampleSettings
-from resight.vision.instance_search.candidates import turn_weights
 from resight.vision.instance_search.example import Example
-from resight.vision.instance_search.geometry import MAX_GROWTH, MAX_TURN, pairs_agree
-from resight.vision.instance_search.matches import MIN_ROOM
-from resight.vision.local_features.features import Features
+from resight.vision.instance_search.fine_pass import MIN_ROOM, rotation_weights
+from resight.vision.local_features.features import LocalFeatures
+from resight.vision.local_features.geometry import MAX_GROWTH, MAX_ROTATION, are_inliers
 from resight.vision.local_features.vocabulary import DESCRIPTOR_LENGTH, WORDS, vocabulary
 
 PROBES = 12
@@ -63,22 +62,22 @@ class Postings:
         return Postings(*(getattr(self, each.name).take(rows, axis=0) for each in fields(self)))
 
 
-class Query:
+class FrameQuery:
     """One form of a frame, with the words to look up for each of its points."""
 
-    def __init__(self, features: Features, weight: float) -> None:
+    def __init__(self, features: LocalFeatures, weight: float) -> None:
         self.points, self.weight = features.points, weight
         self.descriptors = features.descriptors.astype(np.float32) / DESCRIPTOR_LENGTH**2
         self.words = vocabulary().near_words(features.descriptors, PROBES)[0]
 
 
-def queries_of(frame: Features, settings: ExampleSettings) -> Iterator[Query]:
+def queries_of(frame: LocalFeatures, settings: ExampleSettings) -> Iterator[FrameQuery]:
     """The frame as it is, and in each form that would undo a change that examples are looked for under."""
-    yield Query(frame, 1)
+    yield FrameQuery(frame, 1)
     if settings.inverted:
-        yield Query(frame.inverted(), FLIPPED_WEIGHT)
+        yield FrameQuery(frame.inverted(), FLIPPED_WEIGHT)
     if settings.mirrored:
-        yield Query(frame.mirrored(), FLIPPED_WEIGHT)
+        yield FrameQuery(frame.mirrored(), FLIPPED_WEIGHT)
 
 
 class InvertedFile:
@@ -91,7 +90,7 @@ class InvertedFile:
     def __len__(self) -> int:
         return len(self.postings.words)
 
-    def votes(self, query: Query) -> tuple[Array, Array]:
+    def votes(self, query: FrameQuery) -> tuple[Array, Array]:
         """An example's number for each match, and the weight of the matches that agree with it on a pose."""
         rows, asked, margins = map(np.concatenate, zip(*self._matches(query), strict=True))
         owner = self.postings.owner[rows].astype(np.int64)
@@ -108,7 +107,7 @@ class InvertedFile:
         source = self.postings.points.take(rows, axis=0).astype(np.float32)
         return owner, query.weight * _support(owner, source, query.points.take(asked, axis=0), weights)
 
-    def _matches(self, query: Query) -> Iterator[tuple[Array, Array, Array]]:
+    def _matches(self, query: FrameQuery) -> Iterator[tuple[Array, Array, Array]]:
         """Block by block: the posting, the frame's point and the margin of each match that beats chance."""
         starts = self._starts[query.words.ravel()]
         counts = self._starts[query.words.ravel() + 1] - starts
@@ -137,13 +136,13 @@ def _support(owner: Array, source: Array, target: Array, weights: Array) -> Arra
     firsts, seconds = [], []
     for step in range(1, MAX_NEIGHBOURS + 1):
         near = near[near + step < len(key)]
-        near = near[key[near + step] - key[near] < MAX_TURN]
+        near = near[key[near + step] - key[near] < MAX_ROTATION]
         alike = near[np.abs(growth[near + step] - growth[near]) < MAX_GROWTH]
         firsts.append(order[alike])
         seconds.append(order[alike + step])
     first, second = np.concatenate(firsts), np.concatenate(seconds)
-    agree = pairs_agree(source, target, first, second) & (target[first, 0] != target[second, 0])
+    agree = are_inliers(source, target, first, second) & (target[first, 0] != target[second, 0])
     first, second = first[agree], second[agree]
     np.add.at(support, first, weights[second])
     np.add.at(support, second, weights[first])
-    return np.asarray(support * turn_weights(source, target))
+    return np.asarray(support * rotation_weights(source, target))

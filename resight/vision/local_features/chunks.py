@@ -3,18 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
+import numpy as np
+
+from resight.models.arrays import Array
 from resight.video.results import Keyframe
-from resight.vision.local_features.frames import Frame
+from resight.vision.local_features.described_frames import DescribedFrame
+from resight.vision.local_features.vocabulary import vocabulary
+
+if TYPE_CHECKING:
+    pass
 
 
 @dataclass(frozen=True, slots=True)
-class Chunk:
+class FeatureChunk:
     start_s: float
     end_s: float
     """Out to the shot's ends or to the neighbouring chunks' nearest frames, so neighbours overlap."""
-    frames: Sequence[Frame]
+    frames: Sequence[DescribedFrame]
 
     @property
     def shot(self) -> int:
@@ -24,7 +31,7 @@ class Chunk:
 @dataclass(frozen=True, slots=True)
 class StoredChunk:
     video_id: str
-    chunk: Chunk
+    chunk: FeatureChunk
     read_keyframes: Callable[[], Sequence[Keyframe]]
     """Gives all of the shot's keyframes from `start_s` to `end_s` inclusive, or none if it is gone."""
 
@@ -59,6 +66,32 @@ def chunk_spans(
             yield min(times_s[first : first + 2]), max(times_s[last : last + 2]), own[first:last]
 
 
-def cut_chunks(frames: Sequence[Frame], shots: Sequence[_Stretch], max_frames: int) -> Iterator[Chunk]:
+def cut_chunks(
+    frames: Sequence[DescribedFrame], shots: Sequence[_Stretch], max_frames: int
+) -> Iterator[FeatureChunk]:
     """The chunks of a video whose frames are all in memory."""
-    return (Chunk(*span) for span in chunk_spans(frames, shots, max_frames))
+    return (FeatureChunk(*span) for span in chunk_spans(frames, shots, max_frames))
+
+
+ROTATION_BINS = 8
+"""A term is word × TURNS + turn."""
+LENGTH_EASE = 100
+"""Added to a chunk's number of terms, so that one chance word cannot lift a nearly empty chunk."""
+
+
+@dataclass(frozen=True, slots=True)
+class SparseVector:
+    """To be compared by dot product, with each term weighted by its inverse document frequency."""
+
+    terms: Array
+    """Ascending."""
+    weights: Array
+
+
+def chunk_vector(chunk: FeatureChunk) -> SparseVector:
+    """Each term counts once, so a fence or a still scene weighs no more than a logo."""
+    words = np.concatenate([frame.features.words for frame in chunk.frames])
+    angles = np.concatenate([frame.features.points[:, 3] for frame in chunk.frames])
+    turns = (angles * (ROTATION_BINS / (2 * np.pi))).round().astype(np.uint32) % ROTATION_BINS
+    terms = np.unique((words * ROTATION_BINS + turns)[~np.isin(words, vocabulary().stopped)])
+    return SparseVector(terms, np.full(len(terms), (len(terms) + LENGTH_EASE) ** -0.5, np.float32))

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from resight.models.arrays import Array, Picture
+from resight.models.arrays import Array, Picture, unit
 from resight.models.faces import FaceNetworks
 from resight.settings.reid import FaceSettings
 from resight.vision.detection.boxes import area, clipped, crop, intersection
-from resight.vision.detection.cells import unit
 
 _SEARCH_SIDE = 256
 _MARGIN = 0.1

@@ -6,8 +6,7 @@ import numpy as np
 
 from resight.models.arrays import Array
 from resight.settings.reid import GroupingSettings
-from resight.vision.reid.kinds import kind_of
-from resight.vision.reid.scenes import SCENE
+from resight.vision.reid.kinds import SCENE, kind_of
 from resight.vision.tracking.tracklets import Tracklet
 
 

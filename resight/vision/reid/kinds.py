@@ -2,8 +2,6 @@
 
 from typing import Literal, TypeAlias
 
-from resight.vision.reid.scenes import SCENE
-
 Kind: TypeAlias = Literal["person", "thing", "scene", "animal"]
 
 _MOST_CAUTIOUS_FIRST: tuple[Kind, ...] = ("person", "thing", "scene", "animal")
@@ -19,3 +17,6 @@ def _kind(label: str) -> Kind:
     if label.lower() in _ANIMALS:
         return "animal"
     return "person" if label.lower() == "person" else "scene" if label == SCENE else "thing"
+
+
+SCENE = "scene"

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
+from resight.models.arrays import Array, Picture
 from resight.settings.reid import MajorSettings
-from resight.vision.detection.boxes import area, intersection
-from resight.vision.reid.scenes import scene_tracklet
+from resight.vision.detection.boxes import area, interpolate, intersection
+from resight.vision.reid.kinds import SCENE
 from resight.vision.tracking.tracklets import Tracklet
 
 _MOMENT_S = 0.04
@@ -55,3 +57,38 @@ def choose_major(objects: Sequence[Sequence[Tracklet]], settings: MajorSettings)
             major[number] = True
             taken.update(shots)
     return major
+
+
+def choose_views(tracklet: Tracklet, keyframe_times_s: Array, most: int, gap_s: float) -> dict[int, Array]:
+    """Boxes by keyframe: from each stretch of the tracklet, where it was seen large and mid-stretch."""
+    seen = np.flatnonzero(np.isin(keyframe_times_s, tracklet.times_s))
+    count = min(most, 1 + int(tracklet.duration_s / gap_s), len(seen))
+    views = {}
+    for stretch in np.array_split(seen, count):
+        boxes = interpolate(tracklet.times_s, tracklet.boxes, keyframe_times_s[stretch])
+        best = (np.sqrt(area(boxes)) * (1 - 0.2 * np.linspace(-1, 1, len(stretch)) ** 2)).argmax()
+        views[int(stretch[best])] = boxes[best]
+    return views
+
+
+_SIDE = 64
+_STROKE = 7
+"""Strokes up to half this wide, in a picture of `_SIDE` pixels, are lettering or noise."""
+_CONTRAST = 10
+_LEAST_CONTENT = 0.04
+
+
+def scene_tracklet(shot: int, times_s: Sequence[float]) -> Tracklet:
+    return Tracklet(shot, SCENE, 1.0, np.array(times_s), np.tile([0.0, 0.0, 1.0, 1.0], (len(times_s), 1)))
+
+
+def is_blank(picture: Picture) -> bool:
+    """Whether it shows only a colour or a gradient, with at most captions and a small logo on it."""
+    small = cv2.resize(picture, (4 * _SIDE, 4 * _SIDE), interpolation=cv2.INTER_NEAREST)
+    solid = cv2.medianBlur(small, 4 * _STROKE + 1)[2::4, 2::4].reshape(-1, 3).astype(np.float32)
+    plane = np.c_[np.indices((_SIDE, _SIDE)).reshape(2, -1).T, np.ones(len(solid))]
+    flat = np.ones(len(solid), bool)
+    for _ in range(2):  # The second fit leaves out what stood out from the first.
+        distance = np.abs(solid - plane @ np.linalg.lstsq(plane[flat], solid[flat])[0]).max(1)
+        flat = distance <= np.quantile(distance, 0.8)
+    return bool((distance > _CONTRAST).mean() < _LEAST_CONTENT)

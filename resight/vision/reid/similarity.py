@@ -7,24 +7,26 @@ import numpy as np
 
 from resight.models.arrays import Array
 from resight.settings.reid import ScoringSettings
-from resight.vision.instance_search.geometry import verify
+from resight.vision.local_features.geometry import verify
+from resight.vision.reid.appearance import AppearanceFeatures
 from resight.vision.reid.kinds import Kind, kind_of
-from resight.vision.reid.looks import Look
 
 
 @dataclass(frozen=True)
-class Likeness:
+class ObjectAppearance:
     """All that is known of how one object looks."""
 
     label: str
-    looks: Sequence[Look]
+    looks: Sequence[AppearanceFeatures]
     """The mean comes first."""
     face: Array | None = None
 
 
-def scores(query: Likeness, candidates: Sequence[Likeness], settings: ScoringSettings) -> Array:
+def scores(
+    query: ObjectAppearance, candidates: Sequence[ObjectAppearance], settings: ScoringSettings
+) -> Array:
     """From 0 to 1. A candidate at the radius calibrated for its kind scores one half."""
-    remoteness = np.array([relative_distance(query, candidate, settings) for candidate in candidates])
+    remoteness = np.array([normalised_distance(query, candidate, settings) for candidate in candidates])
     by_face = np.array([query.face is not None and other.face is not None for other in candidates], bool)
     if len(candidates) > 1 and remoteness.min() < settings.expansion_match:
         expanded = _through_best(remoteness, candidates, settings)
@@ -35,11 +37,13 @@ def scores(query: Likeness, candidates: Sequence[Likeness], settings: ScoringSet
     return np.asarray(1 / (1 + remoteness**settings.steepness))
 
 
-def relative_distance(first: Likeness, second: Likeness, settings: ScoringSettings) -> float:
+def normalised_distance(
+    first: ObjectAppearance, second: ObjectAppearance, settings: ScoringSettings
+) -> float:
     """One minus the similarity of their most alike views, in radii."""
     kind = kind_of(first.label, second.label)
     similarity = max(
-        look_similarity(one, other, kind, settings) for one in first.looks for other in second.looks
+        view_similarity(one, other, kind, settings) for one in first.looks for other in second.looks
     )
     radius: float = getattr(settings, kind).radius
     if first.face is not None and second.face is not None:  # Equation 7
@@ -48,7 +52,9 @@ def relative_distance(first: Likeness, second: Likeness, settings: ScoringSettin
     return max(1 - similarity, 0) / radius
 
 
-def look_similarity(first: Look, second: Look, kind: Kind, settings: ScoringSettings) -> float:
+def view_similarity(
+    first: AppearanceFeatures, second: AppearanceFeatures, kind: Kind, settings: ScoringSettings
+) -> float:
     cosines = [one @ other for one, other in zip(first.parts, second.parts, strict=True)]
     weights = getattr(settings, kind).weights[: len(cosines)]
     whole = float(np.dot(cosines, weights)) / sum(weights)
@@ -58,10 +64,12 @@ def look_similarity(first: Look, second: Look, kind: Kind, settings: ScoringSett
     return whole + settings.stripe_weight * (by_stripe - whole)
 
 
-def _through_best(remoteness: Array, candidates: Sequence[Likeness], settings: ScoringSettings) -> Array:
+def _through_best(
+    remoteness: Array, candidates: Sequence[ObjectAppearance], settings: ScoringSettings
+) -> Array:
     """Query expansion: a sure match is one more view of the object, good as far as that match itself is."""
     best = candidates[int(remoteness.argmin())]
-    onward = np.array([relative_distance(best, candidate, settings) for candidate in candidates])
+    onward = np.array([normalised_distance(best, candidate, settings) for candidate in candidates])
     return np.asarray(remoteness + settings.expansion_weight * (onward.clip(remoteness.min()) - remoteness))
 
 
@@ -77,6 +85,8 @@ def _crowding(remoteness: Array, settings: ScoringSettings) -> float:
     return max(1, settings.uncrowded / float(background.mean()))
 
 
-def _geometric_discount(first: Look, second: Look, settings: ScoringSettings) -> float:
+def _geometric_discount(
+    first: AppearanceFeatures, second: AppearanceFeatures, settings: ScoringSettings
+) -> float:
     alignment = first.points and second.points and verify(first.points, second.points, settings.chance_points)
     return (settings.chance_points / len(alignment.pairs)) ** settings.geometry_power if alignment else 1

@@ -3,9 +3,8 @@
 import cv2
 import numpy as np
 
-from resight.models.arrays import Array, Picture
+from resight.models.arrays import Array, Picture, unit
 from resight.vision.detection.boxes import crop
-from resight.vision.detection.cells import unit
 
 _BINS = (4, 12, 12)
 """Lightness changes with the light, so it is binned more coarsely than the two axes of hue."""

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from resight.models.arrays import Array, Map
+from resight.models.arrays import Array, Map, unit
 from resight.models.heads import Heads
 from resight.settings.vision import CpsnSettings
-from resight.vision.detection.cells import pool_cells, unit
+from resight.vision.detection.boxes import pool_cells
 
 
 def appearances(maps: Mapping[int, Map], boxes: Array, settings: CpsnSettings) -> Array:

@@ -7,17 +7,14 @@ from dataclasses import dataclass
 import lap  # SciPy's assignment takes a hundred times as long to import
 import numpy as np
 
-from resight.models.arrays import Array, Map
+from resight.models.arrays import Array, Map, unit
 from resight.models.heads import Heads
 from resight.settings.vision import TrackingSettings
-from resight.vision.detection.cells import unit
 from resight.vision.detection.detections import Detections
 from resight.vision.tracking import cpsn
-from resight.vision.tracking.camera import STILL, camera_motion
-from resight.vision.tracking.motion import Motion
-from resight.vision.tracking.stitching import stitch
+from resight.vision.tracking.motion import STILL, KalmanFilter, camera_motion
+from resight.vision.tracking.stitching import Track, stitch
 from resight.vision.tracking.tracklets import Tracklet
-from resight.vision.tracking.tracks import Track
 
 _CAMERA_STAGE = 3
 _COLOUR_MEMORY = 0.7
@@ -28,8 +25,8 @@ class _Live:
     """A track that may yet go on."""
 
     track: Track
-    in_scene: Motion
-    on_screen: Motion
+    in_scene: KalmanFilter
+    on_screen: KalmanFilter
     """A camera may sweep past an object or follow it, so its motion is predicted both ways."""
     gallery: deque[Array]
     colours: Array
@@ -72,7 +69,7 @@ class Tracker:
                 live.colours = unit(_COLOUR_MEMORY * live.colours + (1 - _COLOUR_MEMORY) * colour)
                 live.last_keyframe = keyframe
             elif credible[number]:
-                motions = Motion(box, settings.motion), Motion(box, settings.motion)
+                motions = KalmanFilter(box, settings.motion), KalmanFilter(box, settings.motion)
                 self._live.append(
                     _Live(seen, *motions, deque([look], settings.cpsn.gallery), colour, keyframe)
                 )

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import trustme
 
-from resight.consumers.kafka.topics import check_topics
+from resight.consumers.kafka.brokers import check_topics
 from resight.errors import StoreError
 from resight.settings import Settings
 from resight.storage.catalog import Catalog

@@ -3,7 +3,7 @@
 import shutil
 from contextlib import closing
 
-from resight.moderation.banks.new_entries import Label
+from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
 from resight.moderation.verdicts.service import Verdicts
 from resight.storage.catalog import analyses

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resight.consumers.kafka.intake import Intake
-from resight.consumers.kafka.ledger import Ledger
+from resight.consumers.kafka.reader import RecordParser
 from resight.consumers.kafka.upload_events import read_request
+from resight.consumers.kafka.worker_pool import OffsetTracker
 from resight.errors import EventError
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
 
@@ -133,7 +133,7 @@ def test_any_event_is_a_request_or_a_fault_of_the_event(event):
 
 
 def test_requests_of_one_millisecond_get_rising_revisions_and_the_same_ones_again():
-    intake, event = Intake("shots"), b'{"video_id": "a", "delete": true}'
+    intake, event = RecordParser("shots"), b'{"video_id": "a", "delete": true}'
     records = [
         SimpleNamespace(topic="t", partition=0, offset=offset, timestamp=timestamp, value=event, headers=[])
         for offset, timestamp in enumerate([100, 100, 101, 200])
@@ -144,7 +144,7 @@ def test_requests_of_one_millisecond_get_rising_revisions_and_the_same_ones_agai
 @seeded
 @given(st.permutations(range(3, 9)))
 def test_no_offset_is_committed_past_unfinished_work(order):
-    ledger, committed = Ledger(), 3
+    ledger, committed = OffsetTracker(), 3
     for offset in sorted(order):
         ledger.take("p", offset)
     for done, offset in enumerate(order, 1):

@@ -4,8 +4,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from resight.errors import OvertakenError
-from resight.moderation.banks.new_entries import Label
+from resight.errors import ConflictError
+from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
 from resight.moderation.verdicts.service import Verdicts
 from resight.storage.catalog import analyses
@@ -32,7 +32,7 @@ def race(verdicts, video_id):
     with ThreadPoolExecutor(2) as pool:
         tries = [pool.submit(decide, "bo", "allow"), pool.submit(decide, "cy", "block")]
     made, refused = sorted(tries, key=lambda each: bool(each.exception()))
-    assert isinstance(refused.exception(), OvertakenError)
+    assert isinstance(refused.exception(), ConflictError)
     return made.result()
 
 

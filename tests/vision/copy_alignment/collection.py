@@ -14,12 +14,12 @@ from resight.settings.video import VideoSettings
 from resight.video.results import Shot, Summary
 from resight.video.scan import scan
 from resight.vision.copy_alignment.banked import find_entries, find_uploads
-from resight.vision.copy_alignment.candidates import Hit, indexed_vector
-from resight.vision.copy_alignment.check import find_copies
+from resight.vision.copy_alignment.candidates import ChunkHit, indexed_vector
+from resight.vision.copy_alignment.finder import find_copies
 from resight.vision.copy_alignment.footage import Footage, keyframes_around
-from resight.vision.copy_alignment.sketches import BANK_STEP, STEP
+from resight.vision.copy_alignment.perceptual_hashes import BANK_HASH_STEP, HASH_STEP
 from resight.vision.local_features.chunks import cut_chunks
-from resight.vision.local_features.frames import choose_frames, describe_frames
+from resight.vision.local_features.described_frames import choose_frames, describe_frames
 from tests.clips import write_video
 from tests.scenes import FPS
 
@@ -63,7 +63,7 @@ def strung_together(videos):
 class Collection:
     """`work` counts the queries made and what was read of stored videos."""
 
-    sketch_step = STEP
+    sketch_step = HASH_STEP
 
     def __init__(self, **videos):
         self.work = Counter()
@@ -77,7 +77,7 @@ class Collection:
         for chunk in cut_chunks(video.frames, video.summary.shots, SEARCH.shortlist.chunk_frames):
             vector = indexed_vector(footage, chunk, self.sketch_step)
             self._chunks += [
-                (Hit(each, chunk.start_s, chunk.end_s, 0, earliest_id), vector) for each in video_ids
+                (ChunkHit(each, chunk.start_s, chunk.end_s, 0, earliest_id), vector) for each in video_ids
             ]
         self._videos |= dict.fromkeys(video_ids, video)
         self._postings = None
@@ -112,7 +112,7 @@ class Collection:
 
 
 class Bank(Collection):
-    sketch_step = BANK_STEP
+    sketch_step = BANK_HASH_STEP
 
     def check(self, upload):
         return super().check(upload, find_entries)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from resight.vision.copy_alignment import warps
+from resight.vision.copy_alignment import homographies
+from resight.vision.copy_alignment.alignment import best_line
 from resight.vision.copy_alignment.footage import content_box
-from resight.vision.copy_alignment.timeline import best_line
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -21,10 +21,12 @@ def test_best_line_recovers_offset_and_speed_through_noise(seed):
 def test_overlap_has_the_area_that_sampling_gives(wobble):
     random, box = np.random.default_rng(0), np.array([0, 0, 1.0, 1])
     points = random.random((20_000, 2))
-    for orientation in warps.ORIENTATIONS:
+    for orientation in homographies.ORIENTATIONS:
         warp = orientation + random.uniform(-wobble, wobble, (3, 3))
-        inside = (np.abs(warps.apply(warp, points) - 0.5) < 0.5).all(1)
-        assert warps.area(warps.overlap(warp, box, box)) == pytest.approx(inside.mean(), abs=0.015)
+        inside = (np.abs(homographies.apply(warp, points) - 0.5) < 0.5).all(1)
+        assert homographies.area(homographies.overlap(warp, box, box)) == pytest.approx(
+            inside.mean(), abs=0.015
+        )
 
 
 def test_content_box_leaves_out_bars_of_any_level():

@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resight.vision.detection.boxes import clipped, crop, interpolate, iou
-from resight.vision.detection.cells import pool_cells
+from resight.vision.detection.boxes import clipped, crop, interpolate, iou, pool_cells
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 boxes = st.tuples(*[st.floats(-0.2, 1.1)] * 2, *[st.floats(0.001, 1)] * 2).map(np.array)

@@ -3,7 +3,7 @@ import pytest
 
 from resight.settings.vision import DetectionSettings, TifnSettings
 from resight.vision.detection.detections import select
-from resight.vision.detection.global_set import Crop, GlobalSet
+from resight.vision.detection.tifn import FeatureCrop, GlobalSet
 
 SETTINGS = DetectionSettings()
 BOX = [0.1, 0.1, 0.5, 0.5]
@@ -26,7 +26,7 @@ def test_a_box_inside_another_is_dropped_only_as_an_unsure_part_of_the_same_clas
 
 def seen(memory, look, score, times=1):
     for _ in range(times):
-        memory.add(Crop(np.eye(8)[[look]], np.array(BOX), score))
+        memory.add(FeatureCrop(np.eye(8)[[look]], np.array(BOX), score))
     return [(int(crop.cells.argmax()), crop.score) for crop in memory.crops]
 
 

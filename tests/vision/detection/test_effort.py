@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from resight.consumers.detecting import choose_anchors, disagreement, pixels_beside
 from resight.settings.vision import DetectionSettings
 from resight.vision.detection.detections import Detections
-from resight.vision.detection.effort import choose_anchors, disagreement, pixels_beside
 
 SETTINGS = DetectionSettings()
 

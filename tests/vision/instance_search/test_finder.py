@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import skimage.data
 
-from resight.evaluation.sightings import trajectory_overlap
+from resight.evaluation.search_scores import trajectory_overlap
+from resight.search.shortlists import merge_rankings
 from resight.settings.search import CheckSettings, SearchSettings
 from resight.video.results import Keyframe, Shot
-from resight.vision.instance_search.example import prepare
+from resight.vision.instance_search.example import example_vectors, prepare
 from resight.vision.instance_search.finder import SCREENING_SHARE, find_sightings
-from resight.vision.local_features.chunks import StoredChunk, cut_chunks
-from resight.vision.local_features.frames import choose_frames, describe_frames
-from resight.vision.local_features.terms import chunk_vector, example_vectors, shortlist
+from resight.vision.local_features.chunks import StoredChunk, chunk_vector, cut_chunks
+from resight.vision.local_features.described_frames import choose_frames, describe_frames
 
 SETTINGS = SearchSettings()
 SIZE = (480, 320)
@@ -112,7 +112,7 @@ def test_a_changed_thing_is_ranked_first_and_found(example, others, shown):
             yield stored.video_id, query.weights[ours] @ vector.weights[theirs]
 
     assert (
-        shortlist(list(answer(query)) for query in example_vectors(example, SETTINGS.shortlist))[0][0]
+        merge_rankings(list(answer(query)) for query in example_vectors(example, SETTINGS.shortlist))[0][0]
         == "shown"
     )
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from resight.vision.instance_search.regions import agrees_throughout, laid_over
+from resight.vision.instance_search.regions import agrees_throughout, warp_onto_reference
 from tests.pictures import photo
 
 
@@ -51,7 +51,7 @@ def agrees(reference, shown, scale=0.8, left=30):
     frame = cv2.warpAffine(small, shift, (576, 320), scene("rocket"), borderMode=cv2.BORDER_TRANSPARENT)
     frame = cv2.imdecode(cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 55])[1], cv2.IMREAD_GRAYSCALE)
     found = (placed + np.array([[0.003, 0.002, 0.8], [0, -0.003, -0.6]])) / [[576], [320]]
-    return agrees_throughout(*laid_over(reference, frame, found))
+    return agrees_throughout(*warp_onto_reference(reference, frame, found))
 
 
 def with_sticker(picture):

@@ -5,10 +5,14 @@ import skimage.data
 
 from resight.errors import StoreError
 from resight.settings.search import FeatureSettings
-from resight.vision.instance_search.geometry import verify
+from resight.vision.local_features.described_frames import (
+    DescribedFrame,
+    choose_frames,
+    pack_frames,
+    unpack_frames,
+)
 from resight.vision.local_features.features import extract
-from resight.vision.local_features.frames import Frame, choose_frames
-from resight.vision.local_features.packing import pack_frames, unpack_frames
+from resight.vision.local_features.geometry import verify
 from resight.vision.local_features.vocabulary import vocabulary
 
 SETTINGS = FeatureSettings(long_side=512)
@@ -46,7 +50,7 @@ def test_a_flat_picture_has_no_points(features, shape):
     flat = extract(np.zeros(shape, np.uint8), SETTINGS)
     assert len(flat) == len(flat.mirrored()) == 0
     assert verify(flat, features) is verify(features, flat) is None
-    assert len(unpack_frames(pack_frames([Frame(0, 0, flat)]))[0].features) == 0
+    assert len(unpack_frames(pack_frames([DescribedFrame(0, 0, flat)]))[0].features) == 0
 
 
 def test_near_words_are_the_nearest_of_all_words(features):
@@ -60,8 +64,8 @@ def test_near_words_are_the_nearest_of_all_words(features):
 
 
 def test_a_frame_is_read_back_from_its_own_range(features):
-    first = pack_frames([Frame(0.5, 0, features.select(np.s_[:9]))])
-    [frame] = unpack_frames((first + pack_frames([Frame(3599.96, 7, features)]))[len(first) :])
+    first = pack_frames([DescribedFrame(0.5, 0, features.select(np.s_[:9]))])
+    [frame] = unpack_frames((first + pack_frames([DescribedFrame(3599.96, 7, features)]))[len(first) :])
     assert (frame.time_s, frame.shot, frame.features.width) == (3599.96, 7, 512)
     assert (frame.features.descriptors == features.descriptors).all()
     assert (frame.features.words == features.words).all()
@@ -70,7 +74,7 @@ def test_a_frame_is_read_back_from_its_own_range(features):
 
 
 def test_damaged_bytes_are_refused(features):
-    data = pack_frames([Frame(0, 0, features)])
+    data = pack_frames([DescribedFrame(0, 0, features)])
     with pytest.raises(StoreError, match="cut short"):
         unpack_frames(data[:-1])
     with pytest.raises(StoreError, match="another version"):

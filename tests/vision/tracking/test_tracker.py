@@ -4,8 +4,8 @@ import pytest
 from resight.settings.vision import CpsnSettings, DetectionSettings, TrackingSettings
 from resight.vision.detection.detections import Detections
 from resight.vision.tracking import cpsn
-from resight.vision.tracking.camera import camera_motion
 from resight.vision.tracking.colours import colours
+from resight.vision.tracking.motion import camera_motion
 from resight.vision.tracking.tracker import Tracker
 from tests import networks
 from tests.pictures import SIZE, pasted, photo, plain

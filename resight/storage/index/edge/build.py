@@ -15,8 +15,7 @@ from pathlib import Path
 
 from resight.children import IMPORT_PATH
 from resight.storage.index.edge import translation
-from resight.storage.index.edge.parts import Part, Parts, create_shard, new_name
-from resight.storage.index.edge.read_ahead import read_ahead
+from resight.storage.index.edge.segments import EdgeSegment, SegmentList, create_shard, new_name, read_ahead
 from resight.storage.index.models import Json
 
 PAGE = 8
@@ -25,8 +24,8 @@ NICENESS = 10
 """Lookups and ingest come first, and a busy machine still leaves a build a tenth of a core."""
 
 
-class Build:
-    def __init__(self, parts: Parts, sources: list[Part]) -> None:
+class SegmentBuild:
+    def __init__(self, parts: SegmentList, sources: list[EdgeSegment]) -> None:
         self.parts, self._sources, self._name = parts, sources, new_name()
         self._pages = (page for part in sources for page in part.pages(PAGE))
         self.connection, theirs = Pipe()

@@ -1,17 +1,19 @@
 """Reads and writes a collection's parts as if they were one."""
 
+import heapq
 from collections import deque
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import qdrant_edge as edge
 
-from resight.storage.index.edge import queries, translation
-from resight.storage.index.edge.frequencies import Frequencies
-from resight.storage.index.edge.parts import FREQUENCIES, Parts
+from resight.storage.index.edge import translation
+from resight.storage.index.edge.segments import FREQUENCIES, EdgeSegment, SegmentList
 from resight.storage.index.models import Json
 
 PAGE = 1000
@@ -19,7 +21,7 @@ PAGE = 1000
 
 class Collection:
     def __init__(self, folder: Path) -> None:
-        self.parts = Parts(folder)
+        self.parts = SegmentList(folder)
         is_sparse = "sparse_vectors" in self.parts.config
         self._frequencies = Frequencies(folder / FREQUENCIES) if is_sparse else None
         self.parts.take_inventory()
@@ -47,7 +49,7 @@ class Collection:
         if frequencies := self._frequencies:
             points = sum(map(len, self.parts.all))
             requests = [each | {"query": frequencies.weighed(each["query"], points)} for each in requests]
-        return queries.answer(requests, [part for part in self.parts.all if len(part)])
+        return answer(requests, [part for part in self.parts.all if len(part)])
 
     def retrieve(self, ids: list[Any]) -> list[Json]:
         return _each_once(part.shard.retrieve(ids, False, True) for part in self.parts.all)
@@ -79,3 +81,68 @@ def _each_once(pages: Iterable[list[edge.Record]]) -> list[Json]:
     """In order of id."""
     by_id = {point["id"]: point for point in map(translation.record, chain.from_iterable(pages))}
     return [by_id[each] for each in sorted(by_id)]
+
+
+def answer(requests: list[Json], parts: Sequence[EdgeSegment]) -> list[list[Json]]:
+    """What a request leaves out is mostly one video, so most parts are asked without that condition."""
+    left_out = {repr(one): one for each in requests for one in each.get("filter", {}).get("must_not", ())}
+    holding = edge.CountRequest(filter=translation.conditions({"should": list(left_out.values())}))
+
+    @cache
+    def batch(leaving_out: bool) -> edge.QueryBatchRequest:
+        return edge.QueryBatchRequest([_bare(request, leaving_out) for request in requests])
+
+    answers = [part.shard.query_batch(batch(bool(left_out and part.shard.count(holding)))) for part in parts]
+    return [
+        _merged(request, {part: its[number] for part, its in zip(parts, answers, strict=True)})
+        for number, request in enumerate(requests)
+    ]
+
+
+def _bare(request: Json, leaving_out: bool) -> edge.QueryRequest:
+    clauses = {
+        key: each for key, each in request.get("filter", {}).items() if leaving_out or key != "must_not"
+    }
+    bare: Json = request | {"filter": clauses, "with_payload": False}
+    return translation.query(**bare)
+
+
+def _merged(request: Json, answers: dict[EdgeSegment, list[edge.ScoredPoint]]) -> list[Json]:
+    def hits_of(part: EdgeSegment) -> Iterator[tuple[float, edge.ScoredPoint, EdgeSegment]]:
+        return ((hit.score, hit, part) for hit in answers[part])
+
+    best: dict[str, Json] = {}
+    taken: dict[EdgeSegment, list[str]] = {}
+    for score, hit, part in heapq.merge(*map(hits_of, answers), key=itemgetter(0), reverse=True):
+        if len(best) == request["limit"]:
+            break
+        if (its_id := str(hit.id)) not in best:
+            best[its_id] = {"id": its_id, "score": score}
+            taken.setdefault(part, []).append(its_id)
+    for part, ids in taken.items() if request["with_payload"] else ():
+        for point in part.shard.retrieve([*ids], True, False):
+            best[str(point.id)]["payload"] = point.payload
+    return list(best.values())
+
+
+SLOTS = 1 << 22
+"""More than there are terms. Any beyond it would share counts."""
+
+
+class Frequencies:
+    """A kill can leave one batch uncounted, which only shifts a ranking."""
+
+    def __init__(self, path: Path) -> None:
+        with path.open("ab") as file:
+            file.truncate(4 * SLOTS)
+        self._counts = np.asarray(np.memmap(path, np.int32))
+
+    def count(self, points: Iterable[Json], change: int) -> None:
+        for point in points:
+            for vector in point["vector"].values():
+                self._counts[np.array(vector["indices"], int) % SLOTS] += change
+
+    def weighed(self, query: Json, points: int) -> Json:
+        """A sparse query, with each value times the inverse document frequency that Qdrant would use."""
+        holders = self._counts[np.array(query["indices"], int) % SLOTS].clip(0, points)
+        return query | {"values": (np.log((points + 1) / (holders + 0.5)) * query["values"]).tolist()}

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from resight.errors import MissingCollectionError
-from resight.storage.index.edge.build import Build
+from resight.storage.index.edge.build import SegmentBuild
 from resight.storage.index.edge.collection import Collection
 from resight.storage.index.edge.inventory import DamagedCollectionError, DisturbedError
-from resight.storage.index.edge.parts import LIST, Parts
+from resight.storage.index.edge.segments import LIST, SegmentList
 from resight.storage.index.models import Json
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Engine:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._open: dict[str, Collection] = {}
-        self.build: Build | None = None
+        self.build: SegmentBuild | None = None
         self._fault, self._retry_at = "", 0.0
         folder.mkdir(exist_ok=True)
         for path in folder.iterdir():
@@ -58,7 +58,7 @@ class Engine:
     def create(self, name: str, config: Json) -> None:
         """If it is there, its later parts take the new tuning."""
         if not self._if_whole(name):
-            Parts.create(self._folder / name, config)  # its first part is made when it is first used
+            SegmentList.create(self._folder / name, config)  # its first part is made when it is first used
         else:
             self._collection(name).parts.tune(config)
 
@@ -99,7 +99,7 @@ class Engine:
         """It is done once `is_indexing` is false. A build in hand may have read what is to be cleared."""
         if collection := self._if_whole(name):
             self._abandon(collection.parts)
-            collection.parts.condemn()
+            collection.parts.mark_for_compaction()
             self._retry_at = 0
 
     def is_indexing(self) -> bool:
@@ -116,7 +116,7 @@ class Engine:
         for collection in self._open.values():
             if not self.build and time.monotonic() >= self._retry_at and (due := collection.parts.due()):
                 try:
-                    self.build = Build(collection.parts, due)
+                    self.build = SegmentBuild(collection.parts, due)
                 except OSError as error:
                     self._give_up(error)
 
@@ -160,7 +160,7 @@ class Engine:
         self._fault, self._retry_at = str(error) or "its process ended", time.monotonic() + RETRY_S
         self._abandon()
 
-    def _abandon(self, only: Parts | None = None) -> None:
+    def _abandon(self, only: SegmentList | None = None) -> None:
         if self.build and only in (None, self.build.parts):
             self.build.abandon()
             self.build = None

@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-from resight.storage.catalog import append_only
+from resight.storage.catalog import schema
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_REVIEW, Verdict
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL
 
@@ -44,7 +44,7 @@ def upgrade() -> None:
         Index("ix_audit_actor_sequence", "actor", "sequence"),
         Index("ix_audit_subject_sequence", "subject", "sequence"),
     )
-    append_only.enforce(audit, op.get_bind())
+    schema.make_append_only(audit, op.get_bind())
     op.create_table(
         "tokens",
         Column("name", Text, primary_key=True),

@@ -1,0 +1,240 @@
+"""The moderation service's calls about banks and their entries."""
+
+from collections.abc import Iterator
+
+from resight import paging
+from resight.admin.access import LOOKING, POLICY, STAFF, Right
+from resight.admin.audit import Audit
+from resight.api.handlers import Call, Methods, Streams
+from resight.api.search import box_in
+from resight.errors import RequestError
+from resight.identifiers import checked_id
+from resight.moderation.banks.entries import Label, Order
+from resight.moderation.banks.jobs import Change
+from resight.moderation.banks.service import Banks
+from resight.moderation.holds import Holds
+from resight.moderation.texts import ACTIONS
+from resight.moderation.verdicts.cases import View
+from resight.moderation.verdicts.service import Verdicts
+from resight.settings import Settings
+from resight.storage.stores import Stores
+from resight.submissions.service import received
+from resight.v1 import moderation_service_pb2 as calls
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW
+
+_CHANGES: dict[int, Change] = {
+    calls.ENTRY_CHANGE_ENABLE: "enable",
+    calls.ENTRY_CHANGE_DISABLE: "disable",
+    calls.ENTRY_CHANGE_CONFIRM: "confirm",
+    calls.ENTRY_CHANGE_REMOVE: "remove",
+}
+_ORDERS: dict[int, Order] = {
+    calls.ENTRY_ORDER_UNSPECIFIED: "id",
+    calls.ENTRY_ORDER_NEWEST: "newest",
+    calls.ENTRY_ORDER_NAME: "name",
+}
+
+
+def _bank_methods(settings: Settings, banks: Banks, streams: Streams) -> Methods:
+    answers = _BankCalls(settings, banks)
+    return {
+        "CreateBank": (POLICY, answers.create_bank),
+        "UpdateBank": (POLICY, answers.update_bank),
+        "RemoveBank": (POLICY, answers.remove_bank),
+        "ListBanks": (STAFF, answers.list_banks),
+        "AddEntry": (STAFF, answers.add_entry),
+        "StreamEntry": (STAFF, streams.taken_by(answers.stream_entry)),
+        "GetEntry": (STAFF, answers.get_entry),
+        "ListEntries": (STAFF, answers.list_entries),
+        "ChangeEntries": (STAFF, answers.change_entries),
+    }
+
+
+class _BankCalls:
+    def __init__(self, settings: Settings, banks: Banks) -> None:
+        self._settings, self._banks = settings, banks
+
+    def create_bank(self, request: calls.CreateBankRequest, call: Call) -> calls.CreateBankResponse:
+        action = action_word(request.action or ACTION_REVIEW)
+        return calls.CreateBankResponse(
+            bank=self._banks.create(request.name, action, trial=request.trial, actor=call.actor)
+        )
+
+    def update_bank(self, request: calls.UpdateBankRequest, call: Call) -> calls.UpdateBankResponse:
+        action = action_word(request.action) if request.action else None
+        trial = request.trial if request.HasField("trial") else None
+        return calls.UpdateBankResponse(
+            bank=self._banks.update(request.name, action, trial, request.version, actor=call.actor)
+        )
+
+    def remove_bank(self, request: calls.RemoveBankRequest, call: Call) -> calls.RemoveBankResponse:
+        self._banks.remove(request.name, actor=call.actor)
+        return calls.RemoveBankResponse()
+
+    def list_banks(self, request: calls.ListBanksRequest, _call: Call) -> calls.ListBanksResponse:
+        in_order = sorted(self._banks.listed(), key=lambda bank: bank.name)
+        page, token = paging.by_key(
+            lambda after, limit: [bank for bank in in_order if bank.name > after][:limit],
+            lambda bank: bank.name,
+            request.page_size,
+            request.page_token,
+        )
+        return calls.ListBanksResponse(banks=page, next_page_token=token)
+
+    def add_entry(self, request: calls.AddEntryRequest, call: Call) -> calls.AddEntryResponse:
+        add, bank, actor = self._banks.add, request.bank, call.actor
+        label, box = _label(request.label), box_in(request)
+        match request.WhichOneof("example"):
+            case "picture":
+                entry = add.picture(bank, request.picture, label, box, actor=actor)
+            case "moment":
+                entry = add.moment(
+                    bank, request.moment.video_id, request.moment.time_s, label, box, actor=actor
+                )
+            case "video_id" if not box:
+                entry = add.video(bank, request.video_id, label, actor=actor)
+            case "object" if not box:
+                entry = add.object(
+                    bank, request.object.video_id, request.object.object_id, label, actor=actor
+                )
+            case _:
+                raise RequestError(
+                    "give a picture or a moment, with or without a box, or a video or an object"
+                )
+        return calls.AddEntryResponse(entry=entry)
+
+    def stream_entry(
+        self, first: calls.StreamEntryRequest, chunks: Iterator[bytes], call: Call
+    ) -> calls.StreamEntryResponse:
+        bank = self._banks.get(first.bank)  # before the bytes
+        first.label.name = first.label.name or "streamed file"
+        with received(chunks, first.size_bytes, self._settings) as file:
+            entry = self._banks.add.file(
+                bank.name, file, _label(first.label), box_in(first), actor=call.actor
+            )
+        return calls.StreamEntryResponse(entry=entry)
+
+    def get_entry(self, request: calls.GetEntryRequest, _call: Call) -> calls.GetEntryResponse:
+        return calls.GetEntryResponse(entry=self._banks.entry(request.entry_id))
+
+    def list_entries(self, request: calls.ListEntriesRequest, _call: Call) -> calls.ListEntriesResponse:
+        if request.order not in _ORDERS:
+            raise RequestError("entries are in order of id or name, or newest first")
+        page, token = self._banks.page(
+            request.bank, _ORDERS[request.order], request.containing, request.page_token, request.page_size
+        )
+        return calls.ListEntriesResponse(entries=page, next_page_token=token)
+
+    def change_entries(self, request: calls.ChangeEntriesRequest, call: Call) -> calls.ChangeEntriesResponse:
+        if request.change not in _CHANGES:
+            raise RequestError("give a change: enable, disable, confirm or remove")
+        if not 0 < len(request.entries) <= paging.MAX_SIZE:
+            raise RequestError(f"name from 1 to {paging.MAX_SIZE:,} entries")
+        change, named = _CHANGES[request.change], self._banks.find(request.bank, *request.entries)
+        changed = self._banks.change(
+            change, request.bank, named, note=request.note, if_held=request.if_held, actor=call.actor
+        )
+        return calls.ChangeEntriesResponse(entry_ids=changed)
+
+
+def action_word(number: int) -> str:
+    """Empty for a number that is no action, which the services refuse."""
+    return next((word for word, action in ACTIONS.items() if action == number), "")
+
+
+def _label(said: calls.EntryLabel) -> Label:
+    return Label(reason=said.reason, external_id=said.external_id, name=said.name, confirmed=said.confirmed)
+
+
+SERVICE = calls.DESCRIPTOR.services_by_name["ModerationService"]
+
+MAX_BATCH = 100
+HELD_ENTRIES = 50
+"""With the longest texts, so many still fit beside a full page."""
+
+_VIEWS: dict[int, View] = {ACTION_ALLOW: "allow", ACTION_REVIEW: "review", ACTION_BLOCK: "block"}
+
+
+def _verdict_methods(stores: Stores, banks: Banks) -> Methods:
+    answers = _VerdictCalls(stores, banks)
+    return {
+        "GetVerdict": (LOOKING, answers.get_verdict),
+        "BatchGetVerdicts": (LOOKING, answers.batch_get_verdicts),
+        "ListVerdicts": (LOOKING, answers.list_verdicts),
+        "GetReviewQueue": (Right.MODERATE, answers.get_review_queue),
+        "Decide": (Right.MODERATE, answers.decide),
+        "PlaceHold": (Right.ADMIN, answers.place_hold),
+        "ReleaseHold": (Right.ADMIN, answers.release_hold),
+        "ListHolds": (STAFF, answers.list_holds),
+        "ListAuditRecords": (STAFF, answers.list_audit_records),
+    }
+
+
+class _VerdictCalls:
+    def __init__(self, stores: Stores, banks: Banks) -> None:
+        self._banks, self._verdicts = banks, Verdicts(stores.catalog)
+        self._holds, self._audit = Holds(stores), Audit(stores.catalog)
+
+    def get_verdict(self, request: calls.GetVerdictRequest, _call: Call) -> calls.GetVerdictResponse:
+        return calls.GetVerdictResponse(verdict=self._verdicts.get(request.video_id))
+
+    def batch_get_verdicts(
+        self, request: calls.BatchGetVerdictsRequest, _call: Call
+    ) -> calls.BatchGetVerdictsResponse:
+        if len(request.video_ids) > MAX_BATCH:
+            raise RequestError(f"a batch holds at most {MAX_BATCH} ids")
+        asked = dict.fromkeys(map(checked_id, request.video_ids))
+        found = self._verdicts.of_videos(asked)
+        for verdict in found.values():
+            verdict.ClearField("evidence")
+        return calls.BatchGetVerdictsResponse(
+            verdicts=[found[each] for each in asked if each in found],
+            unknown_video_ids=[each for each in asked if each not in found],
+        )
+
+    def list_verdicts(self, request: calls.ListVerdictsRequest, _call: Call) -> calls.ListVerdictsResponse:
+        if request.action and request.action not in _VIEWS:
+            raise RequestError("an action is allow, review or block")
+        view = "decided" if request.decided else _VIEWS.get(request.action)
+        page, token = self._verdicts.page(view, request.page_token, request.page_size)
+        return calls.ListVerdictsResponse(verdicts=page, next_page_token=token)
+
+    def get_review_queue(
+        self, request: calls.GetReviewQueueRequest, _call: Call
+    ) -> calls.GetReviewQueueResponse:
+        page, token = self._verdicts.page("open", request.page_token, request.page_size)
+        held = () if request.page_token else self._banks.held(HELD_ENTRIES)
+        return calls.GetReviewQueueResponse(verdicts=page, next_page_token=token, held_entries=held)
+
+    def decide(self, request: calls.DecideRequest, call: Call) -> calls.DecideResponse:
+        action = action_word(request.action)
+        verdict = self._verdicts.decide(
+            request.video_id, action, request.note, request.version, actor=call.actor
+        )
+        return calls.DecideResponse(verdict=verdict)
+
+    def place_hold(self, request: calls.PlaceHoldRequest, call: Call) -> calls.PlaceHoldResponse:
+        return calls.PlaceHoldResponse(
+            hold=self._holds.place(request.video_id, request.note, actor=call.actor)
+        )
+
+    def release_hold(self, request: calls.ReleaseHoldRequest, call: Call) -> calls.ReleaseHoldResponse:
+        self._holds.release(request.video_id, hold_id=request.hold_id, actor=call.actor)
+        return calls.ReleaseHoldResponse()
+
+    def list_holds(self, request: calls.ListHoldsRequest, _call: Call) -> calls.ListHoldsResponse:
+        page, token = self._holds.page(request.page_token, request.page_size)
+        return calls.ListHoldsResponse(holds=page, next_page_token=token)
+
+    def list_audit_records(
+        self, request: calls.ListAuditRecordsRequest, _call: Call
+    ) -> calls.ListAuditRecordsResponse:
+        page, token = self._audit.page(
+            subject=request.subject,
+            video_id=request.video_id,
+            actor=request.actor,
+            oldest_first=request.oldest_first,
+            page_size=request.page_size,
+            page_token=request.page_token,
+        )
+        return calls.ListAuditRecordsResponse(records=page, next_page_token=token)

@@ -1,0 +1,288 @@
+"""Keeps the points of every banked picture in memory, in step with the catalog."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from itertools import count, islice, product
+
+from resight.errors import DamagedBlobError
+from resight.moderation.banks import entries
+from resight.moderation.signals.contents import stored_chunks
+from resight.moderation.signals.picture_examples import has_points, read_points, read_whole, with_looks
+from resight.moderation.signals.signal import Match, Ranking, Tick, share_after
+from resight.search import scopes
+from resight.search.scopes import Scope
+from resight.search.shortlists import merge_rankings
+from resight.search.stored_chunks import open_chunks
+from resight.settings import Settings
+from resight.settings.search import SearchSettings
+from resight.storage.blobs import Blobs
+from resight.storage.catalog import chunks
+from resight.storage.catalog.chunks import ChunkRecord
+from resight.storage.messages import AnalysedVideo, VideoOrEntry
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Box
+from resight.v1.match_pb2 import Segment
+from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence
+from resight.v1.stored_pb2 import EntryContents
+from resight.vision.instance_search.checks import SightingChecker
+from resight.vision.instance_search.example import Example, example_vectors
+from resight.vision.instance_search.finder import find_sightings, matches_in
+from resight.vision.instance_search.fine_pass import FinePass
+from resight.vision.instance_search.sightings import Sighting, joined
+from resight.vision.instance_search.voting import InvertedFile, Postings, queries_of
+from resight.vision.local_features.chunks import FeatureChunk, StoredChunk
+
+MIN_VOTING_RARITY = 27
+"""A plainer picture, such as a disc or a cross, has too few and too common points to win a vote."""
+READERS = 8
+"""Blobs that are read at once."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pictures:
+    """The pictures that were being matched at one moment."""
+
+    compared_directly: frozenset[str]
+    """The oldest, and the plainest."""
+    files: Sequence[InvertedFile]
+    """The points of the others, and perhaps of some that are no longer matched."""
+    entry_ids: Mapping[int, str]
+    """Of the others, by their numbers in the files."""
+    settings: Settings
+
+    def voted_for(self, chunk: FeatureChunk) -> set[str]:
+        numbers: set[int] = set()
+        for frame in chunk.frames:
+            for query, file in product(queries_of(frame.features, self.settings.search.example), self.files):
+                owners, weights = file.votes(query)
+                numbers.update(owners[weights >= self.settings.moderation.pictures.min_vote].tolist())
+        return {self.entry_ids[number] for number in numbers if number in self.entry_ids}
+
+
+class PictureIndex:
+    """Safe to share between threads. It takes some 20 kB a picture."""
+
+    def __init__(self, stores: Stores, settings: Settings) -> None:
+        self._stores, self._settings = stores, settings
+        self._lock = threading.Lock()
+        self._next_number = count()
+        self._numbers: dict[str, int] = {}
+        self._plain: set[str] = set()
+        self._files: list[InvertedFile] = []
+
+    def current(self) -> Pictures:
+        """Blocks while it reads the pictures that have been added since the last call."""
+        catalog, oldest = self._stores.catalog, self._settings.moderation.pictures.compare_all
+        with self._lock:
+            matched = set(entries.of_kind(catalog, KIND_SIGHTING))
+            direct = matched.intersection(entries.oldest_of_kind(catalog, KIND_SIGHTING, oldest))
+            voting = matched - direct
+            if len(self._numbers.keys() - voting) > len(voting):
+                self._numbers, self._files = {}, []
+            self._load(voting - self._plain - self._numbers.keys())
+            return Pictures(
+                frozenset(direct | (self._plain & matched)),
+                tuple(self._files),
+                {number: entry_id for entry_id, number in self._numbers.items() if entry_id in voting},
+                self._settings,
+            )
+
+    def _load(self, entry_ids: Collection[str]) -> None:
+        """If one picture cannot be read, the others are kept, so that the next call need not read them."""
+
+        def read(entry_id: str, contents: EntryContents, number: int) -> None:
+            example = read_points(entry_id, contents, self._stores.blobs)
+            if example.rarity < MIN_VOTING_RARITY:
+                self._plain.add(entry_id)
+            else:
+                loaded[entry_id] = number, Postings.of(number, example)
+
+        loaded: dict[str, tuple[int, Postings]] = {}
+        wanted = entries.matching_contents(self._stores.catalog, entry_ids)
+        with ThreadPoolExecutor(READERS, "pictures") as readers:
+            reads = [readers.submit(read, *each, next(self._next_number)) for each in wanted.items()]
+        if loaded:
+            self._add([postings for _, postings in loaded.values()])
+            self._numbers.update((entry_id, number) for entry_id, (number, _) in loaded.items())
+        for each in reads:
+            each.result()
+
+    def _add(self, parts: list[Postings]) -> None:
+        """Files are merged as they near each other's size, so that there are few and few are rebuilt."""
+        files, size = list(self._files), sum(len(part.words) for part in parts)
+        while files and len(files[-1]) <= 4 * size:
+            size += len(files[-1])
+            parts.append(files.pop().postings)
+        self._files = [*files, InvertedFile(Postings.joined(parts))]
+
+
+WINDOW = 8
+"""Chunks that are in memory at once."""
+HELD_PICTURES = 192
+"""Prepared pictures that stay in memory, at 1 to 4 MB each."""
+VOTE_GROWTH = 1.6
+"""A true vote is this many times the least that wins, once all of the picture's points are compared."""
+PLAIN_WEIGHT = 0.5
+"""The share of the usual weight that a picture must reach if it is too plain to win a vote."""
+MIN_CONCLUSIVE_SCORE = 0.85
+"""Among thousands of pictures, some look enough like a word or a sign to be confident by chance."""
+SIGHTINGS_A_ROUND = 100
+_DECIMALS = 4
+
+
+class _Picture:
+    """An entry that is ready to be compared. Its pixels are read once its points match."""
+
+    def __init__(
+        self, entry_id: str, contents: EntryContents, blobs: Blobs, settings: SearchSettings
+    ) -> None:
+        self._contents, self._blobs, self._settings = contents, blobs, settings
+        self._example = read_points(entry_id, contents, blobs)
+        self._fine = FinePass(self._example, settings.paths)
+
+    def pieces_in(self, window: Iterable[StoredChunk], min_weight: float) -> list[Sighting]:
+        min_weight *= PLAIN_WEIGHT if self._example.rarity < MIN_VOTING_RARITY else 1
+        examined = [each for each in map(self._fine.examine, window) if each.ceiling >= min_weight]
+        if not examined:
+            return []
+        pieces = matches_in(examined, self._fine, self._checker, self._settings.checks.patience)
+        return _earned(pieces, self._example)
+
+    @cached_property
+    def _checker(self) -> SightingChecker:
+        return SightingChecker(
+            with_looks(self._example, self._contents, self._blobs), self._fine, self._settings.checks
+        )
+
+
+class PictureSignal:
+    """A `Matcher`."""
+
+    def __init__(self, settings: Settings, stores: Stores) -> None:
+        self._stores, self._limits = stores, settings.moderation.pictures
+        only_sure = settings.search.checks.model_copy(update={"followed_unsure": 0})
+        self._search = settings.search.model_copy(update={"checks": only_sure})
+        self._index = PictureIndex(stores, settings)
+        self._prepared = lru_cache(HELD_PICTURES)(self._prepare)
+
+    def index(self, entry_id: str, contents: EntryContents) -> None:
+        """Every process takes the pictures from the catalog, so this only proves that one can be read."""
+        read_points(entry_id, contents, self._stores.blobs)
+
+    def check(self, video: AnalysedVideo) -> list[Evidence]:
+        """A picture that a vote finds in one chunk is then compared with them all."""
+        pictures = self._index.current()
+        chosen = set(pictures.compared_directly)
+        for stored in stored_chunks(video, self._stores.blobs) if pictures.files else ():
+            for entry_id in pictures.voted_for(stored.chunk) - chosen:
+                if self._pieces(entry_id, [stored], VOTE_GROWTH * self._limits.min_vote):
+                    chosen.add(entry_id)
+        return self._evidence_in(video, chosen)
+
+    def shown_in(self, allowed: EntryContents, entry_id: str) -> Evidence:
+        return next(iter(self._evidence_in(allowed, [entry_id])), Evidence())
+
+    def look_back(
+        self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
+    ) -> Iterator[Match]:
+        """Search as a user would, and again without the videos found, until a search finds none."""
+        if not has_points(contents):
+            return
+        example = read_whole(entry_id, contents, self._stores.blobs)
+        ranking = Ranking(partial(self._likeliest_chunks, example))
+        for rounds in count():
+            listed = ranking.best(
+                self._search.shortlist.unhurried_chunks,
+                lambda each: bool(each and each.video_id not in known),
+            )
+            records = list(filter(None, listed))
+            stored = _ticking(open_chunks(self._stores, records), tick, rounds, len(records))
+            found = find_sightings(example, stored, self._search, SIGHTINGS_A_ROUND).sightings
+            sure = _earned([each for each in found if each.is_match], example)
+            if not sure:
+                return
+            revisions = {record.video_id: record.revision for record in records}
+            for video_id in dict.fromkeys(each.video_id for each in sure):
+                tick(share_after(rounds + 1))
+                known.add(video_id)
+                whole = open_chunks(self._stores, chunks.chunks_of(self._stores.catalog, video_id))
+                seen = self._sightings(whole, [entry_id]).get(entry_id, [])
+                seen += (each for each in sure if each.video_id == video_id)
+                yield Match(video_id, revisions[video_id], _evidence(entry_id, seen))
+
+    def _likeliest_chunks(self, example: Example, limit: int) -> list[ChunkRecord | None]:
+        """None stands for a chunk that is no longer current. So few that all fit need no index."""
+        if scopes.count_chunks(self._stores.catalog, Scope(), limit) < limit:
+            return list(chunks.records(self._stores.catalog))
+        index = self._stores.chunk_index()
+        answers = (index.best(query, limit) for query in example_vectors(example, self._search.shortlist))
+        chunk_ids = [chunk_id for chunk_id, _ in merge_rankings(answers)[:limit]]
+        records = {record.chunk_id: record for record in chunks.current(self._stores.catalog, chunk_ids)}
+        return [records.get(chunk_id) for chunk_id in chunk_ids]
+
+    def _evidence_in(self, video: VideoOrEntry, entry_ids: Collection[str]) -> list[Evidence]:
+        found = self._sightings(stored_chunks(video, self._stores.blobs), entry_ids)
+        return [_evidence(entry_id, seen) for entry_id, seen in found.items() if seen]
+
+    def _sightings(
+        self, stored: Iterable[StoredChunk], entry_ids: Collection[str]
+    ) -> dict[str, list[Sighting]]:
+        """The confident and partial pieces of some pictures."""
+        found: dict[str, list[Sighting]] = defaultdict(list)
+        remaining = iter(stored)
+        while entry_ids and (window := list(islice(remaining, WINDOW))):
+            for entry_id in sorted(entry_ids):
+                found[entry_id] += self._pieces(entry_id, window, self._limits.min_compared)
+        return found
+
+    def _pieces(self, entry_id: str, window: Sequence[StoredChunk], min_weight: float) -> list[Sighting]:
+        try:
+            picture = self._prepared(entry_id)
+        except LookupError:
+            return []
+        try:
+            return picture.pieces_in(window, min_weight) if picture else []
+        except DamagedBlobError:
+            self._prepared.cache_clear()  # an entry that is added again has other blobs
+            raise
+
+    def _prepare(self, entry_id: str) -> _Picture | None:
+        """None for a picture with no points. Raises LookupError, which no cache keeps, if it has gone."""
+        if (contents := entries.contents_of(self._stores.catalog, entry_id)) is None:
+            raise LookupError(entry_id)
+        return (
+            _Picture(entry_id, contents, self._stores.blobs, self._search) if has_points(contents) else None
+        )
+
+
+def _earned(pieces: list[Sighting], example: Example) -> list[Sighting]:
+    """A simple shape within a scene may be any wheel, dot or sign, so it is never more than partial."""
+    if example.is_simple_shape:
+        return [replace(each, confident=False, partial=True) for each in pieces]
+    return pieces
+
+
+def _ticking(stored: Iterable[StoredChunk], tick: Tick, rounds: int, total: int) -> Iterator[StoredChunk]:
+    for done, chunk in enumerate(stored):
+        tick(share_after(rounds + done / total))
+        yield chunk
+
+
+def _evidence(entry_id: str, pieces: Iterable[Sighting]) -> Evidence:
+    sightings = sorted(joined(pieces), key=lambda each: float(each.boxes[0, 0]))
+    rows = [each.boxes.round(_DECIMALS).tolist() for each in sightings]
+    return Evidence(
+        entry_id=entry_id,
+        kind=KIND_SIGHTING,
+        score=round(max(each.score for each in sightings), _DECIMALS),
+        inconclusive=not any(each.confident and each.score >= MIN_CONCLUSIVE_SCORE for each in sightings),
+        segments=(Segment(start_s=own[0][0], end_s=own[-1][0]) for own in rows),
+        boxes=(
+            Box(time_s=time_s, x=x, y=y, w=w, h=h)
+            for time_s, x, y, w, h in sorted(row for own in rows for row in own)
+        ),
+    )

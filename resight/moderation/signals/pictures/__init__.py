@@ -1,1 +1,0 @@
-"""Finds banked pictures anywhere in a frame, by their local features."""

@@ -1,0 +1,182 @@
+"""A picture of what matched: each pair of objects side by side, cut from their keyframes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from io import BytesIO
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from resight.errors import ResightError
+from resight.models.arrays import Picture
+from resight.rendering.copy_summary import what_changed
+from resight.rendering.output import whole_file
+from resight.rendering.thumbnails import largest_view
+from resight.storage.blobs import Blobs
+from resight.storage.catalog import analyses
+from resight.storage.packs import nearest_keyframe, read_keyframes
+from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Keyframe
+from resight.v1.match_pb2 import Copy, CopyGroup, Matches
+from resight.v1.search_pb2 import Sighting, Sightings
+from resight.v1.stored_pb2 import Analysis
+
+MAX_PAIRS = 24
+TILE = (320, 220)
+MARGIN = 16
+TEXT_HEIGHT = 26
+PAPER, INK = "#16181d", "#e8e8e8"
+
+Side = tuple[Image.Image | None, str]
+"""A picture, unless its video has gone, and the words under it."""
+
+
+class _TilePair(NamedTuple):
+    caption: str
+    left: Side
+    right: Side
+
+
+def sheet_format(output: Path) -> str:
+    kind = Image.registered_extensions().get(output.suffix.lower())
+    if kind not in ("JPEG", "PNG", "WEBP"):
+        raise ResightError(f"cannot write {output}: a contact sheet is a .jpg, .png or .webp file")
+    return kind
+
+
+def write_contact_sheet(matches: Sequence[Matches], output: Path, stores: Stores) -> None:
+    # Each pair is listed from both of its sides.
+    found = {match.match_id: (each.video_id, match) for each in matches for match in each.objects}
+    best = sorted(found.values(), key=lambda pair: -pair[1].score)[:MAX_PAIRS]
+    analysis_of = cache(lambda video_id: analyses.analysis_of(stores.catalog, video_id))
+
+    def side(video_id: str, object_id: str) -> Side:
+        return largest_view(analysis_of(video_id), object_id, stores.blobs), PurePosixPath(video_id).name
+
+    pairs = (
+        _TilePair(
+            f"The same {match.label}, score {match.score:.2f}",
+            side(video_id, match.object_id),
+            side(match.other_video_id, match.other_object_id),
+        )
+        for video_id, match in best
+    )
+    write_pairs(pairs, "No matches", output)
+
+
+def write_pairs(pairs: Iterable[_TilePair], if_none: str, output: Path) -> None:
+    kind, rows = sheet_format(output), list(pairs)
+    row_height = TILE[1] + 2 * TEXT_HEIGHT + MARGIN
+    sheet = Image.new("RGB", (2 * TILE[0] + 3 * MARGIN, max(1, len(rows)) * row_height + MARGIN), PAPER)
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
+    if not rows:
+        pen.text((MARGIN, MARGIN), if_none, INK, font)
+    for row, pair in enumerate(rows):
+        top = MARGIN + row * row_height
+        pen.text((MARGIN, top), pair.caption, INK, font)
+        for column, (picture, name) in enumerate((pair.left, pair.right)):
+            left = MARGIN + column * (TILE[0] + MARGIN)
+            if picture:
+                sheet.paste(ImageOps.pad(picture, TILE, color="black"), (left, top + TEXT_HEIGHT))
+            pen.text((left, top + TEXT_HEIGHT + TILE[1] + 4), name, INK, font)
+    with whole_file(output) as file:
+        sheet.save(file, kind, quality=90)
+
+
+MOMENTS = 9
+"""Moments of a segment that are tried, since two videos' keyframes seldom fall together."""
+
+
+def write_copies_sheet(groups: Iterable[CopyGroup], output: Path, stores: Stores) -> None:
+    write_pairs(islice(_pairs(groups, stores), MAX_PAIRS), "No copies", output)
+
+
+def aligned_keyframes(copy: Copy, ours: Analysis, theirs: Analysis) -> tuple[Keyframe, Keyframe]:
+    """Of the longest segment, the two keyframes that come nearest to showing one moment."""
+    segment = max(copy.segments, key=lambda each: each.end_s - each.start_s)
+    rate = (segment.other_end_s - segment.other_start_s) / (segment.end_s - segment.start_s)
+    candidates = []
+    for time_s in np.linspace(segment.start_s, segment.end_s, MOMENTS + 2)[1:-1].tolist():
+        own = nearest_keyframe(ours, time_s)
+        played_s = segment.end_s - own.time_s if segment.backwards else own.time_s - segment.start_s
+        other_s = segment.other_start_s + played_s * rate
+        other = nearest_keyframe(theirs, other_s)
+        outside = not segment.start_s <= own.time_s < segment.end_s
+        candidates.append(((outside, abs(other.time_s - other_s)), own, other))
+    return min(candidates, key=lambda each: each[0])[1:]
+
+
+def _pairs(groups: Iterable[CopyGroup], stores: Stores) -> Iterator[_TilePair]:
+    def side(video_id: str, keyframe: Keyframe) -> tuple[Image.Image, str]:
+        picture = Image.open(BytesIO(next(read_keyframes(stores.blobs, [keyframe]))))
+        return picture, f"{PurePosixPath(video_id).name} at {keyframe.time_s:.1f} s"
+
+    for video in (video for group in groups for video in group.videos if video.HasField("copy")):
+        copy = video.copy
+        ours, theirs = (
+            analyses.analysis_of(stores.catalog, each) for each in (video.video_id, copy.other_video_id)
+        )
+        if ours.keyframes and theirs.keyframes:  # else one has just been replaced or deleted
+            own, other = aligned_keyframes(copy, ours, theirs)
+            shares = f"{copy.other_coverage:.0%} of the left is {copy.coverage:.0%} of the right"
+            caption = ", ".join(filter(None, (shares, what_changed(copy))))
+            yield _TilePair(caption, side(copy.other_video_id, other), side(video.video_id, own))
+
+
+HITS_A_ROW = 4
+MAX_ROWS = 48
+"""Shared among the examples. A WebP file holds few more."""
+SURE, UNSURE = "#3ddc84", "#ffb300"
+
+
+def write_sightings_sheet(
+    searches: Sequence[tuple[Picture, Sightings]], output: Path, stores: Stores
+) -> None:
+    kind = sheet_format(output)
+    searches = searches[:MAX_ROWS]
+    most = HITS_A_ROW * (MAX_ROWS // max(1, len(searches)))
+    analysis_of = lru_cache(HITS_A_ROW)(lambda video_id: analyses.analysis_of(stores.catalog, video_id))
+
+    tiles: dict[tuple[int, int], tuple[Image.Image | None, str, str]] = {}
+    row = 0
+    for example, found in searches:
+        confident = sum(hit.confident for hit in found.hits)
+        note = f"{confident} confident of {len(found.hits)} hits"
+        tiles[row, 0] = Image.fromarray(example[:, :, ::-1]), found.query, note
+        for rank, hit in enumerate(found.hits[:most]):
+            note = f"{hit.boxes[0].time_s:.1f} to {hit.boxes[-1].time_s:.1f} s, score {hit.score:.2f}"
+            tiles[row + rank // HITS_A_ROW, 1 + rank % HITS_A_ROW] = (
+                _boxed(analysis_of(hit.video_id), hit, stores.blobs),
+                hit.video_id,
+                note if hit.confident else f"{note}, not confident",
+            )
+        row = max(tiles)[0] + 1
+
+    width, height = TILE[0] + MARGIN, TILE[1] + 2 * TEXT_HEIGHT + MARGIN
+    sheet = Image.new("RGB", ((1 + HITS_A_ROW) * width + MARGIN, row * height + MARGIN), PAPER)
+    font = ImageFont.load_default(16)
+    for (row, column), (picture, name, note) in tiles.items():
+        cell = Image.new("RGB", (TILE[0], height - MARGIN), PAPER)  # which cuts a long name short
+        if picture:
+            cell.paste(ImageOps.pad(picture, TILE, color="black"))
+        for line, text in enumerate((" ".join(PurePosixPath(name).name.split()), note)):
+            ImageDraw.Draw(cell).text((0, TILE[1] + 4 + line * TEXT_HEIGHT), text, INK, font)
+        sheet.paste(cell, (MARGIN + column * width, MARGIN + row * height))
+    with whole_file(output) as file:
+        sheet.save(file, kind, quality=90)
+
+
+def _boxed(analysis: Analysis, hit: Sighting, blobs: Blobs) -> Image.Image | None:
+    """The keyframe in the middle of a hit, or None if its video has been deleted since."""
+    if not analysis.keyframes:
+        return None
+    box = hit.boxes[len(hit.boxes) // 2]
+    jpeg = next(read_keyframes(blobs, [nearest_keyframe(analysis, box.time_s)]))
+    picture = ImageOps.contain(Image.open(BytesIO(jpeg)), TILE)
+    width, height = picture.size
+    corners = box.x * width, box.y * height, (box.x + box.w) * width, (box.y + box.h) * height
+    ImageDraw.Draw(picture).rectangle(corners, outline=SURE if hit.confident else UNSURE, width=3)
+    return picture

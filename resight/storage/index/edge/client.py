@@ -1,0 +1,137 @@
+"""Finds the Edge process of a folder, or starts it, and carries calls to it."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Client, Connection
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from resight.children import IMPORT_PATH
+from resight.errors import VectorIndexError
+
+ATTEMPTS = 3
+"""A call may reach a process that is just leaving, or was killed. Every call is safe to repeat."""
+SIGNPOST = "socket"
+SOCKETS = "/tmp"
+"""A socket's path holds about 100 bytes, which rules out the data folder and some TMPDIRs."""
+
+
+class EdgeClient:
+    """Safe to share between threads. The process lives for as long as any link to it is open."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._connection: Connection | None = None
+        self._address = Path()
+        self._closed = False
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Call a method of `Engine` in the Edge process. Blocks until it answers."""
+        with self._lock:
+            if self._closed:
+                raise VectorIndexError("index: it is closed")
+            if self._connection and _address_in(self._folder) != self._address:
+                self._connection.close()  # the folder was removed or replaced under its process
+                self._connection = None
+            for _ in range(ATTEMPTS):
+                if not self._connection:
+                    self._connection, self._address = _connect_or_start(self._folder)
+                with suppress(EOFError, OSError):
+                    return self._exchange(self._connection, (method, arguments))
+            raise VectorIndexError(f"index: its process keeps ending; see {self._folder / 'log'}")
+
+    def close(self) -> None:
+        """If this is the last link, block until the process lets go of the folder, unless it is building."""
+        with self._lock:
+            self._closed = True
+            if connection := self._connection:
+                with suppress(EOFError, OSError), connection:
+                    self._exchange(connection, None)
+                self._connection = None
+
+    def _exchange(self, connection: Connection, request: object) -> Any:
+        try:
+            connection.send(request)
+            fault, answer = connection.recv()
+        except BaseException:
+            # After Ctrl-C too, or the next call would read this one's answer.
+            connection.close()
+            self._connection = None
+            raise
+        if fault:
+            raise fault
+        return answer
+
+
+def _connect_or_start(folder: Path) -> tuple[Connection, Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "start.lock"):
+        with suppress(FileNotFoundError, ConnectionRefusedError):
+            if address := _address_in(folder):
+                return _connect(address), address
+        return _start(folder)
+
+
+def _address_in(folder: Path) -> Path | None:
+    """A copy of a folder that is in use has a link too, which leads to the original's process."""
+    try:
+        address = (folder / SIGNPOST).readlink()
+        return address if address.name == _socket_name(folder) else None
+    except OSError:
+        return None
+
+
+def _socket_name(folder: Path) -> str:
+    status = folder.stat()
+    return f"index-{status.st_dev}-{status.st_ino}"
+
+
+def _connect(address: Path) -> Connection:
+    # Answers are unpickled, and anyone may reuse the name of a temporary folder that is gone.
+    if address.parent.lstat().st_uid != os.getuid():
+        raise VectorIndexError(f"index: its process belongs to another user ({address})")
+    try:
+        return Client(str(address), "AF_UNIX")
+    except ConnectionRefusedError:
+        with suppress(OSError):  # left by a process that was killed
+            address.unlink()
+            address.parent.rmdir()
+        raise
+
+
+def _start(folder: Path) -> tuple[Connection, Path]:
+    """Listen first and hand the socket over, so that no client has to wait and look again."""
+    address = Path(tempfile.mkdtemp(prefix="resight-", dir=SOCKETS), _socket_name(folder))
+    signpost = folder / SIGNPOST
+    with socket.socket(socket.AF_UNIX) as listener, (folder / "log").open("ab") as log:
+        listener.bind(str(address))
+        listener.listen()
+        signpost.unlink(missing_ok=True)
+        signpost.symlink_to(address)
+        connection = _connect(address)
+        process = subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "resight.storage.index.edge.process",
+                folder,
+                str(listener.fileno()),
+            ],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,
+            env=os.environ | IMPORT_PATH | {"OPENBLAS_NUM_THREADS": "1"},  # its idle threads would spin
+        )
+    threading.Thread(target=process.wait, name="reap-index", daemon=True).start()
+    return connection, address

@@ -1,1 +1,0 @@
-"""Turns an upload's URI into a local file, if it lies under the configured roots."""

@@ -1,0 +1,231 @@
+"""Matches a frame's points to an example's, and weighs each match by how far it beats chance."""
+
+from bisect import insort
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from resight.models.arrays import Array
+from resight.settings.search import PathSettings
+from resight.vision.instance_search.example import Example
+from resight.vision.instance_search.maxpath import WindowPath, find_paths
+from resight.vision.instance_search.phrases import partitions
+from resight.vision.local_features.chunks import FeatureChunk, StoredChunk
+from resight.vision.local_features.features import LocalFeatures
+from resight.vision.local_features.geometry import fit_affine, seed_inliers
+from resight.vision.local_features.vocabulary import DESCRIPTOR_LENGTH, WORDS
+
+MAX_MATCHES = 150
+MIN_ROOM = 0.05
+"""Between chance and identity. Less would magnify the noise in the commonest descriptors."""
+_NO_POINT = -1
+
+
+@dataclass(frozen=True, slots=True)
+class PointMatches:
+    """The weightiest first."""
+
+    pairs: Array
+    """Rows of a point's index in the example and in the frame."""
+    weights: Array
+
+
+class PointMatcher:
+    def __init__(self, example: Example) -> None:
+        self._example = example
+        self._room = room = np.maximum(1 - example.chance, MIN_ROOM)
+        # One product with (descriptor, 1) gives the cosine rescaled so that chance is 0 and identity is 1.
+        rows = np.column_stack([example.descriptors / DESCRIPTOR_LENGTH**2, -example.chance]) / room[:, None]
+        self._rows = rows.astype(np.float32)
+        self._columns = np.ascontiguousarray(self._rows.T)
+
+    @cached_property
+    def _by_word(self) -> Array:
+        example = self._example
+        order = np.argsort((example.word_distances / self._room[:, None]).ravel())
+        words, firsts = np.unique(example.words.ravel()[order], return_index=True)
+        points = np.full(WORDS, _NO_POINT, np.int32)
+        points[words] = order[firsts] // example.words.shape[1]
+        return points
+
+    def closely(self, features: LocalFeatures) -> PointMatches:
+        """Compare every point with every point of the example."""
+        rows = np.ones((len(features), len(self._columns)), np.float32)
+        rows[:, :-1] = features.descriptors
+        margins = rows @ self._columns
+        ours, theirs = margins.argmax(1), np.arange(len(rows))
+        return self._weighed(ours, theirs, margins[theirs, ours])
+
+    def quickly(self, features: LocalFeatures) -> PointMatches:
+        """Compare each point only with the one that its word leads to."""
+        led_to = self._by_word.take(features.words)
+        theirs = np.flatnonzero(led_to != _NO_POINT)
+        rows = self._rows.take(led_to[theirs], axis=0)
+        margins = np.vecdot(rows[:, :-1], features.descriptors[theirs]) + rows[:, -1]
+        return self._weighed(led_to[theirs], theirs, margins)
+
+    def _weighed(self, ours: Array, theirs: Array, margins: Array) -> PointMatches:
+        found = np.flatnonzero(margins > 0)
+        place = self._example.place[ours[found]]
+        # A point that matches all over the frame, as in a fence or a page of text, says little each time.
+        weights = margins[found] / np.sqrt(np.bincount(place)[place]).astype(np.float32)
+        order = np.argsort(-weights)[:MAX_MATCHES]
+        return PointMatches(np.column_stack([ours[found[order]], theirs[found[order]]]), weights[order])
+
+
+FAR_APART = 10_000
+"""Pixels over which no two matches agree."""
+ROTATED_WEIGHT = 0.7
+"""Of a pose on its side or upside down: most things stand as their example does, and chance does not."""
+SEEDS = 40
+"""The weightiest matches of a frame, which each propose a pose."""
+WINDOW_SLACK = 0.04
+"""A seed may lie this share of the frame outside a window, as a phrase reaches beyond its words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pose:
+    """Where the example lies in a frame."""
+
+    look: int
+    transform: Array
+    """2 × 3: from the example's pixels to the frame's 0..1."""
+
+
+@dataclass(frozen=True, slots=True)
+class Vote:
+    """The match in a path's window that most others agree with."""
+
+    frame: int
+    weight: float
+    seed: int
+    matches: PointMatches
+
+
+@dataclass(frozen=True, slots=True)
+class CandidatePath:
+    stored: StoredChunk
+    path: WindowPath
+    votes: list[Vote]
+    """The weightiest first."""
+
+    @property
+    def weight(self) -> float:
+        return _together(vote.weight for vote in self.votes)
+
+
+@dataclass(frozen=True, slots=True)
+class Examined:
+    """A chunk's matches, frame by frame."""
+
+    stored: StoredChunk
+    matches: list[PointMatches]
+    support: list[Array]
+    """For each seed, the weight of the matches that agree with it."""
+
+    @property
+    def ceiling(self) -> float:
+        """No path through the chunk weighs more."""
+        return _together(float(seeds.max(initial=0)) for seeds in self.support)
+
+
+def _together(weights: Iterable[float]) -> float:
+    """Agreement in a second frame counts for less, since chance matches last from frame to frame too."""
+    return sum(weight * share for weight, share in zip(sorted(weights, reverse=True), (1, 0.5), strict=False))
+
+
+class FinePass:
+    def __init__(self, example: Example, settings: PathSettings) -> None:
+        self._example, self._settings = example, settings
+        self._match = PointMatcher(example)
+        self._words = len(np.unique(example.place))
+
+    def screen(self, chunk: FeatureChunk) -> float:
+        """Estimate a chunk's weight quickly, by its words, with its frames laid far apart as one picture."""
+        frames = [frame.features for frame in chunk.frames]
+        points = np.concatenate([features.points for features in frames])
+        points[:, 0] += FAR_APART * np.arange(len(frames), dtype=np.float32).repeat(
+            [len(each) for each in frames]
+        )
+        descriptors = np.concatenate([features.descriptors for features in frames])
+        whole = LocalFeatures(
+            0, 0, points, descriptors, np.concatenate([features.words for features in frames])
+        )
+        return float(self._support(whole, self._match.quickly(whole)).max(initial=0))
+
+    def examine(self, stored: StoredChunk) -> Examined:
+        matches = [self._match.closely(frame.features) for frame in stored.chunk.frames]
+        support = [
+            self._support(frame.features, found)
+            for frame, found in zip(stored.chunk.frames, matches, strict=True)
+        ]
+        return Examined(stored, matches, support)
+
+    def best_first(self, chunks: Iterable[Examined]) -> Iterator[CandidatePath]:
+        """Yield candidates by falling weight, looking for a chunk's paths only once they could be next."""
+        waiting: list[CandidatePath] = []
+        for chunk in sorted(chunks, key=lambda chunk: -chunk.ceiling):
+            while waiting and waiting[-1].weight >= chunk.ceiling:
+                yield waiting.pop()
+            for candidate in self.candidates(chunk):
+                if candidate.votes:
+                    insort(waiting, candidate, key=lambda each: each.weight)
+        yield from reversed(waiting)
+
+    def candidates(self, chunk: Examined) -> Iterator[CandidatePath]:
+        frames = [frame.features for frame in chunk.stored.chunk.frames]
+        size = np.array([frames[0].width, frames[0].height])
+        columns, rows = np.ceil(size * self._settings.map_side / size.max()).astype(int).tolist()
+        grids = partitions(rows, columns, self._settings)
+        places = [features.points[:, :2] / (features.width, features.height) for features in frames]
+        maps = [
+            grids.confidence(
+                place, found.pairs[:, 1], self._example.place[found.pairs[:, 0]], found.weights, self._words
+            )
+            for place, found in zip(places, chunk.matches, strict=True)
+        ]
+        unclaimed = list(chunk.support)
+        for path in find_paths(np.array(maps), self._example.size[0] / self._example.size[1], self._settings):
+            votes = []
+            for frame, box in zip(path.frames.tolist(), path.boxes, strict=True):
+                offsets = places[frame][chunk.matches[frame].pairs[:SEEDS, 1]] - (box[:2] + box[2:] / 2)
+                weights = unclaimed[frame] * (np.abs(offsets) <= box[2:] / 2 + WINDOW_SLACK).all(1)
+                if weights.any():
+                    votes.append(
+                        Vote(frame, float(weights.max()), int(weights.argmax()), chunk.matches[frame])
+                    )
+                    unclaimed[frame] = unclaimed[frame] - weights
+            yield CandidatePath(chunk.stored, path, sorted(votes, key=lambda vote: -vote.weight))
+
+    def pose(self, features: LocalFeatures, vote: Vote) -> Pose:
+        """Fit the matches that agree with a vote's seed. If too few do, the seed alone gives a similarity."""
+        pairs, example = vote.matches.pairs, self._example
+        seed = pairs[vote.seed]
+        look = int(example.look[seed[0]])
+        pairs = np.vstack([seed, pairs[example.look[pairs[:, 0]] == look]])
+        size = np.array([[features.width], [features.height]])
+        if fitted := fit_affine(example.points, features.points, pairs, min_pairs=2, seeds=1):
+            return Pose(look, fitted.transform / size)
+        source, target = example.points[seed[0]], features.points[seed[1]]
+        change = target[2] / source[2] * np.exp(1j * (target[3] - source[3]))
+        columns = np.array([change, 1j * change, complex(*target[:2]) - change * complex(*source[:2])])
+        return Pose(look, np.stack([columns.real, columns.imag]) / size)
+
+    def _support(self, features: LocalFeatures, matches: PointMatches) -> Array:
+        ours, theirs = matches.pairs.T
+        look, source, target = self._example.look[ours], self._example.points[ours], features.points[theirs]
+        agree = seed_inliers(source, target, np.s_[:SEEDS]) & (look == look[:SEEDS, None])
+        # SIFT gives one corner several angles, which is no more evidence.
+        agree &= target[:, 0] != target[:SEEDS, :1]
+        weights = np.sqrt(matches.weights)
+        return np.asarray(
+            (agree @ weights + weights[:SEEDS]) * rotation_weights(source[:SEEDS], target[:SEEDS])
+        )
+
+
+def rotation_weights(source: Array, target: Array) -> Array:
+    """How much the pose of each match counts for, by how nearly upright it is."""
+    upright = np.cos(target[:, 3] - source[:, 3]).clip(0) ** 2
+    return np.asarray(ROTATED_WEIGHT + (1 - ROTATED_WEIGHT) * upright)

@@ -1,0 +1,128 @@
+"""Geometric verification: whether matched points agree on one affine map between two pictures."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from resight.models.arrays import Array
+from resight.vision.local_features.features import LocalFeatures
+from resight.vision.local_features.vocabulary import cosines
+
+MIN_SIMILARITY = 0.75
+"""The cosine below which two descriptors do not match."""
+MAX_SEEDS = 64
+"""How many of the best matches each propose a map."""
+MAX_ROTATION = 0.5
+"""Radians by which a match may turn otherwise than the map does."""
+MAX_GROWTH = 0.5
+"""The logarithm of the factor by which it may grow otherwise."""
+SEED_SLACK = 0.25
+"""How far a match may miss a seed's map, as a share of its distance from the seed."""
+TOLERANCE = 3.0
+"""Pixels by which a match may miss the fitted map, beside a share of the matches' spread."""
+SPREAD_TOLERANCE = 0.06
+REFITS = 3
+STIFFNESS = 0.02
+"""Pulls an affine map towards a similarity, which settles it when the points lie along a line."""
+
+
+@dataclass(frozen=True, slots=True)
+class AffineFit:
+    transform: Array
+    """2 × 3: from the first picture's pixels to the second's."""
+    pairs: Array
+    """The matches that agree with it: rows of a point's index in each picture, no place twice."""
+
+
+def verify(first: LocalFeatures, second: LocalFeatures, min_pairs: int = 4) -> AffineFit | None:
+    """Find the affine map that most matches agree on. It never mirrors: try `first.mirrored()` for that."""
+    return fit_affine(first.points, second.points, match(first, second), min_pairs)
+
+
+def match(first: LocalFeatures, second: LocalFeatures) -> Array:
+    """Pair each point of the second picture with its nearest in the first, the most alike first."""
+    if not len(first) or not len(second):
+        return np.zeros((0, 2), np.intp)
+    products = cosines(second.descriptors, first.descriptors)
+    nearest = products.argmax(1)
+    best = products[np.arange(len(second)), nearest]
+    order = np.argsort(-best)[: np.count_nonzero(best >= MIN_SIMILARITY)]
+    return np.stack([nearest[order], order], axis=1)
+
+
+def seed_inliers(source: Array, target: Array, seeds: Array | slice) -> Array:
+    """Seeds × matches: which agree with the similarity that a seed fixes by its points' sizes and angles."""
+    _, _, growth, turn = changes = _changes(source, target)
+    # Few pairs turn and grow alike, so places are compared for those alone.
+    alike = _alike(growth - growth[seeds, None], turn - turn[seeds, None])
+    rows, others = np.nonzero(alike)
+    alike[rows, others] = _in_place(changes, np.arange(len(source))[seeds][rows], others)
+    return alike
+
+
+def are_inliers(source: Array, target: Array, seeds: Array, others: Array) -> Array:
+    """For pairs of matches that turn and grow alike, whether the other lies where the seed's map puts it."""
+    return _in_place(_changes(source, target), seeds, others)
+
+
+def _in_place(changes: tuple[Array, Array, Array, Array], seeds: Array, others: Array) -> Array:
+    here, there, growth, turn = changes
+    linear = np.exp(growth) * (np.cos(turn) + 1j * np.sin(turn))
+    reach = linear[seeds] * (here[others] - here[seeds])
+    return np.asarray(np.abs(there[others] - there[seeds] - reach) < TOLERANCE + SEED_SLACK * np.abs(reach))
+
+
+def fit_affine(
+    first: Array, second: Array, pairs: Array, min_pairs: int, seeds: int = MAX_SEEDS
+) -> AffineFit | None:
+    """Fit a map to pairs of indices into two arrays of points. The first pairs each propose one."""
+    if len(pairs) < min_pairs:
+        return None
+    source, target = first[pairs[:, 0]], second[pairs[:, 1]]
+    agree = seed_inliers(source, target, np.s_[:seeds])
+    kept = np.flatnonzero(agree[agree.sum(1).argmax()])
+    here, there, growth, turn = _changes(source, target)
+    for _ in range(REFITS):
+        kept = _distinct(_distinct(kept, there), here)
+        if len(kept) < max(min_pairs, 2):
+            return None
+        linear, skew, shift = _fit(here[kept], there[kept])
+        if abs(linear) <= abs(skew):
+            return None
+        misses = np.abs(linear * here + skew * here.conj() + shift - there)
+        near = misses < TOLERANCE + SPREAD_TOLERANCE * there[kept].std()
+        kept = np.flatnonzero(near & _alike(growth - np.log(abs(linear)), turn - np.angle(linear)))
+    kept = _distinct(_distinct(kept, there), here)
+    if len(kept) < min_pairs:
+        return None
+    columns = np.array([linear + skew, 1j * (linear - skew), shift])
+    return AffineFit(np.stack([columns.real, columns.imag]), pairs[kept])
+
+
+def _changes(source: Array, target: Array) -> tuple[Array, Array, Array, Array]:
+    """Each match's two places as complex numbers, the logarithm of its growth, and its turn."""
+    here, there = source[:, 0] + 1j * source[:, 1], target[:, 0] + 1j * target[:, 1]
+    return here, there, np.log(target[:, 2] / source[:, 2]), target[:, 3] - source[:, 3]
+
+
+def _alike(growth: Array, turn: Array) -> Array:
+    return np.asarray((np.abs(growth) < MAX_GROWTH) & (np.cos(turn) > math.cos(MAX_ROTATION)))
+
+
+def _distinct(kept: Array, places: Array) -> Array:
+    """The first match at each place: SIFT gives one corner several angles, which is no more evidence."""
+    return np.sort(kept[np.unique((places[kept] / 2).round(), return_index=True)[1]])
+
+
+def _fit(here: Array, there: Array) -> tuple[complex, complex, complex]:
+    """Least squares for there = linear × here + skew × conjugate(here) + shift, in the complex plane."""
+    from_centre, to_centre = complex(here.sum()) / len(here), complex(there.sum()) / len(there)
+    source, target = here - from_centre, there - to_centre
+    power, square = complex(np.vdot(source, source)), complex(source @ source)
+    straight, crossed = complex(np.vdot(source, target)), complex(source @ target)
+    stiff = power * (1 + STIFFNESS)
+    determinant = power * stiff - abs(square) ** 2
+    linear = (stiff * straight - square.conjugate() * crossed) / determinant
+    skew = (power * crossed - square * straight) / determinant
+    return linear, skew, to_centre - linear * from_centre - skew * from_centre.conjugate()
