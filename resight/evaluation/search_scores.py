@@ -11,6 +11,7 @@ from resight.identifiers import id_for_path
 from resight.library import Library
 from resight.models.arrays import Array
 from resight.v1.search_pb2 import Sightings
+from resight.videos.admission import discover
 from resight.vision.detection.boxes import area, interpolate, iou
 from resight.vision.instance_search.sightings import Sighting
 
@@ -28,7 +29,8 @@ def sighting_scores(
     progress: Progress,
 ) -> dict[str, float]:
     """Ingest every video in a set's folder, labelled or not, and search for each example."""
-    library.ingest(folder, progress=progress)
+    examples = {folder / example for example in truth}
+    library.ingest([path for path in discover([folder]).paths if path not in examples], progress=progress)
     hits = {example: read_hits(library.search(folder / example, top=TOP)) for example in truth}
     by_id = {
         example: {id_for_path(folder / video): boxes for video, boxes in videos.items()}
