@@ -112,7 +112,7 @@ def _fill(bench: Bench, count: int, folder: Path) -> None:
                 thing.embeddings[0].model_id = settings.reid.model_id
                 contents = EntryContents(objects=thing.objects[:1], embeddings=thing.embeddings[:1])
             entries.add(stores.catalog, "benchmark", Entry(entry_id=entry_id, bank=bank, kind=kind), contents)
-            screening.matcher(kind).index(entry_id, contents)
+            screening.signal(kind).index(entry_id, contents)
             jobs.finish(
                 stores.catalog, jobs.take(stores.catalog, lease_s=1)
             )  # there is nothing to look back at

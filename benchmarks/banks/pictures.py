@@ -64,11 +64,11 @@ def _rows(
             for entry_id, contents in banked.items():
                 entry = Entry(entry_id=entry_id, bank=bank, kind=KIND_SIGHTING)
                 entries.add(stores.catalog, "benchmark", entry, contents)
-            matcher, started_s = PictureSignal(settings, stores), time.process_time()
-            matcher.check(Analysis())
+            signal, started_s = PictureSignal(settings, stores), time.process_time()
+            signal.check(Analysis())
             loaded_s = time.process_time()
             found = {
-                (each.entry_id, name): each for name, its in videos.items() for each in matcher.check(its)
+                (each.entry_id, name): each for name, its in videos.items() for each in signal.check(its)
             }
             checked_s = time.process_time()
     wrong = [

@@ -15,7 +15,7 @@ from resight.damage.blobs import EntryWatch, despite_damage
 from resight.errors import StoreError
 from resight.matches.faces import face_index, index_faces
 from resight.moderation.banks import entries
-from resight.moderation.signals.signal import Signal
+from resight.moderation.signals import Signal
 from resight.search.stored_chunks import BATCH, read_chunks
 from resight.settings import Settings
 from resight.storage.catalog import analyses, index_state, listing, receipts
@@ -43,10 +43,10 @@ class IndexRepair:
     """Any number of threads and processes may run one. Every call blocks."""
 
     def __init__(
-        self, settings: Settings, stores: Stores, matcher: Callable[[Kind.ValueType], Signal]
+        self, settings: Settings, stores: Stores, signal: Callable[[Kind.ValueType], Signal]
     ) -> None:
         self._settings, self._stores, self._catalog = settings, stores, stores.catalog
-        self._matcher = matcher
+        self._signal = signal
         self._watch_entries = EntryWatch(stores)
         self._thorough_at = -math.inf
         self._one_at_a_time = threading.Lock()
@@ -104,7 +104,7 @@ class IndexRepair:
 
         def index() -> None:
             if (contents := entries.contents_of(self._catalog, entry_id)) is not None:
-                self._matcher(kind).index(entry_id, contents)
+                self._signal(kind).index(entry_id, contents)
                 receipts.add(self._catalog, [Receipt(NO_COLLECTION, entry_id, ENTRY_REVISION, "", 0)])
 
         despite_damage(self._stores, index)

@@ -1,4 +1,4 @@
-"""Checks videos against every bank."""
+"""Checks a video against every bank, by each signal that has entries."""
 
 import threading
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from resight.damage.index_repair import IndexRepair
 from resight.errors import DamagedBlobError
 from resight.moderation import policy
 from resight.moderation.banks import bank_records, entries
-from resight.moderation.signals.signal import Signal
+from resight.moderation.signals import SIGNALS, Signal, open_signal
 from resight.moderation.verdicts import evidence, issuing
 from resight.moderation.verdicts.evidence import Findings
 from resight.settings import Settings
@@ -20,9 +20,7 @@ from resight.storage import retained_blobs
 from resight.storage.catalog import analyses
 from resight.storage.messages import AnalysedVideo
 from resight.storage.stores import Stores
-from resight.v1.moderation_pb2 import KIND_COPY, KIND_OBJECT, KIND_SIGHTING, Evidence, Kind
-
-KINDS = (KIND_COPY, KIND_SIGHTING, KIND_OBJECT)
+from resight.v1.moderation_pb2 import Evidence, Kind
 
 
 class Screening:
@@ -30,22 +28,24 @@ class Screening:
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings, self._stores = settings, stores
-        self._matchers: dict[Kind.ValueType, Signal] = {}
+        self._signals: dict[Kind.ValueType, Signal] = {}
         self._loading = threading.Lock()
-        self.repair = IndexRepair(settings, stores, self.matcher)
+        self.repair = IndexRepair(settings, stores, self.signal)
 
-    def matcher(self, kind: Kind.ValueType) -> Signal:
-        """Loaded on first use, so that an installation with no such entry pays nothing for it."""
+    def signal(self, kind: Kind.ValueType) -> Signal:
+        """Open a signal on first use, so that an installation with no such entry pays nothing for it."""
         with self._loading:
-            if kind not in self._matchers:
-                self._matchers[kind] = _new_matcher(kind, self._settings, self._stores)
-            return self._matchers[kind]
+            if kind not in self._signals:
+                self._signals[kind] = open_signal(kind, self._settings, self._stores)
+            return self._signals[kind]
 
-    def matchers_in_use(self) -> list[Signal]:
-        return [self.matcher(kind) for kind in KINDS if entries.of_kind(self._stores.catalog, kind, limit=1)]
+    def signals_in_use(self) -> list[Signal]:
+        return [self.signal(kind) for kind in SIGNALS if entries.of_kind(self._stores.catalog, kind, limit=1)]
+
+    matchers_in_use = signals_in_use
 
     def check(self, video: AnalysedVideo) -> Findings:
-        """Call it once the video is in the index. An entry that comes after that finds it by looking back.
+        """Check a video that is in the index already. An entry that comes later finds it by looking back.
 
         It raises DamagedBlobError for each damaged entry that is not yet set aside.
         """
@@ -55,9 +55,9 @@ class Screening:
             if retained_blobs.entry_of(error.path) not in marks.marked_entries(self._stores.catalog):
                 raise
             with self._loading:
-                self._matchers.clear()  # one still has that entry in memory
+                self._signals.clear()  # one still has that entry in memory
             found = self._evidence_in(video)
-        findings = self._with_excuses(video.upload.video_id, found) if found else Findings()
+        findings = self._with_exemptions(video.upload.video_id, found) if found else Findings()
         return replace(findings, flood=self._settings.moderation.flood)
 
     def check_again(self, video_id: str) -> None:
@@ -72,20 +72,20 @@ class Screening:
         despite_damage(self._stores, check)
 
     def record(self, video_id: str, revision: int, found: Sequence[Evidence]) -> None:
-        """Add evidence to a video's, with what may excuse it.
+        """Add evidence to a video's, with the allowlist exemptions that may apply to it.
 
         Of two processes that add to one video at once, the later then sees both pieces, and completes them.
         """
-        findings = despite_damage(self._stores, partial(self._with_excuses, video_id, found))
+        findings = despite_damage(self._stores, partial(self._with_exemptions, video_id, found))
         while findings.evidence or findings.exemptions:
             if not issuing.add_findings(self._stores.catalog, video_id, revision, findings):
                 return
-            findings = despite_damage(self._stores, partial(self._with_excuses, video_id, []))
+            findings = despite_damage(self._stores, partial(self._with_exemptions, video_id, []))
 
     def _evidence_in(self, video: AnalysedVideo) -> list[Evidence]:
-        return [each for matcher in self.matchers_in_use() for each in matcher.check(video)]
+        return [each for signal in self.signals_in_use() for each in signal.check(video)]
 
-    def _with_excuses(self, video_id: str, found: Sequence[Evidence]) -> Findings:
+    def _with_exemptions(self, video_id: str, found: Sequence[Evidence]) -> Findings:
         """Find out what each allowed video shows of the entries that match the same seconds."""
         catalog = self._stores.catalog
         with catalog.reading() as connection:
@@ -98,21 +98,5 @@ class Screening:
             flag = every[entry_id]
             is_open = (allowed_id, entry_id) not in known and policy.needs_exemption(flag, every[allowed_id])
             if is_open and (allowed := entries.contents_of(catalog, allowed_id)):
-                exemptions[allowed_id, entry_id] = self.matcher(flag.kind).shown_in(allowed, entry_id)
+                exemptions[allowed_id, entry_id] = self.signal(flag.kind).shown_in(allowed, entry_id)
         return Findings(found, exemptions)
-
-
-def _new_matcher(kind: Kind.ValueType, settings: Settings, stores: Stores) -> Signal:
-    if kind == KIND_OBJECT:
-        from resight.moderation.signals.objects import ObjectSignal
-
-        return ObjectSignal(settings, stores)
-    from resight.moderation.signals.frame_hashes import FrameHashSignal
-
-    if kind == KIND_COPY:
-        from resight.moderation.signals.footage import FootageSignal
-
-        return FrameHashSignal(FootageSignal(settings, stores), kind, stores)
-    from resight.moderation.signals.pictures import PictureSignal
-
-    return FrameHashSignal(PictureSignal(settings, stores), kind, stores)

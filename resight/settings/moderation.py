@@ -1,16 +1,18 @@
-"""Settings of banks and verdicts."""
+"""The settings of banks and verdicts."""
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from resight.settings.base import Group
 
 
 class FloodSettings(Group):
-    """An entry that nobody has confirmed is held once it has matched so many uploads in so long."""
+    """An entry that nobody has confirmed is suspended once it has matched a flood of uploads."""
 
     videos: PositiveInt = 500
-    """Lower stops a mistaken entry sooner, and has people confirm more that are merely popular."""
+    """The number of matching uploads that makes a flood. A lower number stops a mistaken entry sooner, and
+    has people confirm more entries that are merely popular."""
     window_s: PositiveFloat = 3600
+    """The seconds within which those uploads are counted. A longer window suspends more entries."""
 
 
 class BankedVideoSettings(Group):
@@ -21,21 +23,20 @@ class BankedVideoSettings(Group):
 
 
 class PictureSettings(Group):
+    """These settings choose the banked pictures that an upload is compared with in full."""
+
     compare_all: NonNegativeInt = 48
-    """So many of the oldest pictures are each compared with every chunk. The rest must win a vote first."""
+    """The number of oldest pictures that are compared with every chunk, while the rest must win a vote
+    first. A higher number finds fainter pictures, and each one adds to the time of every upload."""
     min_vote: PositiveFloat = 2.0
-    """The weight of agreeing points that wins it. Lower finds fainter things, and compares more pictures."""
-    min_compared: NonNegativeFloat = 1.5
-    """The weight that a picture's points must reach, once all are compared, before its pixels are checked."""
+    """The weight of inliers with which a picture wins the vote. A lower weight finds fainter pictures, and
+    spends more time on comparing them."""
 
 
 class ModerationSettings(Group):
     flood: FloodSettings = FloodSettings()
     videos: BankedVideoSettings = BankedVideoSettings()
     pictures: PictureSettings = PictureSettings()
-    objects: PositiveInt = 8
-    """Entries that the index proposes for each look of an object. More finds one behind look-alikes."""
-    patience: PositiveInt = 100
-    """Looking back for a picture or an object ends after so many videos in a row, likeliest first, fail."""
     lease_s: PositiveFloat = 30
-    """How long the job of a process that died waits for another."""
+    """The seconds after which another process takes over the bank job or index repair of one that died.
+    With a shorter lease, a process that is merely slow may lose its work."""

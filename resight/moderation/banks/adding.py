@@ -18,8 +18,7 @@ from resight.identifiers import checked_id
 from resight.moderation.banks import bank_records, entries
 from resight.moderation.banks.entries import Label
 from resight.moderation.banks.job_worker import BankJobWorker
-from resight.moderation.signals.hash_stored import check_matchable
-from resight.moderation.signals.picture_examples import store_example
+from resight.moderation.signals.picture_examples import check_matchable, store_example
 from resight.moderation.texts import (
     MAX_NAME,
     MAX_NOTE,

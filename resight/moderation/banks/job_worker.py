@@ -12,7 +12,7 @@ from resight.errors import ResightError, StoreError
 from resight.moderation.banks import entries, jobs
 from resight.moderation.banks.jobs import EntryJob
 from resight.moderation.screening import Screening
-from resight.moderation.signals.signal import Tick
+from resight.moderation.signals import Tick
 from resight.moderation.verdicts import evidence, issuing, rechecks
 from resight.settings import Settings
 from resight.storage import retained_blobs
@@ -136,7 +136,7 @@ class BankJobWorker:
         for video in filter(None, (videos.record_of(catalog, video_id) for video_id in known)):
             tick(0)
             self.screening.record(video.video_id, video.revision, [])
-        for match in self.screening.matcher(job.kind).look_back(entry_id, contents, known, tick):
+        for match in self.screening.signal(job.kind).look_back(entry_id, contents, known, tick):
             self.screening.record(match.video_id, match.revision, [match.evidence])
 
     def _take_out(self, job: EntryJob, tick: Tick) -> None:

@@ -1,4 +1,4 @@
-"""Reads the frames of an entry, whose places are in its own message and not in the catalog's rows."""
+"""Reads the chunks and footage of an entry or an upload, from the places that its own message lists."""
 
 from collections.abc import Iterator
 from functools import partial

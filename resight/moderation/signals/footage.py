@@ -1,4 +1,4 @@
-"""Entries that are videos, matched as copies."""
+"""The footage signal: finds copies of banked videos, by the alignment that finds re-uploads."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,8 +6,8 @@ from resight.copies import groups
 from resight.copies.lookup import copy_message
 from resight.copies.stored_footage import open_footage
 from resight.moderation.banks import entries
+from resight.moderation.signals import Match, Ranking, Signal, Tick, share_after
 from resight.moderation.signals.contents import footage_of, read_chunk
-from resight.moderation.signals.signal import Match, Ranking, Tick, share_after
 from resight.settings import Settings
 from resight.settings.copies import CopySettings
 from resight.storage.catalog import chunks, outlines, videos
@@ -25,13 +25,11 @@ from resight.vision.local_features import vocabulary
 from resight.vision.local_features.chunks import SparseVector
 
 NAMED_AT_ONCE = 200
-"""Videos that one query is told to keep to."""
+"""The number of videos to which one query is restricted."""
 _GONE = ChunkHit("", 0, 0, 0)
 
 
-class FootageSignal:
-    """A `Matcher`."""
-
+class FootageSignal(Signal):
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings, self._stores = settings.copies, stores
         fewer = settings.copies.candidates.model_copy(update=settings.moderation.videos.model_dump())
@@ -47,10 +45,10 @@ class FootageSignal:
         )
 
     def check(self, video: AnalysedVideo) -> list[Evidence]:
-        twins = entries.with_bytes(self._stores.catalog, video.media.sha256)
-        found = [AlignedCopy.whole(entry_id, video.media.duration_s) for entry_id in twins]
+        duplicates = entries.with_bytes(self._stores.catalog, video.media.sha256)
+        found = [AlignedCopy.whole(entry_id, video.media.duration_s) for entry_id in duplicates]
         if video.media.strip:
-            found += self._among_entries(video, set(twins))
+            found += self._among_entries(video, set(duplicates))
         return list(map(_evidence, found))
 
     def shown_in(self, allowed: EntryContents, entry_id: str) -> Evidence:
@@ -62,12 +60,12 @@ class FootageSignal:
         self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
     ) -> Iterator[Match]:
         catalog, limits = self._stores.catalog, self._settings.groups
-        for twin in videos.records_with(catalog, contents.media.sha256):
-            if twin.video_id not in known:
-                known.add(twin.video_id)
+        for duplicate in videos.records_with(catalog, contents.media.sha256):
+            if duplicate.video_id not in known:
+                known.add(duplicate.video_id)
                 yield Match(
-                    twin.video_id,
-                    twin.revision,
+                    duplicate.video_id,
+                    duplicate.revision,
                     _evidence(AlignedCopy.whole(entry_id, contents.media.duration_s)),
                 )
 
@@ -82,9 +80,9 @@ class FootageSignal:
         # The words of a viral clip weigh too little in open competition, so its copies are sought by name.
         if viral := groups.viral(catalog, limits.viral_videos, limits.viral_share):
             yield from search(viral)
-        fellows = sorted(groups.group_members_of(catalog, known) - known)
-        for start in range(0, len(fellows), NAMED_AT_ONCE):
-            yield from search(fellows[start : start + NAMED_AT_ONCE])
+        members = sorted(groups.group_members_of(catalog, known) - known)
+        for start in range(0, len(members), NAMED_AT_ONCE):
+            yield from search(members[start : start + NAMED_AT_ONCE])
 
     def _among_entries(
         self, video: VideoOrEntry, known: set[str], within: Sequence[str] = ()
@@ -123,7 +121,7 @@ class _Uploads:
         self._stores, self._tick = stores, tick
         self._queries, self._queries_a_round = 0, 2 * entry.media.duration_s  # about two for each second
         self.revisions: dict[str, int] = {}
-        """Of those that were opened."""
+        """The revision of each video that was opened."""
 
     def ask(self, query: SparseVector, count: int, within: Sequence[str]) -> list[ChunkHit]:
         self._queries += 1
@@ -166,7 +164,7 @@ def _all_copies(
 
 
 def _evidence(copy: AlignedCopy) -> Evidence:
-    """Of a copy whose other side is the entry."""
+    """Describe a copy whose other side is the entry."""
     told = copy_message(copy)
     return Evidence(
         entry_id=copy.other_video_id,

@@ -1,52 +1,71 @@
-"""Adds a check by frame hashes to the matcher of videos or of pictures."""
+"""The hash signal: finds single frames of banked videos and pictures, however brief or plain they are.
+
+hash_candidates.py pairs frames whose PDQ hashes are near, and hash_verification.py decides what the pairs
+prove. A banked picture, or a video that resight 0.1 analysed, is given its hashes here on first use.
+"""
 
 import copy
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from sqlalchemy import select
 
 from resight.models.arrays import Array
 from resight.moderation.banks import entries
-from resight.moderation.signals import hash_records, hash_stored
+from resight.moderation.signals import EntryCache, Match, Signal, Tick
+from resight.moderation.signals.contents import footage_of
 from resight.moderation.signals.hash_candidates import HashedFrames, among_entries, among_uploads
 from resight.moderation.signals.hash_verification import MAX_GAP_S, verify
-from resight.moderation.signals.signal import Match, Signal, Tick
-from resight.storage.catalog import analyses, outlines
+from resight.storage.blobs import Blobs
+from resight.storage.catalog import analyses, outlines, schema
+from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.moderation_schema import entry_contents
 from resight.storage.messages import AnalysedVideo, VideoOrEntry
+from resight.storage.packs import load_keyframes
 from resight.storage.stores import Stores
+from resight.v1.analysis_pb2 import Keyframe, Media
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence, Kind
 from resight.v1.stored_pb2 import EntryContents, Outline
-from resight.video.frame_hashes import read_hashes
+from resight.video.frame_hashes import FRAME_HASH, hash_views, read_hashes
+from resight.video.results import STRIP_RATE
+from resight.vision.local_features.described_frames import decoded
 
 HASHES_AT_ONCE = 200_000
-"""Of stored videos, in looking back. They take some 50 MB with their index."""
+"""Looking back indexes this many hashes of stored videos at once. They take some 50 MB."""
+
+OUTLINES_AT_ONCE = 64
+"""The number of outlines that are read at once. An hour's hashes take 4 MB."""
 
 
-class FrameHashSignal:
-    """A `Matcher` that finds what another finds, and also any single frame of an entry.
+class FrameHashSignal(Signal):
+    """Finds what another signal finds, and also any single frame of an entry.
 
     The hashes of all entries are indexed in memory, and follow the catalog.
     """
 
-    def __init__(self, matcher: Signal, kind: Kind.ValueType, stores: Stores) -> None:
-        self._matcher, self._kind, self._stores = matcher, kind, stores
+    def __init__(self, inner: Signal, kind: Kind.ValueType, stores: Stores) -> None:
+        self._inner, self._kind, self._stores = inner, kind, stores
         self._is_pictures = kind == KIND_SIGHTING
-        self._by_entry: dict[str, Array] = {}
+        self._cache = EntryCache(stores.catalog, self._entry_hashes)
         self._banked, self._loading = HashedFrames({}), threading.Lock()
 
     def index(self, entry_id: str, contents: EntryContents) -> None:
         self._entry_hashes(entry_id, contents)
-        self._matcher.index(entry_id, contents)
+        self._inner.index(entry_id, contents)
 
     def check(self, video: AnalysedVideo) -> list[Evidence]:
-        found = {each.entry_id: each for each in self._matcher.check(video)}
+        found = {each.entry_id: each for each in self._inner.check(video)}
         for each in self._evidence_in(video, self._current()):
             found[each.entry_id] = _merged(found.get(each.entry_id), each)
         return list(found.values())
 
     def shown_in(self, allowed: EntryContents, entry_id: str) -> Evidence:
-        found = self._matcher.shown_in(allowed, entry_id)
-        for each in self._evidence_in(allowed, HashedFrames(self._hashes_of([entry_id]))):
+        found = self._inner.shown_in(allowed, entry_id)
+        banked = entries.matching_contents(self._stores.catalog, [entry_id])
+        hashes = HashedFrames({key: self._entry_hashes(key, contents) for key, contents in banked.items()})
+        for each in self._evidence_in(allowed, hashes):
             found = _merged(found, each)
         return found
 
@@ -54,7 +73,7 @@ class FrameHashSignal:
         self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
     ) -> Iterator[Match]:
         by_frames = {each.video_id: each for each in self._look_back(entry_id, contents, known, tick)}
-        for match in self._matcher.look_back(entry_id, contents, known, tick):
+        for match in self._inner.look_back(entry_id, contents, known, tick):
             also = by_frames.pop(match.video_id, None)
             if also and also.revision == match.revision:
                 yield Match(match.video_id, match.revision, _merged(match.evidence, also.evidence))
@@ -66,9 +85,7 @@ class FrameHashSignal:
     def _evidence_in(self, video: VideoOrEntry, banked: HashedFrames) -> Iterator[Evidence]:
         blobs = self._stores.blobs
         shown = read_hashes(
-            hash_stored.hash_video(video, blobs)
-            if hash_stored.lacks_hashes(video.media)
-            else video.media.frame_hashes
+            hash_video(video, blobs) if lacks_hashes(video.media) else video.media.frame_hashes
         )
         near = among_entries(shown, banked, plain=self._is_pictures)
         for entry_id, contents in entries.matching_contents(self._stores.catalog, near).items():
@@ -92,17 +109,17 @@ class FrameHashSignal:
                     yield Match(video_id, batch[video_id].upload.revision, found)
 
     def _stored_videos(self, known: set[str], tick: Tick) -> Iterator[dict[str, Outline]]:
-        """The outlines of all videos but some, in batches. One that lacks its hashes is given them, once."""
+        """Yield the outlines of the videos not in `known`, in batches, hashing any that lacks hashes."""
         catalog, batch, hashes = self._stores.catalog, {}, 0
-        for outline in hash_records.every_outline(catalog):
+        for outline in every_outline(catalog):
             if (video_id := outline.upload.video_id) in known:
                 continue
             tick(0)
-            if hash_stored.lacks_hashes(outline.media):
+            if lacks_hashes(outline.media):
                 if not (video := analyses.analysis_of(catalog, video_id)).HasField("media"):
                     continue  # it was deleted meanwhile
-                made = hash_stored.hash_video(video, self._stores.blobs)
-                hash_records.add_to_video(catalog, outline, made)
+                made = hash_video(video, self._stores.blobs)
+                _add_to_video(catalog, outline, made)
                 outline.media.frame_hashes = made
             batch[video_id] = outline
             hashes += len(read_hashes(outline.media.frame_hashes))
@@ -112,32 +129,65 @@ class FrameHashSignal:
         yield batch
 
     def _current(self) -> HashedFrames:
-        """The hashes of the entries that are being matched now."""
+        """Return the hashes of the entries that are being matched now."""
         with self._loading:
-            wanted = set(entries.of_kind(self._stores.catalog, self._kind))
-            # A damaged entry stays wanted and unread, which is no reason to index the others again.
-            added = self._hashes_of(wanted - self._by_entry.keys())
-            if added or not wanted.issuperset(self._by_entry):
-                kept = {key: hashes for key, hashes in self._by_entry.items() if key in wanted}
-                self._by_entry = kept | added
-                self._banked = HashedFrames(self._by_entry)
+            self._cache.follow(set(entries.of_kind(self._stores.catalog, self._kind)))
+            if self._banked.ids != list(self._cache.items):
+                self._banked = HashedFrames(self._cache.items)
             return self._banked
 
-    def _hashes_of(self, entry_ids: Iterable[str]) -> dict[str, Array]:
-        found = entries.matching_contents(self._stores.catalog, entry_ids)
-        return {entry_id: self._entry_hashes(entry_id, contents) for entry_id, contents in found.items()}
-
     def _entry_hashes(self, entry_id: str, contents: EntryContents) -> Array:
-        """An entry that lacks its hashes is given them, once."""
+        """Return an entry's hashes. If it has none, they are made and stored."""
         if not contents.media.frame_hashes:
-            make = hash_stored.hash_picture if self._is_pictures else hash_stored.hash_video
+            make = hash_picture if self._is_pictures else hash_video
             contents.media.frame_hashes = make(contents, self._stores.blobs)
-            hash_records.add_to_entry(self._stores.catalog, entry_id, contents.media.frame_hashes)
+            add_to_entry(self._stores.catalog, entry_id, contents.media.frame_hashes)
         return read_hashes(contents.media.frame_hashes)
 
 
+def lacks_hashes(media: Media) -> bool:
+    """Say whether resight 0.1 analysed a video. A later analysis has renditions, even if it is blank."""
+    return not (media.frame_hashes or media.renditions)
+
+
+def hash_picture(contents: EntryContents, blobs: Blobs) -> bytes:
+    return _packed(_of_keyframes(contents.keyframes[:1], blobs))
+
+
+def hash_video(video: VideoOrEntry, blobs: Blobs) -> bytes:
+    """Hash the keyframes, which are sharp, and the strip, which fills the time between them."""
+    footage = footage_of(video, blobs)
+    ticks = range(footage.ticks if video.media.strip else 0)
+    strip = (_timed(footage.thumbnails(range(tick, tick + 1))[0], tick / STRIP_RATE) for tick in ticks)
+    return _packed([*_of_keyframes(video.keyframes, blobs), *strip])
+
+
+def every_outline(catalog: Catalog) -> Iterator[Outline]:
+    """Yield the outline of each stored video, with no transaction held between pages."""
+    table = schema.outlines
+    query, after = select(table).order_by(table.c.video_id).limit(OUTLINES_AT_ONCE), ""
+    while True:
+        with catalog.reading() as connection:
+            rows = connection.execute(query.where(table.c.video_id > after)).all()
+        if not rows:
+            return
+        yield from (Outline.FromString(row.shots) for row in rows)
+        after = rows[-1].video_id
+
+
+def add_to_entry(catalog: Catalog, entry_id: str, hashes: bytes) -> None:
+    this = entry_contents.c.entry_id == entry_id
+    with catalog.writing() as connection:
+        if stored := connection.scalar(select(entry_contents.c.features).where(this).with_for_update()):
+            contents = EntryContents.FromString(stored)
+            contents.media.frame_hashes = hashes
+            connection.execute(
+                entry_contents.update().where(this).values(features=contents.SerializeToString())
+            )
+
+
 def _merged(found: Evidence | None, by_frames: Evidence) -> Evidence:
-    """The surer of two pieces of evidence of one entry, with the seconds that only the other holds."""
+    """Return the surer of two pieces of evidence of one entry, with the seconds that only the other holds."""
     if found is None or not found.segments:
         return by_frames
     surer, other = (
@@ -156,7 +206,7 @@ def _merged(found: Evidence | None, by_frames: Evidence) -> Evidence:
 
 
 def _outside(segment: Segment, others: Iterable[Segment]) -> Iterator[Segment]:
-    """The parts of a segment that no other covers, but for slivers beside one that does."""
+    """Yield the parts of a segment that no other covers, except slivers beside one that does."""
     met = sorted(
         (each.start_s, each.end_s)
         for each in others
@@ -169,3 +219,31 @@ def _outside(segment: Segment, others: Iterable[Segment]) -> Iterator[Segment]:
             part.start_s, part.end_s = reached_s, start_s
             yield part
         reached_s = max(reached_s, end_s)
+
+
+def _of_keyframes(keyframes: Sequence[Keyframe], blobs: Blobs) -> Iterable[Array]:
+    return (_timed(decoded(each), each.time_s) for each in load_keyframes(blobs, keyframes))
+
+
+def _timed(grey: Array, time_s: float) -> Array:
+    views = hash_views(grey)
+    views["start_s"], views["end_s"] = time_s, time_s + 1 / STRIP_RATE
+    return views
+
+
+def _packed(views: Iterable[Array]) -> bytes:
+    frames = np.concatenate([np.zeros(0, FRAME_HASH), *views])
+    return frames[np.argsort(frames["start_s"], kind="stable")].tobytes()
+
+
+def _add_to_video(catalog: Catalog, outline: Outline, hashes: bytes) -> None:
+    """Give hashes to a video that was stored without them, unless it has been replaced meanwhile."""
+    table = schema.outlines
+    this = table.c.video_id == outline.upload.video_id
+    with catalog.writing() as connection:
+        stored = Outline.FromString(
+            connection.scalar(select(table.c.shots).where(this).with_for_update()) or b""
+        )
+        if stored.upload == outline.upload:
+            stored.media.frame_hashes = hashes
+            connection.execute(table.update().where(this).values(shots=stored.SerializeToString()))

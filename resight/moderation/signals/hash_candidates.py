@@ -1,8 +1,9 @@
-"""Finds the near ones among many 256-bit hashes, by multi-index hashing (Norouzi, Punjani and Fleet, 2012).
+"""Pairs the frames of uploads with the frames of entries whose PDQ hashes are near theirs.
 
-A hash is 16 words of 16 bits. Two hashes within 31 bits of each other must have a word that differs in one
-bit at most, so looking up each word and its 16 neighbours loses none. At 48 bits it finds 19 pairs in 20.
-Whether a pair is found depends on those two hashes alone, and never on what else is indexed.
+It uses multi-index hashing (Norouzi, Punjani and Fleet, 2012). A hash is 16 words of 16 bits. Two hashes
+within 31 bits of each other must have a word that differs in one bit at most, so looking up each word and its
+16 neighbours loses none. At 48 bits it finds 19 pairs in 20. Whether a pair is found depends on those two
+hashes alone, and never on what else is indexed.
 """
 
 from collections.abc import Iterator, Mapping
@@ -17,12 +18,24 @@ from resight.video.frame_hashes import FRAME_HASH
 WORDS = 16
 QUERIES_AT_ONCE = 256
 PAIRS_AT_ONCE = 1 << 20
-"""Bounds the memory that many copies of one picture take."""
+"""This bounds the memory that many copies of one picture take."""
 _WORD_OFFSETS = np.arange(WORDS, dtype=np.int32) << 16
 _NEIGHBOURS = np.array([0, *(1 << np.arange(16))], np.int32)
+MAX_DISTANCE = 48
+"""This is wider than PDQ's own 31 bits, because an upload may show a frame between two hashed ones."""
+MIN_STABLE_BITS = 150
+"""A photograph has about 210. A picture with fewer is plain: its hash is too noisy for the index."""
+FEW_BITS = 24
+"""So few stable bits agree by chance."""
+
+PAIR = np.dtype([("shown", FRAME_HASH), ("banked", FRAME_HASH), ("distance", "<i2")])
+"""A frame of an upload, and the entry's frame that is nearest to it."""
+_LINK = np.dtype([("query", "<i8"), ("row", "<i8"), ("distance", "<i2")])
 
 
 class HammingIndex:
+    """Finds the near ones among many 256-bit hashes."""
+
     def __init__(self, hashes: Array) -> None:
         self._hashes = np.ascontiguousarray(hashes)
         words = self._hashes.view(np.uint16)
@@ -48,18 +61,6 @@ class HammingIndex:
                 yield asked[close], rows[close], distances[close]
 
 
-MAX_DISTANCE = 48
-"""Wider than PDQ's own 31 bits, because an upload may show a frame that lies between two hashed ones."""
-MIN_STABLE_BITS = 150
-"""A photograph has about 210. A picture with fewer is plain: its hash is too noisy for the index."""
-FEW_BITS = 24
-"""So few stable bits agree by chance."""
-
-PAIR = np.dtype([("shown", FRAME_HASH), ("banked", FRAME_HASH), ("distance", "<i2")])
-"""A frame of an upload, and the entry's frame that is nearest to it."""
-_LINK = np.dtype([("query", "<i8"), ("row", "<i8"), ("distance", "<i2")])
-
-
 class HashedFrames:
     """The frame hashes of many videos or entries, each under its id."""
 
@@ -82,7 +83,7 @@ def is_plain(frames: Array) -> Array:
 
 
 def among_entries(shown: Array, entries: HashedFrames, *, plain: bool) -> dict[str, Array]:
-    """The `PAIR`s that one upload has with each entry. `plain` also compares plain frames directly."""
+    """Find the `PAIR`s that one upload has with each entry. `plain` also compares plain frames directly."""
     found = [np.zeros(0, _LINK)]
     for links in _links(shown, entries, plain):
         found.append(_nearest(links, links["query"] * len(entries.ids) + entries.owners[links["row"]]))
@@ -92,7 +93,7 @@ def among_entries(shown: Array, entries: HashedFrames, *, plain: bool) -> dict[s
 
 
 def among_uploads(banked: Array, uploads: HashedFrames, *, plain: bool) -> dict[str, Array]:
-    """The `PAIR`s that each upload has with one entry."""
+    """Find the `PAIR`s that each upload has with one entry."""
     found = [np.zeros(0, _LINK), *(_nearest(links, links["row"]) for links in _links(banked, uploads, plain))]
     links = np.concatenate(found)
     links = _nearest(links, links["row"])
@@ -113,7 +114,7 @@ def _links(queries: Array, others: HashedFrames, plain: bool) -> Iterator[Array]
 
 
 def _plain_distances(frame: Array, others: Array) -> Array:
-    """Distances by the bits that are stable in both pictures, scaled to the whole hash."""
+    """Measure distances by the bits that are stable in both pictures, scaled to the whole hash."""
     both = others["stable"] & frame["stable"]
     shared, either = pdq.count_bits(both), pdq.count_bits(others["stable"] | frame["stable"])
     distances = 256.0 * pdq.count_bits((others["hash"] ^ frame["hash"]) & both) / shared.clip(1)
@@ -123,7 +124,7 @@ def _plain_distances(frame: Array, others: Array) -> Array:
 
 
 def _nearest(links: Array, keys: Array) -> Array:
-    """The nearest link under each key, in the order of the keys."""
+    """Keep the nearest link under each key, in the order of the keys."""
     order = np.argsort(links["distance"], kind="stable")
     return np.asarray(links[order[np.unique(keys[order], return_index=True)[1]]])
 

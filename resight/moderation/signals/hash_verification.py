@@ -1,4 +1,8 @@
-"""Compares the pixels of two frames whose hashes are near."""
+"""Decides what near hashes prove, by comparing the pixels of their frames.
+
+Between two photographs, near hashes are evidence by themselves. Graphics that share a layout have near hashes
+too, so their keyframes must be similar as well. Only a picture that agrees throughout with a keyframe blocks.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -30,16 +34,69 @@ OTHER_COLOUR = 48
 """Levels by which a channel differs between two colours that nobody would confuse."""
 MAX_RECOLOURED = 0.15
 """The pixels of a graphic that may have another colour, as a share of those that are not its background."""
+MAX_FLAT = 55
+"""The percentage of a photograph that may have no detail. A flatter frame is taken for a graphic."""
+UNSEEN_GRAPHIC_DISTANCE = 16
+"""Bits within which the hashes of two graphics are evidence, if the upload's was too brief for a keyframe."""
+MAX_GAP_S = 0.5
+"""Frames that match are one segment while they are no further apart."""
+CACHED_KEYFRAMES = 4
+
+
+def verify(
+    pairs: Array,
+    video: VideoOrEntry,
+    entry_id: str,
+    kind: Kind.ValueType,
+    contents: EntryContents,
+    blobs: Blobs,
+) -> Evidence | None:
+    """Return the evidence in one video's `PAIR`s with one entry, if any holds."""
+    is_picture = kind == KIND_SIGHTING
+    pairs = pairs if is_picture else _outside_cards(pairs, contents, blobs)
+    shown, banked = _Keyframes(video, blobs), _Keyframes(contents, blobs)
+    is_graphic = _is_graphic(pairs["shown"]) | _is_graphic(pairs["banked"])
+    holds = np.where(
+        is_graphic,
+        (pairs["distance"] <= UNSEEN_GRAPHIC_DISTANCE) & ~shown.are_kept(pairs["shown"]),
+        pairs["distance"] <= (pdq.MATCH_DISTANCE if is_picture else MAX_DISTANCE),
+    )
+
+    def banked_views(pair: Array) -> Iterator[Array]:
+        if is_picture:
+            return (
+                inside(banked.read(0), each["margins"]) for each in read_hashes(contents.media.frame_hashes)
+            )
+        frame = pair["banked"]
+        return (inside(banked.read(each), frame["margins"]) for each in banked.showing(frame)[:2])
+
+    is_conclusive = False
+    for members, aligned in _aligned_keyframes(pairs, is_graphic | is_picture, shown, banked_views):
+        if aligned.is_similar():
+            holds[members] = True
+            if is_picture and not is_conclusive:
+                is_conclusive = aligned.is_identical(is_graphic=bool(is_graphic[members].any()))
+    if not holds.any():
+        return None
+    runs = list(_runs(pairs[holds]))
+    return Evidence(
+        entry_id=entry_id,
+        kind=kind,
+        score=round(1 - int(pairs["distance"][holds].min()) / 128, 4),
+        inconclusive=not is_conclusive,
+        segments=(_segment(run, is_picture) for run in runs),
+        boxes=(box for run in runs for box in _boxes(run) if is_picture),
+    )
 
 
 @dataclass(frozen=True, slots=True)
 class AlignedPair:
-    """Two pictures in colour, of one shape, with the upload's turned to lie as the entry's does."""
+    """Two pictures in colour, of one shape, with the upload's rotated to lie as the entry's does."""
 
     banked: Array
     shown: Array
     correlation: float
-    """Of their detail, from 0 to 1. A negative correlates as the picture itself does."""
+    """The correlation of their detail, from 0 to 1. A negative correlates as the picture itself does."""
 
     def is_similar(self) -> bool:
         return self.correlation >= MIN_CORRELATION
@@ -60,7 +117,7 @@ class AlignedPair:
 
 
 def _align(banked: Array, shown: Array) -> AlignedPair:
-    """Turn or mirror the upload's picture in the way that fits the entry's best."""
+    """Rotate or mirror the upload's picture in the way that fits the entry's best."""
     ours = _detail(banked)
     correlations = [abs(float(np.vdot(ours, each))) for each in _orientations(_detail(shown))]
     # A symmetric picture fits in several ways, of which the first is the least surprising.
@@ -76,7 +133,7 @@ def _orientations(picture: Array) -> list[Array]:
 
 
 def _detail(picture: Array) -> Array:
-    """A unit vector. The border is left out, since it may hold a line of the margin that was cut off."""
+    """Return a unit vector of a picture's detail, without the border, which may hold a line of margin."""
     square = cv2.resize(_grey(picture), (SIDE, SIDE), interpolation=cv2.INTER_AREA)[3:-3, 3:-3]
     fine, coarse = (cv2.GaussianBlur(square.astype(np.float32), (0, 0), sigma) for sigma in (1.5, 4))
     return np.asarray((fine - coarse) / (np.linalg.norm(fine - coarse) + 1e-6))
@@ -86,83 +143,28 @@ def _grey(picture: Array) -> Array:
     return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
 
 
-MAX_FLAT = 55
-"""The percentage of a photograph that may have no detail. A flatter frame is taken for a graphic."""
-UNSEEN_GRAPHIC_DISTANCE = 16
-"""Bits within which the hashes of two graphics are evidence, if the upload's was too brief for a keyframe."""
-MAX_GAP_S = 0.5
-"""Frames that match are one segment while they are no further apart."""
-HELD_KEYFRAMES = 4
-
-
-def verify(
-    pairs: Array,
-    video: VideoOrEntry,
-    entry_id: str,
-    kind: Kind.ValueType,
-    contents: EntryContents,
-    blobs: Blobs,
-) -> Evidence | None:
-    """The evidence in one video's `PAIR`s with one entry, if any holds."""
-    is_picture = kind == KIND_SIGHTING
-    pairs = pairs if is_picture else _outside_cards(pairs, contents, blobs)
-    shown, banked = _Keyframes(video, blobs), _Keyframes(contents, blobs)
-    is_graphic = _is_graphic(pairs["shown"]) | _is_graphic(pairs["banked"])
-    holds = np.where(
-        is_graphic,
-        (pairs["distance"] <= UNSEEN_GRAPHIC_DISTANCE) & ~shown.are_kept(pairs["shown"]),
-        pairs["distance"] <= (pdq.MATCH_DISTANCE if is_picture else MAX_DISTANCE),
-    )
-
-    def banked_views(pair: Array) -> Iterator[Array]:
-        if is_picture:
-            return (
-                inside(banked.read(0), each["margins"]) for each in read_hashes(contents.media.frame_hashes)
-            )
-        frame = pair["banked"]
-        return (inside(banked.read(each), frame["margins"]) for each in banked.showing(frame)[:2])
-
-    is_conclusive = False
-    for members, laid in _overlays(pairs, is_graphic | is_picture, shown, banked_views):
-        if laid.is_similar():
-            holds[members] = True
-            if is_picture and not is_conclusive:
-                is_conclusive = laid.is_identical(is_graphic=bool(is_graphic[members].any()))
-    if not holds.any():
-        return None
-    runs = list(_runs(pairs[holds]))
-    return Evidence(
-        entry_id=entry_id,
-        kind=kind,
-        score=round(1 - int(pairs["distance"][holds].min()) / 128, 4),
-        inconclusive=not is_conclusive,
-        segments=(_segment(run, is_picture) for run in runs),
-        boxes=(box for run in runs for box in _boxes(run) if is_picture),
-    )
-
-
 class _Keyframes:
     def __init__(self, video: VideoOrEntry, blobs: Blobs) -> None:
         self._times_s = np.array([each.time_s for each in video.keyframes], np.float32)
-        self.read = lru_cache(HELD_KEYFRAMES)(
+        self.read = lru_cache(CACHED_KEYFRAMES)(
             lambda number: decoded(next(load_keyframes(blobs, [video.keyframes[number]])), cv2.IMREAD_COLOR)
         )
 
     def are_kept(self, frames: Array) -> Array:
-        """Which of some hashes stand for a keyframe."""
+        """Say which of some hashes stand for a keyframe."""
         first, stop = np.searchsorted(self._times_s, [frames["start_s"], frames["end_s"]])
         return np.asarray(first < stop)
 
     def showing(self, frame: Array) -> range:
-        """The keyframes that a hash stands for or, if there is none, the one on each side of it."""
+        """List the keyframes that a hash stands for or, if there is none, the one on each side of it."""
         first, stop = np.searchsorted(self._times_s, [frame["start_s"], frame["end_s"]]).tolist()
         return range(first, stop) or range(max(0, first - 1), min(len(self._times_s), first + 1))
 
 
-def _overlays(
+def _aligned_keyframes(
     pairs: Array, wanted: Array, shown: _Keyframes, banked_views: Callable[[Array], Iterator[Array]]
 ) -> Iterator[tuple[list[int], AlignedPair]]:
-    """Lay each of the upload's keyframes over the entry's once, and say which pairs that speaks for."""
+    """Align each of the upload's keyframes with the entry's once, and say which pairs that speaks for."""
     members: dict[int, list[int]] = {}
     for number in np.flatnonzero(wanted).tolist():
         for keyframe in shown.showing(pairs[number]["shown"]):
@@ -170,12 +172,12 @@ def _overlays(
     for keyframe, numbers in sorted(members.items()):
         nearest_last = sorted(pairs[numbers], key=lambda pair: -pair["distance"])
         by_view = {pair["shown"]["margins"].tobytes(): pair for pair in nearest_last}
-        overlays = (
+        views = (
             _align(ours, inside(shown.read(keyframe), pair["shown"]["margins"]))
             for pair in list(by_view.values())[-1 - MAX_MARGINS :]
             for ours in banked_views(pair)
         )
-        yield numbers, max(overlays, key=lambda laid: laid.correlation)
+        yield numbers, max(views, key=lambda aligned: aligned.correlation)
 
 
 def _is_graphic(frames: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Entries that are objects of stored videos, matched as objects are."""
+"""The object signal: re-identifies a banked object among the major objects of uploads."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
@@ -10,7 +10,7 @@ from resight.matches.faces import face_index, face_of
 from resight.models.arrays import Array
 from resight.models.faces import face_model_id
 from resight.moderation.banks import entries
-from resight.moderation.signals.signal import Match, Ranking, Tick, matching_entries, share_after
+from resight.moderation.signals import Match, Ranking, Signal, Tick, share_after
 from resight.settings import Settings
 from resight.storage.catalog import analyses
 from resight.storage.catalog.analyses import MajorObject, ObjectKey
@@ -25,6 +25,10 @@ from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.vision.reid.kinds import kind_of
 from resight.vision.reid.similarity import ObjectAppearance, scores
 
+CANDIDATE_ENTRIES = 8
+"""The number of entries that the index proposes for each view of an object, besides those that match."""
+CANDIDATE_OBJECTS = 100
+"""Looking back ends once this many stored objects in a row, likeliest first, have failed to match."""
 _DECIMALS = 4
 
 
@@ -32,8 +36,8 @@ _DECIMALS = 4
 class _Entry:
     entry_id: str
     embeddings: Sequence[Embedding]
-    """Of the model in force, the mean first."""
-    likeness: ObjectAppearance
+    """The embeddings that the present model made, with their mean first."""
+    appearance: ObjectAppearance
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +47,8 @@ class _Scored:
     score: float
 
 
-class ObjectSignal:
-    """A `Matcher`. An entry's contents hold its object first, and then those around it."""
+class ObjectSignal(Signal):
+    """An entry's contents hold its object first, and then those around it."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings, self._stores = settings, stores
@@ -64,29 +68,29 @@ class ObjectSignal:
     def check(self, video: AnalysedVideo) -> list[Evidence]:
         best: dict[str, _Scored] = {}
         majors = analyses.majors_of(self._stores.catalog, video.upload.video_id)
-        for major, likeness in zip(majors, self._likenesses(majors), strict=True):
-            for entry in self._entries_like(major, likeness):
-                scored = self._if_sure(entry, major, likeness)
+        for major, appearance in zip(majors, self._appearances(majors), strict=True):
+            for entry in self._entries_like(major, appearance):
+                scored = self._if_sure(entry, major, appearance)
                 if scored and (entry.entry_id not in best or scored.score > best[entry.entry_id].score):
                     best[entry.entry_id] = scored
         stored = analyses.analysis_of(self._stores.catalog, video.upload.video_id) if best else Analysis()
         return [found for scored in best.values() if (found := _evidence(scored, stored))]
 
     def shown_in(self, allowed: EntryContents, entry_id: str) -> Evidence:
-        """No detector looks at a bank's videos, so an object is excused by its seconds alone."""
+        """No detector looks at a bank's videos, so an object is exempted by its seconds alone."""
         return Evidence()
 
     def look_back(
         self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
     ) -> Iterator[Match]:
-        entry, patience = self._entry(entry_id, contents), self._settings.moderation.patience
-        rankings = [Ranking(partial(self._near_look, each)) for each in entry.embeddings]
-        if self._faces and entry.likeness.face is not None:
-            rankings.append(Ranking(partial(self._faces.nearest, entry.likeness.face, outside="")))
+        entry = self._entry(entry_id, contents)
+        rankings = [Ranking(partial(self._nearest_objects, each)) for each in entry.embeddings]
+        if self._faces and entry.appearance.face is not None:
+            rankings.append(Ranking(partial(self._faces.nearest, entry.appearance.face, outside="")))
         tried: set[ObjectKey] = set()
         for rounds in count():
             tick(share_after(rounds))
-            best = (ranking.best(patience, lambda key: key.video_id not in known) for ranking in rankings)
+            best = (each.best(CANDIDATE_OBJECTS, lambda key: key.video_id not in known) for each in rankings)
             proposed = set[ObjectKey]().union(*best) - tried
             tried |= proposed
             if not (sure := self._sure_among(proposed, entry)):
@@ -97,62 +101,76 @@ class ObjectSignal:
                     if found := _evidence(scored, analyses.analysis_of(self._stores.catalog, video_id)):
                         yield Match(video_id, scored.key.revision, found)
 
-    def _entries_like(self, major: MajorObject, likeness: ObjectAppearance) -> Iterable[_Entry]:
+    def _entries_like(self, major: MajorObject, appearance: ObjectAppearance) -> Iterable[_Entry]:
+        """Verify the nearest entries of each view. One that matches gives up its place to the next."""
+
         def if_near(entry_id: str) -> _Entry | None:
             contents = entries.matching_contents(self._stores.catalog, [entry_id]).get(entry_id)
             entry = None if contents is None else self._entry(entry_id, contents)
-            return entry if entry and self._is_near(entry, likeness) else None
+            return entry if entry and self._is_near(entry, appearance) else None
 
         asks = [
             partial(self._index.entries, read_vector(each.vector)) for each in self._current(major.embeddings)
         ]
-        if self._entry_faces and likeness.face is not None:
-            asks.append(partial(_near_faces, self._entry_faces, likeness.face))
-        return matching_entries([(ask, self._settings.moderation.objects) for ask in asks], if_near).values()
+        if self._entry_faces and appearance.face is not None:
+            asks.append(partial(_near_faces, self._entry_faces, appearance.face))
+        rankings, tried, matched = [Ranking(ask) for ask in asks], set[str](), dict[str, _Entry]()
+        while True:
+            best = (
+                each.best(CANDIDATE_ENTRIES, lambda entry_id: entry_id not in matched) for each in rankings
+            )
+            if not (proposed := set[str]().union(*best) - tried):
+                return matched.values()
+            tried |= proposed
+            matched.update((entry_id, entry) for entry_id in sorted(proposed) if (entry := if_near(entry_id)))
 
     def _sure_among(self, keys: Iterable[ObjectKey], entry: _Entry) -> list[_Scored]:
-        """Best first."""
+        """Return those of some stored objects that match the entry, best first."""
         majors = list(current_majors(self._stores.catalog, keys).values())
-        pairs = zip(majors, self._likenesses(majors), strict=True)
+        pairs = zip(majors, self._appearances(majors), strict=True)
         near = (self._if_sure(entry, major, seen) for major, seen in pairs if self._is_near(entry, seen))
         return sorted(filter(None, near), key=lambda each: -each.score)
 
-    def _is_near(self, entry: _Entry, likeness: ObjectAppearance) -> bool:
-        """Whether the two would match if nothing else were stored."""
-        comparable = bool(entry.embeddings and likeness.looks)
-        return comparable and self._score(entry, [likeness]) >= self._settings.reid.confident_score
+    def _is_near(self, entry: _Entry, appearance: ObjectAppearance) -> bool:
+        """Say whether the two would match if nothing else were stored."""
+        comparable = bool(entry.embeddings and appearance.looks)
+        return comparable and self._score(entry, [appearance]) >= self._settings.reid.confident_score
 
-    def _if_sure(self, entry: _Entry, major: MajorObject, likeness: ObjectAppearance) -> _Scored | None:
-        """Scored beside the stored objects that are most like the entry, as a common look proves less."""
-        keys = self._near_look(entry.embeddings[0], self._settings.matching.candidates, major.key.video_id)
+    def _if_sure(self, entry: _Entry, major: MajorObject, appearance: ObjectAppearance) -> _Scored | None:
+        """Score an object beside those most like the entry, since a common appearance proves less."""
+        keys = self._nearest_objects(
+            entry.embeddings[0], self._settings.matching.candidates, major.key.video_id
+        )
         others = sorted(
             current_majors(self._stores.catalog, keys).values(), key=lambda each: astuple(each.key)
         )
-        score = self._score(entry, [likeness, *self._likenesses(others)])
+        score = self._score(entry, [appearance, *self._appearances(others)])
         return _Scored(entry, major.key, score) if score >= self._settings.reid.confident_score else None
 
     def _score(self, entry: _Entry, candidates: Sequence[ObjectAppearance]) -> float:
-        """Of the first."""
-        return float(scores(entry.likeness, candidates, self._settings.reid.scoring)[0])
+        """Score the first candidate. The others show how common its appearance is."""
+        return float(scores(entry.appearance, candidates, self._settings.reid.scoring)[0])
 
     def _entry(self, entry_id: str, contents: EntryContents) -> _Entry:
         faces = self._entry_faces.of([_face_key(entry_id)]) if self._entry_faces else {}
-        likeness = self._likeness(
+        appearance = self._appearance(
             contents.objects[0].label, contents.embeddings, faces.get(_face_key(entry_id))
         )
-        return _Entry(entry_id, self._current(contents.embeddings), likeness)
+        return _Entry(entry_id, self._current(contents.embeddings), appearance)
 
-    def _likenesses(self, majors: Sequence[MajorObject]) -> list[ObjectAppearance]:
+    def _appearances(self, majors: Sequence[MajorObject]) -> list[ObjectAppearance]:
         faces = self._faces.of(major.key for major in majors) if self._faces else {}
-        return [self._likeness(major.label, major.embeddings, faces.get(major.key)) for major in majors]
+        return [self._appearance(major.label, major.embeddings, faces.get(major.key)) for major in majors]
 
-    def _likeness(self, label: str, embeddings: Iterable[Embedding], face: Array | None) -> ObjectAppearance:
+    def _appearance(
+        self, label: str, embeddings: Iterable[Embedding], face: Array | None
+    ) -> ObjectAppearance:
         return ObjectAppearance(label, [read_appearance(each) for each in self._current(embeddings)], face)
 
     def _current(self, embeddings: Iterable[Embedding]) -> list[Embedding]:
         return [each for each in embeddings if each.model_id == self._settings.reid.model_id]
 
-    def _near_look(self, embedding: Embedding, limit: int, outside: str = "") -> list[ObjectKey]:
+    def _nearest_objects(self, embedding: Embedding, limit: int, outside: str = "") -> list[ObjectKey]:
         return [hit.key for hit in self._stores.index().nearest([embedding], limit, outside)[0]]
 
 
@@ -165,11 +183,11 @@ def _face_key(entry_id: str) -> ObjectKey:
 
 
 def _evidence(scored: _Scored, video: Analysis) -> Evidence | None:
-    """None if the video has been replaced or deleted meanwhile."""
+    """Return None if the video has been replaced or deleted meanwhile."""
     found = next((each for each in video.objects if each.object_id == scored.key.object_id), None)
     if found is None:
         return None
-    labels = found.label, scored.entry.likeness.label
+    labels = found.label, scored.entry.appearance.label
     return Evidence(
         entry_id=scored.entry.entry_id,
         kind=KIND_OBJECT,

@@ -5,12 +5,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from resight.errors import DamagedBlobError
+from resight.errors import DamagedBlobError, PictureError
 from resight.storage.blobs import Blobs
 from resight.storage.packs import load_keyframes
 from resight.storage.retained_blobs import entry_folder
 from resight.v1.analysis_pb2 import Chunk, Keyframe, Media
 from resight.v1.stored_pb2 import EntryContents
+from resight.video.frame_hashes import hash_views
 from resight.vision.instance_search.example import NEAR_WORDS, PROBES, Example
 from resight.vision.local_features import vocabulary
 from resight.vision.local_features.described_frames import decoded
@@ -28,6 +29,14 @@ _POINT = np.dtype(
     ]
 )
 """Each field is that of `Example`, less all but a point's nearest words."""
+
+
+def check_matchable(example: Example) -> None:
+    """Raise PictureError for a picture that has neither points nor a hash, which nothing could match."""
+    if not len(example.points) and not len(hash_views(cv2.cvtColor(example.picture, cv2.COLOR_BGR2GRAY))):
+        raise PictureError(
+            "the picture is all but blank: it has no corners, spots or larger shapes to look for"
+        )
 
 
 def store_example(entry_id: str, example: Example, blobs: Blobs) -> EntryContents:

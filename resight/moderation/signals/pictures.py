@@ -1,18 +1,21 @@
-"""Keeps the points of every banked picture in memory, in step with the catalog."""
+"""The picture signal: finds banked pictures anywhere in a frame, by their local features.
+
+A search asks the index which chunks hold an example. An upload asks the other way round: its frames vote for
+the pictures that they may show. No picture competes with another, so adding one loses no match.
+"""
 
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import count, islice, product
 
 from resight.errors import DamagedBlobError
 from resight.moderation.banks import entries
+from resight.moderation.signals import EntryCache, Match, Ranking, Signal, Tick, share_after
 from resight.moderation.signals.contents import stored_chunks
 from resight.moderation.signals.picture_examples import has_points, read_points, read_whole, with_looks
-from resight.moderation.signals.signal import Match, Ranking, Tick, share_after
 from resight.search import scopes
 from resight.search.scopes import Scope
 from resight.search.shortlists import merge_rankings
@@ -39,7 +42,21 @@ from resight.vision.local_features.chunks import FeatureChunk, StoredChunk
 MIN_VOTING_RARITY = 27
 """A plainer picture, such as a disc or a cross, has too few and too common points to win a vote."""
 READERS = 8
-"""Blobs that are read at once."""
+"""The number of blobs that are read at once."""
+WINDOW = 8
+"""The number of chunks that are in memory at once."""
+CACHED_PICTURES = 192
+"""The number of prepared pictures that stay in memory, at 1 to 4 MB each."""
+MIN_COMPARED_WEIGHT = 1.5
+"""The weight that a picture's points must reach, once all are compared, before its pixels are checked."""
+VOTE_GROWTH = 1.6
+"""A true vote is this many times the least that wins, once all of the picture's points are compared."""
+PLAIN_WEIGHT = 0.5
+"""The share of the usual weight that a picture must reach if it is too plain to win a vote."""
+MIN_CONCLUSIVE_SCORE = 0.85
+"""Among thousands of pictures, some look enough like a word or a sign to be confident by chance."""
+SIGHTINGS_A_ROUND = 100
+_DECIMALS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +64,11 @@ class Pictures:
     """The pictures that were being matched at one moment."""
 
     compared_directly: frozenset[str]
-    """The oldest, and the plainest."""
+    """The oldest and the plainest pictures, which need no vote."""
     files: Sequence[InvertedFile]
-    """The points of the others, and perhaps of some that are no longer matched."""
+    """The points of the other pictures, and perhaps of some that are no longer matched."""
     entry_ids: Mapping[int, str]
-    """Of the others, by their numbers in the files."""
+    """The ids of the other pictures, by their numbers in the files."""
     settings: Settings
 
     def voted_for(self, chunk: FeatureChunk) -> set[str]:
@@ -64,74 +81,60 @@ class Pictures:
 
 
 class PictureIndex:
-    """Safe to share between threads. It takes some 20 kB a picture."""
+    """Keeps the points of every banked picture in memory, at some 20 kB each. Threads may share it."""
 
     def __init__(self, stores: Stores, settings: Settings) -> None:
         self._stores, self._settings = stores, settings
         self._lock = threading.Lock()
         self._next_number = count()
-        self._numbers: dict[str, int] = {}
-        self._plain: set[str] = set()
+        self._numbers = EntryCache(stores.catalog, self._read, READERS)
+        self._unfiled: list[Postings] = []
+        self._filed = 0
         self._files: list[InvertedFile] = []
 
     def current(self) -> Pictures:
-        """Blocks while it reads the pictures that have been added since the last call."""
+        """Return the pictures that are being matched now. It blocks while it reads the new ones."""
         catalog, oldest = self._stores.catalog, self._settings.moderation.pictures.compare_all
         with self._lock:
             matched = set(entries.of_kind(catalog, KIND_SIGHTING))
             direct = matched.intersection(entries.oldest_of_kind(catalog, KIND_SIGHTING, oldest))
             voting = matched - direct
-            if len(self._numbers.keys() - voting) > len(voting):
-                self._numbers, self._files = {}, []
-            self._load(voting - self._plain - self._numbers.keys())
+            in_use = sum(self._numbers.items.get(entry_id) is not None for entry_id in voting)
+            if self._filed - in_use > len(voting):  # most of the files are of pictures that have gone
+                self._numbers.follow(set())
+                self._files, self._filed = [], 0
+            try:
+                self._numbers.follow(voting)
+            finally:
+                self._file_new_postings()
+            numbers = self._numbers.items.items()
             return Pictures(
-                frozenset(direct | (self._plain & matched)),
+                frozenset(direct | {entry_id for entry_id, number in numbers if number is None}),
                 tuple(self._files),
-                {number: entry_id for entry_id, number in self._numbers.items() if entry_id in voting},
+                {number: entry_id for entry_id, number in numbers if number is not None},
                 self._settings,
             )
 
-    def _load(self, entry_ids: Collection[str]) -> None:
-        """If one picture cannot be read, the others are kept, so that the next call need not read them."""
+    def _read(self, entry_id: str, contents: EntryContents) -> int | None:
+        """Queue a picture's postings and return its number, or None if it is too plain to win a vote."""
+        example = read_points(entry_id, contents, self._stores.blobs)
+        if example.rarity < MIN_VOTING_RARITY:
+            return None
+        number = next(self._next_number)
+        self._unfiled.append(Postings.of(number, example))
+        return number
 
-        def read(entry_id: str, contents: EntryContents, number: int) -> None:
-            example = read_points(entry_id, contents, self._stores.blobs)
-            if example.rarity < MIN_VOTING_RARITY:
-                self._plain.add(entry_id)
-            else:
-                loaded[entry_id] = number, Postings.of(number, example)
-
-        loaded: dict[str, tuple[int, Postings]] = {}
-        wanted = entries.matching_contents(self._stores.catalog, entry_ids)
-        with ThreadPoolExecutor(READERS, "pictures") as readers:
-            reads = [readers.submit(read, *each, next(self._next_number)) for each in wanted.items()]
-        if loaded:
-            self._add([postings for _, postings in loaded.values()])
-            self._numbers.update((entry_id, number) for entry_id, (number, _) in loaded.items())
-        for each in reads:
-            each.result()
-
-    def _add(self, parts: list[Postings]) -> None:
+    def _file_new_postings(self) -> None:
         """Files are merged as they near each other's size, so that there are few and few are rebuilt."""
+        if not self._unfiled:
+            return
+        parts, self._unfiled = self._unfiled, []
+        self._filed += len(parts)
         files, size = list(self._files), sum(len(part.words) for part in parts)
         while files and len(files[-1]) <= 4 * size:
             size += len(files[-1])
             parts.append(files.pop().postings)
         self._files = [*files, InvertedFile(Postings.joined(parts))]
-
-
-WINDOW = 8
-"""Chunks that are in memory at once."""
-HELD_PICTURES = 192
-"""Prepared pictures that stay in memory, at 1 to 4 MB each."""
-VOTE_GROWTH = 1.6
-"""A true vote is this many times the least that wins, once all of the picture's points are compared."""
-PLAIN_WEIGHT = 0.5
-"""The share of the usual weight that a picture must reach if it is too plain to win a vote."""
-MIN_CONCLUSIVE_SCORE = 0.85
-"""Among thousands of pictures, some look enough like a word or a sign to be confident by chance."""
-SIGHTINGS_A_ROUND = 100
-_DECIMALS = 4
 
 
 class _Picture:
@@ -159,15 +162,13 @@ class _Picture:
         )
 
 
-class PictureSignal:
-    """A `Matcher`."""
-
+class PictureSignal(Signal):
     def __init__(self, settings: Settings, stores: Stores) -> None:
-        self._stores, self._limits = stores, settings.moderation.pictures
+        self._stores, self._min_vote = stores, settings.moderation.pictures.min_vote
         only_sure = settings.search.checks.model_copy(update={"followed_unsure": 0})
         self._search = settings.search.model_copy(update={"checks": only_sure})
         self._index = PictureIndex(stores, settings)
-        self._prepared = lru_cache(HELD_PICTURES)(self._prepare)
+        self._prepared = lru_cache(CACHED_PICTURES)(self._prepare)
 
     def index(self, entry_id: str, contents: EntryContents) -> None:
         """Every process takes the pictures from the catalog, so this only proves that one can be read."""
@@ -179,7 +180,7 @@ class PictureSignal:
         chosen = set(pictures.compared_directly)
         for stored in stored_chunks(video, self._stores.blobs) if pictures.files else ():
             for entry_id in pictures.voted_for(stored.chunk) - chosen:
-                if self._pieces(entry_id, [stored], VOTE_GROWTH * self._limits.min_vote):
+                if self._pieces(entry_id, [stored], VOTE_GROWTH * self._min_vote):
                     chosen.add(entry_id)
         return self._evidence_in(video, chosen)
 
@@ -231,12 +232,12 @@ class PictureSignal:
     def _sightings(
         self, stored: Iterable[StoredChunk], entry_ids: Collection[str]
     ) -> dict[str, list[Sighting]]:
-        """The confident and partial pieces of some pictures."""
+        """Find the confident and the partial sightings of some pictures."""
         found: dict[str, list[Sighting]] = defaultdict(list)
         remaining = iter(stored)
         while entry_ids and (window := list(islice(remaining, WINDOW))):
             for entry_id in sorted(entry_ids):
-                found[entry_id] += self._pieces(entry_id, window, self._limits.min_compared)
+                found[entry_id] += self._pieces(entry_id, window, MIN_COMPARED_WEIGHT)
         return found
 
     def _pieces(self, entry_id: str, window: Sequence[StoredChunk], min_weight: float) -> list[Sighting]:
@@ -251,7 +252,7 @@ class PictureSignal:
             raise
 
     def _prepare(self, entry_id: str) -> _Picture | None:
-        """None for a picture with no points. Raises LookupError, which no cache keeps, if it has gone."""
+        """Return None for a picture with no points. Raise LookupError, which is not cached, if it is gone."""
         if (contents := entries.contents_of(self._stores.catalog, entry_id)) is None:
             raise LookupError(entry_id)
         return (

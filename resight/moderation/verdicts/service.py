@@ -1,17 +1,22 @@
-"""Verdicts, the review queue, and decisions."""
+"""The service that looks verdicts up, and records moderators' decisions on them."""
 
+import time
 from collections.abc import Collection, Iterator
 from datetime import UTC
 
 from resight import paging
 from resight.errors import ConflictError, UnknownVideoError
 from resight.identifiers import checked_id
+from resight.moderation import policy
 from resight.moderation.banks import entries
+from resight.moderation.banks.bank_records import timestamp
 from resight.moderation.texts import MAX_NOTE, action_word, checked_action, checked_actor, checked_text
-from resight.moderation.verdicts import cases, decisions
+from resight.moderation.verdicts import cases, issuing
 from resight.moderation.verdicts.cases import Place, View
-from resight.storage.catalog import Catalog, videos
-from resight.v1.moderation_pb2 import Verdict
+from resight.storage.catalog import Catalog, audit, videos
+from resight.storage.catalog.videos import lock
+from resight.v1.moderation_pb2 import ACTION_ALLOW, Action, Decision, Verdict
+from resight.videos import requests
 
 
 class Verdicts:
@@ -26,15 +31,15 @@ class Verdicts:
         return verdict
 
     def of_videos(self, video_ids: Collection[str]) -> dict[str, Verdict]:
-        """Less those that are unknown."""
+        """Return the verdicts of some videos, leaving out those that are unknown."""
         return {verdict.video_id: verdict for verdict in cases.of_videos(self._catalog, video_ids)}
 
     def every(self) -> Iterator[Verdict]:
-        """In order of id."""
+        """Yield every video's verdict, in order of id."""
         return cases.every(self._catalog)
 
     def page(self, view: View | None = None, token: str = "", size: int = 0) -> tuple[list[Verdict], str]:
-        """Some verdicts of a view, or of every video by id, and the next page's token if there is one."""
+        """Return some verdicts of a view, or of every video by id, and the next page's token, if any."""
         size = paging.size_of(size)
         after = Place(*paging.read_token(token, float, str)) if token else None
         if view:
@@ -49,11 +54,11 @@ class Verdicts:
         return page, paging.write_token(last.at, last.video_id)
 
     def backlog(self, most: int | None = None) -> tuple[int, float | None]:
-        """How many videos await review, counting no further than `most`, and since when, in epoch seconds."""
+        """Count the videos that await review, up to `most`, and say since when, in epoch seconds."""
         return cases.backlog(self._catalog, most)
 
     def held_entries(self) -> int:
-        """The rest of the review queue: see `Banks.held`."""
+        """Count the suspended entries, which are the rest of the review queue. `Banks.held` lists them."""
         return entries.count_suspended(self._catalog)
 
     def decide(
@@ -65,7 +70,7 @@ class Verdicts:
         """
         chosen = checked_action(action, "a decision's action", ("allow", "block"))
         note, actor = checked_text(note, "the note", MAX_NOTE), checked_actor(actor or self._actor)
-        made, verdict = decisions.decide(self._catalog, actor, checked_id(video_id), chosen, note, version)
+        made, verdict = _record_decision(self._catalog, actor, checked_id(video_id), chosen, note, version)
         if verdict is None:
             raise UnknownVideoError(
                 f"the video {video_id} has been deleted, or never existed: nothing was decided"
@@ -86,3 +91,42 @@ def _news(verdict: Verdict) -> str:
             f"it is now {action_word(verdict.action)}, at version {verdict.version}"
         )
     return f"the verdict on {verdict.video_id} has changed since you saw it"
+
+
+def _record_decision(
+    catalog: Catalog, actor: str, video_id: str, action: Action.ValueType, note: str, version: int
+) -> tuple[bool, Verdict | None]:
+    """Record a decision. Return whether it was made, and the verdict as it then stands.
+
+    It is made only on the version named or, with none, on a verdict that is in the review queue or
+    that no moderator chose.
+    """
+    with catalog.writing() as connection:
+        record = lock(connection, {video_id}).get(video_id)
+        before = cases.read(connection, video_id)
+        if record is None or before is None or record.status not in issuing.JUDGED:
+            return False, before
+        awaits = before.open or not before.decided_by
+        if not (version == before.version if version else awaits):
+            return False, before
+        due, evidence = issuing.weigh(connection, record)
+        shown = {each.entry_id for each in before.evidence if policy.counts(each)}
+        # What an entry's job has yet to bring into the verdict was not before the moderator.
+        unlisted = filter(policy.counts, evidence) if len(before.evidence) == policy.MAX_LISTED else ()
+        set_aside = due.decision.entry_ids if action == ACTION_ALLOW else ()
+        decision = Decision(
+            action=action,
+            moderator=actor,
+            note=note,
+            decided_at=timestamp(time.time()),
+            entry_ids=sorted({*set_aside, *shown, *(each.entry_id for each in unlisted)}),
+        )
+        issuing.note_decision(connection, record, decision)
+        requests.clear_outdated(connection, video_id)  # the verdict told the moderator of it
+        details = {
+            "was": action_word(before.action),
+            "now": action_word(action),
+            "entries": " ".join(decision.entry_ids),
+        }
+        audit.add(connection, actor, f"verdict.{action_word(action)}", video_id, note=note, **details)
+        return True, issuing.issue(connection, video_id, chosen=action)

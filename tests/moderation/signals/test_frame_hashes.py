@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from resight.errors import PictureError
-from resight.moderation.signals import hash_records, hash_stored
+from resight.moderation.signals import frame_hashes
 from resight.storage.catalog.schema import outlines
 from tests import reuploads
 from tests.moderation.signals.test_footage import either_order, encoded, in_order
@@ -120,26 +120,26 @@ def test_an_allowed_excerpt_excuses_no_further_frame(team):
 
 def test_what_was_stored_without_hashes_is_given_them(team, stores):
     team.upload(old=encoded(amid_other_footage([disc(RED)] * 3)))
-    [outline] = hash_records.every_outline(stores.catalog)
+    [outline] = frame_hashes.every_outline(stores.catalog)
     outline.media.ClearField("frame_hashes")
     outline.media.ClearField("renditions")
     with stores.catalog.writing() as connection:
         connection.execute(outlines.update().values(shots=outline.SerializeToString()))
     entry_id = team.add(team.bank("block"), encoded(scene(1, 2)), settle=False)
-    hash_records.add_to_entry(stores.catalog, entry_id, b"")
+    frame_hashes.add_to_entry(stores.catalog, entry_id, b"")
 
     team.upload(new=encoded(amid_other_footage(scene(1, 2)[13:14])))
     team.add("block", png(disc(RED)))
 
     assert team.actions()["old"] == "block"
     assert team.actions()["new"] != "allow"
-    assert all(each.media.frame_hashes for each in hash_records.every_outline(stores.catalog))
+    assert all(each.media.frame_hashes for each in frame_hashes.every_outline(stores.catalog))
 
 
 def test_a_picture_whose_stored_hashes_were_replaced_meanwhile_still_blocks(team, stores):
     entry_id = team.add(team.bank("block"), png(disc(RED)))
     team.upload(first=encoded([disc(RED)] * 3))
-    hash_records.add_to_entry(stores.catalog, entry_id, b"")
+    frame_hashes.add_to_entry(stores.catalog, entry_id, b"")
 
     team.upload(second=encoded([disc(RED)] * 4))
 
@@ -156,7 +156,7 @@ def test_a_picture_that_nothing_could_match_is_refused(team):
 
 def test_a_blank_video_is_not_hashed_again_for_each_entry(team, monkeypatch):
     hashed = []
-    monkeypatch.setattr(hash_stored, "hash_video", lambda video, _: hashed.append(video) or b"")
+    monkeypatch.setattr(frame_hashes, "hash_video", lambda video, _: hashed.append(video) or b"")
     team.upload(blank=encoded([white()] * 3))
 
     team.add(team.bank("block"), png(disc(RED)))

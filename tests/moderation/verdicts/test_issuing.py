@@ -7,6 +7,7 @@ from resight.errors import NameTakenError, RequestError, UnknownBankError
 from resight.moderation.banks import jobs
 from resight.moderation.banks.entries import Label
 from resight.moderation.screening import Screening
+from resight.moderation.signals import objects
 from resight.storage.catalog import outbox
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
@@ -25,8 +26,10 @@ def vision(fake_vision):
 
 
 @pytest.fixture
-def settings(settings):
-    small = {"flood": {"videos": 3}, "objects": 2, "patience": 2, "lease_s": 0.5}
+def settings(settings, monkeypatch):
+    monkeypatch.setattr(objects, "CANDIDATE_ENTRIES", 2)
+    monkeypatch.setattr(objects, "CANDIDATE_OBJECTS", 2)
+    small = {"flood": {"videos": 3}, "lease_s": 0.5}
     return Settings(data=settings.data, catalog=settings.catalog, moderation=small)
 
 
