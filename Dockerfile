@@ -1,4 +1,4 @@
-# One image for every role: the command picks it. See docs/deployment.md.
+# One image for every role: the command picks it. See docs/reference/deployment.md.
 
 FROM python:3.11.17-slim-bookworm AS base
 ENV PATH=/opt/resight/venv/bin:$PATH \

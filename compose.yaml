@@ -1,4 +1,4 @@
-# The whole service on one machine. Run compose/prepare first: see docs/deployment.md.
+# The whole service on one machine. Run compose/prepare first: see docs/reference/deployment.md.
 name: resight
 
 x-resight: &resight

@@ -1,4 +1,4 @@
-"""Decides whose fault a failure is, by the type of its error, and fails the video if it is to blame."""
+"""Decides whose fault a failure is, by the type of its error. An outage is waited out, and a video fails."""
 
 import logging
 import random
@@ -18,12 +18,16 @@ from resight.errors import (
 )
 from resight.logs import without_queries
 from resight.storage.catalog import Catalog
+from resight.storage.stores import Stores
 from resight.v1 import events_pb2 as events
 from resight.v1.upload_pb2 import Upload
 from resight.videos import revisions
 from resight.videos.fetching import FetchError, FileGoneError
 
 logger = logging.getLogger(__name__)
+
+FIRST_BACKOFF_S = 0.2
+_Result = TypeVar("_Result")
 
 
 class CrashesError(VideoError):
@@ -38,24 +42,31 @@ _FAULTS: dict[type[Exception], events.Fault.ValueType] = {
     PictureError: events.FAULT_VIDEO,
     DamagedBlobError: events.FAULT_DAMAGED,
 }
-"""The first that fits holds."""
+"""An error has the fault of the first type that it is an instance of."""
 
 
 def is_outage(error: Exception) -> bool:
-    """Whether a store, a network or the machine is at fault, so that no video is and waiting may help."""
+    """Say whether a store, a network or the machine is at fault, so that waiting may help."""
     if isinstance(error, OSError):
         return error.errno is not None  # libraries raise one with no number about bad data
     return isinstance(error, ResightError) and not isinstance(error, tuple(_FAULTS))
 
 
 def fault_of(error: Exception) -> events.Fault.ValueType:
-    """The kind of an error that is no outage."""
+    """Classify an error that is no outage."""
     return next((fault for kind, fault in _FAULTS.items() if isinstance(error, kind)), events.FAULT_INTERNAL)
 
 
 def cause_of(error: Exception) -> str:
-    """The words that users are given."""
+    """Describe an error in the words that users are given."""
     return str(error) if isinstance(error, ResightError) else without_queries(f"internal error: {error!r}")
+
+
+def discard_if_superseded(stores: Stores, upload: Upload) -> bool:
+    """Say whether a newer request has replaced this one and, if so, remove what this one has written."""
+    if superseded := revisions.list_if_superseded(stores.catalog, upload):
+        stores.sweep()
+    return superseded
 
 
 def fail_video(catalog: Catalog, upload: Upload, error: Exception) -> None:
@@ -69,11 +80,6 @@ def fail_video(catalog: Catalog, upload: Upload, error: Exception) -> None:
         revisions.fail(catalog, Upload(video_id=upload.video_id, revision=upload.revision), cause)
 
 
-FIRST_BACKOFF_S = 0.2
-
-_Result = TypeVar("_Result")
-
-
 class HandedBack(BaseException):
     """The process is stopping, and leaves this work to another. No handler of faults may catch it."""
 
@@ -83,7 +89,7 @@ class RetryPolicy:
 
     def __init__(self, stage: str, max_backoff_s: float, stopping: threading.Event) -> None:
         self._stage, self._max_backoff_s, self._stopping = stage, max_backoff_s, stopping
-        self._troubled: set[int] = set()
+        self._waiting_threads: set[int] = set()
 
     def __call__(self, action: Callable[[], _Result]) -> _Result:
         """Block until `action` succeeds or raises a fault that is not ours. Raises HandedBack on stopping."""
@@ -99,13 +105,13 @@ class RetryPolicy:
                     self._pause(error, random.uniform(FIRST_BACKOFF_S, longest_s))
                 longest_s = min(2 * longest_s, self._max_backoff_s)
         finally:
-            self._troubled.discard(threading.get_ident())
+            self._waiting_threads.discard(threading.get_ident())
 
-    def is_untroubled(self) -> bool:
-        return not self._troubled
+    def is_healthy(self) -> bool:
+        return not self._waiting_threads
 
     def _pause(self, error: Exception, seconds: float) -> None:
-        self._troubled.add(threading.get_ident())
+        self._waiting_threads.add(threading.get_ident())
         metrics.RETRIES.labels(self._stage, error.store if isinstance(error, StoreError) else "other").inc()
         logger.warning("Trying again in %.1f s: %s", seconds, str(error))
         if self._stopping.wait(seconds):

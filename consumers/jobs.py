@@ -1,4 +1,4 @@
-"""A job: one request on its way through a stage, with what its earlier tries have shown."""
+"""A job, which is one request on its way through a stage, and the guard against jobs that kill workers."""
 
 import threading
 import uuid
@@ -28,19 +28,19 @@ Step = Callable[[Any], Result]
 @dataclass(slots=True)
 class Job:
     position: str
-    """Where the request lies, in a topic or in the inbox. It is the same after a restart."""
+    """This says where the request lies, in a topic or in the inbox. It is the same after a restart."""
     stage: str
     message: Upload | Analysis
     received_ms: int
     refusal: EventError | None = None
-    """Why the event could not be read. The message then holds as much of it as is known."""
+    """This is set if the event could not be read. The message then holds as much of it as is known."""
     excerpt: bytes = b""
-    """The start of such an event."""
+    """The first bytes of the event go into its dead letter if it is refused."""
     attempt: str = field(default_factory=lambda: uuid.uuid4().hex)
     unavailable_since: float | None = None
-    """When its file was first found missing, by the monotonic clock."""
+    """The time at which the file was first found missing is taken from the monotonic clock."""
     suspected: bool = False
-    """Whether some worker began it and never ended."""
+    """A job is suspected if some worker began it and never ended."""
 
     @property
     def upload(self) -> Upload:
@@ -48,7 +48,7 @@ class Job:
 
 
 def _unended_attempts(catalog: Catalog, event: str, besides: str) -> list[bool]:
-    """For each other attempt at an event, whether it was all that its worker had in hand."""
+    """Say, for each other attempt at an event, whether it was the only job of its worker."""
     query = select(attempts.c.alone).where(attempts.c.event == event, attempts.c.attempt != besides)
     with catalog.reading() as connection:
         return list(connection.scalars(query))
@@ -68,22 +68,26 @@ def _end_attempt(catalog: Catalog, event: str, attempt: str | None = None) -> No
 
 
 class PoisonMessageGuard:
-    """One for the process. An event that a worker has died over is worked on with nothing else in hand."""
+    """Finds the event that kills workers, without blaming those that were in flight beside it.
+
+    An attempt that was begun and never ended is a death, after which the event runs alone. A process has
+    one guard.
+    """
 
     def __init__(self, catalog: Catalog, max_crashes: int, stopping: threading.Event) -> None:
         self._catalog, self._max_crashes, self._stopping = catalog, max_crashes, stopping
         self._change = threading.Condition()
-        self._at_work: dict[str, Job] = {}
-        self._door = threading.Lock()
+        self._in_flight: dict[str, Job] = {}
+        self._admission_lock = threading.Lock()
 
     @contextmanager
-    def over(self, job: Job, retrying: RetryPolicy) -> Iterator[None]:
+    def attempt(self, job: Job, retrying: RetryPolicy) -> Iterator[None]:
         """Block until the job may run, and record the attempt while it does. May raise CrashesError."""
         deaths = _unended_attempts(self._catalog, job.position, besides=job.attempt)
         job.suspected = bool(deaths)
         if sum(deaths) >= self._max_crashes:
-            raise CrashesError(f"{sum(deaths)} workers died while this was all that they had in hand")
-        with self._turn(job):
+            raise CrashesError(f"{sum(deaths)} workers died while this was their only job")
+        with self._admitted(job):
             if self._stopping.is_set():
                 raise HandedBack
             _begin_attempt(self._catalog, job.position, job.attempt, alone=job.suspected)
@@ -92,29 +96,29 @@ class PoisonMessageGuard:
             finally:
                 retrying(lambda: _end_attempt(self._catalog, job.position, job.attempt))
 
-    def close_case(self, job: Job) -> None:
+    def forget(self, job: Job) -> None:
         """Forget the deaths over an event that is settled."""
         if job.suspected:
             _end_attempt(self._catalog, job.position)
 
-    def excuse_all(self) -> None:
-        """Before leaving on purpose with work in hand."""
-        for job in list(self._at_work.values()):
+    def end_attempts(self) -> None:
+        """Call this before leaving on purpose, so that the jobs in flight are not suspected."""
+        for job in list(self._in_flight.values()):
             _end_attempt(self._catalog, job.position, job.attempt)
 
     @contextmanager
-    def _turn(self, job: Job) -> Iterator[None]:
+    def _admitted(self, job: Job) -> Iterator[None]:
         def may_enter() -> bool:
-            others = self._at_work.values()
+            others = self._in_flight.values()
             return not others if job.suspected else not any(other.suspected for other in others)
 
-        # Whoever waits holds the door, so that a stream of other jobs cannot starve a suspect.
-        with self._door, self._change:
+        # Whoever waits holds the lock, so that a stream of other jobs cannot starve a suspect.
+        with self._admission_lock, self._change:
             self._change.wait_for(may_enter)
-            self._at_work[job.attempt] = job
+            self._in_flight[job.attempt] = job
         try:
             yield
         finally:
             with self._change:
-                del self._at_work[job.attempt]
+                del self._in_flight[job.attempt]
                 self._change.notify_all()

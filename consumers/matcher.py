@@ -3,6 +3,7 @@
 import logging
 from functools import partial
 
+from resight.consumers.faults import discard_if_superseded
 from resight.copies.lookup import CopyChecker
 from resight.copies.recorded_copies import FoundCopy
 from resight.damage import marks
@@ -58,9 +59,9 @@ class MatcherStage:
         self._stores.sweep()
         if features.upload.delete:
             return None
-        matches = self._match(whole_analysis(features, self._stores.blobs))
+        matches = self._match(_whole_analysis(features, self._stores.blobs))
         if matches is None:
-            self._stores.discard_if_superseded(features.upload)
+            discard_if_superseded(self._stores, features.upload)
         elif rechecks.videos_owed(self._stores.catalog, rechecks.OTHER_VIDEOS, limit=1):
             self._recovery.catch_up(REPAIR_S)
         return matches
@@ -98,7 +99,7 @@ class MatcherStage:
         return matches, self._find_copies(video_id), self._screening.check(features)
 
 
-def whole_analysis(features: Features, blobs: Blobs) -> Features:
-    """What reaches the matcher, or the analysis that it stands for."""
+def _whole_analysis(features: Features, blobs: Blobs) -> Features:
+    """Read the analysis that an exact duplicate has reused. Any other message is whole already."""
     blob = features.media.reused_analysis
     return Features.FromString(blobs.get(blob)) if blob else features

@@ -6,26 +6,19 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any
 
 from resight import logs
 from resight.consumers import faults
 from resight.consumers.jobs import STAGES, Analysis, Result, Step
-from resight.consumers.shots import ShotsStage
+from resight.consumers.stages import Stages, stages_or_default
 from resight.errors import ResightError
 from resight.settings import Settings
 from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
 
-if TYPE_CHECKING:
-    from resight.consumers.features import FeaturesStage
-    from resight.consumers.matcher import MatcherStage
-    from resight.consumers.tracklets import TrackletsStage
-
 BACKGROUND_NICENESS = 10
-"""A tenth of a lookup's claim on a core. More would starve the videos beside any other busy program."""
-
-_Stage = TypeVar("_Stage")
+"""Videos get a tenth of a lookup's claim on a core. Less would starve them beside any other busy program."""
 
 Run = Callable[[str, Callable[[], Step], Upload | Analysis], Result]
 """Takes a message through the named stage, which the callable loads, and deals with its faults."""
@@ -36,15 +29,15 @@ def _give_way() -> None:
         os.nice(BACKGROUND_NICENESS)
 
 
-class _Loading(Generic[_Stage]):
+class _Loading:
     """Loads a stage in the background. After a failure, the next video to ask starts another try."""
 
-    def __init__(self, loader: ThreadPoolExecutor, load: Callable[[], _Stage]) -> None:
-        self._start: Callable[[], Future[_Stage]] = lambda: loader.submit(load)
+    def __init__(self, loader: ThreadPoolExecutor, load: Callable[[], Step]) -> None:
+        self._start: Callable[[], Future[Step]] = lambda: loader.submit(load)
         self._lock = threading.Lock()
-        self._attempt: Future[_Stage] | None = self._start()
+        self._attempt: Future[Step] | None = self._start()
 
-    def result(self) -> _Stage:
+    def result(self) -> Step:
         with self._lock:
             attempt = self._attempt = self._attempt or self._start()
         if attempt.exception():
@@ -57,19 +50,22 @@ class _Loading(Generic[_Stage]):
 class Pipeline:
     """Starts loading the networks and the index at once, beside the first video's decoding."""
 
-    def __init__(self, settings: Settings, stores: Stores, *, in_background: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, stores: Stores, stages: Stages | None = None, *, in_background: bool = False
+    ) -> None:
         """`in_background` makes its work, and all that it starts, give way to the process's other threads."""
         on_start = _give_way if in_background else None
-        self._settings = settings
+        stages = stages_or_default(stages)
         self._stores = stores
         self._abandoned = threading.Event()
         self._workers = ThreadPoolExecutor(capacity(settings), "video", on_start)
-        self._shots = ShotsStage(settings, stores)
+        self._shots = stages.shots(settings, stores)
         # One thread, in order of need: threads that import the same packages can trip over each other.
         self._loader = ThreadPoolExecutor(1, "load", on_start)
-        self._tracklets = _Loading(self._loader, self._load_tracklets)
-        self._features = _Loading(self._loader, self._load_features)
-        self._matcher = _Loading(self._loader, self._load_matcher)
+        self._later_stages = [
+            _Loading(self._loader, partial(build, settings, stores))
+            for build in (stages.tracklets, stages.features, stages.matcher)
+        ]
 
     def submit(self, upload: Upload, trusted: bool = False, run: Run | None = None) -> Future[None]:
         """Queue an upload, whose file must lie under the roots unless it is `trusted`.
@@ -92,9 +88,8 @@ class Pipeline:
         self._shots.close()
 
     def _process(self, upload: Upload, trusted: bool, run: Run) -> None:
-        later = self._tracklets, self._features, self._matcher
         loaders: list[Callable[[], Any]] = [lambda: self._shots if trusted else self._shots.from_roots]
-        loaders += [partial(self._when_ready, loading) for loading in later]
+        loaders += [partial(self._when_ready, loading) for loading in self._later_stages]
         message: Any = upload
         with logs.about(video_id=upload.video_id):
             for stage, load in zip(STAGES, loaders, strict=True):
@@ -108,7 +103,7 @@ class Pipeline:
         except Exception as error:
             if self._abandoned.is_set():
                 raise
-            if self._stores.discard_if_superseded(upload):
+            if faults.discard_if_superseded(self._stores, upload):
                 return None  # its blobs were swept from under it
             if not faults.is_outage(error):
                 faults.fail_video(self._stores.catalog, upload, error)
@@ -117,7 +112,7 @@ class Pipeline:
                 raise ResightError(f"the {stage} stage cannot run: {error}") from error
             raise
 
-    def _when_ready(self, loading: _Loading[Any]) -> Any:
+    def _when_ready(self, loading: _Loading) -> Step:
         if self._abandoned.is_set():
             raise ResightError("the work was abandoned")
         try:
@@ -127,28 +122,7 @@ class Pipeline:
         except Exception as error:
             raise ResightError(f"a stage could not be loaded: {error!r}") from error
 
-    def _load_tracklets(self) -> "TrackletsStage":
-        from resight.consumers.tracklets import TrackletsStage
-
-        stage = TrackletsStage(self._settings, self._stores.blobs)
-        stage.prepare()
-        return stage
-
-    def _load_features(self) -> "FeaturesStage":
-        from resight.consumers.features import FeaturesStage
-
-        stage = FeaturesStage(self._settings, self._stores.blobs)
-        stage.prepare()
-        return stage
-
-    def _load_matcher(self) -> "MatcherStage":
-        from resight.consumers.matcher import MatcherStage
-
-        stage = MatcherStage(self._settings, self._stores)
-        stage.prepare()
-        return stage
-
 
 def capacity(settings: Settings) -> int:
-    """How many videos a pipeline works on at once."""
+    """Say how many videos a pipeline works on at once."""
     return settings.pipeline.videos_per_core * settings.inference.cores

@@ -43,7 +43,7 @@ class JobPolicy:
 
     def __init__(self, settings: Settings, stores: Stores, lane: str, stopping: threading.Event) -> None:
         self._limits, self._stores, self._lane, self._stopping = settings.consumer, stores, lane, stopping
-        self.crashes = PoisonMessageGuard(stores.catalog, self._limits.max_crashes, stopping)
+        self.poison_guard = PoisonMessageGuard(stores.catalog, self._limits.max_crashes, stopping)
         self.retrying = {stage: RetryPolicy(stage, self._limits.max_backoff_s, stopping) for stage in STAGES}
 
     def run(
@@ -76,18 +76,18 @@ class JobPolicy:
 
     def close(self, job: Job) -> None:
         """Forget a job that will not be run again."""
-        self.retrying[job.stage](lambda: self.crashes.close_case(job))
+        self.retrying[job.stage](lambda: self.poison_guard.forget(job))
 
     def _attempt(self, job: Job, step: Step) -> Result:
         result = None
         if isinstance(job.message, Upload) or self._is_current(job.upload):
-            with self.crashes.over(job, self.retrying[job.stage]):
+            with self.poison_guard.attempt(job, self.retrying[job.stage]):
                 started = time.monotonic()
                 result = step(job.message)
             if result is not None and not job.upload.delete:
                 metrics.STAGE_SECONDS.labels(job.stage, self._lane).observe(time.monotonic() - started)
         if result is None and not job.upload.delete:
-            self._stores.discard_if_superseded(job.upload)
+            faults.discard_if_superseded(self._stores, job.upload)
         return result
 
     def _is_current(self, upload: Upload) -> bool:
@@ -113,7 +113,7 @@ class JobPolicy:
         catalog, upload, retrying = self._stores.catalog, job.upload, self.retrying[job.stage]
         record = retrying(lambda: videos.record_of(catalog, upload.video_id))
         if not job.refusal and not revisions.can_fail(record, upload):
-            retrying(lambda: self._stores.discard_if_superseded(upload))
+            retrying(lambda: faults.discard_if_superseded(self._stores, upload))
             self._count(job, "skipped")
             return
         cause = faults.cause_of(error)

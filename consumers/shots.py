@@ -1,7 +1,7 @@
 """The first stage: accept an upload, decode it once, and keep its shots, keyframes and strip."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
@@ -11,6 +11,7 @@ from resight.damage.blobs import set_aside, set_aside_if_damaged
 from resight.errors import DamagedBlobError
 from resight.matches.recorded_matches import object_id
 from resight.settings import Settings
+from resight.settings.video import VideoSettings
 from resight.storage import files
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import videos
@@ -24,19 +25,27 @@ from resight.videos import exact_duplicates, revisions, uris
 from resight.videos.fetching import fetch
 from resight.videos.scanning import scan_video
 
+CORES_PER_DECODER = 2
+"""So many cores share one decoding process. Fewer would mean more processes, each with its own start-up."""
+
 
 class _DecodedError(Exception):
     """Ends a trial decode at its first keyframe."""
 
 
 class ShotsStage:
-    """Safe to call from many threads, which wait their turn for a decoder."""
+    """Safe to call from many threads, which wait for a decoder."""
 
-    def __init__(self, settings: Settings, stores: Stores) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        stores: Stores,
+        new_decoder: Callable[[VideoSettings, int], Decoder] = Decoder,
+    ) -> None:
         self._settings, self._stores = settings, stores
         cores = settings.inference.cores
-        threads = min(settings.pipeline.decoder_threads, cores)
-        self._decoders = [Decoder(settings.video, threads) for _ in range(math.ceil(cores / threads))]
+        threads = min(CORES_PER_DECODER, cores)
+        self._decoders = [new_decoder(settings.video, threads) for _ in range(math.ceil(cores / threads))]
         # Last in, first out: a decoder's process starts only when the others are busy.
         self._idle: LifoQueue[Decoder] = LifoQueue()
         for decoder in self._decoders:
@@ -80,7 +89,7 @@ class ShotsStage:
             return None
         upload = copy(request)
         upload.revision = revision
-        if reused := reuse_analysis(upload, file.sha256, self._settings.reid.model_id, self._stores):
+        if reused := _reuse_analysis(upload, file.sha256, self._settings.reid.model_id, self._stores):
             return reused
         with self._decoder() as decoder:
             return scan_video(decoder, path, upload, file.sha256, self._stores.blobs)
@@ -103,18 +112,21 @@ class ShotsStage:
             self._idle.put(decoder)
 
 
-def reuse_analysis(upload: Upload, sha256: str, model_id: str, stores: Stores) -> Shots | None:
-    """A message with no keyframes, which gives the networks nothing to do. None if there is no twin."""
+def _reuse_analysis(upload: Upload, sha256: str, model_id: str, stores: Stores) -> Shots | None:
+    """Copy the analysis of a finished video that has the same bytes, or return None if there is none.
+
+    The message has no keyframes, which gives the networks nothing to do.
+    """
     features = exact_duplicates.analysis_with(stores.catalog, sha256)
     if features is None or any(each.model_id != model_id for each in features.embeddings):
         return None
     if not features.media.renditions:  # only its main track was examined
         return None
-    twin_id = features.upload.video_id
+    original_id = features.upload.video_id
     try:
         _hand_over(features, upload, stores.blobs)
     except DamagedBlobError as error:  # or it was replaced or deleted meanwhile
-        set_aside(stores, error, twin_id)
+        set_aside(stores, error, original_id)
         return None
     blob = stores.blobs.put(upload, "analysis", features.SerializeToString())
     return Shots(upload=upload, media=Media(duration_s=features.media.duration_s, reused_analysis=blob))

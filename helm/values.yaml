@@ -1,4 +1,4 @@
-# docs/deployment.md walks through an installation. The chart makes no Secret: it reads those named here.
+# docs/reference/deployment.md walks through an installation. The chart makes no Secret: it reads those named here.
 
 image:
   # No registry has the image: build it, push it, and name it here.
@@ -59,7 +59,7 @@ s3:
 settings: {}
 
 # Each is a Deployment. Whatever one leaves out comes from `workerDefaults`, and then from `pod`.
-# docs/operations.md has the measurements behind memory and gracePeriodSeconds.
+# docs/benchmarks.md has the measurements behind memory and gracePeriodSeconds.
 workers:
   shots:
     stages: [shots]

@@ -1,8 +1,9 @@
 import os
+from pathlib import Path
 
 import pytest
 
-from resight.consumers.pipeline import Pipeline
+from resight import Library
 from resight.settings import Settings
 from resight.storage.stores import Stores
 from tests import fakes
@@ -45,8 +46,24 @@ def stores(settings):
 @pytest.fixture
 def fake_vision(monkeypatch):
     """Stand in for the decoder and the networks, so that a "video" is a text file: see tests/fakes.py."""
-    vision = fakes.Vision()
-    monkeypatch.setattr("resight.consumers.shots.Decoder", lambda *_: vision)
-    monkeypatch.setattr(Pipeline, "_load_tracklets", lambda _: vision.tracklets)
-    monkeypatch.setattr(Pipeline, "_load_features", lambda pipeline: vision.features(pipeline._stores.blobs))
-    return vision
+    return fakes.install(monkeypatch, fakes.Vision())
+
+
+@pytest.fixture
+def library(settings, fake_vision, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Library(settings) as library:
+        yield library
+
+
+@pytest.fixture
+def write():
+    """Write a fake video, and return its path."""
+
+    def write(name, text):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    return write

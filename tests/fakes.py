@@ -7,6 +7,8 @@ import zlib
 
 import numpy as np
 
+from resight.consumers import stages
+from resight.consumers.shots import ShotsStage
 from resight.errors import VideoError
 from resight.settings.reid import ReidSettings
 from resight.storage.packs import read_keyframes
@@ -33,8 +35,14 @@ def features_of(upload: Upload, things, model_id=MODEL_ID):
     return features
 
 
-class Vision:
-    """The word "broken" fails a video, and "cut" makes it partial."""
+def install(monkeypatch, fake_stages):
+    """Give the stages to every runner that is given none, such as the command line's."""
+    monkeypatch.setattr(stages, "DEFAULT", fake_stages)
+    return fake_stages
+
+
+class Vision(stages.Stages):
+    """It is its own decoder. The word "broken" fails a video, and "cut" makes it partial."""
 
     def __init__(self):
         self.decoded = []
@@ -51,15 +59,22 @@ class Vision:
     def close(self):
         pass
 
-    def tracklets(self, shots):
-        self.while_tracking(shots)
-        return shots
+    def shots(self, settings, stores):
+        return ShotsStage(settings, stores, new_decoder=lambda *_: self)
 
-    def features(self, blobs):
+    def tracklets(self, settings, stores):
         def stage(shots):
-            features = features_of(
-                shots.upload, next(read_keyframes(blobs, shots.keyframes)).decode().split()
-            )
+            self.while_tracking(shots)
+            return shots
+
+        return stage
+
+    def features(self, settings, stores):
+        def stage(shots):
+            if shots.upload.delete:
+                return Features(upload=shots.upload)
+            things = next(read_keyframes(stores.blobs, shots.keyframes)).decode().split()
+            features = features_of(shots.upload, things)
             features.MergeFrom(Features(media=shots.media, shots=shots.shots, keyframes=shots.keyframes))
             return features
 

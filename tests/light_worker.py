@@ -10,37 +10,34 @@ import time
 from pathlib import Path
 
 from resight.cli import main
-from resight.consumers import shots
-from resight.consumers.kafka import producer, steps
-from resight.consumers.pipeline import Pipeline
+from resight.consumers import stages
+from resight.consumers.kafka import producer
 from resight.storage.packs import read_keyframes
-from resight.v1.analysis_pb2 import Features, Tracklets
+from resight.v1.analysis_pb2 import Tracklets
 from tests import fakes
 
-vision = fakes.Vision()
-load_real_step, really_send = steps.load_step, producer.Producer.send
+really_send = producer.Producer.send
 
 
-def load_step(stage, settings, stores, cleanup):
-    def tracklets(found):
-        if not found.upload.delete:
-            with Path("tracked").open("a") as journal:
-                print(found.upload.video_id, file=journal)
-            words = next(read_keyframes(stores.blobs, found.keyframes)).decode().split()
-            time.sleep(float(os.environ.get("TRACKING_S", 0)))
-            while "slow" in words and not Path("go").exists():
-                time.sleep(0.1)
-            if "poison" in words:
-                os.kill(os.getpid(), signal.SIGKILL)
-            if "bug" in words:
-                raise ZeroDivisionError
-        return Tracklets(upload=found.upload, media=found.media, shots=found.shots, keyframes=found.keyframes)
+class Misbehaving(fakes.Vision):
+    def tracklets(self, settings, stores):
+        def stage(found):
+            if not found.upload.delete:
+                with Path("tracked").open("a") as journal:
+                    print(found.upload.video_id, file=journal)
+                words = next(read_keyframes(stores.blobs, found.keyframes)).decode().split()
+                time.sleep(float(os.environ.get("TRACKING_S", 0)))
+                while "slow" in words and not Path("go").exists():
+                    time.sleep(0.1)
+                if "poison" in words:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                if "bug" in words:
+                    raise ZeroDivisionError
+            return Tracklets(
+                upload=found.upload, media=found.media, shots=found.shots, keyframes=found.keyframes
+            )
 
-    def features(found):
-        return Features(upload=found.upload) if found.upload.delete else vision.features(stores.blobs)(found)
-
-    light = {"tracklets": tracklets, "features": features}
-    return light.get(stage) or load_real_step(stage, settings, stores, cleanup)
+        return stage
 
 
 def die_before_publishing(self, events):
@@ -50,10 +47,7 @@ def die_before_publishing(self, events):
 
 
 if __name__ == "__main__":
-    shots.Decoder = lambda *_: vision
-    steps.load_step = load_step
-    Pipeline._load_tracklets = lambda self: load_step("tracklets", self._settings, self._stores, None)
-    Pipeline._load_features = lambda self: load_step("features", self._settings, self._stores, None)
+    stages.DEFAULT = Misbehaving()
     if os.environ.get("DIE_BEFORE_PUBLISHING"):
         producer.Producer.send = die_before_publishing
     main()

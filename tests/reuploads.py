@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from resight.consumers.pipeline import Pipeline
+from resight.consumers.stages import Stages
 from resight.matches.recorded_matches import object_id
 from resight.search.stored_chunks import describe_chunks
 from resight.v1.analysis_pb2 import Features
@@ -52,11 +52,16 @@ def features_stage(blobs, settings):
     return stage
 
 
+class WithoutNetworks(Stages):
+    def tracklets(self, settings, stores):
+        return lambda shots: shots
+
+    def features(self, settings, stores):
+        return features_stage(stores.blobs, settings)
+
+
 def without_networks(monkeypatch):
-    monkeypatch.setattr(Pipeline, "_load_tracklets", lambda _: lambda shots: shots)
-    monkeypatch.setattr(
-        Pipeline, "_load_features", lambda own: features_stage(own._stores.blobs, own._settings)
-    )
+    fakes.install(monkeypatch, WithoutNetworks())
 
 
 def grouped(library):

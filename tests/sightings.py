@@ -10,10 +10,10 @@ import numpy as np
 import skimage.data
 from PIL import Image
 
-from resight.consumers.pipeline import Pipeline
+from resight.consumers.stages import Stages
 from resight.search.stored_chunks import describe_chunks
 from resight.v1.analysis_pb2 import Features
-from tests import clips
+from tests import clips, fakes
 
 SIZE = (480, 320)
 THING = cv2.resize(skimage.data.astronaut()[20:320, 100:400], (100, 100), interpolation=cv2.INTER_AREA)
@@ -37,17 +37,20 @@ def video(shows_it):
         return clips.write_video(Path(folder) / "video.mp4", clip).read_bytes()
 
 
-def without_networks(monkeypatch):
-    def load_features(pipeline):
+class WithoutNetworks(Stages):
+    def tracklets(self, settings, stores):
+        return lambda shots: shots
+
+    def features(self, settings, stores):
         def stage(found):
-            chunks = describe_chunks(found, pipeline._stores.blobs, pipeline._settings)
             parts = {name: getattr(found, name) for name in ("upload", "media", "shots", "keyframes")}
-            return Features(chunks=chunks, **parts)
+            return Features(chunks=describe_chunks(found, stores.blobs, settings), **parts)
 
         return stage
 
-    monkeypatch.setattr(Pipeline, "_load_tracklets", lambda _: lambda shots: shots)
-    monkeypatch.setattr(Pipeline, "_load_features", load_features)
+
+def without_networks(monkeypatch):
+    fakes.install(monkeypatch, WithoutNetworks())
 
 
 def sure(found):

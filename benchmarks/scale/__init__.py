@@ -1,1 +1,1 @@
-"""How lookups, matching, copy checks and search fare as the collection grows. See docs/scale.md."""
+"""How lookups, matching, copy checks and search fare as the collection grows. See docs/benchmarks.md."""

@@ -11,7 +11,6 @@ from functools import partial
 from resight import logs, metrics
 from resight.consumers.faults import HandedBack, RetryPolicy
 from resight.consumers.jobs import Analysis, Job, Result, Step
-from resight.consumers.kafka import steps
 from resight.consumers.kafka.brokers import DEAD_LETTERS, INPUTS, TopicNames
 from resight.consumers.kafka.dead_letters import letter_about, why_void
 from resight.consumers.kafka.producer import Outgoing, Producer
@@ -19,6 +18,7 @@ from resight.consumers.kafka.reader import RECEIVED_HEADER, Reader
 from resight.consumers.kafka.relay import Relay
 from resight.consumers.kafka.worker_pool import WorkerPool
 from resight.consumers.policy import JobPolicy, NotYetError
+from resight.consumers.stages import Stages, stages_or_default
 from resight.damage.recovery import Recovery
 from resight.errors import ResightError, StoreError
 from resight.moderation.banks.job_worker import BankJobWorker
@@ -34,12 +34,12 @@ from resight.videos.uris import parse_root
 logger = logging.getLogger(__name__)
 
 LEAVING_S = 4
-"""Beyond the grace period, for a last commit and for leaving the group."""
+"""A stopping process has this long beyond its grace period, for a last commit and to leave the group."""
 
 
 @dataclass(frozen=True)
 class Worker:
-    """Safe to call from many threads."""
+    """Takes an event through a stage, to the next topic or the dead letters. Many threads may call it."""
 
     stage: str
     step: Step
@@ -88,15 +88,18 @@ class Worker:
 
 
 class Runner:
-    def __init__(self, settings: Settings, stages: Collection[str], lane: str) -> None:
-        if unknown := sorted(set(stages) - INPUTS.keys()):
+    def __init__(
+        self, settings: Settings, stage_names: Collection[str], lane: str, stages: Stages | None = None
+    ) -> None:
+        if unknown := sorted(set(stage_names) - INPUTS.keys()):
             raise ResightError(f"there is no stage {', '.join(unknown)}: choose from {', '.join(INPUTS)}")
         self._settings, self._names = settings, TopicNames(settings.topics.prefix, lane)
         self._producer = Producer(settings)
-        if "shots" in stages and not [parse_root(root) for root in settings.upload_roots]:
+        if "shots" in stage_names and not [parse_root(root) for root in settings.upload_roots]:
             logger.warning("RESIGHT_UPLOAD_ROOTS lists nothing, so every upload will be a dead letter.")
         self._stopping = threading.Event()
-        self._stages = [stage for stage in INPUTS if stage in stages]
+        self._stage_names = [stage for stage in INPUTS if stage in stage_names]
+        self._stages = stages_or_default(stages)
         self._retrying = {
             part: RetryPolicy(part, settings.consumer.max_backoff_s, self._stopping)
             for part in ("outbox", "start")
@@ -114,8 +117,8 @@ class Runner:
 
     def run(self) -> bool:
         """Block until stopped. Return False if threads are still at work that was handed back."""
-        ready = {stage: partial(self._is_ready, stage) for stage in self._stages}
-        live = {stage: partial(self._is_live, stage) for stage in self._stages}
+        ready = {stage: partial(self._is_ready, stage) for stage in self._stage_names}
+        live = {stage: partial(self._is_live, stage) for stage in self._stage_names}
         with serve_monitoring(self._settings.monitoring, ready=ready, live=live), closing(self._producer):
             self._spawn("start", self._start)
             self._stopping.wait()
@@ -134,21 +137,28 @@ class Runner:
         return True
 
     def _start(self) -> None:
-        """One after another: threads that import the same packages can trip over each other."""
+        """Build one stage at a time, since threads that import the same packages can trip each other."""
         settings, retrying = self._settings, self._retrying["start"]
         stores = self._cleanup.enter_context(closing(retrying(lambda: Stores(settings))))
         policy = JobPolicy(settings, stores, self._names.lane, self._stopping)
         self._retrying |= policy.retrying
-        self._on_leaving.append(policy.crashes.excuse_all)
-        for stage in self._stages:
-            step = retrying(partial(steps.load_step, stage, settings, stores, self._cleanup))
+        self._on_leaving.append(policy.poison_guard.end_attempts)
+        for stage in self._stage_names:
+            step = retrying(partial(self._build, stage, stores))
             self._read(Worker(stage, step, self._names, settings, stores, self._producer, policy))
-        if "matcher" in self._stages:
+        if "matcher" in self._stage_names:
             relay = Relay(settings, stores.catalog, self._producer)
             self._on_leaving.append(relay.publish)
             self._spawn("outbox", partial(relay.run, self._retrying["outbox"], self._stopping))
             self._spawn("banks", partial(BankJobWorker(settings, stores).run, self._stopping))
             self._spawn("repair", partial(Recovery(settings, stores).run, self._stopping))
+
+    def _build(self, stage: str, stores: Stores) -> Step:
+        if stage == "shots":
+            return self._cleanup.enter_context(closing(self._stages.shots(self._settings, stores))).from_roots
+        stages = self._stages
+        builders = {"tracklets": stages.tracklets, "features": stages.features, "matcher": stages.matcher}
+        return builders[stage](self._settings, stores)
 
     def _read(self, worker: Worker) -> None:
         stage, lane = worker.stage, self._names.lane
@@ -181,7 +191,7 @@ class Runner:
         if stage not in self._readers:
             return False
         parts = (stage, "outbox") if stage == "matcher" else (stage,)
-        well = all(self._retrying[part].is_untroubled() for part in parts)
+        well = all(self._retrying[part].is_healthy() for part in parts)
         return self._readers[stage].is_in_touch() and well and not self._stopping.is_set()
 
     def _is_live(self, stage: str) -> bool:

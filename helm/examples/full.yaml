@@ -1,4 +1,4 @@
-# The plan in docs/operations.md for a million uploads a day, with TLS, scaling and monitoring.
+# The plan in docs/guides/operator.md for a million uploads a day, with TLS, scaling and monitoring.
 image:
   repository: registry.example.com/resight
   pullSecrets: [registry]

@@ -1,4 +1,4 @@
-# A GPU for each pod of the two stages that run a network. Read "GPUs" in docs/deployment.md first.
+# A GPU for each pod of the two stages that run a network. Read "GPUs" in docs/reference/deployment.md first.
 workers:
   tracklets: &gpu
     imageTag: 0.1.0-cuda

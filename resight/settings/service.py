@@ -124,8 +124,6 @@ class MatchingSettings(Group):
 class PipelineSettings(Group):
     videos_per_core: PositiveInt = 2
     """Videos in hand at once, for each of `inference.cores`. More leaves fewer gaps, and takes memory."""
-    decoder_threads: PositiveInt = 2
-    """Cores that share one decoding process. Fewer means more processes, each with its own start-up."""
 
 
 class MonitoringSettings(Group):

@@ -8,8 +8,6 @@ from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import Catalog
 from resight.storage.catalog.videos import mark_swept, unswept
-from resight.v1.upload_pb2 import Upload
-from resight.videos import revisions
 
 if TYPE_CHECKING:
     from resight.storage.index.chunks import ChunkIndex
@@ -64,13 +62,6 @@ class Stores:
             self.index().remove(video_id, revision)
             self.blobs.sweep(video_id, before=revision + 1)
             mark_swept(self.catalog, video_id, revision)
-
-    def discard_if_superseded(self, upload: Upload) -> bool:
-        """Clear up after work that a newer request overtook: it may have written since that one's sweep."""
-        superseded = revisions.list_if_superseded(self.catalog, upload)
-        if superseded:
-            self.sweep()
-        return superseded
 
     def close(self) -> None:
         if self._index:

@@ -1,13 +1,65 @@
-"""Processes video files."""
+"""Processes files and folders in this process, as `resight ingest` does."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 
+from resight.consumers.pipeline import Pipeline
+from resight.consumers.pipeline import capacity as pipeline_capacity
+from resight.consumers.stages import Stages
+from resight.settings import Settings
 from resight.storage.catalog import Catalog, videos
+from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_FAILED, Outcome
-from resight.videos.admission import Admission
+from resight.videos.admission import Admission, discover
+
+logger = logging.getLogger(__name__)
+
+
+class FileIngester:
+    """The networks load with the first file that needs them, and stay for later calls."""
+
+    def __init__(self, settings: Settings, stores: Stores, stages: Stages | None = None) -> None:
+        self._settings, self._stores, self._stages = settings, stores, stages
+        self._pipeline: Pipeline | None = None
+
+    def ingest(
+        self,
+        paths: Iterable[Path],
+        id_prefix: str = "",
+        replace: bool = False,
+        progress: Callable[[Outcome, int], None] | None = None,
+    ) -> list[Outcome]:
+        """Return each file's outcome, in the files' order. A bad file fails alone, and raises nothing."""
+        found = discover(paths)
+        if found.skipped:
+            logger.info("Skipped %d hidden or other files, not named as videos or pictures.", found.skipped)
+        admission = Admission(self._stores, self._settings.video.limits.max_bytes, id_prefix, replace)
+        outcomes = {}
+        try:
+            for path, outcome in ingest(
+                found.paths, admission, self._submit, pipeline_capacity(self._settings), self._stores.catalog
+            ):
+                outcomes[path] = outcome
+                if progress:
+                    progress(outcome, len(found.paths))
+        except BaseException:
+            if self._pipeline:
+                self._pipeline.abandon()
+                self._pipeline = None
+            raise
+        self._stores.sweep()
+        return [outcomes[path] for path in found.paths]
+
+    def close(self) -> None:
+        if self._pipeline:
+            self._pipeline.close()
+
+    def _submit(self, upload: Upload) -> Future[None]:
+        self._pipeline = self._pipeline or Pipeline(self._settings, self._stores, self._stages)
+        return self._pipeline.submit(upload, trusted=True)
 
 
 def ingest(

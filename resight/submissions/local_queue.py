@@ -16,6 +16,7 @@ from resight.consumers.jobs import STAGES, Analysis, Job, Result, Step
 from resight.consumers.kafka.brokers import LIVE
 from resight.consumers.pipeline import Pipeline, capacity
 from resight.consumers.policy import JobPolicy, NotYetError
+from resight.consumers.stages import Stages
 from resight.damage.recovery import Recovery
 from resight.errors import BusyError, StoreError
 from resight.settings import Settings
@@ -41,7 +42,7 @@ class _Submission:
 class LocalQueue:
     """Runs each submission under the job policy. One that waits for its file holds no worker."""
 
-    def __init__(self, settings: Settings, stores: Stores) -> None:
+    def __init__(self, settings: Settings, stores: Stores, stages: Stages | None = None) -> None:
         self._settings = settings
         self._inbox = Inbox(stores.blobs)
         self._waiting = [_Submission.of(*each) for each in self._inbox.requests().items()]
@@ -57,7 +58,7 @@ class LocalQueue:
             metrics.start_stage(stage, LIVE)
         with suppress(StoreError):  # started by the pipeline, the index would give way to lookups too
             stores.index()
-        self._pipeline = Pipeline(settings, stores, in_background=True)
+        self._pipeline = Pipeline(settings, stores, stages, in_background=True)
         self._thread = threading.Thread(target=self._run, name="queue", daemon=True)
         self._thread.start()
         repair = partial(Recovery(settings, stores).run, self._abandoned)
@@ -101,7 +102,7 @@ class LocalQueue:
         self._abandoned.set()
         self._pipeline.abandon()
         with suppress(StoreError):
-            self._policy.crashes.excuse_all()
+            self._policy.poison_guard.end_attempts()
 
     def _run(self) -> None:
         with suppress(HandedBack):

@@ -11,6 +11,7 @@ from resight.settings import Settings
 from resight.storage import files
 from resight.storage.catalog import videos
 from resight.storage.stores import Stores
+from resight.submissions.backlog import Backlog, backlog
 from resight.v1.upload_pb2 import Upload
 from resight.videos import fetching, inbox, requests, revisions, uris
 
@@ -72,6 +73,9 @@ class Intake:
         self._queue.forget(deletion)
         self._stores.sweep()
         return existed
+
+    def backlog(self) -> Backlog:
+        return backlog(self._stores.catalog)
 
     def _enqueue(self, upload: Upload, file: Path | None, actor: str) -> int:
         self._queue.put(upload, file)

@@ -8,14 +8,13 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import select
 
+from resight.consumers.faults import discard_if_superseded
 from resight.consumers.matcher import MatcherStage
-from resight.consumers.shots import ShotsStage
 from resight.errors import StoreError, VideoError
 from resight.matches import match_listing
 from resight.settings.service import MatchingSettings
 from resight.storage.catalog import listing, videos
 from resight.storage.catalog.schema import videos as videos_table
-from resight.v1.analysis_pb2 import Features
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_FAILED, STATUS_PENDING
 from resight.videos import results, revisions
@@ -25,7 +24,7 @@ from tests.servers import on_both_catalogs
 
 @pytest.fixture
 def world(tmp_path, settings, stores, fake_vision):
-    shots, matcher = ShotsStage(settings, stores), MatcherStage(settings, stores)
+    shots, matcher = fake_vision.shots(settings, stores), MatcherStage(settings, stores)
 
     def upload(video_id, revision, text, **more):
         path = tmp_path / text
@@ -33,12 +32,7 @@ def world(tmp_path, settings, stores, fake_vision):
             path.write_text(text)
         return Upload(video_id=video_id, revision=revision, uri=path.as_uri(), **more)
 
-    def describe(found):
-        return (
-            Features(upload=found.upload)
-            if found.upload.delete
-            else fake_vision.features(stores.blobs)(found)
-        )
+    describe = fake_vision.features(settings, stores)
 
     def analyse(request):
         found = shots(request)
@@ -219,7 +213,7 @@ def test_any_order_of_delivery_with_repeats_gives_the_same_end(world, stores, se
         try:
             output = stages[step](message)
         except StoreError:
-            assert stores.discard_if_superseded(message.upload)
+            assert discard_if_superseded(stores, message.upload)
         else:
             if output and step + 1 < len(stages):
                 waiting.append((step + 1, output))

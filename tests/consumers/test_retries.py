@@ -19,7 +19,7 @@ def test_our_own_faults_are_waited_out_and_a_videos_are_not():
     )
     with pytest.raises(VideoError):
         retrying(Mock(side_effect=[VideoError("broken"), "done"]))
-    assert retrying.is_untroubled()
+    assert retrying.is_healthy()
 
 
 def test_work_is_handed_back_on_stopping():

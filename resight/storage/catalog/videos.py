@@ -8,8 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, FromClause, func, select
 
-from resight.errors import UnknownVideoError
-from resight.identifiers import as_text
+from resight.identifiers import as_text, unknown_video
 from resight.storage import files
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import superseded, videos
@@ -128,10 +127,6 @@ def find_record(catalog: Catalog, typed: str) -> Record:
     if len(at_path) == 1:
         return at_path[0]
     raise unknown_video(typed)
-
-
-def unknown_video(typed: str) -> UnknownVideoError:
-    return UnknownVideoError(f"no video has the id {as_text(typed)}")
 
 
 def unswept(catalog: Catalog) -> list[tuple[str, int]]:
