@@ -130,7 +130,7 @@ def _store(
     shots = [Shot(start_s=shot * SHOT_S, end_s=(shot + 1) * SHOT_S) for shot in range(SHOTS)]
     packed = (
         (Chunk(start_s=chunk.start_s, end_s=chunk.end_s, shot=chunk.shot), pack_frames(chunk.frames))
-        for chunk in cut_chunks(frames, shots, settings.search.shortlist.chunk_frames)
+        for chunk in cut_chunks(frames, shots)
     )
     features = Features(
         upload=upload,

@@ -14,12 +14,17 @@ from resight.storage.catalog.database import IDS, Catalog, rows_for, take_turn
 from resight.storage.catalog.schema import chunks, copies, copy_groups, videos
 from resight.storage.catalog.videos import FIRST_SEEN, PAGE
 
-_TURN = int.from_bytes(b"groups")
-"""A change to a group touches videos whose rows the caller does not hold, so such changes take turns."""
+_LOCK = int.from_bytes(b"groups")
+"""A change to a group touches videos whose rows the caller does not hold, so it takes this lock."""
 _IS_LINK = copies.c.whole_sides > 0
 _BY_ID = select(copy_groups).where(copy_groups.c.video_id.in_(IDS))
 _THEIR_GROUPS = select(copy_groups.c.earliest_id).where(copy_groups.c.video_id.in_(IDS)).scalar_subquery()
-_FELLOWS = select(copy_groups.c.video_id).where(copy_groups.c.earliest_id.in_(_THEIR_GROUPS))
+_GROUP_MEMBERS = select(copy_groups.c.video_id).where(copy_groups.c.earliest_id.in_(_THEIR_GROUPS))
+
+VIRAL_VIDEOS = 20
+"""A viral group has at least this many videos."""
+VIRAL_SHARE = 0.1
+"""A viral group holds this share of the index, where its words weigh too little to be found."""
 
 
 def join(connection: Connection, video_id: str, whole_sides: Mapping[str, int]) -> None:
@@ -27,7 +32,7 @@ def join(connection: Connection, video_id: str, whole_sides: Mapping[str, int]) 
     linked = {other: sides for other, sides in whole_sides.items() if sides}
     if not linked:
         return
-    take_turn(connection, _TURN)
+    take_turn(connection, _LOCK)
     known = _read(connection, [video_id, *linked])
     names = {known[other] for other, sides in linked.items() if sides == 2 and other in known}
     if video_id in known:
@@ -45,7 +50,7 @@ def join(connection: Connection, video_id: str, whole_sides: Mapping[str, int]) 
 
 
 def leave(connection: Connection, video_id: str) -> None:
-    """Call it while the video's copies are still there."""
+    """Take a video out of its group. Call this while the video's copies are still recorded."""
     if not (earliest := _hold(connection, video_id)):
         return
     connection.execute(copy_groups.delete().where(copy_groups.c.video_id == video_id))
@@ -57,7 +62,7 @@ def leave(connection: Connection, video_id: str) -> None:
 
 
 def regroup(connection: Connection, video_id: str) -> None:
-    """After one of a video's copies has gone, or its time of upload has changed."""
+    """Rebuild a video's group, after one of its copies has gone or its time of upload has changed."""
     if earliest := _hold(connection, video_id):
         _rebuild(connection, earliest)
 
@@ -69,7 +74,7 @@ def earliest_of(catalog: Catalog, video_ids: Collection[str]) -> dict[str, str]:
 
 def group_members_of(catalog: Catalog, video_ids: Iterable[str]) -> set[str]:
     """Every video that is in a group with one of these."""
-    return {row.video_id for row in rows_for(catalog, _FELLOWS, video_ids)}
+    return {row.video_id for row in rows_for(catalog, _GROUP_MEMBERS, video_ids)}
 
 
 def name_of(video_id: ColumnElement[str]) -> ColumnElement[str]:
@@ -80,7 +85,7 @@ def name_of(video_id: ColumnElement[str]) -> ColumnElement[str]:
     )
 
 
-def viral(catalog: Catalog, min_videos: int, min_share: float) -> list[str]:
+def viral(catalog: Catalog, min_videos: int = VIRAL_VIDEOS, min_share: float = VIRAL_SHARE) -> list[str]:
     """The earliest videos of the groups that hold a share of all chunks. It counts them all: ask seldom."""
     large = (
         select(copy_groups.c.earliest_id)
@@ -117,10 +122,10 @@ def every_group(catalog: Catalog) -> Iterator[list[str]]:
 
 
 def _hold(connection: Connection, video_id: str) -> str | None:
-    """Take the turn if the video is in a group, and give that group's earliest."""
+    """Take the lock if the video is in a group, and return that group's earliest video."""
     if not _read(connection, [video_id]):
         return None
-    take_turn(connection, _TURN)
+    take_turn(connection, _LOCK)
     return _read(connection, [video_id]).get(video_id)
 
 

@@ -22,9 +22,16 @@ from resight.vision.copy_alignment.footage import Footage
 from resight.vision.copy_alignment.results import AlignedCopy
 from resight.vision.local_features.chunks import SparseVector
 
+_DECIMALS = 3
+
+MAX_EXACT_DUPLICATES = 5
+"""A video records this many of the latest videos with the same bytes, beside the earliest."""
+VIRAL_REFRESH_S = 60.0
+"""The list of viral groups is kept this long, since making it counts every chunk."""
+
 
 class CopyChecker:
-    """Safe to share between threads."""
+    """Finds the copies of one stored video among all the others. Threads may share it."""
 
     def __init__(self, settings: CopySettings, stores: Stores) -> None:
         self._settings, self._stores = settings, stores
@@ -36,8 +43,13 @@ class CopyChecker:
         upload = outlines.outline_of(catalog, video_id)
         if upload is None:
             return []
-        twins = outlines.with_same_bytes(catalog, video_id, upload.media.sha256, limits.twins)
-        found = {twin: self._identical(upload, twin, revision) for twin, revision in twins.items()}
+        exact_duplicates = outlines.with_same_bytes(
+            catalog, video_id, upload.media.sha256, MAX_EXACT_DUPLICATES
+        )
+        found = {
+            duplicate: self._identical(upload, duplicate, revision)
+            for duplicate, revision in exact_duplicates.items()
+        }
         for copy, other in self._check(upload):
             found[copy.other_video_id] = (
                 self._identical(upload, copy.other_video_id, other.upload.revision)
@@ -50,9 +62,9 @@ class CopyChecker:
         )
         return [found[each] for each in ranked[: limits.copies_per_video]]
 
-    def _identical(self, upload: Outline, twin: str, revision: int) -> FoundCopy:
+    def _identical(self, upload: Outline, duplicate: str, revision: int) -> FoundCopy:
         """The same bytes are a copy, however short or blank."""
-        whole = AlignedCopy.whole(twin, played_s(upload.media))
+        whole = AlignedCopy.whole(duplicate, played_s(upload.media))
         found = found_copy(upload.upload.video_id, whole, revision, self._settings.discounts)
         found.ours.identical = found.theirs.identical = True
         return found
@@ -99,13 +111,10 @@ class CopyChecker:
         ]
 
     def _viral_ids(self) -> list[str]:
-        limits, now = self._settings.groups, time.monotonic()
-        if now - self._viral[0] >= limits.viral_refresh_s:
-            self._viral = now, groups.viral(self._stores.catalog, limits.viral_videos, limits.viral_share)
+        now = time.monotonic()
+        if now - self._viral[0] >= VIRAL_REFRESH_S:
+            self._viral = now, groups.viral(self._stores.catalog)
         return self._viral[1]
-
-
-_DECIMALS = 3
 
 
 def found_copy(

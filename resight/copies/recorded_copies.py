@@ -92,7 +92,7 @@ def retract(connection: Connection, video_id: str, other_video_id: str) -> bool:
 
 
 def announce(connection: Connection, which: ColumnElement[bool], *, retracted: bool = False) -> None:
-    """As `announcements.announce` does for object matches."""
+    """Put a match event into the outbox for each of some copies, if both of its videos may be named."""
     if outbox.is_kept(connection):
         connection.execute(select(*_KEY).where(which).order_by(*_KEY).with_for_update())
         events = _events(connection.execute(_STANDING.where(which).order_by(*_KEY)), retracted)
@@ -107,7 +107,7 @@ def standing(catalog: Catalog) -> Iterator[MatchEvent]:
 
 
 def of_video(catalog: Catalog, video_id: str) -> Iterator[Copy]:
-    """Those with private videos too."""
+    """Yield a video's copies, including those with private videos."""
     return map(message, _paged(catalog, copies.c.video_id == video_id))
 
 
@@ -124,7 +124,7 @@ def across_groups(catalog: Catalog) -> Iterator[tuple[str, Copy]]:
 
 
 def among(catalog: Catalog, video_id: str, others: Collection[str]) -> set[str]:
-    """Those of some videos that have a copy with this one."""
+    """Return those of some videos that share a copy with this one."""
     query = select(copies.c.other_video_id).where(
         copies.c.video_id == video_id, copies.c.other_video_id.in_(others)
     )
@@ -133,7 +133,7 @@ def among(catalog: Catalog, video_id: str, others: Collection[str]) -> set[str]:
 
 
 def message(row: Row[Any]) -> Copy:
-    """Of a row of `ROWS`."""
+    """Turn a row of `ROWS` into its message."""
     copy = Copy.FromString(row.copy)
     copy.first_video_id = row.first_video_id
     return copy

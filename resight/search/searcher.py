@@ -1,4 +1,4 @@
-"""Search by example over what is stored."""
+"""Search by example over what is stored, and the limit on how many searches run at once."""
 
 import math
 import threading
@@ -18,7 +18,7 @@ from resight.search.scopes import Scope
 from resight.search.shortlists import draw_shortlist
 from resight.search.stored_chunks import open_chunks
 from resight.settings import Settings
-from resight.storage.catalog import analyses
+from resight.storage.catalog import analyses, listing, videos
 from resight.storage.catalog.chunks import ChunkRecord
 from resight.storage.packs import nearest_keyframe, read_keyframes
 from resight.storage.stores import Stores
@@ -35,7 +35,7 @@ _DECIMALS = 4
 
 
 class Searcher:
-    """Safe to share between threads. Every call blocks."""
+    """Finds an example in the stored videos. Threads may share it, and every call blocks."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings, self._stores = settings, stores
@@ -64,7 +64,7 @@ class Searcher:
             raise RequestError(f"a filter holds at most {MAX_FILTER_IDS} ids")
         settings = self._settings.search
         pixels, *others = read_flattenings(picture, settings.example, box)
-        if not len((example := prepare(pixels, settings.example, others)).points):
+        if not len((example := prepare(pixels, others)).points):
             raise PictureError("the picture is blank: it has no corners or spots to look for")
         require_whole("chunks", self._settings, self._stores)
         listed = draw_shortlist(example, scope, self._stores, settings.shortlist, deadline, clock)
@@ -93,6 +93,8 @@ class Searcher:
         """The keyframe that stands for a time in a stored video."""
         analysis = analyses.analysis_of(self._stores.catalog, video_id)
         if not analysis.keyframes:
+            if listing.status_of(self._stores.catalog, video_id) is None:
+                raise videos.unknown_video(video_id)
             raise RequestError(f"{video_id} has no keyframes: it is pending, or it failed")
         if not 0 <= time_s <= analysis.media.duration_s:
             raise RequestError(f"{video_id} lasts {analysis.media.duration_s:.2f} s, and has no {time_s:g} s")
@@ -138,22 +140,22 @@ def _message(sighting: Sighting) -> search_pb2.Sighting:
 
 
 class SearchSlots:
-    """Safe to share between threads."""
+    """Bounds the searches that run and wait, so that lookups keep their threads. Threads may share it."""
 
     def __init__(self, settings: Settings) -> None:
-        self._places = threading.Semaphore(max(1, settings.api.threads // 4))
-        self._turns = threading.Semaphore(settings.search.serving.at_once)
+        self._admitted = threading.Semaphore(max(1, settings.api.threads // 4))
+        self._running = threading.Semaphore(settings.search.serving.at_once)
 
     @contextmanager
-    def take(self, patience_s: float) -> Iterator[None]:
-        """Raises BusyError if too many wait already, or if no turn comes in time."""
-        with _holding(self._places, 0), _holding(self._turns, patience_s):
+    def take(self, timeout_s: float) -> Iterator[None]:
+        """Hold a slot. Raises BusyError if too many searches wait already, or if no slot frees in time."""
+        with _holding(self._admitted, 0), _holding(self._running, timeout_s):
             yield
 
 
 @contextmanager
-def _holding(semaphore: threading.Semaphore, patience_s: float) -> Iterator[None]:
-    if not semaphore.acquire(timeout=patience_s):
+def _holding(semaphore: threading.Semaphore, timeout_s: float) -> Iterator[None]:
+    if not semaphore.acquire(timeout=timeout_s):
         raise BusyError("too many searches are running or waiting: try again")
     try:
         yield

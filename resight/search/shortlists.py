@@ -10,21 +10,24 @@ from resight.search.scopes import Scope
 from resight.settings.search import ShortlistSettings
 from resight.storage.catalog import chunks
 from resight.storage.catalog.chunks import ChunkRecord
+from resight.storage.index.chunks import ChunkIndex
 from resight.storage.stores import Stores
 from resight.vision.instance_search.example import Example, example_vectors
 
 RANKING_SHARE = 0.4
-"""Of the time left, the most that the index is given. Past it, the remaining turns are not asked for."""
+"""The index gets at most this share of the time left. Past it, no further rotation is asked for."""
 MAX_NAMED_VIDEOS = 20_000
 """The most that the index is told to keep to. A wider scope is applied to its answers instead."""
 MAX_SURPLUS = 10
 """How many times the shortlist's length may be asked for, to make up for the answers that a scope drops."""
 
+Key = TypeVar("Key", bound=Hashable)
+
 
 @dataclass(frozen=True, slots=True)
 class Shortlist:
     records: list[ChunkRecord]
-    """Likeliest first."""
+    """The chunks to examine, with the likeliest first."""
     total_chunks: int
     timed_out: bool = False
 
@@ -47,16 +50,27 @@ def draw_shortlist(
     now = clock()
     until = now + RANKING_SHARE * (deadline - now)
     index, (within, limit) = stores.chunk_index(), _what_to_ask(scope, total, length, stores)
+    chunk_ids, timed_out = rank_chunks(example, index, limit, within, lambda: clock() >= until)
+    records = chunks.current(catalog, chunk_ids, *scope.on_chunks())
+    return Shortlist(list(dict.fromkeys(records + whole))[:length], total, timed_out)
+
+
+def rank_chunks(
+    example: Example,
+    index: ChunkIndex,
+    limit: int,
+    within: Sequence[str] = (),
+    is_late: Callable[[], bool] = lambda: False,
+) -> tuple[list[str], bool]:
+    """Return the ids of the chunks likeliest to show an example, and whether time ran out for a rotation."""
     ranked: list[tuple[str, float]] = []
     timed_out = False
-    for query in example_vectors(example, settings):
-        if timed_out := bool(ranked and clock() >= until):
+    for query in example_vectors(example):
+        if timed_out := bool(ranked and is_late()):
             break
         above = ranked[-1][1] if len(ranked) == limit else None
         ranked = merge_rankings([ranked, index.best(query, limit, within=within, above=above)])[:limit]
-
-    records = chunks.current(catalog, [chunk_id for chunk_id, _ in ranked], *scope.on_chunks())
-    return Shortlist(list(dict.fromkeys(records + whole))[:length], total, timed_out)
+    return [chunk_id for chunk_id, _ in ranked], timed_out
 
 
 def _what_to_ask(scope: Scope, total: int, length: int, stores: Stores) -> tuple[Sequence[str], int]:
@@ -66,9 +80,6 @@ def _what_to_ask(scope: Scope, total: int, length: int, stores: Stores) -> tuple
         return named, length
     surplus = scopes.count_chunks(stores.catalog, Scope(), length) / total if scope.on_chunks() else 1
     return (), math.ceil(length * min(surplus, MAX_SURPLUS))
-
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 def merge_rankings(answers: Iterable[Sequence[tuple[Key, float]]]) -> list[tuple[Key, float]]:

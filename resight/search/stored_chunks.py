@@ -1,4 +1,4 @@
-"""Stored chunks as a search examines them: their local features at once, and their keyframes on demand."""
+"""A video's chunks of local features in the blobs: made from its keyframes, stored, and read back lazily."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,6 +26,36 @@ from resight.vision.local_features.described_frames import (
     unpack_frames,
 )
 
+BATCH = 64
+"""Chunks that are read at once, at up to 75 kB each."""
+
+
+def describe_chunks(video: Tracklets, blobs: Blobs, settings: Settings) -> list[Chunk]:
+    """Give some keyframes their local features, store those, and say where each chunk's are."""
+    search, cores = settings.search, settings.inference.cores
+    times_s, shots = [each.time_s for each in video.keyframes], [each.shot for each in video.keyframes]
+    popups = [number for number, each in enumerate(video.keyframes) if each.is_popup]
+    chosen = [video.keyframes[number] for number in choose_frames(times_s, shots, search.features, popups)]
+    records = map_ahead(
+        lambda keyframe: pack_frames(describe_frames([keyframe], search.features)),
+        load_keyframes(blobs, chosen),
+        cores,
+        ahead=2 * cores,
+    )
+    packed = (
+        (Chunk(start_s=start_s, end_s=end_s, shot=own[0].shot), b"".join(islice(records, len(own))))
+        for start_s, end_s, own in chunk_spans(chosen, video.shots)
+    )
+    return store_chunks(packed, video.upload, blobs)
+
+
+def store_chunks(packed: Iterable[tuple[Chunk, bytes]], upload: Upload, blobs: Blobs) -> list[Chunk]:
+    """Write chunks' packed frames, and return the chunks with their places filled in."""
+    writer = PackWriter[Chunk](blobs, upload, "features")
+    for chunk, frames in packed:
+        writer.append(chunk, frames)
+    return writer.finish()
+
 
 def open_chunks(stores: Stores, records: Sequence[ChunkRecord]) -> Iterator[StoredChunk]:
     for record, chunk in read_chunks(stores, records):
@@ -38,10 +68,6 @@ def _keyframes(stores: Stores, record: ChunkRecord) -> list[Keyframe]:
     except DamagedBlobError as error:
         set_aside(stores, error, record.video_id)
         return []
-
-
-BATCH = 64
-"""Chunks that are read at once, at up to 75 kB each."""
 
 
 def read_chunks(stores: Stores, records: Sequence[ChunkRecord]) -> Iterator[tuple[ChunkRecord, FeatureChunk]]:
@@ -73,30 +99,3 @@ def _unpacked(stores: Stores, record: ChunkRecord, packed: bytes) -> list[Descri
     except StoreError as error:
         set_aside(stores, DamagedBlobError(record.blob, f"cannot be read: {error}"), record.video_id)
         return None
-
-
-def describe_chunks(video: Tracklets, blobs: Blobs, settings: Settings) -> list[Chunk]:
-    """Give some keyframes their local features, store those, and say where each chunk's are."""
-    search, cores = settings.search, settings.inference.cores
-    times_s, shots = [each.time_s for each in video.keyframes], [each.shot for each in video.keyframes]
-    popups = [number for number, each in enumerate(video.keyframes) if each.is_popup]
-    chosen = [video.keyframes[number] for number in choose_frames(times_s, shots, search.features, popups)]
-    records = map_ahead(
-        lambda keyframe: pack_frames(describe_frames([keyframe], search.features)),
-        load_keyframes(blobs, chosen),
-        cores,
-        ahead=2 * cores,
-    )
-    packed = (
-        (Chunk(start_s=start_s, end_s=end_s, shot=own[0].shot), b"".join(islice(records, len(own))))
-        for start_s, end_s, own in chunk_spans(chosen, video.shots, search.shortlist.chunk_frames)
-    )
-    return store_chunks(packed, video.upload, blobs)
-
-
-def store_chunks(packed: Iterable[tuple[Chunk, bytes]], upload: Upload, blobs: Blobs) -> list[Chunk]:
-    """Write chunks' packed frames, and return the chunks with their places filled in."""
-    writer = PackWriter[Chunk](blobs, upload, "features")
-    for chunk, frames in packed:
-        writer.append(chunk, frames)
-    return writer.finish()

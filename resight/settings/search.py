@@ -1,100 +1,73 @@
 """Settings of local features and of search by example."""
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from resight.settings.base import Group
 
 
 class FeatureSettings(Group):
+    """Which keyframes get local features, and how many. Search, copies and banks all use them."""
+
     long_side: int = Field(default=480, ge=32)
-    """Pixels at which points are found. Larger finds smaller things, and time grows with its square."""
+    """Points are found at this many pixels. Larger finds smaller things, and time grows with its square."""
     sampled_side: int = Field(default=480, ge=32)
-    """Past this, SIFT seeks the same points with fewer pixels and less blur. Time grows with its cube."""
+    """Below `long_side`, SIFT seeks the same points in this many pixels, with less blur. Lower finds
+    fewer small points, and time falls with its cube."""
     max_points: PositiveInt = 600
-    """Points kept of a keyframe. More finds things in clutter, and costs time and 42 bytes each."""
-    min_contrast: PositiveFloat = 0.015
-    """SIFT's contrast threshold. Lower finds points in dark or smooth footage, and in noise."""
+    """A keyframe keeps this many points. More finds things in clutter, and costs time and 42 bytes each."""
     gap_s: PositiveFloat = 1.0
-    """Time between described keyframes. Lower finds briefer sightings, and costs time and storage."""
+    """Described keyframes are this far apart. Lower finds briefer sightings, and costs time and storage."""
 
 
 class ExampleSettings(Group):
+    """What a search or a bank accepts as an example."""
+
     max_bytes: PositiveInt = 64 << 20
-    max_pixels: PositiveInt = 120_000_000
-    """Larger pictures are refused before they are decoded."""
-    min_side: PositiveInt = 16
-    """Pixels. A narrower picture or box is refused."""
-    sides: tuple[PositiveInt, ...] = (256, 128, 64, 40)
-    """Sizes at which the example is described: the side of a square of the same area, in pixels."""
-    squeezes: tuple[PositiveFloat, ...] = (0.6, 1.67)
-    """Changes of shape that stand for slanted views. Each finds more of those, and slows matching."""
-    points_a_view: PositiveInt = 150
-    """More finds partly hidden things, and slows matching."""
-    mirrored: bool = True
-    inverted: bool = True
-    """Also look for the example with light and dark swapped, as logos often are."""
+    """An example's file may have this many bytes. Raising it lets each request hold more memory."""
 
 
 class ShortlistSettings(Group):
-    chunk_frames: PositiveInt = 3
-    """Frames in a chunk. More makes fewer points in the index, among whose words a small thing is lost."""
-    query_terms: PositiveInt = 2500
-    """More ranks better, and slows the index."""
-    turned_weight: float = Field(default=0.75, gt=0, le=1)
-    """Of an example that is not upright. Higher ranks turned things sooner, and upright ones later."""
+    """How many chunks of video a search examines."""
+
     chunks: PositiveInt = 1500
-    """How many a search with a deadline takes from the index. More finds fainter things, if time allows."""
+    """A search with a deadline takes this many from the index. More finds fainter things, if time allows."""
     unhurried_chunks: PositiveInt = 8000
-    """The same for a search with none: some six hours of video, which take a few seconds."""
+    """A search with no deadline takes this many, some six hours of video. More takes longer."""
     close_chunks: PositiveInt = 80
-    """How many of the best, beyond those that plainly hold the thing, have all their points compared."""
+    """This many of the best, beyond those that plainly hold the thing, have all their points compared.
+    More finds fainter things, and takes longer."""
 
 
 class PathSettings(Group):
+    """Switches that measure randomized visual phrases and Max-Path."""
+
     partitions: PositiveInt = 16
-    """Rounds of random partition. More gives smoother confidence maps, and costs time."""
-    grid: tuple[PositiveInt, PositiveInt] = (8, 4)
-    """Cells of a partition, along a frame's long and short side."""
-    seed: int = 0
-    map_side: int = Field(default=32, ge=4)
-    """Steps along a confidence map's long side. More places windows better, and costs its square."""
-    beta: NonNegativeFloat = 2.0
-    """The threshold of equation 3, in mean confidences. Higher gives shorter paths and smaller windows."""
-    window_sides: tuple[PositiveFloat, ...] = (0.08, 0.14, 0.25, 0.45)
-    """Sizes of windows, as shares of the frame's long side."""
-    reach: NonNegativeFloat = 0.25
-    """How far a path may move between frames, as a share of the long side."""
+    """A frame is partitioned at random this many times. More gives smoother confidence maps, more slowly."""
     max_path: bool = True
-    """Off, each frame's best window is taken alone: the baseline that Max-Path is measured against."""
-    paths_a_chunk: PositiveInt = 3
-    """More finds further sightings in one chunk, and things in clutter, and costs time."""
+    """Windows are joined into paths by Max-Path. Turning this off takes each frame's best window alone,
+    which is the paper's baseline."""
 
 
 class CheckSettings(Group):
+    """A switch that measures the paper's method without resight's checks."""
+
     geometry: bool = True
-    """Off, paths are returned as the phrases score them, and none is confident."""
-    patience: PositiveInt = 30
-    """Checking ends after this many candidates in a row are not confident. More finds fainter things."""
-    confident_score: float = Field(default=0.6, gt=0, lt=1)
-    """Higher raises the precision of `confident` and lowers its recall."""
-    follow_likeness: PositiveFloat = 0.35
-    """How like its first sight a thing must stay to be followed. Lower outlasts occlusion, and strays."""
-    followed_unsure: NonNegativeInt = 4
-    """How many hits that are not confident are followed too. The rest keep one box."""
-    plain_chance: PositiveFloat = 0.45
-    """An example so plain that chance gives it this likeness is also judged by embeddings."""
-    embedded_crops: NonNegativeInt = 8
-    """How many of its unsure hits are. Each costs one pass of the embedder."""
+    """Paths are verified by their geometry and pixels. Turning this off returns them as the phrases score
+    them, and none is confident."""
 
 
 class ServingSettings(Group):
+    """How much of a server searches may take."""
+
     limit_s: PositiveFloat = 10
-    """The longest that `serve` gives a search, whatever the call's own deadline."""
+    """`serve` gives a search at most this long, whatever the call's deadline. Lower examines fewer chunks."""
     at_once: PositiveInt = 1
-    """Searches that `serve` runs together. They share one interpreter, so more slows its other lookups."""
+    """`serve` runs this many searches together. They share one interpreter, so more slows other lookups."""
 
 
 class SearchSettings(Group):
+    """Local features, and search by example."""
+
     features: FeatureSettings = FeatureSettings()
     example: ExampleSettings = ExampleSettings()
     shortlist: ShortlistSettings = ShortlistSettings()

@@ -41,7 +41,7 @@ MIN_RANGE = 8
 SAME_FRAME_BITS = 8
 """A frame whose hash differs from the last by no more than this is not distinct."""
 SAME_FRAME_LEVELS = 3
-"""Nor is one whose thumbnail differs nowhere by more than this, and that one is not even hashed."""
+"""A frame whose thumbnail differs nowhere from the last by more than this is not even hashed."""
 FLAT_LEVELS = 2.0
 """Grey levels by which a sample must stand out from its neighbours to be detail."""
 NOISE_FLOOR = 2.0
@@ -60,7 +60,7 @@ class FrameHasher:
         self._thumbnail: Pixels | None = None
 
     def record(self, samples: Iterable[Sample]) -> Iterator[Sample]:
-        """Pass the samples on."""
+        """Hash each distinct sample, and pass them all on."""
         for sample in samples:
             if not self._repeats(sample.grey):
                 self._thumbnail = sample.grey

@@ -49,7 +49,7 @@ class Frames:
 
     @property
     def duration_s(self) -> float:
-        """Of all the renditions."""
+        """The length of all the renditions together."""
         return self.renditions[-1].end_s
 
     @property

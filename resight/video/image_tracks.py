@@ -22,12 +22,12 @@ if TYPE_CHECKING:
     from resight.settings.video import Limits
 
 LONG_SIDE = 1920
-"""Pixels. A larger picture is shrunk towards this as it is decoded."""
+"""A picture with a longer side than this, in pixels, is shrunk towards it as it is decoded."""
 MAX_ASPECT = 3
 """A longer picture, such as a panorama or a scrolled screenshot, is also examined in parts."""
 MAX_PARTS = 12
 MIN_PART = 640
-"""Pixels along the picture."""
+"""A part of a long picture is at least this many pixels long."""
 TOO_BRIEF_S = 0.01
 BROWSER_FRAME_S = 0.1
 """Browsers show a frame for this long if its own duration is no more than `TOO_BRIEF_S`."""

@@ -42,6 +42,17 @@ _SIGNATURE = re.compile(
 _FAULTS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
 """What Pillow's decoders raise for a bad file."""
 
+JPEG_START = b"\xff\xd8\xff"
+JPEG_END = b"\xff\xd9"
+START_OF_SCAN = 0xDA
+BETWEEN_SCANS = frozenset((0xC4, 0xCC, START_OF_SCAN, 0xDB, 0xDC, 0xDD, *range(0xE0, 0xF0), 0xFE))
+"""The markers that may follow a scan: tables, another scan, and metadata."""
+
+_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
+_CLIP = re.compile(rb"\0\0\0.ftyp(mp4|iso|qt  |avc1|3gp|M4V |MSNV)", re.S)
+_NEXT_PICTURE = re.compile(rb"\xff\xd8\xff[\xc4\xdb\xe0-\xef\xfe]")
+
+
 pi_heif.register_heif_opener()
 
 
@@ -55,7 +66,7 @@ class Decoded:
     """Width and height before it was shrunk."""
     is_whole: bool = True
     duration_s: float = 0.0
-    """Of an animation's frame, where it has one."""
+    """How long an animation shows this frame, where the file says."""
 
 
 def is_picture(head: bytes) -> bool:
@@ -130,7 +141,7 @@ def decode_picture(data: bytes, max_pixels: int, long_side: int, page: int | Non
 
 
 def decode_frame(image: Image.Image, max_pixels: int, long_side: int, number: int | None = None) -> Decoded:
-    """The same for a frame or page of a file that is open."""
+    """Decode a frame or page of a file that is open, and shrink a large one towards `long_side`."""
     with _reading():
         _check_size(image, max_pixels)
         if number is not None:
@@ -186,7 +197,7 @@ def _shrinking(size: tuple[int, int], long_side: int) -> int:
 
 
 def _shrunk(image: Image.Image, factor: int) -> Image.Image:
-    """In 8-bit RGB or RGBA."""
+    """Shrink a picture by a whole factor, into 8-bit RGB or RGBA."""
     mode = "RGBA" if image.has_transparency_data else "RGB"
     small = Image.new(mode, (-(-image.width // factor), -(-image.height // factor)))
     rows = max(1, BAND_PIXELS // (image.width * factor)) * factor
@@ -203,17 +214,6 @@ def _shrunk(image: Image.Image, factor: int) -> Image.Image:
             band = Image.merge(mode, [channel.reduce(factor) for channel in band.split()])
         small.paste(band, (0, box[1] // factor))
     return small
-
-
-JPEG_START = b"\xff\xd8\xff"
-JPEG_END = b"\xff\xd9"
-START_OF_SCAN = 0xDA
-BETWEEN_SCANS = frozenset((0xC4, 0xCC, START_OF_SCAN, 0xDB, 0xDC, 0xDD, *range(0xE0, 0xF0), 0xFE))
-"""The markers that may follow a scan: tables, another scan, and metadata."""
-
-_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
-_CLIP = re.compile(rb"\0\0\0.ftyp(mp4|iso|qt  |avc1|3gp|M4V |MSNV)", re.S)
-_NEXT_PICTURE = re.compile(rb"\xff\xd8\xff[\xc4\xdb\xe0-\xef\xfe]")
 
 
 def jpeg_end(data: bytes, start: int = 0) -> int:

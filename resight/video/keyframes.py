@@ -1,4 +1,4 @@
-"""Chooses keyframes: both ends of each shot, its pop-ups, and as many more as its motion calls for."""
+"""Chooses and encodes keyframes: both ends of each shot, its pop-ups, and as many as its motion needs."""
 
 from __future__ import annotations
 
@@ -15,10 +15,40 @@ from resight.video.samples import Sample
 if TYPE_CHECKING:
     from resight.settings.video import KeyframeSettings
 
+
 MOTION_STEP_S = 0.1
 """Motion is measured over at least this long. Less costs more, and drowns slow things in noise."""
 ROUNDING_S = 0.02
 """Lets a gap that is a hair short count, since the next sample is much further off."""
+
+AMPLE = 0.9
+"""While this share of the reserve is left, as in most short videos, nothing is spared."""
+
+NOISE_LEVELS = 10
+"""Luma that may change in a pixel where nothing moves."""
+MIN_AREA = 12
+"""A patch of change with fewer thumbnail pixels than this is nothing that a detector would find."""
+SIZE_RANGE = (4.0, 40.0)
+"""A patch's narrow side, in thumbnail pixels. A moving picture holds things smaller than itself."""
+
+POPUP_BLOCK = 4
+"""Pixels of a thumbnail that are judged together."""
+MIN_CHANGE = 14
+"""Mean grey levels by which a block changes when it is covered."""
+MIN_LEAP = 4
+"""How many times larger that change is than those just before and after it."""
+MIN_BLOCKS = 5
+"""Adjoining blocks that must change. They hold a thing that is a tenth of the picture wide."""
+POPUP_REACH = 8
+"""Pixels within which a thing that has only moved is looked for."""
+MAX_CORRELATION = 0.7
+MIN_POPUP_GAP_S = 0.25
+"""Two pop-ups are at least this far apart, which bounds what flickering footage costs."""
+
+JPEG_QUALITIES = (45, 85)
+"""Keyframes have the first quality when the reserve of bytes is empty, and the second when it is full."""
+EMPTY_RESERVE_GAP_S = 1.0
+"""Keyframes are at least this far apart while the reserve is empty."""
 
 
 def choose_keyframes(
@@ -36,7 +66,7 @@ def choose_keyframes(
         travel += speed * (sample.time_s - previous_s)
         previous_s = sample.time_s
         gap_s = sample.time_s - chosen.time_s + ROUNDING_S
-        affordable = gap_s >= settings.thrifty_gap_s or allowance.left(sample.time_s) > 0
+        affordable = gap_s >= EMPTY_RESERVE_GAP_S or allowance.left(sample.time_s) > 0
         if sample.is_popup and affordable:
             yield from filter(None, (held, sample))
             chosen, held, travel = sample, None, 0.0
@@ -53,10 +83,6 @@ def choose_keyframes(
         yield sample
 
 
-AMPLE = 0.9
-"""While this share of the reserve is left, as in most short videos, nothing is spared."""
-
-
 class ByteBudget:
     """A reserve that keyframes draw on and time refills. Quality falls with it, and then their number."""
 
@@ -71,21 +97,13 @@ class ByteBudget:
 
     def jpeg(self, frame: Frame) -> bytes:
         settings = self._settings
-        worst, best = settings.jpeg_qualities
+        worst, best = JPEG_QUALITIES
         ease = min(max(self.left(frame.time_s) / AMPLE, 0), 1)
         quality = round(worst + (best - worst) * ease**2)
         options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
         jpeg = cv2.imencode(".jpg", frame.bgr(settings.long_side), options)[1].tobytes()
         self._full_at_s = max(self._full_at_s, frame.time_s) + len(jpeg) / settings.bytes_a_second
         return jpeg
-
-
-NOISE_LEVELS = 10
-"""Luma that may change in a pixel where nothing moves."""
-MIN_AREA = 12
-"""Thumbnail pixels. A smaller patch of change is nothing that a detector would find."""
-SIZE_RANGE = (4.0, 40.0)
-"""A patch's narrow side, in thumbnail pixels. A moving picture holds things smaller than itself."""
 
 
 class MotionMeter:
@@ -110,21 +128,6 @@ class MotionMeter:
         distances = np.bincount(patches.ravel(), own.ravel())[1:] / areas
         sizes = (areas / np.maximum(widths, heights)).clip(*SIZE_RANGE)
         return float((distances / sizes)[areas >= MIN_AREA].max(initial=0) + np.hypot(*view) / SIZE_RANGE[1])
-
-
-POPUP_BLOCK = 4
-"""Pixels of a thumbnail that are judged together."""
-MIN_CHANGE = 14
-"""Mean grey levels by which a block changes when it is covered."""
-MIN_LEAP = 4
-"""How many times larger that change is than those just before and after it."""
-MIN_BLOCKS = 5
-"""Adjoining blocks that must change. They hold a thing that is a tenth of the picture wide."""
-POPUP_REACH = 8
-"""Pixels within which a thing that has only moved is looked for."""
-MAX_CORRELATION = 0.7
-MIN_POPUP_GAP_S = 0.25
-"""Between two pop-ups, which bounds what flickering footage costs."""
 
 
 def mark_popups(shot: Iterable[Sample]) -> Iterator[Sample]:

@@ -1,4 +1,4 @@
-"""Turns a decoded frame into the picture that a player shows, at the size that is wanted."""
+"""Turns a decoded frame into the picture that a player shows: upright, opaque, and with HDR tone-mapped."""
 
 import re
 import struct
@@ -30,6 +30,24 @@ MAX_SHRINKING = 1.25
 """How much a frame may be shrunk to the size of those before it."""
 MAX_SD_SIZE = (1024, 576)
 """Players take an untagged picture for BT.709 when it is larger than this, and for BT.601 otherwise."""
+
+HDR_TRANSFERS = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+WHITE_NITS = 203
+"""The brightness of white paper in an HDR picture."""
+KNEE = 0.6
+"""Light up to this share of white is kept as it is. All above it is squeezed into the rest."""
+GAMMA = 2.2
+BT2020_TO_BT709 = np.array(  # linear light, in BGR order
+    [[1.1187, -0.1006, -0.0182], [-0.0083, 1.1329, -0.1246], [-0.0728, -0.5876, 1.6605]], np.float32
+)
+
+OPAQUE = 250
+CLEAR = 64
+"""Levels of alpha from which a pixel hides what is behind it, and up to which its own colour is hidden."""
+MIN_SHARE = 0.001
+"""Share of a frame that must be transparent to matter."""
+MIN_HIDDEN_SPREAD = 8
+"""Standard deviation, in levels, of hidden colours that are more than a plain fill."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -171,17 +189,6 @@ def _halved(frame: VideoFrame) -> VideoFrame:
     return half
 
 
-HDR_TRANSFERS = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
-WHITE_NITS = 203
-"""The brightness of white paper in an HDR picture."""
-KNEE = 0.6
-"""Light up to this share of white is kept as it is. All above it is squeezed into the rest."""
-GAMMA = 2.2
-BT2020_TO_BT709 = np.array(  # linear light, in BGR order
-    [[1.1187, -0.1006, -0.0182], [-0.0083, 1.1329, -0.1246], [-0.0728, -0.5876, 1.6605]], np.float32
-)
-
-
 def tone_map(bgr48: NDArray[Any], transfer: int) -> NDArray[Any]:
     """Turn 16-bit PQ or HLG pixels into 8-bit BT.709 ones."""
     light = np.maximum(cv2.transform(_light_table(transfer).take(bgr48), BT2020_TO_BT709), 0)
@@ -203,15 +210,6 @@ def _light_table(transfer: int) -> NDArray[np.float32]:
         bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
         nits = 1000 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2
     return np.asarray(nits / WHITE_NITS, np.float32)
-
-
-OPAQUE = 250
-CLEAR = 64
-"""Levels of alpha from which a pixel hides what is behind it, and up to which its own colour is hidden."""
-MIN_SHARE = 0.001
-"""Share of a frame that must be transparent to matter."""
-MIN_HIDDEN_SPREAD = 8
-"""Standard deviation, in levels, of hidden colours that are more than a plain fill."""
 
 
 class Background(Enum):

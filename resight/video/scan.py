@@ -1,4 +1,8 @@
-"""The one pass over a video: decode, cut into shots, keep keyframes and the strip."""
+"""The one pass over a video: decode it, cut it into shots, and keep its keyframes, hashes and strip.
+
+Run as a module, this is the decoder's child process. It answers each path with keyframes and strip pieces,
+and then a summary or an error.
+"""
 
 from __future__ import annotations
 
@@ -30,6 +34,11 @@ from resight.video.strip import StripRecorder
 
 if TYPE_CHECKING:
     from resight.settings.video import VideoSettings
+
+
+ORPHAN_CHECK_INTERVAL_S = 0.25
+RESERVED_BYTES = 1 << 30
+"""Room for what libraries and threads map and never touch."""
 
 
 def scan(
@@ -75,11 +84,6 @@ def _shots(starts_s: list[float], renditions: list[Rendition]) -> Iterator[Shot]
     for rendition in renditions:
         own_s = [start_s for start_s in starts_s if rendition.start_s <= start_s < rendition.end_s]
         yield from map(Shot, own_s, [*own_s[1:], rendition.end_s])
-
-
-ORPHAN_CHECK_INTERVAL_S = 0.25
-RESERVED_BYTES = 1 << 30
-"""Room for what libraries and threads map and never touch."""
 
 
 def main(descriptor: str, parent_pid: str, threads: str, settings_json: str) -> None:

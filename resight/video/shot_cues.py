@@ -1,4 +1,7 @@
-"""Ways to compare thumbnails: by their colours, and by what they show."""
+"""Cues that tell an edit from motion in a stack of thumbnails: colours, shapes, blends, flashes and fades.
+
+`shots` weighs them to find the transitions.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +19,7 @@ from resight.video.picture import Pixels
 if TYPE_CHECKING:
     from resight.settings.video import ShotSettings
 
+
 BINS = (8, 10, 10)
 RANGES = (0, 256, 68, 188, 68, 188)
 """Real pictures use only the middle of the two chroma axes."""
@@ -30,6 +34,30 @@ MIN_CHANGED = 0.3
 BLOCK = 12
 REACH = 10
 """How far a block is looked for, in pixels: a sixth of the picture's long side."""
+
+FLOW_SIZE = (48, 48)
+MIN_SHIFT_CONFIDENCE = 0.25
+"""Unrelated pictures reach about two thirds of this in phase correlation."""
+
+MAX_CONTRARY = 0.12
+"""Share of the pixels that motion may turn against a flash. More means another picture."""
+MAX_LEAD_IN = 0.3
+"""The step before a flash, against its first. A fade's steps are all alike."""
+FLASH_REMAINDER = 0.15
+"""A flash is over when this share of its light is left."""
+BLANK_CONTRAST = 3.0
+"""Standard deviation of luma under which a picture shows nothing."""
+MIN_INSERT_CONTRAST = 15.0
+"""Standard deviation of luma that another picture has, and that a flash seldom leaves."""
+MIN_FADE_RATE = 0.35
+"""Share of its contrast that a fading picture loses in a second."""
+
+MIN_FLASH_RISE = 12
+"""A flash adds or takes away at least this many levels of mean luma at once."""
+MAX_FADE_CONTRAST = 0.3
+"""A fade's faintest frame keeps at most this share of the contrast. A passing shadow keeps more."""
+SAME_SCENE_SIMILARITY = 0.42
+"""Two pictures with at least this `block_similarity` show one scene, perhaps in another light."""
 
 
 def _colour_histogram(yuv: Pixels) -> Pixels:
@@ -99,12 +127,7 @@ def detail(yuv: Pixels) -> Pixels:
     return luma - cv2.blur(luma, (5, 5))
 
 
-FLOW_SIZE = (48, 48)
-MIN_SHIFT_CONFIDENCE = 0.25
-"""Unrelated pictures reach about two thirds of this in phase correlation."""
-
-
-def detour(stack: Pixels) -> float:
+def blend_error(stack: Pixels) -> float:
     """How far the pictures stray from lying, pixel by pixel, between the first and the last.
 
     Near 0 in a dissolve or a wipe of any shape, and near 1 when things move.
@@ -213,27 +236,13 @@ def _middle(stack: Pixels) -> Pixels:
     return stack[margin:-margin]
 
 
-MAX_CONTRARY = 0.12
-"""Share of the pixels that motion may turn against a flash. More means another picture."""
-MAX_LEAD_IN = 0.3
-"""The step before a flash, against its first. A fade's steps are all alike."""
-FLASH_REMAINDER = 0.15
-"""A flash is over when this share of its light is left."""
-BLANK_CONTRAST = 3.0
-"""Standard deviation of luma under which a picture shows nothing."""
-MIN_INSERT_CONTRAST = 15.0
-"""Standard deviation of luma that another picture has, and that a flash seldom leaves."""
-MIN_FADE_RATE = 0.35
-"""Share of its contrast that a fading picture loses in a second."""
-
-
 def find_flashes(times_s: NDArray[np.float64], pictures: Pixels, settings: ShotSettings) -> NDArray[np.bool_]:
     """Mark the samples in which the light leaps up or down, and soon returns."""
     luma = pictures[..., 0]
     light = luma.mean((1, 2))
     steps = np.diff(light, prepend=light[0])
     flashes = np.zeros(len(light), bool)
-    for start in np.flatnonzero(np.abs(steps) > settings.min_flash_rise).tolist():
+    for start in np.flatnonzero(np.abs(steps) > MIN_FLASH_RISE).tolist():
         sign = np.sign(steps[start])
         is_sudden = steps[start - 1] / steps[start] < MAX_LEAD_IN
         if not is_sudden or flashes[start - 1] or flashes[start]:
@@ -241,18 +250,18 @@ def find_flashes(times_s: NDArray[np.float64], pictures: Pixels, settings: ShotS
         stop = np.searchsorted(times_s, times_s[start] + settings.max_flash_s, "right")
         excess = sign * (light[start:stop] - light[start - 1])
         over = np.flatnonzero(excess < FLASH_REMAINDER * np.maximum.accumulate(excess))
-        contrary = sign * (luma[start].astype(np.int16) - luma[start - 1]) < -settings.min_flash_rise
+        contrary = sign * (luma[start].astype(np.int16) - luma[start - 1]) < -MIN_FLASH_RISE
         is_flash = len(over) and contrary.mean() < MAX_CONTRARY
-        if is_flash and not shows_another_picture(pictures[start], pictures[start - 1], settings):
+        if is_flash and not shows_another_picture(pictures[start], pictures[start - 1]):
             flashes[start : start + over[0]] = True
     return flashes
 
 
-def shows_another_picture(picture: Pixels, beside: Pixels, settings: ShotSettings) -> bool:
+def shows_another_picture(picture: Pixels, beside: Pixels) -> bool:
     """Whether a thumbnail shows shapes of its own, and not those of its neighbour in another light."""
     return (
         picture[..., 0].std() > MIN_INSERT_CONTRAST
-        and block_similarity(*without_bars(np.stack([picture, beside]))) < settings.max_resemblance
+        and block_similarity(*without_bars(np.stack([picture, beside]))) < SAME_SCENE_SIMILARITY
     )
 
 
@@ -275,7 +284,7 @@ def find_fades(
         while after < end and rates[after] > MIN_FADE_RATE and times_s[after] - times_s[last] < reach_s:
             after += 1
         sides = [contrast[side] for side, exists in [(before, first > 0), (after, last < end)] if exists]
-        is_deep = contrast[first] < settings.max_fade_contrast * min(sides, default=0)
+        is_deep = contrast[first] < MAX_FADE_CONTRAST * min(sides, default=0)
         if is_deep and times_s[min(last + 1, end)] - times_s[first] <= settings.max_blank_s:
             yield before if first > 0 else -1, after if last < end else end + 1
 

@@ -1,4 +1,8 @@
-"""Gives each clean sample its shot, holding only a few seconds of video at a time."""
+"""Cuts a video into shots, holding only a few seconds of thumbnails at a time.
+
+A transition is a span across which the colour histogram changes far more than just before and after it.
+Pans and lamps do that too, so each such span must also look like an edit, by the cues of `shot_cues`.
+"""
 
 from __future__ import annotations
 
@@ -12,13 +16,56 @@ from numpy.typing import NDArray
 from resight.video import shot_cues
 from resight.video.picture import Pixels
 from resight.video.samples import Sample
-from resight.video.shot_cues import find_fades, find_flashes, shows_another_picture
+from resight.video.shot_cues import SAME_SCENE_SIMILARITY, find_fades, find_flashes, shows_another_picture
 
 if TYPE_CHECKING:
     from resight.settings.video import ShotSettings
 
+
 STRIDE_S = 5.0
 """Video that one search settles. Longer repeats less work and holds more frames."""
+
+SIDE_S = 0.28
+"""How much of the shots on either side shows their own rate of change."""
+MAX_STEP_SHARE = 0.9
+"""A span that makes this much of its change in one step is that step, and no gradual transition."""
+MAX_CUT_SHIFT = 0.1
+"""Two samples that fit each other this many picture widths apart are a jerk of the camera."""
+MAX_TRIES = 6
+"""How many overlapping spans are examined in one place. This bounds the time that wild footage takes."""
+
+MIN_CUT_CHANGE = 0.17
+"""A cut changes the colours by at least this Hellinger distance. Lower takes jolts for cuts."""
+MIN_GRADUAL_CHANGE = 0.3
+"""A dissolve, wipe or slide changes the colours by at least this Hellinger distance."""
+MAX_NEARBY_CHANGE = 0.5
+"""The change beside a transition is at most this share of the change across it."""
+MAX_DISSOLVE_NEARBY_CHANGE = 0.66
+"""A dissolve is harder to mistake, so the change beside it may reach this share."""
+SIMILARITY_PER_CHANGE = 0.35
+"""Two scenes may be this much more similar in shapes for each unit of change in their colours."""
+MIN_SIMILARITY_DROP = 0.2
+"""Similarity that falls by this much marks a cut where colours alone do not."""
+MAX_BLEND_ERROR = 0.35
+"""A dissolve's pixels may stray this far from lying between its ends. Higher allows more motion."""
+MAX_PURE_BLEND_ERROR = 0.05
+"""A blend error this small shows a dissolve even if no detail is lost."""
+MAX_BLEND_DETAIL = 0.62
+"""At most this share of the detail is left midway through a dissolve. Motion blur leaves more."""
+MAX_SHAPED_WIPE_ERROR = 0.7
+"""In a wipe with no straight edge, the blend error and the nearby change add up to less than this."""
+MIN_SEAM = 0.28
+"""This share of a slide's moving edge must show. Lower takes a passing post for a slide."""
+MIN_REPLACED = 0.7
+"""Motion leaves at least this share of a wipe's or a slide's change unexplained."""
+MAX_SURVIVING_SHAPES = 0.46
+"""Shapes that correlate better than this across a span show a changing filter, and no transition."""
+MAX_CAMERA_TRAVEL = 0.35
+"""The view may move this many picture widths in a transition, besides a slide's one. More is a pan."""
+LENGTH_COST = 0.25
+"""A transition must gain this much change with each second. Higher leaves its faint ends in the shots."""
+MAX_UNEXAMINED_S = 0.8
+"""At most this much of a slow transition holds no keyframe."""
 
 
 class ShotFinder:
@@ -27,7 +74,7 @@ class ShotFinder:
     def __init__(self, settings: ShotSettings) -> None:
         self._settings = settings
         self.starts_s: list[float] = []
-        """Of the shots so far."""
+        """When each of the shots so far starts."""
         self._settled_s = -1.0
 
     def label(self, samples: Iterable[Sample]) -> Iterator[tuple[int, Sample]]:
@@ -62,16 +109,6 @@ class ShotFinder:
             yield len(self.starts_s) - 1, sample
             if sample.time_s >= until_s:
                 return
-
-
-SIDE_S = 0.28
-"""How much of the shots on either side shows their own rate of change."""
-MAX_STEP_SHARE = 0.9
-"""A span that makes this much of its change in one step is that step, and no gradual transition."""
-MAX_CUT_SHIFT = 0.1
-"""Picture widths. Two samples that fit each other this far apart are a jerk of the camera."""
-MAX_TRIES = 6
-"""How many overlapping spans are examined in one place. This bounds the time that wild footage takes."""
 
 
 class Transition(NamedTuple):
@@ -127,14 +164,14 @@ class _TransitionSearch:
                 stack = self._pictures[span.before : spans[0].after + 1]
                 if (
                     end_s - start_s <= self._settings.max_transition_s
-                    and shot_cues.detour(stack) < self._settings.max_detour
+                    and shot_cues.blend_error(stack) < MAX_BLEND_ERROR
                 ):
                     span = Transition(span.before, spans.pop(0).after)
             yield span
 
     def _core(self, span: Transition) -> Transition:
         """The middle of a slow transition. Its ends show mostly one shot, and must not go unexamined."""
-        middle_s, reach_s = self._times_s[list(span)].mean(), self._settings.max_unexamined_s / 2
+        middle_s, reach_s = self._times_s[list(span)].mean(), MAX_UNEXAMINED_S / 2
         before, after = np.searchsorted(self._times_s, [middle_s - reach_s, middle_s + reach_s]).tolist()
         return Transition(max(span.before, before - 1), min(span.after, after))
 
@@ -147,9 +184,9 @@ class _TransitionSearch:
             self._spans.append(span)
 
     def _cuts(self) -> Iterator[Transition]:
-        times_s, settings = self._times_s, self._settings
+        times_s = self._times_s
         steps = np.diagonal(self._distances, 1)
-        for step in np.flatnonzero(steps > settings.min_cut_change).tolist():
+        for step in np.flatnonzero(steps > MIN_CUT_CHANGE).tolist():
             first = int(np.searchsorted(times_s, times_s[step] - SIDE_S))
             last = int(np.searchsorted(times_s, times_s[step + 1] + SIDE_S)) - 1
             earlier, later = steps[first:step][::-1], steps[step + 1 : last]
@@ -157,30 +194,29 @@ class _TransitionSearch:
             nearby = np.sort(np.concatenate([earlier, later]))[-2:-1]
             background = np.concatenate([earlier[:1], later[:1], nearby]).max(initial=0)
             span = Transition(step, step + 1)
-            if background < settings.max_background * steps[step] and self._scene_differs(span):
+            if background < MAX_NEARBY_CHANGE * steps[step] and self._scene_differs(span):
                 yield span
 
     def _inserts(self) -> Iterator[Transition]:
         """A picture that only one sample shows has a cut on each side, and each hides the other."""
-        settings, steps = self._settings, np.pad(np.diagonal(self._distances, 1), 1)
+        steps = np.pad(np.diagonal(self._distances, 1), 1)
         changes, background = np.minimum(steps[1:-2], steps[2:-1]), np.maximum(steps[:-3], steps[3:])
-        stands_out = (changes > settings.min_cut_change) & (background < settings.max_background * changes)
+        stands_out = (changes > MIN_CUT_CHANGE) & (background < MAX_NEARBY_CHANGE * changes)
         for at in (np.flatnonzero(stands_out) + 1).tolist():
             before, insert, after = self._pictures[at - 1 : at + 2]
-            if all(shows_another_picture(insert, beside, settings) for beside in (before, after)):
+            if all(shows_another_picture(insert, beside) for beside in (before, after)):
                 yield from (Transition(at - 1, at), Transition(at, at + 1))
 
     def _cuts_amid_flicker(self) -> Iterator[Transition]:
         """Under changing light, colours leap at every step, but shapes change only at a cut."""
-        settings = self._settings
         steps = np.diagonal(self._distances, 1)
-        peaks = steps[1:-1] > np.maximum(np.maximum(steps[:-2], steps[2:]), settings.min_gradual_change)
+        peaks = steps[1:-1] > np.maximum(np.maximum(steps[:-2], steps[2:]), MIN_GRADUAL_CHANGE)
         for step in (np.flatnonzero(peaks) + 1).tolist():
             if self._is_free(Transition(step - 1, step + 2)):
                 before, across, after = (
-                    self._resemblance(Transition(at, at + 1)) for at in range(step - 1, step + 2)
+                    self._similarity(Transition(at, at + 1)) for at in range(step - 1, step + 2)
                 )
-                limit = min(settings.max_resemblance, min(before, after) - settings.min_resemblance_drop)
+                limit = min(SAME_SCENE_SIMILARITY, min(before, after) - MIN_SIMILARITY_DROP)
                 if (
                     across < limit
                     and shot_cues.camera_travel(self._pictures[step : step + 2]) < MAX_CUT_SHIFT
@@ -203,10 +239,10 @@ class _TransitionSearch:
             (lengths_s > 0)
             & (lengths_s <= settings.max_transition_s)
             & (run[:, None] == run[None, :])
-            & (distances > settings.min_gradual_change)
-            & (background < settings.max_blend_background * distances)
+            & (distances > MIN_GRADUAL_CHANGE)
+            & (background < MAX_DISSOLVE_NEARBY_CHANGE * distances)
         )
-        scores = (distances - lead - tail - settings.length_cost * lengths_s)[befores, afters]
+        scores = (distances - lead - tail - LENGTH_COST * lengths_s)[befores, afters]
         tries = np.zeros(len(times_s), int)
         for best in np.argsort(-scores):
             span = Transition(int(befores[best]), int(afters[best]))
@@ -217,8 +253,7 @@ class _TransitionSearch:
 
     def _is_edit(self, span: Transition, background: float) -> bool:
         """Whether a span looks like a dissolve, a slide or a wipe, and not like something that moves."""
-        settings = self._settings
-        stands_out = background < settings.max_background
+        stands_out = background < MAX_NEARBY_CHANGE
         change = float(self._distances[span])
         steps = np.diagonal(self._distances, 1)[span.before : span.after]
         if len(steps) == 1:
@@ -228,32 +263,30 @@ class _TransitionSearch:
         if self._times_s[span.after] - self._times_s[span.before] < SIDE_S:
             return stands_out  # too quick to follow, whatever it is
         stack = self._pictures[span.before : span.after + 1]
-        detour = shot_cues.detour(stack)
-        is_blend = detour < settings.max_pure_detour or (
-            detour < settings.max_detour and shot_cues.least_detail(stack) < settings.max_blend_detail
+        blend_error = shot_cues.blend_error(stack)
+        is_blend = blend_error < MAX_PURE_BLEND_ERROR or (
+            blend_error < MAX_BLEND_ERROR and shot_cues.least_detail(stack) < MAX_BLEND_DETAIL
         )
-        has_seam = stands_out and shot_cues.seam(stack) > settings.min_seam
-        is_shaped_wipe = stands_out and detour + background < min(change, settings.max_wipe_doubt)
+        has_seam = stands_out and shot_cues.seam(stack) > MIN_SEAM
+        is_shaped_wipe = stands_out and blend_error + background < min(change, MAX_SHAPED_WIPE_ERROR)
         if not (is_blend or has_seam or is_shaped_wipe):
             return False
-        if shot_cues.camera_travel(stack) > settings.max_camera_travel + has_seam:
+        if shot_cues.camera_travel(stack) > MAX_CAMERA_TRAVEL + has_seam:
             return False
         return is_blend or (
-            self._resemblance(span) < settings.max_resemblance
-            and shot_cues.replaced(stack) > settings.min_replaced
+            self._similarity(span) < SAME_SCENE_SIMILARITY and shot_cues.replaced(stack) > MIN_REPLACED
         )
 
     def _is_replaced(self, span: Transition) -> bool:
         """A filter that turns hues or pulses the light can pass for a dissolve, but leaves the shapes."""
         stack = self._pictures[span.before : span.after + 1]
         return self._scene_differs(span) and (
-            len(stack) == 2 or shot_cues.surviving_shapes(stack) < self._settings.max_surviving_shapes
+            len(stack) == 2 or shot_cues.surviving_shapes(stack) < MAX_SURVIVING_SHAPES
         )
 
     def _scene_differs(self, span: Transition) -> bool:
-        settings = self._settings
-        limit = settings.max_resemblance + settings.resemblance_per_change * float(self._distances[span])
-        return self._resemblance(span) < limit
+        limit = SAME_SCENE_SIMILARITY + SIMILARITY_PER_CHANGE * float(self._distances[span])
+        return self._similarity(span) < limit
 
-    def _resemblance(self, span: Transition) -> float:
+    def _similarity(self, span: Transition) -> float:
         return shot_cues.block_similarity(*shot_cues.without_bars(self._pictures[list(span)]))

@@ -19,7 +19,7 @@ X264_OPTIONS = {
     "maxrate": "56k",
     "bufsize": "64k",
 }
-"""At most about 8 kB a second. JPEG needs more for half the pixels, and its noise looks like motion."""
+"""A strip takes at most about 8 kB a second. JPEG needs more, and its noise looks like motion."""
 
 
 class StripRecorder:
@@ -38,7 +38,7 @@ class StripRecorder:
         self._held_piece: bytes | None = None
 
     def record(self, samples: Iterable[Sample]) -> Iterator[Sample]:
-        """Pass the samples on."""
+        """Add each sample to the strip, and pass them all on."""
         for sample in samples:
             self._expose(sample.time_s * STRIP_RATE)
             self._shown, self._held_piece = sample.grey.astype(np.float32), None

@@ -1,4 +1,4 @@
-"""A track: one run of frames in a file, whichever library decodes it."""
+"""A track is one run of frames in a file, whichever library decodes it, with a clock of its own."""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,6 +10,18 @@ from typing import NamedTuple
 from av.video.frame import VideoFrame
 
 from resight.video.picture import Display
+
+DEFAULT_FRAME_S = 1 / 25
+MAX_BROADCAST_GAP_S = 10.0
+"""In a format whose clock may be reset, a longer gap between frames is such a reset."""
+MIN_LEAP_S = 3600.0
+LEAP_SHARE = 0.75
+"""A gap of `MIN_LEAP_S` that ends past this share of the longest video is a leap, and no held frame."""
+MAX_JITTER_S = 0.2
+"""A longer step back is a reset in any format."""
+MIN_STEP_S = 0.0001
+REORDER_DEPTH = 32
+"""More frames than any codec holds back."""
 
 
 class TrackFrame(NamedTuple):
@@ -36,26 +48,13 @@ class Track(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        """For a person, such as "video track 2"."""
+        """What a person is told that the track is, such as "video track 2"."""
         self.partial_cause: str | None = None
         """Why some of it could not be decoded. It is final after the last frame."""
 
     @abstractmethod
     def decode(self, effort: DecodeOptions) -> Iterator[TrackFrame]:
         """Read the track from its start. Raises VideoError past a limit, or if it cannot be read at all."""
-
-
-DEFAULT_FRAME_S = 1 / 25
-MAX_BROADCAST_GAP_S = 10.0
-"""In a format whose clock may be reset, a longer gap between frames is such a reset."""
-MIN_LEAP_S = 3600.0
-LEAP_SHARE = 0.75
-"""A gap of `MIN_LEAP_S` that ends past this share of the longest video is a leap, and no held frame."""
-MAX_JITTER_S = 0.2
-"""A longer step back is a reset in any format."""
-MIN_STEP_S = 0.0001
-REORDER_DEPTH = 32
-"""More frames than any codec holds back."""
 
 
 class Clock:

@@ -4,13 +4,12 @@ import cv2
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.settings.copies import AlignmentSettings
 from resight.vision.copy_alignment import stacks
 
 AGREEMENT = np.dtype(
-    [(name, np.float32) for name in ("likeness", "fidelity", "motion", "activity", "texture")]
+    [(name, np.float32) for name in ("similarity", "fidelity", "motion", "activity", "texture")]
 )
-"""likeness: the correlation of the textures.
+"""similarity: the correlation of the textures.
 fidelity: the same without the worst of the picture, which a caption may cover.
 motion: the correlation of what moves.
 activity: how clearly the busiest spot in either moves.
@@ -25,17 +24,22 @@ STILLNESS = 0.25
 CAPTIONED = 0.3
 """The share of a picture that fidelity leaves out."""
 FIXED = 0.3
-HIDDEN_LIKENESS = 0.4
+HIDDEN_SIMILARITY = 0.4
 """A place is hidden if one video changes there by under this share of the other, and looks this unlike it."""
 SMOOTHING = 3
 """Ticks over which motion is compared."""
+
+MIN_SIMILARITY = 0.4
+"""Moving footage must correlate this well. Lower takes a pasted subject for a copy."""
+MIN_MOTION = 0.5
+"""What moves, the camera apart, must correlate this well. Lower takes one camera's two takes for one."""
 
 
 def agree(mine: Array, theirs: Array) -> Array:
     """A record of AGREEMENT for each tick of two stacks of detail."""
     found = np.zeros(len(mine), AGREEMENT)
     first, second = stacks.texture(mine), stacks.texture(theirs)
-    found["likeness"] = stacks.correlation(first, second)
+    found["similarity"] = stacks.correlation(first, second)
     found["fidelity"] = _fidelity(first, second)
     found["texture"] = np.maximum(stacks.dot(first, first), stacks.dot(second, second))
 
@@ -51,15 +55,15 @@ def agree(mine: Array, theirs: Array) -> Array:
     return found
 
 
-def holds(agreement: Array, settings: AlignmentSettings) -> Array:
+def holds(agreement: Array) -> Array:
     """Whether each tick could belong to a copy."""
-    alike = (agreement["likeness"] >= settings.min_likeness) & ~moves_otherwise(agreement, settings)
+    alike = (agreement["similarity"] >= MIN_SIMILARITY) & ~moves_otherwise(agreement)
     return np.asarray(alike | (agreement["texture"] < BLANK))
 
 
-def moves_otherwise(agreement: Array, settings: AlignmentSettings) -> Array:
+def moves_otherwise(agreement: Array) -> Array:
     """Whether at each tick something moves, and clearly not alike in both."""
-    return np.asarray((agreement["activity"] >= QUIET) & (agreement["motion"] < settings.min_motion / 2))
+    return np.asarray((agreement["activity"] >= QUIET) & (agreement["motion"] < MIN_MOTION / 2))
 
 
 def _in_view(first: Array, second: Array) -> Array:
@@ -69,7 +73,7 @@ def _in_view(first: Array, second: Array) -> Array:
         np.stack([*unrest, 2 * (first * second).mean(0), (first * first + second * second).mean(0)]), 1.5
     )
     hidden = (np.minimum(mine, theirs) < FIXED * np.maximum(mine, theirs)) & (
-        shared < HIDDEN_LIKENESS * power
+        shared < HIDDEN_SIMILARITY * power
     )
     return np.asarray((1 - 2 * stacks.blur(hidden[None].astype(np.float32), 1.5)).clip(0, 1))
 

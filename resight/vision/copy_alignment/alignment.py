@@ -1,4 +1,4 @@
-"""Turns a guess into a track: the stretch of the upload along which another video runs with it."""
+"""Turns a hypothesis into an alignment: the offset, speed and homographies between two videos."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.settings.copies import AlignmentSettings
 from resight.video.results import STRIP_RATE
 from resight.vision.copy_alignment import stacks
-from resight.vision.copy_alignment.agreement import agree, holds, own_motion
+from resight.vision.copy_alignment.agreement import MIN_SIMILARITY, agree, holds, own_motion
 from resight.vision.copy_alignment.footage import Footage
 from resight.vision.copy_alignment.hypotheses import Hypothesis
 from resight.vision.copy_alignment.registration import (
@@ -25,24 +24,39 @@ WINDOW = 48
 NEAR = 5
 """Ticks by which two matching keyframes may be out of step."""
 FAR = 48
-"""The same before a fixed camera, where any two keyframes match."""
+"""Before a fixed camera any two keyframes match, so they may be this many ticks out of step."""
 RELATED = 0.25
-"""The likeness from which two pictures may be one that is out of place."""
+"""The similarity from which two pictures may be one that is out of place."""
 STEADY_FIDELITY = 0.96
 """Below this, the picture is tried as one that shakes or drifts, as a filmed screen does."""
 SAME_MOMENT = 0.9
-"""Below this likeness, two keyframes may share only their backdrop, and be seconds out of step."""
+"""Below this similarity, two keyframes may share only their backdrop, and be seconds out of step."""
 CLEAR_GAIN = 0.02
-"""The likeness that a freer fit must add to be preferred."""
+"""The similarity that a freer fit must add to be preferred."""
+
+SPEED_STEP = 0.04
+CHANCE = 0.15
+"""The correlation that unrelated moments reach."""
+LOOKS = 0.5
+"""How much looks count against motion, which tells moments apart far better."""
+BACKDROP = 0.9
+"""The share that is taken off the similarity which a moment has to all others."""
+PLAIN_BONUS = 1.02
+"""Favours an unchanged speed where the footage cannot tell."""
+BACKWARDS_GAIN = 1.15
+"""How much more a line must gather backwards than forwards."""
+
+MAX_GAP_S = 0.75
+"""A segment bridges disagreement that lasts this long. Higher passes over inserted shots."""
 
 
 @dataclass(frozen=True, slots=True)
 class Alignment:
-    """Consecutive ticks of the upload, and for each the other's tick, a warp and a record of AGREEMENT."""
+    """For consecutive ticks of the upload: the other's tick, a homography and a record of AGREEMENT."""
 
     ticks: Array
     other_ticks: Array
-    warps: Array
+    homographies: Array
     agreement: Array
 
 
@@ -50,62 +64,75 @@ class Alignment:
 class Aligner:
     upload: Footage
     other: Footage
-    settings: AlignmentSettings
+    max_speed: float
     compared: set[int]
-    """Ticks that earlier tracks of this pair ran through. Still footage, which runs alike at any offset,
-    would otherwise be followed from end to end for every guess.
+    """Ticks that earlier alignments of this pair ran through. Still footage, which runs alike at any offset,
+    would otherwise be followed from end to end for every hypothesis.
     """
 
-    def align(self, guess: Hypothesis) -> Alignment | None:
-        """Settle the timing around a sharpened guess, then follow both ways."""
-        warp = guess.warp
-        ticks = self.upload.within(guess.tick - WINDOW // 2, guess.tick + WINDOW // 2)
-        other_ticks = self.other.within(guess.other_tick - FAR, guess.other_tick + FAR)
-        if not (overlay := self._lay_over(ticks, other_ticks, warp)):
+    def align(self, hypothesis: Hypothesis) -> Alignment | None:
+        """Settle the timing around a refined hypothesis, then follow both ways."""
+        homography = hypothesis.homography
+        ticks = self.upload.within(hypothesis.tick - WINDOW // 2, hypothesis.tick + WINDOW // 2)
+        other_ticks = self.other.within(hypothesis.other_tick - FAR, hypothesis.other_tick + FAR)
+        if not (grid := common_grid(self.upload, ticks, self.other, other_ticks, homography)):
             return None
-        theirs = overlay.draw_other(other_ticks, warp)
-        line = find_line(overlay.upload, theirs, guess.tick - ticks.start, self.settings.max_speed)
-        mapping = SpaceTimeMap(warp, other_ticks.start + line.column - line.speed * guess.tick, line.speed)
+        theirs = grid.draw_other(other_ticks, homography)
+        line = find_line(grid.upload, theirs, hypothesis.tick - ticks.start, self.max_speed)
+        mapping = SpaceTimeMap(
+            homography, other_ticks.start + line.column - line.speed * hypothesis.tick, line.speed
+        )
         if abs(np.log(abs(line.speed))) > np.log(FAR / (WINDOW / 2)):
-            overlay = self._lay_along(ticks, mapping) or overlay
-        mapping = register(overlay, ticks.start + line.rows, mapping, steps=2)
-        if not (middle := self._compare(overlay, mapping)):
+            grid = self._grid_along(ticks, mapping) or grid
+        mapping = register(grid, ticks.start + line.rows, mapping, steps=2)
+        if not (middle := self._compare(grid, mapping)):
             return None
         before, after = (list(self._follow(middle, mapping, forwards=way)) for way in (False, True))
         parts = [
-            (each.ticks, each.other_ticks, each.warps, each.agreement)
+            (each.ticks, each.other_ticks, each.homographies, each.agreement)
             for each in [*before[::-1], middle, *after]
         ]
         return Alignment(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def sharpen(self, guess: Hypothesis) -> Hypothesis | None:
-        """Two keyframes' warp includes the camera's move between them. Find the moment that needs none."""
-        likeness, warp = self._best_moment(guess, NEAR, step=1)
-        if RELATED <= likeness < SAME_MOMENT:
-            wide_likeness, wide_warp = self._best_moment(guess, FAR // 2, step=3)
-            if wide_likeness > likeness + CLEAR_GAIN:
-                likeness, warp = wide_likeness, wide_warp
-        return replace(guess, warp=warp) if likeness >= self.settings.min_likeness else None
+    def refine(self, hypothesis: Hypothesis) -> Hypothesis | None:
+        """Find the moment whose homography holds no move of the camera, as one between keyframes does."""
+        similarity, homography = self._best_moment(hypothesis, NEAR, step=1)
+        if RELATED <= similarity < SAME_MOMENT:
+            wide_similarity, wide_homography = self._best_moment(hypothesis, FAR // 2, step=3)
+            if wide_similarity > similarity + CLEAR_GAIN:
+                similarity, homography = wide_similarity, wide_homography
+        return replace(hypothesis, homography=homography) if similarity >= MIN_SIMILARITY else None
 
-    def _best_moment(self, guess: Hypothesis, reach: int, step: int) -> tuple[float, Array]:
-        """The likeness and warp of the other's thumbnail that best fits the upload's at the guess."""
-        near = self.other.within(guess.other_tick - reach, guess.other_tick + reach + 1)
-        if not (overlay := self._lay_over(range(guess.tick, guess.tick + 1), near, guess.warp)):
-            return -1, guess.warp
+    def _best_moment(self, hypothesis: Hypothesis, reach: int, step: int) -> tuple[float, Array]:
+        """Fit the other's thumbnails to the upload's, and return the best similarity and homography."""
+        near = self.other.within(hypothesis.other_tick - reach, hypothesis.other_tick + reach + 1)
+        if not (
+            grid := common_grid(
+                self.upload,
+                range(hypothesis.tick, hypothesis.tick + 1),
+                self.other,
+                near,
+                hypothesis.homography,
+            )
+        ):
+            return -1, hypothesis.homography
         other_ticks = np.array(near[::step])
-        mine = np.repeat(stacks.texture(overlay.upload), len(other_ticks), axis=0)
-        each = register_each(overlay, mine, other_ticks, guess.warp)
-        likeness = stacks.correlation(mine, stacks.texture(overlay.draw_other(other_ticks, each)))
-        return float(likeness.max()), each[likeness.argmax()]
+        mine = np.repeat(stacks.texture(grid.upload), len(other_ticks), axis=0)
+        each = register_each(grid, mine, other_ticks, hypothesis.homography)
+        similarity = stacks.correlation(mine, stacks.texture(grid.draw_other(other_ticks, each)))
+        return float(similarity.max()), each[similarity.argmax()]
 
-    def _follow(self, track: Alignment, mapping: SpaceTimeMap, *, forwards: bool) -> Iterator[Alignment]:
+    def _follow(self, alignment: Alignment, mapping: SpaceTimeMap, *, forwards: bool) -> Iterator[Alignment]:
         """Compare window after window, for as long as the last one ends in agreement."""
-        gap = max(1, round(self.settings.max_gap_s * STRIP_RATE))
+        gap = max(1, round(MAX_GAP_S * STRIP_RATE))
         end = np.s_[-gap:] if forwards else np.s_[:gap]
-        pin = float(track.ticks.mean()), float(track.other_ticks.mean())
-        while holds(track.agreement[end], self.settings).any():
-            mapping = replace(mapping, warp=track.warps[end][track.agreement["likeness"][end].argmax()])
-            start = track.ticks[-1] + 1 if forwards else track.ticks[0] - WINDOW
+        pin = float(alignment.ticks.mean()), float(alignment.other_ticks.mean())
+        while holds(alignment.agreement[end]).any():
+            mapping = replace(
+                mapping,
+                homography=alignment.homographies[end][alignment.agreement["similarity"][end].argmax()],
+            )
+            start = alignment.ticks[-1] + 1 if forwards else alignment.ticks[0] - WINDOW
             if not len(ticks := self._shared(range(start, start + WINDOW), mapping)):
                 return
             if self.compared.issuperset(ticks.tolist()):
@@ -114,37 +141,39 @@ class Aligner:
             window = self.upload.within(ticks[0] - NEAR, ticks[-1] + 1 + NEAR)
             if self.upload.is_frozen(window) and self.other.is_frozen(self._reach(window, mapping)):
                 edge = np.full(len(ticks), -1 if forwards else 0)
-                track = Alignment(ticks, mapping.other_ticks(ticks), track.warps[edge], track.agreement[edge])
-                yield track
+                alignment = Alignment(
+                    ticks, mapping.other_ticks(ticks), alignment.homographies[edge], alignment.agreement[edge]
+                )
+                yield alignment
                 continue
-            if not (overlay := self._lay_along(window, mapping)):
+            if not (grid := self._grid_along(window, mapping)):
                 return
             # One window tells the speed only roughly, and the whole way so far tells it well.
-            mapping = register(overlay, ticks, mapping, steps=1).pinned(pin, float(ticks.mean()))
-            if not (whole := self._compare(overlay, mapping)):
+            mapping = register(grid, ticks, mapping, steps=1).pinned(pin, float(ticks.mean()))
+            if not (whole := self._compare(grid, mapping)):
                 return
             if not (new := np.isin(whole.ticks, ticks)).any():
                 return
-            track = Alignment(
-                whole.ticks[new], whole.other_ticks[new], whole.warps[new], whole.agreement[new]
+            alignment = Alignment(
+                whole.ticks[new], whole.other_ticks[new], whole.homographies[new], whole.agreement[new]
             )
-            yield track
+            yield alignment
 
-    def _compare(self, overlay: CommonGrid, mapping: SpaceTimeMap) -> Alignment | None:
-        if not len(ticks := self._shared(overlay.ticks, mapping)):
+    def _compare(self, grid: CommonGrid, mapping: SpaceTimeMap) -> Alignment | None:
+        if not len(ticks := self._shared(grid.ticks, mapping)):
             return None
-        other_ticks, mine = mapping.other_ticks(ticks), overlay.upload[ticks - overlay.ticks.start]
-        steady = agree(mine, overlay.draw_other(other_ticks, mapping.warp))
-        related = steady["likeness"] >= RELATED
+        other_ticks, mine = mapping.other_ticks(ticks), grid.upload[ticks - grid.ticks.start]
+        steady = agree(mine, grid.draw_other(other_ticks, mapping.homography))
+        related = steady["similarity"] >= RELATED
         if related.any() and np.quantile(steady["fidelity"][related], 0.25) < STEADY_FIDELITY:
-            each = register_each(overlay, stacks.texture(mine), other_ticks, mapping.warp)
-            loose = agree(mine, overlay.draw_other(other_ticks, each))
-            if (loose["likeness"] - steady["likeness"])[related].mean() > CLEAR_GAIN:
+            each = register_each(grid, stacks.texture(mine), other_ticks, mapping.homography)
+            loose = agree(mine, grid.draw_other(other_ticks, each))
+            if (loose["similarity"] - steady["similarity"])[related].mean() > CLEAR_GAIN:
                 return Alignment(ticks, other_ticks, each, loose)
-        return Alignment(ticks, other_ticks, np.tile(mapping.warp, (len(ticks), 1, 1)), steady)
+        return Alignment(ticks, other_ticks, np.tile(mapping.homography, (len(ticks), 1, 1)), steady)
 
     def _shared(self, ticks: range, mapping: SpaceTimeMap) -> Array:
-        """Those of the ticks at which both videos run."""
+        """Keep those of some ticks at which both videos run."""
         own = np.arange(max(ticks.start, 0), min(ticks.stop, self.upload.ticks))
         other_ticks = mapping.other_ticks(own)
         return np.asarray(own[(other_ticks > -1) & (other_ticks < self.other.ticks)])
@@ -154,36 +183,20 @@ class Aligner:
         first, stop = sorted(mapping.other_ticks([ticks.start, ticks.stop]))
         return self.other.within(first - NEAR, stop + NEAR)
 
-    def _lay_along(self, ticks: range, mapping: SpaceTimeMap) -> CommonGrid | None:
-        reach, min_overlap = self._reach(ticks, mapping), self.settings.min_overlap
-        return common_grid(self.upload, ticks, self.other, reach, mapping.warp, min_overlap, mapping.speed)
-
-    def _lay_over(self, ticks: range, other_ticks: range, warp: Array) -> CommonGrid | None:
-        return common_grid(self.upload, ticks, self.other, other_ticks, warp, self.settings.min_overlap)
-
-
-SPEED_STEP = 0.04
-CHANCE = 0.15
-"""The correlation that unrelated moments reach."""
-LOOKS = 0.5
-"""How much looks count against motion, which tells moments apart far better."""
-BACKDROP = 0.9
-"""The share that is taken off the likeness which a moment has to all others."""
-PLAIN_BONUS = 1.02
-"""Favours an unchanged speed where the footage cannot tell."""
-BACKWARDS_GAIN = 1.15
-"""How much more a line must gather backwards than forwards."""
+    def _grid_along(self, ticks: range, mapping: SpaceTimeMap) -> CommonGrid | None:
+        reach = self._reach(ticks, mapping)
+        return common_grid(self.upload, ticks, self.other, reach, mapping.homography, mapping.speed)
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
     column: float
-    """At the pivot's row."""
+    """The column in which the line crosses the pivot's row."""
     speed: float
     rows: Array
     """The rows that bear it out best."""
     total: float
-    """What it gathers."""
+    """The sum of the scores along the line."""
 
 
 def find_line(mine: Array, theirs: Array, pivot: int, max_speed: float) -> Line:
@@ -219,7 +232,7 @@ def best_line(scores: Array, pivot: int, max_speed: float) -> Line:
     rows, columns = scores.shape
     steps = round(np.log(max_speed) / SPEED_STEP)
     speeds = max_speed ** (np.arange(-steps, steps + 1) / max(steps, 1))
-    # A line may pass the pivot outside the matrix: an excerpt need not hold the moment that was guessed.
+    # A line may pass the pivot outside the matrix: an excerpt need not hold the moment that was proposed.
     margin = int(rows * max_speed) + 1
     padded = np.pad(scores, [(0, 0), (margin + rows // 2, margin + rows // 2)])
     shifted = np.lib.stride_tricks.sliding_window_view(padded, columns + rows // 2 * 2, 1)

@@ -14,7 +14,7 @@ import numpy as np
 
 from resight.settings.copies import CopySettings
 from resight.video.results import STRIP_RATE
-from resight.vision.copy_alignment.candidates import Lookup, brief_shots, stretches
+from resight.vision.copy_alignment.candidates import HitLimits, Lookup, brief_shots, stretches
 from resight.vision.copy_alignment.discounts import MAX_CARD_S, SLACK_S, Span, card_spans, is_packaging
 from resight.vision.copy_alignment.finder import HELD_VIDEOS, CopySearch
 from resight.vision.copy_alignment.footage import Footage, Negative
@@ -35,6 +35,11 @@ MOVING_CAMERA = 0.5
 """If this share of the picture moves, the camera travels, and nobody repeats that. Shaking moves less."""
 
 Open = Callable[[str], Footage | None]
+
+MAX_SPEED = 4.0
+"""A copy of a banked video may run this many times faster or slower."""
+ENTRY_HITS = HitLimits(upright=4, other=1)
+"""Fewer hits do among entries than among uploads, since an entry that matches gives up its place."""
 
 
 def find_entries(
@@ -57,13 +62,20 @@ def _find(
     """Whichever is looked up, the upload is aligned to the entry, so the order of arrival matters little."""
     pairs = defaultdict[str, _BankedPair](lambda: _BankedPair(settings))
 
-    def verify(video_id: str, mine: Footage, other: Footage, guess: Hypothesis) -> list[Segment]:
+    def verify(video_id: str, mine: Footage, other: Footage, hypothesis: Hypothesis) -> list[Segment]:
         if is_entry:
-            return [each.reversed() for each in pairs[video_id].verify(other, mine, guess.reversed())]
-        return pairs[video_id].verify(mine, other, guess)
+            return [each.reversed() for each in pairs[video_id].verify(other, mine, hypothesis.reversed())]
+        return pairs[video_id].verify(mine, other, hypothesis)
 
     open_other = lru_cache(HELD_VIDEOS)(open_other)
-    check = CopySearch(footage.ticks, lookup, open_other, verify, settings.candidates)
+    check = CopySearch(
+        footage.ticks,
+        lookup,
+        open_other,
+        verify,
+        settings.candidates,
+        HitLimits() if is_entry else ENTRY_HITS,
+    )
     for view in footage, Negative(footage):
         for stretch in chain(
             stretches(view, settings.candidates.stretch_s, BANK_HASH_STEP), brief_shots(view, BANK_HASH_STEP)
@@ -86,33 +98,30 @@ class _BankedPair:
     """An upload and an entry. Every segment here is on the upload's clock."""
 
     def __init__(self, settings: CopySettings) -> None:
-        alignment = settings.alignment
-        self._pair = PairVerifier(alignment.model_copy(update={"max_speed": alignment.max_banked_speed}))
-        self._min_overlap = alignment.min_overlap
-        self._min_points = settings.candidates.min_points
+        self._pair = PairVerifier(MAX_SPEED)
         self._discounts = settings.discounts.model_copy(update={"max_bumper_s": MAX_CARD_S})
         self._inconclusive: list[Segment] = []
 
-    def verify(self, upload: Footage, entry: Footage, guess: Hypothesis) -> list[Segment]:
-        """The conclusive segments. The others are kept apart, so that later guesses may still do better."""
-        self._inconclusive += self._in_blinks(upload, entry, guess)
-        sharpened = self._pair.sharpen(upload, entry, guess)
-        if not sharpened and (closer := closer_hypothesis(upload, entry, guess, self._min_points)):
-            sharpened = self._pair.sharpen(upload, entry, closer)
-        if not sharpened:
+    def verify(self, upload: Footage, entry: Footage, hypothesis: Hypothesis) -> list[Segment]:
+        """Return the conclusive segments. The rest are kept apart, as a later hypothesis may do better."""
+        self._inconclusive += self._in_blinks(upload, entry, hypothesis)
+        refined = self._pair.refine(upload, entry, hypothesis)
+        if not refined and (closer := closer_hypothesis(upload, entry, hypothesis)):
+            refined = self._pair.refine(upload, entry, closer)
+        if not refined:
             return []
         conclusive = []
-        for segment, warp in self._pair.align(upload, entry, sharpened):
+        for segment, homography in self._pair.align(upload, entry, refined):
             if _may_be_a_repetition(segment, upload) or (
-                is_near_still(segment, upload) and not shows(segment, warp, upload, entry)
+                is_near_still(segment, upload) and not shows(segment, homography, upload, entry)
             ):
                 self._inconclusive.append(replace(segment, inconclusive=True))
             else:
                 conclusive.append(segment)
         # A still segment may yet be dropped, if the two turn out to be takes of one scene.
         lasting = chain((each for each in conclusive if each.moves), self._inconclusive)
-        if not any(guess.tick in each.ticks for each in lasting) and (
-            moments := match_moments(upload, entry, sharpened, self._min_overlap)
+        if not any(hypothesis.tick in each.ticks for each in lasting) and (
+            moments := match_moments(upload, entry, refined)
         ):
             self._inconclusive.append(moments)
         return conclusive
@@ -134,15 +143,15 @@ class _BankedPair:
             return None
         return copy_of([replace(each, inconclusive=True) for each in segments or found])
 
-    def _in_blinks(self, upload: Footage, entry: Footage, guess: Hypothesis) -> Iterator[Segment]:
-        """Compare by its keyframe any shot at the guess that the strip blends with its neighbours."""
+    def _in_blinks(self, upload: Footage, entry: Footage, hypothesis: Hypothesis) -> Iterator[Segment]:
+        """Compare by its keyframe any shot at the hypothesis that the strip blends with its neighbours."""
         starts_s, ends_s = upload.cuts_s[:-1], upload.cuts_s[1:]
-        near = (starts_s * STRIP_RATE < guess.tick + 2) & (ends_s * STRIP_RATE > guess.tick - 1)
+        near = (starts_s * STRIP_RATE < hypothesis.tick + 2) & (ends_s * STRIP_RATE > hypothesis.tick - 1)
         for at in np.flatnonzero(near & (ends_s - starts_s < BLINK_S)):
             start_s, end_s = float(starts_s[at]), float(ends_s[at])
             for snapshot in map(upload.snapshot, upload.keyframes((start_s + end_s) / 2)[:1]):
-                sharpened = self._pair.sharpen(snapshot, entry, replace(guess, tick=0))
-                if sharpened and (found := match_moments(snapshot, entry, sharpened, self._min_overlap)):
+                refined = self._pair.refine(snapshot, entry, replace(hypothesis, tick=0))
+                if refined and (found := match_moments(snapshot, entry, refined)):
                     changes = replace(
                         found.changes, frozen=False, negative=upload.is_negative != entry.is_negative
                     )

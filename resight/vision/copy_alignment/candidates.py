@@ -1,15 +1,17 @@
-"""What the inverted index holds for copies, what an upload asks it, and the order of the answers."""
+"""Finds the stored chunks that may share footage with a few seconds of an upload, through the inverted index.
+
+A chunk is indexed by its visual words and by its perceptual hashes. A stretch of the upload asks for both.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.settings.copies import CandidateSettings
 from resight.video.results import STRIP_RATE
 from resight.vision.copy_alignment.footage import Footage
 from resight.vision.copy_alignment.perceptual_hashes import HASH_STEP, PerceptualHashes, hash_thumbnails
@@ -17,12 +19,40 @@ from resight.vision.local_features.chunks import ROTATION_BINS, FeatureChunk, Sp
 from resight.vision.local_features.described_frames import DescribedFrame
 from resight.vision.local_features.vocabulary import WORDS, vocabulary
 
-SKETCH_WEIGHT = 0.1
-"""Sketches have a query of their own, so any constant ranks alike."""
-TURN_SLACK = 0.25
-"""A point whose angle is this near the next turn's, as a share of a turn's width, is asked for in both."""
+HASH_WEIGHT = 0.1
+"""Perceptual hashes have a query of their own, so any constant ranks alike."""
+ROTATION_SLACK = 0.25
+"""A point whose angle is this near the next rotation bin, as a share of a bin, is asked for in both."""
 CHUNKS_A_VIDEO = 3
 """Chunks that are asked for, for each video that is wanted: a copy fills several."""
+
+VOTE_ROTATION_BINS = 8
+
+BRIEF_SHOT_S = 1.25
+
+QUERY_POINTS = 600
+"""This many of a keyframe's strongest points join a query. More finds smaller insets, and is slower."""
+ROTATED_QUERY_POINTS = 150
+"""This many join a query for rotated copies, where each point costs seven times as much."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    footage: Footage
+    ticks: range
+    frames: list[DescribedFrame]
+    mirrored_frames: list[DescribedFrame]
+    hashes: PerceptualHashes
+    hash_step: int
+
+    def without(self, words: Array) -> Self:
+        """Drop the points that have any of some words, mirrored or not."""
+        frames, mirrored_frames, unwanted = [], [], table_of(words)
+        for frame, mirrored in zip(self.frames, self.mirrored_frames, strict=True):
+            kept = ~unwanted[frame.features.words] & ~unwanted[mirrored.features.words]
+            frames.append(replace(frame, features=frame.features.select(kept)))
+            mirrored_frames.append(replace(mirrored, features=mirrored.features.select(kept)))
+        return replace(self, frames=frames, mirrored_frames=mirrored_frames)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,82 +74,93 @@ They are chunks of the videos that the third argument names, or if it is empty o
 """
 
 
+class HitLimits(NamedTuple):
+    """How many candidates are taken from a query. More finds copies behind look-alikes, and reads more."""
+
+    upright: int = 8
+    other: int = 3
+    """This bounds a query for rotated copies, and one by perceptual hashes."""
+
+
 class Route(Enum):
     """How a candidate was found."""
 
     POINTS = auto()
     MIRRORED_POINTS = auto()
-    SKETCHES = auto()
+    HASHES = auto()
 
 
-def indexed_vector(footage: Footage, chunk: FeatureChunk, sketch_step: int = HASH_STEP) -> SparseVector:
-    """What the index must hold of a chunk: the terms of search by example, then those of its sketches."""
+def indexed_vector(footage: Footage, chunk: FeatureChunk, hash_step: int = HASH_STEP) -> SparseVector:
+    """What the index must hold of a chunk: the terms of search by example, then those of its hashes."""
     points = chunk_vector(chunk)
-    sketches = _sketch_terms(
-        hash_thumbnails(footage, footage.ticks_between(chunk.start_s, chunk.end_s), sketch_step)
+    hashes = _hash_terms(
+        hash_thumbnails(footage, footage.ticks_between(chunk.start_s, chunk.end_s), hash_step)
     )
-    weights = np.full(len(sketches), SKETCH_WEIGHT, np.float32)
-    return SparseVector(np.concatenate([points.terms, sketches]), np.concatenate([points.weights, weights]))
+    weights = np.full(len(hashes), HASH_WEIGHT, np.float32)
+    return SparseVector(np.concatenate([points.terms, hashes]), np.concatenate([points.weights, weights]))
 
 
-@dataclass(frozen=True, slots=True)
-class Stretch:
-    footage: Footage
-    ticks: range
-    frames: list[DescribedFrame]
-    mirrored_frames: list[DescribedFrame]
-    sketches: PerceptualHashes
-    sketch_step: int
+def stretches(footage: Footage, length_s: float, hash_step: int = HASH_STEP) -> Iterator[Stretch]:
+    """Cut a video evenly, reading one stretch at a time. A frozen picture is given once, however long."""
+    count = max(1, round(footage.duration_s / length_s))
+    frozen, was_described = range(0), False
+    for start_s, end_s in pairwise(np.linspace(0, footage.duration_s, count + 1).tolist()):
+        ticks = footage.ticks_between(start_s, end_s)
+        if ticks[-1] in frozen and (was_described or not footage.frames(start_s, end_s)):
+            continue
+        yield (stretch := _stretch(footage, start_s, end_s, hash_step))
+        if ticks[-1] not in frozen:
+            frozen = footage.frozen_around(ticks[-1]) if footage.is_frozen(ticks) else range(0)
+        was_described = bool(stretch.frames)
 
-    def without(self, words: Array) -> Self:
-        """The same without the points that have any of some words, mirrored or not."""
-        frames, mirrored_frames, unwanted = [], [], table_of(words)
-        for frame, mirrored in zip(self.frames, self.mirrored_frames, strict=True):
-            kept = ~unwanted[frame.features.words] & ~unwanted[mirrored.features.words]
-            frames.append(replace(frame, features=frame.features.select(kept)))
-            mirrored_frames.append(replace(mirrored, features=mirrored.features.select(kept)))
-        return replace(self, frames=frames, mirrored_frames=mirrored_frames)
+
+def brief_shots(footage: Footage, hash_step: int) -> Iterator[Stretch]:
+    """Each brief shot on its own: among its neighbours its words would be lost, and its bars unseen."""
+    if len(footage.cuts_s):
+        for start_s, end_s in pairwise([0, *footage.cuts_s.tolist(), footage.duration_s]):
+            if end_s - start_s <= BRIEF_SHOT_S:
+                yield _stretch(footage, start_s, end_s - 1e-3, hash_step)
 
 
 def find_candidates(
-    stretch: Stretch, lookup: Lookup, settings: CandidateSettings, only: Sequence[str]
+    stretch: Stretch, lookup: Lookup, limits: HitLimits, only: Sequence[str]
 ) -> list[tuple[Route, ChunkHit]]:
     """Ask the index at most five times. Each query's best hit comes first, then the rest by score."""
     ranked = []
-    for route, terms, videos in _queries(stretch, settings):
+    for route, terms, videos in _queries(stretch, limits):
         count = videos * CHUNKS_A_VIDEO
         if len(terms) and (hits := lookup(SparseVector(terms, np.ones(len(terms), np.float32)), count, only)):
             for rank, hit in enumerate(_merged(hits, stretch)[:videos]):
-                ranked.append(((rank > 0, route is Route.SKETCHES, -hit.score), route, hit))
+                ranked.append(((rank > 0, route is Route.HASHES, -hit.score), route, hit))
     return [(route, hit) for _, route, hit in sorted(ranked, key=lambda entry: entry[0])]
 
 
-def _queries(stretch: Stretch, settings: CandidateSettings) -> Iterator[tuple[Route, Array, int]]:
+def _queries(stretch: Stretch, limits: HitLimits) -> Iterator[tuple[Route, Array, int]]:
     for route, frames in (Route.POINTS, stretch.frames), (Route.MIRRORED_POINTS, stretch.mirrored_frames):
         if frames:
-            yield route, _point_terms(frames, settings.query_points, range(1)), settings.hits
+            yield route, _point_terms(frames, QUERY_POINTS, range(1)), limits.upright
             yield (
                 route,
-                _point_terms(frames, settings.turned_points, range(1, ROTATION_BINS)),
-                settings.rare_hits,
+                _point_terms(frames, ROTATED_QUERY_POINTS, range(1, ROTATION_BINS)),
+                limits.other,
             )
-    yield Route.SKETCHES, _sketch_terms(stretch.sketches), settings.rare_hits
+    yield Route.HASHES, _hash_terms(stretch.hashes), limits.other
 
 
-def _point_terms(frames: Sequence[DescribedFrame], points: int, turns: range) -> Array:
+def _point_terms(frames: Sequence[DescribedFrame], points: int, rotations: range) -> Array:
     words = np.concatenate([frame.features.words[:points] for frame in frames])
     angles = (
         np.concatenate([frame.features.points[:points, 3] for frame in frames]) * ROTATION_BINS / (2 * np.pi)
     )
     kept = ~table_of(vocabulary().stopped)[words]
-    shifts = np.add.outer(turns, [-TURN_SLACK, TURN_SLACK]).ravel()
-    turned = np.rint(angles[kept, None] + shifts).astype(int) % ROTATION_BINS
-    terms = np.sort((words[kept, None] * ROTATION_BINS + turned).astype(np.int32), axis=None)
+    shifts = np.add.outer(rotations, [-ROTATION_SLACK, ROTATION_SLACK]).ravel()
+    rotated = np.rint(angles[kept, None] + shifts).astype(int) % ROTATION_BINS
+    terms = np.sort((words[kept, None] * ROTATION_BINS + rotated).astype(np.int32), axis=None)
     return terms[np.diff(terms, prepend=-1) > 0].astype(np.uint32)  # np.unique hashes, which is slower
 
 
-def _sketch_terms(sketches: PerceptualHashes) -> Array:
-    return np.asarray(WORDS * ROTATION_BINS + sketches.words(), np.uint32)
+def _hash_terms(hashes: PerceptualHashes) -> Array:
+    return np.asarray(WORDS * ROTATION_BINS + hashes.words(), np.uint32)
 
 
 def _merged(hits: Sequence[ChunkHit], stretch: Stretch) -> list[ChunkHit]:
@@ -137,9 +178,6 @@ def _merged(hits: Sequence[ChunkHit], stretch: Stretch) -> list[ChunkHit]:
     return merged
 
 
-TURN_BINS = 8
-
-
 def words_of(frames: Sequence[DescribedFrame]) -> Array:
     return np.concatenate([np.zeros(0, np.uint32), *(frame.features.words for frame in frames)])
 
@@ -152,8 +190,8 @@ def table_of(words: Array) -> Array:
 
 
 def votes(frames: Sequence[DescribedFrame], others: Sequence[DescribedFrame]) -> Array:
-    """For each pair of keyframes, the most words that they share under one turn."""
-    tally = np.zeros((len(frames), len(others), TURN_BINS))
+    """For each pair of keyframes, the most words that they share under one rotation."""
+    tally = np.zeros((len(frames), len(others), VOTE_ROTATION_BINS))
     if tally.size:
         other_words, columns, other_angles = _listed(others, table_of(words_of(frames)))
         words, rows, angles = _listed(frames, table_of(other_words))
@@ -161,8 +199,10 @@ def votes(frames: Sequence[DescribedFrame], others: Sequence[DescribedFrame]) ->
         counts = stop - first
         mine = np.repeat(np.arange(len(words)), counts)
         theirs = np.arange(len(mine)) + np.repeat(stop - counts.cumsum(), counts)
-        turns = np.rint((other_angles[theirs] - angles[mine]) * TURN_BINS / (2 * np.pi)).astype(int)
-        np.add.at(tally, (rows[mine], columns[theirs], turns % TURN_BINS), 1)
+        rotations = np.rint((other_angles[theirs] - angles[mine]) * VOTE_ROTATION_BINS / (2 * np.pi)).astype(
+            int
+        )
+        np.add.at(tally, (rows[mine], columns[theirs], rotations % VOTE_ROTATION_BINS), 1)
     return np.asarray(tally.max(2))
 
 
@@ -176,33 +216,8 @@ def _listed(frames: Sequence[DescribedFrame], wanted: Array) -> tuple[Array, Arr
     return words[kept], numbers[kept], angles[kept]
 
 
-BRIEF_SHOT_S = 1.25
-
-
-def stretches(footage: Footage, length_s: float, sketch_step: int = HASH_STEP) -> Iterator[Stretch]:
-    """Cut a video evenly, reading one stretch at a time. A frozen picture is given once, however long."""
-    count = max(1, round(footage.duration_s / length_s))
-    frozen, was_described = range(0), False
-    for start_s, end_s in pairwise(np.linspace(0, footage.duration_s, count + 1).tolist()):
-        ticks = footage.ticks_between(start_s, end_s)
-        if ticks[-1] in frozen and (was_described or not footage.frames(start_s, end_s)):
-            continue
-        yield (stretch := _stretch(footage, start_s, end_s, sketch_step))
-        if ticks[-1] not in frozen:
-            frozen = footage.frozen_around(ticks[-1]) if footage.is_frozen(ticks) else range(0)
-        was_described = bool(stretch.frames)
-
-
-def brief_shots(footage: Footage, sketch_step: int) -> Iterator[Stretch]:
-    """Each brief shot on its own: among its neighbours its words would be lost, and its bars unseen."""
-    if len(footage.cuts_s):
-        for start_s, end_s in pairwise([0, *footage.cuts_s.tolist(), footage.duration_s]):
-            if end_s - start_s <= BRIEF_SHOT_S:
-                yield _stretch(footage, start_s, end_s - 1e-3, sketch_step)
-
-
-def _stretch(footage: Footage, start_s: float, end_s: float, sketch_step: int) -> Stretch:
+def _stretch(footage: Footage, start_s: float, end_s: float, hash_step: int) -> Stretch:
     ticks, frames = footage.ticks_between(start_s, end_s), list(footage.frames(start_s, end_s))
     mirrored = [replace(frame, features=frame.features.mirrored()) for frame in frames]
-    sketches = hash_thumbnails(footage, ticks, sketch_step, every_way=True)
-    return Stretch(footage, ticks, frames, mirrored, sketches, sketch_step)
+    hashes = hash_thumbnails(footage, ticks, hash_step, every_way=True)
+    return Stretch(footage, ticks, frames, mirrored, hashes, hash_step)

@@ -16,6 +16,22 @@ SLACK_S = 0.75
 MIN_SLIDES = 3
 """So many shared still pictures are a slideshow, and fewer may be cards."""
 
+MAX_CARD_S = 5.5
+"""Platforms' end cards last from two to five seconds."""
+MIN_REST_S = 1.0
+"""What a video must hold beside its cards. With less, the cards are what was banked."""
+FLAT_LEVELS = 0.6
+"""A pixel is flat if the detail around it is weaker than this many grey levels."""
+MIN_FLAT = 0.65
+"""The share of a graphic that is flat. Dark or soft footage reaches 0.6."""
+MAX_MOVING = 0.06
+"""The share of a card that moves in a typical tick."""
+
+Span = tuple[float, float]
+
+MIN_RARE_S = 1.0
+"""A copy must hold this much beside footage that many videos carry."""
+
 
 def is_whole(copy: AlignedCopy, settings: DiscountSettings) -> bool:
     return max(copy.coverage, copy.other_coverage) >= settings.whole_coverage
@@ -70,7 +86,7 @@ def drop_common(
         for copy in copies
         if (shared := spans.get(copy.other_video_id)) is None
         or rare[shared].all()
-        or rare[shared].sum() >= settings.min_rare_s * STRIP_RATE
+        or rare[shared].sum() >= MIN_RARE_S * STRIP_RATE
     ]
 
 
@@ -79,20 +95,6 @@ def _span(copy: AlignedCopy, ticks: int) -> Array:
     for segment in copy.segments:
         span[segment.ticks.start : segment.ticks.stop] = True
     return span
-
-
-MAX_CARD_S = 5.5
-"""Platforms' end cards last from two to five seconds."""
-MIN_REST_S = 1.0
-"""What a video must hold beside its cards. With less, the cards are what was banked."""
-FLAT_LEVELS = 0.6
-"""A pixel is flat if the detail around it is weaker than this many grey levels."""
-MIN_FLAT = 0.65
-"""The share of a graphic that is flat. Dark or soft footage reaches 0.6."""
-MAX_MOVING = 0.06
-"""The share of a card that moves in a typical tick."""
-
-Span = tuple[float, float]
 
 
 def card_spans(footage: Footage) -> list[Span]:

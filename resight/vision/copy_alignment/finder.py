@@ -1,4 +1,7 @@
-"""Checks an upload against everything in an index."""
+"""Finds an upload's copies among everything in an index, with bounded work for each stretch of it.
+
+The index gives `candidates`, each of those gives `hypotheses`, and `verification` turns some into segments.
+"""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +13,7 @@ from resight.settings.copies import CandidateSettings, CopySettings
 from resight.video.results import STRIP_RATE
 from resight.vision.copy_alignment.candidates import (
     ChunkHit,
+    HitLimits,
     Lookup,
     Route,
     Stretch,
@@ -27,13 +31,22 @@ from resight.vision.copy_alignment.verification import PairVerifier
 HELD_VIDEOS = 32
 """Candidates that stay open from one stretch to the next."""
 MAX_MISSES = 2
-"""Guesses about one video that may come to nothing in a round of queries."""
+"""Hypotheses about one video that may come to nothing in a round of queries."""
 MAX_GROUPS = 2
 """Groups whose earliest video is sought for a stretch, when the index ranked only later ones."""
 
-
 Verify = Callable[[str, Footage, Footage, Hypothesis], Iterable[Segment]]
-"""Given a candidate's id, the video that is checked, the candidate and a guess, gives what they share."""
+"""Gives what two videos share, from the candidate's id, the checked video, the candidate and a hypothesis."""
+
+EDGE = 2
+"""Ticks beside a segment that count as part of it, since its ends are no more exact."""
+IN_STEP_S = 0.5
+"""Two segments whose clocks differ by less where they meet are one."""
+
+MAX_ALIGNMENTS = 10
+"""This many hypotheses are verified in a round of queries. More finds more copies, and takes longer."""
+MASKING_VIDEOS = 4
+"""After this many videos have been aligned, the index is asked again without their words."""
 
 
 def find_copies(
@@ -49,16 +62,18 @@ def find_copies(
     `open_footage` gives None for a video that is gone. `viral_ids` names the earliest video of each group
     that makes up a tenth of the index or more: their words weigh too little to be found in open competition.
     """
-    pairs = defaultdict[str, PairVerifier](lambda: PairVerifier(settings.alignment))
+    pairs = defaultdict[str, PairVerifier](lambda: PairVerifier(settings.alignment.max_speed))
 
-    def verify(video_id: str, mine: Footage, other: Footage, guess: Hypothesis) -> Iterator[Segment]:
-        if sharpened := pairs[video_id].sharpen(mine, other, guess):
-            for segment, warp in pairs[video_id].align(mine, other, sharpened):
-                if not is_near_still(segment, mine) or either_shows_the_other(segment, warp, mine, other):
+    def verify(video_id: str, mine: Footage, other: Footage, hypothesis: Hypothesis) -> Iterator[Segment]:
+        if refined := pairs[video_id].refine(mine, other, hypothesis):
+            for segment, homography in pairs[video_id].align(mine, other, refined):
+                if not is_near_still(segment, mine) or either_shows_the_other(
+                    segment, homography, mine, other
+                ):
                     yield segment
 
     open_footage = lru_cache(HELD_VIDEOS)(open_footage)
-    check = CopySearch(upload.ticks, lookup, open_footage, verify, settings.candidates)
+    check = CopySearch(upload.ticks, lookup, open_footage, verify, settings.candidates, HitLimits())
     for stretch in stretches(upload, settings.candidates.stretch_s):
         check.search(stretch, viral_ids)
     copies = []
@@ -71,7 +86,7 @@ def find_copies(
 
 
 class CopySearch:
-    """Looks up stretches of one video, and has a bounded number of guesses verified for each."""
+    """Looks up stretches of one video, and has a bounded number of hypotheses verified for each."""
 
     def __init__(
         self,
@@ -80,66 +95,67 @@ class CopySearch:
         open_footage: Callable[[str], Footage | None],
         verify: Verify,
         settings: CandidateSettings,
+        hit_limits: HitLimits,
     ) -> None:
         self.findings = FoundSegments(ticks, settings)
         self._lookup = lookup
         self._open = open_footage
         self._verify = verify
-        self._settings = settings
-        self._guessed: set[tuple[str, int, int, bytes]] = set()
+        self._hit_limits = hit_limits
+        self._proposed: set[tuple[str, int, int, bytes]] = set()
 
     def search(self, stretch: Stretch, viral_ids: Sequence[str] = ()) -> None:
-        limits = self._settings
-        self._guessed.clear()
+        self._proposed.clear()
         if viral_ids:
-            self._round(stretch, limits.max_alignments // 2, only=viral_ids)
-        tried = self._round(stretch, limits.max_alignments)
-        if len({hit.video_id for hit in tried}) >= limits.crowd:
+            self._round(stretch, MAX_ALIGNMENTS // 2, only=viral_ids)
+        tried = self._round(stretch, MAX_ALIGNMENTS)
+        if len({hit.video_id for hit in tried}) >= MASKING_VIDEOS:
             # Popular footage or a popular logo filled the answers, and may hide something rarer.
-            self._round(stretch.without(self._words_of(tried)), limits.max_alignments // 2)
+            self._round(stretch.without(self._words_of(tried)), MAX_ALIGNMENTS // 2)
         for earliest in self.findings.groups_without_earliest(stretch.ticks)[:MAX_GROUPS]:
             self._round(stretch, MAX_MISSES, only=[earliest])
 
     def _round(self, stretch: Stretch, alignments: int, only: Sequence[str] = ()) -> set[ChunkHit]:
-        """Query, and align the candidates' guesses in turn. Returns the hits that were aligned."""
-        candidates = find_candidates(stretch, self._lookup, self._settings, only)
-        waiting = deque((hit, self._guesses(stretch, route, hit)) for route, hit in candidates)
+        """Query, and align the candidates' hypotheses in turn. Returns the hits that were aligned."""
+        candidates = find_candidates(stretch, self._lookup, self._hit_limits, only)
+        waiting = deque((hit, self._hypotheses(stretch, route, hit)) for route, hit in candidates)
         tried, misses = set[ChunkHit](), Counter[str]()
         while waiting and alignments:
-            hit, guesses = waiting.popleft()
-            if misses[hit.video_id] < MAX_MISSES and (found := next(guesses, None)):
+            hit, hypotheses = waiting.popleft()
+            if misses[hit.video_id] < MAX_MISSES and (found := next(hypotheses, None)):
                 misses[hit.video_id] += not self._explains(hit.video_id, stretch.footage, *found)
                 alignments -= 1
                 tried.add(hit)
-                waiting.append((hit, guesses))
+                waiting.append((hit, hypotheses))
         return tried
 
-    def _guesses(self, stretch: Stretch, route: Route, hit: ChunkHit) -> Iterator[tuple[Footage, Hypothesis]]:
+    def _hypotheses(
+        self, stretch: Stretch, route: Route, hit: ChunkHit
+    ) -> Iterator[tuple[Footage, Hypothesis]]:
         self.findings.note(hit)
         wanted = partial(self.findings.wants, hit.video_id)
         if any(map(wanted, stretch.ticks)) and (other := self._open(hit.video_id)):
-            for guess in HypothesisSource(stretch, hit, other, wanted, self._settings).guesses(route):
-                # Neighbouring chunks of one video often lead to the same guess.
-                key = hit.video_id, guess.tick, guess.other_tick, guess.warp.round(1).tobytes()
-                if key not in self._guessed:
-                    self._guessed.add(key)
-                    yield other, guess
+            for hypothesis in HypothesisSource(stretch, hit, other, wanted).hypotheses(route):
+                # Neighbouring chunks of one video often lead to the same hypothesis.
+                key = (
+                    hit.video_id,
+                    hypothesis.tick,
+                    hypothesis.other_tick,
+                    hypothesis.homography.round(1).tobytes(),
+                )
+                if key not in self._proposed:
+                    self._proposed.add(key)
+                    yield other, hypothesis
 
-    def _explains(self, video_id: str, mine: Footage, other: Footage, guess: Hypothesis) -> bool:
-        """Record what a guess leads to, and say whether that covers the guess's own moment."""
-        for segment in self._verify(video_id, mine, other, guess):
+    def _explains(self, video_id: str, mine: Footage, other: Footage, hypothesis: Hypothesis) -> bool:
+        """Record what a hypothesis leads to, and say whether that covers the hypothesis's own moment."""
+        for segment in self._verify(video_id, mine, other, hypothesis):
             self.findings.add(video_id, segment)
-        return not self.findings.wants(video_id, guess.tick)
+        return not self.findings.wants(video_id, hypothesis.tick)
 
     def _words_of(self, hits: set[ChunkHit]) -> Array:
         opened = ((hit, other) for hit in hits if (other := self._open(hit.video_id)))
         return words_of([frame for hit, other in opened for frame in other.frames(hit.start_s, hit.end_s)])
-
-
-EDGE = 2
-"""Ticks beside a segment that count as part of it, since its ends are no more exact."""
-IN_STEP_S = 0.5
-"""Two segments whose clocks differ by less where they meet are one."""
 
 
 class FoundSegments:
@@ -158,10 +174,10 @@ class FoundSegments:
         carriers, group = self._carriers[tick], self.groups[video_id]
         if video_id in carriers:
             return False
-        fellows = sum(self.groups[each] == group for each in carriers)
-        if fellows and video_id == group:
+        group_members = sum(self.groups[each] == group for each in carriers)
+        if group_members and video_id == group:
             return True
-        return fellows < self._settings.max_a_group and len(carriers) < self._settings.max_a_moment
+        return group_members < self._settings.max_a_group and len(carriers) < self._settings.max_a_moment
 
     def groups_without_earliest(self, ticks: range) -> list[str]:
         """The groups that were found in a stretch, if their earliest videos were not."""

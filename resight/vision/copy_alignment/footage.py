@@ -20,7 +20,7 @@ HELD_PIECES = 4
 BAR_RANGE = 0.04
 """A bar's levels vary by less than this share of the picture's range."""
 BAR_NOISE = 2
-"""Or by no more than this many levels."""
+"""A bar's levels may always vary by this many levels, however narrow the picture's range."""
 STILL_LEVELS = 5
 """A picture is frozen while no block of 4 × 4 pixels changes by more. The strip's own noise is less."""
 
@@ -133,7 +133,7 @@ class Negative(Footage):
 
 
 def keyframes_around(keyframes: Sequence[_Keyframe], shots: Sequence[Shot], time_s: float) -> list[_Keyframe]:
-    """Of a video's keyframes, those just before and after a time within its shot, or the one at that time."""
+    """Return the keyframes just before and after a time within its shot, or the one at that time."""
     shot = max(0, bisect_right(shots, time_s, key=lambda each: each.start_s) - 1)
     after = bisect_right(keyframes, time_s, key=lambda each: each.time_s)
     near = [each for each in keyframes[max(0, after - 1) : after + 1] if each.shot == shot]

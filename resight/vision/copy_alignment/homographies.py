@@ -1,4 +1,4 @@
-"""Warps: 3 × 3 projective maps between pictures, each of which spans 0..1 in both directions."""
+"""Homographies: 3 × 3 maps between pictures, each of which spans 0..1 in both directions."""
 
 import cv2
 import numpy as np
@@ -8,20 +8,22 @@ from resight.models.arrays import Array
 WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
 CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float)
 MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]], float)
-QUARTER_TURN = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]], float)
+ROTATE_90 = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]], float)
 ORIENTATIONS = [
-    np.linalg.matrix_power(QUARTER_TURN, turns) @ flip for flip in (np.eye(3), MIRROR) for turns in range(4)
+    np.linalg.matrix_power(ROTATE_90, rotations) @ flip
+    for flip in (np.eye(3), MIRROR)
+    for rotations in range(4)
 ]
 
 
 def onto(box: Array) -> Array:
-    """The warp from a whole picture to a box of left, top, right and bottom."""
+    """The homography from a whole picture to a box of left, top, right and bottom."""
     left, top, right, bottom = box
     return np.array([[right - left, 0, left], [0, bottom - top, top], [0, 0, 1]])
 
 
-def apply(warp: Array, points: Array) -> Array:
-    return np.asarray(cv2.perspectiveTransform(points[None], warp)[0])
+def apply(homography: Array, points: Array) -> Array:
+    return np.asarray(cv2.perspectiveTransform(points[None], homography)[0])
 
 
 def outline(box: Array) -> Array:
@@ -32,10 +34,10 @@ def area(polygon: Array) -> float:
     return cv2.contourArea(polygon.astype(np.float32))
 
 
-def overlap(warp: Array, box: Array, other_box: Array) -> Array | None:
-    """The polygon within `box` that the warp takes into `other_box`, if there is one."""
+def overlap(homography: Array, box: Array, other_box: Array) -> Array | None:
+    """The polygon within `box` that the homography takes into `other_box`, if there is one."""
     polygon = outline(box)
-    x, y, depth = warp
+    x, y, depth = homography
     left, top, right, bottom = other_box
     for edge in (x - left * depth, right * depth - x, y - top * depth, bottom * depth - y):
         polygon = _clipped(polygon, polygon @ edge[:2] + edge[2])
@@ -57,12 +59,12 @@ def _clipped(polygon: Array, heights: Array) -> Array:
     return np.array(kept)
 
 
-def slopes(warp: Array, point: Array) -> Array:
-    """The 2 × 2 linear map that the warp comes to near a point."""
-    x, y, depth = warp @ [*point, 1]
-    return np.asarray((warp[:2, :2] - np.outer([x, y], warp[2, :2]) / depth) / depth)
+def slopes(homography: Array, point: Array) -> Array:
+    """The 2 × 2 linear map that the homography comes to near a point."""
+    x, y, depth = homography @ [*point, 1]
+    return np.asarray((homography[:2, :2] - np.outer([x, y], homography[2, :2]) / depth) / depth)
 
 
 def from_pixels(width: int, height: int) -> Array:
-    """The warp from OpenCV's pixel coordinates, in which a pixel's centre is a whole number."""
+    """The homography from OpenCV's pixel coordinates, in which a pixel's centre is a whole number."""
     return np.array([[1 / width, 0, 0.5 / width], [0, 1 / height, 0.5 / height], [0, 0, 1]])

@@ -1,4 +1,4 @@
-"""First guesses at how a candidate lies over the upload. Most false candidates end here, cheaply."""
+"""Alignment hypotheses: how a candidate may lie over the upload. Most false candidates end here, cheaply."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.settings.copies import CandidateSettings
 from resight.settings.search import FeatureSettings
 from resight.video.results import STRIP_RATE
 from resight.vision.copy_alignment import homographies
@@ -19,51 +18,55 @@ from resight.vision.local_features.features import LocalFeatures, extract
 from resight.vision.local_features.geometry import AffineFit, verify
 
 MIN_VOTES = 4
-"""Shared words, all turned alike, from which two keyframes are worth matching point by point."""
+"""Two keyframes that share this many words under one rotation are matched point by point."""
 MAX_TRIES = 4
 """Pairs of keyframes that are matched for one hit, at most."""
 CLOSER_S = 0.4
-"""How far before and after a failed guess other keyframes are tried."""
+"""How far before and after a failed hypothesis other keyframes are tried."""
 SPENT_RADIUS = 12
-"""Pixels around the points of a failed guess, in which points are given up."""
+"""Pixels around the points of a failed hypothesis, in which points are given up."""
+
+MIN_INLIERS = 7
+"""Two keyframes must have this many inliers under one affine map. Fewer spends alignments on chance."""
+MIN_HASH_SIMILARITY = 0.85
+"""The coefficients of two perceptual hashes must correlate this well."""
 
 
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
-    """A moment of the upload looks like a moment of the other video, through a warp from the first."""
+    """A moment of the upload looks like a moment of the other video, through a homography from the first."""
 
     tick: int
     other_tick: int
-    warp: Array
+    homography: Array
 
     def reversed(self) -> "Hypothesis":
-        return Hypothesis(self.other_tick, self.tick, np.linalg.inv(self.warp))
+        return Hypothesis(self.other_tick, self.tick, np.linalg.inv(self.homography))
 
 
 @dataclass(frozen=True, slots=True)
 class HypothesisSource:
-    """Guesses about one hit, each at a tick of the upload that is `wanted` when the guess is made."""
+    """Hypotheses about one hit, each at a tick of the upload that is `wanted` when the hypothesis is made."""
 
     stretch: Stretch
     hit: ChunkHit
     other: Footage
     wanted: Callable[[int], bool]
-    settings: CandidateSettings
 
-    def guesses(self, route: Route) -> Iterator[Hypothesis]:
-        """The best first."""
-        if route is Route.SKETCHES:
-            return self._from_sketches()
+    def hypotheses(self, route: Route) -> Iterator[Hypothesis]:
+        """Yield hypotheses about the hit, the likeliest first."""
+        if route is Route.HASHES:
+            return self._from_hashes()
         return self._from_points(mirrored=route is Route.MIRRORED_POINTS)
 
-    def _from_sketches(self) -> Iterator[Hypothesis]:
-        mine = self.stretch.sketches
+    def _from_hashes(self) -> Iterator[Hypothesis]:
+        mine = self.stretch.hashes
         ticks = self.other.ticks_between(self.hit.start_s, self.hit.end_s)
-        theirs = hash_thumbnails(self.other, ticks, self.stretch.sketch_step)
-        for row, column in _best_first(mine.shapes @ theirs.shapes.T, self.settings.min_sketch_likeness):
+        theirs = hash_thumbnails(self.other, ticks, self.stretch.hash_step)
+        for row, column in _best_first(mine.shapes @ theirs.shapes.T, MIN_HASH_SIMILARITY):
             if self.wanted(tick := int(mine.ticks[row])):
-                warp = theirs.windows[column] @ np.linalg.inv(mine.windows[row])
-                yield Hypothesis(tick, int(theirs.ticks[column]), warp)
+                homography = theirs.windows[column] @ np.linalg.inv(mine.windows[row])
+                yield Hypothesis(tick, int(theirs.ticks[column]), homography)
 
     def _from_points(self, *, mirrored: bool) -> Iterator[Hypothesis]:
         upload = self.stretch.footage
@@ -77,47 +80,45 @@ class HypothesisSource:
                 continue
             frame, other_frame = frames[pairs[0][0]], others[pairs[0][1]]
             first, second, tick = frame.features, other_frame.features, _tick(upload, frame)
-            if not (alignment := verify(first, second, self.settings.min_points)):
+            if not (fit := verify(first, second, MIN_INLIERS)):
                 continue
-            yield Hypothesis(tick, _tick(self.other, other_frame), _warp(alignment, first, second, mirrored))
+            yield Hypothesis(tick, _tick(self.other, other_frame), _homography(fit, first, second, mirrored))
             if self.wanted(tick):
                 # The points may be a logo's, which drown out what is really shared. Or the moment was bad.
-                choices.append([_away_from(first.points[alignment.pairs[:, 0]], each) for each in frames])
+                choices.append([_away_from(first.points[fit.inliers[:, 0]], each) for each in frames])
             choices.append([each for each in frames if each is not frame])
 
 
-def closer_hypothesis(
-    upload: Footage, other: Footage, guess: Hypothesis, min_points: int
-) -> Hypothesis | None:
-    """Guess again from the other's keyframes that have no local features, which costs describing them.
+def closer_hypothesis(upload: Footage, other: Footage, hypothesis: Hypothesis) -> Hypothesis | None:
+    """Try again with the other's keyframes that have no local features, which costs describing them.
 
-    If the camera moves fast, the described ones may be too far from a single frame to give its warp.
+    If the camera moves fast, the described ones may be too far from a single frame to give its homography.
     """
-    time_s, other_s = (guess.tick + 0.5) / STRIP_RATE, (guess.other_tick + 0.5) / STRIP_RATE
+    time_s, other_s = (hypothesis.tick + 0.5) / STRIP_RATE, (hypothesis.other_tick + 0.5) / STRIP_RATE
     if not (frames := upload.frames(time_s - 2 / STRIP_RATE, time_s + 2 / STRIP_RATE)):
         return None
-    mirrored = bool(np.linalg.det(guess.warp) < 0)
+    mirrored = bool(np.linalg.det(hypothesis.homography) < 0)
     first = frames[0].features.mirrored() if mirrored else frames[0].features
     keyframes = {
         each.time_s: each for gap_s in (-CLOSER_S, CLOSER_S) for each in other.keyframes(other_s + gap_s)
     }
-    closer = None
+    closer, min_inliers = None, MIN_INLIERS
     for keyframe in keyframes.values():
         frame = DescribedFrame(
             keyframe.time_s, keyframe.shot, extract(other.picture(keyframe), FeatureSettings())
         )
-        if alignment := verify(first, frame.features, min_points):
-            min_points = len(alignment.pairs) + 1
+        if fit := verify(first, frame.features, min_inliers):
+            min_inliers = len(fit.inliers) + 1
             closer = Hypothesis(
-                guess.tick, _tick(other, frame), _warp(alignment, first, frame.features, mirrored)
+                hypothesis.tick, _tick(other, frame), _homography(fit, first, frame.features, mirrored)
             )
     return closer
 
 
-def _warp(alignment: AffineFit, first: LocalFeatures, second: LocalFeatures, mirrored: bool) -> Array:
-    warp = np.vstack([alignment.transform / [[second.width], [second.height]], [0, 0, 1]])
+def _homography(fit: AffineFit, first: LocalFeatures, second: LocalFeatures, mirrored: bool) -> Array:
+    homography = np.vstack([fit.transform / [[second.width], [second.height]], [0, 0, 1]])
     return np.asarray(
-        warp * [first.width, first.height, 1] @ (homographies.MIRROR if mirrored else np.eye(3))
+        homography * [first.width, first.height, 1] @ (homographies.MIRROR if mirrored else np.eye(3))
     )
 
 

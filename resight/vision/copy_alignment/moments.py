@@ -18,12 +18,12 @@ from resight.vision.copy_alignment.results import Segment
 from resight.vision.copy_alignment.verification import describe_changes, seconds
 
 REACH = 16
-"""Ticks of the upload, on each side of a guess, that are compared."""
+"""Ticks of the upload, on each side of a hypothesis, that are compared."""
 SAME_SCENE = 0.6
-"""A scene goes on while its likeness to the entry stays above this share of the guessed moment's."""
+"""A scene goes on while its similarity to the entry stays above this share of the proposed moment's."""
 SAMPLES = 5
 """Moments of the scene that are judged. A scene with no more ticks than this is judged by its best."""
-LOCAL_LIKENESS = (0.4, 0.8)
+LOCAL_SIMILARITY = (0.4, 0.8)
 """A place counts as agreeing from the first of these correlations, and in full from the second."""
 MIN_AGREEING = (0.75, 0.4)
 AGREEING_PIXELS = (400, 600)
@@ -46,20 +46,20 @@ MIN_SPEED = 0.05
 """Below this, a speed is noise."""
 
 
-def match_moments(upload: Footage, entry: Footage, guess: Hypothesis, min_overlap: float) -> Segment | None:
-    """An inconclusive segment around a sharpened guess, if the upload shows the entry's pictures there."""
-    ticks = _near(guess.tick, REACH, upload.shot_around(guess.tick))
-    entry_ticks = entry.within(guess.other_tick - FAR, guess.other_tick + FAR)
-    if not (overlay := common_grid(upload, ticks, entry, entry_ticks, guess.warp, min_overlap)):
+def match_moments(upload: Footage, entry: Footage, hypothesis: Hypothesis) -> Segment | None:
+    """An inconclusive segment around a refined hypothesis, if the upload shows the entry's pictures there."""
+    ticks = _near(hypothesis.tick, REACH, upload.shot_around(hypothesis.tick))
+    entry_ticks = entry.within(hypothesis.other_tick - FAR, hypothesis.other_tick + FAR)
+    if not (grid := common_grid(upload, ticks, entry, entry_ticks, hypothesis.homography)):
         return None
-    theirs = stacks.texture(overlay.draw_other(entry_ticks, guess.warp))
-    likeness = correlations(stacks.texture(overlay.upload), theirs, 1e-3)
-    best, guessed = likeness.max(1), guess.tick - ticks.start
-    rows = _run(best >= SAME_SCENE * best[guessed], guessed)
+    theirs = stacks.texture(grid.draw_other(entry_ticks, hypothesis.homography))
+    similarity = correlations(stacks.texture(grid.upload), theirs, 1e-3)
+    best, proposed = similarity.max(1), hypothesis.tick - ticks.start
+    rows = _run(best >= SAME_SCENE * best[proposed], proposed)
     # A cut may blend two pictures into the first and the last.
     inner = rows[1:-1] if len(rows) > SAMPLES else rows[[best[rows].argmax()]]
-    nearest = entry_ticks.start + likeness[inner].argmax(1)
-    scene = _Scene(overlay, entry, guess.warp, overlay.upload[inner], nearest)
+    nearest = entry_ticks.start + similarity[inner].argmax(1)
+    scene = _Scene(grid, entry, hypothesis.homography, grid.upload[inner], nearest)
     if not (score := scene.score()) or scene.is_another_take():
         return None
 
@@ -73,7 +73,7 @@ def match_moments(upload: Footage, entry: Footage, guess: Hypothesis, min_overla
         *seconds(np.array([nearest.min(), nearest.max()]), 1, entry),
         score=score,
         motion=None,
-        changes=replace(describe_changes(guess.warp, speed, upload, entry), frozen=is_frozen),
+        changes=replace(describe_changes(hypothesis.homography, speed, upload, entry), frozen=is_frozen),
         inconclusive=True,
     )
 
@@ -82,9 +82,9 @@ def match_moments(upload: Footage, entry: Footage, guess: Hypothesis, min_overla
 class _Scene:
     """The detail of consecutive ticks of the upload, and for each the entry's tick that is most like it."""
 
-    overlay: CommonGrid
+    grid: CommonGrid
     entry: Footage
-    warp: Array
+    homography: Array
     details: Array
     nearest: Array
 
@@ -92,8 +92,8 @@ class _Scene:
         """The share of the entry's detail that a typical moment shows, or zero if that is too little."""
         samples = np.unique(np.linspace(0, len(self.details) - 1, SAMPLES).round().astype(int))
         textures, ticks = stacks.texture(self.details[samples]), self.nearest[samples]
-        warps = register_each(self.overlay, textures, ticks, self.warp)
-        area, agreeing, moving = np.median(list(map(self._agreeing, textures, ticks, warps)), axis=0)
+        homographies = register_each(self.grid, textures, ticks, self.homography)
+        area, agreeing, moving = np.median(list(map(self._agreeing, textures, ticks, homographies)), axis=0)
         needed = np.interp(area, AGREEING_PIXELS, MIN_AGREEING)
         return float(agreeing) if agreeing >= needed and moving >= MIN_MOVING_AGREEING else 0.0
 
@@ -107,7 +107,7 @@ class _Scene:
         """Whether the upload moves where the entry does, but not in step with it at any steady speed."""
         if len(self.details) < SAMPLES:
             return False
-        context = self.overlay.draw_other(self._context(int(np.median(self.nearest))), self.warp)
+        context = self.grid.draw_other(self._context(int(np.median(self.nearest))), self.homography)
         mine = own_motion(self.details)
         my_power, power = _mean_power(mine), _mean_power(own_motion(context))
         if (
@@ -116,23 +116,23 @@ class _Scene:
         ):
             return False
         line = np.polyval(self.line(), np.arange(len(self.details)))
-        theirs = own_motion(self.overlay.draw_other(line, self.warp))
+        theirs = own_motion(self.grid.draw_other(line, self.homography))
         return bool(np.vdot(mine, theirs) <= MIN_IN_STEP * np.linalg.norm(mine) * np.linalg.norm(theirs))
 
-    def _agreeing(self, mine: Array, tick: int, warp: Array) -> tuple[float, float, float]:
+    def _agreeing(self, mine: Array, tick: int, homography: Array) -> tuple[float, float, float]:
         """What a texture shows of one tick of the entry: pixels, and shares of its detail and motion."""
-        [theirs] = stacks.texture(self.overlay.draw_other(range(tick, tick + 1), warp))
+        [theirs] = stacks.texture(self.grid.draw_other(range(tick, tick + 1), homography))
         shared, my_power, power = stacks.blur(np.stack([mine * theirs, mine * mine, theirs * theirs]))
         if power.mean() < BLANK:
             return 0, 0, 0
-        agrees = np.interp(2 * shared / (my_power + power + 1e-3), LOCAL_LIKENESS, (0, 1))
+        agrees = np.interp(2 * shared / (my_power + power + 1e-3), LOCAL_SIMILARITY, (0, 1))
         area, detail = float((agrees * power).sum()), float(np.average(agrees, weights=power))
 
         # A fixed logo or caption never changes, even at a cut, though it moves against the camera.
-        context = self.overlay.draw_other(self._context(tick), warp)
+        context = self.grid.draw_other(self._context(tick), homography)
         if (motion := _mean_power(own_motion(context))).max() < QUIET:
             context, motion = (
-                self.overlay.draw_other(self.overlay.other.ticks[::UNREST_STEP], warp),
+                self.grid.draw_other(self.grid.other.ticks[::UNREST_STEP], homography),
                 np.ones(1),
             )
         [unrest] = stacks.blur(stacks.texture(context).var(0, keepdims=True))

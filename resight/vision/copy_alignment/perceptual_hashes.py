@@ -1,4 +1,4 @@
-"""Sketches: thumbnails shrunk to their broad shapes, whose words index footage that has few corners."""
+"""Perceptual hashes of thumbnails' broad shapes, which index footage that has few corners."""
 
 from dataclasses import dataclass
 
@@ -11,13 +11,13 @@ from resight.vision.copy_alignment.footage import Footage, content_box
 
 SIDE = 16
 HASH_STEP = 4
-"""Ticks between sketches."""
+"""One thumbnail in this many is hashed."""
 BANK_HASH_STEP = 2
-"""The same for banks, where an upload may show a single frame."""
+"""A bank hashes one thumbnail in this many, since an upload may show a single frame."""
 MAX_THUMBNAILS = 32
-"""Roughly. A slide that stays for an hour may be one keyframe, and so one chunk."""
+"""A stretch has about this many hashed at most. A slide that stays for an hour may be one chunk."""
 MARGINS = (0.0, 0.08)
-"""A thumbnail is also sketched without its margin, so that a cropped copy comes close to one sketch."""
+"""A thumbnail is also hashed without its margin, so that a cropped copy comes close to one hash."""
 WIDE = 16 / 9
 MIN_CONTRAST = 0.75
 """Levels of standard deviation below which a thumbnail is blank."""
@@ -42,12 +42,12 @@ _PIXEL_ORDERS = [
 class PerceptualHashes:
     ticks: Array
     windows: Array
-    """For each sketch, the warp from it to the video's picture."""
+    """For each hash, the homography from it to the video's picture."""
     shapes: Array
     """A unit vector for each."""
 
     def words(self) -> Array:
-        """Distinct, and ascending."""
+        """Quantise the hashes into words of the inverted index, distinct and in ascending order."""
         signs = self.shapes[:, _BANDS] > 0
         words = (np.arange(len(_BANDS)) << _BITS) + signs @ (1 << np.arange(_BITS))
         return np.unique(words).astype(np.uint32)
@@ -56,7 +56,7 @@ class PerceptualHashes:
 def hash_thumbnails(
     footage: Footage, stretch: range, step: int, *, every_way: bool = False
 ) -> PerceptualHashes:
-    """Sketch a stretch of video, inside its bars: as it is shown, or also turned and mirrored every way."""
+    """Hash a stretch of video, inside its bars: as it is shown, or also rotated and mirrored every way."""
     first = min(1, len(stretch) - 1)  # a cut may blend two pictures into a shot's first tick
     ticks = stretch[first :: max(step, len(stretch) // MAX_THUMBNAILS)]
     thumbnails = footage.thumbnails(ticks)

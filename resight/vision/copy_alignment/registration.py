@@ -1,4 +1,7 @@
-"""Sharpens a rough mapping by comparing the strips pixel for pixel, in Gauss-Newton steps."""
+"""Registration: draws two videos' thumbnails on one grid, and refines the map between them pixel for pixel.
+
+The grid spans what both pictures show. The refinement takes Gauss-Newton steps.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -18,9 +21,22 @@ MISFIT = 0.3
 DAMPING = 2e-5
 """Holds back the terms that the pictures say little about, such as the timing of a still."""
 OWN_STEPS = 2
-"""Steps for a picture's own warp, after its shift is found."""
+"""Steps for a picture's own homography, after its shift is found."""
 SAMPLED_TICKS = 10
 """A mapping is fitted to so many ticks of a stretch."""
+
+GRID_PIXELS = 2000
+"""A grid has at most this many pixels. More tells look-alikes apart better, and every step takes longer."""
+MIN_SIDE = 10
+MARGIN = 2
+"""Pixels left out around the grid, where bars and an inset's surroundings bleed in."""
+SOFTNESS = 0.65
+"""Grid pixels of blur, which hides the difference between a sharp copy and a soft one."""
+BLURRING_SPEED = 2.5
+"""The ratio of speeds from which the faster video's thumbnails are clearly more blurred."""
+
+MIN_OVERLAP = 0.3
+"""One picture must show this share of the other. Lower lets a shared logo pass for a copy."""
 
 
 class WarpedStrip:
@@ -37,7 +53,7 @@ class WarpedStrip:
         self._blurred: dict[int, Array] = {}
 
     def draw(self, ticks: Array | range, from_grid: Array) -> Array:
-        """The detail at some ticks, which may be fractions, through one warp or a warp for each."""
+        """Draw the detail at some ticks, which may be fractions, through one homography or one each."""
         places = np.clip(np.asarray(ticks) - self.ticks.start, 0, len(self.ticks) - 1).tolist()
         matrices = np.broadcast_to(self._to_pixels @ from_grid, (len(places), 3, 3))
         stack = np.empty((len(places), *self._mask.shape), np.float32)
@@ -61,37 +77,37 @@ class WarpedStrip:
 
 @dataclass(frozen=True, slots=True)
 class CommonGrid:
-    grid: Array
-    """The warp from the grid's pixels to the upload's picture."""
+    to_upload: Array
+    """The homography from the grid's pixels to the upload's picture."""
     upload: Array
     """The upload's detail, at each of `ticks`."""
     ticks: range
     other: WarpedStrip
 
-    def draw_other(self, other_ticks: Array | range, warp: Array) -> Array:
-        return self.other.draw(other_ticks, warp @ self.grid)
+    def draw_other(self, other_ticks: Array | range, homography: Array) -> Array:
+        return self.other.draw(other_ticks, homography @ self.to_upload)
 
-    def moved(self, warp: Array, move: Array) -> Array:
-        """A warp, after a move in the grid's pixels."""
-        return np.asarray(warp @ self.grid @ move @ np.linalg.inv(self.grid))
+    def moved(self, homography: Array, move: Array) -> Array:
+        """A homography, after a move in the grid's pixels."""
+        return np.asarray(homography @ self.to_upload @ move @ np.linalg.inv(self.to_upload))
 
 
-def register_each(overlay: CommonGrid, mine: Array, other_ticks: Array, warp: Array) -> Array:
-    """A warp of its own for each of the other's ticks, that lays it over one of the upload's textures."""
+def register_each(grid: CommonGrid, mine: Array, other_ticks: Array, homography: Array) -> Array:
+    """Fit a homography to each of the other's ticks, that lays it over one of the upload's textures."""
     height, width = mine.shape[1:]
     down, across = round(REACH * height), round(REACH * width)
     moves = np.tile(np.eye(3), (len(mine), 1, 1))
     for move, first, second in zip(
-        moves, mine, stacks.texture(overlay.draw_other(other_ticks, warp)), strict=True
+        moves, mine, stacks.texture(grid.draw_other(other_ticks, homography)), strict=True
     ):
         fits = cv2.matchTemplate(second, first[down:-down, across:-across], cv2.TM_CCORR)
         if fits.max() > 0:
             move[:2, 2] = np.subtract(cv2.minMaxLoc(fits)[3], (across, down))
-    each = overlay.moved(warp, moves)
+    each = grid.moved(homography, moves)
     for _ in range(OWN_STEPS):
-        theirs = stacks.texture(overlay.draw_other(other_ticks, each))
+        theirs = stacks.texture(grid.draw_other(other_ticks, each))
         effects, misfit = _weighted(stacks.camera_effects((mine + theirs) / 2), mine - theirs)
-        each = overlay.moved(
+        each = grid.moved(
             each, stacks.camera_move(stacks.least_squares(effects, misfit, DAMPING), height, width)
         )
     return each
@@ -99,9 +115,9 @@ def register_each(overlay: CommonGrid, mine: Array, other_ticks: Array, warp: Ar
 
 @dataclass(frozen=True, slots=True)
 class SpaceTimeMap:
-    """From the upload to another video, in space and in time."""
+    """Maps the upload to another video: by a homography in space, and by an offset and a speed in time."""
 
-    warp: Array
+    homography: Array
     offset: float
     speed: float = 1.0
 
@@ -118,21 +134,21 @@ class SpaceTimeMap:
         return replace(self, offset=self.offset + ticks - pivot * speed, speed=self.speed + speed)
 
 
-def register(overlay: CommonGrid, ticks: Array, mapping: SpaceTimeMap, steps: int) -> SpaceTimeMap:
-    """Fit one warp, offset and speed to some of the upload's ticks."""
+def register(grid: CommonGrid, ticks: Array, mapping: SpaceTimeMap, steps: int) -> SpaceTimeMap:
+    """Fit one homography, offset and speed to some of the upload's ticks."""
     ticks = ticks[:: -(-len(ticks) // SAMPLED_TICKS)]
-    mine, pivot = stacks.texture(overlay.upload[ticks - overlay.ticks.start]), float(ticks.mean())
-    lever = ((ticks - pivot) / len(overlay.ticks)).astype(np.float32)[:, None, None]
+    mine, pivot = stacks.texture(grid.upload[ticks - grid.ticks.start]), float(ticks.mean())
+    lever = ((ticks - pivot) / len(grid.ticks)).astype(np.float32)[:, None, None]
     for _ in range(steps):
         around = (mapping.other_ticks(ticks) + np.array([[-0.5], [0], [0.5]])).ravel()
-        before, theirs, after = np.split(stacks.texture(overlay.draw_other(around, mapping.warp)), 3)
+        before, theirs, after = np.split(stacks.texture(grid.draw_other(around, mapping.homography)), 3)
         delay = (after - before).reshape(len(ticks), 1, -1)
         effects = np.concatenate([stacks.camera_effects((mine + theirs) / 2), delay, delay * lever], axis=1)
         effects, misfit = _weighted(effects, mine - theirs)
         terms = stacks.least_squares(np.hstack(list(effects))[None], misfit.reshape(1, -1), DAMPING)
-        warp = overlay.moved(mapping.warp, stacks.camera_move(terms[:, :8], *mine.shape[1:])[0])
+        homography = grid.moved(mapping.homography, stacks.camera_move(terms[:, :8], *mine.shape[1:])[0])
         later, faster = terms[0, 8:].clip(-1, 1)
-        mapping = replace(mapping, warp=warp).shifted(pivot, later, faster / len(overlay.ticks))
+        mapping = replace(mapping, homography=homography).shifted(pivot, later, faster / len(grid.ticks))
     return mapping
 
 
@@ -141,27 +157,15 @@ def _weighted(effects: Array, misfit: Array) -> tuple[Array, Array]:
     return effects * say.reshape(len(say), 1, -1), misfit * say
 
 
-GRID_PIXELS = 2000
-"""At most. More tells look-alikes apart better, and every step takes longer."""
-MIN_SIDE = 10
-MARGIN = 2
-"""Pixels left out around the grid, where bars and an inset's surroundings bleed in."""
-SOFTNESS = 0.65
-"""Grid pixels of blur, which hides the difference between a sharp copy and a soft one."""
-BLURRING_SPEED = 2.5
-"""The ratio of speeds from which the faster video's thumbnails are clearly more blurred."""
-
-
 def common_grid(
     upload: Footage,
     ticks: range,
     other: Footage,
     other_ticks: range,
-    warp: Array,
-    min_overlap: float,
+    homography: Array,
     speed: float = 1.0,
 ) -> CommonGrid | None:
-    """None if the warp leaves the two pictures too little in common."""
+    """Lay two stretches on one grid. Returns None if their pictures have too little in common."""
     thumbnails, other_thumbnails = upload.thumbnails(ticks), other.thumbnails(other_ticks)
     # A tick of the faster video is the mean of several of the slower's. The other's are interpolated too.
     if abs(speed) >= BLURRING_SPEED:
@@ -169,19 +173,19 @@ def common_grid(
     elif abs(speed) <= 1 / BLURRING_SPEED:
         thumbnails = _blurred_in_time(thumbnails, 0.5 / max(abs(speed), 0.25))
     box, other_box = content_box(thumbnails), content_box(other_thumbnails)
-    if (shared := homographies.overlap(warp, box, other_box)) is None:
+    if (shared := homographies.overlap(homography, box, other_box)) is None:
         return None
     shares = (
         homographies.area(shared) / homographies.area(homographies.outline(box)),
-        homographies.area(homographies.apply(warp, shared))
+        homographies.area(homographies.apply(homography, shared))
         / homographies.area(homographies.outline(other_box)),
     )
-    if max(shares) < min_overlap:
+    if max(shares) < MIN_OVERLAP:
         return None
 
     # The grid is no finer than the coarser strip.
     other_slopes = (
-        homographies.slopes(warp, shared.mean(0)) * np.array(other_thumbnails.shape[:0:-1])[:, None]
+        homographies.slopes(homography, shared.mean(0)) * np.array(other_thumbnails.shape[:0:-1])[:, None]
     )
     density = np.minimum(thumbnails.shape[:0:-1], np.linalg.norm(other_slopes, axis=0))
     low, high = shared.min(0) + MARGIN / density, shared.max(0) - MARGIN / density
@@ -196,7 +200,7 @@ def common_grid(
     cv2.fillConvexPoly(mask, homographies.apply(np.linalg.inv(grid), shared).round().astype(np.int32), 1)
     mask = cv2.erode(mask, np.ones((3, 3), np.uint8))
     drawn = WarpedStrip(thumbnails, ticks, grid, mask).draw(ticks, grid)
-    return CommonGrid(grid, drawn, ticks, WarpedStrip(other_thumbnails, other_ticks, warp @ grid, mask))
+    return CommonGrid(grid, drawn, ticks, WarpedStrip(other_thumbnails, other_ticks, homography @ grid, mask))
 
 
 def _blurred_in_time(thumbnails: Array, sigma: float) -> Array:

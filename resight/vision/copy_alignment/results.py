@@ -35,8 +35,8 @@ class Changes:
         return self.filled < 0.9
 
     def reversed(self) -> "Changes":
-        turn = self.turn_degrees if self.mirrored or self.turn_degrees == 180 else -self.turn_degrees
-        return replace(self, turn_degrees=turn, shown=self.filled, filled=self.shown, speed=1 / self.speed)
+        degrees = self.turn_degrees if self.mirrored or self.turn_degrees == 180 else -self.turn_degrees
+        return replace(self, turn_degrees=degrees, shown=self.filled, filled=self.shown, speed=1 / self.speed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ class Segment:
 class AlignedCopy:
     other_video_id: str
     segments: tuple[Segment, ...]
-    """In order of start."""
+    """The shared segments, in order of their start in this video."""
     coverage: float
     other_coverage: float
     """The share of each video's time that the segments cover."""
@@ -121,7 +121,7 @@ class AlignedCopy:
 
 
 def _coverage(spans: list[tuple[float, float]], footage: Footage) -> float:
-    """Of the rendition that is covered best. One that is shorter than the main track counts for less."""
+    """Return the coverage of the best covered rendition. One shorter than the main track counts for less."""
     return max(
         _covered_s((max(start_s, first_s), min(end_s, last_s)) for start_s, end_s in spans)
         / max(last_s - first_s, footage.played_s)

@@ -8,13 +8,13 @@ import numpy as np
 from resight.models.arrays import Array
 
 SHADING = 2.5
-"""Pixels. Anything broader is left out of a picture's detail, since filters and glare change it."""
+"""Anything broader than this many pixels is no detail, since filters and glare change it."""
 NEIGHBOURHOOD = 2.5
 """Pixels over which contrast is measured."""
 FAINT = 0.3
 """Detail below this share of a picture's average counts for less."""
 NOISE = 0.3
-"""And so does detail below this many levels."""
+"""Detail below this many grey levels counts for less, as noise."""
 MOVING_LEVELS = 3.0
 """A pixel moves if its fine detail changes by this many levels in a tick."""
 
@@ -97,7 +97,7 @@ def _flows(height: int, width: int) -> tuple[Array, Array]:
 
 
 def camera_effects(stack: Array, terms: int = 8) -> Array:
-    """How each picture changes with a warp's terms, of which six are affine: by tick, term and pixel."""
+    """Return how pictures change with a homography's terms (six are affine), by tick, term and pixel."""
     ticks, height, width = stack.shape
     across = (stack.reshape(-1, width) @ _slope(width)).reshape(ticks, 1, -1)
     down = (_slope(height).T @ stack).reshape(ticks, 1, -1)
@@ -108,7 +108,7 @@ def camera_effects(stack: Array, terms: int = 8) -> Array:
 
 
 def camera_move(terms: Array, height: int, width: int) -> Array:
-    """The warps, in pixels, that rows of those eight terms stand for."""
+    """The homographies, in pixels, that rows of those eight terms stand for."""
     side = max(height, width)
     centred = np.array([[1, 0, -(width - 1) / 2], [0, 1, -(height - 1) / 2], [0, 0, side]]) / side
     steps = np.pad(terms / side, [(0, 0), (0, 1)]).reshape(-1, 3, 3)

@@ -18,7 +18,7 @@ from resight.vision.local_features.features import scaled
 MAX_MOVING = 0.005
 """The share of a near-still picture that moves in a typical tick, as a cursor does."""
 SAMPLED_TICKS = 32
-"""From a segment's middle, to tell how much moves."""
+"""This many ticks from a segment's middle tell how much moves in it."""
 MOMENTS = (0.5, 0.15, 0.85)
 """Where a segment's keyframes are compared, as shares of its length."""
 FITTING_SIDE = 200
@@ -46,19 +46,19 @@ def moving_share(segment: Segment, upload: Footage) -> float:
     return stacks.moving_share(upload.thumbnails(upload.within(middle - reach, middle + reach)))
 
 
-def shows(segment: Segment, warp: Array, upload: Footage, other: Footage) -> bool:
+def shows(segment: Segment, homography: Array, upload: Footage, other: Footage) -> bool:
     """Whether the upload shows the other's picture, with no region that clearly differs or is left out."""
     return _mostly(
         not _lacks_strokes(theirs, mine, visible) and agrees_throughout(theirs, mine, visible)
-        for mine, theirs, visible in _moments(segment, warp, upload, other)
+        for mine, theirs, visible in _moments(segment, homography, upload, other)
     )
 
 
-def either_shows_the_other(segment: Segment, warp: Array, upload: Footage, other: Footage) -> bool:
-    """The same, where a caption may have been added to either."""
+def either_shows_the_other(segment: Segment, homography: Array, upload: Footage, other: Footage) -> bool:
+    """Whether either video shows the other's picture, since a caption may have been added to either."""
     return _mostly(
         agrees_throughout(theirs, mine, visible) or agrees_throughout(mine, theirs, visible)
-        for mine, theirs, visible in _moments(segment, warp, upload, other)
+        for mine, theirs, visible in _moments(segment, homography, upload, other)
     )
 
 
@@ -79,7 +79,7 @@ def _mostly(votes: Iterator[bool]) -> bool:
 
 
 def _moments(
-    segment: Segment, warp: Array, upload: Footage, other: Footage
+    segment: Segment, homography: Array, upload: Footage, other: Footage
 ) -> Iterator[tuple[Array, Array, Array]]:
     """A picture of each video, laid over each other, and where both are in frame and steady.
 
@@ -101,21 +101,25 @@ def _moments(
         if not mine or not theirs or (times_s := (mine[0].time_s, theirs[0].time_s)) in compared:
             continue
         compared.add(times_s)
-        if moment := _laid_over(list(map(upload.picture, mine)), list(map(other.picture, theirs)), warp):
+        if moment := _registered_keyframes(
+            list(map(upload.picture, mine)), list(map(other.picture, theirs)), homography
+        ):
             yield moment
 
 
-def _laid_over(mine: list[Array], theirs: list[Array], warp: Array) -> tuple[Array, Array, Array] | None:
-    """At the coarser video's resolution, within what both show."""
-    if (shared := homographies.overlap(warp, homographies.WHOLE, homographies.WHOLE)) is None:
+def _registered_keyframes(
+    mine: list[Array], theirs: list[Array], homography: Array
+) -> tuple[Array, Array, Array] | None:
+    """Draw two videos' keyframes on one grid, at the coarser resolution and within what both show."""
+    if (shared := homographies.overlap(homography, homographies.WHOLE, homographies.WHOLE)) is None:
         return None
     box = np.concatenate([shared.min(0), shared.max(0)])
-    their_slopes = homographies.slopes(warp, shared.mean(0)) * np.array(theirs[0].shape[::-1])[:, None]
+    their_slopes = homographies.slopes(homography, shared.mean(0)) * np.array(theirs[0].shape[::-1])[:, None]
     density = np.minimum(mine[0].shape[::-1], np.linalg.norm(their_slopes, axis=0))
     size = np.maximum((box[2:] - box[:2]) * density, CHANGE_REACH).round().astype(int).tolist()
     grid = homographies.onto(box) @ homographies.from_pixels(*size)
 
-    their_grid = _fitted(theirs[0], warp @ grid, _drawn(mine[0], grid, size)[0])
+    their_grid = _fitted(theirs[0], homography @ grid, _drawn(mine[0], grid, size)[0])
     in_frame, changing, drawn = np.ones(size[::-1], bool), np.zeros(size[::-1], np.uint8), []
     for (picture, *later), from_grid in (mine, grid), (theirs, their_grid):
         before, covered = _drawn(picture, from_grid, size)
@@ -140,7 +144,7 @@ def _drawn(picture: Array, from_grid: Array, size: Sequence[int]) -> tuple[Array
 
 
 def _fitted(picture: Array, from_grid: Array, target: Array) -> Array:
-    """Correct a picture's warp to fit another on the grid: the camera may move between two keyframes."""
+    """Correct a picture's homography to fit another on the grid, since the camera may have moved."""
     size = target.shape[::-1]
     fixed, moving = (scaled(each, FITTING_SIDE) for each in (target, _drawn(picture, from_grid, size)[0]))
     move = np.eye(3, dtype=np.float32)

@@ -1,4 +1,7 @@
-"""Checks a candidate's geometry and pixels, which alone can make it confident, and gives it its boxes."""
+"""Checks a candidate path's geometry and pixels, which alone can make it confident, and gives it its boxes.
+
+An example with too little texture for points to settle its hits has them reranked by embeddings.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -8,7 +11,6 @@ import cv2
 import numpy as np
 
 from resight.models.arrays import Array, Picture, unit
-from resight.settings.search import CheckSettings
 from resight.video.results import Keyframe
 from resight.vision.detection.boxes import crop
 from resight.vision.instance_search.example import Example
@@ -20,20 +22,31 @@ from resight.vision.local_features.chunks import FeatureChunk
 from resight.vision.local_features.described_frames import decoded
 
 CLOSE_ENOUGH = 0.8
-"""A likeness that needs no refining."""
+"""A similarity that needs no refining."""
 SUPPORT_GAIN = 0.15
-"""What each e-fold of the agreeing matches' weight adds to the evidence, beside likeness beyond chance."""
+"""Each e-fold of the inliers' weight adds this to the evidence, beside the similarity beyond chance."""
 EVEN_EVIDENCE = 0.35
 """The evidence that scores one half."""
 EVIDENCE_SCALE = 0.15
 """The evidence that multiplies the odds by e."""
 NEAR_MISS_SCORE = 0.5
 NEAR_MISS_WEIGHT = 8.0
-"""With so many agreeing points, a sight that falls a little short is the example under an edit, or a part."""
+"""With inliers of this weight, a sight that falls a little short is the example edited, or a part of it."""
 PARTIAL_SCORES = 0.02
 """The share of the range just below a confident score that partial sightings take."""
 LAST_FRAME_S = 0.04
 """A shot ends where the next starts, so its last frame is about this much earlier."""
+
+Embed = Callable[[Picture], Array | None]
+"""Gives a crop's embedding, or None for as long as the network is loading."""
+
+MAX_LIFT = 0.9
+"""The share of the way to confidence an identical embedding lifts a hit."""
+
+CONFIDENT_SCORE = 0.6
+"""A sighting is confident from this score on. Higher raises precision and lowers recall."""
+PLAIN_CHANCE = 0.45
+"""An example so plain that chance gives it this similarity is also judged by embeddings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +54,7 @@ class Sight:
     """The example, laid over one keyframe."""
 
     keyframe: int
-    look: int
+    variant: int
     transform: Array
     score: float
 
@@ -56,16 +69,16 @@ class Checked:
 
 
 class SightingChecker:
-    def __init__(self, example: Example, fine: FinePass, settings: CheckSettings) -> None:
-        self._looks, self._fine, self._settings = example.looks, fine, settings
-        self._templates = [Template(look) for look in example.looks]
+    def __init__(self, example: Example, fine: FinePass) -> None:
+        self._variants, self._fine = example.variants, fine
+        self._templates = [Template(variant) for variant in example.variants]
 
     @property
     def example_is_plain(self) -> bool:
-        return self._templates[0].chance >= self._settings.plain_chance
+        return self._templates[0].chance >= PLAIN_CHANCE
 
     def check(self, candidate: CandidatePath) -> Checked | None:
-        """None if its video is gone."""
+        """Score a candidate by its pixels. Returns None if its video is gone."""
         if not (keyframes := candidate.stored.read_keyframes()):
             return None
         sight = self._sight(candidate, keyframes, candidate.votes[0])
@@ -73,35 +86,37 @@ class SightingChecker:
             is_near = sight.score >= NEAR_MISS_SCORE and candidate.votes[0].weight >= NEAR_MISS_WEIGHT
             return Checked(candidate, keyframes, sight, partial=is_near)
         frame = decoded(keyframes[sight.keyframe])
-        if agrees_throughout(*warp_onto_reference(self._looks[sight.look], frame, sight.transform)):
+        if agrees_throughout(*warp_onto_reference(self._variants[sight.variant], frame, sight.transform)):
             return Checked(candidate, keyframes, sight)
-        score = self._settings.confident_score * (1 - PARTIAL_SCORES * (1 - sight.score / 2))
+        score = CONFIDENT_SCORE * (1 - PARTIAL_SCORES * (1 - sight.score / 2))
         return Checked(candidate, keyframes, replace(sight, score=score), partial=True)
 
     def is_confident(self, sight: Sight) -> bool:
-        return sight.score >= self._settings.confident_score
+        return sight.score >= CONFIDENT_SCORE
 
     def box(self, sight: Sight) -> Array:
-        return self._templates[sight.look].box(sight.transform)
+        return self._templates[sight.variant].box(sight.transform)
 
     def followed(self, checked: Checked) -> Sighting:
-        """With a box at every keyframe that shows the thing."""
+        """Make a sighting with a box at every keyframe that shows the thing."""
         candidate, keyframes, best = checked.candidate, checked.keyframes, checked.sight
         others = (self._sight(candidate, keyframes, vote) for vote in candidate.votes[1:])
-        sights = [best, *(each for each in others if self.is_confident(each) and each.look == best.look)]
+        sights = [
+            best,
+            *(each for each in others if self.is_confident(each) and each.variant == best.variant),
+        ]
         seen = follow(
-            self._templates[best.look],
+            self._templates[best.variant],
             keyframes,
             {sight.keyframe: sight.transform for sight in sights},
-            self._settings.follow_likeness,
             thorough=checked.partial or self.is_confident(best),
         )
-        boxes = np.array([self._templates[best.look].box(transform) for transform in seen.values()])
+        boxes = np.array([self._templates[best.variant].box(transform) for transform in seen.values()])
         times_s = [keyframe.time_s for keyframe in keyframes]
         return self._sighting(checked, _held(boxes, list(seen), times_s, candidate.stored.chunk))
 
     def unfollowed(self, checked: Checked) -> Sighting:
-        """With one box, held for as long as the path lasts."""
+        """Make a sighting with one box, which is held for as long as the path lasts."""
         return self._sighting(checked, path_boxes(checked.candidate, self.box(checked.sight)))
 
     def _sighting(self, checked: Checked, boxes: Array) -> Sighting:
@@ -112,12 +127,12 @@ class SightingChecker:
         frame = candidate.stored.chunk.frames[vote.frame]
         index = int(np.argmin([abs(keyframe.time_s - frame.time_s) for keyframe in keyframes]))
         pose = self._fine.pose(frame.features, vote)
-        template = self._templates[pose.look]
-        transform, likeness = template.fit(decoded(keyframes[index]), pose.transform, CLOSE_ENOUGH)
-        beyond_chance = (likeness - template.chance) / (1 - template.chance)
+        template = self._templates[pose.variant]
+        transform, similarity = template.fit(decoded(keyframes[index]), pose.transform, CLOSE_ENOUGH)
+        beyond_chance = (similarity - template.chance) / (1 - template.chance)
         evidence = beyond_chance + SUPPORT_GAIN * math.log(vote.weight)
         score = 1 / (1 + math.exp((EVEN_EVIDENCE - evidence) / EVIDENCE_SCALE))
-        return Sight(index, pose.look, transform, score)
+        return Sight(index, pose.variant, transform, score)
 
 
 def path_boxes(candidate: CandidatePath, boxes: Array) -> Array:
@@ -137,21 +152,13 @@ def _held(boxes: Array, seen: Sequence[int], times_s: Sequence[float], chunk: Fe
     return rows[np.unique(own_s, return_index=True)[1]]
 
 
-Embed = Callable[[Picture], Array | None]
-"""Gives a crop's embedding, or None for as long as the network is loading."""
-
-MAX_LIFT = 0.9
-"""The share of the way to confidence an identical embedding lifts a hit."""
-
-
 def reranked(
     unsure: Iterable[Checked],
     example: Example,
     checker: SightingChecker,
     embed: Embed,
-    confident_score: float,
 ) -> list[Checked]:
-    """The same hits, each lifted by how like the example its crop is. None becomes confident.
+    """Lift each hit by how similar its crop is to the example. No hit becomes confident this way.
 
     Gives none while the network is loading.
     """
@@ -163,6 +170,6 @@ def reranked(
         shown = crop(decoded(checked.keyframes[sight.keyframe], cv2.IMREAD_COLOR), checker.box(sight))
         lift = MAX_LIFT * max(float(unit(wanted) @ unit(np.asarray(embed(shown)))), 0) ** 2
         judged.append(
-            replace(checked, sight=replace(sight, score=sight.score + lift * (confident_score - sight.score)))
+            replace(checked, sight=replace(sight, score=sight.score + lift * (CONFIDENT_SCORE - sight.score)))
         )
     return judged

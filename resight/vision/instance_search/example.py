@@ -1,4 +1,4 @@
-"""Prepares an example: its points at several sizes and slants, mirrored and inverted."""
+"""Prepares an example: its points at several sizes and slants, mirrored and inverted, and its queries."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,6 @@ import numpy as np
 
 from resight.errors import PictureError
 from resight.models.arrays import Array, Picture
-from resight.settings.search import ExampleSettings, ShortlistSettings
 from resight.vision.local_features.chunks import ROTATION_BINS, SparseVector
 from resight.vision.local_features.features import LocalFeatures, root_sift
 from resight.vision.local_features.vocabulary import cosines, vocabulary
@@ -18,24 +17,44 @@ MARGIN = 0.15
 MIN_CONTRAST = 0.02
 MIN_GREY_RANGE = 8
 MIN_RARITY = 35
-"""Of an example that is more than a simple shape."""
+"""An example with at least this `rarity` is more than a simple shape."""
 REPEAT = 0.93
 """The cosine from which another view of a point adds nothing."""
 NEAR_WORDS = 48
 """A point in a frame is screened against those points of the example that have its word among these."""
 MAX_STRETCH = 3
-"""A long, thin example is described at no more than this many times each of the settings' sides."""
+"""A long, thin example is described at no more than this many times each of `VIEW_SIDES`."""
+
+PROBES = 4
+"""The nearest words of each of the example's points that are asked for."""
+
+PROBE_FALLOFF = 0.04
+"""The squared distance, beyond the nearest word's, over which a word's weight falls by e."""
+
+VARIANT_WEIGHT = 0.6
+"""The words of a mirrored or inverted variant have this weight in a query."""
+
+VIEW_SIDES = (256, 128, 64, 40)
+"""The example is described at these sizes: each is the side, in pixels, of a square of the same area."""
+SQUEEZES = (0.6, 1.67)
+"""These changes of aspect ratio stand for slanted views."""
+POINTS_PER_VIEW = 150
+"""Each view keeps this many points. More finds partly hidden things, and slows matching."""
+QUERY_TERMS = 2500
+"""A query holds at most this many terms. More ranks better, and slows the index."""
+ROTATED_QUERY_WEIGHT = 0.75
+"""A query for an example that is not upright has this weight."""
 
 
 @dataclass(frozen=True)
 class Example:
     picture: Picture
-    looks: tuple[Array, ...]
-    """In grey: as given, then inverted and mirrored, then on other backgrounds."""
+    variants: tuple[Array, ...]
+    """The picture in grey: as given, then inverted and mirrored, then on other backgrounds."""
     points: Array
-    """Of all looks, in the picture's pixels."""
-    look: Array
-    """Which look each point is of."""
+    """The points of all variants, in the picture's pixels."""
+    variant: Array
+    """The number of the variant that each point belongs to."""
     place: Array
     """A number that the views of one point share."""
     descriptors: Array
@@ -57,52 +76,82 @@ class Example:
     @property
     def rarity(self) -> float:
         """How far, in all, its points lie from those of chance: 20 for a cross, 70 for a word."""
-        return float((1 - self.chance[self.look == 0]).sum())
+        return float((1 - self.chance[self.variant == 0]).sum())
 
 
 @dataclass(frozen=True, slots=True)
-class _Look:
+class _Variant:
     grey: Array
     features: LocalFeatures
     place: Array
     chance: Array
 
 
-def prepare(picture: Picture, settings: ExampleSettings, others: Sequence[Picture] = ()) -> Example:
+def prepare(picture: Picture, others: Sequence[Picture] = ()) -> Example:
     """`others` show a transparent picture on other backgrounds. Raises PictureError if it is blank in grey.
 
-    A picture with no corners or spots gives an example with no looks and no points.
+    A picture with no corners or spots gives an example with no variants and no points.
     """
     if np.ptp(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)) < MIN_GREY_RANGE:
         raise PictureError("the picture is blank in grey, as it is compared: its colours are equally bright")
-    given, *rest = (_described(each, settings) for each in (picture, *others))
-    looks = [given]
-    if settings.inverted:
-        looks.append(replace(given, grey=255 - given.grey, features=given.features.inverted()))
-    if settings.mirrored:
-        looks.append(replace(given, grey=cv2.flip(given.grey, 1), features=given.features.mirrored()))
+    given, *rest = (_described(each) for each in (picture, *others))
+    variants = [
+        given,
+        replace(given, grey=255 - given.grey, features=given.features.inverted()),
+        replace(given, grey=cv2.flip(given.grey, 1), features=given.features.mirrored()),
+    ]
     for other in rest:
-        looks.append(replace(other, place=other.place + max(each.place.max(initial=0) for each in looks) + 1))
-    descriptors = np.concatenate([look.features.descriptors for look in looks])
+        variants.append(
+            replace(other, place=other.place + max(each.place.max(initial=0) for each in variants) + 1)
+        )
+    descriptors = np.concatenate([variant.features.descriptors for variant in variants])
     words, word_distances = vocabulary().near_words(descriptors, NEAR_WORDS)
     return Example(
         picture,
-        looks=tuple(look.grey for look in looks) if len(descriptors) else (),
-        points=np.concatenate([look.features.points for look in looks]),
-        look=np.arange(len(looks)).repeat([len(look.features) for look in looks]),
-        place=np.concatenate([look.place for look in looks]),
+        variants=tuple(variant.grey for variant in variants) if len(descriptors) else (),
+        points=np.concatenate([variant.features.points for variant in variants]),
+        variant=np.arange(len(variants)).repeat([len(variant.features) for variant in variants]),
+        place=np.concatenate([variant.place for variant in variants]),
         descriptors=descriptors,
         words=words,
         word_distances=word_distances,
-        chance=np.concatenate([look.chance for look in looks]),
+        chance=np.concatenate([variant.chance for variant in variants]),
     )
 
 
-def _described(picture: Picture, settings: ExampleSettings) -> _Look:
+def example_vectors(example: Example) -> list[SparseVector]:
+    """Make a query of the inverted index for each rotation of the example, upright first."""
+    words, distances = example.words[:, :PROBES], example.word_distances[:, :PROBES]
+    worth = (1 - example.chance) * np.where(example.variant, VARIANT_WEIGHT, 1)
+    weights = worth[:, None] * np.exp((distances[:, :1] - distances) / PROBE_FALLOFF)
+    weights[np.isin(words, vocabulary().stopped)] = 0
+
+    angles = example.points[:, 3:] * (ROTATION_BINS / (2 * np.pi))
+    rotations = np.floor(angles) + np.array([0, 1])
+    nearness = np.minimum(1.5 * (1 - np.abs(rotations - angles)), 1)
+    terms = (
+        words[:, :, None] * ROTATION_BINS + (rotations % ROTATION_BINS).astype(np.uint32)[:, None]
+    ).ravel()
+    weights = (weights[:, :, None] * nearness[:, None]).ravel()
+
+    order = np.argsort(-weights)[: np.count_nonzero(weights)]
+    kept = order[np.sort(np.unique(terms[order], return_index=True)[1])[:QUERY_TERMS]]
+    terms, weights = terms[kept], weights[kept].astype(np.float32)
+    vectors = []
+    for rotation in range(ROTATION_BINS):
+        rotated = _rotated(terms, rotation)
+        order = rotated.argsort()
+        vectors.append(
+            SparseVector(rotated[order], weights[order] * (ROTATED_QUERY_WEIGHT if rotation else 1))
+        )
+    return vectors
+
+
+def _described(picture: Picture) -> _Variant:
     grey = cv2.normalize(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.empty(0), 0, 255, cv2.NORM_MINMAX)
-    shapes = [(side, 1.0) for side in settings.sides]
-    shapes += [(side, squeeze) for side in settings.sides[1:] for squeeze in settings.squeezes]
-    views = [_view(grey, side, squeeze, settings.points_a_view) for side, squeeze in shapes]
+    shapes = [(side, 1.0) for side in VIEW_SIDES]
+    shapes += [(side, squeeze) for side in VIEW_SIDES[1:] for squeeze in SQUEEZES]
+    views = [_view(grey, side, squeeze, POINTS_PER_VIEW) for side, squeeze in shapes]
     points, full = map(np.concatenate, zip(*views, strict=True))
     descriptors, place = vocabulary().compact(full), _places(points)
     fresh = ~np.tril((place == place[:, None]) & (cosines(descriptors, descriptors) > REPEAT), -1).any(1)
@@ -110,7 +159,7 @@ def _described(picture: Picture, settings: ExampleSettings) -> _Look:
     features = LocalFeatures(
         grey.shape[1], grey.shape[0], points, descriptors, vocabulary().words(descriptors)
     )
-    return _Look(grey, features, place[fresh], cosines(descriptors, vocabulary().background).max(1))
+    return _Variant(grey, features, place[fresh], cosines(descriptors, vocabulary().background).max(1))
 
 
 def _view(grey: Array, side: int, squeeze: float, max_points: int) -> tuple[Array, Array]:
@@ -142,40 +191,6 @@ def _places(points: Array) -> Array:
     return np.asarray(same.argmax(1)) if len(points) else np.zeros(0, np.intp)
 
 
-PROBES = 4
-"""The nearest words of each of the example's points that are asked for."""
-
-PROBE_FALLOFF = 0.04
-"""The squared distance, beyond the nearest word's, over which a word's weight falls by e."""
-
-LOOK_WEIGHT = 0.6
-"""Of the words of a mirrored or inverted example."""
-
-
-def example_vectors(example: "Example", settings: ShortlistSettings) -> list[SparseVector]:
-    """A query for each turn, upright first. Give their answers to `merge_rankings`."""
-    words, distances = example.words[:, :PROBES], example.word_distances[:, :PROBES]
-    worth = (1 - example.chance) * np.where(example.look, LOOK_WEIGHT, 1)
-    weights = worth[:, None] * np.exp((distances[:, :1] - distances) / PROBE_FALLOFF)
-    weights[np.isin(words, vocabulary().stopped)] = 0
-
-    angles = example.points[:, 3:] * (ROTATION_BINS / (2 * np.pi))
-    turns = np.floor(angles) + np.array([0, 1])
-    nearness = np.minimum(1.5 * (1 - np.abs(turns - angles)), 1)
-    terms = (words[:, :, None] * ROTATION_BINS + (turns % ROTATION_BINS).astype(np.uint32)[:, None]).ravel()
-    weights = (weights[:, :, None] * nearness[:, None]).ravel()
-
-    order = np.argsort(-weights)[: np.count_nonzero(weights)]
-    kept = order[np.sort(np.unique(terms[order], return_index=True)[1])[: settings.query_terms]]
-    terms, weights = terms[kept], weights[kept].astype(np.float32)
-    vectors = []
-    for turn in range(ROTATION_BINS):
-        turned = _rotated(terms, turn)
-        order = turned.argsort()
-        vectors.append(SparseVector(turned[order], weights[order] * (settings.turned_weight if turn else 1)))
-    return vectors
-
-
-def _rotated(terms: Array, turns: Array | int) -> Array:
-    """The same words, with their points turned by so many eighths."""
-    return np.asarray(terms - terms % ROTATION_BINS + (terms + turns) % ROTATION_BINS)
+def _rotated(terms: Array, rotations: Array | int) -> Array:
+    """Rotate the points of some terms by so many bins."""
+    return np.asarray(terms - terms % ROTATION_BINS + (terms + rotations) % ROTATION_BINS)

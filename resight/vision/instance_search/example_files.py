@@ -12,7 +12,7 @@ from resight.vision.detection.boxes import clipped, crop
 from resight.vision.local_features.features import scaled
 
 LONG_SIDE = 1024
-"""Pixels. An example is never described larger."""
+"""An example is never described with a longer side than this, in pixels."""
 MIN_RANGE = 8
 """Grey levels between the darkest and lightest pixels of a picture that is not blank."""
 BOX_ROUNDING = 0.01
@@ -26,6 +26,11 @@ LOST_SHARE = 0.02
 
 Box = tuple[float, float, float, float]
 
+MAX_PIXELS = 120_000_000
+"""A larger picture is refused before it is decoded."""
+MIN_SIDE = 16
+"""A picture or box that is narrower than this many pixels is refused."""
+
 
 def read_picture(data: bytes, settings: ExampleSettings, box: Box | None = None) -> Picture:
     """The picture as a viewer shows it, or the part under a box. Raises PictureError if it is of no use."""
@@ -33,21 +38,21 @@ def read_picture(data: bytes, settings: ExampleSettings, box: Box | None = None)
 
 
 def read_flattenings(data: bytes, settings: ExampleSettings, box: Box | None = None) -> list[Picture]:
-    """The same, then a transparent picture as it looks on white and on black, where it shows there."""
+    """Read a picture as `read_picture` does, and a transparent one also on white and on black."""
     if not data:
         raise PictureError("the picture is unreadable: the file is empty")
     if len(data) > settings.max_bytes:
         raise PictureError(f"the picture is too large: the limit is {settings.max_bytes:,} bytes")
-    decoded = decode_picture(data, settings.max_pixels, LONG_SIDE * (4 if box else 2))
+    decoded = decode_picture(data, MAX_PIXELS, LONG_SIDE * (4 if box else 2))
     if not decoded.is_whole:
         raise PictureError("the picture is unreadable: it is cut short")
     pixels = decoded.pixels if box is None else crop(decoded.pixels, checked_box(box))
     flattenings = _flattenings(pixels) if pixels.shape[2] == 4 else [pixels]
     height, width = flattenings[0].shape[:2]
-    if min(height, width) < settings.min_side:
+    if min(height, width) < MIN_SIDE:
         raise PictureError(
             f"the {'box' if box else 'picture'} is too small: {width} × {height} pixels, "
-            f"where each side needs {settings.min_side}"
+            f"where each side needs {MIN_SIDE}"
         )
     if max(height, width) > LONG_SIDE:
         flattenings = [scaled(each, LONG_SIDE) for each in flattenings]

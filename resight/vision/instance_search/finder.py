@@ -26,11 +26,18 @@ CHUNKS_A_HIT = 10
 
 Item = TypeVar("Item")
 
+MAX_UNSURE_RUN = 30
+"""Checking ends after this many candidates in a row are not confident. More finds fainter things."""
+FOLLOWED_UNSURE = 4
+"""This many hits that are not confident are followed too. The rest keep one box."""
+EMBEDDED_CROPS = 8
+"""This many of a plain example's unsure hits are reranked. Each costs one pass of the embedder."""
+
 
 @dataclass(frozen=True, slots=True)
 class SearchOutcome:
     sightings: list[Sighting]
-    """Best first."""
+    """The sightings, with the best first."""
     examined_chunks: int
     timed_out: bool
     """Whether the deadline cut any step short."""
@@ -60,10 +67,12 @@ def find_sightings(
     deadline: float = math.inf,
     embed: Embed | None = None,
     clock: Callable[[], float] = time.monotonic,
+    *,
+    followed_unsure: int = FOLLOWED_UNSURE,
 ) -> SearchOutcome:
     """Search chunks given likeliest first. They are drawn one at a time, so they can be read lazily.
 
-    Blocks. Past `deadline`, a time on `clock`, it only finishes the chunk in hand and ranks what it has.
+    Blocks. Past `deadline`, a time on `clock`, it only finishes the current chunk and ranks what it has.
     """
     fine, budget = FinePass(example, settings.paths), _TimeBudget(deadline, clock)
     best, screened = _screen(
@@ -74,27 +83,21 @@ def find_sightings(
         pieces = [_unchecked(each) for chunk in budget.within(1, examined) for each in fine.candidates(chunk)]
         return SearchOutcome(_ranked(pieces)[:top], screened, budget.ran_out)
 
-    checker = SightingChecker(example, fine, settings.checks)
-    sure, unsure = _check(
-        budget.within(CHECKING_SHARE, fine.best_first(examined)), checker, settings.checks.patience
-    )
+    checker = SightingChecker(example, fine)
+    sure, unsure = _check(budget.within(CHECKING_SHARE, fine.best_first(examined)), checker)
     if embed and unsure and checker.example_is_plain:
-        likeliest = budget.within(EMBEDDING_SHARE, unsure[: settings.checks.embedded_crops])
-        judged = reranked(likeliest, example, checker, embed, settings.checks.confident_score)
+        likeliest = budget.within(EMBEDDING_SHARE, unsure[:EMBEDDED_CROPS])
+        judged = reranked(likeliest, example, checker, embed)
         unsure = _best_first(judged + unsure[len(judged) :])
     checked = sure + unsure
-    pieces = [
-        checker.followed(each) for each in budget.within(1, sure + unsure[: settings.checks.followed_unsure])
-    ]
+    pieces = [checker.followed(each) for each in budget.within(1, sure + unsure[:followed_unsure])]
     pieces += [checker.unfollowed(each) for each in checked[len(pieces) :]]
     return SearchOutcome(_ranked(pieces)[:top], screened, budget.ran_out)
 
 
-def matches_in(
-    examined: Iterable[Examined], fine: FinePass, checker: SightingChecker, patience: int
-) -> list[Sighting]:
+def matches_in(examined: Iterable[Examined], fine: FinePass, checker: SightingChecker) -> list[Sighting]:
     """The pieces of the confident and partial sightings in chunks that were chosen some other way."""
-    return list(map(checker.followed, _check(fine.best_first(examined), checker, patience)[0]))
+    return list(map(checker.followed, _check(fine.best_first(examined), checker)[0]))
 
 
 def _screen(
@@ -115,9 +118,9 @@ def _screen(
 
 
 def _check(
-    candidates: Iterable[CandidatePath], checker: SightingChecker, patience: int
+    candidates: Iterable[CandidatePath], checker: SightingChecker
 ) -> tuple[list[Checked], list[Checked]]:
-    """Those that are confident or partial, and the rest, each best first."""
+    """Check candidates, and return the confident or partial ones and the rest, each best first."""
     sure, unsure, unsure_run = [], [], 0
     for checked in filter(None, map(checker.check, candidates)):
         if checked.partial or checker.is_confident(checked.sight):
@@ -126,7 +129,7 @@ def _check(
         else:
             unsure.append(checked)
             unsure_run += 1
-        if unsure_run == patience:
+        if unsure_run == MAX_UNSURE_RUN:
             break
     return _best_first(sure), _best_first(unsure)
 

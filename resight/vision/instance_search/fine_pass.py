@@ -1,4 +1,4 @@
-"""Matches a frame's points to an example's, and weighs each match by how far it beats chance."""
+"""The fine pass over one chunk: point matches, confidence maps, paths, and the inliers along each path."""
 
 from bisect import insort
 from collections.abc import Iterable, Iterator
@@ -19,13 +19,25 @@ from resight.vision.local_features.vocabulary import DESCRIPTOR_LENGTH, WORDS
 
 MAX_MATCHES = 150
 MIN_ROOM = 0.05
-"""Between chance and identity. Less would magnify the noise in the commonest descriptors."""
+"""Chance counts as at least this far from identity. Less would magnify the commonest descriptors' noise."""
 _NO_POINT = -1
+
+FAR_APART = 10_000
+"""Pixels over which no two matches agree."""
+ROTATED_WEIGHT = 0.7
+"""A pose on its side or upside down has this weight, since most things stand as their example does."""
+SEEDS = 40
+"""The weightiest matches of a frame, which each propose a pose."""
+WINDOW_SLACK = 0.04
+"""A seed may lie this share of the frame outside a window, as a phrase reaches beyond its words."""
+
+MAP_SIDE = 32
+"""A confidence map has this many steps along its long side. More places windows better, and is slower."""
 
 
 @dataclass(frozen=True, slots=True)
 class PointMatches:
-    """The weightiest first."""
+    """The matches between an example and one frame, with the weightiest first."""
 
     pairs: Array
     """Rows of a point's index in the example and in the frame."""
@@ -75,28 +87,18 @@ class PointMatcher:
         return PointMatches(np.column_stack([ours[found[order]], theirs[found[order]]]), weights[order])
 
 
-FAR_APART = 10_000
-"""Pixels over which no two matches agree."""
-ROTATED_WEIGHT = 0.7
-"""Of a pose on its side or upside down: most things stand as their example does, and chance does not."""
-SEEDS = 40
-"""The weightiest matches of a frame, which each propose a pose."""
-WINDOW_SLACK = 0.04
-"""A seed may lie this share of the frame outside a window, as a phrase reaches beyond its words."""
-
-
 @dataclass(frozen=True, slots=True)
 class Pose:
     """Where the example lies in a frame."""
 
-    look: int
+    variant: int
     transform: Array
     """2 × 3: from the example's pixels to the frame's 0..1."""
 
 
 @dataclass(frozen=True, slots=True)
 class Vote:
-    """The match in a path's window that most others agree with."""
+    """The match in a path's window whose inliers weigh most."""
 
     frame: int
     weight: float
@@ -109,7 +111,7 @@ class CandidatePath:
     stored: StoredChunk
     path: WindowPath
     votes: list[Vote]
-    """The weightiest first."""
+    """The votes of the path's frames, with the weightiest first."""
 
     @property
     def weight(self) -> float:
@@ -123,7 +125,7 @@ class Examined:
     stored: StoredChunk
     matches: list[PointMatches]
     support: list[Array]
-    """For each seed, the weight of the matches that agree with it."""
+    """For each frame and seed, the weight of the seed's inliers."""
 
     @property
     def ceiling(self) -> float:
@@ -177,8 +179,8 @@ class FinePass:
     def candidates(self, chunk: Examined) -> Iterator[CandidatePath]:
         frames = [frame.features for frame in chunk.stored.chunk.frames]
         size = np.array([frames[0].width, frames[0].height])
-        columns, rows = np.ceil(size * self._settings.map_side / size.max()).astype(int).tolist()
-        grids = partitions(rows, columns, self._settings)
+        columns, rows = np.ceil(size * MAP_SIDE / size.max()).astype(int).tolist()
+        grids = partitions(rows, columns, self._settings.partitions)
         places = [features.points[:, :2] / (features.width, features.height) for features in frames]
         maps = [
             grids.confidence(
@@ -200,23 +202,27 @@ class FinePass:
             yield CandidatePath(chunk.stored, path, sorted(votes, key=lambda vote: -vote.weight))
 
     def pose(self, features: LocalFeatures, vote: Vote) -> Pose:
-        """Fit the matches that agree with a vote's seed. If too few do, the seed alone gives a similarity."""
+        """Fit the inliers of a vote's seed. If there are too few, the seed alone gives a similarity."""
         pairs, example = vote.matches.pairs, self._example
         seed = pairs[vote.seed]
-        look = int(example.look[seed[0]])
-        pairs = np.vstack([seed, pairs[example.look[pairs[:, 0]] == look]])
+        variant = int(example.variant[seed[0]])
+        pairs = np.vstack([seed, pairs[example.variant[pairs[:, 0]] == variant]])
         size = np.array([[features.width], [features.height]])
-        if fitted := fit_affine(example.points, features.points, pairs, min_pairs=2, seeds=1):
-            return Pose(look, fitted.transform / size)
+        if fitted := fit_affine(example.points, features.points, pairs, min_inliers=2, seeds=1):
+            return Pose(variant, fitted.transform / size)
         source, target = example.points[seed[0]], features.points[seed[1]]
         change = target[2] / source[2] * np.exp(1j * (target[3] - source[3]))
         columns = np.array([change, 1j * change, complex(*target[:2]) - change * complex(*source[:2])])
-        return Pose(look, np.stack([columns.real, columns.imag]) / size)
+        return Pose(variant, np.stack([columns.real, columns.imag]) / size)
 
     def _support(self, features: LocalFeatures, matches: PointMatches) -> Array:
         ours, theirs = matches.pairs.T
-        look, source, target = self._example.look[ours], self._example.points[ours], features.points[theirs]
-        agree = seed_inliers(source, target, np.s_[:SEEDS]) & (look == look[:SEEDS, None])
+        variant, source, target = (
+            self._example.variant[ours],
+            self._example.points[ours],
+            features.points[theirs],
+        )
+        agree = seed_inliers(source, target, np.s_[:SEEDS]) & (variant == variant[:SEEDS, None])
         # SIFT gives one corner several angles, which is no more evidence.
         agree &= target[:, 0] != target[:SEEDS, :1]
         weights = np.sqrt(matches.weights)

@@ -1,6 +1,6 @@
 """Max-Path (Tran and Yuan 2011): the best trajectory of windows through confidence maps, in linear time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -12,6 +12,15 @@ from resight.settings.search import PathSettings
 PEAK_SHARE = 0.6
 """Caps the threshold, or a thing that fills the frame would never stand out from the frame's mean."""
 
+BETA = 2.0
+"""This is the factor of equation 3. Higher gives shorter paths and smaller windows."""
+WINDOW_SIDES = (0.08, 0.14, 0.25, 0.45)
+"""Windows have these sizes, as shares of the frame's long side."""
+MAX_MOVE = 0.25
+"""A path may move this share of the long side between two frames."""
+PATHS_PER_CHUNK = 3
+"""This many paths are sought in a chunk. More finds further sightings, and things in clutter."""
+
 
 @dataclass(frozen=True, slots=True)
 class WindowPath:
@@ -20,18 +29,20 @@ class WindowPath:
     boxes: Array
 
 
-def find_paths(maps: Array, aspect: float, settings: PathSettings) -> Iterator[WindowPath]:
+def find_paths(
+    maps: Array, aspect: float, settings: PathSettings, window_sides: Sequence[float] = WINDOW_SIDES
+) -> Iterator[WindowPath]:
     """Yield paths through frames × rows × columns, best first, in windows `aspect` times as wide as high."""
     _, rows, columns = maps.shape
     shape = np.array([columns, rows])
-    sides = np.outer(settings.window_sides, np.sqrt([aspect, 1 / aspect])) * shape.max()
+    sides = np.outer(window_sides, np.sqrt([aspect, 1 / aspect])) * shape.max()
     sizes = np.clip(sides.round().astype(int), 1, shape)
-    threshold = min(adaptive_threshold(maps, settings.beta), PEAK_SHARE * float(maps.max()))
+    threshold = min(adaptive_threshold(maps, BETA), PEAK_SHARE * float(maps.max()))
     gains = maps - np.float32(threshold)
-    for _ in range(settings.paths_a_chunk):
+    for _ in range(PATHS_PER_CHUNK):
         sums = window_sums(gains, sizes)
         score, steps = (
-            max_path(sums, round(settings.reach * shape.max())) if settings.max_path else best_windows(sums)
+            max_path(sums, round(MAX_MOVE * shape.max())) if settings.max_path else best_windows(sums)
         )
         if score <= 0:
             return

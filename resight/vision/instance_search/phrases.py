@@ -6,7 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.settings.search import PathSettings
+
+GRID = (8, 4)
+"""A partition has this many cells along a frame's long side and along its short side."""
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,14 @@ class Partitions:
 
 
 @lru_cache(maxsize=64)
-def partitions(rows: int, columns: int, settings: PathSettings) -> Partitions:
-    random = np.random.default_rng(settings.seed)
-    across, down = settings.grid if columns >= rows else settings.grid[::-1]
+def partitions(rows: int, columns: int, rounds: int, seed: int = 0) -> Partitions:
+    """Draw a random grid for each round, over a confidence map of so many rows and columns."""
+    random = np.random.default_rng(seed)
+    across, down = GRID if columns >= rows else GRID[::-1]
 
     def strips(steps: int, count: int) -> Array:
-        lines = random.uniform(0, steps, (settings.partitions, count - 1))
+        lines = random.uniform(0, steps, (rounds, count - 1))
         return np.asarray((np.arange(steps)[:, None, None] + 0.5 > lines).sum(2))
 
     cells = strips(rows, down)[:, None] * across + strips(columns, across)
-    return Partitions(
-        cells + np.arange(settings.partitions) * across * down, settings.partitions * across * down
-    )
+    return Partitions(cells + np.arange(rounds) * across * down, rounds * across * down)

@@ -54,7 +54,7 @@ BLURS = (0.6, 0.9, 1.3, 1.9, 2.8)
 MIN_DETAIL = 2
 """Grey levels of fine detail, below which noise outweighs it."""
 MIN_CORRELATION = 0.85
-"""Of the best fifth of the strong detail. With less, no stroke can be compared with another."""
+"""Strokes are compared only if the best fifth of the strong detail correlates this well."""
 WINDOW = 9
 """Pixels within which a stroke meets its surroundings."""
 REGION_GAP = 13
@@ -66,9 +66,9 @@ MIN_STROKE = 70
 MIN_CHANGE = 0.25
 """The share of the local contrast by which a changed pixel differs from its neighbours in the other."""
 MAX_UNLIKE_CORRELATION = 0.75
-"""Round a pixel of another stroke, at any shift by a pixel. A stroke that is only bolder or bent has more."""
+"""Around a pixel of another stroke the correlation stays below this, at any shift by one pixel."""
 MIN_UNLIKE_SHARE = 0.6
-"""Of a region's changed pixels, if its strokes are others."""
+"""A region has other strokes if this share of its changed pixels correlates that poorly."""
 MIN_UNLIKE_PIXELS = 6
 MAX_CLEAN_RESIDUAL = 0.035
 """The share of their contrast by which the unchanged strokes of a clean copy differ."""
@@ -97,9 +97,9 @@ class _Style:
     """How alike two regions of strokes are, if they are in one style."""
 
     max_tone_shift: float
-    """As a share of their contrast. A sticker or a caption brings tones of its own."""
+    """Tones may shift by this share of their contrast. A sticker or a caption brings tones of its own."""
     slope_ratios: tuple[float, float]
-    """Of the slopes shown to the reference's. A blur has less, and a caption over a picture more."""
+    """The slopes shown, over the reference's, lie in this range. A blur has less, and a caption more."""
 
     def is_shared(self, ours: Array, theirs: Array, our_slopes: Array, their_slopes: Array) -> bool:
         our_tones, their_tones = (np.quantile(each, np.linspace(0.05, 0.95, 10)) for each in (ours, theirs))
@@ -343,7 +343,7 @@ def _in_tones_of(ours: Array, theirs: Array, same: Array) -> Array:
 
 
 def _correlation(first: Array, second: Array) -> Array:
-    """Of the fine detail in the window round each pixel."""
+    """Correlate two pictures' fine detail, in the window around each pixel."""
     first, second = _detail(first, 2), _detail(second, 2)
     powers = _mean(first**2, WINDOW) * _mean(second**2, WINDOW)
     return np.asarray(_mean(first * second, WINDOW) / np.sqrt(powers.clip(1e-3)))

@@ -19,7 +19,7 @@ STAYED = 0.4
 class Sighting:
     video_id: str
     score: float
-    """In 0..1."""
+    """How sure the sighting is, in 0..1."""
     confident: bool
     boxes: Array
     """Rows of time_s, x, y, w, h, in order of time."""

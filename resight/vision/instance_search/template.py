@@ -1,4 +1,7 @@
-"""Lays the example over a keyframe's pixels, to tighten a pose and to say how alike the two look."""
+"""Template matching: lays an example over a keyframe's pixels, to tighten its pose and score the similarity.
+
+The same follows a sighting through the keyframes that have no local features, to where it comes and goes.
+"""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -26,7 +29,7 @@ MAX_SLANT = 3.0
 MIN_SIDE = 12
 """Pixels of a keyframe that a pose must span."""
 CHANCE_DEVIATIONS = 4.0
-"""Of the likeness of unrelated pictures, which picking and refining a pose can gain."""
+"""Picking and refining a pose can gain this many standard deviations of unrelated pictures' similarity."""
 MAX_CHANCE = 0.6
 MAX_FRAMES_COVERED = 6
 """A pose with more than this many times the keyframe's area shows too little to judge."""
@@ -34,21 +37,36 @@ LIGHT_BLUR = 4.0
 """Pixels over which shading counts as lighting."""
 _NO_MASK = np.empty(0, np.uint8)
 
+MAX_MISSES = 1
+"""Keyframes in a row in which a thing may be hidden or blurred."""
+SEARCH_SIDE = 26
+"""Pixels to which a thing is shrunk, to look for it all over the next keyframe."""
+POINTS_SIDE = 70
+"""A thing is shrunk to this many pixels to find its points."""
+POINTS = 150
+NEAR = 0.8
+"""How many of its own sizes round a thing are searched for points."""
+CLOSE_ENOUGH = 0.65
+"""A similarity that needs no refining."""
+
+MIN_FOLLOWED_SIMILARITY = 0.35
+"""A thing is followed while it stays this similar to its first sight. Lower strays more often."""
+
 
 class Template:
-    """One look of an example, small. Transforms go from the example's pixels to a keyframe's 0..1."""
+    """One variant of an example, small. Transforms go from the example's pixels to a keyframe's 0..1."""
 
-    def __init__(self, look: Array) -> None:
-        self._size = np.array(look.shape[::-1])
+    def __init__(self, variant: Array) -> None:
+        self._size = np.array(variant.shape[::-1])
         self._shape = np.maximum(self._size * SIDE / np.sqrt(self._size.prod()), 8).round().astype(int)
-        small = cv2.resize(look, self._shape.tolist(), interpolation=cv2.INTER_AREA).astype(np.float32)
+        small = cv2.resize(variant, self._shape.tolist(), interpolation=cv2.INTER_AREA).astype(np.float32)
         self._detail, self._edges = _detail(small), _edges(small)
         step = self._size / self._shape
         self._to_example = np.array([[step[0], 0, step[0] / 2], [0, step[1], step[1] / 2], [0, 0, 1]])
 
     @cached_property
     def chance(self) -> float:
-        """The likeness that fitting wins from unrelated pictures: more for a plain shape, as its few
+        """The similarity that fitting wins from unrelated pictures: more for a plain shape, as its few
         frequencies are sooner all met."""
         power = np.abs(np.fft.fft2(self._edges)) ** 2
         return min(CHANCE_DEVIATIONS * float(np.linalg.norm(power) / max(power.sum(), 1e-6)), MAX_CHANCE)
@@ -69,11 +87,11 @@ class Template:
         return bounds(self.corners(transform))
 
     def fit(self, grey: Array, transform: Array, enough: float) -> tuple[Array, float]:
-        """Refine a transform unless its likeness is enough. Returns the better, and its likeness, up to 1."""
+        """Refine a transform unless it fits well enough. Returns the better, and its similarity, up to 1."""
         if not self._plausible(grey, transform):
             return transform, 0.0
         around = self._patch(grey, transform, MARGIN)
-        best = transform, self._likeness(around[MARGIN:-MARGIN, MARGIN:-MARGIN])
+        best = transform, self._similarity(around[MARGIN:-MARGIN, MARGIN:-MARGIN])
         if best[1] >= enough:
             return best
         start = np.array([[1, 0, MARGIN], [0, 1, MARGIN]], np.float32)
@@ -85,7 +103,7 @@ class Template:
             refined = transform @ self._to_example @ change @ np.linalg.inv(self._to_example)
             if self._plausible(grey, refined):
                 best = max(
-                    best, (refined, self._likeness(self._patch(grey, refined, 0))), key=lambda fit: fit[1]
+                    best, (refined, self._similarity(self._patch(grey, refined, 0))), key=lambda fit: fit[1]
                 )
         return best
 
@@ -109,7 +127,7 @@ class Template:
         )
         return cv2.resize(patch, shape.tolist(), interpolation=cv2.INTER_AREA).astype(np.float32)
 
-    def _likeness(self, patch: Array) -> float:
+    def _similarity(self, patch: Array) -> float:
         return float(np.vdot(self._edges, _edges(patch)).real)
 
 
@@ -130,24 +148,10 @@ def _edges(grey: Array) -> Array:
     return np.asarray(doubled / max(np.linalg.norm(doubled), 1e-6))
 
 
-MAX_MISSES = 1
-"""Keyframes in a row in which a thing may be hidden or blurred."""
-SEARCH_SIDE = 26
-"""Pixels to which a thing is shrunk, to look for it all over the next keyframe."""
-POINTS_SIDE = 70
-"""The same, to find its points."""
-POINTS = 150
-NEAR = 0.8
-"""How many of its own sizes round a thing are searched for points."""
-CLOSE_ENOUGH = 0.65
-"""A likeness that needs no refining."""
-
-
 def follow(
     template: Template,
     keyframes: Sequence[Keyframe],
     anchors: Mapping[int, Array],
-    min_likeness: float,
     thorough: bool,
 ) -> dict[int, Array]:
     """The transform at each keyframe that shows the thing, in order, from those known, the surest first.
@@ -166,10 +170,10 @@ def follow(
                 if index in seen or abs(index - last) > MAX_MISSES + 1:
                     break
                 grey = decoded(keyframes[index])
-                for guess in (_shift, _warp) if thorough and abs(index - last) == 1 else (_shift,):
-                    move = guess(before, template.corners(seen[last]), grey)
-                    moved, likeness = own.fit(grey, move @ np.vstack([seen[last], [0, 0, 1]]), CLOSE_ENOUGH)
-                    if likeness >= min_likeness:
+                for predict in (_shift, _warp) if thorough and abs(index - last) == 1 else (_shift,):
+                    move = predict(before, template.corners(seen[last]), grey)
+                    moved, similarity = own.fit(grey, move @ np.vstack([seen[last], [0, 0, 1]]), CLOSE_ENOUGH)
+                    if similarity >= MIN_FOLLOWED_SIMILARITY:
                         seen[index], last, before = moved, index, grey
                         break
     return dict(sorted(seen.items()))
@@ -192,18 +196,18 @@ def _shift(before: Array, corners: Array, after: Array) -> Array:
 
 
 def _warp(before: Array, corners: Array, after: Array) -> Array:
-    """The same by local features, if it stayed near: slower, but it may have turned and grown."""
+    """Find a thing's move by local features: slower than `_shift`, but it may have rotated and grown."""
     box = bounds(corners)
     factor = min(POINTS_SIDE / _side(box, before), 1)
     ours, from_ours = _features_around(before, box, 0.05, factor)
     theirs, from_theirs = _features_around(after, box, NEAR, factor)
-    if (found := verify(ours, theirs, min_pairs=3)) is None:
+    if (found := verify(ours, theirs, min_inliers=3)) is None:
         return np.eye(2, 3)
     return np.asarray(from_theirs @ np.vstack([found.transform, [0, 0, 1]]) @ np.linalg.inv(from_ours))[:2]
 
 
 def _features_around(grey: Array, box: Array, margin: float, factor: float) -> tuple[LocalFeatures, Array]:
-    """With the 3 × 3 map from their pixels to the keyframe's 0..1."""
+    """Return the features around a box, and the 3 × 3 map from their pixels to the keyframe's 0..1."""
     reach = margin * _side(box, grey) / np.array(grey.shape[::-1])
     region = clipped(np.concatenate([box[:2] - reach, box[2:] + 2 * reach]))
     pixels = crop(grey, region)

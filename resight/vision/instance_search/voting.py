@@ -9,7 +9,6 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.settings.search import ExampleSettings
 from resight.vision.instance_search.example import Example
 from resight.vision.instance_search.fine_pass import MIN_ROOM, rotation_weights
 from resight.vision.local_features.features import LocalFeatures
@@ -21,9 +20,9 @@ PROBES = 12
 MIN_MARGIN = 0.2
 """How far a match must be from chance, at 0, towards identity, at 1. Most chance matches fall short of it."""
 MAX_NEIGHBOURS = 24
-"""Matches that turn most alike, on either side, with which each is compared."""
+"""Each match is compared with this many on either side of it, in order of rotation."""
 FLIPPED_WEIGHT = 0.8
-"""Of a vote for a mirrored or inverted example, which is rarer than a plain one, though not by chance."""
+"""A vote for a mirrored or inverted example has this weight, since those are rarer than plain ones."""
 BLOCK = 1 << 13
 """Comparisons that are made at once, which fit the processor's cache."""
 
@@ -42,9 +41,9 @@ class Postings:
 
     @classmethod
     def of(cls, number: int, example: Example) -> "Postings":
-        """Mirrored and inverted looks are left out, since the frame is asked for in those forms instead."""
+        """List an example's points, but not its flipped variants: the frame is flipped instead."""
         _, firsts, which = np.unique(example.place, return_index=True, return_inverse=True)
-        own = np.flatnonzero(example.look == example.look[firsts][which])
+        own = np.flatnonzero(example.variant == example.variant[firsts][which])
         return cls(
             np.full(len(own), number, np.int32),
             example.words[own, 0],
@@ -71,13 +70,11 @@ class FrameQuery:
         self.words = vocabulary().near_words(features.descriptors, PROBES)[0]
 
 
-def queries_of(frame: LocalFeatures, settings: ExampleSettings) -> Iterator[FrameQuery]:
+def queries_of(frame: LocalFeatures) -> Iterator[FrameQuery]:
     """The frame as it is, and in each form that would undo a change that examples are looked for under."""
     yield FrameQuery(frame, 1)
-    if settings.inverted:
-        yield FrameQuery(frame.inverted(), FLIPPED_WEIGHT)
-    if settings.mirrored:
-        yield FrameQuery(frame.mirrored(), FLIPPED_WEIGHT)
+    yield FrameQuery(frame.inverted(), FLIPPED_WEIGHT)
+    yield FrameQuery(frame.mirrored(), FLIPPED_WEIGHT)
 
 
 class InvertedFile:
@@ -91,7 +88,7 @@ class InvertedFile:
         return len(self.postings.words)
 
     def votes(self, query: FrameQuery) -> tuple[Array, Array]:
-        """An example's number for each match, and the weight of the matches that agree with it on a pose."""
+        """Return an example's number for each match, and the weight of the inliers of that match's pose."""
         rows, asked, margins = map(np.concatenate, zip(*self._matches(query), strict=True))
         owner = self.postings.owner[rows].astype(np.int64)
         # A point of the frame keeps its best match in each example.
@@ -124,9 +121,9 @@ class InvertedFile:
 
 
 def _support(owner: Array, source: Array, target: Array, weights: Array) -> Array:
-    """Each match's weight, with that of its example's other matches that agree with it.
+    """Return each match's weight, plus that of its inliers among the same example's matches.
 
-    Matches that agree turn alike, so once they are sorted by turn only neighbours need comparing.
+    Inliers rotate alike, so once matches are sorted by rotation only neighbours need comparing.
     """
     # The circle is cut where things are upside down, and each example gets a stretch of the line to itself.
     key = owner * 4 * np.pi + (target[:, 3] - source[:, 3] + np.pi) % (2 * np.pi)

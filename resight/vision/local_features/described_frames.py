@@ -1,4 +1,7 @@
-"""Gives some of a video's keyframes their local features."""
+"""Keyframes that have local features: which are chosen, and how they are stored.
+
+Each frame's record stands alone, so any run of them can be read by its range of bytes.
+"""
 
 import struct
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +16,16 @@ from resight.settings.search import FeatureSettings
 from resight.video.results import Keyframe
 from resight.vision.local_features import vocabulary
 from resight.vision.local_features.features import LocalFeatures, extract
+
+FORMAT = b"RLF" + bytes([1, vocabulary.VERSION])
+_HEADER = struct.Struct("<5sdIHHI")
+"""Format, time, shot, width, height and the number of points."""
+_POINT = np.dtype(
+    [("descriptor", "i1", vocabulary.DIMENSIONS), ("word", "<u4"), ("place", "<u2", 2), ("shape", "u1", 2)]
+)
+_PLACE_STEPS = 65535
+_SIZE_STEPS_AN_OCTAVE = 24
+_ANGLE_STEP = 2 * np.pi / 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,17 +69,6 @@ def decoded(keyframe: Keyframe, mode: int = cv2.IMREAD_GRAYSCALE) -> Array:
     if pixels is None:
         raise StoreError(f"the stored keyframe at {keyframe.time_s:.2f} s is damaged")
     return pixels
-
-
-FORMAT = b"RLF" + bytes([1, vocabulary.VERSION])
-_HEADER = struct.Struct("<5sdIHHI")
-"""Format, time, shot, width, height and the number of points."""
-_POINT = np.dtype(
-    [("descriptor", "i1", vocabulary.DIMENSIONS), ("word", "<u4"), ("place", "<u2", 2), ("shape", "u1", 2)]
-)
-_PLACE_STEPS = 65535
-_SIZE_STEPS_AN_OCTAVE = 24
-_ANGLE_STEP = 2 * np.pi / 256
 
 
 def pack_frame(frame: DescribedFrame) -> bytes:

@@ -1,4 +1,4 @@
-"""The local features of one picture, which search by example and copies share."""
+"""Extracts the local features of one picture, which search by example and copies share: RootSIFT points."""
 
 from __future__ import annotations
 
@@ -10,6 +10,24 @@ import numpy as np
 from resight.models.arrays import Array, Picture
 from resight.settings.search import FeatureSettings
 from resight.vision.local_features.vocabulary import vocabulary
+
+_BINS = np.arange(128).reshape(4, 4, 8)
+MIRRORED_BINS = _BINS[::-1, :, -np.arange(8)].ravel()
+"""The order of a descriptor's bins once the picture is mirrored."""
+INVERTED_BINS = _BINS[::-1, ::-1].ravel()
+"""The order of its bins once light and dark are swapped, which turns the point by half a circle."""
+
+BLUR = 1.6
+"""The sigma of the finest scale, in pixels of the doubled picture, as Lowe chose it."""
+LEAST_BLUR = 1.1
+"""OpenCV takes the doubled picture to have a blur of one already."""
+CELLS = 12
+"""Points compete within cells, this many along the long side, so that a dim thing keeps some too."""
+CROWDING_EASE = 3
+"""A point's strength is divided by its rank in its cell plus this. Higher evens points out less."""
+
+MIN_CONTRAST = 0.015
+"""This is SIFT's contrast threshold. Lower finds points in dark or smooth footage, and in noise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +76,7 @@ def extract(picture: Picture, settings: FeatureSettings) -> LocalFeatures:
     width, height = _size(grey, min(settings.long_side, max(grey.shape)))
     sampled = scaled(grey, min(settings.sampled_side, max(width, height)))
     sampling = max(sampled.shape) / max(width, height)
-    points, full = root_sift(sampled, settings.max_points, settings.min_contrast, BLUR * sampling)
+    points, full = root_sift(sampled, settings.max_points, MIN_CONTRAST, BLUR * sampling)
     points[:, :3] *= width / sampled.shape[1], height / sampled.shape[0], 1 / sampling
     descriptors = vocabulary().compact(full)
     return LocalFeatures(width, height, points, descriptors, vocabulary().words(descriptors))
@@ -75,22 +93,6 @@ def _size(picture: Array, long_side: int) -> tuple[int, int]:
         max(1, round(side * long_side / max(picture.shape[:2]))) for side in picture.shape[1::-1]
     )
     return width, height
-
-
-_BINS = np.arange(128).reshape(4, 4, 8)
-MIRRORED_BINS = _BINS[::-1, :, -np.arange(8)].ravel()
-"""The order of a descriptor's bins once the picture is mirrored."""
-INVERTED_BINS = _BINS[::-1, ::-1].ravel()
-"""The order of its bins once light and dark are swapped, which turns the point by half a circle."""
-
-BLUR = 1.6
-"""The sigma of the finest scale, in pixels of the doubled picture, as Lowe chose it."""
-LEAST_BLUR = 1.1
-"""OpenCV takes the doubled picture to have a blur of one already."""
-CELLS = 12
-"""Along the long side. Points compete within a cell, or a dim thing in a busy picture would keep none."""
-CROWDING_EASE = 3
-"""Added to a point's rank in its cell before its strength is divided by it. Higher evens points out less."""
 
 
 def root_sift(grey: Array, max_points: int, min_contrast: float, blur: float = BLUR) -> tuple[Array, Array]:

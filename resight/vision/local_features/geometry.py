@@ -1,4 +1,4 @@
-"""Geometric verification: whether matched points agree on one affine map between two pictures."""
+"""Geometric verification: fits one affine map to two pictures' matched points, and gives its inliers."""
 
 import math
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ MIN_SIMILARITY = 0.75
 MAX_SEEDS = 64
 """How many of the best matches each propose a map."""
 MAX_ROTATION = 0.5
-"""Radians by which a match may turn otherwise than the map does."""
+"""An inlier's rotation may differ from the map's by this many radians."""
 MAX_GROWTH = 0.5
-"""The logarithm of the factor by which it may grow otherwise."""
+"""An inlier's change of scale may differ from the map's by a factor with this logarithm."""
 SEED_SLACK = 0.25
 """How far a match may miss a seed's map, as a share of its distance from the seed."""
 TOLERANCE = 3.0
@@ -31,13 +31,13 @@ STIFFNESS = 0.02
 class AffineFit:
     transform: Array
     """2 × 3: from the first picture's pixels to the second's."""
-    pairs: Array
-    """The matches that agree with it: rows of a point's index in each picture, no place twice."""
+    inliers: Array
+    """Each row holds an inlier's index in the two pictures. No place occurs twice."""
 
 
-def verify(first: LocalFeatures, second: LocalFeatures, min_pairs: int = 4) -> AffineFit | None:
-    """Find the affine map that most matches agree on. It never mirrors: try `first.mirrored()` for that."""
-    return fit_affine(first.points, second.points, match(first, second), min_pairs)
+def verify(first: LocalFeatures, second: LocalFeatures, min_inliers: int = 4) -> AffineFit | None:
+    """Find the affine map with the most inliers. It never mirrors: try `first.mirrored()` for that."""
+    return fit_affine(first.points, second.points, match(first, second), min_inliers)
 
 
 def match(first: LocalFeatures, second: LocalFeatures) -> Array:
@@ -52,62 +52,62 @@ def match(first: LocalFeatures, second: LocalFeatures) -> Array:
 
 
 def seed_inliers(source: Array, target: Array, seeds: Array | slice) -> Array:
-    """Seeds × matches: which agree with the similarity that a seed fixes by its points' sizes and angles."""
-    _, _, growth, turn = changes = _changes(source, target)
-    # Few pairs turn and grow alike, so places are compared for those alone.
-    alike = _alike(growth - growth[seeds, None], turn - turn[seeds, None])
+    """Mark, seeds × matches, the inliers of the similarity that a seed's sizes and angles fix."""
+    _, _, growth, rotation = changes = _changes(source, target)
+    # Few pairs rotation and grow alike, so places are compared for those alone.
+    alike = _alike(growth - growth[seeds, None], rotation - rotation[seeds, None])
     rows, others = np.nonzero(alike)
     alike[rows, others] = _in_place(changes, np.arange(len(source))[seeds][rows], others)
     return alike
 
 
 def are_inliers(source: Array, target: Array, seeds: Array, others: Array) -> Array:
-    """For pairs of matches that turn and grow alike, whether the other lies where the seed's map puts it."""
+    """For pairs of matches that rotate and grow alike, say whether the other is an inlier of the seed."""
     return _in_place(_changes(source, target), seeds, others)
 
 
 def _in_place(changes: tuple[Array, Array, Array, Array], seeds: Array, others: Array) -> Array:
-    here, there, growth, turn = changes
-    linear = np.exp(growth) * (np.cos(turn) + 1j * np.sin(turn))
+    here, there, growth, rotation = changes
+    linear = np.exp(growth) * (np.cos(rotation) + 1j * np.sin(rotation))
     reach = linear[seeds] * (here[others] - here[seeds])
     return np.asarray(np.abs(there[others] - there[seeds] - reach) < TOLERANCE + SEED_SLACK * np.abs(reach))
 
 
 def fit_affine(
-    first: Array, second: Array, pairs: Array, min_pairs: int, seeds: int = MAX_SEEDS
+    first: Array, second: Array, pairs: Array, min_inliers: int, seeds: int = MAX_SEEDS
 ) -> AffineFit | None:
     """Fit a map to pairs of indices into two arrays of points. The first pairs each propose one."""
-    if len(pairs) < min_pairs:
+    if len(pairs) < min_inliers:
         return None
     source, target = first[pairs[:, 0]], second[pairs[:, 1]]
     agree = seed_inliers(source, target, np.s_[:seeds])
     kept = np.flatnonzero(agree[agree.sum(1).argmax()])
-    here, there, growth, turn = _changes(source, target)
+    here, there, growth, rotation = _changes(source, target)
     for _ in range(REFITS):
         kept = _distinct(_distinct(kept, there), here)
-        if len(kept) < max(min_pairs, 2):
+        if len(kept) < max(min_inliers, 2):
             return None
         linear, skew, shift = _fit(here[kept], there[kept])
         if abs(linear) <= abs(skew):
             return None
         misses = np.abs(linear * here + skew * here.conj() + shift - there)
         near = misses < TOLERANCE + SPREAD_TOLERANCE * there[kept].std()
-        kept = np.flatnonzero(near & _alike(growth - np.log(abs(linear)), turn - np.angle(linear)))
+        kept = np.flatnonzero(near & _alike(growth - np.log(abs(linear)), rotation - np.angle(linear)))
     kept = _distinct(_distinct(kept, there), here)
-    if len(kept) < min_pairs:
+    if len(kept) < min_inliers:
         return None
     columns = np.array([linear + skew, 1j * (linear - skew), shift])
     return AffineFit(np.stack([columns.real, columns.imag]), pairs[kept])
 
 
 def _changes(source: Array, target: Array) -> tuple[Array, Array, Array, Array]:
-    """Each match's two places as complex numbers, the logarithm of its growth, and its turn."""
+    """Each match's two places as complex numbers, the logarithm of its growth, and its rotation."""
     here, there = source[:, 0] + 1j * source[:, 1], target[:, 0] + 1j * target[:, 1]
     return here, there, np.log(target[:, 2] / source[:, 2]), target[:, 3] - source[:, 3]
 
 
-def _alike(growth: Array, turn: Array) -> Array:
-    return np.asarray((np.abs(growth) < MAX_GROWTH) & (np.cos(turn) > math.cos(MAX_ROTATION)))
+def _alike(growth: Array, rotation: Array) -> Array:
+    return np.asarray((np.abs(growth) < MAX_GROWTH) & (np.cos(rotation) > math.cos(MAX_ROTATION)))
 
 
 def _distinct(kept: Array, places: Array) -> Array:

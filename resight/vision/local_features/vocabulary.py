@@ -25,7 +25,7 @@ def compact(centred: Array, projection: Array) -> Array:
 
 
 def cosines(first: Array, second: Array) -> Array:
-    """Between each compact descriptor of the first and each of the second."""
+    """Return the cosine between each compact descriptor of the first set and each of the second."""
     return np.asarray((first.astype(np.float32) / DESCRIPTOR_LENGTH**2) @ second.astype(np.float32).T)
 
 

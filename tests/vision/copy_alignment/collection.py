@@ -63,7 +63,7 @@ def strung_together(videos):
 class Collection:
     """`work` counts the queries made and what was read of stored videos."""
 
-    sketch_step = HASH_STEP
+    hash_step = HASH_STEP
 
     def __init__(self, **videos):
         self.work = Counter()
@@ -74,8 +74,8 @@ class Collection:
 
     def add(self, video_ids, video, earliest_id=None):
         footage = _footage(video, Counter())
-        for chunk in cut_chunks(video.frames, video.summary.shots, SEARCH.shortlist.chunk_frames):
-            vector = indexed_vector(footage, chunk, self.sketch_step)
+        for chunk in cut_chunks(video.frames, video.summary.shots):
+            vector = indexed_vector(footage, chunk, self.hash_step)
             self._chunks += [
                 (ChunkHit(each, chunk.start_s, chunk.end_s, 0, earliest_id), vector) for each in video_ids
             ]
@@ -112,7 +112,7 @@ class Collection:
 
 
 class Bank(Collection):
-    sketch_step = BANK_HASH_STEP
+    hash_step = BANK_HASH_STEP
 
     def check(self, upload):
         return super().check(upload, find_entries)

@@ -96,7 +96,7 @@ def test_long_copy_at_another_speed_is_one_segment():
     assert spans(copy) == about([0, 20 / 1.1, 0, 20])
 
 
-def test_footage_without_corners_is_found_by_its_sketches():
+def test_footage_without_corners_is_found_by_its_hashes():
     original = analyse(murky(ORIGINAL))
     assert max(len(frame.features) for frame in original.frames) < 7
     copies = Collection(original=original, other=analyse(murky(scene(2)))).check(

@@ -43,7 +43,7 @@ def film(video_id, shots):
         ]
         return StoredChunk(video_id, chunk, lambda: own)
 
-    return [stored(chunk) for chunk in cut_chunks(frames, spans, SETTINGS.shortlist.chunk_frames)]
+    return [stored(chunk) for chunk in cut_chunks(frames, spans)]
 
 
 def still(video_id, *pasted, backdrop=COFFEE):
@@ -56,7 +56,7 @@ def row(time_s, x, y, side=100):
 
 @pytest.fixture(scope="module")
 def example():
-    return prepare(THING, SETTINGS.example)
+    return prepare(THING)
 
 
 @pytest.fixture(scope="module")
@@ -111,10 +111,7 @@ def test_a_changed_thing_is_ranked_first_and_found(example, others, shown):
             _, ours, theirs = np.intersect1d(query.terms, vector.terms, return_indices=True)
             yield stored.video_id, query.weights[ours] @ vector.weights[theirs]
 
-    assert (
-        merge_rankings(list(answer(query)) for query in example_vectors(example, SETTINGS.shortlist))[0][0]
-        == "shown"
-    )
+    assert merge_rankings(list(answer(query)) for query in example_vectors(example))[0][0] == "shown"
 
 
 def test_a_thing_that_fills_the_frame_is_found(example):
@@ -158,7 +155,7 @@ def test_embeddings_lift_unsure_hits_of_a_plain_example_but_never_to_confident(o
     shape = cv2.fillPoly(
         np.full((90, 90, 3), 255, np.uint8), [np.array([[5, 80], [45, 5], [85, 60], [45, 50]])], 0
     )
-    plain = prepare(shape, SETTINGS.example)
+    plain = prepare(shape)
     alone, lifted = (
         find_sightings(plain, others, SETTINGS, embed=embed).sightings
         for embed in (None, lambda _: np.ones(3))

@@ -56,10 +56,10 @@ def test_a_path_outlasts_a_brighter_flash_which_comes_second():
     for frame in range(4):
         maps[frame, 4:8, 2 * frame : 2 * frame + 4] = 1
     maps[2, 24:28, 24:28] = 2
-    steady, flash, *_ = find_paths(maps, 1, PathSettings(window_sides=(0.125,)))
+    steady, flash, *_ = find_paths(maps, 1, PathSettings(), window_sides=(0.125,))
     assert steady.boxes * 32 == pytest.approx(np.array([[2 * frame, 4, 4, 4] for frame in range(4)]))
     assert (flash.frames.tolist(), (flash.boxes * 32).tolist()) == ([2], [[24, 24, 4, 4]])
-    alone = next(find_paths(maps, 1, PathSettings(window_sides=(0.125,), max_path=False)))
+    alone = next(find_paths(maps, 1, PathSettings(max_path=False), window_sides=(0.125,)))
     assert alone.boxes[2, 0] * 32 == 24
 
 

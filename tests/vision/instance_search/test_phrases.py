@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
 
-from resight.settings.search import PathSettings
 from resight.vision.instance_search.phrases import partitions
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_confidence_equals_brute_force(seed):
     random = np.random.default_rng(seed)
-    grids = partitions(6, 10, PathSettings(partitions=5, grid=(3, 2), seed=seed))
+    grids = partitions(6, 10, rounds=5, seed=seed)
     places, matched = random.random((50, 2)), random.permutation(50)[:20]
     words, weights = random.integers(7, size=20), np.sort(random.random(20))[::-1]
 
@@ -25,6 +24,6 @@ def test_confidence_equals_brute_force(seed):
 
 
 def test_partitions_follow_from_the_seed():
-    first, again, other = (partitions.__wrapped__(9, 16, PathSettings(seed=seed)).cells for seed in (1, 1, 2))
+    first, again, other = (partitions.__wrapped__(9, 16, 16, seed).cells for seed in (1, 1, 2))
     assert (first == again).all()
     assert (first != other).any()

@@ -27,22 +27,22 @@ def features():
 def test_verification_recovers_an_affine_map(features):
     warp = np.array([[0.6, 0.25, 20], [-0.15, 0.7, 80]])
     found = verify(features, extract(cv2.warpAffine(PICTURE, warp, (512, 384)), SETTINGS))
-    assert len(found.pairs) > 80
+    assert len(found.inliers) > 80
     assert found.transform[:, :2] == pytest.approx(warp[:, :2], abs=0.01)
     assert found.transform[:, 2] == pytest.approx(warp[:, 2], abs=2)
 
 
 def test_unrelated_pictures_do_not_verify(features):
-    assert verify(features, extract(skimage.data.coffee(), SETTINGS), min_pairs=7) is None
+    assert verify(features, extract(skimage.data.coffee(), SETTINGS), min_inliers=7) is None
 
 
 @pytest.mark.parametrize(("change", "changed"), [("mirrored", PICTURE[:, ::-1]), ("inverted", 255 - PICTURE)])
 def test_changed_features_are_those_of_the_changed_picture(features, change, changed):
     derived, real = getattr(features, change)(), extract(changed.copy(), SETTINGS)
     found = verify(derived, real)
-    assert len(found.pairs) > 0.5 * len(features)
+    assert len(found.inliers) > 0.5 * len(features)
     assert found.transform == pytest.approx(np.eye(2, 3), abs=0.5)
-    assert np.mean(derived.words[found.pairs[:, 0]] == real.words[found.pairs[:, 1]]) > 0.6
+    assert np.mean(derived.words[found.inliers[:, 0]] == real.words[found.inliers[:, 1]]) > 0.6
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 900), (360, 640)])
