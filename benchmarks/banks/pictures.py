@@ -40,7 +40,7 @@ def many_pictures(bench: Bench) -> Iterator[Row]:
     examples, sure = {}, set()
     for name in names:
         picture = read_picture((folder / name).read_bytes(), settings.search.example)
-        example, entry_id = prepare(picture, settings.search.example), Path(name).stem
+        example, entry_id = prepare(picture), Path(name).stem
         examples[entry_id] = store_example(entry_id, example, blobs)
         found = find_sightings(example, every_chunk, settings.search).sightings
         sure |= {(entry_id, each.video_id) for each in found if each.confident}
@@ -106,10 +106,10 @@ def _videos(paths: list[Path], settings: Settings, blobs: Blobs) -> Iterator[tup
 
 def _fillers(bench: Bench, count: int, kept: Path, blobs: Blobs) -> Iterator[tuple[str, EntryContents]]:
     """Each takes some 70 ms to prepare, and is kept for later runs."""
-    photos, settings = cache(lambda: photographs(bench.sets)), Settings().search.example
+    photos = cache(lambda: photographs(bench.sets))
     for number in range(count):
         entry_id = f"{number:024x}"
         if not (path := kept / entry_id).exists():
-            example = prepare(filler_picture(number, photos()), settings)
+            example = prepare(filler_picture(number, photos()))
             path.write_bytes(store_example(entry_id, example, blobs).SerializeToString())
         yield entry_id, EntryContents.FromString(path.read_bytes())

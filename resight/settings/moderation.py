@@ -15,13 +15,6 @@ class FloodSettings(Group):
     """The seconds within which those uploads are counted. A longer window suspends more entries."""
 
 
-class BankedVideoSettings(Group):
-    """As in `copies.candidates`. Fewer do here, since an entry that matches gives up its place."""
-
-    hits: PositiveInt = 4
-    rare_hits: PositiveInt = 1
-
-
 class PictureSettings(Group):
     """These settings choose the banked pictures that an upload is compared with in full."""
 
@@ -35,7 +28,6 @@ class PictureSettings(Group):
 
 class ModerationSettings(Group):
     flood: FloodSettings = FloodSettings()
-    videos: BankedVideoSettings = BankedVideoSettings()
     pictures: PictureSettings = PictureSettings()
     lease_s: PositiveFloat = 30
     """The seconds after which another process takes over the bank job or index repair of one that died.

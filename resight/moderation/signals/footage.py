@@ -32,8 +32,6 @@ _GONE = ChunkHit("", 0, 0, 0)
 class FootageSignal(Signal):
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings, self._stores = settings.copies, stores
-        fewer = settings.copies.candidates.model_copy(update=settings.moderation.videos.model_dump())
-        self._for_uploads = settings.copies.model_copy(update={"candidates": fewer})
         self._index = EntryIndex(stores.index().collections, "videos", f"vocabulary {vocabulary.VERSION}")
 
     def index(self, entry_id: str, contents: EntryContents) -> None:
@@ -59,7 +57,7 @@ class FootageSignal(Signal):
     def look_back(
         self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
     ) -> Iterator[Match]:
-        catalog, limits = self._stores.catalog, self._settings.groups
+        catalog = self._stores.catalog
         for duplicate in videos.records_with(catalog, contents.media.sha256):
             if duplicate.video_id not in known:
                 known.add(duplicate.video_id)
@@ -78,7 +76,7 @@ class FootageSignal(Signal):
 
         yield from search(())
         # The words of a viral clip weigh too little in open competition, so its copies are sought by name.
-        if viral := groups.viral(catalog, limits.viral_videos, limits.viral_share):
+        if viral := groups.viral(catalog):
             yield from search(viral)
         members = sorted(groups.group_members_of(catalog, known) - known)
         for start in range(0, len(members), NAMED_AT_ONCE):
@@ -88,7 +86,7 @@ class FootageSignal(Signal):
         self, video: VideoOrEntry, known: set[str], within: Sequence[str] = ()
     ) -> Iterator[AlignedCopy]:
         footage, banked = footage_of(video, self._stores.blobs), _Entries(self._stores, self._index)
-        return _all_copies(footage, banked, known, within, self._for_uploads)
+        return _all_copies(footage, banked, known, within, self._settings)
 
 
 class _Entries:

@@ -20,7 +20,7 @@ JPEG_QUALITY = 95
 _POINT = np.dtype(
     [
         ("points", "<f4", 4),
-        ("look", "u1"),
+        ("variant", "u1"),
         ("place", "<u2"),
         ("descriptors", "i1", vocabulary.DIMENSIONS),
         ("words", "<u4", PROBES),
@@ -54,9 +54,10 @@ def store_example(entry_id: str, example: Example, blobs: Blobs) -> EntryContent
         else []
     )
 
-    looks = [example.picture, *example.looks]
+    variants = [example.picture, *example.variants]
     jpegs = [
-        cv2.imencode(".jpg", look, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes() for look in looks
+        cv2.imencode(".jpg", variant, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+        for variant in variants
     ]
     path = blobs.keep(folder, "keyframes", b"".join(jpegs))
     ends = np.cumsum([len(jpeg) for jpeg in jpegs]).tolist()
@@ -71,29 +72,29 @@ def store_example(entry_id: str, example: Example, blobs: Blobs) -> EntryContent
 
 
 def has_points(contents: EntryContents) -> bool:
-    """A picture with no corners or spots has no looks either. Only a whole frame's hash can match it."""
+    """A picture with no corners or spots has no variants either. Only a whole frame's hash can match it."""
     return len(contents.keyframes) > 1
 
 
 def read_points(entry_id: str, contents: EntryContents, blobs: Blobs) -> Example:
-    """Enough to match frames with. Its picture has a size and no pixels, and it has no looks."""
+    """Enough to match frames with. Its picture has a size and no pixels, and it has no variants."""
     path = contents.chunks[0].blob if contents.chunks else _unhashed_points_path(entry_id)
     stored = blobs.get(path) if has_points(contents) else b""
     points = np.frombuffer(stored, _POINT, len(stored) // _POINT.itemsize)
-    if points.nbytes != len(stored) or (points["look"] >= len(contents.keyframes) - 1).any():
+    if points.nbytes != len(stored) or (points["variant"] >= len(contents.keyframes) - 1).any():
         raise DamagedBlobError(path, "is cut short or changed")
     blank = np.broadcast_to(np.uint8(0), (contents.media.height, contents.media.width, 3))
     return Example(blank, (), **{name: np.ascontiguousarray(points[name]) for name in _POINT.names or ()})
 
 
-def with_looks(example: Example, contents: EntryContents, blobs: Blobs) -> Example:
-    """Enough to check pixels too. The first keyframe is the picture in colour, and the rest are its looks."""
-    return replace(example, looks=tuple(map(decoded, load_keyframes(blobs, contents.keyframes[1:]))))
+def with_variants(example: Example, contents: EntryContents, blobs: Blobs) -> Example:
+    """Add the pixels. The first keyframe is the picture in colour, and the rest are its variants."""
+    return replace(example, variants=tuple(map(decoded, load_keyframes(blobs, contents.keyframes[1:]))))
 
 
 def read_whole(entry_id: str, contents: EntryContents, blobs: Blobs) -> Example:
     """Enough to search the index with: each point has all its near words again."""
-    example = with_looks(read_points(entry_id, contents, blobs), contents, blobs)
+    example = with_variants(read_points(entry_id, contents, blobs), contents, blobs)
     words, distances = vocabulary.vocabulary().near_words(example.descriptors, NEAR_WORDS)
     return replace(example, words=words, word_distances=distances)
 

@@ -15,10 +15,10 @@ from resight.errors import DamagedBlobError
 from resight.moderation.banks import entries
 from resight.moderation.signals import EntryCache, Match, Ranking, Signal, Tick, share_after
 from resight.moderation.signals.contents import stored_chunks
-from resight.moderation.signals.picture_examples import has_points, read_points, read_whole, with_looks
+from resight.moderation.signals.picture_examples import has_points, read_points, read_whole, with_variants
 from resight.search import scopes
 from resight.search.scopes import Scope
-from resight.search.shortlists import merge_rankings
+from resight.search.shortlists import rank_chunks
 from resight.search.stored_chunks import open_chunks
 from resight.settings import Settings
 from resight.settings.search import SearchSettings
@@ -32,7 +32,7 @@ from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Evidence
 from resight.v1.stored_pb2 import EntryContents
 from resight.vision.instance_search.checks import SightingChecker
-from resight.vision.instance_search.example import Example, example_vectors
+from resight.vision.instance_search.example import Example
 from resight.vision.instance_search.finder import find_sightings, matches_in
 from resight.vision.instance_search.fine_pass import FinePass
 from resight.vision.instance_search.sightings import Sighting, joined
@@ -74,7 +74,7 @@ class Pictures:
     def voted_for(self, chunk: FeatureChunk) -> set[str]:
         numbers: set[int] = set()
         for frame in chunk.frames:
-            for query, file in product(queries_of(frame.features, self.settings.search.example), self.files):
+            for query, file in product(queries_of(frame.features), self.files):
                 owners, weights = file.votes(query)
                 numbers.update(owners[weights >= self.settings.moderation.pictures.min_vote].tolist())
         return {self.entry_ids[number] for number in numbers if number in self.entry_ids}
@@ -143,7 +143,7 @@ class _Picture:
     def __init__(
         self, entry_id: str, contents: EntryContents, blobs: Blobs, settings: SearchSettings
     ) -> None:
-        self._contents, self._blobs, self._settings = contents, blobs, settings
+        self._contents, self._blobs = contents, blobs
         self._example = read_points(entry_id, contents, blobs)
         self._fine = FinePass(self._example, settings.paths)
 
@@ -152,21 +152,18 @@ class _Picture:
         examined = [each for each in map(self._fine.examine, window) if each.ceiling >= min_weight]
         if not examined:
             return []
-        pieces = matches_in(examined, self._fine, self._checker, self._settings.checks.patience)
+        pieces = matches_in(examined, self._fine, self._checker)
         return _earned(pieces, self._example)
 
     @cached_property
     def _checker(self) -> SightingChecker:
-        return SightingChecker(
-            with_looks(self._example, self._contents, self._blobs), self._fine, self._settings.checks
-        )
+        return SightingChecker(with_variants(self._example, self._contents, self._blobs), self._fine)
 
 
 class PictureSignal(Signal):
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._stores, self._min_vote = stores, settings.moderation.pictures.min_vote
-        only_sure = settings.search.checks.model_copy(update={"followed_unsure": 0})
-        self._search = settings.search.model_copy(update={"checks": only_sure})
+        self._search = settings.search
         self._index = PictureIndex(stores, settings)
         self._prepared = lru_cache(CACHED_PICTURES)(self._prepare)
 
@@ -202,7 +199,9 @@ class PictureSignal(Signal):
             )
             records = list(filter(None, listed))
             stored = _ticking(open_chunks(self._stores, records), tick, rounds, len(records))
-            found = find_sightings(example, stored, self._search, SIGHTINGS_A_ROUND).sightings
+            found = find_sightings(
+                example, stored, self._search, SIGHTINGS_A_ROUND, followed_unsure=0
+            ).sightings
             sure = _earned([each for each in found if each.is_match], example)
             if not sure:
                 return
@@ -219,9 +218,7 @@ class PictureSignal(Signal):
         """None stands for a chunk that is no longer current. So few that all fit need no index."""
         if scopes.count_chunks(self._stores.catalog, Scope(), limit) < limit:
             return list(chunks.records(self._stores.catalog))
-        index = self._stores.chunk_index()
-        answers = (index.best(query, limit) for query in example_vectors(example, self._search.shortlist))
-        chunk_ids = [chunk_id for chunk_id, _ in merge_rankings(answers)[:limit]]
+        chunk_ids, _ = rank_chunks(example, self._stores.chunk_index(), limit)
         records = {record.chunk_id: record for record in chunks.current(self._stores.catalog, chunk_ids)}
         return [records.get(chunk_id) for chunk_id in chunk_ids]
 
