@@ -73,7 +73,7 @@ def set_aside_if_damaged(stores: Stores, video_id: str, thoroughly: bool = True)
 
 
 def damage_in(contents: WithKeyframes, blobs: Blobs, thoroughly: bool = True) -> DamagedBlobError | None:
-    """The first fault of the blobs that a message points at. Unless `thoroughly`, only sizes are read."""
+    """Return the first fault of the blobs that a message names. Unless `thoroughly`, it reads only sizes."""
     try:
         if path := cut_short(contents, blobs.size):
             return DamagedBlobError(path, "is cut short")
@@ -87,7 +87,7 @@ def damage_in(contents: WithKeyframes, blobs: Blobs, thoroughly: bool = True) ->
 
 
 def cut_short(contents: WithKeyframes, size_of: Callable[[str], int]) -> str | None:
-    """The first blob that is too small for what a message places in it."""
+    """Return the first blob that is too small for what a message places in it."""
     return next((path for path, size in _least_sizes(contents).items() if size_of(path) < size), None)
 
 
@@ -95,26 +95,6 @@ def require_blobs(settings: Settings, stores: Stores) -> None:
     """Call it before checking many blobs, so that a mistyped setting does not make them all seem missing."""
     if settings.blobs and stores.blobs.is_unused() and marks.has_blobs(stores.catalog):
         raise BlobsError("blobs: the store holds none of this catalog's blobs: check the setting blobs")
-
-
-def _least_sizes(contents: WithKeyframes) -> dict[str, int]:
-    sizes: dict[str, int] = {}
-    for place in places_in(contents):
-        sizes[place.blob] = max(place.offset + place.size, sizes.get(place.blob, 0))
-    return sizes
-
-
-def _cause(error: DamagedBlobError) -> str:
-    return f"its stored data is damaged ({error}): ingest it again"
-
-
-def _set_video_aside(stores: Stores, upload: Upload, error: DamagedBlobError) -> None:
-    catalog, cause = stores.catalog, _cause(error)
-    record = videos.record_of(catalog, upload.video_id)
-    is_pending = record is not None and (record.status, record.revision) == (STATUS_PENDING, upload.revision)
-    has_failed = is_pending and revisions.fail(catalog, upload, cause)
-    if has_failed or marks.mark_video(catalog, upload.video_id, upload.revision, cause):
-        logger.warning("The video %s is set aside: %s", upload.video_id, cause)
 
 
 def damage_in_entry(entry_id: str, stores: Stores) -> DamagedBlobError | None:
@@ -161,3 +141,23 @@ class EntryWatch:
             return sizes != seen
         contents = entries.contents_of(self._stores.catalog, entry_id)
         return contents is not None and bool(cut_short(contents, lambda path: sizes.get(path, 0)))
+
+
+def _least_sizes(contents: WithKeyframes) -> dict[str, int]:
+    sizes: dict[str, int] = {}
+    for place in places_in(contents):
+        sizes[place.blob] = max(place.offset + place.size, sizes.get(place.blob, 0))
+    return sizes
+
+
+def _cause(error: DamagedBlobError) -> str:
+    return f"its stored data is damaged ({error}): ingest it again"
+
+
+def _set_video_aside(stores: Stores, upload: Upload, error: DamagedBlobError) -> None:
+    catalog, cause = stores.catalog, _cause(error)
+    record = videos.record_of(catalog, upload.video_id)
+    is_pending = record is not None and (record.status, record.revision) == (STATUS_PENDING, upload.revision)
+    has_failed = is_pending and revisions.fail(catalog, upload, cause)
+    if has_failed or marks.mark_video(catalog, upload.video_id, upload.revision, cause):
+        logger.warning("The video %s is set aside: %s", upload.video_id, cause)

@@ -33,9 +33,9 @@ from resight.vision.local_features.chunks import chunk_vector
 logger = logging.getLogger(__name__)
 
 PAGE = 20
-"""Videos that are restored under one lease."""
+"""The number of videos that are restored under one lease."""
 THOROUGH_INTERVAL_S = 60.0
-"""Between the checks that look for every entry and its blobs. The others count the entries' points."""
+"""The seconds between checks that look for every entry and its blobs. Other checks only count points."""
 WAIT_S = 0.1
 
 
@@ -80,7 +80,7 @@ class IndexRepair:
         return index_state.read(self._catalog)
 
     def stayed_whole(self, since: IndexState) -> bool:
-        """Whether the answers that the index has given since `ready` can be trusted. If not, ask again."""
+        """Say whether the index's answers since `ready` can be trusted. If not, ask it again."""
         return self.check().generation == since.generation
 
     def restore_videos(self, limit_s: float) -> IndexState:
@@ -100,7 +100,7 @@ class IndexRepair:
         return state
 
     def index_entry(self, entry_id: str, kind: Kind.ValueType) -> None:
-        """One that turns out to be damaged is set aside."""
+        """Index an entry, or set it aside if it turns out to be damaged."""
 
         def index() -> None:
             if (contents := entries.contents_of(self._catalog, entry_id)) is not None:
@@ -117,12 +117,12 @@ class IndexRepair:
         return time.monotonic() - self._thorough_at >= THOROUGH_INTERVAL_S
 
     def _clear_entries(self, state: IndexState) -> tuple[Phase, str]:
-        """An entry that an index with no receipts lacked may have missed uploads, so it looks back again."""
+        """Empty the entries' collections. One that an index with no receipts lacked looks back again."""
         collections = self._stores.index().collections
         names = collections.of_videos(KINDS)
         if state.phase == Phase.UNCLAIMED:
-            held = {owner_id for name in names for owner_id in collections.owners(name)}
-            marks.look_back_again(self._catalog, set(entries.all_ids(self._catalog)) - held)
+            indexed = {owner_id for name in names for owner_id in collections.owners(name)}
+            marks.look_back_again(self._catalog, set(entries.all_ids(self._catalog)) - indexed)
         for name in names:
             collections.discard(name)
         receipts.forget(self._catalog, revision=ENTRY_REVISION)

@@ -1,4 +1,4 @@
-"""The videos and entries that are set aside, since one of their blobs is damaged."""
+"""Marks the videos and entries that are set aside for a damaged blob, and unmarks them once it is mended."""
 
 from collections.abc import Collection, Iterable
 
@@ -20,13 +20,13 @@ _DAMAGED_ENTRIES = select(damaged_entries)
 
 
 def videos_at(catalog: Catalog, revision: int) -> list[str]:
-    """It reads every video's row, so ask only once a blob is known to be damaged."""
+    """List the videos at a revision. It reads every row, so ask only once a blob is known to be damaged."""
     with catalog.reading() as connection:
         return list(connection.scalars(select(videos.c.video_id).filter_by(revision=revision)))
 
 
 def some_videos(catalog: Catalog, limit: int) -> list[str]:
-    """A random sample of the videos that have blobs."""
+    """Return a random sample of the videos that have blobs."""
     with catalog.reading() as connection:
         return list(connection.scalars(select(analyses.c.video_id).order_by(func.random()).limit(limit)))
 
@@ -55,7 +55,7 @@ def mark_video(catalog: Catalog, video_id: str, revision: int, cause: str) -> bo
 
 
 def unmark_video(catalog: Catalog, video_id: str) -> None:
-    """Its blobs were put back. What came meanwhile could not look at it, so it is matched again."""
+    """Take back a video whose blobs are whole again. Later uploads missed it, so it is matched again."""
     with catalog.writing() as connection:
         record = lock(connection, {video_id})[video_id]
         if not (was := connection.execute(select(damaged_videos).filter_by(video_id=video_id)).first()):
@@ -95,7 +95,7 @@ def mark_entry(catalog: Catalog, entry_id: str, blob: str) -> bool:
 
 
 def unmark_entry(catalog: Catalog, entry_id: str, contents: EntryContents | None = None) -> None:
-    """Its blobs were put back, or made anew as `contents`. Its job then checks what came meanwhile."""
+    """Take back an entry whose blobs were put back, or made anew as `contents`. It then looks back."""
     this = entries.c.entry_id == entry_id
     with catalog.writing() as connection:
         jobs.lock_entries(connection, this)
@@ -130,13 +130,13 @@ def owe_checks(
 
 
 def marked_entries(catalog: Catalog) -> dict[str, str]:
-    """The damaged blob of each, by its id."""
+    """Return the damaged blob of each marked entry, by the entry's id."""
     with catalog.reading() as connection:
         return {row.entry_id: row.blob for row in connection.execute(_DAMAGED_ENTRIES)}
 
 
 def stored_contents(catalog: Catalog, entry_id: str) -> EntryContents | None:
-    """An entry's contents, even if it is marked."""
+    """Return an entry's contents, even if it is marked."""
     with catalog.reading() as connection:
         stored = connection.scalar(select(entry_contents.c.features).filter_by(entry_id=entry_id))
     return None if stored is None else EntryContents.FromString(stored)

@@ -21,9 +21,9 @@ from resight.videos import results
 logger = logging.getLogger(__name__)
 
 REPAIR_S = 10.0
-"""What one upload or lookup spends on a repair of the index. It is enough for a small library."""
+"""The seconds that one upload or lookup spends on a repair of the index, enough for a small library."""
 IDLE_S = 15.0
-"""Between a service's looks at the index, when no upload prompts one."""
+"""The seconds between a service's checks of the index, when no upload prompts one."""
 
 
 class Recovery:

@@ -1,4 +1,4 @@
-"""What a service does for moderation in the background: the entries' jobs, and the gauges."""
+"""Runs the entries' jobs and updates the moderation gauges, in the background of a service."""
 
 import threading
 import time

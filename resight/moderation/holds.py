@@ -1,4 +1,7 @@
-"""Keeps a video's evidence for as long as an administrator needs it, whatever becomes of the video."""
+"""Legal holds, which keep a video's keyframes and verdict whatever becomes of the video.
+
+A hold belongs to the bytes that it was placed on. verdicts/issuing.py adds later verdicts on them to it.
+"""
 
 import secrets
 import time
@@ -28,6 +31,15 @@ from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import Hold
 from resight.v1.stored_pb2 import HoldContents
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_PARTIAL
+
+# The video had failed when the hold was placed, and a retry has since given it keyframes.
+_LACKS_FOOTAGE = (func.length(holds.c.features) == 0) & videos.c.status.in_((STATUS_DONE, STATUS_PARTIAL))
+_HOLDS = (
+    select(holds.c.hold, holds.c.content, videos.c.status, videos.c.sha256, videos.c.revision)
+    .add_columns(_LACKS_FOOTAGE.label("lacks_footage"))
+    .join(videos, videos.c.video_id == holds.c.video_id)
+    .order_by(holds.c.video_id, holds.c.hold_id)
+)
 
 
 class Holds:
@@ -86,11 +98,11 @@ class Holds:
         return hold
 
     def of_video(self, video_id: str) -> list[Hold]:
-        """Oldest first. Those that do not cover the video's present footage are marked `superseded`."""
+        """List a video's holds, oldest first. One that does not cover its present footage is `superseded`."""
         return on_video(self._catalog, checked_id(video_id))
 
     def page(self, token: str = "", size: int = 0) -> tuple[Sequence[Hold], str]:
-        """Some holds in order of their videos' ids, and the next page's token if there is one."""
+        """Return some holds in order of their videos' ids, and the next page's token if there is one."""
         size = paging.size_of(size)
         video_id, hold_id = paging.read_token(token, str, str) if token else ("", "")
         found = _read_page(self._catalog, video_id, hold_id, size + 1)
@@ -104,7 +116,7 @@ class Holds:
         return [keyframe.time_s for keyframe in self._kept(hold_id).keyframes]
 
     def frame(self, hold_id: str, time_s: float) -> bytes:
-        """A JPEG."""
+        """Return the JPEG of the hold's keyframe that stands for a time."""
         if not (kept := self._kept(hold_id)).keyframes:
             raise RequestError("this hold has no keyframes: its video had failed")
         return next(read_keyframes(self._blobs, [nearest_keyframe(kept, time_s)]))
@@ -115,18 +127,31 @@ class Holds:
         return kept
 
 
+def by_id(catalog: Catalog, hold_id: str) -> Hold | None:
+    return next(iter(_read(catalog, holds.c.hold_id == hold_id)), None)
+
+
+def on_video(catalog: Catalog, video_id: str) -> list[Hold]:
+    """List the holds on a video, oldest first."""
+    return sorted(
+        _read(catalog, holds.c.video_id == video_id), key=lambda hold: hold.placed_at.ToNanoseconds()
+    )
+
+
+def contents_of(catalog: Catalog, hold_id: str) -> HoldContents | None:
+    """Return the places of a hold's keyframes."""
+    with catalog.reading() as connection:
+        stored = connection.scalar(select(holds.c.features).where(holds.c.hold_id == hold_id))
+    return None if stored is None else HoldContents.FromString(stored)
+
+
+def all_ids(catalog: Catalog) -> list[str]:
+    with catalog.reading() as connection:
+        return list(connection.scalars(select(holds.c.hold_id)))
+
+
 def _unknown_hold(hold_id: str) -> UnknownVideoError:
     return UnknownVideoError(f"no hold has the id {hold_id}")
-
-
-# The video had failed when the hold was placed, and a retry has since given it keyframes.
-_LACKS_FOOTAGE = (func.length(holds.c.features) == 0) & videos.c.status.in_((STATUS_DONE, STATUS_PARTIAL))
-_HOLDS = (
-    select(holds.c.hold, holds.c.content, videos.c.status, videos.c.sha256, videos.c.revision)
-    .add_columns(_LACKS_FOOTAGE.label("lacks_footage"))
-    .join(videos, videos.c.video_id == holds.c.video_id)
-    .order_by(holds.c.video_id, holds.c.hold_id)
-)
 
 
 def _record(catalog: Catalog, hold: Hold, revision: int, contents: HoldContents) -> bool:
@@ -156,31 +181,8 @@ def _erase(catalog: Catalog, actor: str, hold: Hold) -> bool:
         return released
 
 
-def by_id(catalog: Catalog, hold_id: str) -> Hold | None:
-    return next(iter(_read(catalog, holds.c.hold_id == hold_id)), None)
-
-
-def on_video(catalog: Catalog, video_id: str) -> list[Hold]:
-    """Oldest first."""
-    return sorted(
-        _read(catalog, holds.c.video_id == video_id), key=lambda hold: hold.placed_at.ToNanoseconds()
-    )
-
-
 def _read_page(catalog: Catalog, after_video_id: str, after_hold_id: str, limit: int) -> list[Hold]:
     return _read(catalog, tuple_(holds.c.video_id, holds.c.hold_id) > (after_video_id, after_hold_id), limit)
-
-
-def contents_of(catalog: Catalog, hold_id: str) -> HoldContents | None:
-    """Where a hold's keyframes lie."""
-    with catalog.reading() as connection:
-        stored = connection.scalar(select(holds.c.features).where(holds.c.hold_id == hold_id))
-    return None if stored is None else HoldContents.FromString(stored)
-
-
-def all_ids(catalog: Catalog) -> list[str]:
-    with catalog.reading() as connection:
-        return list(connection.scalars(select(holds.c.hold_id)))
 
 
 def _read(catalog: Catalog, which: ColumnElement[bool], limit: int | None = None) -> list[Hold]:

@@ -1,4 +1,8 @@
-"""What a video's evidence, its status and a moderator's decision come to. Nothing here touches a store."""
+"""Decides a video's verdict from its evidence, its status and a moderator's decision.
+
+`set_action` says what one piece of evidence calls for, and `judge` weighs all the pieces. Nothing here
+touches a store: screening.py gathers the evidence, and verdicts/issuing.py stores and publishes the verdict.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -15,38 +19,28 @@ from resight.v1.moderation_pb2 import (
 )
 
 MAX_LISTED = 50
-"""Pieces of evidence in a verdict, which must fit in an event, and segments and boxes in each. All count."""
+"""A verdict must fit in an event, so it lists this many pieces of evidence, segments or boxes. All count."""
 SLACK_S = 0.5
 """How far evidence may stick out of allowed footage and still lie in it, since no span's ends are exact."""
 SPARSE_SLACK_S = 1.0
-"""The same for what is seen only at keyframes."""
+"""The slack for evidence that is seen only at keyframes, whose ends are less exact still."""
 
 Span = tuple[float, float]
 Exemptions = Mapping[tuple[str, str], Evidence]
-"""By the ids of an allowed video and another entry, what the first shows of the second."""
-
-
-def content_keys(sha256: str, revision: int) -> list[str]:
-    """What a decision or a hold on a video's present bytes may be filed under. A new one takes the first.
-
-    A file that could not be fetched has no hash, and is known only by the request that named it.
-    """
-    return [*filter(None, [sha256]), f"revision:{revision}"]
+"""What an allowed video itself shows of another entry, by the ids of the two. Those seconds are exempt."""
 
 
 def set_action(
-    evidence: Evidence, bank_action: Action.ValueType, *, entry_is_held: bool, found_while_held: bool
+    evidence: Evidence,
+    bank_action: Action.ValueType,
+    *,
+    entry_is_suspended: bool,
+    found_while_suspended: bool,
 ) -> None:
-    """A likeness, inconclusive evidence and a match that is part of a flood call for review at most."""
-    is_doubtful = evidence.likeness or evidence.inconclusive or (entry_is_held and found_while_held)
+    """Set what evidence calls for: review at most for a look-alike, inconclusive evidence or a flood."""
+    is_doubtful = evidence.likeness or evidence.inconclusive or (entry_is_suspended and found_while_suspended)
     evidence.action = min(bank_action, ACTION_REVIEW) if is_doubtful else bank_action
-    evidence.held = entry_is_held and evidence.action == ACTION_REVIEW
-
-
-def strength(evidence: Evidence) -> tuple[bool, float, float]:
-    """Of two matches between one entry and one video, the one with the greater strength is kept."""
-    seconds = sum(segment.end_s - segment.start_s for segment in evidence.segments)
-    return not (evidence.likeness or evidence.inconclusive), seconds, evidence.score
+    evidence.held = entry_is_suspended and evidence.action == ACTION_REVIEW
 
 
 def judge(
@@ -57,7 +51,7 @@ def judge(
     examined: bool,
     outdated: bool,
 ) -> Verdict:
-    """Each piece of evidence comes with its action, and is marked here if it is excused or overturned.
+    """Decide a verdict. Each piece of evidence comes with its action, and is marked if exempt or overturned.
 
     Only a moderator can allow a video that was not fully `examined`. An `outdated` video may have newer bytes
     than those that were examined and decided on, so it awaits review unless it is blocked.
@@ -67,8 +61,8 @@ def judge(
     allowed = [each for each in evidence if each.action == ACTION_ALLOW and not each.inconclusive]
     flags = [each for each in evidence if each.action != ACTION_ALLOW]
     for flag in flags:
-        flag.excused = _is_excused(flag, [each for each in allowed if not each.trial], exemptions)
-        flag.trial_excused = not flag.excused and _is_excused(flag, allowed, exemptions)
+        flag.excused = _is_exempt(flag, [each for each in allowed if not each.trial], exemptions)
+        flag.trial_excused = not flag.excused and _is_exempt(flag, allowed, exemptions)
         flag.overturned = flag.entry_id in seen and not blocked
     counted = list(filter(counts, flags))
     tried = [each for each in flags if not (each.overturned or each.excused or each.trial_excused)]
@@ -97,8 +91,22 @@ def counts(evidence: Evidence) -> bool:
     return evidence.action != ACTION_ALLOW and not (evidence.trial or evidence.excused or evidence.overturned)
 
 
+def strength(evidence: Evidence) -> tuple[bool, float, float]:
+    """Of two matches between one entry and one video, the one with the greater strength is kept."""
+    seconds = sum(segment.end_s - segment.start_s for segment in evidence.segments)
+    return not (evidence.likeness or evidence.inconclusive), seconds, evidence.score
+
+
+def content_keys(sha256: str, revision: int) -> list[str]:
+    """List the keys that a decision or a hold on a video's bytes may have. A new one takes the first.
+
+    A file that could not be fetched has no hash, and is known only by the request that named it.
+    """
+    return [*filter(None, [sha256]), f"revision:{revision}"]
+
+
 def for_hold(kept: Verdict, latest: Verdict) -> Verdict:
-    """What a hold keeps once its bytes have another verdict: the severer one, with the evidence of both."""
+    """Merge a hold's verdict with a later one on its bytes: the severer, with the evidence of both."""
     merged = Verdict()
     merged.CopyFrom(latest if latest.action >= kept.action else kept)
     by_entry = {each.entry_id: each for each in kept.evidence}
@@ -111,7 +119,7 @@ def for_hold(kept: Verdict, latest: Verdict) -> Verdict:
 
 
 def needs_exemption(flag: Evidence, allowed: Evidence) -> bool:
-    """Whether it matters what the allowed video itself shows of the flag's entry."""
+    """Say whether it matters what the allowed video itself shows of the flag's entry."""
     return flag.kind != KIND_OBJECT and any(
         one.start_s < other.end_s + SPARSE_SLACK_S and other.start_s < one.end_s + SPARSE_SLACK_S
         for one in flag.segments
@@ -129,17 +137,17 @@ def _abridged(evidence: Evidence) -> Evidence:
     return evidence
 
 
-def _is_excused(flag: Evidence, allowed: Sequence[Evidence], exemptions: Exemptions) -> bool:
+def _is_exempt(flag: Evidence, allowed: Sequence[Evidence], exemptions: Exemptions) -> bool:
     """Being in the same seconds is not enough: a banned logo may have been laid over a licensed clip.
 
-    Seconds that only resemble an allowed video excuse only seconds that are in doubt themselves.
+    Seconds that only resemble an allowed video exempt only seconds that are in doubt themselves.
     """
     slack_s = SPARSE_SLACK_S if flag.boxes else SLACK_S
     spans = {
         in_doubt: sorted(
             (start_s - slack_s, end_s + slack_s)
             for each in allowed
-            for start_s, end_s in _excused_spans(flag, each, exemptions, in_doubt)
+            for start_s, end_s in _exempt_spans(flag, each, exemptions, in_doubt)
         )
         for in_doubt in (False, True)
     }
@@ -148,19 +156,19 @@ def _is_excused(flag: Evidence, allowed: Sequence[Evidence], exemptions: Exempti
     )
 
 
-def _excused_spans(
+def _exempt_spans(
     flag: Evidence, allowed: Evidence, exemptions: Exemptions, in_doubt: bool
 ) -> Iterator[Span]:
-    """On the upload's clock. With `in_doubt`, the inconclusive segments of the allowed video count too."""
+    """Yield the exempt spans on the upload's clock. With `in_doubt`, inconclusive segments count too."""
     segments = [each for each in allowed.segments if in_doubt or not each.inconclusive]
     if flag.kind == KIND_OBJECT:
         if not allowed.changes.inset:  # else the object may lie beside the allowed picture
             yield from ((segment.start_s, segment.end_s) for segment in segments)
         return
-    excuse = exemptions.get((allowed.entry_id, flag.entry_id), Evidence())
-    if excuse.inconclusive and not flag.inconclusive:  # the allowed video shows only a look-alike
+    exemption = exemptions.get((allowed.entry_id, flag.entry_id), Evidence())
+    if exemption.inconclusive and not flag.inconclusive:  # the allowed video shows only a look-alike
         return
-    for shown in excuse.segments:
+    for shown in exemption.segments:
         for segment in segments:
             first, last = max(shown.start_s, segment.other_start_s), min(shown.end_s, segment.other_end_s)
             if first <= last:

@@ -1,4 +1,4 @@
-"""Limits on what moderators type. Within them it is kept as it is."""
+"""Checks the names, notes and actions that moderators type. Within the limits, text is kept as it is."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ def checked_actor(name: str) -> str:
 
 
 def bank_name(typed: str) -> str:
-    """The same name however its accents were typed, and whatever space surrounds it."""
+    """Normalise a bank's name, however its accents were typed and whatever space surrounds it."""
     if not (name := unicodedata.normalize("NFC", checked_text(typed, "a bank's name", MAX_NAME)).strip()):
         raise RequestError("a bank needs a name")
     if len(name.splitlines()) > 1:

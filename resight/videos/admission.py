@@ -1,4 +1,4 @@
-"""Decides what a file is to the catalog: a new video, one that is already in, or a clash of ids."""
+"""Finds the files of an ingest, and decides which are new, already in, or a clash of ids."""
 
 import os
 from collections.abc import Iterable
@@ -17,6 +17,56 @@ from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, Outcome
 from resight.videos import revisions
 
+VIDEO_SUFFIXES = frozenset(
+    (
+        *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".f4v", ".mkv", ".webm", ".avi", ".divx", ".flv"),
+        *(".mpg", ".mpeg", ".m2v", ".vob", ".ts", ".mts", ".m2ts", ".wmv", ".asf", ".ogv", ".mxf", ".gif"),
+        *(".dv", ".rm", ".rmvb", ".y4m", ".ivf", ".h264", ".hevc"),
+    )
+)
+PICTURE_SUFFIXES = frozenset(
+    (
+        *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".avifs"),
+        *(".heic", ".heics", ".heif", ".heifs", ".hif", ".bmp", ".tif", ".tiff"),
+    )
+)
+SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES
+"""They choose among a folder's files. What a file holds is told by its content."""
+
+
+@dataclass
+class Discovery:
+    paths: list[Path] = field(default_factory=list)
+    """The paths as typed, each file once. One that cannot be read is listed, so that it gets a status."""
+    skipped: int = 0
+    """The number of files in the folders that are hidden, or have none of the suffixes."""
+
+
+def discover(paths: Iterable[Path], suffixes: frozenset[str] = SUFFIXES) -> Discovery:
+    """Take files as they are, and walk folders in order of name, following links."""
+    found = Discovery()
+    seen: set[str] = set()
+
+    def visit(path: Path) -> None:
+        if (uri := files.uri_of(path)) in seen:
+            return
+        seen.add(uri)
+        try:
+            entries = sorted(path.iterdir())
+        except OSError:
+            found.paths.append(path)
+            return
+        for entry in entries:
+            wanted = entry.suffix.lower() in suffixes or os.path.isdir(entry)
+            if wanted and not entry.name.startswith("."):
+                visit(entry)
+            else:
+                found.skipped += 1
+
+    for path in paths:
+        visit(path)
+    return found
+
 
 class Admission:
     """Serves one ingest, from one thread."""
@@ -29,7 +79,7 @@ class Admission:
         # The catalog hears of an upload only when a worker takes it up.
         self._sent: dict[str, Path] = {}
         self.digests: dict[Path, str] = {}
-        """Of the files that were read."""
+        """The SHA-256 of each file that was read."""
 
     def admit(self, path: Path) -> Upload | Outcome:
         """Return the upload to process, or the outcome if there is nothing to process."""
@@ -68,7 +118,7 @@ class Admission:
         return self._send(path, holder, video_id)
 
     def _is_up_to_date(self, record: Record) -> bool:
-        """A video whose blobs are missing or cut short is not, so that ingesting it again mends it."""
+        """Say whether a video needs no work. One with missing or short blobs does, so an ingest mends it."""
         is_finished = _is_done(record) and not record.fetch_error
         return is_finished and not set_aside_if_damaged(self._stores, record.video_id, thoroughly=False)
 
@@ -116,54 +166,3 @@ def _clash(old_uri: str, new_uri: str) -> str:
         f"this id belongs to a video read from {old}, and {new} holds other bytes: "
         "give --replace to replace it, or --id-prefix to keep both"
     )
-
-
-VIDEO_SUFFIXES = frozenset(
-    (
-        *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".f4v", ".mkv", ".webm", ".avi", ".divx", ".flv"),
-        *(".mpg", ".mpeg", ".m2v", ".vob", ".ts", ".mts", ".m2ts", ".wmv", ".asf", ".ogv", ".mxf", ".gif"),
-        *(".dv", ".rm", ".rmvb", ".y4m", ".ivf", ".h264", ".hevc"),
-    )
-)
-PICTURE_SUFFIXES = frozenset(
-    (
-        *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".avifs"),
-        *(".heic", ".heics", ".heif", ".heifs", ".hif", ".bmp", ".tif", ".tiff"),
-    )
-)
-SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES
-"""They choose among a folder's files. What a file holds is told by its content."""
-
-
-@dataclass
-class Discovery:
-    paths: list[Path] = field(default_factory=list)
-    """As typed, each file once. A path that cannot be read is listed, so that it gets a status."""
-    skipped: int = 0
-    """Entries of folders that are hidden, or have none of the suffixes."""
-
-
-def discover(paths: Iterable[Path], suffixes: frozenset[str] = SUFFIXES) -> Discovery:
-    """Take files as they are, and walk folders in order of name, following links."""
-    found = Discovery()
-    seen: set[str] = set()
-
-    def visit(path: Path) -> None:
-        if (uri := files.uri_of(path)) in seen:
-            return
-        seen.add(uri)
-        try:
-            entries = sorted(path.iterdir())
-        except OSError:
-            found.paths.append(path)
-            return
-        for entry in entries:
-            wanted = entry.suffix.lower() in suffixes or os.path.isdir(entry)
-            if wanted and not entry.name.startswith("."):
-                visit(entry)
-            else:
-                found.skipped += 1
-
-    for path in paths:
-        visit(path)
-    return found

@@ -1,4 +1,4 @@
-"""The analysis of a finished video, for another that has the same bytes."""
+"""Finds the analysis of a finished video, for another that has the same bytes."""
 
 from sqlalchemy import select
 
@@ -11,7 +11,7 @@ from resight.v1.video_pb2 import STATUS_DONE
 
 
 def analysis_with(catalog: Catalog, sha256: str) -> Features | None:
-    """Whole, as the features stage gave it, or None if no finished video has these bytes."""
+    """Return the analysis as the features stage gave it, or None if no finished video has these bytes."""
     query = (
         select(videos.c.video_id, videos.c.revision, analyses.c.features)
         .join(analyses, analyses.c.video_id == videos.c.video_id)
@@ -20,17 +20,17 @@ def analysis_with(catalog: Catalog, sha256: str) -> Features | None:
         .where(videos.c.sha256 == sha256, videos.c.status + 0 == STATUS_DONE)
     )
     with catalog.reading() as connection:
-        twin = connection.execute(query.limit(1)).one_or_none()
-        if twin is None:
+        duplicate = connection.execute(query.limit(1)).one_or_none()
+        if duplicate is None:
             return None
-        analysis = Analysis.FromString(twin.features)
+        analysis = Analysis.FromString(duplicate.features)
         features = Features(
             media=analysis.media, shots=analysis.shots, keyframes=analysis.keyframes, objects=analysis.objects
         )
-        features.upload.video_id, features.upload.revision = twin.video_id, twin.revision
+        features.upload.video_id, features.upload.revision = duplicate.video_id, duplicate.revision
         for stored in connection.scalars(
-            select(major_objects.c.embeddings).filter_by(video_id=twin.video_id)
+            select(major_objects.c.embeddings).filter_by(video_id=duplicate.video_id)
         ):
             features.embeddings.extend(ObjectEmbeddings.FromString(stored).embeddings)
-        features.chunks.extend(chunks.places_of(connection, twin.video_id))
+        features.chunks.extend(chunks.places_of(connection, duplicate.video_id))
     return features

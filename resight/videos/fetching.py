@@ -1,4 +1,14 @@
-"""Downloads within limits on size and time."""
+"""Turns an upload's URI into a local file, within the configured roots and the limits on size and time.
+
+The type of the error says what happens when a fetch fails, and consumers/policy.py acts on it:
+
+- After a `FetchError`, the request is tried again for `consumer.fetch_patience_s`, and then it fails.
+- After a `VideoError`, it fails at once.
+- A `StoreError` is resight's own fault, so the request does not fail.
+
+`revisions.fail` records the failure. A new video then awaits review, and one that is already in keeps its
+earlier results.
+"""
 
 import fcntl
 import logging
@@ -50,56 +60,25 @@ _ERRORS_BY_STATUS: dict[int, type[ResightError]] = {
 }
 
 
-def require_present(path: Path) -> None:
-    try:
-        path.stat()
-    except FileNotFoundError:
-        raise MissingFileError(f"there is no file at {path.as_uri()}") from None
-    except OSError as error:
-        raise VideoError(f"the file cannot be read: {error.strerror}") from error
+@contextmanager
+def fetch(uri: str, settings: Settings) -> Iterator[Path]:
+    """Yield the file itself, or a download that is removed when the block ends. Blocks.
 
-
-def from_bucket(uri: str, settings: Settings) -> Chunks:
-    bucket, _, key = uri[len("s3://") :].partition("/")
-    if not key or "" in key.split("/"):
-        raise VideoError(f"the URI {without_secrets(uri)} names no file: its key has an empty part")
-    try:
-        found = open_bucket(f"s3://{bucket}", settings.stores, settings.fetching.timeout_s).get(key)
-        files.check_size(found.meta["size"], settings.video.limits.max_bytes)
-        yield from map(bytes, found.stream(min_chunk_size=1 << 20))
-    except FileNotFoundError:
-        raise MissingFileError(f"there is no file at {without_secrets(uri)}") from None
-    except (BaseError, OSError) as error:
-        cause = "the bucket refused or failed" if "?" in key else first_line(error)
-        raise FetchError(f"{without_secrets(uri)} could not be fetched: {cause}") from None
-
-
-def from_host(uri: str, settings: Settings) -> Chunks:
-    import httpx
-
-    for name in ("httpx", "httpcore"):  # they log whole URLs, signatures included
-        logging.getLogger(name).setLevel(logging.WARNING)
-    limits, shown = settings.fetching, without_secrets(uri)
-    try:
-        with httpx.Client(verify=_authorities(limits.ca_file), timeout=limits.stall_s) as client:
-            for _ in range(limits.redirects + 1):
-                with client.stream("GET", uri, headers={"Accept-Encoding": "identity"}) as response:
-                    if response.next_request is None:
-                        _check_status(response.status_code, shown)
-                        size = int(response.headers.get("Content-Length", 0))
-                        files.check_size(size, settings.video.limits.max_bytes)
-                        yield from response.iter_bytes()
-                        return
-                    uri = str(response.next_request.url)
-                try:
-                    locate(uri, settings.upload_roots)
-                except VideoError as error:
-                    raise VideoError(f"{shown} redirects, and {error}") from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        # Only the messages about connections are sure to quote no URL.
-        cause = f" ({error})" if isinstance(error, httpx.NetworkError) else ""
-        raise FetchError(f"{shown} could not be fetched: {type(error).__name__}{cause}") from None
-    raise VideoError(f"{shown} redirects more than {limits.redirects} times (fetching.redirects)")
+    Raises VideoError if the URI or the file is at fault, FetchError if a later try may succeed, and
+    StoreError if there is no room for the download.
+    """
+    if uri.startswith(inbox.SCHEME):
+        with saved(inbox.Inbox(Blobs.open(settings)).streamed(uri), settings) as path:
+            yield path
+        return
+    place = uris.locate(uri, settings.upload_roots)
+    if isinstance(place, Path):
+        _require_present(place)
+        yield place
+    else:
+        source = _from_bucket if place.scheme == "s3" else _from_host
+        with saved(source(uri, settings), settings) as path:
+            yield path
 
 
 def probe(root: Remote, settings: Settings) -> str:
@@ -142,6 +121,58 @@ def saved(chunks: Chunks, settings: Settings) -> Iterator[Path]:
         yield Path(file.name)
 
 
+def _require_present(path: Path) -> None:
+    try:
+        path.stat()
+    except FileNotFoundError:
+        raise MissingFileError(f"there is no file at {path.as_uri()}") from None
+    except OSError as error:
+        raise VideoError(f"the file cannot be read: {error.strerror}") from error
+
+
+def _from_bucket(uri: str, settings: Settings) -> Chunks:
+    bucket, _, key = uri[len("s3://") :].partition("/")
+    if not key or "" in key.split("/"):
+        raise VideoError(f"the URI {without_secrets(uri)} names no file: its key has an empty part")
+    try:
+        found = open_bucket(f"s3://{bucket}", settings.stores, settings.fetching.timeout_s).get(key)
+        files.check_size(found.meta["size"], settings.video.limits.max_bytes)
+        yield from map(bytes, found.stream(min_chunk_size=1 << 20))
+    except FileNotFoundError:
+        raise MissingFileError(f"there is no file at {without_secrets(uri)}") from None
+    except (BaseError, OSError) as error:
+        cause = "the bucket refused or failed" if "?" in key else first_line(error)
+        raise FetchError(f"{without_secrets(uri)} could not be fetched: {cause}") from None
+
+
+def _from_host(uri: str, settings: Settings) -> Chunks:
+    import httpx
+
+    for name in ("httpx", "httpcore"):  # they log whole URLs, signatures included
+        logging.getLogger(name).setLevel(logging.WARNING)
+    limits, shown = settings.fetching, without_secrets(uri)
+    try:
+        with httpx.Client(verify=_authorities(limits.ca_file), timeout=limits.stall_s) as client:
+            for _ in range(limits.redirects + 1):
+                with client.stream("GET", uri, headers={"Accept-Encoding": "identity"}) as response:
+                    if response.next_request is None:
+                        _check_status(response.status_code, shown)
+                        size = int(response.headers.get("Content-Length", 0))
+                        files.check_size(size, settings.video.limits.max_bytes)
+                        yield from response.iter_bytes()
+                        return
+                    uri = str(response.next_request.url)
+                try:
+                    locate(uri, settings.upload_roots)
+                except VideoError as error:
+                    raise VideoError(f"{shown} redirects, and {error}") from None
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        # Only the messages about connections are sure to quote no URL.
+        cause = f" ({error})" if isinstance(error, httpx.NetworkError) else ""
+        raise FetchError(f"{shown} could not be fetched: {type(error).__name__}{cause}") from None
+    raise VideoError(f"{shown} redirects more than {limits.redirects} times (fetching.redirects)")
+
+
 def _remove_abandoned(folder: Path) -> None:
     """Clear up after killed workers. An empty file may be one that is about to be locked."""
     for path in folder.glob(f"{_PREFIX}*"):
@@ -171,24 +202,3 @@ def _disk_faults(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise StoreError(f"cannot keep a download in {folder}: {error.strerror}") from error
-
-
-@contextmanager
-def fetch(uri: str, settings: Settings) -> Iterator[Path]:
-    """Yield the file itself, or a download that is removed when the block ends. Blocks.
-
-    Raises VideoError if the URI or the file is at fault, FetchError if a later try may succeed, and
-    StoreError if there is no room for the download.
-    """
-    if uri.startswith(inbox.SCHEME):
-        with saved(inbox.Inbox(Blobs.open(settings)).streamed(uri), settings) as path:
-            yield path
-        return
-    place = uris.locate(uri, settings.upload_roots)
-    if isinstance(place, Path):
-        require_present(place)
-        yield place
-    else:
-        source = from_bucket if place.scheme == "s3" else from_host
-        with saved(source(uri, settings), settings) as path:
-            yield path

@@ -1,4 +1,4 @@
-"""Submissions that are not finished, and their streamed bytes, in the blobs."""
+"""Keeps unfinished submissions, and their streamed bytes, in the blobs."""
 
 import logging
 import re
@@ -40,7 +40,7 @@ class Inbox:
         return ticket
 
     def requests(self) -> dict[str, Upload]:
-        """By ticket, oldest first. Bytes that a killed writer left without a request are removed."""
+        """Return the requests by ticket, oldest first. Remove bytes that a killed writer left without one."""
         written = self._blobs.listing(_FOLDER)
         found = {}
         for path in sorted(written, key=written.__getitem__):
@@ -71,7 +71,7 @@ class Inbox:
         yield from chunks
 
     def _request(self, ticket: str) -> Upload | None:
-        """One that is damaged names no video that could be failed, so it is logged and removed."""
+        """Read a request. One that is damaged names no video to fail, so it is logged and removed."""
         if (chunks := self._blobs.chunks(f"{_FOLDER}/{ticket}.request")) is None:
             return None
         with suppress(DecodeError):

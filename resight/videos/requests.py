@@ -1,4 +1,8 @@
-"""The bounds on a request about a video, whichever interface it comes through."""
+"""Checks a request about a video, and applies its description: who uploaded it, when, and who may see it.
+
+What a request leaves out stays as it was, so a private video stays private. A caller that passes a
+connection has locked the video's row.
+"""
 
 from datetime import UTC
 from typing import Any
@@ -16,7 +20,7 @@ from resight.v1.video_pb2 import STATUS_DELETED
 from resight.videos.uris import without_secrets
 
 MAX_URI_BYTES = 2048
-"""Without its query. PostgreSQL cannot index much more."""
+"""The longest URI, not counting its query. PostgreSQL cannot index much more."""
 MAX_REVISION = 1 << 62
 MAX_REQUEST_BYTES = 32 << 10
 
@@ -44,7 +48,7 @@ def checked(upload: Upload) -> Upload:
 
 
 def outranking_revision(record: Record, upload: Upload) -> int | None:
-    """The revision of the stored request that makes this one void, if there is one."""
+    """Return the revision of the stored request that makes this one void, if there is one."""
     newest = record.newest_revision
     if record.status == STATUS_DELETED and not upload.delete:
         return newest if upload.revision <= newest else None
@@ -54,17 +58,10 @@ def outranking_revision(record: Record, upload: Upload) -> int | None:
 
 
 def outranking_visibility(record: Record, upload: Upload) -> int | None:
-    """The revision of the stored visibility, if it differs from the one in this request and prevails."""
+    """Return the revision of the stored visibility, if it differs from this request's and prevails."""
     private, stored = upload.visibility != VISIBILITY_PUBLIC, record.visibility_revision or 0
     differs = upload.visibility and private != record.is_private
     return stored if differs and (upload.revision, private) < (stored, record.is_private) else None
-
-
-def _is_a_date(upload: Upload) -> bool:
-    try:
-        return 100 <= upload.uploaded_at.ToDatetime().year <= 9000
-    except ValueError:
-        return False
 
 
 def has_description(upload: Upload) -> bool:
@@ -93,19 +90,21 @@ def apply_description(connection: Connection, record: Record, upload: Upload) ->
 
 
 def erase_description(connection: Connection, record: Record, revision: int) -> None:
-    """For a deletion. A visibility that is newer than it belongs to an upload still to come."""
+    """Forget a deleted video's description. A newer visibility stays, for an upload still to come."""
     _update(connection, record, uploader_id=None, uploaded_at=None, arrived_at=None)
     if (record.visibility_revision or 0) <= revision:
         _update(connection, record, visibility=None, visibility_revision=revision)
 
 
-def clear_outdated(connection: Connection, video_id: str) -> None:
-    """For a moderator's decision, which is made in the knowledge that a replacement was not examined."""
-    connection.execute(videos.update().where(videos.c.video_id == video_id).values(outdated=None))
+def _is_a_date(upload: Upload) -> bool:
+    try:
+        return 100 <= upload.uploaded_at.ToDatetime().year <= 9000
+    except ValueError:
+        return False
 
 
 def _set_visibility(connection: Connection, record: Record, private: bool, revision: int) -> None:
-    """The newest word holds, and of two at once, "private"."""
+    """Set who may see a video. The newest request wins, and of two at once, "private" does."""
     if record.visibility_revision is not None and (revision, private) <= (
         record.visibility_revision,
         record.is_private,

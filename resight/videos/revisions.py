@@ -1,4 +1,4 @@
-"""A video's life: which request is the newest, and what each one changes.
+"""Decides which request about a video is the newest, and what each one changes.
 
 Every function here checks the revision inside its own transaction, so a late, repeated or replayed
 message changes nothing.
@@ -31,11 +31,11 @@ from resight.videos.uris import without_secrets
 _NO_FILE = {"uri": "", "stamp": "", "sha256": ""}
 _FETCHED = {"fetch_error": None, "outdated": None}
 CLOCK_MS = range(10**12, 10**13)
-"""Revisions that are times, from the year 2001 on."""
+"""The revisions that are taken for times in milliseconds, from the year 2001 on."""
 
 
 def next_revision(record: Record | None) -> int:
-    """For a request made now: the clock, unless the video's newest request is ahead of it."""
+    """Choose the revision of a request made now: the clock, unless the newest request is ahead of it."""
     now_ms = time.time_ns() // 1_000_000
     return (
         max(now_ms, record.newest_revision + 1, (record.visibility_revision or 0) + 1) if record else now_ms
@@ -43,10 +43,33 @@ def next_revision(record: Record | None) -> int:
 
 
 def is_wanted(record: Record | None, upload: Upload) -> bool:
-    """Whether a request to process a video could still change it, and so is worth fetching its file for."""
+    """Say whether a request could still change its video, and so whether its file is worth fetching."""
     if record is None or record.status == STATUS_PENDING:
         return True
     return _is_newer(upload, record) or _is_retry(upload, record)
+
+
+def note_queued(catalog: Catalog, upload: Upload, actor: str = "") -> None:
+    """Show a new video as pending. One that is already in keeps its results until its new file is read.
+
+    What the request says about the video, such as that it is private, holds at once. The `actor` of a
+    request that may replace a video is audited.
+    """
+    row = {
+        "video_id": upload.video_id,
+        "revision": upload.revision,
+        "newest_revision": upload.revision,
+        "status": STATUS_PENDING,
+        "uri": without_secrets(upload.uri),
+    } | dict.fromkeys(("error", "stamp", "sha256"), "")
+    deleted_before = (videos.c.status == STATUS_DELETED) & (videos.c.newest_revision < upload.revision)
+    vacant = (videos.c.status == STATUS_UNSPECIFIED) | deleted_before
+    with catalog.writing() as connection:
+        if actor and connection.scalar(select(videos.c.sha256).filter_by(video_id=upload.video_id)):
+            audit.add(connection, actor, "video.submit", upload.video_id, revision=str(upload.revision))
+        connection.execute(insert_new(connection, videos), row)
+        connection.execute(videos.update().where(videos.c.video_id == upload.video_id, vacant).values(row))
+    describe(catalog, upload)
 
 
 def describe(catalog: Catalog, upload: Upload) -> None:
@@ -59,7 +82,7 @@ def describe(catalog: Catalog, upload: Upload) -> None:
 def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
     """Take in a request to process a video. Return the revision to work under, or None if there is no work.
 
-    Another request for the same bytes changes only what it says about the video, and joins any work in hand.
+    Another request for the same bytes changes only what it says about the video, and joins work in flight.
     """
     with catalog.writing() as connection:
         record = _lock_or_create(connection, upload)
@@ -86,14 +109,14 @@ def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
 
 
 def can_fail(record: Record | None, upload: Upload) -> bool:
-    """Whether a fault of this request is still its video's: not once that is finished, or has a newer one."""
+    """Say whether a request's fault is still its video's. It is not, once finished or superseded."""
     if record is None or _is_newer(upload, record):
         return True
     return _is_retry(upload, record) or _is_in_flight(upload, record)
 
 
 def fail(catalog: Catalog, upload: Upload, cause: str, *, file_is_gone: bool = False) -> bool:
-    """Record a request's failure, at any stage. Return False if the request is finished or overtaken.
+    """Record a request's failure, at any stage. Return False if the request is finished or superseded.
 
     A request that fails before its bytes are read leaves the results of earlier bytes in place. It makes them
     outdated, unless it only repeats their URI, from which the `file_is_gone`.
@@ -126,7 +149,7 @@ def fail(catalog: Catalog, upload: Upload, cause: str, *, file_is_gone: bool = F
 
 
 def storable(cause: str) -> str:
-    """A cause may quote a file name, or bytes from the file."""
+    """Make a cause safe to store, since it may quote a file name or bytes from the file."""
     return cause.encode(errors="backslashreplace").decode().replace("\0", "")
 
 
@@ -230,26 +253,3 @@ def _list_for_sweep(connection: Connection, video_id: str, revision: int) -> Non
 
 def _update(connection: Connection, video_id: str, **values: Any) -> None:
     connection.execute(videos.update().where(videos.c.video_id == video_id).values(values))
-
-
-def note_queued(catalog: Catalog, upload: Upload, actor: str = "") -> None:
-    """Show a new video as pending. One that is already in keeps its results until its new file is read.
-
-    What the request says about the video, such as that it is private, holds at once. The `actor` of a
-    request that may replace a video is audited.
-    """
-    row = {
-        "video_id": upload.video_id,
-        "revision": upload.revision,
-        "newest_revision": upload.revision,
-        "status": STATUS_PENDING,
-        "uri": without_secrets(upload.uri),
-    } | dict.fromkeys(("error", "stamp", "sha256"), "")
-    deleted_before = (videos.c.status == STATUS_DELETED) & (videos.c.newest_revision < upload.revision)
-    vacant = (videos.c.status == STATUS_UNSPECIFIED) | deleted_before
-    with catalog.writing() as connection:
-        if actor and connection.scalar(select(videos.c.sha256).filter_by(video_id=upload.video_id)):
-            audit.add(connection, actor, "video.submit", upload.video_id, revision=str(upload.revision))
-        connection.execute(insert_new(connection, videos), row)
-        connection.execute(videos.update().where(videos.c.video_id == upload.video_id, vacant).values(row))
-    describe(catalog, upload)

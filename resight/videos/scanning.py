@@ -1,4 +1,4 @@
-"""The one pass over a video's file, for an upload or a bank's entry."""
+"""Makes the one pass over a video's file, for an upload or a bank's entry."""
 
 from dataclasses import asdict
 from pathlib import Path

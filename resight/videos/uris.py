@@ -1,4 +1,7 @@
-"""Decides whether a URI lies under one of the roots that uploads may name."""
+"""Decides whether a URI lies under a root that uploads may name, and keeps its signature secret.
+
+A signed URL is stored apart from all that is shown or published, until its video no longer needs it.
+"""
 
 import os
 import re
@@ -31,7 +34,7 @@ class Remote:
 
 
 def locate(uri: str, roots: Sequence[str]) -> Path | Remote:
-    """Where a URI leads, with links followed. Raises VideoError unless that is under a root."""
+    """Return where a URI leads, with links followed. Raise VideoError unless that is under a root."""
     try:
         place = _parse(uri)
     except ValueError as error:
@@ -53,14 +56,39 @@ def parse_root(root: str) -> Path | Remote:
 
 
 def without_secrets(uri: str) -> str:
-    """A URI as it may be shown, logged or published: without user, password, query or fragment."""
+    """Return a URI that may be shown, logged or published: without user, password, query or fragment."""
     # In the name of a file or a key, a bare ? or # is no more than a character.
     query = r"\?.*=.*" if uri.lower().startswith(("file:", "s3:")) else r"[?#].*"
     return re.sub(r"^([^/]*//)[^/]*@", r"\1", re.sub(query, "", uri, flags=re.DOTALL))
 
 
+def put_signed_aside(catalog: Catalog, upload: Upload) -> Upload:
+    """Return a copy of the request that is safe to pass on. `uri_to_fetch` gives the rest back."""
+    safe = Upload()
+    safe.CopyFrom(upload)
+    safe.uri = without_secrets(upload.uri)
+    if safe.uri != upload.uri and not upload.delete:
+        row = {"video_id": upload.video_id, "revision": upload.revision, "uri": upload.uri}
+        with catalog.writing() as connection:
+            connection.execute(signed_uris.delete().where(_of(upload)))
+            connection.execute(insert_new(connection, signed_uris), row)
+    return safe
+
+
+def uri_to_fetch(catalog: Catalog, upload: Upload) -> str:
+    """Return the whole URI of a request that `put_signed_aside` has returned."""
+    with catalog.reading() as connection:
+        signed: str = connection.scalar(select(signed_uris.c.uri).where(_of(upload))) or ""
+    return signed if without_secrets(signed) == upload.uri else upload.uri
+
+
+def forget_signed(connection: Connection, video_id: str, up_to_revision: int) -> None:
+    spent = signed_uris.c.video_id == video_id, signed_uris.c.revision <= up_to_revision
+    connection.execute(signed_uris.delete().where(*spent))
+
+
 def _parse(uri: str) -> Path | Remote:
-    """Raises ValueError, whose message repeats nothing of the URI."""
+    """Parse a URI, or raise a ValueError whose message repeats nothing of it."""
     if re.search(r"[\x00-\x1f]|%00", uri):
         raise ValueError("it holds a control character")
     match uri.partition(":")[0].lower():
@@ -99,31 +127,6 @@ def _parts(path: str) -> tuple[str, ...]:
     if any(part.partition(";")[0] in (".", "..") for part in re.split(r"[/\\]", unquote(unquote(path)))):
         raise ValueError("its path holds . or .., which could lead outside the upload roots")
     return tuple(path.rstrip("/").split("/")[1:])
-
-
-def put_signed_aside(catalog: Catalog, upload: Upload) -> Upload:
-    """Return a copy of the request that is safe to pass on. `uri_to_fetch` gives the rest back."""
-    safe = Upload()
-    safe.CopyFrom(upload)
-    safe.uri = without_secrets(upload.uri)
-    if safe.uri != upload.uri and not upload.delete:
-        row = {"video_id": upload.video_id, "revision": upload.revision, "uri": upload.uri}
-        with catalog.writing() as connection:
-            connection.execute(signed_uris.delete().where(_of(upload)))
-            connection.execute(insert_new(connection, signed_uris), row)
-    return safe
-
-
-def uri_to_fetch(catalog: Catalog, upload: Upload) -> str:
-    """Takes a request that `put_signed_aside` has returned."""
-    with catalog.reading() as connection:
-        signed: str = connection.scalar(select(signed_uris.c.uri).where(_of(upload))) or ""
-    return signed if without_secrets(signed) == upload.uri else upload.uri
-
-
-def forget_signed(connection: Connection, video_id: str, up_to_revision: int) -> None:
-    spent = signed_uris.c.video_id == video_id, signed_uris.c.revision <= up_to_revision
-    connection.execute(signed_uris.delete().where(*spent))
 
 
 def _of(upload: Upload) -> ColumnElement[bool]:

@@ -104,7 +104,7 @@ def test_uploads_are_released_while_the_damaged_entry_is_disabled_and_once_it_is
 def test_a_damaged_video_is_named_and_keeps_its_block_and_ingesting_it_again_mends_it(site):
     site.ingest("copy", content("mirrored"))
     harm.cut(site.blob(video_folder("copy").removeprefix("v1/") + "/*/*.keyframes"))
-    assert site.ingest("twin", content("mirrored")).status == STATUS_DONE
+    assert site.ingest("duplicate", content("mirrored")).status == STATUS_DONE
     verdict = site.library.verdicts.get("copy")
     assert (verdict.action, verdict.status) == (ACTION_BLOCK, STATUS_PARTIAL)
     assert "copy: " in site.faults()["videos"]

@@ -18,7 +18,7 @@ def found(action, **more):
     return Evidence(entry_id=str(action), kind=KIND_OBJECT, action=action, segments=[{"end_s": 1}], **more)
 
 
-def test_an_allow_bank_on_trial_shows_what_it_would_excuse():
+def test_an_allow_bank_on_trial_shows_what_it_would_exempt():
     evidence = [found(ACTION_BLOCK), found(ACTION_ALLOW, trial=True)]
     verdict = policy.judge(evidence, {}, None, examined=True, outdated=False)
     assert (verdict.action, verdict.trial_action) == (ACTION_BLOCK, ACTION_ALLOW)
@@ -26,7 +26,7 @@ def test_an_allow_bank_on_trial_shows_what_it_would_excuse():
 
 
 @pytest.mark.parametrize(("start_s", "excused"), [(0, False), (9, True)])
-def test_allowed_footage_that_runs_backwards_excuses_the_seconds_in_which_it_shows_the_entry(
+def test_allowed_footage_that_runs_backwards_exempts_the_seconds_in_which_it_shows_the_entry(
     start_s, excused
 ):
     reversed_clip = {"end_s": 10, "other_end_s": 10, "backwards": True}
@@ -40,7 +40,7 @@ def test_allowed_footage_that_runs_backwards_excuses_the_seconds_in_which_it_sho
 
 
 @pytest.mark.parametrize("inconclusive", [True, False])
-def test_a_look_alike_in_allowed_footage_excuses_only_a_look_alike(inconclusive):
+def test_a_look_alike_in_allowed_footage_exempts_only_a_look_alike(inconclusive):
     flag, allowed = found(ACTION_REVIEW, inconclusive=inconclusive), found(ACTION_ALLOW)
     flag.kind, allowed.segments[0].other_end_s = KIND_SIGHTING, 1
     exemptions = {(allowed.entry_id, flag.entry_id): found(ACTION_REVIEW, inconclusive=True)}
@@ -58,7 +58,7 @@ def test_newer_bytes_that_nobody_has_seen_suspend_an_allow_and_lift_no_block(cho
 
 
 @pytest.mark.parametrize("in_doubt", [False, True])
-def test_seconds_that_only_resemble_allowed_footage_excuse_only_seconds_that_are_in_doubt(in_doubt):
+def test_seconds_that_only_resemble_allowed_footage_exempt_only_seconds_that_are_in_doubt(in_doubt):
     clip = {"end_s": 2, "other_end_s": 2}
     look_alike = {"start_s": 5, "end_s": 9, "other_end_s": 2, "inconclusive": True}
     allowed = Evidence(entry_id="clip", action=ACTION_ALLOW, segments=[clip, look_alike])

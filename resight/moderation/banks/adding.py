@@ -1,4 +1,4 @@
-"""Adds entries to banks."""
+"""Adds entries to banks. Each gets its own copy of all that matching it and showing it need."""
 
 import hashlib
 import json
@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from resight import identifiers
 from resight.damage.blobs import reading_video
@@ -28,6 +27,7 @@ from resight.moderation.texts import (
     unknown_bank,
 )
 from resight.search.searcher import Searcher
+from resight.search.stored_chunks import describe_chunks
 from resight.settings import Settings
 from resight.storage import files, retained_blobs
 from resight.storage.blobs import Blobs
@@ -49,13 +49,15 @@ from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED
 from resight.video.decoder import Decoder
+from resight.video.frame_hashes import read_hashes
 from resight.video.images import is_still
 from resight.video.results import STRIP_RATE
+from resight.videos.scanning import scan_video
 from resight.vision.instance_search.example import prepare
 from resight.vision.instance_search.example_files import Box, read_flattenings
 
-if TYPE_CHECKING:
-    from resight.video.decoder import Decoder
+OBJECT_KEYFRAMES = 12
+"""The number of an object's keyframes that are kept, to show it and to describe it under another model."""
 
 
 class EntryAdder:
@@ -65,13 +67,13 @@ class EntryAdder:
     blobs. A bad file raises VideoError or PictureError.
     """
 
-    def __init__(self, settings: Settings, stores: Stores, upkeep: BankJobWorker, actor: str = "") -> None:
-        self._settings, self._stores, self._upkeep, self._actor = settings, stores, upkeep, actor
+    def __init__(self, settings: Settings, stores: Stores, worker: BankJobWorker, actor: str = "") -> None:
+        self._settings, self._stores, self._worker, self._actor = settings, stores, worker, actor
         self._examples = Searcher(settings, stores)
         self._decoder, self._decoding = Decoder(settings.video), threading.Lock()
 
     def file(self, bank: str, path: Path, label: Label, box: Box | None = None, *, actor: str = "") -> Entry:
-        """A video or a still picture, told apart by content. `box` takes a part of a picture."""
+        """Add a video or a still picture, told apart by content. `box` takes a part of a picture."""
         label, file = _named(label, path.name), files.fingerprint(path, self._settings.video.limits.max_bytes)
         if is_still(path):
             return self.picture(bank, self._examples.read_file(path), label, box, actor=actor)
@@ -109,7 +111,7 @@ class EntryAdder:
         *,
         actor: str = "",
     ) -> Entry:
-        """A picture from a stored video's keyframe."""
+        """Add a stored video's keyframe as a picture."""
         self._stored(video_id)
         keyframe = self._examples.read_moment(video_id, time_s)
         return self.picture(
@@ -117,15 +119,15 @@ class EntryAdder:
         )
 
     def video(self, bank: str, video_id: str, label: Label, *, actor: str = "") -> Entry:
-        """A stored video."""
+        """Add a stored video."""
         video = self._stored(video_id)
-        make = partial(of_stored_video, video, self._stores)
+        make = partial(_of_stored_video, video, self._stores)
         return self._add(actor, bank, KIND_COPY, _named(label, video_id), video.media.sha256.encode(), make)
 
     def object(self, bank: str, video_id: str, object_id: str, label: Label, *, actor: str = "") -> Entry:
-        """A major object of a stored video."""
+        """Add a major object of a stored video."""
         video, object_id = self._stored(video_id), checked_text(object_id, "object_id", MAX_NAME)
-        make = partial(of_object, video, object_id, self._stores)
+        make = partial(_of_object, video, object_id, self._stores)
         content = f"{video.media.sha256} {object_id}".encode()
         return self._add(actor, bank, KIND_OBJECT, _named(label, video_id), content, make)
 
@@ -141,14 +143,14 @@ class EntryAdder:
         content: bytes,
         make: Callable[[str], EntryContents],
     ) -> Entry:
-        """Blobs, catalog, index; the job then queries. `make` stores the contents of an entry of that id."""
+        """Write an entry to the blobs, the catalog and the index. `make` stores the contents under an id."""
         actor = checked_actor(actor or self._actor)
         catalog, entry = self._stores.catalog, self._described(bank, kind, label)
-        entry_id = entry.entry_id = entry_id_for(entry.bank, entry.external_id, content)
+        entry_id = entry.entry_id = _entry_id_for(entry.bank, entry.external_id, content)
         if (earlier := entries.by_id(catalog, entry_id)) and earlier.state == ENTRY_STATE_REMOVED:
-            self._upkeep.settle([entry_id])
+            self._worker.settle([entry_id])
         try:
-            kept = self._upkeep.intact_contents(entry_id)
+            kept = self._worker.intact_contents(entry_id)
             contents = kept or make(entry_id)
             entry.duration_s = played_s(contents.media)
             entry.label = contents.objects[0].label if contents.objects else ""
@@ -158,8 +160,8 @@ class EntryAdder:
             if entries.by_id(catalog, entry_id) is None:
                 retained_blobs.discard(self._stores.blobs, retained_blobs.entry_folder(entry_id))
             raise
-        self._upkeep.mend(entry_id, contents)
-        self._upkeep.screening.repair.index_entry(entry_id, kind)
+        self._worker.mend(entry_id, contents)
+        self._worker.screening.repair.index_entry(entry_id, kind)
         return entries.by_id(catalog, entry_id) or entry
 
     def _described(self, bank: str, kind: Kind.ValueType, label: Label) -> Entry:
@@ -177,7 +179,7 @@ class EntryAdder:
         )
 
     def _stored(self, video_id: str) -> Analysis:
-        """A video's analysis, with its id and the revision that it had before that was read."""
+        """Return a video's analysis, with its id and the revision that it had before that was read."""
         record = videos.record_of(self._stores.catalog, checked_id(video_id))
         if record is None or record.status in (STATUS_UNSPECIFIED, STATUS_DELETED):
             raise videos.unknown_video(video_id)
@@ -187,27 +189,10 @@ class EntryAdder:
         return analysis
 
 
-def _named(label: Label, default: str) -> Label:
-    """The end of a long default says most."""
-    return replace(label, name=label.name or identifiers.as_text(default)[-MAX_NAME:])
-
-
-OBJECT_KEYFRAMES = 12
-"""Kept of an object, to show it and to describe it again under another model."""
-
-
-def entry_id_for(bank: str, external_id: str, content: bytes) -> str:
-    parts = json.dumps([bank, external_id, hashlib.sha256(content).hexdigest()])
-    return hashlib.sha256(parts.encode()).hexdigest()[:24]
-
-
 def of_video_file(
-    entry_id: str, path: Path, sha256: str, decoder: "Decoder", settings: Settings, blobs: Blobs
+    entry_id: str, path: Path, sha256: str, decoder: Decoder, settings: Settings, blobs: Blobs
 ) -> EntryContents:
-    """It is decoded into a scratch folder, so a bad file leaves nothing behind."""
-    from resight.search.stored_chunks import describe_chunks
-    from resight.videos.scanning import scan_video
-
+    """Make the contents of a video file. It is decoded into a scratch folder, so a bad one leaves nothing."""
     with TemporaryDirectory(prefix="resight-entry-") as folder:
         scratch = Blobs(Path(folder))
         found = scan_video(decoder, path, Upload(video_id=entry_id), sha256, scratch)
@@ -220,7 +205,17 @@ def of_video_file(
     return contents
 
 
-def of_stored_video(video: Analysis, stores: Stores, entry_id: str) -> EntryContents:
+def _named(label: Label, default: str) -> Label:
+    """Give a label a default name. A long default is cut to its end, which says most."""
+    return replace(label, name=label.name or identifiers.as_text(default)[-MAX_NAME:])
+
+
+def _entry_id_for(bank: str, external_id: str, content: bytes) -> str:
+    parts = json.dumps([bank, external_id, hashlib.sha256(content).hexdigest()])
+    return hashlib.sha256(parts.encode()).hexdigest()[:24]
+
+
+def _of_stored_video(video: Analysis, stores: Stores, entry_id: str) -> EntryContents:
     contents = _footage(video)
     with _while_stored(video.upload, stores):
         stored = analyses.stored_features(stores.catalog, video.upload.video_id)
@@ -231,8 +226,6 @@ def of_stored_video(video: Analysis, stores: Stores, entry_id: str) -> EntryCont
 
 def _footage(video: Shots | Analysis) -> EntryContents:
     """Whoever banks a video means its tracks, and not its cover art, thumbnail or trimmed frames."""
-    from resight.video.frame_hashes import read_hashes
-
     contents = EntryContents(media=video.media)
     media, renditions = contents.media, contents.media.renditions
     while len(renditions) > 1 and (
@@ -247,7 +240,7 @@ def _footage(video: Shots | Analysis) -> EntryContents:
     return contents
 
 
-def of_object(video: Analysis, object_id: str, stores: Stores, entry_id: str) -> EntryContents:
+def _of_object(video: Analysis, object_id: str, stores: Stores, entry_id: str) -> EntryContents:
     with _while_stored(video.upload, stores):
         return _copy_object(video, object_id, stores, entry_id)
 
@@ -287,7 +280,7 @@ def _copy_object(analysis: Analysis, object_id: str, stores: Stores, entry_id: s
 
 
 def _at(found: Object, times_s: set[float]) -> Object | None:
-    """An object with only its boxes at these times, or None if it has none."""
+    """Return an object with only its boxes at these times, or None if it has none."""
     tracklets = [
         Tracklet(shot=each.shot, label=each.label, score=each.score, boxes=boxes)
         for each in found.tracklets

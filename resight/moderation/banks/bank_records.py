@@ -1,4 +1,4 @@
-"""Banks. A change to one reaches the verdicts through its entries' jobs."""
+"""Reads and changes the rows of banks. A change reaches the verdicts through its entries' jobs."""
 
 import time
 
@@ -85,12 +85,12 @@ def action_of(catalog: Catalog, name: str) -> Action.ValueType | None:
 
 def keep(connection: Connection, name: str) -> bool:
     """Keep a bank from being removed until the transaction ends. Return False if it has been."""
-    held = select(banks.c.name).where(banks.c.name == name).with_for_update(read=True)
-    return connection.scalar(held) is not None
+    locked = select(banks.c.name).where(banks.c.name == name).with_for_update(read=True)
+    return connection.scalar(locked) is not None
 
 
 def allowing(catalog: Catalog, entry_ids: list[str]) -> set[str]:
-    """Those of some entries that are in allow banks."""
+    """Return those of some entries that are in allow banks."""
     query = select(entries.c.entry_id).join(banks, banks.c.name == entries.c.bank)
     with catalog.reading() as connection:
         return set(

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 Progress = Callable[[str, float], None]
-"""Is given the step, "adding" or "looking back", and the share of it that is done."""
+"""A callback that is given the step, "adding" or "looking back", and the share of it that is done."""
 
 _REFUSALS = (VideoError, PictureError, RequestError, UnknownVideoError, UnknownObjectError, ConflictError)
 

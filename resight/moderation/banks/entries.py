@@ -1,4 +1,4 @@
-"""The entries of banks."""
+"""Stores the entries of banks and their contents, and looks them up."""
 
 import time
 from collections import defaultdict
@@ -33,9 +33,19 @@ from resight.v1.stored_pb2 import EntryContents
 
 Order = Literal["id", "name", "newest"]
 Position = tuple[str | float, str]
-"""Of an entry in an order: what it is sorted by, and its id."""
+"""An entry's position in an order is the value that it is sorted by, and its id."""
 
-_TOLD = ("entry_id", "bank", "kind", "name", "reason", "external_id", "confirmed", "duration_s", "label")
+_GIVEN_FIELDS = (
+    "entry_id",
+    "bank",
+    "kind",
+    "name",
+    "reason",
+    "external_id",
+    "confirmed",
+    "duration_s",
+    "label",
+)
 _MATCHES = select(func.count()).where(evidence.c.entry_id == entries.c.entry_id).scalar_subquery()
 _DAMAGED = select(damaged_entries).where(damaged_entries.c.entry_id == entries.c.entry_id).exists()
 _ENTRIES = select(entries, _MATCHES.label("matches"), _DAMAGED.label("damaged")).order_by(entries.c.entry_id)
@@ -46,13 +56,24 @@ _MATCHING_CONTENTS = _CONTENTS.join(entries, entries.c.entry_id == entry_content
 )
 
 
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What a team says of an entry. All but `confirmed` comes back in its evidence."""
+
+    reason: str = ""
+    external_id: str = ""
+    name: str = ""
+    """By default, the name is that of the file or the video that the entry is taken from."""
+    confirmed: bool = False
+
+
 def add(catalog: Catalog, actor: str, entry: Entry, contents: EntryContents, reused: bool = False) -> bool:
     """Add an entry, or enable it and take in what is said of it anew. `reused` contents are its stored ones.
 
     Return False if its bank has gone, or a removal has taken its blobs or is about to.
     """
     now = time.time()
-    row = {name: getattr(entry, name) for name in _TOLD} | {
+    row = {name: getattr(entry, name) for name in _GIVEN_FIELDS} | {
         "state": ENTRY_STATE_DISABLED,
         "added_by": actor,
         "added_at": now,
@@ -86,7 +107,7 @@ def add(catalog: Catalog, actor: str, entry: Entry, contents: EntryContents, reu
 
 
 def erase(catalog: Catalog, job: EntryJob) -> None:
-    """The last step of a removal."""
+    """Delete an entry's rows, which is the last step of its removal."""
     with catalog.writing() as connection:
         connection.execute(entries.delete().where(entries.c.entry_id == job.entry_id))
         connection.execute(entry_contents.delete().where(entry_contents.c.entry_id == job.entry_id))
@@ -101,7 +122,7 @@ def by_id(catalog: Catalog, entry_id: str) -> Entry | None:
 def page(
     catalog: Catalog, bank: str, order: Order, containing: str, after: Position | None, limit: int
 ) -> list[tuple[Position, Entry]]:
-    """The entries that follow a position, each with its own."""
+    """Return the entries that follow a position, each with its own position."""
     key = {"id": entries.c.entry_id, "name": entries.c.name, "newest": entries.c.added_at}[order]
     query = _ENTRIES.add_columns(key.label("key")).where(entries.c.bank == bank).order_by(None).limit(limit)
     if containing:
@@ -132,7 +153,7 @@ def count_suspended(catalog: Catalog) -> int:
 
 
 def known_as(catalog: Catalog, bank: str, field: str, texts: Iterable[str]) -> dict[str, list[str]]:
-    """For each of some texts, the entries of a bank that have it in that field, if any do."""
+    """Map each of some texts to the entries of a bank that have it in that field, if any do."""
     column, found = entries.c[field], defaultdict(list)
     query = select(column.label("text"), entries.c.entry_id).where(entries.c.bank == bank, column.in_(IDS))
     for text, entry_id in rows_for(catalog, query, texts):
@@ -146,19 +167,19 @@ def all_ids(catalog: Catalog) -> list[str]:
 
 
 def of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int | None = None) -> list[str]:
-    """Up to so many of the entries that are being matched."""
+    """List up to `limit` of the entries of a kind that are being matched."""
     return _ids(catalog, entries.c.state.in_(moderation_schema.MATCHING) & (entries.c.kind == kind), limit)
 
 
 def oldest_of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int) -> list[str]:
-    """In whatever state they are, so that enabling one takes no other's place."""
+    """List the oldest entries of a kind in any state, so that enabling one takes no other's place."""
     query = select(entries.c.entry_id).where(entries.c.kind == kind)
     with catalog.reading() as connection:
         return list(connection.scalars(query.order_by(entries.c.added_at, entries.c.entry_id).limit(limit)))
 
 
 def matching_after(catalog: Catalog, after: str, limit: int) -> list[tuple[str, Kind.ValueType]]:
-    """The ids and kinds of the next entries, of whatever bank, that are being matched or are objects."""
+    """List the ids and kinds of the next entries, of any bank, that are being matched or are objects."""
     query = select(entries.c.entry_id, entries.c.kind).where(entries.c.entry_id > after)
     query = query.where(IS_MATCHING | (entries.c.kind == KIND_OBJECT))
     with catalog.reading() as connection:
@@ -173,14 +194,14 @@ def with_bytes(catalog: Catalog, sha256: str) -> list[str]:
 
 
 def contents_of(catalog: Catalog, entry_id: str) -> EntryContents | None:
-    """In whatever state it is, but None while one of its blobs is damaged."""
+    """Return an entry's contents in whatever state it is, or None while one of its blobs is damaged."""
     return next(
         (EntryContents.FromString(row.features) for row in rows_for(catalog, _CONTENTS, [entry_id])), None
     )
 
 
 def matching_contents(catalog: Catalog, entry_ids: Iterable[str]) -> dict[str, EntryContents]:
-    """Of those of some entries that are being matched."""
+    """Return the contents of those of some entries that are being matched, and are not damaged."""
     rows = rows_for(catalog, _MATCHING_CONTENTS, entry_ids)
     return {row.entry_id: EntryContents.FromString(row.features) for row in rows}
 
@@ -204,20 +225,9 @@ def _read(catalog: Catalog, *conditions: ColumnElement[bool], limit: int) -> lis
 
 def _message(row: Row[Any]) -> Entry:
     return Entry(
-        **{name: getattr(row, name) for name in (*_TOLD, "state", "added_by", "matches", "damaged")},
+        **{name: getattr(row, name) for name in (*_GIVEN_FIELDS, "state", "added_by", "matches", "damaged")},
         added_at=bank_records.timestamp(row.added_at),
         progress=None
         if row.due_at is None
         else Progress(share=row.progress, running=row.due_at > time.time()),
     )
-
-
-@dataclass(frozen=True, slots=True)
-class Label:
-    """What a team says of an entry. All but `confirmed` comes back in its evidence."""
-
-    reason: str = ""
-    external_id: str = ""
-    name: str = ""
-    """By default its file's name, or the video that it is taken from."""
-    confirmed: bool = False

@@ -26,10 +26,10 @@ from resight.v1.stored_pb2 import EntryContents
 logger = logging.getLogger(__name__)
 
 IDLE_S = 1.0
-"""Between looks at the catalog, for the jobs that other processes leave."""
+"""The seconds between polls of the catalog for the jobs that other processes leave."""
 WAIT_S = 0.1
 RENEWALS = 15
-"""Within the length of a lease. Each also shows the job's progress."""
+"""How often a lease is renewed within its length. Each renewal also records the job's progress."""
 PAGE = 200
 
 
@@ -38,7 +38,7 @@ class _InterruptedError(ResightError):
 
 
 class BankJobWorker:
-    """Any number of processes may run one. A job that is cut short goes on from its recorded matches."""
+    """Any number of processes may run a worker. A job that is cut short goes on from its recorded matches."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self.screening = Screening(settings, stores)
@@ -80,7 +80,7 @@ class BankJobWorker:
             stopping.wait(IDLE_S)
 
     def intact_contents(self, entry_id: str) -> EntryContents | None:
-        """An entry's contents, unless it has none or one of its blobs is damaged. It reads them all."""
+        """Read all of an entry's blobs, and return its contents unless it has none or a blob is damaged."""
         contents = entries.contents_of(self._stores.catalog, entry_id)
         if contents is not None and (error := damage_in_entry(entry_id, self._stores)):
             set_aside(self._stores, error)
@@ -109,7 +109,7 @@ class BankJobWorker:
             jobs.finish(self._stores.catalog, job)
 
     def _bring_in(self, job: EntryJob, tick: Tick) -> None:
-        """Looking back counts only if the index was whole throughout."""
+        """Do the job of an entry that is being matched. A look back counts only if the index stayed whole."""
         repair = self.screening.repair
         was_damaged = self._is_damaged(
             job.entry_id
@@ -132,7 +132,7 @@ class BankJobWorker:
         if (contents := entries.contents_of(catalog, entry_id)) is None:
             return
         known = set(evidence.videos_of(catalog, entry_id))
-        # Evidence that came while this entry was disabled has yet to be compared with it, for an excuse.
+        # Evidence that came while this entry was disabled has yet to be compared with it, for an exemption.
         for video in filter(None, (videos.record_of(catalog, video_id) for video_id in known)):
             tick(0)
             self.screening.record(video.video_id, video.revision, [])

@@ -1,4 +1,4 @@
-"""Banks and their entries."""
+"""The service that creates banks, and adds, finds and changes their entries."""
 
 import os
 import threading
@@ -77,7 +77,7 @@ class Banks:
     ) -> Bank:
         """Give a bank another action, or begin or end its trial.
 
-        Raises OvertakenError if a version is given and the bank has another.
+        Raises ConflictError if a version is given and the bank has another.
         """
         chosen = None if action is None else checked_action(action, "a bank's action")
         bank, actor = self.get(name), checked_actor(actor or self._actor)
@@ -106,10 +106,10 @@ class Banks:
 
     @cached_property
     def add(self) -> "EntryAdder":
-        """The ways to add an entry: `add.file`, `add.picture`, `add.moment`, `add.video` and `add.object`."""
+        """Offer the ways to add an entry: `file`, `picture`, `moment`, `video` and `object`."""
         from resight.moderation.banks.adding import EntryAdder
 
-        return EntryAdder(self._settings, self._stores, self._upkeep, self._actor)
+        return EntryAdder(self._settings, self._stores, self._worker, self._actor)
 
     def entry(self, entry_id: str) -> Entry:
         if (entry := entries.by_id(self._catalog, checked_text(entry_id, "entry_id", MAX_NAME))) is None:
@@ -119,7 +119,7 @@ class Banks:
     def page(
         self, bank: str, order: Order = "id", containing: str = "", token: str = "", size: int = 0
     ) -> tuple[Sequence[Entry], str]:
-        """Some of a bank's entries, and the next page's token if there is one.
+        """Return some of a bank's entries, and the next page's token if there is one.
 
         `containing` keeps those that have it in their name or external id, or as their id.
         """
@@ -132,7 +132,7 @@ class Banks:
         return page, paging.write_token(*found[len(page) - 1][0]) if len(page) < len(found) else ""
 
     def entries(self, bank: str, after: str = "", limit: int = paging.DEFAULT_SIZE) -> list[Entry]:
-        """The entries whose ids follow `after`, in order of id."""
+        """List the entries whose ids follow `after`, in order of id."""
         return [
             entry
             for _, entry in entries.page(self._catalog, self._known(bank), "id", "", (after, after), limit)
@@ -142,7 +142,7 @@ class Banks:
         return paging.every(partial(self.page, bank, order, containing))
 
     def find(self, bank: str, *typed: str, namesakes: bool = False) -> list[str]:
-        """The ids of a bank's entries that have these ids, external ids, names or files' names.
+        """Return the ids of a bank's entries that have these ids, external ids, names or files' names.
 
         Files of different folders share names. So a name that several have is refused, unless `namesakes`.
         """
@@ -172,7 +172,7 @@ class Banks:
         """Change some entries of a bank, or all. Return the ids of those that were not so already.
 
         `if_held` decides the case of a flood, which only the first to do so may. Then naming an entry that
-        is not held raises OvertakenError, and changes none. So does confirming one that is disabled.
+        is not suspended raises ConflictError, and changes none. So does confirming one that is disabled.
         """
         if change not in get_args(Change):
             raise RequestError("a change is enable, disable, confirm or remove")
@@ -185,14 +185,14 @@ class Banks:
         return changed
 
     def held(self, limit: int = paging.DEFAULT_SIZE) -> list[Entry]:
-        """The entries that matched a flood. Each is one review case: confirm it, or disable it."""
+        """List the entries that a flood has suspended. Each is one review case: confirm it, or disable it."""
         return entries.suspended(self._catalog, limit)
 
     def matched_videos(self, entry_id: str, after: str = "", limit: int = paging.DEFAULT_SIZE) -> list[str]:
         return evidence.videos_of(self._catalog, self.entry(entry_id).entry_id, after, limit)
 
     def frame(self, entry_id: str, time_s: float | None = None) -> bytes:
-        """A JPEG: a picture, an object's largest view, or a video's keyframe at a time or else its middle."""
+        """Return a JPEG of a picture, an object's largest view, or a video at a time or else its middle."""
         entry = self.entry(entry_id)
         if (contents := entries.contents_of(self._catalog, entry_id)) is None:
             raise UnknownBankError(f"no entry has the id {entry_id}")
@@ -204,25 +204,25 @@ class Banks:
         return next(read_keyframes(self._stores.blobs, [keyframe]))
 
     def unsettled(self) -> int:
-        """How many entries have a job that is not done."""
+        """Count the entries whose job is not done."""
         return jobs.count(self._catalog)
 
     def settle(
         self, entry_ids: Collection[str] | None = None, progress: Callable[[float], None] | None = None
     ) -> None:
         """Block until some entries, or all, have no job left. `progress` is given the share that is done."""
-        self._upkeep.settle(entry_ids, progress)
+        self._worker.settle(entry_ids, progress)
 
     def run(self, stopping: threading.Event) -> None:
         """Do the jobs that any process leaves, until this one is stopping. Give it a thread."""
-        self._upkeep.run(stopping)
+        self._worker.run(stopping)
 
     def close(self) -> None:
         if "add" in vars(self):
             self.add.close()
 
     def _known(self, name: str) -> str:
-        """Unlike `get`, it counts no entries."""
+        """Return the name of a bank that exists. Unlike `get`, it counts no entries."""
         if bank_records.action_of(self._catalog, bank_name(name)) is None:
             raise unknown_bank(name)
         return bank_name(name)
@@ -235,7 +235,7 @@ class Banks:
         return f"the entry {entry.name} is {state}: {last.actor} has {did} it"
 
     @cached_property
-    def _upkeep(self) -> "BankJobWorker":
+    def _worker(self) -> "BankJobWorker":
         from resight.moderation.banks.job_worker import BankJobWorker
 
         return BankJobWorker(self._settings, self._stores)

@@ -1,4 +1,4 @@
-"""Looking verdicts up: by video, and in the orders in which moderators work through them."""
+"""Looks verdicts up by video, and in the orders in which moderators work through them."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from resight.v1.moderation_pb2 import (
 )
 
 View = Literal["open", "decided", "block", "review", "allow"]
-"""The review queue, oldest first; or those with a decision or an action, latest first."""
+"""A view is the review queue, oldest first, or the verdicts with a decision or an action, latest first."""
 
 _ACTIONS = {"block": ACTION_BLOCK, "review": ACTION_REVIEW, "allow": ACTION_ALLOW}
 _OF_VIDEOS = (
@@ -30,11 +30,14 @@ _OF_VIDEOS = (
     .order_by(videos.c.video_id)
 )
 _OF_VIDEO = _OF_VIDEOS.where(videos.c.video_id == bindparam("video_id"))
+_BEFORE_VIDEOS = 0.0
+"""The time in the place of a suspended entry, which leads the review queue. Its id stands for a video's."""
+_SUSPENDED = select(entries.c.entry_id).where(entries.c.state == ENTRY_STATE_HELD)
 
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """Of a verdict in a view. Verdicts that come or go meanwhile shift no other."""
+    """The place of a verdict in a view. Verdicts that come or go meanwhile shift no other."""
 
     at: float
     video_id: str
@@ -47,13 +50,8 @@ class CaseId(NamedTuple):
     subject: str
 
 
-_BEFORE_VIDEOS = 0.0
-"""The time in the place of a held entry, which leads the review queue. Its id stands for the video's."""
-_HELD = select(entries.c.entry_id).where(entries.c.state == ENTRY_STATE_HELD)
-
-
 def read(connection: Connection, video_id: str) -> Verdict | None:
-    """None if there is no such video. A pending one has no action."""
+    """Return a video's verdict, or None if there is no such video. A pending one has no action."""
     row = connection.execute(_OF_VIDEO, {"video_id": video_id}).first()
     return None if row is None else _message(*row)
 
@@ -64,7 +62,7 @@ def of_video(catalog: Catalog, video_id: str) -> Verdict | None:
 
 
 def of_videos(catalog: Catalog, video_ids: Collection[str]) -> list[Verdict]:
-    """In order of id, less those that are unknown."""
+    """Return the verdicts of some videos in order of id, leaving out those that are unknown."""
     with catalog.reading() as connection:
         return [
             _message(*row) for row in connection.execute(_OF_VIDEOS.where(videos.c.video_id.in_(video_ids)))
@@ -72,7 +70,7 @@ def of_videos(catalog: Catalog, video_ids: Collection[str]) -> list[Verdict]:
 
 
 def page(catalog: Catalog, after: str, limit: int) -> list[Verdict]:
-    """Of every video, in order of id."""
+    """Return a page of every video's verdicts, in order of id."""
     with catalog.reading() as connection:
         rows = connection.execute(_OF_VIDEOS.where(videos.c.video_id > after).limit(limit))
         return [_message(*row) for row in rows]
@@ -93,32 +91,42 @@ def in_view(catalog: Catalog, view: View, after: Place | None, limit: int) -> li
 
 
 def place_of(catalog: Catalog, view: View, case: CaseId) -> Place | None:
-    """None if the case is not in the view."""
+    """Return a case's place, or None if it is not in the view."""
     with catalog.reading() as connection:
         if case.kind == "video":
             row = connection.execute(_places(view).where(verdicts.c.video_id == case.subject)).first()
             return None if row is None else Place(row[0], row.video_id)
-        is_held = connection.scalar(_HELD.where(entries.c.entry_id == case.subject))
-    return Place(_BEFORE_VIDEOS, case.subject) if is_held and view == "open" else None
+        is_suspended = connection.scalar(_SUSPENDED.where(entries.c.entry_id == case.subject))
+    return Place(_BEFORE_VIDEOS, case.subject) if is_suspended and view == "open" else None
 
 
 def beyond(
     connection: Connection, view: View, place: Place | None, limit: int, backwards: bool
 ) -> list[CaseId]:
-    """The cases that follow a place in a view, or that precede it, nearest first."""
+    """List the cases that follow a place in a view, or that precede it, nearest first."""
     rows = connection.execute(_places(view, place, backwards).limit(limit))
     of_videos = [CaseId("video", row.video_id) for row in rows]
-    of_entries = _held_beyond(connection, place, limit, backwards) if view == "open" else []
+    of_entries = _suspended_beyond(connection, place, limit, backwards) if view == "open" else []
     return (of_videos + of_entries if backwards else of_entries + of_videos)[:limit]
 
 
 def backlog(catalog: Catalog, most: int | None = None) -> tuple[int, float | None]:
-    """How many videos are in the review queue, counting no further than `most`, and since when."""
+    """Count the videos in the review queue, up to `most`, and say since when the oldest has waited."""
     waiting = select(verdicts.c.opened_at).where(verdicts.c.opened_at.is_not(None))
     counted = waiting.order_by(verdicts.c.opened_at).limit(most).subquery()
     with catalog.reading() as connection:
         count, since = connection.execute(select(func.count(), func.min(counted.c.opened_at))).one()
     return count, since
+
+
+def changed_since(catalog: Catalog, time_s: float) -> dict[Action.ValueType, int]:
+    """Count the verdicts that changed since a time, by action. Each count reads one stretch of an index."""
+    recent = select(func.count()).where(verdicts.c.changed_at > time_s)
+    with catalog.reading() as connection:
+        return {
+            action: connection.execute(recent.where(verdicts.c.action == action)).scalar_one()
+            for action in (ACTION_ALLOW, ACTION_REVIEW, ACTION_BLOCK)
+        }
 
 
 def _time_in(view: View) -> ColumnElement[float]:
@@ -135,8 +143,10 @@ def _places(view: View, after: Place | None = None, backwards: bool = False) -> 
     return (query.where(place < last) if last else query).order_by(at.desc(), verdicts.c.video_id.desc())
 
 
-def _held_beyond(connection: Connection, place: Place | None, limit: int, backwards: bool) -> list[CaseId]:
-    entry_id, query = entries.c.entry_id, _HELD.limit(limit)
+def _suspended_beyond(
+    connection: Connection, place: Place | None, limit: int, backwards: bool
+) -> list[CaseId]:
+    entry_id, query = entries.c.entry_id, _SUSPENDED.limit(limit)
     if place and place.at == _BEFORE_VIDEOS:
         query = query.where(entry_id < place.video_id if backwards else entry_id > place.video_id)
     elif place and not backwards:
@@ -149,13 +159,3 @@ def _message(video_id: str, status: int, revision: int, action: int | None, stor
     if action is None:
         return Verdict(video_id=video_id, status=status, revision=revision)  # type: ignore[arg-type]
     return Verdict.FromString(stored)
-
-
-def changed_since(catalog: Catalog, time_s: float) -> dict[Action.ValueType, int]:
-    """By present action. Each count reads one stretch of an index."""
-    recent = select(func.count()).where(verdicts.c.changed_at > time_s)
-    with catalog.reading() as connection:
-        return {
-            action: connection.execute(recent.where(verdicts.c.action == action)).scalar_one()
-            for action in (ACTION_ALLOW, ACTION_REVIEW, ACTION_BLOCK)
-        }

@@ -1,4 +1,4 @@
-"""What entries have matched. Callers that write hold the video's row."""
+"""Records what entries have matched, and suspends one that floods. A caller that writes locks the video."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -17,7 +17,7 @@ from resight.storage.catalog.moderation_schema import IS_MATCHING, banks, entrie
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ENTRY_STATE_HELD, Evidence
 
 _IN_BANKS = entries.join(banks, banks.c.name == entries.c.bank)
-_TOLD = (
+_WITH_ENTRIES = (
     select(evidence.c.found, evidence.c.while_held, entries, banks.c.action, banks.c.trial)
     .select_from(evidence.join(_IN_BANKS, entries.c.entry_id == evidence.c.entry_id))
     .where(IS_MATCHING)
@@ -32,12 +32,12 @@ _MAY_FLOOD = (
 
 @dataclass(frozen=True, slots=True)
 class Findings:
-    """What a check of one video came to."""
+    """The result of checking one video against the banks."""
 
     evidence: Sequence[Evidence] = ()
     exemptions: Exemptions = field(default_factory=dict)
     flood: FloodSettings | None = None
-    """Given for an upload, and not when looking back."""
+    """The limits on a flood are given for an upload, and not when looking back."""
 
 
 def record(connection: Connection, video_id: str, findings: Findings) -> None:
@@ -51,14 +51,14 @@ def record(connection: Connection, video_id: str, findings: Findings) -> None:
     if not (by_entry := {each.entry_id: each for each in sorted(findings.evidence, key=policy.strength)}):
         return
     entry_ids = jobs.lock_entries(connection, entries.c.entry_id.in_(by_entry) & IS_MATCHING)
-    held = _hold_floods(connection, entry_ids, findings.flood) if findings.flood else set()
+    suspended = _suspend_floods(connection, entry_ids, findings.flood) if findings.flood else set()
     of_video = evidence.c.video_id == video_id
     stored = {row.entry_id: row.found for row in connection.execute(select(evidence).where(of_video))}
     for entry_id in entry_ids:
         found = by_entry[entry_id]
         if entry_id not in stored:
             row = {"entry_id": entry_id, "video_id": video_id, "found": found.SerializeToString()}
-            when = {"live_at": time.time() if findings.flood else None, "while_held": entry_id in held}
+            when = {"live_at": time.time() if findings.flood else None, "while_held": entry_id in suspended}
             connection.execute(evidence.insert(), row | when)
         elif policy.strength(found) > policy.strength(Evidence.FromString(stored[entry_id])):
             this = evidence.update().where(of_video, evidence.c.entry_id == entry_id)
@@ -66,8 +66,8 @@ def record(connection: Connection, video_id: str, findings: Findings) -> None:
 
 
 def read(connection: Connection, video_id: str) -> list[Evidence]:
-    """With what its entries and their banks now say."""
-    return list(map(_message, connection.execute(_TOLD.where(evidence.c.video_id == video_id))))
+    """Return a video's evidence, with what its entries and their banks now say."""
+    return list(map(_message, connection.execute(_WITH_ENTRIES.where(evidence.c.video_id == video_id))))
 
 
 def read_exemptions(
@@ -84,7 +84,7 @@ def read_exemptions(
 
 
 def videos_of(catalog: Catalog, entry_id: str, after: str = "", limit: int | None = None) -> list[str]:
-    """The videos that an entry has matched, in order."""
+    """List the videos that an entry has matched, in order of id."""
     query = select(evidence.c.video_id).where(evidence.c.entry_id == entry_id, evidence.c.video_id > after)
     with catalog.reading() as connection:
         return list(connection.scalars(query.order_by(evidence.c.video_id).limit(limit)))
@@ -102,15 +102,17 @@ def forget(connection: Connection, video_id: str) -> None:
 
 
 def _message(row: Row[Any]) -> Evidence:
-    found, is_held = Evidence.FromString(row.found), row.state == ENTRY_STATE_HELD
-    policy.set_action(found, row.action, entry_is_held=is_held, found_while_held=row.while_held)
+    found, is_suspended = Evidence.FromString(row.found), row.state == ENTRY_STATE_HELD
+    policy.set_action(
+        found, row.action, entry_is_suspended=is_suspended, found_while_suspended=row.while_held
+    )
     found.bank, found.trial = row.bank, row.trial
     found.entry_name, found.reason, found.external_id = row.name, row.reason, row.external_id
     return found
 
 
-def _hold_floods(connection: Connection, entry_ids: Collection[str], flood: FloodSettings) -> set[str]:
-    """Of some entries that are being matched, hold those with a flood, and return all that are held."""
+def _suspend_floods(connection: Connection, entry_ids: Collection[str], flood: FloodSettings) -> set[str]:
+    """Suspend those of some entries that have matched a flood, and return all that are suspended."""
     these = select(entries.c.entry_id).select_from(_IN_BANKS).where(entries.c.entry_id.in_(entry_ids))
     recent = select(func.count()).where(evidence.c.live_at > time.time() - flood.window_s)
     for entry_id in connection.scalars(these.where(_MAY_FLOOD)).all():

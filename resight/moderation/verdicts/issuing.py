@@ -33,6 +33,7 @@ from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL
 
 TOPIC = "verdicts"
 JUDGED = (STATUS_DONE, STATUS_PARTIAL, STATUS_FAILED)
+MAX_CAUSES = 5
 
 
 def issue(connection: Connection, video_id: str, chosen: Action.ValueType | None = None) -> Verdict | None:
@@ -78,7 +79,7 @@ def issue(connection: Connection, video_id: str, chosen: Action.ValueType | None
 
 
 def weigh(connection: Connection, record: Record) -> tuple[Verdict, list[Evidence]]:
-    """The verdict that a video is due, without its version, and all of its evidence."""
+    """Return the verdict that a video is due, without its version, and all of its evidence."""
     found = evidence.read(connection, record.video_id)
     allowed_ids = [each.entry_id for each in found if each.action == ACTION_ALLOW]
     exemptions = evidence.read_exemptions(connection, allowed_ids, [each.entry_id for each in found])
@@ -169,11 +170,8 @@ def _update(connection: Connection, video_id: str, **values: Any) -> None:
     connection.execute(verdicts.update().where(verdicts.c.video_id == video_id), values)
 
 
-MAX_CAUSES = 5
-
-
 def _explain(before: Verdict, after: Verdict) -> dict[str, str]:
-    """The details of an audit record: the cause, and the ids of the entries that brought the change about."""
+    """Say why an action changed, for the audit: the cause, and the ids of the entries behind it."""
     changes = list(_changed_evidence(before, after))[:MAX_CAUSES]
     if changes:
         causes = dict.fromkeys(cause for _, cause in changes)

@@ -1,4 +1,4 @@
-"""The checks that a video is still owed, since a store was not whole when it was examined."""
+"""Records the checks that a video is still owed, since a store was not whole when it was examined."""
 
 from sqlalchemy import Connection, select
 
@@ -8,7 +8,7 @@ from resight.storage.catalog.schema import rechecks
 from resight.v1.moderation_pb2 import ACTION_ALLOW
 
 OTHER_VIDEOS = ""
-"""In place of an entry's id: the video was matched while the others were being restored to the index."""
+"""This stands for an entry's id if the video was matched while others were being restored to the index."""
 
 
 def add(connection: Connection, video_id: str, entry_id: str) -> None:

@@ -13,10 +13,9 @@ from resight.moderation.banks.bank_records import timestamp
 from resight.moderation.texts import MAX_NOTE, action_word, checked_action, checked_actor, checked_text
 from resight.moderation.verdicts import cases, issuing
 from resight.moderation.verdicts.cases import Place, View
-from resight.storage.catalog import Catalog, audit, videos
+from resight.storage.catalog import Catalog, audit, schema, videos
 from resight.storage.catalog.videos import lock
 from resight.v1.moderation_pb2 import ACTION_ALLOW, Action, Decision, Verdict
-from resight.videos import requests
 
 
 class Verdicts:
@@ -66,7 +65,7 @@ class Verdicts:
     ) -> Verdict:
         """Allow or block a video: `action` is "allow" or "block".
 
-        Raises OvertakenError if the verdict has another version or, with none given, if a moderator chose it.
+        Raises ConflictError if the verdict has another version or, with none given, if a moderator chose it.
         """
         chosen = checked_action(action, "a decision's action", ("allow", "block"))
         note, actor = checked_text(note, "the note", MAX_NOTE), checked_actor(actor or self._actor)
@@ -122,7 +121,8 @@ def _record_decision(
             entry_ids=sorted({*set_aside, *shown, *(each.entry_id for each in unlisted)}),
         )
         issuing.note_decision(connection, record, decision)
-        requests.clear_outdated(connection, video_id)  # the verdict told the moderator of it
+        # The verdict told the moderator that a replacement was not examined.
+        connection.execute(schema.videos.update().filter_by(video_id=video_id).values(outdated=None))
         details = {
             "was": action_word(before.action),
             "now": action_word(action),

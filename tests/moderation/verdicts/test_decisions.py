@@ -160,7 +160,7 @@ def test_an_entry_that_is_mended_during_its_job_allows_no_video_before_it_is_che
         marks.unmark_entry(catalog, entry_id)
         return True
 
-    monkeypatch.setattr(IndexRepair, "has_held", mend_at_the_end)
+    monkeypatch.setattr(IndexRepair, "stayed_whole", mend_at_the_end)
     team.banks.settle()
     assert [record.details["now"] for record in team.library.history("video")] == ["review", "block"]
 

@@ -43,7 +43,7 @@ def test_every_change_of_action_is_recorded_with_its_cause_and_outlives_the_vide
     ]
 
 
-def test_evidence_that_overtakes_a_decision_is_recorded_apart_from_it(team):
+def test_evidence_that_overrides_a_decision_is_recorded_apart_from_it(team):
     team.upload(video="mug")
     team.add_object(team.bank("block", trial=True), "video", name="Mug")
     team.banks.update("block", trial=False)  # its job has not reached the verdict yet

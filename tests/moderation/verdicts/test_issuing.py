@@ -83,7 +83,7 @@ def test_an_entry_outlives_its_video_and_leaves_nothing_once_removed(team, setti
 
 
 @pytest.mark.parametrize("label", ["person", "dog"])
-def test_a_likeness_alone_never_blocks(team, label):
+def test_a_resemblance_alone_never_blocks(team, label):
     team.upload(first=label)
     team.add_object(team.bank("block"), "first")
     assert (team.actions(), team.queue()) == ({"first": "review"}, ["first"])
