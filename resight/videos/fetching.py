@@ -34,6 +34,9 @@ from resight.videos.uris import Remote, locate, without_secrets
 
 Chunks = Generator[bytes, None, None]
 
+MAX_REDIRECTS = 5
+STALL_S = 30
+"""The seconds for which a host may stay silent."""
 _PREFIX = "resight-upload-"
 
 
@@ -88,11 +91,11 @@ def probe(root: Remote, settings: Settings) -> str:
     limits, folder = settings.fetching, "/".join(root.parts)
     try:
         if root.scheme == "s3":
-            bucket = open_bucket(f"s3://{root.host}", settings.stores, limits.stall_s)
+            bucket = open_bucket(f"s3://{root.host}", settings.stores, STALL_S)
             next(bucket.list(folder, chunk_size=1), None)
             return "the bucket can be listed"
         url = httpx.URL(scheme="https", host=root.host, port=root.port, path=f"/{quote(folder)}")
-        httpx.head(url, verify=_authorities(limits.ca_file), timeout=limits.stall_s)
+        httpx.head(url, verify=_authorities(limits.ca_file), timeout=STALL_S)
     except (BaseError, OSError, httpx.HTTPError) as error:
         raise ResightError(first_line(error) or type(error).__name__) from error
     return "the host answers, with a certificate that is trusted"
@@ -152,8 +155,8 @@ def _from_host(uri: str, settings: Settings) -> Chunks:
         logging.getLogger(name).setLevel(logging.WARNING)
     limits, shown = settings.fetching, without_secrets(uri)
     try:
-        with httpx.Client(verify=_authorities(limits.ca_file), timeout=limits.stall_s) as client:
-            for _ in range(limits.redirects + 1):
+        with httpx.Client(verify=_authorities(limits.ca_file), timeout=STALL_S) as client:
+            for _ in range(MAX_REDIRECTS + 1):
                 with client.stream("GET", uri, headers={"Accept-Encoding": "identity"}) as response:
                     if response.next_request is None:
                         _check_status(response.status_code, shown)
@@ -170,7 +173,7 @@ def _from_host(uri: str, settings: Settings) -> Chunks:
         # Only the messages about connections are sure to quote no URL.
         cause = f" ({error})" if isinstance(error, httpx.NetworkError) else ""
         raise FetchError(f"{shown} could not be fetched: {type(error).__name__}{cause}") from None
-    raise VideoError(f"{shown} redirects more than {limits.redirects} times (fetching.redirects)")
+    raise VideoError(f"{shown} redirects more than {MAX_REDIRECTS} times")
 
 
 def _remove_abandoned(folder: Path) -> None:

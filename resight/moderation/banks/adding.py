@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from resight import identifiers
 from resight.damage.blobs import reading_video
 from resight.errors import ConflictError, RequestError, UnknownObjectError, VideoError
-from resight.identifiers import checked_id
+from resight.identifiers import checked_id, unknown_video
 from resight.moderation.banks import bank_records, entries
 from resight.moderation.banks.entries import Label
 from resight.moderation.banks.job_worker import BankJobWorker
@@ -95,7 +95,7 @@ class EntryAdder:
         pixels, *others = read_flattenings(data, settings, box)
 
         def make(entry_id: str) -> EntryContents:
-            example = prepare(pixels, settings, others)
+            example = prepare(pixels, others)
             check_matchable(example)
             return store_example(entry_id, example, self._stores.blobs)
 
@@ -182,7 +182,7 @@ class EntryAdder:
         """Return a video's analysis, with its id and the revision that it had before that was read."""
         record = videos.record_of(self._stores.catalog, checked_id(video_id))
         if record is None or record.status in (STATUS_UNSPECIFIED, STATUS_DELETED):
-            raise videos.unknown_video(video_id)
+            raise unknown_video(video_id)
         if not (analysis := analyses.analysis_of(self._stores.catalog, video_id)).keyframes:
             raise RequestError(f"{video_id} has no keyframes: it is pending, or it failed")
         analysis.upload.video_id, analysis.upload.revision = video_id, record.revision

@@ -6,14 +6,15 @@ from datetime import UTC
 
 from resight import paging
 from resight.errors import ConflictError, UnknownVideoError
-from resight.identifiers import checked_id
+from resight.identifiers import checked_id, unknown_video
 from resight.moderation import policy
 from resight.moderation.banks import entries
 from resight.moderation.banks.bank_records import timestamp
 from resight.moderation.texts import MAX_NOTE, action_word, checked_action, checked_actor, checked_text
 from resight.moderation.verdicts import cases, issuing
 from resight.moderation.verdicts.cases import Place, View
-from resight.storage.catalog import Catalog, audit, schema, videos
+from resight.storage.catalog import Catalog, audit
+from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import lock
 from resight.v1.moderation_pb2 import ACTION_ALLOW, Action, Decision, Verdict
 
@@ -26,7 +27,7 @@ class Verdicts:
 
     def get(self, video_id: str) -> Verdict:
         if (verdict := cases.of_video(self._catalog, checked_id(video_id))) is None:
-            raise videos.unknown_video(video_id)
+            raise unknown_video(video_id)
         return verdict
 
     def of_videos(self, video_ids: Collection[str]) -> dict[str, Verdict]:
@@ -122,7 +123,7 @@ def _record_decision(
         )
         issuing.note_decision(connection, record, decision)
         # The verdict told the moderator that a replacement was not examined.
-        connection.execute(schema.videos.update().filter_by(video_id=video_id).values(outdated=None))
+        connection.execute(videos.update().filter_by(video_id=video_id).values(outdated=None))
         details = {
             "was": action_word(before.action),
             "now": action_word(action),
