@@ -46,7 +46,7 @@ class MatcherStage:
 
     def prepare(self) -> None:
         tune_process()
-        self._screening.matchers_in_use()
+        self._screening.signals_in_use()
         if self._settings.face_models:
             face_networks(self._settings.face_models)
         if objects.of_other_models(self._stores.index().collections, self._settings.reid.model_id):

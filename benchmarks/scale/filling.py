@@ -1,4 +1,4 @@
-"""What the two kinds of filler share: a cached folder, rows written in bulk, and the index's parts."""
+"""What the two kinds of filler share: a cached folder, rows written in bulk, and the index's segments."""
 
 import shutil
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from resight.settings import Settings
-from resight.settings.stores import PartSettings
+from resight.storage.index.collections import SegmentSizes
 from resight.storage.stores import Stores
 from resight.v1.video_pb2 import STATUS_DONE
 
@@ -28,19 +28,18 @@ def cached(folder: Path, fill: Callable[[Path], None]) -> Settings:
 
 @contextmanager
 def in_bulk(folder: Path) -> Iterator[Stores]:
-    """Stores whose index seals no part until it is compacted."""
-    never = {"fresh_points": 2**31}
-    settings = Settings(stores={"indexing": {"dense": never, "sparse": never}})
+    """Stores whose index seals no segment until it is compacted."""
+    settings = Settings(stores={"indexing": {"fresh_points": 2**31}})
     with closing(Stores(settings.embedded_in(folder))) as stores:
         yield stores
 
 
-def part_ends(points: int, settings: PartSettings) -> list[int]:
-    """Where the parts would end had so many points come one by one. Each is then built once, not 4 times."""
-    ends, size = [0], settings.fresh_points
-    while 2 * size <= settings.merged_points:
+def segment_ends(points: int, sizes: SegmentSizes) -> list[int]:
+    """Say where segments would end had so many points come one by one, so that each is built only once."""
+    ends, size = [0], sizes.fresh_points
+    while 2 * size <= sizes.merged_points:
         size *= 2
-    while size >= settings.fresh_points:
+    while size >= sizes.fresh_points:
         while ends[-1] + size <= points:
             ends.append(ends[-1] + size)
         size //= 2

@@ -19,7 +19,7 @@ import numpy as np
 from benchmarks import distractors
 from benchmarks.distractors import HEIGHT, WIDTH
 from benchmarks.measuring import Bench
-from benchmarks.scale.filling import cached, in_bulk, part_ends, video_id, video_row
+from benchmarks.scale.filling import cached, in_bulk, segment_ends, video_id, video_row
 from resight.consumers.shots import ShotsStage
 from resight.damage.index_repair import index_chunks
 from resight.evaluation.sets import read_truth
@@ -27,6 +27,7 @@ from resight.models.arrays import Array
 from resight.search.stored_chunks import describe_chunks, store_chunks
 from resight.settings import Settings
 from resight.storage.catalog import chunks, outlines, schema
+from resight.storage.index.collections import SPARSE_SEGMENTS
 from resight.storage.packs import KeyframeWriter, PackWriter
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Chunk, Features, Media, Shot, StripPiece, Tracklets
@@ -101,7 +102,7 @@ def _grow(smaller: Path, numbers: range, pieces: Callable[[], list[Piece]], fold
     shutil.copytree(
         smaller, folder, symlinks=True, dirs_exist_ok=True, ignore=shutil.ignore_patterns("blobs")
     )
-    ends = [end for end in part_ends(numbers.stop, Settings().stores.indexing.sparse) if end > numbers.start]
+    ends = [end for end in segment_ends(numbers.stop, SPARSE_SEGMENTS) if end > numbers.start]
     with in_bulk(folder) as stores:
         for start, stop in zip((numbers.start, *ends), (*ends, numbers.stop), strict=True):
             if start != numbers.start:

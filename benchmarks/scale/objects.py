@@ -17,13 +17,14 @@ from typing import Any
 import numpy as np
 
 from benchmarks.measuring import Bench
-from benchmarks.scale.filling import cached, in_bulk, part_ends, video_id, video_row
+from benchmarks.scale.filling import cached, in_bulk, segment_ends, video_id, video_row
 from resight import Library, Settings
 from resight.copies.recorded_copies import copy_id
 from resight.evaluation.sets import read_truth
 from resight.models.arrays import Array
 from resight.storage.catalog import analyses, moderation_schema, schema
 from resight.storage.catalog.analyses import MajorObject, ObjectKey
+from resight.storage.index.collections import DENSE_SEGMENTS
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Box, Embedding, Features, Media, Object, Shot, Tracklet
 from resight.v1.match_pb2 import Copy
@@ -136,7 +137,7 @@ def vectors_of(embeddings: Sequence[Embedding]) -> Array:
 
 
 def _fill(population: Population, folder: Path) -> None:
-    ends = part_ends(population.videos * A_VIDEO, Settings().stores.indexing.dense)
+    ends = segment_ends(population.videos * A_VIDEO, DENSE_SEGMENTS)
     seen: dict[int, list[tuple[str, str]]] = defaultdict(list)
     with in_bulk(folder) as stores:
         start = 0

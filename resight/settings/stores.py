@@ -1,7 +1,4 @@
-"""Settings of the index's graphs, and of the parts in which Edge keeps a collection.
-
-Edge applies a change to the parts that it builds from then on, and a server to the collections that it makes.
-"""
+"""Settings of the stores' servers, and of the vector index."""
 
 from pathlib import Path
 from typing import Self
@@ -11,40 +8,20 @@ from pydantic import Field, PositiveInt, SecretStr, model_validator
 from resight.settings.base import Group
 
 
-class PartSettings(Group):
-    fresh_points: PositiveInt
-    """How many new points gather before they are indexed. More builds less often, and scans more."""
-    merged_points: PositiveInt
-    """The most that a merge gathers. More leaves fewer parts to ask, and takes more memory to build."""
-
-
-class DensePartSettings(PartSettings):
-    fresh_points: PositiveInt = 4096
-    merged_points: PositiveInt = 600_000
-
-
-class SparsePartSettings(PartSettings):
-    fresh_points: PositiveInt = 2048
-    merged_points: PositiveInt = 40_000
-
-
-class BankPartSettings(SparsePartSettings):
-    fresh_points: PositiveInt = 128
-    """Few, since banks are seldom written, and each start of the index reads the fresh points anew."""
-
-
 class IndexingSettings(Group):
-    links: int = Field(default=16, ge=4)
-    """HNSW's m. More finds more of the true neighbours, and costs 8 bytes a point each."""
-    build_beam: int = Field(default=100, ge=4)
-    """HNSW's ef_construct. More makes a better graph, more slowly."""
-    query_beam: PositiveInt = 100
-    """HNSW's ef. More finds more of the true neighbours, more slowly."""
-    oversampling: float = Field(default=1.5, ge=1)
-    """How many times the hits that a query wants are found by 8-bit vectors, then ranked by the true ones."""
-    dense: DensePartSettings = DensePartSettings()
-    sparse: SparsePartSettings = SparsePartSettings()
-    banks: BankPartSettings = BankPartSettings()
+    """These tune the vector index. Edge applies them to what it builds next, a server to new collections."""
+
+    m: int = Field(default=16, ge=4)
+    """Each point has this many edges in the HNSW graph. More finds more true neighbours, at 8 bytes each."""
+    ef_construct: int = Field(default=100, ge=4)
+    """HNSW weighs this many candidates for a new point's edges. More makes a better graph, more slowly."""
+    ef_search: PositiveInt = 100
+    """HNSW keeps this many candidates during a query. More finds more true neighbours, more slowly."""
+    fresh_points: PositiveInt | None = None
+    """Edge indexes new points once this many have gathered. More builds less often, and slows queries.
+
+    By default it is 4,096 for embeddings, 2,048 for local features and 128 for the local features of banks.
+    """
 
 
 class StoreSettings(Group):

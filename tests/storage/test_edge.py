@@ -13,9 +13,12 @@ from qdrant_client import QdrantClient
 
 from resight.errors import StoreError
 from resight.settings import Settings
-from resight.storage.index import models
-from resight.storage.index.collections import TERMS, VIDEO_FIELDS, Collections, equals, point_id
-from resight.storage.index.connection import connect
+from resight.storage.index.backend import (
+    Point,
+    Query,
+    Terms,
+)
+from resight.storage.index.collections import VIDEO_FIELDS, Collections, connect, point_id
 from resight.storage.index.edge.engine import Engine
 from resight.storage.index.server import QdrantServer
 from tests.storage.test_index import edge_processes
@@ -23,7 +26,7 @@ from tests.storage.test_index import edge_processes
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
 
 FRESH, SIZE = 20, 32
-SMALL_PARTS = {"indexing": {kind: {"fresh_points": FRESH} for kind in ("dense", "sparse")}}
+SMALL_SEGMENTS = {"indexing": {"fresh_points": FRESH}}
 
 
 class Direct:
@@ -32,12 +35,8 @@ class Direct:
     def __init__(self, folder):
         self.engine = Engine(folder)
 
-    def call(self, method, *arguments):
-        return getattr(self.engine, method)(*arguments)
-
-    def close(self):
-        for collection in self.engine._open.values():
-            collection.parts.close()
+    def __getattr__(self, method):
+        return getattr(self.engine, method)
 
     def build(self):
         while self.engine.is_indexing():
@@ -46,7 +45,7 @@ class Direct:
 
 @pytest.fixture
 def settings(tmp_path):
-    return Settings(data=tmp_path / "data", stores=SMALL_PARTS)
+    return Settings(data=tmp_path / "data", stores=SMALL_SEGMENTS)
 
 
 @pytest.fixture
@@ -61,16 +60,16 @@ def vector_of(number):
 
 def terms_of(number):
     terms = np.unique(np.random.default_rng(number).zipf(1.3, 30) % 500)
-    return models.SparseVector(terms.tolist(), [1 + number / 64] * len(terms))
+    return Terms(terms.tolist(), [1 + number / 64] * len(terms))
 
 
 def write(collections, numbers, sparse=False):
     name = collections.name("things", "model")
     collections.ensure(name, None if sparse else SIZE, VIDEO_FIELDS)
     points = [
-        models.PointStruct(
+        Point(
             point_id(number),
-            {TERMS: terms_of(number)} if sparse else vector_of(number),
+            terms_of(number) if sparse else vector_of(number),
             {"video_id": str(number), "revision": 1},
         )
         for number in numbers
@@ -80,24 +79,24 @@ def write(collections, numbers, sparse=False):
 
 
 def held(collections):
-    """By a query, which would show a point twice if two parts answered for it."""
-    request = models.QueryRequest(query=vector_of(0), limit=1000, with_payload=True)
+    """By a query, which would show a point twice if two segments answered for it."""
+    request = Query(vector_of(0), limit=1000)
     [hits] = collections.query(collections.name("things", "model"), [request])
     return sorted(int(hit.payload["video_id"]) for hit in hits)
 
 
-def part_sizes(folder):
-    """As they were built. None stands for a part that has no index."""
+def segment_sizes(folder):
+    """As they were built. None stands for a segment that has no index."""
     [listed] = folder.rglob("parts.json")
     return [size for _, size in json.loads(listed.read_text())["parts"]]
 
 
-def test_parts_are_indexed_and_merged_as_a_binary_counter_carries(direct, settings, tmp_path):
+def test_segments_are_indexed_and_merged_as_a_binary_counter_carries(direct, settings, tmp_path):
     collections = Collections(direct, settings.stores)
     for start in range(0, 5 * FRESH, FRESH):
         write(collections, range(start, start + FRESH))
         direct.build()
-    assert part_sizes(tmp_path) == [FRESH, 4 * FRESH, None]
+    assert segment_sizes(tmp_path) == [FRESH, 4 * FRESH, None]
     assert len(list(tmp_path.rglob("graph.bin"))) == 2
     assert held(collections) == list(range(5 * FRESH))
 
@@ -110,7 +109,7 @@ def test_what_is_deleted_or_written_again_during_a_build_stays_so(direct, settin
         direct.engine.advance_build()  # some points have now been read, and some not
     for number in range(0, FRESH, 2):
         collections.remove(str(number), 1)
-    again = [models.PointStruct(point_id(number), vector_of(0), {"video_id": "-1"}) for number in (1, 3, 5)]
+    again = [Point(point_id(number), vector_of(0), {"video_id": "-1"}) for number in (1, 3, 5)]
     collections.upsert(name, again)
     direct.build()
     collections.remove("7", 1)
@@ -120,24 +119,19 @@ def test_what_is_deleted_or_written_again_during_a_build_stays_so(direct, settin
     assert held(collections) == [-1, -1, -1, *range(11, FRESH, 2)]
 
 
-def test_a_video_is_left_out_whichever_part_holds_it(direct, settings):
+def test_a_video_is_left_out_whichever_segment_holds_it(direct, settings):
     collections = Collections(direct, settings.stores)
     write(collections, range(FRESH))
     direct.build()
     name = write(collections, [FRESH, FRESH + 1])
-    requests = [
-        models.QueryRequest(
-            vector_of(0), 100, True, filter=models.Filter(must_not=[equals("video_id", each)])
-        )
-        for each in ("3", str(FRESH), "nobody")
-    ]
+    requests = [Query(vector_of(0), 100, except_video=each) for each in ("3", str(FRESH), "nobody")]
     for batch in requests, requests[:1], requests[1:2]:
         for request, hits in zip(batch, collections.query(name, batch), strict=True):
-            expected = set(map(str, range(FRESH + 2))) - {request.filter.must_not[0].match.value}
+            expected = set(map(str, range(FRESH + 2))) - {request.except_video}
             assert {hit.payload["video_id"] for hit in hits} == expected
 
 
-def test_terms_weigh_in_every_part_what_they_would_in_one_collection(direct, settings):
+def test_terms_weigh_in_every_segment_what_they_would_in_one_collection(direct, settings):
     scores = []
     for connection in direct, QdrantServer(QdrantClient(":memory:")):
         collections = Collections(connection, settings.stores)
@@ -145,12 +139,12 @@ def test_terms_weigh_in_every_part_what_they_would_in_one_collection(direct, set
         direct.build()
         name = write(collections, range(FRESH - 3, FRESH + 5), sparse=True)
         collections.remove("4", 1)
-        request = models.QueryRequest(query=terms_of(4), using=TERMS, limit=10, with_payload=False)
+        request = Query(terms_of(4), limit=10, with_payload=False)
         scores.append({hit.id: hit.score for hit in collections.query(name, [request])[0]})
     assert scores[0] == pytest.approx(scores[1], rel=1e-2)
 
 
-def test_a_failed_build_is_reported_and_the_old_parts_answer(direct, settings):
+def test_a_failed_build_is_reported_and_the_old_segments_answer(direct, settings):
     collections = Collections(direct, settings.stores)
     write(collections, range(FRESH))
     direct.engine.start_build()
@@ -177,7 +171,7 @@ def test_no_acknowledged_write_or_deletion_is_lost_to_a_kill_at_any_moment(setti
             assert all(map(has_ended, builders))
         collections.settle()
         assert held(collections) == sorted(expected)
-    sizes = part_sizes(settings.data)
+    sizes = segment_sizes(settings.data)
     assert sizes.count(None) == 1
     assert len(list(settings.data.rglob("edge_config.json"))) == len(sizes)
 
@@ -197,7 +191,7 @@ def test_a_build_outlasts_the_last_client_and_then_the_process_ends(settings):
         write(collections, range(FRESH))
         [process] = edge_processes(settings)
     assert has_ended(process)
-    assert part_sizes(settings.data) == [FRESH, None]
+    assert segment_sizes(settings.data) == [FRESH, None]
 
 
 def test_a_build_leaves_alone_a_new_data_folder_at_its_own_one_s_path(settings):
@@ -208,8 +202,8 @@ def test_a_build_leaves_alone_a_new_data_folder_at_its_own_one_s_path(settings):
     with closing(Collections(connect(settings), settings.stores)) as collections:
         write(collections, [100])
         assert has_ended(process)
-    assert part_sizes(settings.data) == [None]
-    assert part_sizes(settings.data.with_name("old")) == [FRESH, None]
+    assert segment_sizes(settings.data) == [None]
+    assert segment_sizes(settings.data.with_name("old")) == [FRESH, None]
 
 
 def test_a_collection_that_another_process_dropped_is_made_again(settings):

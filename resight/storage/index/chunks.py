@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from resight.storage.catalog.chunks import ChunkRecord
-from resight.storage.index import models
-from resight.storage.index.collections import TERMS, VIDEO_FIELDS, Collections, equals
+from resight.storage.index.backend import Point, Query, Terms
+from resight.storage.index.collections import VIDEO_FIELDS, Collections
 from resight.vision.local_features import vocabulary
 from resight.vision.local_features.chunks import SparseVector
 
@@ -22,9 +22,9 @@ class ChunkIndex:
     def add(self, chunks: Iterable[tuple[ChunkRecord, SparseVector]]) -> None:
         """Once this returns, every query sees the chunks. Adding them again changes nothing."""
         points = [
-            models.PointStruct(
+            Point(
                 id=record.chunk_id,
-                vector={TERMS: _sparse(vector)},
+                vector=as_terms(vector),
                 payload={"video_id": record.video_id, "revision": record.revision},
             )
             for record, vector in chunks
@@ -47,25 +47,14 @@ class ChunkIndex:
         outside: str | None = None,
         above: float | None = None,
     ) -> list[tuple[str, float]]:
-        """The ids and scores of the chunks that share most with a query, best first. Some may not be current.
+        """Return the ids and scores of the chunks that share most with a query. Some may not be current.
 
         They are of the videos `within`, if any is named, not of the video `outside`, and score `above` that.
         """
         if not len(query.terms):
             return []
-        named = models.FieldCondition(key="video_id", match=models.MatchAny(any=list(within)))
-        videos = models.Filter(
-            must=[named] if within else None,
-            must_not=None if outside is None else [equals("video_id", outside)],
-        )
-        request = models.QueryRequest(
-            query=_sparse(query),
-            using=TERMS,
-            filter=videos if videos.must or videos.must_not else None,
-            limit=limit,
-            score_threshold=above,
-            with_payload=False,
-        )
+        where = {"video_id": list(within)} if within else {}
+        request = Query(as_terms(query), limit, where, outside, min_score=above, with_payload=False)
         [points] = self._collections.query(self._collection(), [request])
         return [(point.id, point.score) for point in points]
 
@@ -75,5 +64,5 @@ class ChunkIndex:
         return name
 
 
-def _sparse(vector: SparseVector) -> models.SparseVector:
-    return models.SparseVector(indices=vector.terms.tolist(), values=vector.weights.tolist())
+def as_terms(vector: SparseVector) -> Terms:
+    return Terms(vector.terms.tolist(), vector.weights.tolist())

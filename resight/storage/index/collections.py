@@ -1,4 +1,4 @@
-"""What every kind of point shares: how collections are named, made, written and cleared."""
+"""What every kind of point shares: how collections are named, laid out, written and cleared."""
 
 import hashlib
 import json
@@ -6,40 +6,86 @@ import re
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import TypeVar
 
 from resight.errors import MissingCollectionError
+from resight.settings import Settings
 from resight.settings.stores import StoreSettings
 from resight.storage.catalog import Catalog, receipts
 from resight.storage.catalog.receipts import ENTRY_REVISION, Receipt
-from resight.storage.index import models, tuning
-from resight.storage.index.connection import Connection
-from resight.storage.index.models import Json, as_json
-from resight.storage.index.tuning import TERMS as TERMS
+from resight.storage.index.backend import (
+    TERMS,
+    Conditions,
+    IndexBackend,
+    Json,
+    Point,
+    Query,
+    ScoredPoint,
+    StoredPoint,
+    Vector,
+)
+from resight.storage.index.edge.client import EdgeClient
 
 FORMAT_VERSION = 1
 BATCH = 64
-"""Points or queries in one call: far below a server's limit on a request, and soon over for Edge."""
+"""One call takes so many points or queries, which is far below a server's limit and soon over for Edge."""
 SCROLL = 1000
 POLL_S = 0.1
+SPARSE_SCAN = 200
+"""If a filter passes fewer points, each is scored. Qdrant's 5,000 makes a small index slower than a large."""
+DENSE_SCAN_KB = 2000
+"""Dense vectors are scanned up to this size, which is about what a walk through the graph would score."""
 
 Owner = tuple[str, int]
-"""The id and the revision of the video or the entry that a point comes from."""
-Fields = Mapping[str, models.PayloadSchemaType]
-VIDEO_FIELDS = {"video_id": models.PayloadSchemaType.KEYWORD, "revision": models.PayloadSchemaType.INTEGER}
-"""In the payload of every point that comes from a video, so that one sweep serves every kind."""
+"""A point is owned by the video or the entry that it comes from, which is given by its id and revision."""
+Fields = Mapping[str, Json]
+"""The indexed fields of a collection's payloads, each with its schema in Qdrant's JSON."""
+# Fields are only compared for equality, and the graph needs no edges among the points of one video.
+KEYWORD: Json = {"type": "keyword", "enable_hnsw": False}
+INTEGER: Json = {"type": "integer", "enable_hnsw": False, "lookup": True, "range": False}
+VIDEO_FIELDS = {"video_id": KEYWORD, "revision": INTEGER}
+"""Every point that comes from a video has these fields, so that one sweep serves every kind."""
+
+_Answer = TypeVar("_Answer")
+
+
+@dataclass(frozen=True, slots=True)
+class SegmentSizes:
+    """How Edge divides a collection. A server divides it in its own way."""
+
+    fresh_points: int
+    """So many new points gather before they are indexed. More builds less often, and scans more."""
+    merged_points: int
+    """A merge gathers at most so many. More leaves fewer segments to ask, and takes more memory to build."""
+
+
+DENSE_SEGMENTS = SegmentSizes(4096, 600_000)
+SPARSE_SEGMENTS = SegmentSizes(2048, 40_000)
+BANK_SEGMENTS = SegmentSizes(128, 40_000)
+"""Banks are seldom written, and each start of the index reads the fresh points anew, so those are few."""
+
+
+def connect(settings: Settings) -> IndexBackend:
+    """Choose between Edge and a server. Nothing is started or sent yet."""
+    if not settings.index:
+        return EdgeClient(settings.data / "index")
+    from resight.storage.index.server import QdrantServer
+
+    return QdrantServer.at(settings.index, settings.stores)
 
 
 class Collections:
-    """One installation's. Safe to share between threads. Every call may block, and raises StoreError."""
+    """One installation's collections. Threads may share them. Every call may block, and raises StoreError."""
 
     def __init__(
-        self, connection: Connection, settings: StoreSettings, catalog: Catalog | None = None
+        self, backend: IndexBackend, settings: StoreSettings, catalog: Catalog | None = None
     ) -> None:
         """The `catalog` is given a receipt for each write, and loses it with each removal."""
         self._catalog = catalog
-        self._connection, self._call = connection, connection.call
+        self._backend = backend
         self._settings = settings
         self._ensured: dict[str, tuple[int | None, Fields, bool]] = {}
         self.of_videos()  # starts Edge, or finds out that a server is not there
@@ -51,14 +97,14 @@ class Collections:
 
     def of_videos(self, kind: str = "[a-z]+") -> list[str]:
         pattern = self.name(kind) + "-[0-9a-f]{16}"
-        return sorted(name for name in self._call("names") if re.fullmatch(pattern, name))
+        return sorted(name for name in self._backend.names() if re.fullmatch(pattern, name))
 
     def exists(self, name: str) -> bool:
-        return bool(self._call("exists", name))
+        return self._backend.exists(name)
 
     def create(self, name: str, size: int | None, of_banks: bool = False) -> None:
         """Make a collection with no payload index, unless it is there."""
-        self._call("create", name, tuning.collection(size, self._settings, of_banks))
+        self._backend.create(name, _layout(size, self._settings, of_banks))
 
     def ensure(self, name: str, size: int | None, fields: Fields, of_banks: bool = False) -> None:
         """Make a collection unless it is there, and again whenever a write or a query finds it dropped.
@@ -71,7 +117,7 @@ class Collections:
             self._ensured[name] = size, fields, of_banks
 
     def drop(self, name: str) -> None:
-        """For good: its points are no longer expected."""
+        """Drop a collection for good, so that its points are no longer expected."""
         if self._catalog:
             receipts.forget(self._catalog, collection=name)
         self.discard(name)
@@ -79,12 +125,12 @@ class Collections:
 
     def discard(self, name: str) -> None:
         """Drop a collection as a loss would, so that it is repaired."""
-        self._call("drop", name)
+        self._backend.drop(name)
 
-    def upsert(self, name: str, points: Sequence[models.PointStruct]) -> None:
+    def upsert(self, name: str, points: Sequence[Point]) -> None:
         """Once this returns, every query sees the points."""
-        for batch in _batches(points):
-            self._call_ensured("upsert", name, batch)
+        for start in range(0, len(points), BATCH):
+            self._making_if_dropped(name, partial(self._backend.upsert, name, points[start : start + BATCH]))
         self._give_receipts(name, ((point.id, owner_of(point.payload)) for point in points))
 
     def confirm(self, name: str, owners: Mapping[str, Owner]) -> bool:
@@ -94,66 +140,65 @@ class Collections:
         return is_whole
 
     def present(self, name: str, ids: Sequence[str]) -> set[str]:
-        """Those of some points that are there. A collection that is missing holds none."""
+        """Say which of the points are there. A collection that is missing holds none."""
         pages = (ids[start : start + SCROLL] for start in range(0, len(ids), SCROLL))
-        return {each for page in pages for each in self._call("present", name, list(page))}
+        return {each for page in pages for each in self._backend.present(name, list(page))}
 
     def count(self, name: str) -> int:
-        return int(self._call("count", name))
+        return self._backend.count(name)
 
     def owners(self, name: str) -> Iterator[str]:
-        """The id of each point's video or entry."""
+        """Yield the id of each point's video or entry."""
         start = "" if self.count(name) else None
         while start is not None:
             points, start = self.scroll(name, start or None)
-            yield from (owner[0] for point in points if (owner := owner_of(point.payload or {})))
+            yield from (owner[0] for point in points if (owner := owner_of(point.payload)))
 
-    def query(self, name: str, requests: Sequence[models.QueryRequest]) -> list[list[models.ScoredPoint]]:
-        dense = {"params": tuning.dense_search(self._settings)}
-        answers = []
-        for batch in _batches(requests):
-            tuned = [each | dense if isinstance(each["query"], list) else each for each in batch]
-            answers += self._call_ensured("query", name, tuned)
-        return [[models.ScoredPoint(**point) for point in points] for points in answers]
+    def query(self, name: str, queries: Sequence[Query]) -> list[list[ScoredPoint]]:
+        answers: list[list[ScoredPoint]] = []
+        for start in range(0, len(queries), BATCH):
+            ask = partial(
+                self._backend.query, name, queries[start : start + BATCH], self._settings.indexing.ef_search
+            )
+            answers += self._making_if_dropped(name, ask)
+        return answers
 
-    def retrieve(self, name: str, ids: Sequence[str]) -> list[models.Record]:
-        """The dense vectors of those points that are there."""
-        return [models.Record(**point) for point in self._call("retrieve", name, list(ids))]
+    def vectors(self, name: str, ids: Sequence[str]) -> dict[str, Vector]:
+        """Read the vectors of those points that are there."""
+        return self._backend.vectors(name, ids)
 
-    def scroll(self, name: str, start: str | None = None) -> tuple[list[models.Record], str | None]:
-        """A page of points, without their vectors, and the id at which the next page starts."""
-        points = [models.Record(**point) for point in self._call("scroll", name, SCROLL + 1, start)]
+    def scroll(self, name: str, start: str | None = None) -> tuple[list[StoredPoint], str | None]:
+        """Return a page of points, and the id at which the next page starts."""
+        points = self._backend.scroll(name, SCROLL + 1, start)
         return points[:SCROLL], points[SCROLL].id if len(points) > SCROLL else None
 
     def holds(self, point: str) -> bool:
-        """Whether a point from a video is there, of whatever kind and model."""
+        """Say whether a point from a video is there, of whatever kind and model."""
         return any(self.present(name, [point]) for name in self.of_videos())
 
-    def delete(self, name: str, which: models.Filter) -> None:
-        self._call("delete", name, as_json(which))
+    def delete(self, name: str, where: Conditions) -> None:
+        self._backend.delete(name, where)
 
     def remove(self, video_id: str, revision: int) -> None:
         """Remove every kind of point that came from one revision of a video."""
         if self._catalog:
             receipts.forget(self._catalog, owner_id=video_id, revision=revision)
         for name in self.of_videos():
-            self.delete(
-                name, models.Filter(must=[equals("video_id", video_id), equals("revision", revision)])
-            )
+            self.delete(name, {"video_id": video_id, "revision": revision})
 
     def settle(self) -> None:
         """Wait until Edge has indexed and merged all that is due."""
-        while self._call("is_indexing"):
+        while self._backend.is_indexing():
             time.sleep(POLL_S)
 
     def compact(self) -> None:
-        """For Edge only: rewrite whatever holds the bytes of a removed point, in every collection."""
-        for name in self._call("names"):
-            self._call("compact", name)
+        """Rewrite whatever holds the bytes of a removed point, in every collection. Only Edge can."""
+        for name in self._backend.names():
+            self._backend.compact(name)
         self.settle()
 
     def close(self) -> None:
-        self._connection.close()
+        self._backend.close()
 
     def _give_receipts(self, name: str, points: Iterable[tuple[str, Owner | None]]) -> None:
         by_owner = defaultdict(list)
@@ -167,22 +212,22 @@ class Collections:
     def _make(self, name: str, size: int | None, fields: Fields, of_banks: bool) -> None:
         def make() -> None:
             self.create(name, size, of_banks)
-            for field, kind in fields.items():
-                self._call("index_field", name, field, tuning.field_index(kind))
+            for field, schema in fields.items():
+                self._backend.index_field(name, field, schema)
 
         try:
             make()
         except MissingCollectionError:  # a repair discarded it in between
             make()
 
-    def _call_ensured(self, method: str, name: str, batch: list[Json]) -> Any:
+    def _making_if_dropped(self, name: str, call: Callable[[], _Answer]) -> _Answer:
         try:
-            return self._call(method, name, batch)
+            return call()
         except MissingCollectionError:
             if name not in self._ensured:
                 raise
         self._make(name, *self._ensured[name])
-        return self._call(method, name, batch)
+        return call()
 
 
 def owner_of(payload: Json) -> Owner | None:
@@ -195,9 +240,26 @@ def point_id(*parts: str | int) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(parts)))
 
 
-def equals(key: str, value: str | int) -> models.FieldCondition:
-    return models.FieldCondition(key=key, match=models.MatchValue(value=value))
-
-
-def _batches(requests: Sequence[object]) -> Iterator[list[Json]]:
-    return (as_json(requests[start : start + BATCH]) for start in range(0, len(requests), BATCH))
+def _layout(size: int | None, settings: StoreSettings, of_banks: bool) -> Json:
+    """Describe a new collection in Qdrant's JSON. With no size it is sparse. Only Edge reads `parts`."""
+    indexing = settings.indexing
+    segments = DENSE_SEGMENTS if size else BANK_SEGMENTS if of_banks else SPARSE_SEGMENTS
+    placement = {
+        "shard_number": settings.qdrant_shards,
+        "replication_factor": settings.qdrant_replicas,
+        "write_consistency_factor": settings.qdrant_write_consistency or settings.qdrant_replicas,
+        "parts": asdict(segments) | {"fresh_points": indexing.fresh_points or segments.fresh_points},
+    }
+    if not size:
+        index = {"full_scan_threshold": SPARSE_SCAN, "datatype": "float16", "memory": "cold"}
+        return placement | {"sparse_vectors": {TERMS: {"modifier": "idf", "index": index}}}
+    return placement | {
+        # Embeddings arrive as float16. A query walks the 8-bit copies, and reads only its hits' originals.
+        "vectors": {"size": size, "distance": "Cosine", "datatype": "float16", "memory": "cold"},
+        "quantization_config": {"scalar": {"type": "int8", "memory": "cached"}},
+        "hnsw_config": {
+            "m": indexing.m,
+            "ef_construct": indexing.ef_construct,
+            "full_scan_threshold": DENSE_SCAN_KB,
+        },
+    }

@@ -7,15 +7,17 @@ from resight.errors import VectorIndexError
 from resight.settings import Settings
 from resight.storage.catalog import Catalog, index_state, receipts
 from resight.storage.catalog.receipts import Expected
-from resight.storage.index import models
+from resight.storage.index.backend import Point
 from resight.storage.index.collections import Collections, owner_of, point_id
 
 logger = logging.getLogger(__name__)
 
 LATEST = 32
-"""Receipts that are looked for in each collection. It is more than can be written between two checks."""
+"""A check looks for so many receipts in each collection. Fewer can be written between two checks."""
 _LABEL = "of_catalog"
 """An empty collection of this kind says, by its name, which catalog the index belongs to."""
+
+_BOOKMARK = "bookmark"
 
 
 def claim(collections: Collections, catalog: Catalog, settings: Settings) -> None:
@@ -40,7 +42,7 @@ def is_foreign(collections: Collections, catalog: Catalog) -> bool:
     if labels := _labels(collections):
         return labels != [_label(collections, catalog)]
     pages = (collections.scroll(name)[0] for name in _own_collections(collections) if collections.count(name))
-    owners = {owner[0] for page in pages for point in page if (owner := owner_of(point.payload or {}))}
+    owners = {owner[0] for page in pages for point in page if (owner := owner_of(point.payload))}
     return 2 * len(receipts.known_owners(catalog, owners)) < len(owners)
 
 
@@ -71,7 +73,7 @@ def loss(collections: Collections, catalog: Catalog, every_entry: bool = False, 
 
 
 def _shortfall(collections: Collections, expected: dict[str, Expected]) -> tuple[str, str] | None:
-    """The first collection that lacks something, and what."""
+    """Name the first collection that lacks something, and say what it lacks."""
     for name, own in expected.items():
         present = collections.present(name, [each.point_id for each in own.receipts])
         if lacking := [each for each in own.receipts if each.point_id not in present]:
@@ -94,26 +96,25 @@ def _own_collections(collections: Collections) -> list[str]:
     return collections.of_videos("[a-z_]+")
 
 
-_BOOKMARK = "bookmark"
-
-
 @dataclass(frozen=True, slots=True)
 class Bookmark:
+    """Says how far a rebuild has come. The index holds it, so that it is lost whenever the index is."""
+
     step: str
     position: str
-    """Where that step goes on, in its own terms."""
+    """The step goes on from this position, which it writes in its own terms."""
 
 
 def read_bookmark(collections: Collections) -> Bookmark | None:
     name = collections.name(_BOOKMARK)
     points = collections.scroll(name)[0] if collections.count(name) else []
-    return Bookmark(**points[0].payload or {}) if points else None
+    return Bookmark(**points[0].payload) if points else None
 
 
 def write_bookmark(collections: Collections, bookmark: Bookmark) -> None:
     name = collections.name(_BOOKMARK)
     collections.ensure(name, size=1, fields={})
-    collections.upsert(name, [models.PointStruct(id=point_id(), vector=[1.0], payload=asdict(bookmark))])
+    collections.upsert(name, [Point(id=point_id(), vector=[1.0], payload=asdict(bookmark))])
 
 
 def clear_bookmark(collections: Collections) -> None:

@@ -1,4 +1,4 @@
-"""The embeddings of major objects: a collection for each model."""
+"""The embeddings of major objects and the vectors of their faces, in a collection for each model."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,12 +12,13 @@ from resight.models.arrays import Array
 from resight.settings import Settings
 from resight.storage.catalog import Catalog
 from resight.storage.catalog.analyses import MajorObject, ObjectKey
-from resight.storage.index import models
-from resight.storage.index.collections import VIDEO_FIELDS, Collections, Owner, equals, point_id
-from resight.storage.index.connection import connect
+from resight.storage.index.backend import Point, Query, ScoredPoint
+from resight.storage.index.collections import VIDEO_FIELDS, Collections, Owner, connect, point_id
 from resight.v1.analysis_pb2 import Embedding
 
 KIND = "objects"
+
+FACES_KIND = "faces"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ class ObjectIndex:
         """Once this returns, every query sees the objects. Adding them again changes nothing."""
         points = defaultdict(list)
         for its_id, key, embedding in _points(majors):
-            point = models.PointStruct(id=its_id, vector=_vector(embedding), payload=asdict(key))
+            point = Point(id=its_id, vector=_vector(embedding), payload=asdict(key))
             points[self._collection_for(embedding)].append(point)
         for collection, its_points in points.items():
             self.collections.upsert(collection, its_points)
@@ -53,18 +54,16 @@ class ObjectIndex:
         return all(self.collections.confirm(name, own) for name, own in owners.items())
 
     def nearest(self, embeddings: Sequence[Embedding], limit: int, outside: str) -> list[list[ObjectHit]]:
-        """For each embedding, the nearest points of its model in any video but `outside`, best first."""
-        others = models.Filter(must_not=[equals("video_id", outside)])
-        requests: dict[str, dict[int, models.QueryRequest]] = defaultdict(dict)
+        """Find each embedding's nearest points of its own model, in any video but `outside`, best first."""
+        queries: dict[str, dict[int, Query]] = defaultdict(dict)
         for position, embedding in enumerate(embeddings):
-            request = models.QueryRequest(
-                query=_vector(embedding), filter=others, limit=limit, with_payload=True
+            queries[self._collection_for(embedding)][position] = Query(
+                _vector(embedding), limit, except_video=outside
             )
-            requests[self._collection_for(embedding)][position] = request
         hits: list[list[ObjectHit]] = [[] for _ in embeddings]
-        for collection, its_requests in requests.items():
-            answers = self.collections.query(collection, list(its_requests.values()))
-            for position, points in zip(its_requests, answers, strict=True):
+        for collection, its_queries in queries.items():
+            answers = self.collections.query(collection, list(its_queries.values()))
+            for position, points in zip(its_queries, answers, strict=True):
                 hits[position] = [_hit(point) for point in points]
         return hits
 
@@ -102,22 +101,22 @@ def _vector(embedding: Embedding) -> list[float]:
     return cast(list[float], vector.tolist())
 
 
-def _hit(point: models.ScoredPoint) -> ObjectHit:
-    return ObjectHit(ObjectKey(**point.payload or {}), cosine=min(point.score, 1.0))
-
-
-FACES_KIND = "faces"
+def _hit(point: ScoredPoint) -> ObjectHit:
+    return ObjectHit(ObjectKey(**point.payload), cosine=min(point.score, 1.0))
 
 
 class FaceIndex:
-    """One point for each person who shows a usable face. Every call may block, and raises StoreError."""
+    """Holds a point for each person who shows a usable face. Every call may block, and raises StoreError.
+
+    No other place holds faces, so dropping this collection erases them all.
+    """
 
     def __init__(self, collections: Collections, model_id: str) -> None:
         self._collections, self._name = collections, collections.name(FACES_KIND, model_id)
 
     def add(self, faces: Mapping[ObjectKey, Array]) -> None:
         points = [
-            models.PointStruct(id=_face_point_id(key), vector=face.tolist(), payload=asdict(key))
+            Point(id=_face_point_id(key), vector=face.tolist(), payload=asdict(key))
             for key, face in faces.items()
         ]
         if points:
@@ -130,19 +129,16 @@ class FaceIndex:
         return bool(owners) and self._collections.confirm(self._name, owners)
 
     def of(self, keys: Iterable[ObjectKey]) -> dict[ObjectKey, Array]:
-        """The faces of those objects that have one."""
+        """Read the faces of those objects that have one."""
         by_id = {_face_point_id(key): key for key in keys}
         if not by_id or not self._collections.count(self._name):
             return {}
-        points = self._collections.retrieve(self._name, list(by_id))
-        return {by_id[point.id]: np.array(point.vector, np.float32) for point in points}
+        vectors = self._collections.vectors(self._name, list(by_id))
+        return {by_id[its_id]: np.array(vector, np.float32) for its_id, vector in vectors.items()}
 
     def nearest(self, face: Array, limit: int, outside: str) -> list[ObjectKey]:
-        others = models.Filter(must_not=[equals("video_id", outside)])
-        request = models.QueryRequest(query=face.tolist(), filter=others, limit=limit, with_payload=True)
-        return [
-            ObjectKey(**point.payload or {}) for point in self._collections.query(self._name, [request])[0]
-        ]
+        request = Query(face.tolist(), limit, except_video=outside)
+        return [ObjectKey(**point.payload) for point in self._collections.query(self._name, [request])[0]]
 
 
 def _face_point_id(key: ObjectKey) -> str:

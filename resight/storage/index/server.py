@@ -1,7 +1,9 @@
-"""A Qdrant server, through qdrant-client."""
+"""The index on a Qdrant server, through qdrant-client."""
 
 import logging
 import ssl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -13,10 +15,34 @@ from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from resight.errors import MissingCollectionError, ResightError, VectorIndexError
 from resight.settings.stores import StoreSettings
-from resight.storage.index.models import Json
+from resight.storage.index.backend import (
+    OVERSAMPLING,
+    TERMS,
+    Conditions,
+    IndexBackend,
+    Json,
+    Point,
+    Query,
+    ScoredPoint,
+    StoredPoint,
+    Terms,
+    Vector,
+)
 
 
-class QdrantServer:
+@contextmanager
+def _server_faults() -> Iterator[None]:
+    try:
+        yield
+    except UnexpectedResponse as error:
+        answer = error.content[:300].decode(errors="replace")
+        kind = MissingCollectionError if error.status_code == HTTPStatus.NOT_FOUND else VectorIndexError
+        raise kind(f"index: the server answered {error.status_code}: {answer}") from error
+    except (ApiException, QdrantException, OSError) as error:
+        raise VectorIndexError(f"index: {error}") from error
+
+
+class QdrantServer(IndexBackend):
     def __init__(self, client: QdrantClient) -> None:
         self._client = client
 
@@ -40,27 +66,19 @@ class QdrantServer:
         )
         return cls(client)
 
-    def call(self, method: str, *arguments: Any) -> Any:
-        try:
-            return getattr(self, method)(*arguments)
-        except UnexpectedResponse as error:
-            answer = error.content[:300].decode(errors="replace")
-            kind = MissingCollectionError if error.status_code == HTTPStatus.NOT_FOUND else VectorIndexError
-            raise kind(f"index: the server answered {error.status_code}: {answer}") from error
-        except (ApiException, QdrantException, OSError) as error:
-            raise VectorIndexError(f"index: {error}") from error
-
     def close(self) -> None:
         self._client.close()
 
+    @_server_faults()
     def names(self) -> list[str]:
         return [collection.name for collection in self._client.get_collections().collections]
 
+    @_server_faults()
     def exists(self, name: str) -> bool:
         return self._client.collection_exists(name)
 
+    @_server_faults()
     def create(self, name: str, config: Json) -> None:
-        """Unless it is there."""
         if self.exists(name):
             return
         made = models.CreateCollection(**{key: value for key, value in config.items() if key != "parts"})
@@ -79,44 +97,96 @@ class QdrantServer:
             if not self.exists(name):  # else another worker came first
                 raise
 
+    @_server_faults()
     def drop(self, name: str) -> None:
         self._client.delete_collection(name)
 
+    @_server_faults()
     def index_field(self, name: str, field: str, schema: Json) -> None:
         made = models.CreateFieldIndex.model_validate({"field_name": field, "field_schema": schema})
         _confirm(self._client.create_payload_index(name, field, made.field_schema, wait=True))
 
-    def upsert(self, name: str, points: list[Json]) -> None:
-        _confirm(self._client.upsert(name, [models.PointStruct(**each) for each in points], wait=True))
+    @_server_faults()
+    def upsert(self, name: str, points: Sequence[Point]) -> None:
+        _confirm(self._client.upsert(name, list(map(_point, points)), wait=True))
 
-    def delete(self, name: str, conditions: Json) -> None:
-        chosen = models.FilterSelector(filter=models.Filter(**conditions))
-        _confirm(self._client.delete(name, chosen, wait=True))
+    @_server_faults()
+    def delete(self, name: str, where: Conditions) -> None:
+        _confirm(self._client.delete(name, models.FilterSelector(filter=_filter(where)), wait=True))
 
-    def query(self, name: str, requests: list[Json]) -> list[list[Json]]:
-        answers = self._client.query_batch_points(name, [models.QueryRequest(**each) for each in requests])
+    @_server_faults()
+    def query(self, name: str, queries: Sequence[Query], ef_search: int) -> list[list[ScoredPoint]]:
+        answers = self._client.query_batch_points(name, [_request(each, ef_search) for each in queries])
         return [
-            [hit.model_dump(include={"id", "score", "payload"}) for hit in each.points] for each in answers
+            [ScoredPoint(str(hit.id), hit.score, hit.payload or {}) for hit in each.points]
+            for each in answers
         ]
 
-    def retrieve(self, name: str, ids: list[str]) -> list[Json]:
+    @_server_faults()
+    def vectors(self, name: str, ids: Sequence[str]) -> dict[str, Vector]:
         points = self._client.retrieve(name, ids, with_payload=False, with_vectors=True)
-        return [{"id": point.id, "vector": point.vector} for point in points]
+        return {str(point.id): _vector_of(point) for point in points}
 
-    def present(self, name: str, ids: list[str]) -> list[str]:
+    @_server_faults()
+    def present(self, name: str, ids: Sequence[str]) -> list[str]:
         points = self._client.retrieve(name, ids, with_payload=False) if self.exists(name) else []
         return [str(point.id) for point in points]
 
+    @_server_faults()
     def count(self, name: str) -> int:
         return self._client.count(name, exact=True).count if self.exists(name) else 0
 
-    def scroll(self, name: str, limit: int, start: str | None) -> list[Json]:
+    @_server_faults()
+    def scroll(self, name: str, limit: int, start: str | None) -> list[StoredPoint]:
         points, _ = self._client.scroll(name, limit=limit, offset=start)
-        return [{"id": point.id, "payload": point.payload} for point in points]
+        return [StoredPoint(str(point.id), point.payload or {}) for point in points]
+
+    def compact(self, name: str) -> None:
+        raise ResightError("a Qdrant server compacts its collections in its own time, and cannot be asked to")
 
     def is_indexing(self) -> bool:
         """A server builds its indexes in its own time, and nobody need wait for it."""
         return False
+
+
+def _point(point: Point) -> models.PointStruct:
+    vector: Any = {TERMS: _sparse(point.vector)} if isinstance(point.vector, Terms) else point.vector
+    return models.PointStruct(id=point.id, vector=vector, payload=point.payload)
+
+
+def _vector_of(record: models.Record) -> Vector:
+    vector: Any = record.vector
+    return Terms(vector[TERMS].indices, vector[TERMS].values) if isinstance(vector, dict) else vector
+
+
+def _request(query: Query, ef_search: int) -> models.QueryRequest:
+    if isinstance(query.vector, Terms):
+        request = models.QueryRequest(query=_sparse(query.vector), using=TERMS)
+    else:
+        rescoring = models.QuantizationSearchParams(rescore=True, oversampling=OVERSAMPLING)
+        request = models.QueryRequest(
+            query=query.vector, params=models.SearchParams(hnsw_ef=ef_search, quantization=rescoring)
+        )
+    if query.where or query.except_video is not None:
+        request.filter = _filter(query.where, query.except_video)
+    request.limit, request.score_threshold = query.limit, query.min_score
+    request.with_payload = query.with_payload
+    return request
+
+
+def _sparse(terms: Terms) -> models.SparseVector:
+    return models.SparseVector(indices=terms.indices, values=terms.values)
+
+
+def _filter(where: Conditions, except_video: str | None = None) -> models.Filter:
+    must = [_condition(key, value) for key, value in where.items()]
+    must_not = None if except_video is None else [_condition("video_id", except_video)]
+    return models.Filter(must=must or None, must_not=must_not)
+
+
+def _condition(key: str, value: str | int | list[str]) -> models.Condition:
+    match = models.MatchAny(any=value) if isinstance(value, list) else models.MatchValue(value=value)
+    return models.FieldCondition(key=key, match=match)
 
 
 def _confirm(result: models.UpdateResult) -> None:

@@ -1,6 +1,6 @@
-"""Makes one indexed part of some sealed ones, in a child process, since `optimize()` holds the GIL.
+"""Makes one indexed segment of some sealed ones, in a child process, since `optimize()` holds the GIL.
 
-The old parts go on answering, and stay the truth until the new one is listed in their place.
+The old segments go on answering, and stay the truth until the new one is listed in their place.
 """
 
 import fcntl
@@ -14,20 +14,20 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 from resight.children import IMPORT_PATH
+from resight.storage.index.backend import Json, Point
 from resight.storage.index.edge import translation
 from resight.storage.index.edge.segments import EdgeSegment, SegmentList, create_shard, new_name, read_ahead
-from resight.storage.index.models import Json
 
 PAGE = 8
-"""Points that the child is given at once. A lookup may wait behind a page, and a socket must buffer it."""
+"""The child is given so many points at once. A lookup may wait behind them, and a socket must buffer them."""
 NICENESS = 10
 """Lookups and ingest come first, and a busy machine still leaves a build a tenth of a core."""
 
 
 class SegmentBuild:
-    def __init__(self, parts: SegmentList, sources: list[EdgeSegment]) -> None:
-        self.parts, self._sources, self._name = parts, sources, new_name()
-        self._pages = (page for part in sources for page in part.pages(PAGE))
+    def __init__(self, segments: SegmentList, sources: list[EdgeSegment]) -> None:
+        self.segments, self._sources, self._name = segments, sources, new_name()
+        self._pages = (page for segment in sources for page in segment.pages(PAGE))
         self.connection, theirs = Pipe()
         with theirs:
             self._child = subprocess.Popen(
@@ -35,22 +35,22 @@ class SegmentBuild:
                 pass_fds=[theirs.fileno()],
                 env=os.environ | IMPORT_PATH,
             )
-        self.connection.send((parts.folder / self._name, parts.config, parts.fields))
-        for part in sources:
-            part.is_being_read, part.lost = True, []
+        self.connection.send((segments.folder / self._name, segments.config, segments.fields))
+        for segment in sources:
+            segment.is_being_read, segment.lost = True, []
 
     def advance(self) -> bool:
-        """Answer the child, once `connection` is readable. Return True when the new part is in place."""
+        """Answer the child, once `connection` is readable. Return True when the new segment is in place."""
         if self.connection.recv() == "more":
-            self.connection.send([translation.record(point) for point in next(self._pages, ())])
+            self.connection.send([translation.point_of(point) for point in next(self._pages, ())])
             return False
-        built = self.parts.load(self._name, None)
+        built = self.segments.load(self._name, None)
         built.built_with = len(built)
-        for name, schema in self.parts.fields.items():
+        for name, schema in self.segments.fields.items():
             if name not in built.shard.info().payload_schema:
                 built.shard.update(translation.field_index(name, **schema))
-        built.remove([each for part in self._sources for each in part.lost])
-        self.parts.replace(self._sources, [built])
+        built.remove([each for segment in self._sources for each in segment.lost])
+        self.segments.replace(self._sources, [built])
         self.connection.close()
         threading.Thread(target=self._child.wait, daemon=True).start()
         return True
@@ -59,13 +59,13 @@ class SegmentBuild:
         self._child.kill()
         self._child.wait()
         self.connection.close()
-        for part in self._sources:
-            part.is_being_read = False
-        if all(part.name != self._name for part in self.parts.all):
-            shutil.rmtree(self.parts.folder / self._name, ignore_errors=True)
+        for segment in self._sources:
+            segment.is_being_read = False
+        if all(segment.name != self._name for segment in self.segments.all):
+            shutil.rmtree(self.segments.folder / self._name, ignore_errors=True)
 
 
-def _ask_for_pages(parent: Connection) -> Iterable[list[Json]]:
+def _ask_for_pages(parent: Connection) -> Iterable[list[Point]]:
     parent.send("more")
     while page := parent.recv():
         yield page

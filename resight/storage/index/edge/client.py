@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
@@ -15,16 +16,26 @@ from filelock import FileLock
 
 from resight.children import IMPORT_PATH
 from resight.errors import VectorIndexError
+from resight.storage.index.backend import (
+    Conditions,
+    IndexBackend,
+    Json,
+    Point,
+    Query,
+    ScoredPoint,
+    StoredPoint,
+    Vector,
+)
 
 ATTEMPTS = 3
 """A call may reach a process that is just leaving, or was killed. Every call is safe to repeat."""
-SIGNPOST = "socket"
+SOCKET_LINK = "socket"
 SOCKETS = "/tmp"
 """A socket's path holds about 100 bytes, which rules out the data folder and some TMPDIRs."""
 
 
-class EdgeClient:
-    """Safe to share between threads. The process lives for as long as any link to it is open."""
+class EdgeClient(IndexBackend):
+    """Safe to share between threads. The process lives for as long as any client of it is open."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -33,7 +44,58 @@ class EdgeClient:
         self._address = Path()
         self._closed = False
 
-    def call(self, method: str, *arguments: Any) -> Any:
+    def names(self) -> list[str]:
+        return list(self._send("names"))
+
+    def exists(self, name: str) -> bool:
+        return bool(self._send("exists", name))
+
+    def create(self, name: str, config: Json) -> None:
+        self._send("create", name, config)
+
+    def drop(self, name: str) -> None:
+        self._send("drop", name)
+
+    def index_field(self, name: str, field: str, schema: Json) -> None:
+        self._send("index_field", name, field, schema)
+
+    def upsert(self, name: str, points: Sequence[Point]) -> None:
+        self._send("upsert", name, points)
+
+    def delete(self, name: str, where: Conditions) -> None:
+        self._send("delete", name, where)
+
+    def query(self, name: str, queries: Sequence[Query], ef_search: int) -> list[list[ScoredPoint]]:
+        return list(self._send("query", name, queries, ef_search))
+
+    def vectors(self, name: str, ids: Sequence[str]) -> dict[str, Vector]:
+        return dict(self._send("vectors", name, ids))
+
+    def present(self, name: str, ids: Sequence[str]) -> list[str]:
+        return list(self._send("present", name, ids))
+
+    def count(self, name: str) -> int:
+        return int(self._send("count", name))
+
+    def scroll(self, name: str, limit: int, start: str | None) -> list[StoredPoint]:
+        return list(self._send("scroll", name, limit, start))
+
+    def compact(self, name: str) -> None:
+        self._send("compact", name)
+
+    def is_indexing(self) -> bool:
+        return bool(self._send("is_indexing"))
+
+    def close(self) -> None:
+        """The last client blocks until the process lets go of the folder, unless that is building."""
+        with self._lock:
+            self._closed = True
+            if connection := self._connection:
+                with suppress(EOFError, OSError), connection:
+                    self._exchange(connection, None)
+                self._connection = None
+
+    def _send(self, method: str, *arguments: Any) -> Any:
         """Call a method of `Engine` in the Edge process. Blocks until it answers."""
         with self._lock:
             if self._closed:
@@ -47,15 +109,6 @@ class EdgeClient:
                 with suppress(EOFError, OSError):
                     return self._exchange(self._connection, (method, arguments))
             raise VectorIndexError(f"index: its process keeps ending; see {self._folder / 'log'}")
-
-    def close(self) -> None:
-        """If this is the last link, block until the process lets go of the folder, unless it is building."""
-        with self._lock:
-            self._closed = True
-            if connection := self._connection:
-                with suppress(EOFError, OSError), connection:
-                    self._exchange(connection, None)
-                self._connection = None
 
     def _exchange(self, connection: Connection, request: object) -> Any:
         try:
@@ -83,7 +136,7 @@ def _connect_or_start(folder: Path) -> tuple[Connection, Path]:
 def _address_in(folder: Path) -> Path | None:
     """A copy of a folder that is in use has a link too, which leads to the original's process."""
     try:
-        address = (folder / SIGNPOST).readlink()
+        address = (folder / SOCKET_LINK).readlink()
         return address if address.name == _socket_name(folder) else None
     except OSError:
         return None
@@ -110,12 +163,12 @@ def _connect(address: Path) -> Connection:
 def _start(folder: Path) -> tuple[Connection, Path]:
     """Listen first and hand the socket over, so that no client has to wait and look again."""
     address = Path(tempfile.mkdtemp(prefix="resight-", dir=SOCKETS), _socket_name(folder))
-    signpost = folder / SIGNPOST
+    link = folder / SOCKET_LINK
     with socket.socket(socket.AF_UNIX) as listener, (folder / "log").open("ab") as log:
         listener.bind(str(address))
         listener.listen()
-        signpost.unlink(missing_ok=True)
-        signpost.symlink_to(address)
+        link.unlink(missing_ok=True)
+        link.symlink_to(address)
         connection = _connect(address)
         process = subprocess.Popen(
             [

@@ -1,26 +1,36 @@
-"""A folder's collections, behind the same methods as a server's, and the one build that runs at a time."""
+"""A folder's collections, behind the methods of `IndexBackend`, and the one build that runs at a time."""
 
 import logging
 import shutil
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from resight.errors import MissingCollectionError
+from resight.storage.index.backend import (
+    Conditions,
+    IndexBackend,
+    Json,
+    Point,
+    Query,
+    ScoredPoint,
+    StoredPoint,
+    Vector,
+)
 from resight.storage.index.edge.build import SegmentBuild
 from resight.storage.index.edge.collection import Collection
 from resight.storage.index.edge.inventory import DamagedCollectionError, DisturbedError
 from resight.storage.index.edge.segments import LIST, SegmentList
-from resight.storage.index.models import Json
 
 logger = logging.getLogger(__name__)
 
 RETRY_S = 300
-"""After a build fails, as on a full disk. Meanwhile the old parts answer, only more slowly."""
+"""A build that fails, as on a full disk, is put off this long. Meanwhile the old segments answer."""
 
 
-class Engine:
+class Engine(IndexBackend):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._open: dict[str, Collection] = {}
@@ -31,7 +41,7 @@ class Engine:
             if not self.exists(path.name):  # a kill cut its making or its dropping short
                 shutil.rmtree(path, ignore_errors=True)
 
-    def call(self, method: str, *arguments: Any) -> Any:
+    def dispatch(self, method: str, *arguments: Any) -> Any:
         """Call a method, and again without its collection if that turns out to be unreadable.
 
         Raises DisturbedError if open files were changed from outside. Their collections are then unlisted.
@@ -39,7 +49,9 @@ class Engine:
         try:
             return getattr(self, method)(*arguments)
         except BaseException as error:
-            if disturbed := [name for name, each in self._open.items() if each.parts.inventory.disturbance()]:
+            if disturbed := [
+                name for name, each in self._open.items() if each.segments.inventory.disturbance()
+            ]:
                 for name in disturbed:
                     (self._folder / name / LIST).unlink(missing_ok=True)
                 raise DisturbedError(f"the files of {', '.join(disturbed)} were changed") from error
@@ -56,54 +68,54 @@ class Engine:
         return (self._folder / name / LIST).exists()
 
     def create(self, name: str, config: Json) -> None:
-        """If it is there, its later parts take the new tuning."""
+        """If the collection is there already, its later segments take the new tuning."""
         if not self._if_whole(name):
-            SegmentList.create(self._folder / name, config)  # its first part is made when it is first used
+            SegmentList.create(self._folder / name, config)  # its first segment is made when it is first used
         else:
-            self._collection(name).parts.tune(config)
+            self._collection(name).segments.tune(config)
 
     def drop(self, name: str) -> None:
         (self._folder / name / LIST).unlink(missing_ok=True)
         if collection := self._open.pop(name, None):
-            self._abandon(collection.parts)
-            collection.parts.close()
+            self._abandon(collection.segments)
+            collection.segments.close()
         shutil.rmtree(self._folder / name, ignore_errors=True)
 
     def index_field(self, name: str, field: str, schema: Json) -> None:
-        self._collection(name).parts.index_field(field, schema)
+        self._collection(name).segments.index_field(field, schema)
 
-    def upsert(self, name: str, points: list[Json]) -> None:
+    def upsert(self, name: str, points: Sequence[Point]) -> None:
         self._if_whole(name)
         self._collection(name).upsert(points)
 
-    def delete(self, name: str, conditions: Json) -> None:
+    def delete(self, name: str, where: Conditions) -> None:
         if collection := self._if_whole(name):
-            collection.delete(conditions)
+            collection.delete(where)
 
-    def query(self, name: str, requests: list[Json]) -> list[list[Json]]:
-        return self._collection(name).query(requests)
+    def query(self, name: str, queries: Sequence[Query], ef_search: int) -> list[list[ScoredPoint]]:
+        return self._collection(name).query(queries, ef_search)
 
-    def retrieve(self, name: str, ids: list[str]) -> list[Json]:
-        return self._collection(name).retrieve(ids)
+    def vectors(self, name: str, ids: Sequence[str]) -> dict[str, Vector]:
+        return self._collection(name).vectors(list(ids))
 
-    def present(self, name: str, ids: list[str]) -> list[str]:
-        return collection.present(ids) if (collection := self._if_whole(name)) else []
+    def present(self, name: str, ids: Sequence[str]) -> list[str]:
+        return collection.present(list(ids)) if (collection := self._if_whole(name)) else []
 
     def count(self, name: str) -> int:
-        return sum(map(len, collection.parts.all)) if (collection := self._if_whole(name)) else 0
+        return collection.count() if (collection := self._if_whole(name)) else 0
 
-    def scroll(self, name: str, limit: int, start: str | None) -> list[Json]:
+    def scroll(self, name: str, limit: int, start: str | None) -> list[StoredPoint]:
         return self._collection(name).scroll(limit, start)
 
     def compact(self, name: str) -> None:
-        """It is done once `is_indexing` is false. A build in hand may have read what is to be cleared."""
+        """It is done once `is_indexing` is false. A running build may have read what is to be cleared."""
         if collection := self._if_whole(name):
-            self._abandon(collection.parts)
-            collection.parts.mark_for_compaction()
+            self._abandon(collection.segments)
+            collection.segments.mark_for_compaction()
             self._retry_at = 0
 
     def is_indexing(self) -> bool:
-        """Of every collection, so that the answer holds though the process that began the work was killed."""
+        """Look at every collection, since the process that began the work may have been killed."""
         for name in self.names():
             self._if_whole(name)
         self.start_build()
@@ -112,16 +124,16 @@ class Engine:
         return self.build is not None
 
     def start_build(self) -> None:
-        """If one is due, and none is running."""
+        """Start a build if one is due and none is running."""
         for collection in self._open.values():
-            if not self.build and time.monotonic() >= self._retry_at and (due := collection.parts.due()):
+            if not self.build and time.monotonic() >= self._retry_at and (due := collection.segments.due()):
                 try:
-                    self.build = SegmentBuild(collection.parts, due)
+                    self.build = SegmentBuild(collection.segments, due)
                 except OSError as error:
                     self._give_up(error)
 
     def advance_build(self) -> None:
-        """Once its connection is readable."""
+        """Call this once the build's connection is readable."""
         try:
             if self.build and self.build.advance():
                 self.build = None
@@ -131,7 +143,11 @@ class Engine:
     def flush(self, closing: bool = False) -> None:
         for collection in self._open.values():
             with suppress(DisturbedError):  # its files may now be another process's
-                collection.parts.flush(closing)
+                collection.segments.flush(closing)
+
+    def close(self) -> None:
+        for collection in self._open.values():
+            collection.segments.close()
 
     def _collection(self, name: str) -> Collection:
         if not (collection := self._open.get(name) or self._if_whole(name)):
@@ -143,7 +159,7 @@ class Engine:
         if name in self._open:
             if not self.exists(name):
                 raise DisturbedError(f"{name} was removed")
-            self._open[name].parts.inventory.check_open()
+            self._open[name].segments.inventory.check_open()
         elif self.exists(name):
             try:
                 self._open[name] = Collection(self._folder / name)
@@ -161,6 +177,6 @@ class Engine:
         self._abandon()
 
     def _abandon(self, only: SegmentList | None = None) -> None:
-        if self.build and only in (None, self.build.parts):
+        if self.build and only in (None, self.build.segments):
             self.build.abandon()
             self.build = None

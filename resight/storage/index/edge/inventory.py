@@ -10,7 +10,7 @@ from pathlib import Path
 
 NAME = "inventory.json"
 HEAD_BYTES = 16 << 10
-"""Of each file, for its checksum. Most files are far larger, and mostly zeros."""
+"""A checksum covers this much of a file. Most files are far larger, and mostly zeros."""
 _NEVER_WRITTEN_AGAIN = "edge_config.json"
 
 
@@ -23,14 +23,14 @@ class DisturbedError(Exception):
 
 
 class Inventory:
-    """The files of an open collection's parts. While a part is listed, Edge only ever lengthens them."""
+    """Lists the files of an open collection. While a segment is listed, Edge only ever lengthens them."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._seen: dict[str, os.stat_result] = {}
 
     def check_stored(self) -> None:
-        """Before opening. A collection that has no inventory is taken on trust."""
+        """Call this before opening. A collection that has no inventory is taken on trust."""
         try:
             stored = dict(json.loads((self._folder / NAME).read_bytes()))
             files = [(self._folder / name, size, checksum) for name, (size, checksum) in stored.items()]
@@ -63,7 +63,7 @@ class Inventory:
             raise DisturbedError(f"{path} was removed, cut short or replaced")
 
     def disturbance(self) -> str | None:
-        """The first file that was removed, cut short or replaced since the inventory was taken."""
+        """Name the first file that was removed, cut short or replaced since the inventory was taken."""
         for path, then in self._seen.items():
             try:
                 now = os.stat(path)  # noqa: PTH116 (it is asked for every upload, and a Path is slower)

@@ -75,7 +75,7 @@ def _answer(client: Connection, engine: Engine) -> bool:
 
 def _run(engine: Engine, method: str, arguments: tuple[Any, ...]) -> tuple[VectorIndexError | None, Any]:
     try:
-        return None, engine.call(method, *arguments)
+        return None, engine.dispatch(method, *arguments)
     except DisturbedError as error:
         # As after a kill, the call is repeated by a new process, which has none of the old files open.
         print(f"Starting again, since {error}", flush=True)

@@ -1,8 +1,8 @@
-"""The shards that make up one collection, and the file that lists them.
+"""The segments that make up one collection, each an Edge shard, and the file that lists them.
 
-The last part takes every write, behind Edge's log. When it is full it is sealed: it can then only lose
+The last segment takes every write, behind Edge's log. When it is full it is sealed: it can then only lose
 points, until a build replaces it with an indexed one. Each such change is one rename of the list, and a
-folder that is not listed is rubbish.
+folder that is not listed is rubbish. The stored files call a segment a "part".
 """
 
 import json
@@ -18,14 +18,19 @@ from typing import Any
 
 import qdrant_edge as edge
 
+from resight.storage.index.backend import Json
 from resight.storage.index.edge import translation
 from resight.storage.index.edge.inventory import DamagedCollectionError, Inventory
-from resight.storage.index.models import Json
 
 LIST = "parts.json"
 FREQUENCIES = "frequencies"
 SLACK = 1.25
-"""Parts are sealed at slightly different sizes, and those within this ratio count as equal."""
+"""Segments are sealed at slightly different sizes, and those within this ratio count as equal."""
+
+READ_AHEAD_FILES = ("vector_index*/*", "quantized.data")
+"""Queries jump about in these files."""
+READ_AHEAD_DELAY_S = 2
+"""A command that asks one question has left by then."""
 
 
 @dataclass(eq=False)
@@ -33,9 +38,9 @@ class EdgeSegment:
     name: str
     shard: edge.EdgeShard
     built_with: int | None = None
-    """How many points it had when it was built, or None while it waits for a build."""
+    """This is the number of points that it was built with, or None while it waits for a build."""
     lost: list[Any] = field(default_factory=list)
-    """The ids that it has lost since a build began to read it."""
+    """It has lost these ids since a build began to read it."""
     is_being_read: bool = False
 
     def __len__(self) -> int:
@@ -48,7 +53,7 @@ class EdgeSegment:
             self.lost += ids
 
     def pages(self, size: int, which: edge.Filter | None = None) -> Iterator[list[edge.Record]]:
-        """Whole points. The part may lose some between pages."""
+        """Yield whole points. The segment may lose some between pages."""
         start = None
         while True:
             request = edge.ScrollRequest(start, size, which, with_payload=True, with_vector=True)
@@ -77,13 +82,18 @@ class SegmentList:
                 shutil.rmtree(path, ignore_errors=True)
         if not self.all:
             self.seal()
-        read_ahead_soon(folder)
+        _read_ahead_soon(folder)
 
     @staticmethod
     def create(folder: Path, config: Json) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         _write_list(folder, config, {}, [])
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        sizes: dict[str, int] = self.config["parts"]
+        return sizes
 
     def load(self, name: str, built_with: int | None) -> EdgeSegment:
         return EdgeSegment(name, edge.EdgeShard.load(str(self.folder / name)), built_with)
@@ -97,66 +107,68 @@ class SegmentList:
     def index_field(self, name: str, schema: Json) -> None:
         if self.fields.get(name) != schema:
             self.inventory.take([])  # an index that is made again may have other files
-            for part in self.all:
-                part.shard.update(translation.field_index(name, **schema))
-                part.shard.flush()
+            for segment in self.all:
+                segment.shard.update(translation.field_index(name, **schema))
+                segment.shard.flush()
             self.fields[name] = schema
             self._list(self.all)
 
     def seal(self) -> None:
-        """Send later writes to a new part."""
+        """Send later writes to a new segment."""
         name = new_name()
         shard = create_shard(self.folder / name, translation.config(self.config, built=False), self.fields)
         self.flush()
         self._list([*self.all, EdgeSegment(name, shard)])
 
     def mark_for_compaction(self) -> None:
-        """Make a build due for every part that may hold the bytes of a point that it has lost."""
-        for part in self.all:
-            if part.built_with != len(part):
-                part.built_with = None
+        """Make a build due for every segment that may hold the bytes of a point that it has lost."""
+        for segment in self.all:
+            if segment.built_with != len(segment):
+                segment.built_with = None
         self.seal()
 
     def due(self) -> list[EdgeSegment]:
-        """The parts that should become one, oldest first.
+        """Choose the segments that should become one, oldest first.
 
-        Those that wait for a build take in each part that is no larger than what has been gathered, as a
-        binary counter carries. So parts are few, and a point is built again only as its part doubles.
+        Those that wait for a build take in each one that is no larger than what has been gathered, as a
+        binary counter carries. So segments are few, and a point is built again only as its segment doubles.
         """
-        if all(part.built_with is not None for part in self.all[:-1]):
+        if all(segment.built_with is not None for segment in self.all[:-1]):
             return []
         chosen, total = set[EdgeSegment](), 0
-        for part in sorted(self.all[:-1], key=lambda part: (part.built_with is not None, len(part))):
-            is_wanted = part.built_with is None or len(part) <= SLACK * total
-            if not chosen or (is_wanted and total + len(part) <= self.config["parts"]["merged_points"]):
-                chosen.add(part)
-                total += len(part)
-        return [part for part in self.all if part in chosen]
+        for segment in sorted(
+            self.all[:-1], key=lambda segment: (segment.built_with is not None, len(segment))
+        ):
+            is_wanted = segment.built_with is None or len(segment) <= SLACK * total
+            if not chosen or (is_wanted and total + len(segment) <= self.sizes["merged_points"]):
+                chosen.add(segment)
+                total += len(segment)
+        return [segment for segment in self.all if segment in chosen]
 
     def replace(self, sources: Collection[EdgeSegment], built: Sequence[EdgeSegment]) -> None:
-        kept = [part for part in self.all if part not in sources]
+        kept = [segment for segment in self.all if segment not in sources]
         self._list([*built, *kept])
-        for part in sources:
-            part.shard.close()
-            shutil.rmtree(self.folder / part.name)
+        for segment in sources:
+            segment.shard.close()
+            shutil.rmtree(self.folder / segment.name)
 
     def flush(self, closing: bool = False) -> None:
         self.inventory.check_open()
-        for part in self.all[-1:]:
-            part.shard.flush()
+        for segment in self.all[-1:]:
+            segment.shard.flush()
         self.take_inventory(closing)
 
     def take_inventory(self, closing: bool = False) -> None:
-        self.inventory.take([FREQUENCIES, *(part.name for part in self.all)], closing)
+        self.inventory.take([FREQUENCIES, *(segment.name for segment in self.all)], closing)
 
     def close(self) -> None:
-        for part in self.all:
-            part.shard.close()
+        for segment in self.all:
+            segment.shard.close()
 
-    def _list(self, parts: list[EdgeSegment]) -> None:
+    def _list(self, segments: list[EdgeSegment]) -> None:
         self.inventory.check_open()
-        _write_list(self.folder, self.config, self.fields, parts)
-        self.all = parts
+        _write_list(self.folder, self.config, self.fields, segments)
+        self.all = segments
         self.take_inventory()
 
 
@@ -186,9 +198,13 @@ def _rule_out_the_machine(folder: Path) -> None:
         shutil.rmtree(trial, ignore_errors=True)
 
 
-def _write_list(folder: Path, config: Json, fields: dict[str, Json], parts: list[EdgeSegment]) -> None:
-    """It reaches the disk before any part that it no longer lists is removed."""
-    listed = {"config": config, "fields": fields, "parts": [(part.name, part.built_with) for part in parts]}
+def _write_list(folder: Path, config: Json, fields: dict[str, Json], segments: list[EdgeSegment]) -> None:
+    """The list reaches the disk before any segment that it no longer lists is removed."""
+    listed = {
+        "config": config,
+        "fields": fields,
+        "parts": [(segment.name, segment.built_with) for segment in segments],
+    }
     draft = folder / f"{LIST}.new"
     draft.write_text(json.dumps(listed))
     _sync(draft)
@@ -204,23 +220,18 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
-WALKED = ("vector_index*/*", "quantized.data")
-"""The files that queries jump about in."""
-DELAY_S = 2
-"""A command that asks one question has left by then."""
-
-
 def read_ahead(folder: Path) -> None:
+    """Bring segments into the system's cache in order, which a disk does far faster than queries would."""
     block = bytearray(8 << 20)
-    for pattern in WALKED:
-        with suppress(OSError):  # a build may replace a part meanwhile
+    for pattern in READ_AHEAD_FILES:
+        with suppress(OSError):  # a build may replace a segment meanwhile
             for path in folder.rglob(pattern):
                 with path.open("rb", buffering=0) as file:
                     while file.readinto(block):
                         pass
 
 
-def read_ahead_soon(folder: Path) -> None:
-    reader = threading.Timer(DELAY_S, read_ahead, [folder])
+def _read_ahead_soon(folder: Path) -> None:
+    reader = threading.Timer(READ_AHEAD_DELAY_S, read_ahead, [folder])
     reader.daemon = True
     reader.start()

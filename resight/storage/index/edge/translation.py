@@ -1,23 +1,24 @@
-"""Between Qdrant's JSON and Edge's classes.
+"""Converts between the index's types and Edge's classes.
 
-Fields are passed on by name, so one that is not translated here is an error and is never ignored.
+A collection's configuration is passed on by name, so a field that Edge lacks is an error, and never ignored.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import qdrant_edge as edge
 
-from resight.storage.index.models import Json
+from resight.storage.index.backend import OVERSAMPLING, TERMS, Conditions, Json, Point, Query, Terms, Vector
 
 _ON_DEMAND = edge.Memory.Cold
-"""Else opening a shard reads it a page at a time, which takes minutes from a disk and holds the GIL."""
+"""Otherwise opening a shard reads it a page at a time, which takes minutes from a disk and holds the GIL."""
 _ONE_INDEXED_SEGMENT = edge.EdgeOptimizersConfig(
     indexing_threshold=1, default_segment_number=1, max_segment_size=2**40
 )
 
 
 def config(collection: Json, *, built: bool) -> edge.EdgeConfig:
-    """A part that is built has its index and no log. Any other has a log, and is never optimised."""
+    """A segment that is built has its index and no log. Any other has a log, and is never optimised."""
     dense, sparse = collection.get("vectors"), collection.get("sparse_vectors", {})
     indexed = dense and built
     return edge.EdgeConfig(
@@ -38,35 +39,46 @@ def field_index(field: str, type: str, **rest: Any) -> edge.UpdateOperation:
     return edge.UpdateOperation.create_field_index(field, params(memory=_ON_DEMAND, **rest))
 
 
-def upsert(points: list[Json]) -> edge.UpdateOperation:
-    return edge.UpdateOperation.upsert_points([_point(**each) for each in points])
+def upsert(points: Iterable[Point]) -> edge.UpdateOperation:
+    def stored(vector: Vector) -> Any:
+        return {TERMS: _sparse(vector)} if isinstance(vector, Terms) else vector
 
-
-def query(
-    query: list[float] | Json,
-    using: str | None = None,
-    filter: Json | None = None,
-    params: Json | None = None,
-    **rest: Any,
-) -> edge.QueryRequest:
-    return edge.QueryRequest(
-        query=edge.Query.Nearest(query if isinstance(query, list) else edge.SparseVector(**query), using),
-        filter=conditions(filter) if filter else None,
-        params=_search(**params) if params else None,
-        **rest,
+    return edge.UpdateOperation.upsert_points(
+        [edge.Point(id=each.id, vector=stored(each.vector), payload=each.payload) for each in points]
     )
 
 
-def conditions(clauses: Json) -> edge.Filter:
-    translated: Json = {clause: [_condition(**each) for each in listed] for clause, listed in clauses.items()}
-    return edge.Filter(**translated)
+def request(query: Query, ef_search: int) -> edge.QueryRequest:
+    """The request asks for no payloads."""
+    if isinstance(query.vector, Terms):
+        nearest, params = edge.Query.Nearest(_sparse(query.vector), TERMS), None
+    else:
+        rescoring = edge.QuantizationSearchParams(rescore=True, oversampling=OVERSAMPLING)
+        nearest = edge.Query.Nearest(query.vector)
+        params = edge.SearchParams(hnsw_ef=ef_search, quantization=rescoring)
+    return edge.QueryRequest(
+        query=nearest,
+        filter=conditions(query.where, query.except_video),
+        params=params,
+        limit=query.limit,
+        score_threshold=query.min_score,
+        with_payload=False,
+    )
 
 
-def record(point: edge.Record) -> Json:
-    vector: Any = point.vector
-    if isinstance(vector, dict):
-        vector = {name: {"indices": each.indices, "values": each.values} for name, each in vector.items()}
-    return {"id": str(point.id), "payload": point.payload, "vector": vector}
+def conditions(where: Conditions, except_video: str | None = None) -> edge.Filter | None:
+    must: list[Any] = [_condition(key, value) for key, value in where.items()]
+    must_not: list[Any] = [] if except_video is None else [_condition("video_id", except_video)]
+    return edge.Filter(must=must or None, must_not=must_not or None) if must or must_not else None
+
+
+def vector_of(record: edge.Record) -> Vector:
+    vector: Any = record.vector
+    return Terms(vector[TERMS].indices, vector[TERMS].values) if isinstance(vector, dict) else vector
+
+
+def point_of(record: edge.Record) -> Point:
+    return Point(str(record.id), vector_of(record), record.payload or {})
 
 
 def _with_enums(params: Json) -> Json:
@@ -88,17 +100,10 @@ def _scalar(scalar: Json) -> edge.ScalarQuantizationConfig:
     return edge.ScalarQuantizationConfig(**params)
 
 
-def _search(quantization: Json, **rest: Any) -> edge.SearchParams:
-    return edge.SearchParams(quantization=edge.QuantizationSearchParams(**quantization), **rest)
+def _sparse(terms: Terms) -> edge.SparseVector:
+    return edge.SparseVector(indices=terms.indices, values=terms.values)
 
 
-def _point(vector: list[float] | dict[str, Json], **rest: Any) -> edge.Point:
-    if isinstance(vector, list):
-        return edge.Point(vector=vector, **rest)
-    return edge.Point(vector={name: edge.SparseVector(**each) for name, each in vector.items()}, **rest)
-
-
-def _condition(key: str, match: Json) -> edge.FieldCondition:
-    return edge.FieldCondition(
-        key, match=edge.MatchAny(**match) if "any" in match else edge.MatchValue(**match)
-    )
+def _condition(key: str, value: str | int | list[str]) -> edge.FieldCondition:
+    match = edge.MatchAny(any=value) if isinstance(value, list) else edge.MatchValue(value=value)
+    return edge.FieldCondition(key, match=match)
