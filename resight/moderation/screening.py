@@ -42,8 +42,6 @@ class Screening:
     def signals_in_use(self) -> list[Signal]:
         return [self.signal(kind) for kind in SIGNALS if entries.of_kind(self._stores.catalog, kind, limit=1)]
 
-    matchers_in_use = signals_in_use
-
     def check(self, video: AnalysedVideo) -> Findings:
         """Check a video that is in the index already. An entry that comes later finds it by looking back.
 

@@ -18,9 +18,7 @@ from resight.damage.recovery import Recovery
 from resight.errors import VectorIndexError
 from resight.storage.catalog.moderation_schema import evidence
 from resight.storage.catalog.schema import copy_groups
-from resight.storage.index.collections import Collections, equals
-from resight.storage.index.connection import connect
-from resight.storage.index.models import Filter
+from resight.storage.index.collections import Collections, connect
 from resight.storage.index.server import QdrantServer
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK
@@ -99,7 +97,7 @@ def without_one_collection(index, settings):
 def without_one_entry(index, settings):
     with closing(Collections(connect(settings), settings.stores)) as collections:
         [name] = collections.of_videos("bank_objects")
-        collections.delete(name, Filter(must=[equals("entry_id", min(collections.owners(name)))]))
+        collections.delete(name, {"entry_id": min(collections.owners(name))})
 
 
 def with_emptied_files(index, settings):
