@@ -1,4 +1,8 @@
-"""Runs the detector on those of a video's stored keyframes that need it, on all cores."""
+"""Chooses which keyframes the detector sees and at what resolution, and runs it on them, on all cores.
+
+It first sees a few, the anchors. Where two of these disagree it sees the keyframe midway too, and so on.
+Elsewhere a straight line between their boxes does as well.
+"""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -17,31 +21,47 @@ from resight.storage.packs import read_keyframes
 from resight.storage.vision_messages import decode_picture
 from resight.v1.analysis_pb2 import Keyframe
 from resight.vision.detection.boxes import area, iou
-from resight.vision.detection.detections import Detections, detect
+from resight.vision.detection.detections import SURE_SCORE, Detections, detect
+
+ANCHOR_GAP_S = 4.0
+"""There is an anchor about this often, however few keyframes there are."""
+MAX_DISAGREEMENT = 0.55
+"""Past this disagreement of two keyframes, the detector looks between them. Lower tracks more closely."""
+CLOSE_SIZE = 0.25
+"""A keyframe is a close-up if its largest object fills this share of it."""
+FAR_SIZE = 0.06
+"""A keyframe is a distant view if its largest object fills less than this share of it."""
+TINY_SIZE = 0.005
+"""A detection is tiny if it fills less than this share of the picture."""
+CROWD_COUNT = 15
+"""A keyframe shows a crowd from this many tiny detections, each counting by its score."""
 
 ANCHORS_AHEAD = 3
 """An anchor's resolution follows from those this far before it, so results never depend on the cores."""
 _ANCHORS_REMEMBERED = 3
 
+_SCORE_POWER = 4
+"""This power makes unsure boxes count for little, since they come and go where nothing moves."""
+
 
 @dataclass(frozen=True)
 class DetectedKeyframe:
     number: int
-    """The keyframe's, in its video."""
+    """This is the keyframe's position in its video."""
     picture: Picture
     encoding: Encoding
     detections: Detections
-    """Without TIFN, which must wait for the keyframes before."""
+    """These are found without TIFN, which must wait for the keyframes before."""
 
 
 @dataclass(frozen=True)
 class _Gap:
-    """What leads up to an anchor."""
+    """A gap is the run of keyframes that leads up to an anchor."""
 
     start: DetectedKeyframe
     end: DetectedKeyframe
     jpegs: dict[int, bytes]
-    """The keyframes between, by number. They are read only if the ends disagree."""
+    """The keyframes between the ends are read only if the ends disagree."""
 
 
 class DetectorPass:
@@ -65,7 +85,7 @@ class DetectorPass:
             (number, jpeg, pixels_beside(recent, self._settings))
             for number, jpeg in self._read(choose_anchors(times_s, shots, self._settings))
         )
-        for anchor in map_ahead(lambda job: self._see(*job), jobs, self._workers, ahead=ANCHORS_AHEAD):
+        for anchor in map_ahead(lambda job: self._detect(*job), jobs, self._workers, ahead=ANCHORS_AHEAD):
             recent.append(anchor.detections)
             yield anchor
 
@@ -78,38 +98,36 @@ class DetectorPass:
             start = end
 
     def _fill(self, gap: _Gap) -> list[DetectedKeyframe]:
-        """The keyframes that settle a gap, and its end."""
+        """Detect in as many of a gap's keyframes as settle it, and return those with its end."""
         if not self._in_doubt(gap.start, gap.end):
             return [gap.end]
         number = (gap.start.number + gap.end.number) // 2
         pixels = pixels_beside([gap.start.detections, gap.end.detections], self._settings)
-        middle = self._see(number, gap.jpegs[number], pixels)
+        middle = self._detect(number, gap.jpegs[number], pixels)
         return self._fill(_Gap(gap.start, middle, gap.jpegs)) + self._fill(_Gap(middle, gap.end, gap.jpegs))
 
     def _in_doubt(self, start: DetectedKeyframe, end: DetectedKeyframe) -> bool:
-        limit = self._settings.max_disagreement
-        return end.number > start.number + 1 and disagreement(start.detections, end.detections) > limit
+        return (
+            end.number > start.number + 1
+            and disagreement(start.detections, end.detections) > MAX_DISAGREEMENT
+        )
 
-    def _see(self, number: int, jpeg: bytes, pixels: int) -> DetectedKeyframe:
+    def _detect(self, number: int, jpeg: bytes, pixels: int) -> DetectedKeyframe:
         picture = decode_picture(jpeg)
         encoding = self._detector.encode(picture, pixels)
-        return DetectedKeyframe(number, picture, encoding, detect(self._detector, encoding, self._settings))
+        return DetectedKeyframe(number, picture, encoding, detect(self._detector, encoding))
 
     def _read(self, numbers: Sequence[int]) -> Iterator[tuple[int, bytes]]:
         jpegs = read_keyframes(self._blobs, [self._keyframes[number] for number in numbers])
         return zip(numbers, jpegs, strict=True)
 
 
-_SCORE_POWER = 4
-"""Makes unsure boxes count for little, since they come and go where nothing moves."""
-
-
 def choose_anchors(times_s: Sequence[float], shots: Sequence[int], settings: DetectionSettings) -> list[int]:
-    """Both ends of each shot, and as few keyframes between them as the settings allow, evenly spread."""
+    """Choose both ends of each shot, and as few keyframes between them as allowed, evenly spread."""
     times, anchors = np.asarray(times_s), []
     for members in np.split(np.arange(len(times)), np.flatnonzero(np.diff(shots)) + 1):
         if len(members):
-            steps = np.maximum(np.diff(times[members]) / settings.anchor_gap_s, 1 / settings.anchor_stride)
+            steps = np.maximum(np.diff(times[members]) / ANCHOR_GAP_S, 1 / settings.anchor_stride)
             way = np.r_[0, steps.cumsum()]
             stops = np.linspace(0, way[-1], 1 + int(np.ceil(way[-1].round(6))))
             anchors += np.unique(np.interp(stops, way, members).round()).astype(int).tolist()
@@ -117,7 +135,7 @@ def choose_anchors(times_s: Sequence[float], shots: Sequence[int], settings: Det
 
 
 def disagreement(first: Detections, second: Detections) -> float:
-    """One minus each box's best IoU in the other keyframe, in a mean where large, sure boxes count most."""
+    """Average one minus each box's best IoU in the other keyframe. Large, sure boxes count most."""
     overlaps = iou(first.boxes[:, None], second.boxes)
     misses = 1 - np.r_[overlaps.max(1, initial=0), overlaps.max(0, initial=0)]
     weights = np.concatenate([np.sqrt(area(one.boxes)) * one.scores**_SCORE_POWER for one in (first, second)])
@@ -125,19 +143,15 @@ def disagreement(first: Detections, second: Detections) -> float:
 
 
 def pixels_beside(neighbours: Sequence[Detections], settings: DetectionSettings) -> int:
-    """Spends pixels where the keyframes nearby show small things, and saves them on close-ups."""
+    """Choose a resolution: high where the keyframes nearby show small things, and low for close-ups."""
     wanted = sorted(_pixels_for(one, settings) for one in neighbours) or [settings.pixels]
     return wanted[(len(wanted) - 1) // 2]
 
 
 def _pixels_for(detections: Detections, settings: DetectionSettings) -> int:
     sizes = area(detections.boxes)
-    largest = sizes[detections.scores >= settings.sure_score].max(initial=0)
-    if largest >= settings.close_size:
+    largest = sizes[detections.scores >= SURE_SCORE].max(initial=0)
+    if largest >= CLOSE_SIZE:
         return settings.close_pixels
-    specks = detections.scores[sizes < settings.speck_size].sum()
-    return (
-        settings.far_pixels
-        if 0 < largest < settings.far_size or specks >= settings.specks
-        else settings.pixels
-    )
+    tiny = detections.scores[sizes < TINY_SIZE].sum()
+    return settings.far_pixels if 0 < largest < FAR_SIZE or tiny >= CROWD_COUNT else settings.pixels

@@ -1,4 +1,4 @@
-"""The features stage: group tracklets into objects, embed the major ones, and find local features."""
+"""The features stage groups tracklets into objects, embeds the major ones, and finds local features."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,16 +19,15 @@ from resight.storage.blobs import Blobs
 from resight.storage.packs import read_keyframes
 from resight.storage.vision_messages import decode_picture, read_tracklet, tracklet_message
 from resight.v1.analysis_pb2 import Features, Keyframe, Object, Tracklets
-from resight.vision.reid import majors
 from resight.vision.reid.appearance import AppearanceFeatures, extract_appearance, mean_appearance
-from resight.vision.reid.grouping import group_across_shots
+from resight.vision.reid.grouping import GROUPING_WEIGHTS, group_across_shots
 from resight.vision.reid.kinds import SCENE, kind_of
-from resight.vision.reid.majors import choose_views, is_blank, prominence
+from resight.vision.reid.majors import choose_major, choose_views, is_blank, major_candidates, prominence
 from resight.vision.tracking.tracklets import Tracklet
 
 
 class FeaturesStage:
-    """Safe to share between threads."""
+    """This stage is safe to share between threads."""
 
     def __init__(self, settings: Settings, blobs: Blobs) -> None:
         self._settings, self._blobs = settings, blobs
@@ -47,20 +46,20 @@ class FeaturesStage:
         reid, video_id = self._settings.reid, found.upload.video_id
         tracklets = [read_tracklet(message) for message in found.tracklets]
         candidates = list(self._candidates(tracklets, found.keyframes))
-        looks = describe_tracklets(candidates, found.keyframes, self._blobs, self.prepare(), self._settings)
-        vectors = np.array([mean_appearance(own).vector(reid.grouping.weights) for own in looks.values()])
-        groups = group_across_shots(list(looks), vectors, reid.grouping)
+        views = describe_tracklets(candidates, found.keyframes, self._blobs, self.prepare(), self._settings)
+        vectors = np.array([mean_appearance(own).vector(GROUPING_WEIGHTS) for own in views.values()])
+        groups = group_across_shots(list(views), vectors, reid.grouping)
 
         features = Features(
             upload=found.upload, media=found.media, shots=found.shots, keyframes=found.keyframes
         )
-        for group, major in zip(groups, majors.choose_major(groups, reid.major), strict=True):
+        for group, major in zip(groups, choose_major(groups), strict=True):
             features.objects.append(described := _object(video_id, group, major))
             if major:
-                own = [look for tracklet in group for look in looks[tracklet]]
+                own = [view for tracklet in group for view in views[tracklet]]
                 features.embeddings.extend(embedding_messages(described.object_id, own, self._settings))
         features.objects.extend(
-            _object(video_id, [one], major=False) for one in tracklets if one not in looks
+            _object(video_id, [one], major=False) for one in tracklets if one not in views
         )
         features.chunks.extend(describe_chunks(found, self._blobs, self._settings))
         return features
@@ -69,17 +68,7 @@ class FeaturesStage:
         by_shot = {shot: list(run) for shot, run in groupby(tracklets, key=lambda tracklet: tracklet.shot)}
         for shot, run in groupby(keyframes, key=lambda keyframe: keyframe.shot):
             times_s = [keyframe.time_s for keyframe in run]
-            yield from majors.candidates(by_shot.get(shot, []), shot, times_s, self._settings.reid.major)
-
-
-def _object(video_id: str, tracklets: Sequence[Tracklet], major: bool) -> Object:
-    messages = [tracklet_message(tracklet) for tracklet in sorted(tracklets, key=lambda one: one.times_s[0])]
-    return Object(
-        object_id=object_id(video_id, messages[0]),
-        label=max(tracklets, key=majors.prominence).label,
-        major=major,
-        tracklets=messages,
-    )
+            yield from major_candidates(by_shot.get(shot, []), shot, times_s, self._settings.reid.major)
 
 
 def describe_tracklets(
@@ -89,7 +78,7 @@ def describe_tracklets(
     embedder: Embedder,
     settings: Settings,
 ) -> dict[Tracklet, list[AppearanceFeatures]]:
-    """Each tracklet's sampled looks, reading each keyframe once. A blank scene has none, and is left out."""
+    """Describe some views of each tracklet, reading each keyframe once. A blank scene is left out."""
     reid, workers = settings.reid, settings.inference.workers
     times_s = np.array([keyframe.time_s for keyframe in keyframes])
     wanted: dict[int, list[tuple[Tracklet, Array, bool]]] = defaultdict(list)
@@ -97,12 +86,12 @@ def describe_tracklets(
     leaders = {tracklet.shot: tracklet for tracklet in sorted(detected, key=prominence)}
     for tracklet in tracklets:
         gap_s = reid.views.leader_gap_s if leaders.get(tracklet.shot) is tracklet else reid.views.gap_s
-        views = choose_views(tracklet, times_s, reid.views.a_tracklet, gap_s)
-        for position, (number, box) in enumerate(views.items()):
-            wanted[number].append((tracklet, box, position == len(views) // 2))
+        boxes = choose_views(tracklet, times_s, reid.views.per_tracklet, gap_s)
+        for position, (number, box) in enumerate(boxes.items()):
+            wanted[number].append((tracklet, box, position == len(boxes) // 2))
     numbers = sorted(wanted)
 
-    def look(job: tuple[int, bytes]) -> list[tuple[Tracklet, AppearanceFeatures]]:
+    def describe(job: tuple[int, bytes]) -> list[tuple[Tracklet, AppearanceFeatures]]:
         picture = decode_picture(job[1])
         return [
             (
@@ -116,8 +105,18 @@ def describe_tracklets(
         ]
 
     jpegs = read_keyframes(blobs, [keyframes[number] for number in numbers])
-    looks: dict[Tracklet, list[AppearanceFeatures]] = {tracklet: [] for tracklet in tracklets}
-    for results in map_ahead(look, zip(numbers, jpegs, strict=True), workers, ahead=2 * workers):
+    views: dict[Tracklet, list[AppearanceFeatures]] = {tracklet: [] for tracklet in tracklets}
+    for results in map_ahead(describe, zip(numbers, jpegs, strict=True), workers, ahead=2 * workers):
         for tracklet, result in results:
-            looks[tracklet].append(result)
-    return {tracklet: own for tracklet, own in looks.items() if own}
+            views[tracklet].append(result)
+    return {tracklet: own for tracklet, own in views.items() if own}
+
+
+def _object(video_id: str, tracklets: Sequence[Tracklet], major: bool) -> Object:
+    messages = [tracklet_message(tracklet) for tracklet in sorted(tracklets, key=lambda one: one.times_s[0])]
+    return Object(
+        object_id=object_id(video_id, messages[0]),
+        label=max(tracklets, key=prominence).label,
+        major=major,
+        tracklets=messages,
+    )

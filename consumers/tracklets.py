@@ -1,4 +1,4 @@
-"""The tracklets stage: detect with TIFN, link with CPSN."""
+"""The tracklets stage detects objects with TIFN, and links them within each shot with CPSN."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -23,7 +23,7 @@ from resight.vision.tracking.tracklets import Tracklet
 
 
 class TrackletsStage:
-    """Safe to share between threads."""
+    """This stage is safe to share between threads."""
 
     def __init__(self, settings: Settings, blobs: Blobs) -> None:
         self._settings, self._blobs = settings, blobs
@@ -55,16 +55,16 @@ class TrackletsStage:
 
     def _track(self, shots: Shots) -> Iterator[Tracklet]:
         detector, settings, keyframes = self.prepare(), self._settings, shots.keyframes
-        tifn, thumbnail = Tifn(detector, settings.detection), self._thumbnails(shots.media.strip)
-        detecting = DetectorPass(keyframes, self._blobs, detector, settings)
-        for shot, run in groupby(detecting, key=lambda seen: keyframes[seen.number].shot):
+        tifn, thumbnail = Tifn(detector, settings.detection.tifn), self._thumbnails(shots.media.strip)
+        detected = DetectorPass(keyframes, self._blobs, detector, settings)
+        for shot, run in groupby(detected, key=lambda keyframe: keyframes[keyframe.number].shot):
             tifn.start_shot()
             tracker = Tracker(settings.tracking, load_heads(settings.trained))
-            for seen in run:
-                found = tifn.detect(seen.encoding) if settings.detection.tifn.enabled else seen.detections
-                time_s = keyframes[seen.number].time_s
-                tracker.add(time_s, found, seen.encoding.maps, colours(seen.picture, found.boxes))
+            for keyframe in run:
+                found = (
+                    tifn.detect(keyframe.encoding) if settings.detection.tifn.enabled else keyframe.detections
+                )
+                time_s = keyframes[keyframe.number].time_s
+                tracker.add(time_s, found, keyframe.encoding.maps, colours(keyframe.picture, found.boxes))
             tracklets = list(tracker.tracklets(shot, detector.labels))
-            yield from (
-                follow_flow(tracklets, thumbnail, settings.tracking.flow) if shots.media.strip else tracklets
-            )
+            yield from (follow_flow(tracklets, thumbnail) if shots.media.strip else tracklets)

@@ -1,4 +1,4 @@
-"""The networks: pinned revisions, compiling and running."""
+"""Pins, compiles and runs the neural networks."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Names for the arrays that the networks and the vision code exchange."""
+"""Names the arrays that the networks and the vision code exchange, and works on them on any device."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 Picture: TypeAlias = NDArray[Any]
-"""Rows × columns × 3 bytes: blue, green, red."""
+"""A picture is rows × columns × 3 bytes: blue, green, red."""
 
 Array: TypeAlias = NDArray[Any]
 
 Map: TypeAlias = Any
-"""A network's output where it was made: an array, or a tensor on a GPU. Use only what both can do."""
+"""A map is a network's output where it was made: an array, or a tensor on a GPU. Use what both can do."""
 
 Runner: TypeAlias = Callable[..., tuple[Map, ...]]
-"""Runs one part of a network on a batch of one. Any thread may call it."""
+"""A runner runs one part of a network on a batch of one. Any thread may call it."""
 
 
 def beside(map_: Map, array: Array) -> Map:
-    """The array where the map is, so that the two can be multiplied."""
+    """Put an array on a map's device, so that the two can be multiplied."""
     return array if isinstance(map_, np.ndarray) else map_.new_tensor(array)
 
 
@@ -28,6 +28,6 @@ def on_host(map_: Map) -> Array:
 
 
 def unit(vectors: Array) -> Array:
-    """Scaled to length one along the last axis, so that a product is a cosine. Takes a `Map` too."""
+    """Scale an array or a map to length one along the last axis, so that a product is a cosine."""
     lengths = (vectors[..., None, :] @ vectors[..., None])[..., 0] ** 0.5
     return cast(Array, vectors / lengths.clip(min=1e-9))

@@ -22,7 +22,7 @@ class _Call:
 
 
 class BatchedNetwork:
-    """A `Runner` whose outputs stay on the device. A lone call runs at once, and never waits for company."""
+    """This `Runner` leaves its outputs on the device. A lone call runs at once, without waiting for more."""
 
     def __init__(self, module: torch.nn.Module, batch: int, device: torch.device) -> None:
         self._module, self._batch, self._device = module.to(device), batch, device

@@ -1,4 +1,4 @@
-"""The detector, in two steps with room for TIFN between them."""
+"""Runs the detector, in two steps with room for TIFN between them."""
 
 import math
 from dataclasses import dataclass
@@ -19,15 +19,15 @@ _WIDEST_ASPECT = 4
 
 @dataclass(frozen=True)
 class Encoding:
-    """All that the backbone's one pass over a keyframe gives."""
+    """An encoding is all that the backbone's one pass over a keyframe gives."""
 
     maps: dict[int, Map]
-    """By backbone stage: rows × columns × channels, with the keyframe's mean subtracted."""
+    """Each stage of the backbone has a map of rows × columns × channels, less the keyframe's mean."""
     state: tuple[Map, ...]
 
     @property
     def grid(self) -> tuple[int, int]:
-        """The rows and columns of an attention map."""
+        """An attention map has this many rows and columns."""
         rows, columns, _ = self.maps[STAGES[-1]].shape
         return rows, columns
 
@@ -40,7 +40,7 @@ class Detector:
         self.labels = description.labels
 
     def encode(self, picture: Picture, pixels: int) -> Encoding:
-        """The costly step. It depends on no other keyframe, so several can run at once."""
+        """Run the backbone, which is the costly step. Several keyframes can be encoded at once."""
         size = self._fixed_size or _input_size(picture.shape[1] / picture.shape[0], pixels)
         outputs = self._encoder(resized(picture, size)[None])
         maps = {stage: cells[0] for stage, cells in zip(STAGES, outputs, strict=False)}
@@ -49,7 +49,7 @@ class Detector:
         return Encoding(maps, outputs[len(STAGES) :])
 
     def decode(self, encoding: Encoding, attention: Array) -> tuple[Array, Array]:
-        """Every candidate's class probabilities and unclipped box, given positive weights over the grid."""
+        """Return every candidate's class probabilities and unclipped box, given positive attention."""
         bias = np.log(attention, dtype=np.float32).reshape(1, -1)
         probabilities, boxes = map(on_host, self._decoder(bias, *encoding.state))
         centres, sizes = boxes[0, :, :2], boxes[0, :, 2:]

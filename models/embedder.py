@@ -1,4 +1,4 @@
-"""The network that describes a crop for re-identification."""
+"""Runs the network that describes a crop for re-identification."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from resight.settings.vision import InferenceSettings
 class EmbedderOutput:
     summary: Array
     cells: Array
-    """Rows × columns × channels."""
+    """Its axes are rows, columns and channels."""
 
 
 class Embedder:

@@ -1,4 +1,4 @@
-"""The face networks, from a folder that the operator names. OpenCV runs them."""
+"""Runs the face networks with OpenCV, from a folder that the operator names."""
 
 import hashlib
 import threading
@@ -15,7 +15,7 @@ _STRIDE = 32
 
 
 class FaceNetworks:
-    """Safe to share between threads, which take turns."""
+    """The networks are safe to share between threads, which use them one at a time."""
 
     def __init__(self, folder: Path) -> None:
         detector, embedder = (_only_file(folder, name) for name in ("yunet", "sface"))
@@ -29,7 +29,7 @@ class FaceNetworks:
         self._lock = threading.Lock()
 
     def detect(self, picture: Picture) -> Array:
-        """Rows of a box, five landmarks and a score, in pixels."""
+        """Return rows of a box, five landmarks and a score, in pixels."""
         rows, columns = (-side % _STRIDE for side in picture.shape[:2])
         padded = cv2.copyMakeBorder(picture, 0, rows, 0, columns, cv2.BORDER_CONSTANT)
         with self._lock:
@@ -38,7 +38,7 @@ class FaceNetworks:
         return np.empty((0, 15), np.float32) if faces is None else faces
 
     def align(self, picture: Picture, face: Array) -> Picture:
-        """The face at 112 pixels, with its landmarks where the embedder expects them."""
+        """Crop the face at 112 pixels, with its landmarks where the embedder expects them."""
         return self._embedder.alignCrop(picture, face.astype(np.float32))
 
     def embed(self, aligned: Picture) -> Array:

@@ -1,4 +1,4 @@
-"""The matrices that `resight train` fits, as a model folder holds them."""
+"""Reads the matrices that `resight train` fits from a model folder."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -14,7 +14,7 @@ from resight.models.arrays import Array
 FILE = "heads.npz"
 
 Heads: TypeAlias = Mapping[str, Array]
-"""By name, a stack of matrices: one for each of a look's `parts` and `stripes`, and of CPSN's `stages`."""
+"""Each name has a stack of matrices: one for each of the `parts`, the `stripes` and CPSN's `stages`."""
 
 
 @cache

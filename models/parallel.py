@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _SWITCH_INTERVAL_S = 0.001
-"""How long a worker may wait for the GIL with its core idle. Python's default is five times this."""
+"""A worker may wait this long for the GIL with its core idle. Python's default is five times this."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 @cache
 def tune_process() -> None:
-    """For work on pictures, by several threads."""
+    """Set this process up for several threads that work on pictures."""
     # The work is spread by keyframe, so these libraries' own threads would only spin.
     cv2.setNumThreads(0)
     threadpool_limits(1, "blas")
@@ -35,7 +35,7 @@ def tune_process() -> None:
 
 @cache
 def _pool(workers: int) -> ThreadPoolExecutor:
-    """One pool for every stage and video, so that networks never outnumber the cores."""
+    """Every stage and video shares one pool, so that networks never outnumber the cores."""
     tune_process()
     return ThreadPoolExecutor(workers, thread_name_prefix="inference")
 
@@ -43,7 +43,7 @@ def _pool(workers: int) -> ThreadPoolExecutor:
 def map_ahead(
     work: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int
 ) -> Iterator[Result]:
-    """Like `map`, with up to `ahead` items taken before the first of them is yielded."""
+    """Work as `map` does, but take up to `ahead` items before the first of them is yielded."""
     pending: deque[Future[Result]] = deque()
     for item in items:
         pending.append(_pool(workers).submit(work, item))

@@ -1,4 +1,4 @@
-"""Which network to build, and where its compiled form is kept."""
+"""Says which network to build, and where its compiled form is kept."""
 
 import hashlib
 from dataclasses import astuple, dataclass
@@ -26,14 +26,14 @@ Int8Layers: TypeAlias = Literal["convolutions", "matrices"]
 class Recipe:
     kind: Literal["detector", "embedder"]
     source: str
-    """A hub id, a hub id with `@revision`, or a folder."""
+    """This is a hub id, a hub id with `@revision`, or a folder."""
     precision: Precision
-    """The lowest precision to try."""
+    """No lower precision than this is tried."""
     side: int = 0
-    """The long side of an embedder's input, in pixels."""
+    """The long side of an embedder's input has this many pixels."""
 
     def folder(self, runtime: str) -> Path:
-        """Where the build for this runtime and processor lies."""
+        """Return the folder of the build for this runtime and processor."""
         files = [(file.name, file.stat().st_mtime_ns) for file in sorted(Path(self.source).glob("*"))]
         identity = repr((_GRAPH_VERSION, astuple(self), pinned(self.source), files, runtime))
         name = f"{self.kind}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
@@ -41,27 +41,27 @@ class Recipe:
 
 
 class PartBuild(BaseModel):
-    """What the compiler reports about one part of a network."""
+    """The compiler reports this about one part of a network."""
 
     precision: Precision
     error: float
-    """How far its outputs are from eager float32 torch's: one minus their mean cosine."""
+    """This is one minus the mean cosine between its outputs and those of torch in float32."""
 
 
 class NetworkDescription(BaseModel):
     labels: dict[int, str] = {}
     fixed_size: tuple[int, int] | None = None
-    """The width and height that a detector demands, if it takes no other."""
+    """A detector that takes only one size demands this width and height."""
 
 
 class BuildManifest(NetworkDescription):
-    """Written last, so a folder that has one is complete."""
+    """The manifest is written last, so a folder that has one is complete."""
 
     parts: dict[str, PartBuild]
 
 
 def pinned(source: str) -> tuple[str, str | None]:
-    """The name to load and its revision."""
+    """Return the name to load and its revision."""
     if Path(source).is_dir():
         return source, None
     name, _, revision = source.partition("@")

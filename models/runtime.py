@@ -1,4 +1,4 @@
-"""Runs compiled networks with OpenVINO, without torch."""
+"""Loads compiled networks and runs them with OpenVINO, without torch."""
 
 import logging
 import os
@@ -26,9 +26,45 @@ logger = logging.getLogger(__name__)
 MANIFEST = "manifest.json"
 
 _HELD_KERNELS = "256"
-"""Enough for a few shapes of picture. OpenVINO's 5,000 would keep 10 MB for every shape that it has seen."""
+"""This serves a few shapes of picture. OpenVINO's 5,000 would keep 10 MB for every shape that it saw."""
 _FIRST_CALL = threading.Lock()
 """OpenVINO's bindings initialise on first use, and deadlock on the GIL if two threads do that at once."""
+
+_Network = TypeVar("_Network")
+
+
+def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Runner], NetworkDescription]:
+    """Load a network's parts by name. The first use on a machine downloads and compiles for a minute."""
+    if inference.device == "cuda":
+        from resight.models import batched
+
+        return batched.load(recipe, inference.batch, batched.gpu())
+    processor = [
+        core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    ]
+    folder = recipe.folder(f"{openvino.get_version()} {processor}")
+    if not (folder / MANIFEST).exists():
+        _compile(recipe, folder)
+    manifest = BuildManifest.model_validate_json((folder / MANIFEST).read_bytes())
+    try:
+        parts = {
+            name: Network(folder / f"{name}.xml", build.precision, inference.cores)
+            for name, build in manifest.parts.items()
+        }
+    except RuntimeError as error:
+        raise ModelError(f"{recipe.source} did not load. Remove {folder} to compile it again.") from error
+    return parts, manifest
+
+
+def load_once(load: Callable[[], _Network]) -> Callable[[], _Network]:
+    """Load a network on first use, while other threads wait. After a failure, the next one tries again."""
+    lock, cached = threading.Lock(), cache(load)
+
+    def loaded() -> _Network:
+        with lock:
+            return cached()
+
+    return loaded
 
 
 @cache
@@ -37,7 +73,7 @@ def core() -> openvino.Core:
 
 
 class Network:
-    """One part of a network. Any thread may call it; each call keeps one core busy and releases the GIL."""
+    """Runs one part of a network, for any thread. Each call keeps one core busy and releases the GIL."""
 
     def __init__(self, file: Path, precision: Precision, cores: int) -> None:
         options: dict[str, object] = {
@@ -69,31 +105,8 @@ class Network:
         return tuple(self._threads.request.infer(list(inputs), share_inputs=True).to_tuple())
 
 
-def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Runner], NetworkDescription]:
-    """The network's parts by name. The first use on a machine downloads and compiles, for about a minute."""
-    if inference.device == "cuda":
-        from resight.models import batched
-
-        return batched.load(recipe, inference.batch, batched.gpu())
-    processor = [
-        core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
-    ]
-    folder = recipe.folder(f"{openvino.get_version()} {processor}")
-    if not (folder / MANIFEST).exists():
-        _compile(recipe, folder)
-    manifest = BuildManifest.model_validate_json((folder / MANIFEST).read_bytes())
-    try:
-        parts = {
-            name: Network(folder / f"{name}.xml", build.precision, inference.cores)
-            for name, build in manifest.parts.items()
-        }
-    except RuntimeError as error:
-        raise ModelError(f"{recipe.source} did not load. Remove {folder} to compile it again.") from error
-    return parts, manifest
-
-
 def _compile(recipe: Recipe, folder: Path) -> None:
-    """In children, so that torch's memory is given back; under one lock, so that compilers take turns."""
+    """Compile in child processes, so that torch's memory is given back. A lock admits one at a time."""
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.parent / "compiler.lock"):
         if (folder / MANIFEST).exists():
@@ -118,17 +131,3 @@ def _run_compiler(step: str, recipe: Recipe, folder: Path) -> None:
         lines = child.stderr.decode(errors="replace").strip().splitlines()
         cause = lines[-1] if lines and child.returncode > 0 else f"stopped by signal {-child.returncode}"
         raise ModelError(f"Could not prepare the {recipe.kind} {recipe.source}: {cause}")
-
-
-_Network = TypeVar("_Network")
-
-
-def load_once(load: Callable[[], _Network]) -> Callable[[], _Network]:
-    """Threads that ask meanwhile wait for the first. After a failure, the next one tries again."""
-    lock, cached = threading.Lock(), cache(load)
-
-    def loaded() -> _Network:
-        with lock:
-            return cached()
-
-    return loaded

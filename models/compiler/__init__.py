@@ -1,1 +1,1 @@
-"""The torch networks, and their conversion to checked OpenVINO ones."""
+"""Defines the networks in torch, and compiles them to checked OpenVINO ones."""

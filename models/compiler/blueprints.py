@@ -1,14 +1,17 @@
-"""A torch network in parts, each of which takes and returns batches."""
+"""Defines the embedders and detectors in torch, in parts that each take and return batches.
 
+An embedder takes a picture, and returns a summary and a grid of cells.
 
+A detector is cut in two, so that TIFN can look at a keyframe's maps before the boxes are decided.
+The encoder takes a picture and returns the maps of backbone stages 2, 3 and 4, then its own state.
+The decoder takes a log-attention map, flattened at stride 32, and that state. It returns each
+candidate's class probabilities and its box, as centre and size.
+"""
 # mypy: disable-error-code="misc"
 
-# mypy: disable-error-code="misc"
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-
-# mypy: disable-error-code="misc"
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -29,7 +32,9 @@ from resight.models.recipe import Int8Layers, NetworkDescription, Recipe, pinned
 from resight.models.samples import varied_pictures
 
 Inputs: TypeAlias = Callable[[int, int], list[tuple[torch.Tensor, ...]]]
-"""Makes a count of typical inputs from a seed, each a batch of one."""
+"""This makes a number of typical inputs from a seed, each a batch of one."""
+
+_MAPS_FOR_OTHER_DETECTORS = "timm/resnet50.a1_in1k"
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,9 @@ class NetworkPart:
     module: nn.Module
     inputs: Inputs
     int8: Int8Layers | None = None
-    """Which of its layers may be quantised."""
+    """These of its layers may be quantised."""
     free_axes: tuple[int, ...] = ()
-    """The axes whose length may vary, in every input."""
+    """The length of these axes may vary, in every input."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Blueprint:
 
 
 class Normalise(nn.Module):
-    """From a batch of OpenCV's pictures to the planes that a network was trained on."""
+    """Turns a batch of OpenCV's pictures into the planes that a network was trained on."""
 
     def __init__(
         self,
@@ -92,7 +97,7 @@ class Dinov2(nn.Module):
 
 
 class Convolutional(nn.Module):
-    """The paper's recipe: the last stage, averaged."""
+    """Averages the last stage, as the paper does."""
 
     def __init__(self, network: Any) -> None:
         super().__init__()
@@ -120,9 +125,6 @@ def embedder_blueprint(recipe: Recipe) -> Blueprint:
         network = Dinov2Model.from_pretrained(name, revision=revision)
         part = NetworkPart(Dinov2(network, recipe.side).eval(), inputs, "matrices", (1, 2))
     return Blueprint({"embedder": part})
-
-
-_MAPS_FOR_OTHER_DETECTORS = "timm/resnet50.a1_in1k"
 
 
 class StageMaps(nn.Module):
@@ -182,7 +184,7 @@ class DetrDecoder(nn.Module):
 
 
 class WholeEncoder(nn.Module):
-    """Any other detector, run whole. Its insides are unknown, so a ResNet beside it gives the maps."""
+    """Runs any other detector whole. Its insides are unknown, so a ResNet beside it gives the maps."""
 
     def __init__(self, detector: Any, normalise: Normalise) -> None:
         super().__init__()
@@ -239,7 +241,7 @@ def detector_blueprint(recipe: Recipe) -> Blueprint:
 
 
 def _decoder_inputs(encoder: NetworkPart, count: int, seed: int) -> list[tuple[Tensor, ...]]:
-    """The encoder's state for each picture, after an attention map of noise."""
+    """Return the encoder's state for each picture, after an attention map of noise."""
     generator, inputs = torch.Generator().manual_seed(seed), []
     for _, _, stage_4, *state in (encoder.module(*picture) for picture in encoder.inputs(count, seed)):
         attention = -torch.rand(stage_4[..., 0].flatten(1).shape, generator=generator)

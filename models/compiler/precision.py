@@ -14,19 +14,19 @@ from resight.models.runtime import Network, core
 from resight.settings.vision import Precision
 
 TOLERANCES: dict[Precision, float] = {"int8": 0.08, "half": 0.02, "float32": 0.001}
-"""The largest `disagreement` accepted, from the fastest precision to the safest."""
+"""Each precision may show this much `disagreement`. They are listed from the fastest to the safest."""
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A part in float32."""
+    """A draft is one part of a network in float32, with inputs to quantise and check it."""
 
     file: Path
     int8: Int8Layers | None
     calibration: list[list[Array]]
-    """Inputs whose ranges set the int8 scales."""
+    """The ranges of these inputs set the int8 scales."""
     checks: list[list[Array]]
-    """Other inputs, for which it must give `expected`, as torch does."""
+    """For these other inputs it must give `expected`, as torch does."""
     expected: list[list[Array]]
 
 
@@ -49,7 +49,7 @@ def build(draft: Draft, file: Path, lowest: Precision) -> PartBuild:
 
 
 def disagreement(found: Array, expected: Array) -> float:
-    """One minus the cosine between two outputs, leaving out what is the same for every input and place."""
+    """Return one minus the cosine of two outputs, without what is the same for every input and place."""
     common = expected.reshape(-1, expected.shape[-1]).mean(0)
     ours, torchs = ((output - common).ravel().astype(np.float64) for output in (found, expected))
     if not np.isfinite(ours).all():

@@ -22,7 +22,7 @@ from resight.errors import ResightError
 from resight.videos.admission import VIDEO_SUFFIXES
 
 Truth = dict[str, dict[str, Any]]
-"""Each file's labels, by its path within the set's folder."""
+"""This maps each file's path within the set's folder to its labels."""
 
 _Box = tuple[NonNegativeFloat, float, float, NonNegativeFloat, NonNegativeFloat]
 _Boxes = Annotated[list[_Box], Field(min_length=1), AfterValidator(sorted)]
@@ -101,7 +101,7 @@ def read_truth(folder: Path) -> Truth:
 
 
 def has_examples(truth: Truth) -> bool:
-    """Whether a set's labels name videos, as those of examples do."""
+    """Tell whether a set's labels name videos, as those of examples do."""
     return any(
         PurePosixPath(label).suffix.lower() in VIDEO_SUFFIXES for its in truth.values() for label in its
     )

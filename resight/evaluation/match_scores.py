@@ -1,4 +1,4 @@
-"""Figures of object matches between videos."""
+"""Scores the object matches and the copies that were found between videos."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +12,9 @@ from resight.v1.match_pb2 import ObjectMatch
 from resight.videos.admission import discover
 
 _CANDIDATES = 10
+
+Span = Sequence[float]
+"""A span holds the start and end in the upload, then in the original."""
 
 
 def instance_scores(run: IngestedSet) -> dict[str, float]:
@@ -68,10 +71,6 @@ def _same(run: IngestedSet, video_id: str, other_video_id: str) -> bool:
     return bool(run.truth[video_id]["instance"] == run.truth[other_video_id]["instance"])
 
 
-Span = Sequence[float]
-"""Start and end in the upload, then in the original."""
-
-
 def copy_scores(library: Library, folder: Path, truth: Truth, progress: Progress) -> dict[str, float]:
     """The originals go in first: all in `originals/`, and any other that a label names."""
     named = {folder / labels["original"] for labels in truth.values() if labels["original"]}
@@ -92,7 +91,7 @@ def copy_scores(library: Library, folder: Path, truth: Truth, progress: Progress
 
 
 def found_copies(library: Library, video_ids: Iterable[str]) -> dict[str, dict[str, list[Span]]]:
-    """Segments, by video and other video."""
+    """Return the copied segments, by video and other video."""
     return {
         video_id: {
             copy.other_video_id: [
@@ -126,7 +125,7 @@ def score_copies(truth: Truth, found: Mapping[str, Mapping[str, Sequence[Span]]]
 
 
 def span_iou(segments: Sequence[Span], true: Span) -> float:
-    """The IoU of the segments' hull with the true span, averaged over both clocks."""
+    """Return the IoU of the segments' hull with the true span, averaged over both clocks."""
     ious = []
     for at in (0, 2):
         starts = min(segment[at] for segment in segments), true[at]
@@ -136,6 +135,6 @@ def span_iou(segments: Sequence[Span], true: Span) -> float:
 
 
 def share_with_copies(found: Mapping[str, Mapping[str, Sequence[Span]]]) -> float:
-    """The share of videos that are on either side of a copy, in a set that holds none."""
+    """Return the share of videos that are on either side of a copy, in a set that holds none."""
     paired = {each for video_id, others in found.items() for other in others for each in (video_id, other)}
     return len(paired) / max(1, len(found))

@@ -1,4 +1,4 @@
-"""What every scorer shares: a labelled set after it has been ingested, and the ratios of its figures."""
+"""Holds what every scorer shares: the ingested set, ratios, and the overlap of objects with labels."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,21 +13,24 @@ from resight.v1.video_pb2 import Outcome, Video
 from resight.vision.detection.boxes import area, interpolate, iou
 
 Progress = Callable[[Outcome, int], None] | None
-"""Called as each of so many videos is done."""
+"""This is called with each video's outcome and the number of videos."""
+
+FOUND_OVERLAP = 0.3
+"""From this overlap an object counts as the labelled one."""
 
 
 @dataclass(frozen=True)
 class IngestedSet:
     library: Library
     truth: dict[str, dict[str, Any]]
-    """Each video's labels, by its id."""
+    """This maps each video's id to its labels."""
 
     def videos(self) -> Iterator[tuple[Video, dict[str, Any]]]:
         return ((self.library.show(video_id), labels) for video_id, labels in self.truth.items())
 
 
 def share(part: float, whole: float) -> float:
-    """Of nothing, none was got wrong."""
+    """Divide, counting a share of nothing as one, since nothing was got wrong."""
     return part / whole if whole else 1.0
 
 
@@ -35,16 +38,12 @@ def f1(hits: int, found: int, true: int) -> float:
     return share(2 * hits, found + true)
 
 
-FOUND_OVERLAP = 0.3
-"""The overlap from which an object counts as the labelled one."""
-
-
 def rows_of(boxes: Iterable[Box]) -> Array:
     return np.array([[box.time_s, box.x, box.y, box.w, box.h] for box in boxes])
 
 
 def boxes_at(found: Object, times_s: Array) -> Array:
-    """The object's box at each time: empty where it is absent."""
+    """Return the object's box at each time, which is empty where it is absent."""
     boxes = np.zeros((len(times_s), 4))
     for tracklet in found.tracklets:
         rows = rows_of(tracklet.boxes)
@@ -56,7 +55,7 @@ def boxes_at(found: Object, times_s: Array) -> Array:
 def best_object(
     objects: Sequence[Object], true_boxes: Sequence[Sequence[float]]
 ) -> tuple[Object | None, float]:
-    """The object with the highest mean IoU over rows of time and box, and that overlap."""
+    """Return the object with the highest mean IoU over rows of time and box, and that overlap."""
     truth = np.array(true_boxes)
     overlaps = [float(iou(boxes_at(found, truth[:, 0]), truth[:, 1:]).mean()) for found in objects]
     overlap = max(overlaps, default=0.0)

@@ -19,7 +19,7 @@ FRAMES_A_SECOND = 25
 TOP = 100
 
 TrueBoxes = Mapping[str, Sequence[Sequence[float]]]
-"""One example's rows of time and box, by video."""
+"""These are one example's rows of time and box, by video."""
 
 
 def sighting_scores(
@@ -44,7 +44,7 @@ def read_hits(found: Sightings) -> list[Sighting]:
 
 
 def trajectory_overlap(found: Array, truth: Array) -> float:
-    """The mean IoU of two lists of time and box, over the frames where either has a box."""
+    """Return the mean IoU of two lists of time and box, over the frames where either has a box."""
     first, last = min(found[0, 0], truth[0, 0]), max(found[-1, 0], truth[-1, 0])
     times_s = np.arange(round(first * FRAMES_A_SECOND), round(last * FRAMES_A_SECOND) + 1) / FRAMES_A_SECOND
     ours, theirs = (interpolate(rows[:, 0], rows[:, 1:], times_s) for rows in (found, truth))
@@ -53,7 +53,7 @@ def trajectory_overlap(found: Array, truth: Array) -> float:
 
 
 def average_precision(hits: Sequence[Sighting], truth: TrueBoxes) -> float:
-    """Of hits given best first. A video counts once: further hits in it are false."""
+    """Score hits that come best first. A video counts once: further hits in it are false."""
     found: set[str] = set()
     total = 0.0
     for rank, hit in enumerate(hits[:TOP], start=1):
@@ -67,7 +67,7 @@ def average_precision(hits: Sequence[Sighting], truth: TrueBoxes) -> float:
 def score_sightings(
     hits: Mapping[str, Sequence[Sighting]], truth: Mapping[str, TrueBoxes]
 ) -> dict[str, float]:
-    """The set's figures, from hits and truth by example. An example's kind is its name up to a hyphen."""
+    """Score the hits of every example against its truth. An example's kind is its name up to a hyphen."""
     by_kind: dict[str, list[float]] = {}
     for example, videos in truth.items():
         if videos:  # an example that no video shows has no ranking to judge

@@ -8,7 +8,6 @@ from resight.errors import ResightError
 from resight.evaluation import match_scores, search_scores, video_scores
 from resight.evaluation.labels import has_examples, read_truth
 from resight.evaluation.scoring import IngestedSet, Progress
-from resight.evaluation.video_scores import crowd_scores
 from resight.library import Library
 from resight.settings import Settings
 
@@ -17,11 +16,11 @@ _SCORERS: dict[frozenset[str], Callable[[IngestedSet], dict[str, float]]] = {
     frozenset({"transitions"}): video_scores.shot_scores,
     frozenset({"showings"}): video_scores.link_scores,
     frozenset({"boxes", "major"}): video_scores.subject_scores,
-    frozenset({"people"}): crowd_scores,
+    frozenset({"people"}): video_scores.crowd_scores,
     frozenset({"instance", "category"}): match_scores.instance_scores,
     frozenset({"instance", "boxes"}): match_scores.transplant_scores,
 }
-"""Each scorer, by the labels that it needs on every video."""
+"""A scorer runs if every video has the labels that it is listed under."""
 
 
 def evaluate(folder: Path, settings: Settings, progress: Progress = None) -> dict[str, float]:

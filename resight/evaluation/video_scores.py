@@ -1,4 +1,4 @@
-"""Figures of what is found within each video: its handling, shots, subjects and links across shots."""
+"""Scores what is found within each video: its handling, shots, subjects, links across shots and crowds."""
 
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -20,6 +20,8 @@ from resight.vision.detection.boxes import area, iou
 _CUT_TOLERANCE_S = 0.1 + 1e-6
 _DURATION_TOLERANCE_S = 0.3
 _ASPECT_TOLERANCE = 0.02
+
+_IGNORED_IOU = 0.5
 
 
 def handling_scores(run: IngestedSet) -> dict[str, float]:
@@ -62,6 +64,23 @@ def link_scores(run: IngestedSet) -> dict[str, float]:
     return {"link_f1": f1(hits, found, true)}
 
 
+def crowd_scores(run: IngestedSet) -> dict[str, float]:
+    """Measure HOTA, MOTA and IDF1 for people, with TrackEval."""
+    try:
+        with redirect_stdout(StringIO()):
+            from trackeval.metrics import CLEAR, HOTA, Identity
+    except ImportError as error:
+        raise ResightError("Scoring crowds needs TrackEval: install resight's `evaluate` extra.") from error
+    sequences = [_sequence(video.objects, labels) for video, labels in run.videos()]
+    quiet = {"PRINT_CONFIG": False}
+    return {
+        name.lower(): float(
+            np.mean(metric.combine_sequences(dict(enumerate(map(metric.eval_sequence, sequences))))[name])
+        )
+        for name, metric in (("HOTA", HOTA()), ("MOTA", CLEAR(dict(quiet))), ("IDF1", Identity(dict(quiet))))
+    }
+
+
 def _cuts_s(video: Video) -> list[float]:
     return [shot.start_s for shot in video.shots[1:]]
 
@@ -79,27 +98,8 @@ def _handled_right(video: Video, labels: dict[str, Any]) -> bool:
     )
 
 
-_IGNORED_IOU = 0.5
-
-
-def crowd_scores(run: IngestedSet) -> dict[str, float]:
-    try:
-        with redirect_stdout(StringIO()):
-            from trackeval.metrics import CLEAR, HOTA, Identity
-    except ImportError as error:
-        raise ResightError("Scoring crowds needs TrackEval: install resight's `evaluate` extra.") from error
-    sequences = [_sequence(video.objects, labels) for video, labels in run.videos()]
-    quiet = {"PRINT_CONFIG": False}
-    return {
-        name.lower(): float(
-            np.mean(metric.combine_sequences(dict(enumerate(map(metric.eval_sequence, sequences))))[name])
-        )
-        for name, metric in (("HOTA", HOTA()), ("MOTA", CLEAR(dict(quiet))), ("IDF1", Identity(dict(quiet))))
-    }
-
-
 def _sequence(objects: Sequence[Object], truth: dict[str, Any]) -> dict[str, Any]:
-    """One scene in TrackEval's form."""
+    """Put one scene in TrackEval's form."""
     frames, fps = truth["frames"], truth["fps"]
     people = _by_frame(truth["people"], frames, fps)
     ignored = np.array(truth.get("ignore", [])).reshape(-1, 5)
@@ -131,7 +131,7 @@ def _sequence(objects: Sequence[Object], truth: dict[str, Any]) -> dict[str, Any
 
 
 def _by_frame(people: Sequence[Sequence[Sequence[float]]], frames: int, fps: float) -> Array:
-    """People × frames × 4, with empty boxes where one is absent."""
+    """Return people × frames × 4, with empty boxes where one is absent."""
     boxes = np.zeros((len(people), frames, 4))
     for person, rows in zip(boxes, map(np.array, people), strict=True):
         person[np.rint(rows[:, 0] * fps).astype(int)] = rows[:, 1:]

@@ -1,1 +1,1 @@
-"""Finds the videos that show the identical object, and answers recommendation services."""
+"""Finds, records and lists the matches between the objects of different videos."""

@@ -1,4 +1,4 @@
-"""Between an object's looks and their messages."""
+"""Converts an object's appearance features to and from embeddings, and reads and updates stored ones."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -17,22 +17,24 @@ from resight.v1.stored_pb2 import ObjectEmbeddings
 from resight.vision.local_features.described_frames import DescribedFrame, pack_frame, unpack_frames
 from resight.vision.reid.appearance import INDEX_WEIGHTS, AppearanceFeatures, views_to_index
 
+_BY_ID = select(major_objects).where(major_objects.c.object_id.in_(IDS))
+
 
 def embedding_messages(
-    object_id: str, looks: Sequence[AppearanceFeatures], settings: Settings
+    object_id: str, views: Sequence[AppearanceFeatures], settings: Settings
 ) -> list[Embedding]:
-    """What is stored and indexed of an object that was seen in these looks."""
+    """Make the embeddings that are stored and indexed for an object with these views."""
     heads = load_heads(settings.trained)
     return [
         Embedding(
             object_id=object_id,
             model_id=settings.reid.model_id,
-            vector=pack_vector(look.vector(INDEX_WEIGHTS)),
-            splits=np.cumsum([len(part) for part in look.parts[:-1]]).tolist(),
-            stripes=() if look.stripes is None else map(pack_vector, look.stripes),
-            points=pack_frame(DescribedFrame(0, 0, look.points)) if look.points else b"",
+            vector=pack_vector(view.vector(INDEX_WEIGHTS)),
+            splits=np.cumsum([len(part) for part in view.parts[:-1]]).tolist(),
+            stripes=() if view.stripes is None else map(pack_vector, view.stripes),
+            points=pack_frame(DescribedFrame(0, 0, view.points)) if view.points else b"",
         )
-        for look in (kept.through(heads) for kept in views_to_index(looks, settings.reid.views))
+        for view in (kept.through(heads) for kept in views_to_index(views, settings.reid.views))
     ]
 
 
@@ -52,11 +54,8 @@ def read_vector(packed: bytes) -> Array:
     return np.frombuffer(packed, "<f2").astype(np.float32)
 
 
-_BY_ID = select(major_objects).where(major_objects.c.object_id.in_(IDS))
-
-
 def current_majors(catalog: Catalog, keys: Iterable[ObjectKey]) -> dict[ObjectKey, MajorObject]:
-    """Those of replaced, failed and deleted videos are left out."""
+    """Read major objects by key. Those of replaced, failed and deleted videos are left out."""
     wanted = set(keys)
     return {
         key: MajorObject(key, row.label, ObjectEmbeddings.FromString(row.embeddings).embeddings)
@@ -66,7 +65,7 @@ def current_majors(catalog: Catalog, keys: Iterable[ObjectKey]) -> dict[ObjectKe
 
 
 def set_embeddings(catalog: Catalog, majors: Iterable[MajorObject]) -> None:
-    """Change what is stored of some objects. One whose video has been replaced or deleted is passed over."""
+    """Change what is stored of some objects. One whose video has been replaced or deleted is skipped."""
     with catalog.writing() as connection:
         for major in majors:
             stored = ObjectEmbeddings(embeddings=major.embeddings).SerializeToString()

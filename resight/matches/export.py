@@ -1,4 +1,4 @@
-"""What holds now, for a reader that starts after the topic has dropped its oldest events."""
+"""Exports today's matches and embeddings, for a reader that starts after the topic dropped old events."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -10,13 +10,13 @@ from resight.v1.events_pb2 import ExportedEmbedding, MatchEvent
 
 
 def current_matches(catalog: Catalog) -> Iterator[MatchEvent]:
-    """Each has sequence 0, so that any event on the topic outranks it."""
+    """Yield every standing match and copy with sequence 0, so that any event on the topic outranks it."""
     return chain(match_events.standing(catalog), recorded_copies.standing(catalog))
 
 
 def current_embeddings(catalog: Catalog) -> Iterator[ExportedEmbedding]:
-    """Of every video that may be recommended."""
-    import numpy as np
+    """Yield the embeddings of every recommendable video."""
+    from resight.matches.embeddings import read_vector  # slow to import
 
     for video_id in videos.all_ids(catalog):
         for major in (
@@ -28,5 +28,5 @@ def current_embeddings(catalog: Catalog) -> Iterator[ExportedEmbedding]:
                     object_id=major.key.object_id,
                     label=major.label,
                     model_id=embedding.model_id,
-                    vector=np.frombuffer(embedding.vector, "<f2").tolist(),
+                    vector=read_vector(embedding.vector).tolist(),
                 )

@@ -22,6 +22,9 @@ from resight.vision.reid.faces import describe_face
 from resight.vision.reid.kinds import kind_of
 from resight.vision.reid.majors import choose_views
 
+MAX_VIEWS = 3
+"""A person's face is sought in at most this many keyframes."""
+
 
 def face_index(settings: Settings, stores: Stores) -> FaceIndex | None:
     folder = settings.face_models
@@ -29,7 +32,7 @@ def face_index(settings: Settings, stores: Stores) -> FaceIndex | None:
 
 
 def index_faces(majors: Sequence[MajorObject], settings: Settings, stores: Stores) -> None:
-    """`majors` are of one video."""
+    """Index a face for each person among the major objects of one video."""
     people = [major.key for major in majors if kind_of(major.label) == "person"]
     if not (people and (index := face_index(settings, stores))):
         return
@@ -39,27 +42,24 @@ def index_faces(majors: Sequence[MajorObject], settings: Settings, stores: Store
 
 
 def face_of(analysis: VideoOrEntry, object_id: str, settings: Settings, stores: Stores) -> Array | None:
-    """None if faces are off, or the person shows none that is usable."""
+    """Describe a person's face. Return None if faces are off, or the person shows none that is usable."""
     if not settings.face_models:
         return None
-    views = _views(analysis, object_id, settings, stores)
-    return describe_face(views, face_networks(settings.face_models), settings.reid.faces)
+    views = _views(analysis, object_id, stores)
+    return describe_face(views, face_networks(settings.face_models))
 
 
-def _views(
-    analysis: VideoOrEntry, object_id: str, settings: Settings, stores: Stores
-) -> Iterator[tuple[Picture, Array, Array]]:
-    """Where the person is largest: each a picture, their box, and the boxes of everyone else in it."""
-    most = settings.reid.faces.views
+def _views(analysis: VideoOrEntry, object_id: str, stores: Stores) -> Iterator[tuple[Picture, Array, Array]]:
+    """Yield the pictures where the person is largest, each with their box and those of everyone else."""
     times_s = np.array([keyframe.time_s for keyframe in analysis.keyframes])
     views = [
         (number, box)
         for found in analysis.objects
         if found.object_id == object_id
         for tracklet in map(read_tracklet, found.tracklets)
-        for number, box in choose_views(tracklet, times_s, most, gap_s=1).items()
+        for number, box in choose_views(tracklet, times_s, MAX_VIEWS, gap_s=1).items()
     ]
-    for number, box in sorted(views, key=lambda view: -area(view[1]))[:most]:
+    for number, box in sorted(views, key=lambda view: -area(view[1]))[:MAX_VIEWS]:
         keyframe = analysis.keyframes[number]
         others = [
             read_tracklet(tracklet)

@@ -1,19 +1,19 @@
-"""Answers other services' questions, a page at a time. Ids are taken as they are, never as paths."""
+"""Answers other services' questions about videos and matches. Ids are taken as they are, never as paths."""
 
 from resight import paging
 from resight.damage.index_guard import require_whole
 from resight.errors import RequestError, UnknownObjectError, UnknownVideoError
-from resight.identifiers import checked_id
+from resight.identifiers import checked_id, unknown_video
 from resight.matches import match_listing
 from resight.matches.candidates import best_matches
 from resight.matches.dismissals import dismiss_matches
 from resight.matches.match_listing import START, MatchCursor
 from resight.matches.related import related_videos
 from resight.settings import Settings
-from resight.storage.catalog import analyses, listing, videos
+from resight.storage.catalog import analyses, listing
 from resight.storage.stores import Stores
 from resight.v1 import video_service_pb2 as calls
-from resight.v1.match_pb2 import Copy, Matches, ObjectMatch
+from resight.v1.match_pb2 import Copy, Matches
 from resight.v1.video_pb2 import STATUS_FAILED, STATUS_PENDING
 
 MAX_BATCH = 100
@@ -21,7 +21,7 @@ DEFAULT_TOP = 10
 
 
 class Lookups:
-    """Safe to share between threads. Every call may block."""
+    """This service is safe to share between threads. Every call may block."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings = settings
@@ -30,7 +30,7 @@ class Lookups:
     def get_video(self, request: calls.GetVideoRequest) -> calls.GetVideoResponse:
         video = listing.whole(self._stores.catalog, checked_id(request.video_id))
         if video is None:
-            raise videos.unknown_video(request.video_id)
+            raise unknown_video(request.video_id)
         if request.omit_boxes:
             for found in video.objects:
                 for tracklet in found.tracklets:
@@ -47,7 +47,7 @@ class Lookups:
         return calls.ListVideosResponse(videos=page, next_page_token=token)
 
     def get_matches(self, request: calls.GetMatchesRequest) -> calls.GetMatchesResponse:
-        after = MatchCursor(*paging.read_token(request.page_token, float, str) if request.page_token else ())
+        after = MatchCursor.from_token(request.page_token)
         return self._matches(request.video_id, after, request.page_size, paging.PAGE_BYTES)
 
     def batch_get_matches(self, request: calls.BatchGetMatchesRequest) -> calls.BatchGetMatchesResponse:
@@ -68,7 +68,7 @@ class Lookups:
         catalog, video_id = self._stores.catalog, checked_id(request.video_id)
         status = listing.status_of(catalog, video_id)
         if status is None:
-            raise videos.unknown_video(video_id)
+            raise unknown_video(video_id)
         similar = Matches(video_id=video_id, status=status)
         if status not in (STATUS_PENDING, STATUS_FAILED):
             majors = {major.key.object_id: major for major in analyses.majors_of(catalog, video_id)}
@@ -96,11 +96,10 @@ class Lookups:
         size = paging.size_of(asked)
         found = match_listing.matches_of(self._stores.catalog, checked_id(video_id), after, size + 1)
         if found is None:
-            raise videos.unknown_video(video_id)
+            raise unknown_video(video_id)
         if len(found.objects) + len(found.copies) <= size and found.ByteSize() <= page_bytes:
             return calls.GetMatchesResponse(matches=found)
-        both: list[ObjectMatch | Copy] = [*found.objects, *found.copies]
-        page = paging.fitting(sorted(both, key=lambda each: (-each.score, each.match_id))[:size], page_bytes)
+        page = paging.fitting(match_listing.ranked(found)[:size], page_bytes)
         token = paging.write_token(page[-1].score, page[-1].match_id)
         copies = sum(isinstance(each, Copy) for each in page)
         del found.objects[len(page) - copies :], found.copies[copies:]

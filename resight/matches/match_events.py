@@ -1,4 +1,4 @@
-"""What the matches topic is told. A match stands there while neither of its videos is private or withheld."""
+"""Writes match events. A match stands on the topic while both of its videos are recommendable."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -16,7 +16,7 @@ TOPIC = "matches"
 
 
 def is_recommendable(video_id: ColumnElement[str]) -> ColumnElement[bool]:
-    """Whether a video may appear in another's recommendations."""
+    """This condition holds if a video may appear in another's recommendations."""
     return ~exists().where(videos.c.video_id == video_id, ~RECOMMENDABLE)
 
 
@@ -32,7 +32,7 @@ def involving(video_id: str) -> ColumnElement[bool]:
 
 
 def publish(connection: Connection, which: ColumnElement[bool], *, retracted: bool = False) -> None:
-    """Of some matches, publish those that have just come to stand, or retract those that soon will not."""
+    """Publish the chosen matches that stand. Call this after they come to stand, or before they stop."""
     if not outbox.is_kept(connection):
         return
     # Whoever is changing the other video holds these rows too. So wait, and only then see what stands.
@@ -42,7 +42,7 @@ def publish(connection: Connection, which: ColumnElement[bool], *, retracted: bo
 
 
 def standing(catalog: Catalog) -> Iterator[MatchEvent]:
-    """What a reader of the whole topic would hold, without sequences, a page at a time."""
+    """Yield the events that a reader of the whole topic would hold, without their sequence numbers."""
     after = ""
     while True:
         with catalog.reading() as connection:
@@ -53,8 +53,8 @@ def standing(catalog: Catalog) -> Iterator[MatchEvent]:
         after = page[-1].match_id
 
 
-def seen_from(video_id: str, row: Row[Any]) -> ObjectMatch:
-    """A row of `matches`, told from the side of one of its videos."""
+def _seen_from(video_id: str, row: Row[Any]) -> ObjectMatch:
+    """Describe a row of `matches` from the side of one of its videos."""
     ours, theirs = ("", "other_") if row.video_id == video_id else ("other_", "")
     return ObjectMatch(
         match_id=row.match_id,
@@ -71,7 +71,7 @@ def seen_from(video_id: str, row: Row[Any]) -> ObjectMatch:
 def _events(rows: Iterable[Row[Any]], retracted: bool) -> Iterator[MatchEvent]:
     for row in rows:
         for video_id in (row.video_id, row.other_video_id):
-            match = seen_from(video_id, row)
+            match = _seen_from(video_id, row)
             yield MatchEvent(
                 video_id=video_id,
                 match_id=match.match_id,

@@ -1,4 +1,4 @@
-"""The videos to recommend beside one, each with the shared object as its reason."""
+"""Finds the videos to recommend beside one, each with the shared object as its reason."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,11 +6,11 @@ from itertools import islice
 from resight.copies import groups, recorded_copies
 from resight.damage.blobs import set_aside
 from resight.errors import DamagedBlobError, RequestError
+from resight.identifiers import unknown_video
 from resight.matches import match_listing
 from resight.matches.match_listing import START, MatchCursor
 from resight.rendering.thumbnails import thumbnail
 from resight.storage.catalog import analyses, listing
-from resight.storage.catalog.videos import unknown_video
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import ObjectMatch
 from resight.v1.video_service_pb2 import GetRelatedVideosRequest, GetRelatedVideosResponse, RelatedVideo
@@ -19,7 +19,7 @@ DEFAULT_TOP, MAX_TOP = 10, 100
 THUMBNAIL_SIDE = 160
 _PAGE = 500
 _MOST_PAGES = 20
-"""Bounds the work for a video that thousands of later ones matched, when the filters pass few."""
+"""This bounds the work for a video that thousands of later ones matched, when the filters pass few."""
 
 
 def related_videos(request: GetRelatedVideosRequest, stores: Stores) -> GetRelatedVideosResponse:
@@ -42,11 +42,11 @@ def related_videos(request: GetRelatedVideosRequest, stores: Stores) -> GetRelat
 
 
 def _best_first(request: GetRelatedVideosRequest, stores: Stores) -> Iterator[RelatedVideo]:
-    """Each group of copies or lone video once, by its best match that passes the filters."""
+    """Yield each group of copies or lone video once, by its best match that passes the filters."""
     catalog, labels = stores.catalog, {label.lower() for label in request.labels}
     only, never = set(request.uploader_ids), set(request.excluded_uploader_ids)
     known = {request.video_id, *(each for each in request.seen_video_ids if "\0" not in each)}
-    passed_over = known | set(groups.earliest_of(catalog, known).values())
+    skipped = known | set(groups.earliest_of(catalog, known).values())
     for page in islice(_pages(request.video_id, stores), _MOST_PAGES):
         others = {match.other_video_id for match in page}
         uploaders, earliest = listing.uploaders(catalog, others), groups.earliest_of(catalog, others)
@@ -54,9 +54,9 @@ def _best_first(request: GetRelatedVideosRequest, stores: Stores) -> Iterator[Re
         for match in page:
             other, uploader = match.other_video_id, uploaders.get(match.other_video_id) or ""
             has_label = not labels or labels & {match.label.lower(), match.other_label.lower()}
-            is_new = other not in copied and earliest.get(other, other) not in passed_over
+            is_new = other not in copied and earliest.get(other, other) not in skipped
             if has_label and is_new and uploader not in never and (not only or uploader in only):
-                passed_over.add(earliest.get(other, other))
+                skipped.add(earliest.get(other, other))
                 yield RelatedVideo(video_id=other, uploader_id=uploader, reason=match)
 
 

@@ -8,7 +8,7 @@ from resight.storage.catalog.schema import videos
 
 
 def set_withheld(connection: Connection, video_id: str, withheld: bool) -> None:
-    """The caller holds the video's row."""
+    """Withhold or release a video, and tell the topic. The caller holds the video's row."""
     this = videos.c.video_id == video_id
     if bool(connection.scalar(select(videos.c.withheld).where(this))) == withheld:
         return

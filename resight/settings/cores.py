@@ -1,4 +1,4 @@
-"""How many cores this process can keep busy."""
+"""Counts the cores that this process can keep busy."""
 
 import math
 import os
@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
-"""By the folder of the hierarchy: version 2 of control groups, and version 1."""
+"""These files hold the quota, by the folder of the hierarchy: control groups 2 first, then version 1."""
 
 
 def available_cores(root: Path = Path("/")) -> int:
@@ -17,7 +17,7 @@ def available_cores(root: Path = Path("/")) -> int:
 
 
 def _limits(root: Path) -> Iterator[int]:
-    """Of this process's control groups and their ancestors, rounded up so that no paid-for time is idle."""
+    """Yield the limits of this process's control groups and their ancestors, rounded up to waste no time."""
     membership = root / "proc/self/cgroup"
     for line in membership.read_text().splitlines() if membership.exists() else ():
         _, controllers, group = line.split(":", 2)

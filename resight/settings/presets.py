@@ -1,4 +1,4 @@
-"""Named trades of speed against accuracy. None changes a model id, so their videos all match each other."""
+"""A preset trades speed against accuracy. None changes a model id, so their videos all match each other."""
 
 from typing import Any, Literal, TypeAlias
 
@@ -14,7 +14,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "far_pixels": 352 * 640,
         },
         "reid": {
-            "major": {"candidates_a_shot": 2, "candidates_a_glimpse": 1, "least_share": 0.35},
+            "major": {"candidates_per_shot": 2, "candidates_per_short_shot": 1, "min_prominence_share": 0.35},
             "views": {"leader_gap_s": 4, "gap_s": 8},
         },
         "search": {"features": {"gap_s": 1.5, "sampled_side": 400}},
@@ -23,7 +23,10 @@ PRESETS: dict[str, dict[str, Any]] = {
     "thorough": {
         "video": {"keyframes": {"skip_deblocking": False, "bytes_a_second": 250_000}},
         "detection": {"anchor_stride": 1, "close_pixels": 320 * 576},
-        "reid": {"major": {"candidates_a_shot": 6, "glimpse_s": 0}, "views": {"a_tracklet": 5, "gap_s": 1}},
+        "reid": {
+            "major": {"candidates_per_shot": 6, "short_shot_s": 0},
+            "views": {"per_tracklet": 5, "gap_s": 1},
+        },
         "search": {"features": {"gap_s": 0.5, "max_points": 900}},
     },
 }

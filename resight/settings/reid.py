@@ -1,4 +1,7 @@
-"""Settings of re-identification: which objects are major, how they are described, and when they match."""
+"""Settings of re-identification: which objects are described, how, when they match, and its training.
+
+A trained model folder holds every field of `looks` and `scoring`, so none may be renamed or removed.
+"""
 
 import hashlib
 
@@ -7,68 +10,51 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from resight.settings.base import Group
 
 Weights = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
-"""Of the embedder's summary, the pooled foreground and the colours."""
 
 
 class MajorSettings(Group):
-    a_shot: PositiveInt = 3
-    """The most major objects in one shot."""
-    candidates_a_shot: PositiveInt = 4
-    """How many of a shot's tracklets are embedded, and so can be grouped or major. Each costs a crop."""
-    glimpse_s: float = 0.6
-    candidates_a_glimpse: PositiveInt = 3
-    """The same for a moving shot briefer than `glimpse_s`. More costs the most amid rapid cuts."""
-    least_size: float = 0.01
-    """The share of the picture below which nothing is major."""
-    least_score: float = 0.72
-    """The detector's mean score below which only a shot's largest tracklet can be major."""
-    least_share: float = 0.15
-    """Of the duration × size of the shot's leading tracklet. Lower admits more bystanders."""
-    large: float = 0.06
-    """With nothing this large near the centre of a shot, its scene is a major object."""
+    candidates_per_shot: PositiveInt = 4
+    """This many of a shot's tracklets are embedded, and so can be grouped or major. Each costs a crop."""
+    short_shot_s: NonNegativeFloat = 0.6
+    """A shot that is briefer than this counts as short. Higher saves time amid cuts, and misses more."""
+    candidates_per_short_shot: PositiveInt = 3
+    """This many of a short shot's tracklets are embedded. More costs the most amid rapid cuts."""
+    min_prominence_share: float = Field(default=0.15, ge=0, le=1)
+    """A candidate needs this share of the prominence of its shot's leader. Lower admits more bystanders."""
 
 
 class ViewSettings(Group):
-    a_tracklet: PositiveInt = 3
-    """The most crops embedded for one tracklet."""
+    per_tracklet: PositiveInt = 3
+    """At most this many crops of one tracklet are embedded. More is steadier, and slower."""
     leader_gap_s: PositiveFloat = 1.0
     """A shot's most prominent tracklet gets another view for each such span. Lower costs more crops."""
     gap_s: PositiveFloat = 4.0
-    """The same for the other tracklets."""
-    an_object: PositiveInt = 3
-    """The most looks indexed for one object, its mean among them. Each is a point in the index."""
-    distinct_similarity: float = 0.88
-    """A view is indexed only if it is less like the others than this."""
+    """Any other tracklet gets another view for each such span. Lower costs more crops."""
+    per_object: PositiveInt = 3
+    """At most this many views of an object are indexed, its mean among them. Each takes room in the index."""
 
 
 class AppearanceSettings(Group):
     margin: NonNegativeFloat = 0.08
-    """Cropped around a box, to learn its background from. Zero leaves only a preference for the centre."""
+    """This share is cropped around a box, to learn its background from. A change needs `resight reindex`."""
     standing_aspect: float = Field(default=0.625, ge=0.5, le=1)
-    """A person's crop that is narrower is stretched to this, and any other to a square, which costs more."""
+    """A person's crop that is narrower is stretched to this aspect. A change needs `resight reindex`."""
     stripes: int = Field(default=4, ge=1, le=7)
-    """Of a person. More tells clothes apart better, and forgives less change of pose."""
+    """A person is cut into this many stripes. More depends more on pose. A change needs `resight reindex`."""
     points: NonNegativeInt = 400
-    """Local features kept of a thing or a scene, at 42 bytes each."""
+    """This many local features of a thing or a scene are kept for the geometric check, at 42 bytes each."""
 
 
 class GroupingSettings(Group):
-    weights: Weights = (1, 2, 0.3)
-    """Colours count little, since one video's shots are often filtered differently."""
-    link_similarity: float = 0.6
-    """The likeness from which a tracklet joins an object. Lower joins more views, and more strangers."""
-    person_link_similarity: float = 0.66
-    """The same for people, who all look somewhat alike."""
     update_query_set: bool = True
-    """Let an object's later tracklets stand for it too, so that its look may change step by step."""
-    update_margin: float = 0.2
-    """The paper's delta: how much nearer to its object than to the rest a tracklet must be for that."""
+    """An object's later tracklets stand for it too. Without this, a gradual change splits it in two."""
 
 
 class KindSettings(Group):
     weights: Weights = (1, 2, 1)
+    """The embedder's summary, the pooled foreground and the colours count in these proportions."""
     radius: PositiveFloat = 0.22
-    """The distance, one minus similarity, at which a match scores one half. Larger is less precise."""
+    """At this distance, one minus similarity, a match scores one half. Larger finds more, less precisely."""
 
 
 class PersonSettings(KindSettings):
@@ -91,79 +77,70 @@ class ScoringSettings(Group):
     thing: ThingSettings = ThingSettings()
     scene: SceneSettings = SceneSettings()
     stripe_weight: float = Field(default=0.4, ge=0, le=1)
-    """The share of the stripes in the likeness of two bodies."""
+    """Stripes have this share in the similarity of two people. Higher forgives less change of pose."""
     face_weight: float = Field(default=0.85, ge=0, le=1)
-    """The paper's lambda 2: the share of the faces, where both people show one."""
+    """Faces have this share where both people show one (the paper's lambda 2). Lower trusts clothes."""
     face_radius: PositiveFloat = 0.54
+    """This radius applies where both people show a face. Larger finds more, less precisely."""
     expansion_match: NonNegativeFloat = 0.8
-    """The best candidate speaks for the object too if it is this near, in radii. Zero switches that off."""
+    """The best candidate expands the query if it is within this many radii. Zero turns that off."""
     expansion_weight: float = Field(default=0.7, ge=0, le=1)
-    """How much it counts. Higher finds more views, and drifts more."""
+    """The expanded query has this share in a distance. Higher finds more views, and drifts more."""
     background: NonNegativeInt = 14
-    """How many near candidates show how common a look is. Zero switches that off."""
-    plain_match: float = 0.7
-    """Candidates nearer than this many radii are taken for the object itself, and not for background."""
+    """The density penalty is measured on this many of the nearest candidates. Zero turns it off."""
+    plain_match: NonNegativeFloat = 0.7
+    """The density penalty ignores candidates within this many radii, as sure matches. Lower is stricter."""
     uncrowded: PositiveFloat = 1.8
-    """A background nearer than this many radii shrinks the radius. Higher is stricter."""
+    """The density penalty applies if the others average fewer radii than this. Higher is stricter."""
     verified: NonNegativeInt = 20
-    """How many of the best candidates get a geometric check, at about a millisecond each."""
+    """This many of the best candidates get a geometric check, at about a millisecond each."""
     chance_points: int = Field(default=8, ge=4)
-    """How many local features can agree by chance."""
+    """A geometric check needs this many inliers, since fewer occur by chance. Lower admits more accidents."""
     geometry_power: NonNegativeFloat = 0.25
-    """How much more of them shorten a distance. Higher matches more packages of one brand."""
+    """Further inliers shorten a distance by this power. Higher matches more packages of one brand."""
     steepness: PositiveFloat = 6
-    """How quickly the score falls around the radius."""
-
-
-class FaceSettings(Group):
-    views: PositiveInt = 3
-    """The most keyframes in which a person's face is sought."""
-    min_score: float = 0.7
-    min_eye_distance: float = 12
-    """Pixels of a keyframe. Lower uses more faces, and confuses more."""
-    max_turn: float = 0.6
-    """How far the nose may be from between the eyes, in eye distances."""
-    min_sharpness: float = 0.15
-    """The spread of the face's Laplacian over that of its brightness."""
-    same_track_similarity: float = 0.3
-    """Faces of one object that are less alike than this are not averaged."""
+    """The score falls with this power of the distance. Higher moves scores towards zero and one."""
 
 
 class ReidSettings(Group):
-    model: str = "facebook/dinov2-small"
-    """A DINOv2 network (hub id or folder), or a convolutional one from timm."""
+    model: str = Field(default="facebook/dinov2-small", min_length=1)
+    """The embedder is this DINOv2, or convolutional network of timm. A change needs `resight reindex`."""
     side: int = Field(default=224, ge=112)
-    """The pixels that a crop's height is scaled to."""
+    """A crop is scaled to this height in pixels. More is slower, and a change needs `resight reindex`."""
     confident_score: float = Field(default=0.5, gt=0, le=1)
-    """The score from which a match is confident. Higher is more precise and finds fewer."""
+    """A match is confident from this score. Higher is more precise, and finds fewer."""
     heads_id: str = ""
-    """Names the trained heads. A model folder sets it."""
+    """This names the trained heads within the model id. A model folder sets it, and nothing else should."""
     major: MajorSettings = MajorSettings()
     views: ViewSettings = ViewSettings()
     looks: AppearanceSettings = AppearanceSettings()
     grouping: GroupingSettings = GroupingSettings()
     scoring: ScoringSettings = ScoringSettings()
-    faces: FaceSettings = FaceSettings()
 
     @property
     def model_id(self) -> str:
-        """Names all that a vector depends on. Vectors of different ids are never compared."""
+        """This id names all that a vector depends on. Vectors of different ids are never compared."""
         recipe = repr(
             (self.side, self.looks.standing_aspect, self.looks.margin, self.looks.stripes, self.heads_id)
         )
         return f"{self.model}#{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
 
 
+class MatchingSettings(Group):
+    candidates: PositiveInt = 50
+    """Each major object is scored against this many neighbours. More finds more matches, and is slower."""
+    places_a_group: PositiveInt = 20
+    """One group of copies may take at most this many of those places. Fewer leaves more for other footage."""
+    matches_per_video: PositiveInt = 500
+    """A video records at most this many matches when it arrives. More lets the catalog grow faster."""
+
+
 class TrainingSettings(Group):
     steps: PositiveInt = 400
-    """For each head. The best step is kept, so more costs only time."""
-    rank: PositiveInt = 32
-    """Of a head's change to its input. Higher can learn more, and needs more identities."""
+    """Each head is fitted for this many steps. The best step is kept, so more costs only time."""
     learning_rate: PositiveFloat = 0.002
-    margin: PositiveFloat = 0.25
-    """Circle loss aims at similarities above one minus this for a match, and below this otherwise."""
-    scale: PositiveFloat = 32
-    """Circle loss's gamma. Higher attends more to the hardest pairs, and to wrong labels."""
+    """The optimiser takes steps of this size. Higher learns sooner, and may overshoot."""
     precision: float = Field(default=0.95, gt=0, le=1)
-    """That the calibration gives `confident` matches."""
+    """Calibration gives confident matches this precision. Higher finds fewer."""
     seed: int = 0
+    """This seeds the split of the instances and the fitting. Another seed shows how noisy the figures are."""

@@ -17,17 +17,17 @@ from resight.vision.reid.kinds import Kind, kind_of
 from resight.vision.reid.similarity import scores
 
 _UNSEEN_ERRORS = 5
-"""Wrong pairs counted beside those seen, since a small set flatters, and the heads were chosen on it."""
+"""This many wrong pairs are added to those seen, since a small set flatters and chose the heads."""
 _FEWEST_PAIRS = 200
-"""Of a kind, matching and not, for it to get a radius of its own."""
+"""A kind needs this many matching pairs, and as many others, to get a radius of its own."""
 _ROUNDS = 3
-"""The radius decides what counts as background, so fitting it changes the scores a little."""
+"""The radius decides the density penalty, so fitting it changes the scores a little."""
 _LARGEST_STEP = 1.5
 
 
 @dataclass(frozen=True)
 class ScoredPairs:
-    """Each example with its candidates."""
+    """Each row pairs an example with one of its candidates."""
 
     queries: Array
     scores: Array
@@ -38,19 +38,19 @@ class ScoredPairs:
 def score_pairs(
     examples: Sequence[TrainingExample], heads: Heads, scoring: ScoringSettings, candidates: int
 ) -> ScoredPairs:
-    likenesses = [
-        replace(one.subject.likeness, looks=[look.through(heads) for look in one.subject.likeness.looks])
+    appearances = [
+        replace(one.subject.appearance, views=[view.through(heads) for view in one.subject.appearance.views])
         for one in examples
     ]
-    vectors = np.array([likeness.looks[0].vector(INDEX_WEIGHTS) for likeness in likenesses])
+    vectors = np.array([appearance.views[0].vector(INDEX_WEIGHTS) for appearance in appearances])
     rows = []
-    for number, query in enumerate(likenesses):
+    for number, query in enumerate(appearances):
         near = [other for other in np.argsort(-(vectors @ vectors[number])) if other != number][:candidates]
         for other, score in zip(
-            near, scores(query, [likenesses[other] for other in near], scoring), strict=True
+            near, scores(query, [appearances[other] for other in near], scoring), strict=True
         ):
             same = examples[other].instance == examples[number].instance
-            rows.append((number, score, same, kind_of(query.label, likenesses[other].label)))
+            rows.append((number, score, same, kind_of(query.label, appearances[other].label)))
     return ScoredPairs(*map(np.array, zip(*rows, strict=True)))
 
 
@@ -70,27 +70,27 @@ def figures(
 
 
 def calibrate(examples: Sequence[TrainingExample], heads: Heads, settings: Settings) -> ScoringSettings:
-    """A kind with too few pairs of its own follows all kinds together."""
+    """Fit each kind's radius. A kind with too few pairs of its own follows all kinds together."""
     scoring = settings.reid.scoring
     for _ in range(_ROUNDS):
         pairs = score_pairs(examples, heads, scoring, settings.matching.candidates)
-        remoteness = (1 / pairs.scores - 1) ** (1 / scoring.steepness)
+        distances = (1 / pairs.scores - 1) ** (1 / scoring.steepness)
         changes = {}
         for kind in get_args(Kind):
             own = pairs.kinds == kind
             if min(pairs.same[own].sum(), (~pairs.same[own]).sum()) < _FEWEST_PAIRS:
                 own[:] = True
-            step = _widest_precise(remoteness[own], pairs.same[own], settings.training.precision)
+            step = _widest_precise(distances[own], pairs.same[own], settings.training.precision)
             present = getattr(scoring, kind)
             changes[kind] = present.model_copy(update={"radius": present.radius * step})
         scoring = scoring.model_copy(update=changes)
     return scoring
 
 
-def _widest_precise(remoteness: Array, same: Array, precision: float) -> float:
-    """The bar that admits the most matching pairs at this precision, or else stops at the first wrong one."""
-    order = np.argsort(remoteness)
-    remoteness, same = remoteness[order], same[order]
+def _widest_precise(distances: Array, same: Array, precision: float) -> float:
+    """Find the distance that admits most matching pairs at this precision, or stop at the first wrong one."""
+    order = np.argsort(distances)
+    distances, same = distances[order], same[order]
     precise = same & (same.cumsum() >= precision * (np.arange(1, len(same) + 1) + _UNSEEN_ERRORS))
-    clean = min(1, 0.95 * remoteness[~same].min(initial=np.inf))
-    return float(np.clip(remoteness[precise].max(initial=clean), 1 / _LARGEST_STEP, _LARGEST_STEP))
+    clean = min(1, 0.95 * distances[~same].min(initial=np.inf))
+    return float(np.clip(distances[precise].max(initial=clean), 1 / _LARGEST_STEP, _LARGEST_STEP))

@@ -1,4 +1,4 @@
-"""What the networks make of each labelled video, computed once and cached."""
+"""Runs the networks on each labelled video once, and caches the results."""
 
 import hashlib
 import pickle
@@ -34,11 +34,11 @@ PAPERS_CPSN = CpsnSettings(stages=(2, 4), cross_layer=True)
 
 @dataclass(frozen=True)
 class Subject:
-    """A video's most prominent major object, which its label is taken to name."""
+    """The subject is a video's most prominent major object, which its label is taken to name."""
 
-    likeness: ObjectAppearance
-    appearances: Array
-    """Views × stages × cells × channels, as CPSN compares them."""
+    appearance: ObjectAppearance
+    cpsn_cells: Array
+    """CPSN compares these: views × stages × cells × channels."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class TrainingExample:
 
 
 def read_examples(folder: Path, settings: Settings, progress: Progress = None) -> list[TrainingExample]:
-    """Videos that fail, or show nothing, are left out. A failure is not cached, as it may pass."""
+    """Read a set, leaving out videos that fail or show nothing. A failure is not cached, as it may pass."""
     truth = read_truth(folder)
     if unlabelled := [name for name, labels in truth.items() if "instance" not in labels]:
         raise ResightError(f"{folder / 'truth.json'} gives no instance for {unlabelled[0]}")

@@ -1,4 +1,4 @@
-"""From a labelled set to a model folder."""
+"""Makes a model folder from a labelled set."""
 
 import hashlib
 import json
@@ -25,28 +25,28 @@ _MOST_CPSN_VIEWS = 200
 
 
 def _parts(subject: Subject) -> Array:
-    return np.array([look.parts[:2] for look in subject.likeness.looks])[:, :, None]
+    return np.array([view.parts[:2] for view in subject.appearance.views])[:, :, None]
 
 
 def _stripes(subject: Subject) -> Sequence[Array]:
-    return [look.stripes[:, None] for look in subject.likeness.looks if look.stripes is not None]
+    return [view.stripes[:, None] for view in subject.appearance.views if view.stripes is not None]
 
 
 _HEADS: dict[str, tuple[Callable[[Subject], Any], Similarity]] = {
     "parts": (_parts, headwise),
     "stripes": (_stripes, headwise),
-    "stages": (lambda subject: subject.appearances, pointwise),
+    "stages": (lambda subject: subject.cpsn_cells, pointwise),
 }
 
 
 @dataclass(frozen=True)
 class TrainingReport:
-    """Figures on identities that neither the heads nor the calibration have seen."""
+    """The figures are measured on identities that neither the heads nor the calibration have seen."""
 
     before: dict[str, float]
     after: dict[str, float]
     heads: list[str]
-    """Those that were kept, because they did better than none."""
+    """These heads were kept, because they did better than none."""
     held_out_videos: int
 
 
@@ -98,13 +98,13 @@ def _samples(examples: Sequence[TrainingExample], features_of: Callable[[Subject
 
 
 def _identity(heads: Heads) -> str:
-    """Only the heads that change stored vectors."""
+    """Hash the heads that change stored vectors, and no others."""
     stored = b"".join(heads[name].tobytes() for name in ("parts", "stripes") if name in heads)
     return hashlib.sha256(stored).hexdigest()[:16] if stored else ""
 
 
 def _cpsn_similarities(examples: Sequence[TrainingExample], heads: Heads, settings: CpsnSettings) -> Array:
-    cells = np.array([example.subject.appearances[0] for example in examples[:_MOST_CPSN_VIEWS]])
+    cells = np.array([example.subject.cpsn_cells[0] for example in examples[:_MOST_CPSN_VIEWS]])
     cells = cpsn.projected(cells[:, : len(settings.stages)], heads)
     return np.array([cpsn.similarity(cells, one[None], settings) for one in cells])
 
@@ -117,13 +117,13 @@ def _cpsn_rank(examples: Sequence[TrainingExample], heads: Heads, settings: Cpsn
 
 
 def _tracking(examples: Sequence[TrainingExample], heads: Heads, settings: Settings) -> dict[str, Any]:
-    """The tracker's thresholds, carried to the scale of the trained similarity by a straight line."""
+    """Carry the tracker's thresholds to the scale of the trained similarity by a straight line."""
     old = _cpsn_similarities(examples, {}, CpsnSettings()).ravel()
     new = _cpsn_similarities(examples, heads, PAPERS_CPSN).ravel()
     gain, tracking = float(new.std() / old.std()), settings.tracking
 
-    def carried(likeness: float) -> float:
-        return float(new.mean() + gain * (likeness - old.mean()))
+    def carried(similarity: float) -> float:
+        return float(new.mean() + gain * (similarity - old.mean()))
 
     appearance = PAPERS_CPSN.model_dump(mode="json", include={"stages", "cross_layer"})
     appearance |= {"neutral": carried(tracking.cpsn.neutral), "weight": tracking.cpsn.weight / gain}

@@ -5,25 +5,17 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
-    CompoundSelect,
-    CursorResult,
     Executable,
     Select,
-    and_,
     func,
     literal,
     select,
     tuple_,
-    union_all,
 )
 
-from resight.copies import recorded_copies
-from resight.matches.match_listing import MatchCursor
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.schema import matches, outbox, videos
+from resight.storage.catalog.schema import outbox, videos
 from resight.storage.catalog.videos import in_utc, problem_of
-from resight.v1.match_pb2 import Matches, ObjectMatch
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status
 
@@ -83,37 +75,6 @@ def count_with_status(catalog: Catalog, status: Status.ValueType, up_to: int) ->
 
 def count_unpublished(catalog: Catalog, up_to: int) -> int:
     return _count(catalog, select(outbox.c.sequence), up_to)
-
-
-def matches_of(
-    catalog: Catalog, video_id: str, after: MatchCursor, limit: int, match_id: str = ""
-) -> Matches:
-    """Up to `limit` of each kind, or the one that is named, whatever the other video's standing."""
-
-    def wanted(row: Any) -> ColumnElement[bool]:
-        follows = tuple_(-row.score, row.match_id) > (-after.score, after.match_id)
-        return and_(follows, row.match_id == match_id) if match_id else follows
-
-    def seen_from(own: str, other: str) -> Select[Any]:
-        pair = matches.c
-        return select(
-            pair.match_id,
-            pair.score,
-            *(pair[own + name].label(name) for name in ("object_id", "label")),
-            *(pair[other + name].label(f"other_{name}") for name in ("video_id", "object_id", "label")),
-        ).where(pair[f"{own}video_id"] == video_id, wanted(pair))
-
-    def best(query: Select[Any] | CompoundSelect[Any]) -> CursorResult[Any]:
-        row = query.selected_columns
-        return connection.execute(query.order_by(row.score.desc(), row.match_id).limit(limit))
-
-    copy = recorded_copies.ROWS.selected_columns
-    with catalog.reading() as connection:
-        objects = best(union_all(seen_from("", "other_"), seen_from("other_", ""))).mappings().all()
-        copied = best(recorded_copies.ROWS.where(copy.video_id == video_id, wanted(copy)))
-        return Matches(
-            objects=(ObjectMatch(**row) for row in objects), copies=map(recorded_copies.message, copied)
-        )
 
 
 def _rows(catalog: Catalog, query: Executable) -> list[VideoRow]:

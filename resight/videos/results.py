@@ -8,21 +8,19 @@ from sqlalchemy import Connection
 from resight.copies import recorded_copies
 from resight.copies.recorded_copies import FoundCopy
 from resight.damage import marks
-from resight.matches import dismissals, match_events, withholding
+from resight.matches import dismissals, recorded_matches, withholding
 from resight.matches.recorded_matches import MatchCandidate
 from resight.moderation.verdicts import evidence, issuing, rechecks
 from resight.moderation.verdicts.evidence import Findings
 from resight.storage.catalog import chunks, outlines
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.schema import analyses, major_objects, matches, videos
+from resight.storage.catalog.schema import analyses, major_objects, videos
 from resight.storage.catalog.videos import Record, lock
 from resight.v1.analysis_pb2 import Features
-from resight.v1.match_pb2 import Matches, ObjectMatch
+from resight.v1.match_pb2 import Matches
 from resight.v1.stored_pb2 import Analysis, ObjectEmbeddings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
 from resight.videos import uris
-
-_MATCH_FIELDS = [column.name for column in matches.columns if column.name != "video_id"]
 
 
 def record_analysis(catalog: Catalog, features: Features) -> bool:
@@ -78,7 +76,8 @@ def finish(
         records = lock(connection, {video_id, *others})
         if not _is_pending(records.get(video_id), features.upload.revision):
             return None
-        kept = _record_matches(connection, video_id, candidates, records)
+        matchable = _matchable(connection, video_id, records)
+        kept = recorded_matches.record(connection, video_id, candidates, matchable)
         found = _current_copies(connection, video_id, found, records)
         uris.forget_signed(connection, video_id, records[video_id].newest_revision)
         status = STATUS_PARTIAL if cause else STATUS_DONE
@@ -102,11 +101,7 @@ def replace_matches(
         records = lock(connection, {video_id, *(each.match.other_video_id for each in candidates)})
         if records[video_id].revision != revision or not _has_results(records[video_id]):
             return
-        found_by_it = matches.c.video_id == video_id
-        lost = found_by_it & matches.c.match_id.not_in([each.match.match_id for each in candidates])
-        match_events.publish(connection, lost, retracted=True)
-        connection.execute(matches.delete().where(found_by_it))
-        _record_matches(connection, video_id, candidates, records)
+        recorded_matches.replace(connection, video_id, candidates, _matchable(connection, video_id, records))
 
 
 def add_copies(catalog: Catalog, video_id: str, revision: int, found: Sequence[FoundCopy]) -> None:
@@ -121,8 +116,7 @@ def add_copies(catalog: Catalog, video_id: str, revision: int, found: Sequence[F
 
 def withdraw(connection: Connection, video_id: str) -> None:
     """Remove a video's results, within the transaction that holds its row."""
-    match_events.publish(connection, match_events.involving(video_id), retracted=True)
-    connection.execute(matches.delete().where(match_events.involving(video_id)))
+    recorded_matches.retract(connection, video_id)
     dismissals.forget(connection, video_id)
     rechecks.forget(connection, video_id)
     marks.forget_video(connection, video_id)
@@ -132,18 +126,6 @@ def withdraw(connection: Connection, video_id: str) -> None:
     connection.execute(major_objects.delete().where(major_objects.c.video_id == video_id))
     chunks.remove(connection, video_id)
     connection.execute(analyses.delete().where(analyses.c.video_id == video_id))
-
-
-def _record_matches(
-    connection: Connection, video_id: str, candidates: Sequence[MatchCandidate], locked: Mapping[str, Record]
-) -> list[ObjectMatch]:
-    current = _matchable(connection, video_id, locked)
-    kept = [each.match for each in candidates if (each.match.other_video_id, each.other_revision) in current]
-    if kept:
-        rows = [{name: getattr(match, name) for name in _MATCH_FIELDS} for match in kept]
-        insert = insert_new(connection, matches).values(video_id=video_id).returning(matches.c.match_id)
-        match_events.publish(connection, matches.c.match_id.in_(connection.scalars(insert, rows).all()))
-    return kept
 
 
 def _current_copies(

@@ -7,11 +7,12 @@ from typing import Generic, TypeVar
 
 from resight import paging
 from resight.errors import RequestError
+from resight.identifiers import unknown_video
 from resight.matches import match_listing
 from resight.matches.match_listing import MatchCursor
 from resight.storage.catalog import Catalog, analyses, listing, videos
 from resight.storage.catalog.videos import Record
-from resight.v1.match_pb2 import Copy, Matches, ObjectMatch
+from resight.v1.match_pb2 import Copy, ObjectMatch
 from resight.v1.stored_pb2 import Analysis
 from resight.v1.video_pb2 import (
     STATUS_DELETED,
@@ -47,7 +48,7 @@ class Videos:
 
     def record(self, video_id: str) -> Record:
         if (record := self.find(video_id)) is None:
-            raise videos.unknown_video(video_id)
+            raise unknown_video(video_id)
         return record
 
     def find(self, video_id: str) -> Record | None:
@@ -92,22 +93,13 @@ class Videos:
         self, video_id: str, token: str, size: int, *, withheld_too: bool
     ) -> ListPage[Copy | ObjectMatch]:
         """Of both kinds, best first. Withheld are the videos that no recommendation may name."""
-        after = MatchCursor(*paging.read_token(token, float, str) if token else ())
-        if withheld_too:
-            found = browsing.matches_of(self._catalog, video_id, after, size + 1)
-        else:
-            found = match_listing.matches_of(self._catalog, video_id, after, size + 1) or Matches()
-        both: list[Copy | ObjectMatch] = [*found.copies, *found.objects]
-        both.sort(key=lambda each: (-each.score, each.match_id))
-        return _page(both, size, lambda last: (last.score, last.match_id))
+        after = MatchCursor.from_token(token)
+        found = match_listing.matches_of(self._catalog, video_id, after, size + 1, withheld_too=withheld_too)
+        return _page(match_listing.ranked(found), size, lambda last: (last.score, last.match_id))
 
     def match(self, video_id: str, match_id: str, *, withheld_too: bool) -> Copy | ObjectMatch | None:
-        found = browsing.matches_of(self._catalog, video_id, MatchCursor(), 1, match_id)
-        both: list[Copy | ObjectMatch] = [*found.copies, *found.objects]
-        shown = (
-            one for one in both if withheld_too or listing.recommendable(self._catalog, [one.other_video_id])
-        )
-        return next(shown, None)
+        found = match_listing.matches_of(self._catalog, video_id, withheld_too=withheld_too, only_id=match_id)
+        return next(iter(match_listing.ranked(found)), None)
 
 
 def _page(

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -71,7 +72,7 @@ def test_instances_are_scored_in_a_library_of_their_own(tmp_path, settings, fake
     assert not settings.data.exists()
 
 
-def test_a_video_with_no_fellow_is_only_a_distractor(tmp_path, settings, fake_vision):
+def test_a_video_with_no_other_of_its_instance_is_only_a_distractor(tmp_path, settings, fake_vision):
     shown = {"a.mp4": "rex", "b.mp4": "rex", "c.mp4": "tom"}
     for name, text in shown.items():
         (tmp_path / name).write_text(text)
@@ -80,7 +81,9 @@ def test_a_video_with_no_fellow_is_only_a_distractor(tmp_path, settings, fake_vi
     assert evaluate(tmp_path, settings)["rank_1"] == 1
 
 
-def test_a_set_of_examples_is_scored_by_searching_all_its_videos(tmp_path, settings, monkeypatch):
+def test_a_set_of_examples_is_scored_by_searching_all_its_videos_and_no_example(
+    tmp_path, settings, monkeypatch
+):
     sightings.without_networks(monkeypatch)
     (folder := tmp_path / "set").mkdir()
     (folder / "flat-0.png").write_bytes(sightings.png())
@@ -88,7 +91,10 @@ def test_a_set_of_examples_is_scored_by_searching_all_its_videos(tmp_path, setti
         (folder / name).write_bytes(sightings.video(shows_it=True))
     boxes = [[time_s, *sightings.BOX] for time_s in (1, 1.96)]
     (folder / "truth.json").write_text(json.dumps({"flat-0.png": {"labelled.mp4": boxes}}))
-    assert evaluate(folder, settings) == {"flat_map": 1, "confident_precision": 0.5, "confident_recall": 1}
+    ingested = []
+    figures = evaluate(folder, settings, lambda outcome, _: ingested.append(Path(outcome.video_id).name))
+    assert figures == {"flat_map": 1, "confident_precision": 0.5, "confident_recall": 1}
+    assert sorted(ingested) == ["labelled.mp4", "unlabelled.mp4"]
 
 
 def test_a_set_of_copies_is_scored_with_its_originals_in_first(tmp_path, settings, monkeypatch):

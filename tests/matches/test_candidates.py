@@ -2,7 +2,7 @@
 
 from resight.consumers.matcher import MatcherStage
 from resight.matches.candidates import best_matches
-from resight.settings.service import MatchingSettings
+from resight.settings.reid import MatchingSettings
 from resight.storage.catalog import analyses
 from resight.storage.catalog.schema import copy_groups
 from resight.storage.files import Fingerprint

@@ -9,7 +9,6 @@ from resight.errors import ModelError
 from resight.matches.faces import face_index
 from resight.models.faces import face_networks
 from resight.models.samples import sample_pictures
-from resight.settings.reid import FaceSettings
 from resight.storage.catalog import analyses
 from resight.vision.reid.faces import describe_face
 from tests import clips
@@ -31,7 +30,7 @@ def in_other_clothes():
 
 
 def face_in(picture, box=HER, others=NOBODY):
-    return describe_face([(picture, box, others)], face_networks(face_models()), FaceSettings())
+    return describe_face([(picture, box, others)], face_networks(face_models()))
 
 
 def people(matches):

@@ -13,7 +13,7 @@ from resight.models.arrays import unit
 from resight.models.detector import Detector
 from resight.models.embedder import Embedder
 from resight.settings import Settings
-from resight.settings.vision import DetectionSettings, InferenceSettings
+from resight.settings.vision import InferenceSettings, TifnSettings
 from resight.vision.detection.boxes import iou
 from resight.vision.detection.detections import detect
 from resight.vision.detection.tifn import Tifn
@@ -53,7 +53,7 @@ def maps_stay_put(monkeypatch):
 
 @pytest.mark.usefixtures("maps_stay_put")
 def test_torch_finds_what_openvino_finds(both):
-    ours, theirs = (detect(*each, SETTINGS.detection) for each in both)
+    ours, theirs = (detect(*each) for each in both)
     assert iou(theirs.boxes[0], ours.boxes).max() > 0.85
 
 
@@ -61,7 +61,7 @@ def test_torch_finds_what_openvino_finds(both):
 def test_tifn_and_cpsn_work_on_maps_that_stay_on_the_device(both):
     attention, cells = [], []
     for detector, encoding in both:
-        tifn = Tifn(detector, DetectionSettings(tifn={"local_semantic": True}))
+        tifn = Tifn(detector, TifnSettings(local_semantic=True))
         tifn.detect(encoding)
         attention.append(tifn.attention(encoding))
         cells.append(cpsn.appearances(encoding.maps, BOX[None], SETTINGS.tracking.cpsn))
@@ -80,7 +80,7 @@ def test_torch_embeds_as_openvino_does(in_torch, aspect):
 
 def test_a_picture_gets_the_same_boxes_in_a_batch_as_alone(in_torch):
     def boxes(name):
-        return detect(in_torch[0], in_torch[0].encode(photo(name), 256 * 448), SETTINGS.detection).boxes
+        return detect(in_torch[0], in_torch[0].encode(photo(name), 256 * 448)).boxes
 
     names = ["astronaut", "chelsea", "camera", "motorcycle_left"]
     with ThreadPoolExecutor(len(names)) as threads:

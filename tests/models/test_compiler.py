@@ -52,7 +52,7 @@ def test_results_that_no_precision_reproduces_are_refused(tmp_path, monkeypatch)
 def test_the_compiled_detector_names_what_it_sees(name, label, size):
     detector, settings = networks.detector(), DetectionSettings()
     encoding = detector.encode(photo(name, size), settings.pixels)
-    found = select(*detector.decode(encoding, np.ones(encoding.grid)), settings)
+    found = select(*detector.decode(encoding, np.ones(encoding.grid)))
     assert label in [detector.labels[number] for number in found.classes[found.scores > 0.7].argmax(1)]
 
 

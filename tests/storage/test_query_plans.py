@@ -29,7 +29,7 @@ LOOKUPS = {
     "page of a rare status": lambda catalog: listing.page(catalog, "", 10, STATUS_FAILED),
     "page of a common status": lambda catalog: listing.page(catalog, "", 10, STATUS_DONE),
     "sample": listing.some_finished_objects,
-    "nameable": lambda catalog: listing.recommendable(catalog, ["7", "8"]),
+    "recommendable": lambda catalog: listing.recommendable(catalog, ["7", "8"]),
     "majors": lambda catalog: analyses.majors_of(catalog, "7"),
     "candidates": lambda catalog: current_majors(catalog, [ObjectKey("7", 1, "7")]),
     "matches": lambda catalog: match_listing.matches_of(catalog, "7", START, 10),
@@ -48,7 +48,7 @@ LOOKUPS = {
     "unread": lambda catalog: browsing.unread(catalog, None, 10),
     "by prefix": lambda catalog: browsing.by_id(catalog, "", 10, STATUS_DONE, "77"),
     "failures": lambda catalog: browsing.count_with_status(catalog, STATUS_FAILED, 1000),
-    "all matches": lambda catalog: browsing.matches_of(catalog, "7", START, 10),
+    "all matches": lambda catalog: match_listing.matches_of(catalog, "7", START, 10, withheld_too=True),
 }
 
 

@@ -38,10 +38,10 @@ def drowned(identities=48, videos=4):
 
     for number, identity in enumerate(random.normal(size=(identities, 8))):
         for _ in range(videos):
-            look = AppearanceFeatures([*vectors(identity, 2), np.ones(1)], vectors(identity, 4))
+            view = AppearanceFeatures([*vectors(identity, 2), np.ones(1)], vectors(identity, 4))
             cells = np.repeat(vectors(identity, 1, 2, 1), 5, axis=2)
             yield TrainingExample(
-                str(number), Subject(ObjectAppearance("person", [look]), cells.astype(np.float32))
+                str(number), Subject(ObjectAppearance("person", [view]), cells.astype(np.float32))
             )
 
 
@@ -59,10 +59,10 @@ def test_training_finds_the_identity_under_the_noise_and_a_setting_selects_it(tm
     assert trained.reid.model_id != settings.reid.model_id
     assert trained.reid.scoring.person.radius != settings.reid.scoring.person.radius
     assert (trained.tracking.cpsn.stages, trained.reid.scoring.verified) == ((2, 4), 3)
-    look = next(drowned()).subject.likeness.looks[0]
-    stored = read_appearance(embedding_messages("id", [look], trained)[0])
-    assert stored.stripes == pytest.approx(look.through(load_heads(trained.trained)).stripes, abs=1e-3)
-    assert stored.stripes != pytest.approx(look.stripes, abs=0.1)
+    view = next(drowned()).subject.appearance.views[0]
+    stored = read_appearance(embedding_messages("id", [view], trained)[0])
+    assert stored.stripes == pytest.approx(view.through(load_heads(trained.trained)).stripes, abs=1e-3)
+    assert stored.stripes != pytest.approx(view.stripes, abs=0.1)
 
 
 def test_too_few_identities_and_a_folder_in_use_are_refused(tmp_path, monkeypatch):
@@ -72,6 +72,25 @@ def test_too_few_identities_and_a_folder_in_use_are_refused(tmp_path, monkeypatc
     (tmp_path / "kept").touch()
     with pytest.raises(ResightError, match="in use"):
         train.train(tmp_path, tmp_path, load_settings())
+
+
+def test_every_setting_that_the_first_release_wrote_to_a_model_folder_is_still_read(tmp_path):
+    kinds = {kind: {"weights": [1, 2, 1], "radius": 0.2} for kind in ("person", "animal", "thing", "scene")}
+    shares = ("stripe_weight", "face_weight", "face_radius", "expansion_match", "expansion_weight")
+    counts = ("background", "plain_match", "uncrowded", "verified", "chance_points", "geometry_power")
+    scoring = kinds | dict.fromkeys(shares, 0.5) | dict.fromkeys(counts, 5) | {"steepness": 4}
+    looks = {"margin": 0.08, "standing_aspect": 0.625, "stripes": 4, "points": 400}
+    tracking = {
+        "cpsn": {"stages": [2, 4], "cross_layer": True, "neutral": 0.4, "weight": 8},
+        "stitch": {"neutral_appearance": 0.5, "appearance_weight": 12},
+    }
+    reid = {"model": "facebook/dinov2-small", "side": 224, "heads_id": "", "looks": looks, "scoring": scoring}
+    (tmp_path / "settings.json").write_text(json.dumps({"reid": reid, "tracking": tracking}))
+
+    trained = load_settings(trained=tmp_path)
+    assert trained.reid.scoring.model_dump(mode="json") == scoring
+    assert (trained.tracking.cpsn.weight, trained.tracking.stitch.appearance_weight) == (8, 12)
+    assert trained.reid.model_id == "facebook/dinov2-small#479ed646"
 
 
 def test_a_folder_that_holds_no_model_is_named(tmp_path):
@@ -98,5 +117,5 @@ def test_real_videos_are_analysed_once_and_failed_ones_tried_again(tmp_path, mon
     monkeypatch.setattr(examples, "_analyse", lambda caches, *_: again.extend(caches))
     [example] = examples.read_examples(tmp_path, load_settings())
     assert again == [tmp_path / "empty.mp4"]
-    assert (example.instance, example.subject.likeness.label) == ("7", "cat")
-    assert example.subject.appearances.shape == (2, 2, 18, 128)
+    assert (example.instance, example.subject.appearance.label) == ("7", "cat")
+    assert example.subject.cpsn_cells.shape == (2, 2, 18, 128)

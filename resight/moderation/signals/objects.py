@@ -133,7 +133,7 @@ class ObjectSignal(Signal):
 
     def _is_near(self, entry: _Entry, appearance: ObjectAppearance) -> bool:
         """Say whether the two would match if nothing else were stored."""
-        comparable = bool(entry.embeddings and appearance.looks)
+        comparable = bool(entry.embeddings and appearance.views)
         return comparable and self._score(entry, [appearance]) >= self._settings.reid.confident_score
 
     def _if_sure(self, entry: _Entry, major: MajorObject, appearance: ObjectAppearance) -> _Scored | None:

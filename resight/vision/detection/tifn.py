@@ -13,18 +13,40 @@ import numpy as np
 
 from resight.models.arrays import Array, Map, beside, on_host, unit
 from resight.models.detector import Detector, Encoding
-from resight.settings.vision import DetectionSettings, TifnSettings
+from resight.settings.vision import TifnSettings
 from resight.vision.detection.boxes import pool_cells
 from resight.vision.detection.detections import Detections, detect
 
+RECENT_KEYFRAMES = 2
+"""The local maps average over this many earlier keyframes: the paper's tau."""
+WINDOW_THRESHOLD = 0.25
+"""A Hanning window is cut off flat at this height: the paper's lambda."""
+GLOBAL_SIZE = 8
+"""The global set holds this many objects: the paper's alpha 1."""
+POOL_SIZE = 24
+"""The candidate pool holds this many objects: the paper's alpha 2."""
+GLOBAL_FREQUENCY = 2
+"""An object enters the global set once it was seen more often than this: the paper's gamma."""
+POOL_SIMILARITY = 0.6
+"""From this similarity two crops count as one object."""
+ATTENTION_FLOOR = 0.3
+"""The rest of the picture keeps this much attention. Lower holds known objects, and misses new ones."""
+CORRELATION_RANGE = (0.15, 0.35)
+"""These correlations map to no attention and to full attention."""
+MIN_CROP_SCORE = 0.8
+"""From this score a detection is remembered. Lower lets a mistake feed itself."""
+MAX_CROPS = 12
+"""At most this many detections of a keyframe are remembered, which bounds the cost in a crowd."""
+
 _STAGE = 3
+"""TIFN works on the map of this stage of the backbone."""
 _PARTS = 3
 """A crop is pooled to this many cells each way, so a large object costs no more than a small one."""
 
 
 @dataclass(frozen=True)
 class FeatureCrop:
-    """A detection's part of a feature map."""
+    """This is the part of a feature map under one detection."""
 
     cells: Array
     box: Array
@@ -34,53 +56,49 @@ class FeatureCrop:
 class Tifn:
     """Detects in one video's keyframes, in order."""
 
-    def __init__(self, detector: Detector, settings: DetectionSettings) -> None:
-        self._detector, self._settings, self._tifn = detector, settings, settings.tifn
-        self._recent: deque[list[FeatureCrop]] = deque(maxlen=settings.tifn.recent_keyframes)
-        self._global_set = GlobalSet(settings.tifn)
+    def __init__(self, detector: Detector, settings: TifnSettings) -> None:
+        self._detector, self._settings = detector, settings
+        self._recent: deque[list[FeatureCrop]] = deque(maxlen=RECENT_KEYFRAMES)
+        self._global_set = GlobalSet()
 
     def start_shot(self) -> None:
         """The local maps do not reach across a transition. The global one does."""
         self._recent.clear()
 
     def detect(self, encoding: Encoding) -> Detections:
-        detections = detect(self._detector, encoding, self._settings, self.attention(encoding))
+        detections = detect(self._detector, encoding, self.attention(encoding))
         self._remember(encoding.maps[_STAGE], detections)
         return detections
 
     def attention(self, encoding: Encoding) -> Array:
-        """Weights over the decoder's grid, from the floor where nothing is expected up to one."""
-        tifn, shape = self._tifn, encoding.maps[_STAGE].shape[:2]
+        """Fuse equations 1 to 3 into weights over the decoder's grid, from the floor up to one."""
+        settings, feature_map = self._settings, encoding.maps[_STAGE]
+        shape = feature_map.shape[:2]
         maps = [np.zeros(shape, np.float32)]
-        if tifn.local_semantic and self._recent:  # Equation 1
-            maps.append(np.mean([self._correlate(crops, encoding) for crops in self._recent], axis=0))
-        if tifn.local_location and self._recent:  # Equation 2
-            maps.append(
-                np.mean([hanning(crops, shape, tifn.window_threshold) for crops in self._recent], axis=0)
-            )
-        if tifn.global_semantic:  # Equation 3
-            maps.append(self._correlate(self._global_set.crops, encoding))
+        if settings.local_semantic and self._recent:  # Equation 1
+            maps.append(np.mean([correlation(crops, feature_map) for crops in self._recent], axis=0))
+        if settings.local_location and self._recent:  # Equation 2
+            maps.append(np.mean([hanning(crops, shape) for crops in self._recent], axis=0))
+        if settings.global_semantic:  # Equation 3
+            maps.append(correlation(self._global_set.crops, feature_map))
         fused = cv2.resize(np.max(maps, axis=0), encoding.grid[::-1], interpolation=cv2.INTER_AREA)
-        return np.asarray(tifn.floor + (1 - tifn.floor) * fused)
-
-    def _correlate(self, crops: Sequence[FeatureCrop], encoding: Encoding) -> Array:
-        return correlation(crops, encoding.maps[_STAGE], *self._tifn.correlation_range)
+        return np.asarray(ATTENTION_FLOOR + (1 - ATTENTION_FLOOR) * fused)
 
     def _remember(self, feature_map: Map, detections: Detections) -> None:
-        count = min(int((detections.scores >= self._tifn.crop_score).sum()), self._tifn.crops_a_keyframe)
+        count = min(int((detections.scores >= MIN_CROP_SCORE).sum()), MAX_CROPS)
         cells = pool_cells(feature_map, detections.boxes[:count], _PARTS, _PARTS)
         crops = [
             FeatureCrop(*parts)
             for parts in zip(cells, detections.boxes, detections.scores.tolist(), strict=False)
         ]
         self._recent.append(crops)
-        if self._tifn.global_semantic:
+        if self._settings.global_semantic:
             for crop in crops:
                 self._global_set.add(crop)
 
 
-def correlation(crops: Sequence[FeatureCrop], feature_map: Map, low: float, high: float) -> Array:
-    """The clipped sum of the crops' cross-correlations with a map.
+def correlation(crops: Sequence[FeatureCrop], feature_map: Map) -> Array:
+    """Return the clipped sum of the crops' cross-correlations with a map, as equations 1 and 3 use it.
 
     A peak marks an object's centre, but the decoder finds a box by its edges, so each peak is widened
     to its crop's size.
@@ -89,6 +107,7 @@ def correlation(crops: Sequence[FeatureCrop], feature_map: Map, low: float, high
     total = np.zeros((rows, columns), np.float32)
     if not crops:
         return total
+    low, high = CORRELATION_RANGE
     cells = unit(feature_map).reshape(-1, channels).T
     offsets = (np.indices((_PARTS, _PARTS)).reshape(2, -1).T + 0.5) / _PARTS - 0.5
     for crop in crops:
@@ -103,8 +122,8 @@ def correlation(crops: Sequence[FeatureCrop], feature_map: Map, low: float, high
     return total.clip(0, 1)
 
 
-def hanning(crops: Sequence[FeatureCrop], shape: Sequence[int], threshold: float) -> Array:
-    """Hanning windows twice the size of each box, cut off flat at the threshold."""
+def hanning(crops: Sequence[FeatureCrop], shape: Sequence[int]) -> Array:
+    """Return the clipped sum of flat-topped Hanning windows twice the size of each box, for equation 2."""
     total = np.zeros(shape, np.float32)
     for crop in crops:
         sizes = np.maximum(crop.box[[3, 2]], 1 / np.array(shape))
@@ -113,7 +132,7 @@ def hanning(crops: Sequence[FeatureCrop], shape: Sequence[int], threshold: float
             np.cos(np.pi / 2 * (((np.arange(count) + 0.5) / count - centre) / size).clip(-1, 1)) ** 2
             for count, centre, size in zip(shape, centres, sizes, strict=True)
         )
-        total += np.minimum(np.outer(down, across) / threshold, 1)
+        total += np.minimum(np.outer(down, across) / WINDOW_THRESHOLD, 1)
     return total.clip(0, 1)
 
 
@@ -124,10 +143,12 @@ class _PoolEntry:
 
 
 class GlobalSet:
-    """The candidate pool C, and the global set G that its frequent members enter."""
+    """Remembers a video's objects in the candidate pool C. Its frequent members enter the global set G."""
 
-    def __init__(self, settings: TifnSettings) -> None:
-        self._settings = settings
+    def __init__(
+        self, size: int = GLOBAL_SIZE, pool_size: int = POOL_SIZE, frequency: int = GLOBAL_FREQUENCY
+    ) -> None:
+        self._size, self._pool_size, self._frequency = size, pool_size, frequency
         self._pool: list[_PoolEntry] = []
         self._members: list[_PoolEntry] = []
 
@@ -138,17 +159,17 @@ class GlobalSet:
     def add(self, crop: FeatureCrop) -> None:
         candidate = self._match(crop)
         if candidate is None:
-            _admit(_PoolEntry(crop), self._pool, self._settings.pool_size)
+            _admit(_PoolEntry(crop), self._pool, self._pool_size)
             return
         candidate.frequency += 1
         if crop.score > candidate.crop.score:
             candidate.crop = crop
-        if candidate.frequency > self._settings.global_frequency and candidate not in self._members:
-            _admit(candidate, self._members, self._settings.global_size, must_be_more_frequent=True)
+        if candidate.frequency > self._frequency and candidate not in self._members:
+            _admit(candidate, self._members, self._size, must_be_more_frequent=True)
 
     def _match(self, crop: FeatureCrop) -> _PoolEntry | None:
         similarities = [np.vdot(known.crop.cells, crop.cells) / len(crop.cells) for known in self._pool]
-        if max(similarities, default=-1) < self._settings.pool_similarity:
+        if max(similarities, default=-1) < POOL_SIMILARITY:
             return None
         return self._pool[int(np.argmax(similarities))]
 

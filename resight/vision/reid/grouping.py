@@ -9,11 +9,20 @@ from resight.settings.reid import GroupingSettings
 from resight.vision.reid.kinds import SCENE, kind_of
 from resight.vision.tracking.tracklets import Tracklet
 
+GROUPING_WEIGHTS = (1, 2, 0.3)
+"""The parts have these weights here. Colours count little, as shots are often filtered differently."""
+LINK_SIMILARITY = 0.6
+"""From this similarity a tracklet joins an object. Lower joins more views, and more strangers."""
+PERSON_LINK_SIMILARITY = 0.66
+"""People need this similarity instead, since they all look somewhat alike."""
+UPDATE_MARGIN = 0.2
+"""A tracklet enters the query set if it is this much nearer its object than the rest: the paper's delta."""
+
 
 def group_across_shots(
     tracklets: Sequence[Tracklet], vectors: Array, settings: GroupingSettings
 ) -> list[list[Tracklet]]:
-    """Each object's tracklets. `tracklets` come in order of their shots.
+    """Return each object's tracklets. `tracklets` come in order of their shots.
 
     An object is known by its query set: at first, the tracklet that began it. A shot's tracklets are
     taken best match first, so that a look-alike cannot claim an object whose true tracklet is there too.
@@ -22,25 +31,27 @@ def group_across_shots(
     in_query_set = np.zeros(len(tracklets), bool)
     is_scene = np.array([tracklet.label == SCENE for tracklet in tracklets])
     is_person = [kind_of(tracklet.label) == "person" for tracklet in tracklets]
-    bars = np.where(is_person, settings.person_link_similarity, settings.link_similarity)
+    thresholds = np.where(is_person, PERSON_LINK_SIMILARITY, LINK_SIMILARITY)
     objects: list[list[Tracklet]] = []
 
     def surplus(number: int) -> Array:
-        """By how much each query tracklet passes the bar; minus infinity if it cannot be joined."""
+        """Return by how much each query tracklet passes the threshold: -inf if it cannot be joined."""
         rivals = [owners[other] for other in shot if tracklets[other].coincides(tracklets[number])]
         open_to_it = in_query_set & (is_scene == is_scene[number]) & ~np.isin(owners, rivals)
-        return np.where(open_to_it, vectors @ vectors[number] - np.maximum(bars, bars[number]), -np.inf)
+        return np.where(
+            open_to_it, vectors @ vectors[number] - np.maximum(thresholds, thresholds[number]), -np.inf
+        )
 
     shots = np.array([tracklet.shot for tracklet in tracklets])
     for shot in (np.flatnonzero(shots == number).tolist() for number in np.unique(shots)):
         waiting = list(shot)
         while waiting:
-            number, nearness = max(((one, surplus(one)) for one in waiting), key=lambda pair: pair[1].max())
+            number, surpluses = max(((one, surplus(one)) for one in waiting), key=lambda pair: pair[1].max())
             waiting.remove(number)
-            if nearness.max() >= 0:
-                owner = owners[nearness.argmax()]
+            if surpluses.max() >= 0:
+                owner = owners[surpluses.argmax()]
                 margin = _margin(vectors[in_query_set] @ vectors[number], owners[in_query_set] == owner)
-                in_query_set[number] = settings.update_query_set and margin > settings.update_margin
+                in_query_set[number] = settings.update_query_set and margin > UPDATE_MARGIN
             else:
                 owner = len(objects)
                 objects.append([])
@@ -51,5 +62,5 @@ def group_across_shots(
 
 
 def _margin(similarities: Array, matched: Array) -> float:
-    """The mean similarity among the matched query tracklets, less that among the unmatched."""
+    """Return the mean similarity among the matched query tracklets, less that among the unmatched."""
     return float(similarities[matched].mean() - (0 if matched.all() else similarities[~matched].mean()))

@@ -1,6 +1,9 @@
-"""Kinds of object. A kind sets how two objects are compared; it never keeps them from being compared."""
+"""Sorts labels into kinds. A kind sets how two objects are compared, and never keeps them apart."""
 
 from typing import Literal, TypeAlias
+
+SCENE = "scene"
+"""This labels a whole picture taken as an object: a place, or a thing that the detector has no word for."""
 
 Kind: TypeAlias = Literal["person", "thing", "scene", "animal"]
 
@@ -9,7 +12,7 @@ _ANIMALS = frozenset({"bear", "bird", "cat", "cow", "dog", "elephant", "giraffe"
 
 
 def kind_of(*labels: str) -> Kind:
-    """Of one label, or the kind by which to compare several."""
+    """Return the kind of one label, or the kind by which to compare several."""
     return min(map(_kind, labels), key=_MOST_CAUTIOUS_FIRST.index)
 
 
@@ -17,6 +20,3 @@ def _kind(label: str) -> Kind:
     if label.lower() in _ANIMALS:
         return "animal"
     return "person" if label.lower() == "person" else "scene" if label == SCENE else "thing"
-
-
-SCENE = "scene"

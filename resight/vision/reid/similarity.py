@@ -14,10 +14,10 @@ from resight.vision.reid.kinds import Kind, kind_of
 
 @dataclass(frozen=True)
 class ObjectAppearance:
-    """All that is known of how one object looks."""
+    """This holds all that is known of one object's appearance."""
 
     label: str
-    looks: Sequence[AppearanceFeatures]
+    views: Sequence[AppearanceFeatures]
     """The mean comes first."""
     face: Array | None = None
 
@@ -25,25 +25,25 @@ class ObjectAppearance:
 def scores(
     query: ObjectAppearance, candidates: Sequence[ObjectAppearance], settings: ScoringSettings
 ) -> Array:
-    """From 0 to 1. A candidate at the radius calibrated for its kind scores one half."""
-    remoteness = np.array([normalised_distance(query, candidate, settings) for candidate in candidates])
+    """Score each candidate from 0 to 1. One at the radius calibrated for its kind scores one half."""
+    distances = np.array([normalised_distance(query, candidate, settings) for candidate in candidates])
     by_face = np.array([query.face is not None and other.face is not None for other in candidates], bool)
-    if len(candidates) > 1 and remoteness.min() < settings.expansion_match:
-        expanded = _through_best(remoteness, candidates, settings)
-        remoteness = np.where(by_face, remoteness, np.minimum(remoteness, expanded))
-    remoteness[~by_face] *= _crowding(remoteness[~by_face], settings)
-    for number in np.argsort(remoteness, kind="stable")[: settings.verified]:
-        remoteness[number] *= _geometric_discount(query.looks[0], candidates[number].looks[0], settings)
-    return np.asarray(1 / (1 + remoteness**settings.steepness))
+    if len(candidates) > 1 and distances.min() < settings.expansion_match:
+        expanded = _expanded(distances, candidates, settings)
+        distances = np.where(by_face, distances, np.minimum(distances, expanded))
+    distances[~by_face] *= _density_penalty(distances[~by_face], settings)
+    for number in np.argsort(distances, kind="stable")[: settings.verified]:
+        distances[number] *= _geometric_discount(query.views[0], candidates[number].views[0], settings)
+    return np.asarray(1 / (1 + distances**settings.steepness))
 
 
 def normalised_distance(
     first: ObjectAppearance, second: ObjectAppearance, settings: ScoringSettings
 ) -> float:
-    """One minus the similarity of their most alike views, in radii."""
+    """Return one minus the similarity of the two objects' most alike views, in radii of their kind."""
     kind = kind_of(first.label, second.label)
     similarity = max(
-        view_similarity(one, other, kind, settings) for one in first.looks for other in second.looks
+        view_similarity(one, other, kind, settings) for one in first.views for other in second.views
     )
     radius: float = getattr(settings, kind).radius
     if first.face is not None and second.face is not None:  # Equation 7
@@ -64,22 +64,20 @@ def view_similarity(
     return whole + settings.stripe_weight * (by_stripe - whole)
 
 
-def _through_best(
-    remoteness: Array, candidates: Sequence[ObjectAppearance], settings: ScoringSettings
-) -> Array:
-    """Query expansion: a sure match is one more view of the object, good as far as that match itself is."""
-    best = candidates[int(remoteness.argmin())]
+def _expanded(distances: Array, candidates: Sequence[ObjectAppearance], settings: ScoringSettings) -> Array:
+    """Expand the query: the best match is one more view of the object, as good as that match itself is."""
+    best = candidates[int(distances.argmin())]
     onward = np.array([normalised_distance(best, candidate, settings) for candidate in candidates])
-    return np.asarray(remoteness + settings.expansion_weight * (onward.clip(remoteness.min()) - remoteness))
+    return np.asarray(distances + settings.expansion_weight * (onward.clip(distances.min()) - distances))
 
 
-def _crowding(remoteness: Array, settings: ScoringSettings) -> float:
-    """How much stricter to be because other objects come close: a common look proves less.
+def _density_penalty(distances: Array, settings: ScoringSettings) -> float:
+    """Return the factor by which distances grow if other objects are near: what is common proves less.
 
     The background is the nearest candidates that are not plainly the object itself, so however many
-    videos show one dog, the bar rises only so far. It takes a full count, so a small library has none.
+    videos show one dog, the penalty rises only so far. It takes a full count, so a small library has none.
     """
-    background = np.sort(remoteness[remoteness >= settings.plain_match])[: settings.background]
+    background = np.sort(distances[distances >= settings.plain_match])[: settings.background]
     if not settings.background or len(background) < settings.background:
         return 1
     return max(1, settings.uncrowded / float(background.mean()))
@@ -88,5 +86,5 @@ def _crowding(remoteness: Array, settings: ScoringSettings) -> float:
 def _geometric_discount(
     first: AppearanceFeatures, second: AppearanceFeatures, settings: ScoringSettings
 ) -> float:
-    alignment = first.points and second.points and verify(first.points, second.points, settings.chance_points)
-    return (settings.chance_points / len(alignment.pairs)) ** settings.geometry_power if alignment else 1
+    fit = first.points and second.points and verify(first.points, second.points, settings.chance_points)
+    return (settings.chance_points / len(fit.inliers)) ** settings.geometry_power if fit else 1

@@ -1,4 +1,4 @@
-"""The colours of a box, which a detector's backbone has learnt to ignore."""
+"""Describes the colours of a box, which a detector's backbone has learnt to ignore."""
 
 import cv2
 import numpy as np
@@ -15,7 +15,7 @@ _CENTRE = np.outer(np.hanning(_ROWS + 8)[4:-4], np.hanning(_COLUMNS + 2)[1:-1]).
 
 
 def colours(picture: Picture, boxes: Array) -> Array:
-    """A unit vector for each box. Colours at its centre, and those rare in the picture, count most."""
+    """Return a unit histogram for each box. Central colours, and those rare in the picture, count most."""
     size = int(np.prod(_BINS))
     bins = _bins(picture[::2, ::2])
     rarity = 1 / np.sqrt(np.bincount(bins[::2, ::2].ravel(), minlength=size) / (bins.size / 4) + 0.01)

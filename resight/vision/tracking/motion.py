@@ -1,26 +1,39 @@
-"""DeepSort's constant-velocity Kalman filter, in seconds, so that keyframes may come at any interval."""
+"""Predicts where a box will be, from its own motion and the camera's.
+
+The filter is DeepSort's constant-velocity Kalman filter, in seconds, so keyframes may come at any interval.
+"""
 
 import cv2
 import numpy as np
 
 from resight.models.arrays import Array, Map, on_host, unit
-from resight.settings.vision import MotionSettings
 from resight.vision.detection.boxes import crop
+
+# Each pair holds standard deviations: of a box's place, in box sizes, and of the logarithm of its size.
+BOX_NOISE = (0.13, 0.22)
+"""The detector's boxes are this noisy."""
+FIRST_SPEED = (1.2, 0.2)
+"""A new object may move this much in a second. Higher follows faster objects, and swaps more neighbours."""
+ACCELERATION = (0.7, 0.2)
+"""An object's speed may change this much in a second."""
+
+
+STILL = np.eye(2, 3)
+_MIN_INLIERS = 12
 
 
 def measure(boxes: Array) -> Array:
-    """Centre, and the logarithm of size, in which growing and shrinking are alike."""
+    """Return each box's centre and the logarithm of its size, in which growing and shrinking are alike."""
     return np.concatenate([boxes[..., :2] + boxes[..., 2:] / 2, np.log(boxes[..., 2:])], axis=-1)
 
 
 class KalmanFilter:
-    """Four independent filters, one for each measure of a box. Noise is in proportion to the box's size."""
+    """Filters the four measures of a box independently. Noise is in proportion to the box's size."""
 
-    def __init__(self, box: Array, settings: MotionSettings) -> None:
-        self._settings = settings
+    def __init__(self, box: Array) -> None:
         self._position, self._velocity = measure(box).astype(float), np.zeros(4)
-        self._position_variance = self._variance(settings.box_noise)
-        self._velocity_variance = self._variance(settings.first_speed)
+        self._position_variance = self._variance(BOX_NOISE)
+        self._velocity_variance = self._variance(FIRST_SPEED)
         self._covariance = np.zeros(4)
 
     def predict(self, elapsed_s: float, camera: Array) -> None:
@@ -28,7 +41,7 @@ class KalmanFilter:
         self._position[:2] = camera[:, :2] @ self._position[:2] + camera[:, 2]
         self._position[2:] += np.log(camera[0, 0] * camera[1, 1] - camera[0, 1] * camera[1, 0]) / 2
 
-        jolt = self._variance(self._settings.acceleration) * elapsed_s
+        jolt = self._variance(ACCELERATION) * elapsed_s
         self._position_variance += elapsed_s * (
             2 * self._covariance + elapsed_s * (self._velocity_variance + jolt / 3)
         )
@@ -36,18 +49,18 @@ class KalmanFilter:
         self._velocity_variance += jolt
 
     def surprise(self, boxes: Array) -> Array:
-        """How unlikely each box is as the next: zero for a sure and exact prediction.
+        """Return how unlikely each box is as the next: zero for a sure and exact prediction.
 
         Tails are heavy, because a half-hidden object's box jumps. A vague prediction pays for its
         vagueness, which does the work of DeepSort's matching cascade.
         """
-        noise = self._variance(self._settings.box_noise)
+        noise = self._variance(BOX_NOISE)
         spread = self._position_variance + noise
         distances = (measure(boxes) - self._position) ** 2 / spread
         return np.asarray((2.5 * np.log1p(distances / 4) + np.log(spread / noise) / 2).sum(-1))
 
     def update(self, box: Array) -> None:
-        spread = self._position_variance + self._variance(self._settings.box_noise)
+        spread = self._position_variance + self._variance(BOX_NOISE)
         position_gain, velocity_gain = self._position_variance / spread, self._covariance / spread
         error = measure(box) - self._position
         self._position += position_gain * error
@@ -63,14 +76,10 @@ class KalmanFilter:
         return np.square([place * size, place * size, scale, scale])
 
 
-STILL = np.eye(2, 3)
-_FEWEST_AGREEING_CELLS = 12
-
-
 def camera_motion(before: Map, after: Map, moving: Array) -> Array:
-    """The affine map, in 0..1, that takes the earlier background to the later.
+    """Estimate the affine map, in coordinates from 0 to 1, that takes the earlier background to the later.
 
-    Cells of two feature maps are paired with their best likeness anywhere, so a jump of half the
+    Cells of two feature maps are paired with the most similar one anywhere, so a jump of half the
     picture is found as surely as a small one. Cells under the `moving` boxes are left out.
     """
     rows, columns, _ = before.shape
@@ -78,14 +87,14 @@ def camera_motion(before: Map, after: Map, moving: Array) -> Array:
     for box in moving:
         crop(background, box)[:] = False
     sources = np.argwhere(background)
-    if len(sources) < _FEWEST_AGREEING_CELLS:
+    if len(sources) < _MIN_INLIERS:
         return STILL
     best = on_host((before[background] @ unit(after).reshape(-1, after.shape[2]).T).argmax(1))
     targets = np.stack(np.divmod(best, after.shape[1]), axis=1)
     earlier = sources[:, ::-1] + 0.5
     later = (targets[:, ::-1] + 0.5) * (columns, rows) / after.shape[1::-1]
-    motion, agreeing = cv2.estimateAffinePartial2D(earlier, later, ransacReprojThreshold=1.2)
-    if motion is None or agreeing.sum() < max(_FEWEST_AGREEING_CELLS, len(sources) / 6):
+    motion, inliers = cv2.estimateAffinePartial2D(earlier, later, ransacReprojThreshold=1.2)
+    if motion is None or inliers.sum() < max(_MIN_INLIERS, len(sources) / 6):
         return STILL
     if not 0.5 < np.linalg.det(motion[:, :2]) < 2:
         return STILL

@@ -13,20 +13,35 @@ from resight.vision.detection.boxes import clipped
 from resight.vision.tracking import cpsn
 from resight.vision.tracking.motion import measure
 
+MAX_GAP_S = 3.0
+"""An absence of up to this long is bridged."""
+CLASS_WEIGHT = 3
+"""Different classes count these log-odds against a match. Labels flip, so it is no ban."""
+NEUTRAL_COLOUR = 0.65
+"""This similarity of colours speaks neither for a match nor against it."""
+COLOUR_WEIGHT = 15
+"""A unit of similarity between the mean colours of two tracks is worth these log-odds."""
+REACH = 0.5
+"""A jump of this many box sizes costs one unit of log-odds."""
+REACH_PER_SECOND = 1.0
+"""Each second of absence adds this much to the reach."""
+GROWTH = 0.4
+"""This change in the logarithm of the size costs one unit of log-odds."""
+
 
 @dataclass(eq=False)
 class Track:
+    """A track is what is known of one object while its shot is being read."""
+
     boxes: dict[int, Array]
-    """By the keyframe's position in the shot."""
+    """The key is the keyframe's position in the shot."""
     scores: list[float]
     credible: int
-    """How many of its detections could have started a track."""
+    """This many of its detections could have started a track."""
     classes: Array
-    """The sum of its detections' class probabilities."""
+    """This, `colours` and `appearance` are sums over its detections."""
     colours: Array
-    """The sum of its detections' colours."""
     appearance: Array
-    """The sum of its detections' CPSN cells."""
 
     def absorb(self, other: "Track") -> None:
         self.boxes |= other.boxes
@@ -37,7 +52,7 @@ class Track:
         self.appearance = self.appearance + other.appearance
 
     def path(self, keyframe_times_s: Array) -> tuple[Array, Array]:
-        """Times and boxes. It came and went somewhere between two keyframes: halfway is the best guess."""
+        """Return its times and boxes. It came and went between two keyframes, so each end is put halfway."""
         numbers = sorted(self.boxes)
         times_s, boxes = list(keyframe_times_s[numbers]), [self.boxes[number] for number in numbers]
         for end, inner, beyond in ((0, 1, numbers[0] - 1), (-1, -2, numbers[-1] + 1)):
@@ -58,16 +73,14 @@ class Track:
 def stitch(tracks: Sequence[Track], times_s: Array, settings: TrackingSettings) -> list[Track]:
     """Merge tracks that never share a keyframe, most alike first. `tracks` come in order of their starts.
 
-    A whole track's mean look is far steadier than one detection's, so it can settle what the
+    A whole track's mean appearance is far steadier than one detection's, so it can settle what the
     tracker had to leave open.
     """
     starts_s = [times_s[min(track.boxes)] for track in tracks]
     pairs = [
         (gain, first, second)
         for first, track in enumerate(tracks)
-        for second in range(
-            first + 1, bisect_right(starts_s, times_s[max(track.boxes)] + settings.stitch.gap_s)
-        )
+        for second in range(first + 1, bisect_right(starts_s, times_s[max(track.boxes)] + MAX_GAP_S))
         if (gain := _gain(track, tracks[second], times_s, settings)) > 0
     ]
     owners = list(range(len(tracks)))
@@ -86,17 +99,17 @@ def stitch(tracks: Sequence[Track], times_s: Array, settings: TrackingSettings) 
 
 
 def _gain(first: Track, second: Track, times_s: Array, settings: TrackingSettings) -> float:
-    """The log-odds that two tracks are one."""
+    """Return the log-odds that two tracks are one."""
     if not first.boxes.keys().isdisjoint(second.boxes):
         return -np.inf
     stitch = settings.stitch
-    gain = stitch.colour_weight * (unit(first.colours) @ unit(second.colours) - stitch.neutral_colour)
-    gain -= settings.class_weight * (1 - unit(np.sqrt(first.classes)) @ unit(np.sqrt(second.classes)))
+    gain = COLOUR_WEIGHT * (unit(first.colours) @ unit(second.colours) - NEUTRAL_COLOUR)
+    gain -= CLASS_WEIGHT * (1 - unit(np.sqrt(first.classes)) @ unit(np.sqrt(second.classes)))
     if settings.cpsn.enabled:
-        likeness = cpsn.similarity(
+        similarity = cpsn.similarity(
             unit(first.appearance)[None], unit(second.appearance)[None], settings.cpsn
         )[0]
-        gain += stitch.appearance_weight * (likeness - stitch.neutral_appearance)
+        gain += stitch.appearance_weight * (similarity - stitch.neutral_appearance)
     if gain <= 0:
         return float(gain)
 
@@ -106,7 +119,7 @@ def _gain(first: Track, second: Track, times_s: Array, settings: TrackingSetting
     )
     before, after = (measure(np.array([boxes[number] for number in side])) for side in joints.T)
     size = np.exp((before[:, 2:] + after[:, 2:]).mean(1) / 2)
-    reach = size * (stitch.reach + stitch.speed * np.diff(times_s[joints])[:, 0])
+    reach = size * (REACH + REACH_PER_SECOND * np.diff(times_s[joints])[:, 0])
     jumps = np.linalg.norm((after - before)[:, :2], axis=1) / reach
-    growth = (after - before)[:, 2:].mean(1) / stitch.growth
+    growth = (after - before)[:, 2:].mean(1) / GROWTH
     return float(gain - (jumps**2 + growth**2).mean())

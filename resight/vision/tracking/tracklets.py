@@ -1,4 +1,4 @@
-"""One object's boxes within one shot."""
+"""A tracklet holds one object's boxes within one shot."""
 
 from dataclasses import dataclass
 
@@ -20,10 +20,10 @@ class Tracklet:
 
     @property
     def size(self) -> float:
-        """The mean share of the picture that it covers."""
+        """This is the mean share of the picture that it covers."""
         return float(area(self.boxes).mean())
 
     def coincides(self, other: "Tracklet") -> bool:
-        """Whether both are on screen at some moment."""
+        """Tell whether both are on screen at some moment."""
         overlaps = self.times_s[0] <= other.times_s[-1] and other.times_s[0] <= self.times_s[-1]
         return bool(self.shot == other.shot and overlaps)

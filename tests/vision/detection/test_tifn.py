@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from resight.settings.vision import DetectionSettings
+from resight.settings.vision import DetectionSettings, TifnSettings
+from resight.vision.detection import detections
 from resight.vision.detection.boxes import crop, iou
 from resight.vision.detection.tifn import Tifn
 from tests import networks
@@ -12,6 +13,11 @@ from tests.pictures import pasted, photo
 
 MAPS = ["local_semantic", "local_location", "global_semantic"]
 BOX = np.array([0.55, 0.35, 0.25, 0.5])
+
+
+@pytest.fixture(autouse=True)
+def _faint_detections_are_kept(monkeypatch):
+    monkeypatch.setattr(detections, "MIN_SCORE", 0.1)
 
 
 @cache
@@ -24,7 +30,7 @@ def keyframe(blur=0.0, left=BOX[0]):
 
 
 def after_seeing_her(*maps):
-    tifn = Tifn(networks.detector(), DetectionSettings(weak_score=0.1, tifn=dict.fromkeys(maps, True)))
+    tifn = Tifn(networks.detector(), TifnSettings(**dict.fromkeys(maps, True)))
     for _ in range(3 * len(maps)):
         tifn.detect(keyframe())
     return tifn

@@ -16,25 +16,25 @@ SETTINGS = ReidSettings()
 BOX = np.array([0.3, 0.15, 0.4, 0.7])
 
 
-def likeness(picture, label, box=BOX):
-    """As the matcher sees it, after a trip through its message."""
-    look = extract_appearance(picture, box, kind_of(label), networks.embedder(), SETTINGS.looks, points=True)
+def appearance(picture, label, box=BOX):
+    """Describe a box as the matcher sees it, after a trip through its message."""
+    view = extract_appearance(picture, box, kind_of(label), networks.embedder(), SETTINGS.looks, points=True)
     return ObjectAppearance(
-        label, [read_appearance(one) for one in embedding_messages("id", [look], Settings())]
+        label, [read_appearance(one) for one in embedding_messages("id", [view], Settings())]
     )
 
 
 def test_one_animal_in_two_places_matches_and_two_in_one_place_do_not():
     here, there = photo("motorcycle_left"), photo("rocket")
-    cat = likeness(pasted(here, "chelsea", BOX, oval=True), "cat")
-    same_cat = likeness(pasted(there, "chelsea", BOX, oval=True), "dog")
-    other = likeness(pasted(here, "coffee", BOX, oval=True), "cat")
+    cat = appearance(pasted(here, "chelsea", BOX, oval=True), "cat")
+    same_cat = appearance(pasted(there, "chelsea", BOX, oval=True), "dog")
+    other = appearance(pasted(here, "coffee", BOX, oval=True), "cat")
     same, different = scores(cat, [same_cat, other], SETTINGS.scoring)
     assert same > SETTINGS.confident_score > 0.1 > different
 
 
-def test_local_features_that_agree_raise_a_things_score():
-    left, right = (likeness(photo(f"motorcycle_{side}"), "scene", WHOLE) for side in ("left", "right"))
+def test_inliers_raise_a_things_score():
+    left, right = (appearance(photo(f"motorcycle_{side}"), "scene", WHOLE) for side in ("left", "right"))
     checked, unchecked = (scores(left, [right], ScoringSettings(verified=count))[0] for count in (10, 0))
     assert 1 - checked < (1 - unchecked) / 2
 
@@ -43,7 +43,7 @@ def test_stripes_tell_a_red_top_from_red_trousers():
     def dressed(rows):
         picture = photo("camera")
         picture[rows] = picture[rows] * [0.3, 0.3, 1]
-        return likeness(picture, "person", WHOLE).looks[0]
+        return appearance(picture, "person", WHOLE).views[0]
 
     top, trousers = dressed(slice(160)), dressed(slice(160, None))
     with_stripes, without = (
@@ -58,7 +58,7 @@ def at_distance(distance, label="dog", face=None):
     )
 
 
-def test_a_common_look_needs_a_closer_match():
+def test_a_common_appearance_needs_a_closer_match():
     query, near = at_distance(0), at_distance(0.18)
     assert scores(query, [near] + [at_distance(0.6)] * 30, SETTINGS.scoring)[0] > 0.5
     assert scores(query, [near] + [at_distance(0.25)] * 30, SETTINGS.scoring)[0] < 0.5

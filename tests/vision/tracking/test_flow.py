@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 
-from resight.settings.vision import FlowSettings
 from resight.video.results import STRIP_RATE
 from resight.vision.detection.boxes import interpolate, iou
 from resight.vision.tracking.flow import follow_flow
@@ -16,7 +15,7 @@ def followed(box_at, ends_s):
         return cv2.resize(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), (128, 72), interpolation=cv2.INTER_AREA)
 
     straight = Tracklet(0, "person", 1, np.array(ends_s), np.array([box_at(end_s) for end_s in ends_s]))
-    return straight, follow_flow([straight], thumbnail, FlowSettings())[0]
+    return straight, follow_flow([straight], thumbnail)[0]
 
 
 @pytest.mark.parametrize("ends_s", [(0, 2), (0.0625, 1.9375), (0.1, 1.83)])

@@ -6,11 +6,13 @@ from resight.vision.detection.detections import Detections
 from resight.vision.tracking import cpsn
 from resight.vision.tracking.colours import colours
 from resight.vision.tracking.motion import camera_motion
-from resight.vision.tracking.tracker import Tracker
+from resight.vision.tracking.tracker import MAX_AGE_S, Tracker
 from tests import networks
 from tests.pictures import SIZE, pasted, photo, plain
 
 GAP_S = 0.5
+HIDDEN = [{}] * round(MAX_AGE_S / GAP_S)
+"""After these keyframes without it, an object's track has ended."""
 
 
 def maps_of(picture):
@@ -30,20 +32,21 @@ def track(keyframes, **settings):
     return [one.boxes[:, 0].round(2).tolist() for one in tracker.tracklets(0, {0: "thing"})]
 
 
-def test_cpsn_prevents_a_swap_when_two_objects_trade_places():
+def test_cpsn_prevents_a_swap_when_two_objects_trade_places(monkeypatch):
+    monkeypatch.setattr("resight.vision.tracking.tracker.COLOUR_WEIGHT", 0)
     before, after = {"astronaut": 0.3, "chelsea": 0.46}, {"astronaut": 0.46, "chelsea": 0.3}
     keyframes = [before, after, after]
-    assert track(keyframes, colour_weight=0) == [[0.3, 0.46, 0.46], [0.46, 0.3, 0.3]]
-    assert track(keyframes, colour_weight=0, cpsn={"enabled": False}) == [[0.3] * 3, [0.46] * 3]
+    assert track(keyframes) == [[0.3, 0.46, 0.46], [0.46, 0.3, 0.3]]
+    assert track(keyframes, cpsn={"enabled": False}) == [[0.3] * 3, [0.46] * 3]
 
 
 def test_an_object_hidden_for_longer_than_a_tracks_life_is_stitched():
-    keyframes = [{"coffee": 0.3}] * 2 + [{}] * 3 + [{"coffee": 0.4}] * 2
-    assert track(keyframes, life_s=0.5) == [[0.3, 0.3, 0.4, 0.4]]
+    keyframes = [{"coffee": 0.3}] * 2 + HIDDEN + [{"coffee": 0.4}] * 2
+    assert track(keyframes) == [[0.3, 0.3, 0.4, 0.4]]
 
 
 def test_another_object_in_the_same_place_is_not_stitched():
-    assert len(track([{"coffee": 0.3}] * 2 + [{}] * 3 + [{"rocket": 0.3}] * 2, life_s=0.5)) == 2
+    assert len(track([{"coffee": 0.3}] * 2 + HIDDEN + [{"rocket": 0.3}] * 2)) == 2
 
 
 def test_a_detection_in_one_keyframe_alone_is_no_tracklet():
