@@ -1,39 +1,29 @@
 """The Python API."""
 
-import logging
 import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from resight import identifiers as names
+from resight import identifiers
 from resight.admin import retention
-from resight.admin.audit import Audit
-from resight.admin.compact import clear_leftovers
-from resight.admin.tokens import Tokens
-from resight.consumers.pipeline import Pipeline, capacity
+from resight.admin.compact import compact
 from resight.copies.duplicates import duplicates
 from resight.errors import UnknownVideoError
 from resight.matches.dismissals import dismiss_matches
 from resight.matches.match_listing import all_matches
 from resight.moderation.banks.bulk import BulkAdder, Progress
 from resight.moderation.banks.entries import Label
-from resight.moderation.banks.service import Banks
-from resight.moderation.holds import Holds
-from resight.moderation.verdicts.service import Verdicts
 from resight.search.scopes import Scope
+from resight.services import Services
 from resight.settings import Settings, load_settings
 from resight.storage.catalog import listing, videos
-from resight.storage.catalog.videos import find_record, unknown_video
-from resight.storage.stores import Stores
-from resight.submissions.ingest import ingest
+from resight.storage.catalog.videos import find_record
+from resight.submissions.ingest import FileIngester
 from resight.v1.audit_pb2 import AuditRecord
 from resight.v1.match_pb2 import CopyGroup, Matches
 from resight.v1.moderation_service_pb2 import Addition
@@ -41,14 +31,12 @@ from resight.v1.search_pb2 import Sightings
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Video
 from resight.videos import revisions
-from resight.videos.admission import Admission, discover
 
 if TYPE_CHECKING:
+    from resight.consumers.pipeline import Stages
     from resight.models.arrays import Picture
-    from resight.search.searcher import Searcher
     from resight.vision.instance_search.example_files import Box
 
-logger = logging.getLogger(__name__)
 
 StrPath = str | os.PathLike[str]
 
@@ -58,18 +46,19 @@ class Library:
 
     Wherever an id is asked for, a path to the video's file will do. An id that is not known raises
     UnknownVideoError. The audit puts changes down to `actor`, by default the operating system's user.
+    `stages` replaces the stages that process a video, as tests do.
     """
 
-    def __init__(self, settings: Settings | None = None, *, actor: str | None = None) -> None:
-        self.actor = actor or names.current_user()
+    def __init__(
+        self, settings: Settings | None = None, *, actor: str | None = None, stages: "Stages | None" = None
+    ) -> None:
+        self.actor = actor or identifiers.current_user()
         self.settings = settings or load_settings()
-        self._stores = Stores(self.settings)
-        self._pipeline: Pipeline | None = None
-        self.banks = Banks(self.settings, self._stores, self.actor)
-        self.verdicts = Verdicts(self._stores.catalog, self.actor)
-        self.holds = Holds(self._stores, self.actor)
-        self.audit = Audit(self._stores.catalog)
-        self.tokens = Tokens(self._stores.catalog, self.actor)
+        self._services = services = Services(self.settings, self.actor)
+        self._stores = services.stores
+        self._ingester = FileIngester(self.settings, self._stores, stages)
+        self.banks, self.verdicts, self.holds = services.banks, services.verdicts, services.holds
+        self.audit, self.tokens = services.audit, services.tokens
 
     def ingest(
         self,
@@ -84,54 +73,36 @@ class Library:
         A bad file fails alone and raises nothing. `progress` is given each outcome as soon as it is known,
         with the number of files.
         """
-        found = discover(_paths(paths))
-        if found.skipped:
-            logger.info("Skipped %d hidden or other files, not named as videos or pictures.", found.skipped)
-        catalog = self._stores.catalog
-        admission = Admission(self._stores, self.settings.video.limits.max_bytes, id_prefix, replace)
-        outcomes = {}
-        try:
-            for path, outcome in ingest(
-                found.paths, admission, self._submit, capacity(self.settings), catalog
-            ):
-                outcomes[path] = outcome
-                if progress:
-                    progress(outcome, len(found.paths))
-        except BaseException:
-            if self._pipeline:
-                self._pipeline.abandon()
-                self._pipeline = None
-            raise
-        self._stores.sweep()
-        if flooding := [entry.entry_id for entry in self.banks.held() if entry.HasField("progress")]:
-            self.banks.settle(flooding)
-        return [outcomes[path] for path in found.paths]
+        outcomes = self._ingester.ingest(_paths(paths), id_prefix, replace, progress)
+        if unsettled := [entry.entry_id for entry in self.banks.held() if entry.HasField("progress")]:
+            self.banks.settle(unsettled)
+        return outcomes
 
     def video_ids(self) -> Iterator[str]:
-        """Every video's id, in order."""
+        """Yield every video's id, in order."""
         return videos.all_ids(self._stores.catalog)
 
     def id_of(self, video: StrPath) -> str:
-        """From its id, or from a path to its file."""
+        """Find a video's id from that id, or from a path to its file."""
         return self._find(os.fspath(video)).video_id
 
     def show(self, video_id: str) -> Video:
-        """What was found in a video."""
+        """Return what was found in a video."""
         video = listing.whole(self._stores.catalog, self._find(video_id).video_id)
         if video is None:
-            raise unknown_video(video_id)
+            raise identifiers.unknown_video(video_id)
         return video
 
     def matches(self, video_id: str, top: int | None = None, *, withheld_too: bool = False) -> Matches:
-        """A video's confident object matches and its copies, with older and newer videos, best first.
+        """Return a video's confident object matches and its copies, with older and newer videos, best first.
 
-        With `top`, the best candidates of each major object instead, that many, confident or not. Private
-        and flagged videos are named only `withheld_too`.
+        With `top`, return that many candidates for each major object instead, confident or not. Private
+        and flagged videos are named only with `withheld_too`.
         """
         return all_matches(self._find(video_id).video_id, top, withheld_too, self.settings, self._stores)
 
     def duplicates(self) -> Iterator[CopyGroup]:
-        """The groups of copies, each with its earliest video first, private videos included."""
+        """Yield the groups of copies, each with its earliest video first, private videos included."""
         return duplicates(self._stores.catalog)
 
     def search(
@@ -147,24 +118,24 @@ class Library:
         before: datetime | None = None,
         deadline_s: float | None = None,
     ) -> Sightings:
-        """Where the thing in an example appears, best first. One that is of no use raises PictureError.
+        """Find where the thing in an example appears, best first. A useless example raises PictureError.
 
         The example is a picture's path or bytes or, with `at_s`, a stored video. `box` takes a part of it.
         With no deadline, the same stored videos give the same answer.
         """
         deadline = math.inf if deadline_s is None else time.monotonic() + deadline_s
         video_ids = [self._find(video_id).video_id for video_id in _listed(videos)]
-        scope = Scope(video_ids, [names.as_text(each) for each in _listed(uploaders)], since, before)
-        found = self._searcher.search(self._picture(example, at_s), box, scope, top, deadline)
+        scope = Scope(video_ids, [identifiers.as_text(each) for each in _listed(uploaders)], since, before)
+        found = self._services.searcher.search(self._picture(example, at_s), box, scope, top, deadline)
         if not isinstance(example, bytes):
-            typed = names.as_text(os.fspath(example))
-            found.query = typed if at_s is None else names.moment_name(typed, at_s)
+            typed = identifiers.as_text(os.fspath(example))
+            found.query = typed if at_s is None else identifiers.moment_name(typed, at_s)
         return found
 
     def example(
         self, example: StrPath | bytes, *, box: "Box | None" = None, at_s: float | None = None
     ) -> "Picture":
-        """The pixels that `search` would look for, blue first."""
+        """Return the pixels that `search` would look for, in BGR order."""
         from resight.vision.instance_search.example_files import read_picture
 
         return read_picture(self._picture(example, at_s), self.settings.search.example, box)
@@ -195,15 +166,15 @@ class Library:
         box: "Box | None" = None,
         progress: Progress | None = None,
     ) -> list[Addition]:
-        """The same for stored videos, or for a major object of one, or for what one shows at a time."""
-        filling = BulkAdder(self.banks, bank, label or Label(), progress)
-        return filling.stored(self._stores.catalog, _listed(video_ids), object_id, at_s, box)
+        """Add stored videos to a bank, or a major object of one, or what one shows at a time."""
+        adder = BulkAdder(self.banks, bank, label or Label(), progress)
+        return adder.stored(self._stores.catalog, _listed(video_ids), object_id, at_s, box)
 
     def history(self, video_id: str) -> Iterator[AuditRecord]:
-        """The audit's records about a video, oldest first. A video that was deleted is found by its id."""
+        """Yield the audit's records about a video, oldest first. A deleted video is found by its id."""
         with suppress(UnknownVideoError):
             video_id = self.id_of(video_id)
-        return self.audit.records(video_id=names.checked_id(names.as_text(video_id)))
+        return self.audit.records(video_id=identifiers.checked_id(identifiers.as_text(video_id)))
 
     def delete(self, video_id: str) -> Outcome:
         """Erase a video's results, keyframes, vectors and matches. Its file is left alone."""
@@ -240,11 +211,7 @@ class Library:
 
     def purge_faces(self) -> None:
         """Erase every face vector, of whatever model."""
-        from resight.storage.index import objects
-
-        collections = self._stores.index().collections
-        for name in collections.of_videos(objects.FACES_KIND):
-            collections.drop(name)
+        retention.purge_faces(self._stores)
 
     def reindex(
         self,
@@ -268,9 +235,6 @@ class Library:
 
         Return the stores that were left alone, since they are on servers.
         """
-        from resight.admin.compact import compact
-
-        clear_leftovers(self._stores)
         return compact(self.settings, self._stores)
 
     def render(self, video_id: str, output: StrPath, progress: Callable[[float], None] | None = None) -> None:
@@ -304,39 +268,24 @@ class Library:
         write_sightings_sheet(searches, Path(output), self._stores)
 
     def close(self) -> None:
-        if self._pipeline:
-            self._pipeline.close()
-        self.banks.close()
-        self._stores.close()
+        self._ingester.close()
+        self._services.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def _find(self, video_id: str) -> videos.Record:
         return find_record(self._stores.catalog, video_id)
 
-    @cached_property
-    def _searcher(self) -> "Searcher":
-        from resight.search.searcher import Searcher
-
-        return Searcher(self.settings, self._stores)
-
     def _picture(self, example: StrPath | bytes, at_s: float | None) -> bytes:
         if isinstance(example, bytes):
             return example
         if at_s is None:
-            return self._searcher.read_file(Path(example))
-        return self._searcher.read_moment(self._find(os.fspath(example)).video_id, at_s)
-
-    def _submit(self, upload: Upload) -> Future[None]:
-        """The networks load with the first file that needs them, and stay for later ingests."""
-        self._pipeline = self._pipeline or Pipeline(self.settings, self._stores)
-        return self._pipeline.submit(upload, trusted=True)
+            return self._services.searcher.read_file(Path(example))
+        return self._services.searcher.read_moment(self._find(os.fspath(example)).video_id, at_s)
 
 
 def _paths(paths: StrPath | Iterable[StrPath]) -> Iterator[Path]:

@@ -1,1 +1,1 @@
-"""What administrators and operators do: tokens, the audit, backups, reindexing, retention and checks."""
+"""What operators do: setup, tokens, the audit, backups, reindexing, retention and checks."""

@@ -24,7 +24,7 @@ class AuditPage(NamedTuple):
 
 
 class Audit:
-    """An empty subject or actor stands for any.
+    """Lists the audit's records. An empty subject or actor stands for any.
 
     A subject also finds a dismissal by its other video, and an entry by its name or external id. A `video_id`
     finds a video's history, and no bank, entry or token of the same name.
@@ -68,7 +68,7 @@ class Audit:
     def records(
         self, *, subject: str = "", video_id: str = "", actor: str = "", oldest_first: bool = True
     ) -> Iterator[AuditRecord]:
-        """All of them, read a page at a time."""
+        """Yield every matching record, reading a page at a time."""
         return paging.every(
             lambda token, size: self.page(
                 subject=subject,
@@ -86,17 +86,17 @@ def as_json_lines(records: Iterable[AuditRecord]) -> Iterator[str]:
 
 
 def as_csv(records: Iterable[AuditRecord]) -> Iterator[str]:
-    """The headings, then a row at a time. Write them as UTF-8, with their line ends as they are."""
+    """Yield the headings, then a row at a time. Write them as UTF-8, with their line ends as they are."""
     yield "\N{BYTE ORDER MARK}" + ",".join(COLUMNS) + "\r\n"  # without which Excel guesses the encoding
     for record in records:
         details = json.dumps(dict(record.details), ensure_ascii=False, sort_keys=True)
-        texts = map(_inert, (record.actor, record.act, record.subject, details))
+        texts = map(_escape_formulas, (record.actor, record.act, record.subject, details))
         row = io.StringIO()
         csv.writer(row, quoting=csv.QUOTE_ALL).writerow([record.sequence, record.at.ToJsonString(), *texts])
         yield row.getvalue()
 
 
-def _inert(cell: str) -> str:
+def _escape_formulas(cell: str) -> str:
     """Put an apostrophe before whatever a spreadsheet could take for the start of a formula.
 
     That is so after a semicolon, a tab or a line's end too, where some locales begin a new cell.

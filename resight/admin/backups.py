@@ -12,11 +12,12 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from resight.admin.reindex import reindex
 from resight.errors import ResightError, StoreError
-from resight.library import Library
 from resight.settings import Settings
 from resight.storage.blobs import FORMAT_VERSION, video_folder
 from resight.storage.catalog.database import BUSY_TIMEOUT_S, damage_of
+from resight.storage.stores import Stores
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_PENDING, STATUS_UNSPECIFIED
 
 logger = logging.getLogger(__name__)
@@ -25,10 +26,15 @@ MANIFEST = "backup.json"
 DRAFT = ".unfinished"
 
 PathInside = Annotated[str, Field(pattern=r"^[^./][^/]*(/[^./][^/]*)*$")]
+CATALOG, BLOBS = "catalog.sqlite", "blobs"
+ROUNDS = 20
+"""A snapshot is tried this often. Each round copies only what the last one left, so a third is rare."""
+Revision = tuple[str, int]
+"""A revision is a video's id, and the number that its blobs lie under."""
 
 
 class BackupManifest(BaseModel):
-    """It arrives last, so a folder that has one is complete."""
+    """Lists a backup's files. It is written last, so a folder that has one is complete."""
 
     format: Literal[1] = 1
     videos: int
@@ -37,13 +43,13 @@ class BackupManifest(BaseModel):
 
 
 def back_up(settings: Settings, backup: Path) -> BackupManifest:
-    """Other processes may go on writing. A video that is in hand is saved as pending."""
+    """Write a backup, while other processes go on working. A video that is in flight is saved as pending."""
     _check_embedded(settings)
     if not os.access(settings.data / CATALOG, os.R_OK):
         raise ResightError(f"no catalog can be read in {settings.data}: name the data folder with --data")
     if backup.resolve().is_relative_to(settings.data):
         raise ResightError(f"a backup cannot lie inside the data folder, {settings.data}")
-    with _filling(backup, last=MANIFEST) as draft:
+    with _draft_of(backup, last=MANIFEST) as draft:
         _take_snapshot(settings.data, draft)
         statuses = [status for status in _statuses(draft).values() if status != STATUS_UNSPECIFIED]
         files = sorted(file for file in draft.rglob("*") if file.is_file())
@@ -58,7 +64,10 @@ def back_up(settings: Settings, backup: Path) -> BackupManifest:
 
 
 def restore(settings: Settings, backup: Path) -> BackupManifest:
-    """A damaged catalog restores nothing. A damaged blob is left out, and its video or entry is set aside."""
+    """Fill an empty data folder from a backup.
+
+    A damaged catalog restores nothing. A damaged blob is left out, and its video or entry is set aside.
+    """
     _check_embedded(settings)
     try:
         manifest = BackupManifest.model_validate_json((backup / MANIFEST).read_bytes())
@@ -66,14 +75,15 @@ def restore(settings: Settings, backup: Path) -> BackupManifest:
         raise ResightError(f"{backup} is not a whole backup: {MANIFEST}: {error.strerror}") from error
     except ValidationError as error:
         raise ResightError(f"{backup / MANIFEST} is damaged, or from a newer resight") from error
-    with _filling(settings.data, last=CATALOG) as draft:
+    with _draft_of(settings.data, last=CATALOG) as draft:
         for name, sha256 in manifest.sha256.items():
             if fault := _copy_if_whole(backup / name, draft / name, sha256):
                 if name == CATALOG:
                     raise ResightError(f"the backup is damaged: {name} {fault}")
                 logger.warning("The backup's %s %s, and is left out.", name, fault)
-        with Library(settings.model_copy(update={"data": draft})) as library:
-            library.reindex(from_scratch=True)
+        in_draft = settings.model_copy(update={"data": draft})
+        with closing(Stores(in_draft)) as stores:
+            reindex(in_draft, stores, from_scratch=True)
     return manifest
 
 
@@ -92,12 +102,12 @@ def _check_embedded(settings: Settings) -> None:
     if elsewhere := [store for store in ("catalog", "blobs") if getattr(settings, store)]:
         raise ResightError(
             f"a setting puts the {' and the '.join(elsewhere)} outside the data folder: "
-            "use that store's own tools, as docs/operations.md describes"
+            "use that store's own tools, as docs/guides/operator.md describes"
         )
 
 
 @contextmanager
-def _filling(folder: Path, last: str) -> Iterator[Path]:
+def _draft_of(folder: Path, last: str) -> Iterator[Path]:
     """Yield a draft, whose contents move up into an empty folder once they are whole.
 
     The folder itself is never renamed, since it may be a mount point.
@@ -125,19 +135,12 @@ def _sync_and_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-CATALOG, BLOBS = "catalog.sqlite", "blobs"
-ROUNDS = 20
-"""Each round copies only what the one before left, so a second is short and a third is rare."""
-
-Revision = tuple[str, int]
-"""A video's id, and the revision that its blobs lie under."""
-
-
 def _take_snapshot(data: Path, copy: Path) -> None:
-    """Blobs are written before the catalog names them, and swept only once it has stopped naming them.
+    """Copy the catalog and the blobs as they are at one moment, without taking a lock.
 
-    So a revision that is still current after its blobs were copied has lost none. If one is not, the
-    snapshot is out of date, and another is taken.
+    Blobs are written before the catalog names them, and swept only once it has stopped naming them. So a
+    revision that is still current after its blobs were copied has lost none. If one is not, the snapshot
+    is out of date, and another is taken.
     """
     copied: set[Revision] = set()
     whole: set[Revision] = set()
@@ -152,15 +155,15 @@ def _take_snapshot(data: Path, copy: Path) -> None:
         copied = set(wanted)
         for revision in copied - whole:
             _copy_files(data / _blobs_of(revision), copy / _blobs_of(revision))
-        overtaken = copied - whole - _statuses(data).keys()
-        if not overtaken:
+        superseded = copied - whole - _statuses(data).keys()
+        if not superseded:
             return
-        whole |= {revision for revision in copied - overtaken if wanted[revision] == STATUS_DONE}
+        whole |= {revision for revision in copied - superseded if wanted[revision] == STATUS_DONE}
     raise StoreError("videos are being replaced or deleted faster than they can be copied: try again later")
 
 
 def _statuses(folder: Path) -> dict[Revision, int]:
-    """Of the videos that are not deleted."""
+    """Return the status of each video that is not deleted."""
     query = "SELECT video_id, revision, status FROM videos WHERE status != ?"
     with closing(_connect(folder)) as catalog:
         rows = catalog.execute(query, [STATUS_DELETED])
@@ -168,12 +171,12 @@ def _statuses(folder: Path) -> dict[Revision, int]:
 
 
 def _connect(folder: Path) -> sqlite3.Connection:
-    """Not through Catalog, which would migrate what is being saved before an upgrade."""
+    """Open the file directly, since Catalog would migrate what is being saved before an upgrade."""
     return sqlite3.connect(folder / CATALOG, timeout=BUSY_TIMEOUT_S)
 
 
 def _copy_catalog(data: Path, copy: Path) -> None:
-    """Unlike a copy of its pages, this leaves behind the freed bytes of deleted videos."""
+    """Copy the rows and not the pages, which leaves behind the freed bytes of deleted videos."""
     (copy / CATALOG).unlink(missing_ok=True)
     with closing(_connect(data)) as catalog:
         catalog.execute("VACUUM INTO CAST(? AS TEXT)", [bytes(copy / CATALOG)])

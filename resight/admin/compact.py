@@ -1,4 +1,4 @@
-"""Clears the bytes that Edge and SQLite keep of what was deleted."""
+"""Clears what was deleted from the data folder: orphaned blobs, and the bytes that Edge and SQLite keep."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -8,12 +8,16 @@ from resight.settings import Settings
 from resight.storage import retained_blobs
 from resight.storage.stores import Stores
 
+ORPHAN_AGE = timedelta(hours=1)
+"""Blobs are written before their row, so a folder that is younger than this may yet get one."""
+
 
 def compact(settings: Settings, stores: Stores) -> list[str]:
-    """Other processes may go on working. Return the stores that were left to their own servers.
+    """Compact the embedded stores, and return the names of those that were left to their own servers.
 
-    What was deleted before the call is in no file of the others once it returns.
+    Other processes may go on working. What was deleted before the call is in no embedded file after it.
     """
+    _clear_orphaned_blobs(stores)
     stores.sweep()
     left = []
     if settings.index:
@@ -27,11 +31,8 @@ def compact(settings: Settings, stores: Stores) -> list[str]:
     return left
 
 
-IN_THE_MAKING = timedelta(hours=1)
-"""Blobs come before their row, so a folder that is younger may yet get one."""
-
-
-def clear_leftovers(stores: Stores) -> None:
+def _clear_orphaned_blobs(stores: Stores) -> None:
+    """Remove the blobs of entries and holds whose making was cut short, to which no row leads."""
     blobs, catalog = stores.blobs, stores.catalog
     for folder_of, owners in (
         (retained_blobs.entry_folder, entries.all_ids),
@@ -40,7 +41,7 @@ def clear_leftovers(stores: Stores) -> None:
         root = _parent(folder_of("any"))
         stored = {folder for folder in map(_parent, blobs.listing(root)) if _parent(folder) == root}
         for folder in stored - set(map(folder_of, owners(catalog))):
-            if all(at < datetime.now(UTC) - IN_THE_MAKING for at in blobs.listing(folder).values()):
+            if all(at < datetime.now(UTC) - ORPHAN_AGE for at in blobs.listing(folder).values()):
                 retained_blobs.discard(blobs, folder)
 
 

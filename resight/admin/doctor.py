@@ -27,13 +27,13 @@ from resight.videos import fetching
 from resight.videos.uris import parse_root, without_secrets
 
 SAMPLED_VIDEOS = 100
-NAMED = 20
-"""Damaged things that one finding names."""
+MAX_NAMED = 20
+"""One result names at most this many damaged things."""
 _REPAIR = "the next upload repairs it, and so does `resight reindex`"
 _PUT_BACK = "its blobs are whole again, which `resight reindex` takes in"
 
 Check = Callable[[], str]
-"""Returns what it saw, or raises ResightError with what is wrong."""
+"""A check returns what it saw, or raises ResightError with what is wrong."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +46,9 @@ class CheckResult:
 def examine(
     settings: Settings, more: Mapping[str, Callable[[Settings], str]], every_video: bool = False
 ) -> Iterator[CheckResult]:
-    """A part that is at fault stops no other check. A video or an entry that is damaged is set aside.
+    """Check each part, and then those in `more`. A part that is at fault stops no other check.
 
-    The blobs of a sample of the videos are read, or those of `every_video`.
+    The blobs of a sample of the videos are read, or those of `every_video`. What is damaged is set aside.
     """
     with ExitStack() as cleanup:
         if not (settings.catalog or os.path.lexists(settings.data / FILE_NAME)):
@@ -171,7 +171,9 @@ def _videos(stores: Stores, every_video: bool) -> str:
 
 def _summary(ids: Sequence[str], fault: Callable[[str], str], remedy: str) -> str:
     if found := list(filter(None, map(fault, ids))):
-        raise ResightError(f"{len(found):,} of {len(ids):,} damaged ({remedy}): {'; '.join(found[:NAMED])}")
+        raise ResightError(
+            f"{len(found):,} of {len(ids):,} damaged ({remedy}): {'; '.join(found[:MAX_NAMED])}"
+        )
     return f"the blobs of {len(ids):,} were read, and are whole"
 
 

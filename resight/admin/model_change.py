@@ -26,7 +26,7 @@ from resight.videos import results
 
 
 class ModelChange:
-    """Each step takes one video's id, and may be taken again."""
+    """Moves videos to the new model. Each step takes one video's id, and may be taken again."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings, self._stores = settings, stores
@@ -66,15 +66,15 @@ class ModelChange:
     def describe(
         self, analysis: Analysis | EntryContents, object_ids: Sequence[str]
     ) -> dict[str, list[Embedding]]:
-        """Some objects' embeddings by the new model. Raises KeyError for one that the analysis lacks."""
+        """Embed some objects with the new model. Raises KeyError for one that the analysis lacks."""
         objects = {one.object_id: one for one in analysis.objects}
         tracklets = {each: list(map(read_tracklet, objects[each].tracklets)) for each in object_ids}
         wanted = [tracklet for own in tracklets.values() for tracklet in own]
-        looks = describe_tracklets(
+        appearances = describe_tracklets(
             wanted, analysis.keyframes, self._stores.blobs, self._embedder, self._settings
         )
         return {
-            each: embedding_messages(each, [look for one in own for look in looks[one]], self._settings)
+            each: embedding_messages(each, [view for one in own for view in appearances[one]], self._settings)
             for each, own in tracklets.items()
         }
 

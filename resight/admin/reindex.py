@@ -9,27 +9,28 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from resight.admin.model_change import ModelChange
-from resight.admin.reindex_entries import restore_entries
 from resight.damage import marks
-from resight.damage.blobs import require_blobs, set_aside_if_damaged
+from resight.damage.blobs import damage_in_entry, require_blobs, set_aside, set_aside_if_damaged
 from resight.damage.index_repair import restore_chunks, restore_faces, restore_objects
 from resight.damage.recovery import Recovery
+from resight.moderation.banks import entries
 from resight.moderation.banks.job_worker import BankJobWorker
 from resight.settings import Settings
 from resight.storage.catalog import index_state, listing, videos
-from resight.storage.index import entries, integrity, objects
+from resight.storage.index import integrity, objects
+from resight.storage.index.entries import KINDS as ENTRY_KINDS
 from resight.storage.index.integrity import Bookmark
 from resight.storage.stores import Stores
 
 logger = logging.getLogger(__name__)
 
 PAGE = 200
-"""Videos between two bookmarks."""
+"""A bookmark is written after this many videos or entries."""
 
 Restore = Callable[[Settings, Stores, Sequence[str]], None]
 """Writes one kind of point for some videos, from what the catalog and the blobs hold of them."""
 Step = Callable[[str], Iterator[tuple[str, int]]]
-"""Goes on from a position ("" at first). After each page, yields the next one and a count of things done."""
+"""A step goes on from a position ("" at first). After each page it yields the next one, and a count."""
 
 
 KINDS: Mapping[str, Restore] = {
@@ -51,16 +52,16 @@ def reindex(
     `from_scratch` drops the collections first. `progress` is given the step, and what this run did in it.
     """
     require_blobs(settings, stores)
-    collections, upkeep = stores.index().collections, BankJobWorker(settings, stores)
-    repair, recovery = upkeep.screening.repair, Recovery(settings, stores, upkeep.screening)
+    collections, bank_jobs = stores.index().collections, BankJobWorker(settings, stores)
+    repair, recovery = bank_jobs.screening.repair, Recovery(settings, stores, bank_jobs.screening)
     if from_scratch:
         integrity.clear_bookmark(collections)
-        for name in (*collections.of_videos(), *collections.of_videos(entries.KINDS)):
+        for name in (*collections.of_videos(), *collections.of_videos(ENTRY_KINDS)):
             collections.discard(name)
         index_state.begin_repair(stores.catalog, index_state.read(stores.catalog))
     repair.check(thoroughly=True, quietly=from_scratch)
     repair.ready()
-    steps = partial(_steps, settings, stores, upkeep, recovery if rematch else None)
+    steps = partial(_steps, settings, stores, bank_jobs, recovery if rematch else None)
     stopped = integrity.read_bookmark(collections)
     if stopped and stopped.step not in dict(steps()):
         stopped = None
@@ -74,7 +75,7 @@ def reindex(
             if progress:
                 progress(name, done)
     repair.finish()
-    upkeep.settle()
+    bank_jobs.settle()
     recovery.catch_up()
     integrity.clear_bookmark(collections)
     collections.settle()
@@ -82,7 +83,7 @@ def reindex(
 
 
 def _steps(
-    settings: Settings, stores: Stores, upkeep: BankJobWorker, rematcher: Recovery | None
+    settings: Settings, stores: Stores, bank_jobs: BankJobWorker, rematcher: Recovery | None
 ) -> Iterator[tuple[str, Step]]:
     """Pruning comes after the videos, and so removes what was written for one as it was being deleted."""
     check = partial(_check_blobs, stores, thoroughly=not settings.blobs)
@@ -101,7 +102,7 @@ def _steps(
         yield "videos caught up", partial(_catch_up, stores, change, model_id)
     for name in stores.index().collections.of_videos():
         yield f"points checked in {name}", partial(_prune, settings, stores, name)
-    yield "entries of banks restored", partial(restore_entries, settings, stores, upkeep, change.describe)
+    yield "entries of banks restored", partial(_restore_entries, settings, stores, bank_jobs, change)
     if rematcher:
         yield "videos matched again", partial(_in_pages, stores, partial(_each, rematcher.rematch))
 
@@ -164,3 +165,28 @@ def _prune(
         for restore in KINDS.values():
             restore(settings, stores, [video_id for video_id, _ in stale])
         yield start or "", len(points)
+
+
+def _restore_entries(
+    settings: Settings, stores: Stores, bank_jobs: BankJobWorker, change: ModelChange, after: str
+) -> Iterator[tuple[str, int]]:
+    """Write the entries' points again. An object of another model is embedded anew, and matched again."""
+    catalog = stores.catalog
+    while page := entries.matching_after(catalog, after, PAGE):
+        for entry_id, kind in page:
+            if error := damage_in_entry(entry_id, stores):
+                set_aside(stores, error)
+                continue
+            marks.unmark_entry(catalog, entry_id)
+            if (contents := entries.contents_of(catalog, entry_id)) is None:
+                continue
+            if any(each.model_id != settings.reid.model_id for each in contents.embeddings):
+                object_id = contents.objects[0].object_id
+                contents.ClearField("embeddings")
+                contents.embeddings.extend(change.describe(contents, [object_id])[object_id])
+                entries.set_contents(catalog, entry_id, contents)
+                bank_jobs.settle([entry_id])
+            elif entries.matching_contents(catalog, [entry_id]):
+                bank_jobs.screening.repair.index_entry(entry_id, kind)
+        after = page[-1][0]
+        yield after, len(page)

@@ -1,4 +1,4 @@
-"""Erases videos by age. Any number of processes may do so at once."""
+"""Erases what must not be kept: old videos, and face vectors. Several processes may do so at once."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -23,6 +23,14 @@ from resight.videos import revisions
 logger = logging.getLogger(__name__)
 
 ACTOR = "retention"
+BATCH = 200
+
+
+class _Arrival(NamedTuple):
+    arrived_at: datetime
+    video_id: str
+    newest_revision: int
+    status: Status.ValueType
 
 
 def expire(
@@ -32,7 +40,7 @@ def expire(
     dry_run: bool = False,
     progress: Callable[[Outcome], None] | None = None,
 ) -> int:
-    """Return how many videos this call erased, or would have."""
+    """Erase the videos older than `days`, and return how many this call erased, or would have."""
     if days is None:
         raise RequestError("no age is given, and retention.days is not set")
     if not 0 < days <= MAX_RETENTION_DAYS:
@@ -61,25 +69,24 @@ def applied(settings: Settings) -> AbstractContextManager[None]:
     return repeating(ACTOR, partial(_apply, settings), settings.retention.interval_s)
 
 
+def purge_faces(stores: Stores) -> None:
+    """Erase every face vector, of whatever model."""
+    from resight.storage.index.objects import FACES_KIND
+
+    collections = stores.index().collections
+    for name in collections.of_videos(FACES_KIND):
+        collections.drop(name)
+
+
 def _apply(settings: Settings) -> None:
-    """With stores of its own, since a consumer starts before it can reach any."""
+    """Open stores for this one pass, since a consumer starts before it can reach any."""
     with closing(Stores(settings)) as stores:
         if count := expire(stores, settings.retention.days, ACTOR):
             logger.info("Erased %d videos that were past retention.days.", count)
 
 
-BATCH = 200
-
-
-class _Arrival(NamedTuple):
-    arrived_at: datetime
-    video_id: str
-    newest_revision: int
-    status: Status.ValueType
-
-
 def _arrived_before(catalog: Catalog, limit: datetime) -> Iterator[list[_Arrival]]:
-    """Oldest first, a batch at a time."""
+    """Yield the videos that arrived before a time, oldest first. A deleted one has no time of arrival."""
     order = videos.c.arrived_at, videos.c.video_id
     first = (
         select(*videos.c[_Arrival._fields]).where(videos.c.arrived_at < limit).order_by(*order).limit(BATCH)

@@ -1,4 +1,4 @@
-"""What surrounds every call: its token, its status code and its metrics."""
+"""Wraps every gRPC call in its token check, status code and metrics, and limits calls that stream a file."""
 
 import logging
 import threading
@@ -68,9 +68,9 @@ class Call:
 
 
 Behaviour = Callable[[Any, Call], Any]
-"""Takes the request or, if the client streams, an iterator of them."""
+"""A behaviour takes the request or, if the client streams, an iterator of requests."""
 Methods = Mapping[str, tuple[Right, Behaviour]]
-"""For each method of a service, the rights of which it needs one, and the function that answers it."""
+"""Maps each method of a service to the rights of which it needs one, and the function that answers it."""
 
 
 def handler(
@@ -139,15 +139,17 @@ def _count(method: str, code: StatusCode, seconds: float) -> None:
 
 
 class Streams:
+    """Limits the calls that bring a file, since each holds a thread while it lasts and lookups need some."""
+
     def __init__(self, settings: Settings) -> None:
-        self._places = threading.Semaphore(settings.api.threads // 2)
+        self._slots = threading.Semaphore(settings.api.threads // 2)
         self._timeout_s = settings.fetching.timeout_s
 
     def taken_by(self, receive: Callable[[Any, Iterator[bytes], Call], Any]) -> Behaviour:
-        """`receive` is given the first message, and the `chunk` of each."""
+        """Make a behaviour that gives `receive` the first message, and the `chunk` of each."""
 
         def answer(requests: Iterator[Any], call: Call) -> Any:
-            if not self._places.acquire(blocking=False):
+            if not self._slots.acquire(blocking=False):
                 raise BusyError("too many files are being streamed at once (half of api.threads): try again")
             watchdog = threading.Timer(self._timeout_s, call.context.cancel)
             try:
@@ -156,6 +158,6 @@ class Streams:
                 return receive(first, (request.chunk for request in chain([first], requests)), call)
             finally:
                 watchdog.cancel()
-                self._places.release()
+                self._slots.release()
 
         return answer

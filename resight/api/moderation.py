@@ -1,23 +1,18 @@
-"""The moderation service's calls about banks and their entries."""
+"""The moderation service: the right that each call needs, and the code that answers it."""
 
 from collections.abc import Iterator
 
 from resight import paging
 from resight.admin.access import LOOKING, POLICY, STAFF, Right
-from resight.admin.audit import Audit
 from resight.api.handlers import Call, Methods, Streams
 from resight.api.search import box_in
 from resight.errors import RequestError
 from resight.identifiers import checked_id
 from resight.moderation.banks.entries import Label, Order
 from resight.moderation.banks.jobs import Change
-from resight.moderation.banks.service import Banks
-from resight.moderation.holds import Holds
 from resight.moderation.texts import ACTIONS
 from resight.moderation.verdicts.cases import View
-from resight.moderation.verdicts.service import Verdicts
-from resight.settings import Settings
-from resight.storage.stores import Stores
+from resight.services import Services
 from resight.submissions.service import received
 from resight.v1 import moderation_service_pb2 as calls
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW
@@ -33,35 +28,49 @@ _ORDERS: dict[int, Order] = {
     calls.ENTRY_ORDER_NEWEST: "newest",
     calls.ENTRY_ORDER_NAME: "name",
 }
+SERVICE = calls.DESCRIPTOR.services_by_name["ModerationService"]
+MAX_BATCH = 100
+MAX_SUSPENDED = 50
+"""Even with the longest texts, this many suspended entries fit beside a full page."""
+_VIEWS: dict[int, View] = {ACTION_ALLOW: "allow", ACTION_REVIEW: "review", ACTION_BLOCK: "block"}
 
 
-def _bank_methods(settings: Settings, banks: Banks, streams: Streams) -> Methods:
-    answers = _BankCalls(settings, banks)
+def methods(services: Services, streams: Streams) -> Methods:
+    banks, verdicts = _BankCalls(services), _VerdictCalls(services)
     return {
-        "CreateBank": (POLICY, answers.create_bank),
-        "UpdateBank": (POLICY, answers.update_bank),
-        "RemoveBank": (POLICY, answers.remove_bank),
-        "ListBanks": (STAFF, answers.list_banks),
-        "AddEntry": (STAFF, answers.add_entry),
-        "StreamEntry": (STAFF, streams.taken_by(answers.stream_entry)),
-        "GetEntry": (STAFF, answers.get_entry),
-        "ListEntries": (STAFF, answers.list_entries),
-        "ChangeEntries": (STAFF, answers.change_entries),
+        "CreateBank": (POLICY, banks.create_bank),
+        "UpdateBank": (POLICY, banks.update_bank),
+        "RemoveBank": (POLICY, banks.remove_bank),
+        "ListBanks": (STAFF, banks.list_banks),
+        "AddEntry": (STAFF, banks.add_entry),
+        "StreamEntry": (STAFF, streams.taken_by(banks.stream_entry)),
+        "GetEntry": (STAFF, banks.get_entry),
+        "ListEntries": (STAFF, banks.list_entries),
+        "ChangeEntries": (STAFF, banks.change_entries),
+        "GetVerdict": (LOOKING, verdicts.get_verdict),
+        "BatchGetVerdicts": (LOOKING, verdicts.batch_get_verdicts),
+        "ListVerdicts": (LOOKING, verdicts.list_verdicts),
+        "GetReviewQueue": (Right.MODERATE, verdicts.get_review_queue),
+        "Decide": (Right.MODERATE, verdicts.decide),
+        "PlaceHold": (Right.ADMIN, verdicts.place_hold),
+        "ReleaseHold": (Right.ADMIN, verdicts.release_hold),
+        "ListHolds": (STAFF, verdicts.list_holds),
+        "ListAuditRecords": (STAFF, verdicts.list_audit_records),
     }
 
 
 class _BankCalls:
-    def __init__(self, settings: Settings, banks: Banks) -> None:
-        self._settings, self._banks = settings, banks
+    def __init__(self, services: Services) -> None:
+        self._settings, self._banks = services.settings, services.banks
 
     def create_bank(self, request: calls.CreateBankRequest, call: Call) -> calls.CreateBankResponse:
-        action = action_word(request.action or ACTION_REVIEW)
+        action = _action_word(request.action or ACTION_REVIEW)
         return calls.CreateBankResponse(
             bank=self._banks.create(request.name, action, trial=request.trial, actor=call.actor)
         )
 
     def update_bank(self, request: calls.UpdateBankRequest, call: Call) -> calls.UpdateBankResponse:
-        action = action_word(request.action) if request.action else None
+        action = _action_word(request.action) if request.action else None
         trial = request.trial if request.HasField("trial") else None
         return calls.UpdateBankResponse(
             bank=self._banks.update(request.name, action, trial, request.version, actor=call.actor)
@@ -137,43 +146,10 @@ class _BankCalls:
         return calls.ChangeEntriesResponse(entry_ids=changed)
 
 
-def action_word(number: int) -> str:
-    """Empty for a number that is no action, which the services refuse."""
-    return next((word for word, action in ACTIONS.items() if action == number), "")
-
-
-def _label(said: calls.EntryLabel) -> Label:
-    return Label(reason=said.reason, external_id=said.external_id, name=said.name, confirmed=said.confirmed)
-
-
-SERVICE = calls.DESCRIPTOR.services_by_name["ModerationService"]
-
-MAX_BATCH = 100
-HELD_ENTRIES = 50
-"""With the longest texts, so many still fit beside a full page."""
-
-_VIEWS: dict[int, View] = {ACTION_ALLOW: "allow", ACTION_REVIEW: "review", ACTION_BLOCK: "block"}
-
-
-def _verdict_methods(stores: Stores, banks: Banks) -> Methods:
-    answers = _VerdictCalls(stores, banks)
-    return {
-        "GetVerdict": (LOOKING, answers.get_verdict),
-        "BatchGetVerdicts": (LOOKING, answers.batch_get_verdicts),
-        "ListVerdicts": (LOOKING, answers.list_verdicts),
-        "GetReviewQueue": (Right.MODERATE, answers.get_review_queue),
-        "Decide": (Right.MODERATE, answers.decide),
-        "PlaceHold": (Right.ADMIN, answers.place_hold),
-        "ReleaseHold": (Right.ADMIN, answers.release_hold),
-        "ListHolds": (STAFF, answers.list_holds),
-        "ListAuditRecords": (STAFF, answers.list_audit_records),
-    }
-
-
 class _VerdictCalls:
-    def __init__(self, stores: Stores, banks: Banks) -> None:
-        self._banks, self._verdicts = banks, Verdicts(stores.catalog)
-        self._holds, self._audit = Holds(stores), Audit(stores.catalog)
+    def __init__(self, services: Services) -> None:
+        self._banks, self._verdicts = services.banks, services.verdicts
+        self._holds, self._audit = services.holds, services.audit
 
     def get_verdict(self, request: calls.GetVerdictRequest, _call: Call) -> calls.GetVerdictResponse:
         return calls.GetVerdictResponse(verdict=self._verdicts.get(request.video_id))
@@ -203,11 +179,11 @@ class _VerdictCalls:
         self, request: calls.GetReviewQueueRequest, _call: Call
     ) -> calls.GetReviewQueueResponse:
         page, token = self._verdicts.page("open", request.page_token, request.page_size)
-        held = () if request.page_token else self._banks.held(HELD_ENTRIES)
-        return calls.GetReviewQueueResponse(verdicts=page, next_page_token=token, held_entries=held)
+        suspended = () if request.page_token else self._banks.held(MAX_SUSPENDED)
+        return calls.GetReviewQueueResponse(verdicts=page, next_page_token=token, held_entries=suspended)
 
     def decide(self, request: calls.DecideRequest, call: Call) -> calls.DecideResponse:
-        action = action_word(request.action)
+        action = _action_word(request.action)
         verdict = self._verdicts.decide(
             request.video_id, action, request.note, request.version, actor=call.actor
         )
@@ -238,3 +214,12 @@ class _VerdictCalls:
             page_token=request.page_token,
         )
         return calls.ListAuditRecordsResponse(records=page, next_page_token=token)
+
+
+def _action_word(number: int) -> str:
+    """Return an empty word for a number that is no action, which the services then refuse."""
+    return next((word for word, action in ACTIONS.items() if action == number), "")
+
+
+def _label(said: calls.EntryLabel) -> Label:
+    return Label(reason=said.reason, external_id=said.external_id, name=said.name, confirmed=said.confirmed)

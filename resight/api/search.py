@@ -13,10 +13,7 @@ from resight.api.handlers import Call, Methods
 from resight.errors import RequestError
 from resight.identifiers import checked_id
 from resight.search.scopes import Scope
-from resight.search.searcher import Searcher, SearchSlots
-from resight.settings import Settings
-from resight.storage.catalog import listing, videos
-from resight.storage.stores import Stores
+from resight.services import ServerServices
 from resight.v1 import search_service_pb2 as calls
 from resight.v1.moderation_service_pb2 import AddEntryRequest, StreamEntryRequest
 from resight.vision.instance_search.example_files import Box
@@ -25,21 +22,21 @@ SERVICE = calls.DESCRIPTOR.services_by_name["SearchService"]
 
 DEFAULT_TOP = 100
 WORKING_SHARE = 0.9
-"""Of the time to a call's deadline. The rest is for the step in hand, and for the answer's way back."""
+"""A search takes this share of the time to the deadline. The rest is for its last step and the reply."""
 MIN_SPARE_S = 0.08
-"""The least that is kept for those."""
+"""At least this much is kept for the last step and the reply."""
 WAITING_SHARE = 0.5
-"""Of a search's time, the most that it waits for its turn."""
+"""A search waits for a free slot for at most this share of its time."""
 
 
-def methods(settings: Settings, stores: Stores, searcher: Searcher, turns: SearchSlots) -> Methods:
-    return {"Search": (LOOKING, _SearchCall(settings, stores, searcher, turns))}
+def methods(services: ServerServices) -> Methods:
+    return {"Search": (LOOKING, _SearchCall(services))}
 
 
 class _SearchCall:
-    def __init__(self, settings: Settings, stores: Stores, searcher: Searcher, turns: SearchSlots) -> None:
-        self._stores, self._searcher, self._turns = stores, searcher, turns
-        self._limit_s = settings.search.serving.limit_s
+    def __init__(self, services: ServerServices) -> None:
+        self._videos, self._searcher, self._slots = services.videos, services.searcher, services.search_slots
+        self._limit_s = services.settings.search.serving.limit_s
 
     def __call__(self, request: calls.SearchRequest, call: Call) -> calls.SearchResponse:
         left_s = call.context.time_remaining()
@@ -50,20 +47,20 @@ class _SearchCall:
         scope, box = _scope(request), box_in(request)
         picture, query = self._example(request)
         clock = partial(_clock, call.context, deadline)
-        with self._turns.take(max(WAITING_SHARE * allowed_s, 0)):
+        with self._slots.take(max(WAITING_SHARE * allowed_s, 0)):
             found = self._searcher.search(picture, box, scope, request.top or DEFAULT_TOP, deadline, clock)
         found.query = query
         return calls.SearchResponse(sightings=found)
 
     def _example(self, request: calls.SearchRequest) -> tuple[bytes, str]:
-        """Its bytes, and its name."""
+        """Return the example's bytes and its name."""
         if request.HasField("picture"):
             return request.picture, ""
         if not request.HasField("moment"):
             raise RequestError("give an example: a picture, or a moment of a stored video")
         video_id, time_s = checked_id(request.moment.video_id), request.moment.time_s
-        if listing.status_of(self._stores.catalog, video_id) is None:
-            raise videos.unknown_video(video_id)
+        if not self._videos.exists(video_id):
+            raise identifiers.unknown_video(video_id)
         return self._searcher.read_moment(video_id, time_s), identifiers.moment_name(video_id, time_s)
 
 
@@ -73,7 +70,7 @@ def box_in(request: calls.SearchRequest | AddEntryRequest | StreamEntryRequest) 
 
 
 def _clock(context: grpc.ServicerContext, deadline: float) -> float:
-    """Leaps to the deadline once the caller has gone, and never runs backwards."""
+    """Tell the time, but leap to the deadline once the caller has gone. It never runs backwards."""
     return time.monotonic() if context.is_active() else max(time.monotonic(), deadline)
 
 

@@ -5,7 +5,6 @@ import ssl
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from typing import Any
 
 import grpc
@@ -14,12 +13,11 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
-from resight.admin.access import Access, is_loopback
+from resight.admin.access import Access, is_loopback, needs_tokens
 from resight.api.handlers import Methods, caller_of, handler, status_of
 from resight.errors import ResightError
 from resight.settings import Settings
 from resight.settings.service import ApiSettings
-from resight.storage.catalog import Catalog
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +75,7 @@ class GrpcServer:
 
 
 class _Reflection(reflection.ReflectionServicer):
-    """For any caller with a token."""
+    """Answers any caller who has a token."""
 
     def __init__(self, names: list[str], access: Access) -> None:
         super().__init__(names)
@@ -94,8 +92,7 @@ class _Reflection(reflection.ReflectionServicer):
 def check_settings(settings: Settings) -> str:
     """Say how a server would listen, or raise ResightError with the reason that it could not."""
     tls = "with TLS" if _tls_credentials(settings.api) else "without TLS"
-    with closing(Catalog.open(settings)) as catalog:
-        tokens = "with tokens" if Access(settings, catalog).needs_tokens else "with no token"
+    tokens = "with tokens" if needs_tokens(settings) else "with no token"
     return f"it is set to listen on {settings.api.host} port {settings.api.port}, {tokens}, {tls}"
 
 

@@ -6,14 +6,15 @@ from typing import Any
 
 from resight.admin.access import Right
 from resight.api.handlers import Behaviour, Call, Methods, Streams
-from resight.matches.lookups import Lookups
+from resight.services import ServerServices
 from resight.submissions.service import Intake
 from resight.v1 import video_service_pb2 as calls
 
 SERVICE = calls.DESCRIPTOR.services_by_name["VideoService"]
 
 
-def methods(lookups: Lookups, intake: Intake, streams: Streams) -> Methods:
+def methods(services: ServerServices, streams: Streams) -> Methods:
+    lookups, intake = services.lookups, services.intake
     return {
         "SubmitVideo": (Right.ADMIN, partial(_submit, intake)),
         "StreamVideo": (Right.ADMIN, streams.taken_by(partial(_stream, intake))),

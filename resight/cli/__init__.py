@@ -1,4 +1,4 @@
-"""The command line: a thin face on the Python API."""
+"""The command line, a thin layer over the Python API. Commands are grouped in files by subject."""
 
 import gc
 import os

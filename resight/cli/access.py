@@ -30,10 +30,10 @@ def create(
 ) -> None:
     """Make a token, and print it, this once. From the first one on, every server demands a token."""
     try:
-        held = Right.from_words(rights.replace(",", " ").split())
+        granted = Right.from_words(rights.replace(",", " ").split())
     except KeyError:
         raise typer.BadParameter("choose from read, moderate and admin", param_hint="--rights") from None
-    made = library.tokens.create(name, held)
+    made = library.tokens.create(name, granted)
     if as_json:
         terminal.print_json(made)
     else:

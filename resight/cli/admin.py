@@ -1,4 +1,4 @@
-"""The commands that check and repair the stores: doctor and reindex."""
+"""The commands that check, repair, back up and tidy an installation."""
 
 import json
 from dataclasses import asdict
@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from resight.admin import setup
 from resight.cli import terminal
 from resight.cli.commands import Json
 from resight.library import Library
@@ -85,7 +86,7 @@ def restore(
     contents = restore(settings, folder.expanduser())
     terminal.tell(f"Videos restored to {settings.data}: {contents.videos:,}.")
     if contents.pending:
-        terminal.tell(f"{contents.pending:,} were in hand at the time: ingest or submit those again.")
+        terminal.tell(f"{contents.pending:,} were being processed at the time: ingest or submit those again.")
 
 
 def expire(
@@ -118,7 +119,10 @@ def compact(library: Library) -> None:
 
 def download_models(settings: Settings) -> None:
     """Fetch the networks now, so that later commands work with HF_HUB_OFFLINE=1."""
-    from resight.admin.download_models import download_models
-
-    for source, folder in download_models(settings):
+    for source, folder in setup.download_models(settings):
         terminal.tell(f"{source} is in {folder}")
+
+
+def migrate(settings: Settings) -> None:
+    """Create the catalog, or bring it to this version's format. Any other command would do so too."""
+    terminal.tell(f"The catalog is at format {setup.migrate(settings)}.")

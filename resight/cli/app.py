@@ -1,29 +1,36 @@
-"""The list of commands, and how their faults reach the user."""
+"""Lists the commands, and tells the user of their faults."""
 
 from typing import Annotated
 
 import typer
 
-from resight.cli import access, admin, banks, consume, corrections, events, terminal, verdicts
+from resight.cli import (
+    access,
+    admin,
+    banks,
+    demo,
+    events,
+    matches,
+    servers,
+    terminal,
+    training,
+    verdicts,
+    videos,
+)
 from resight.cli.commands import Commands
-from resight.cli.copies import duplicates
-from resight.cli.demo import demo
-from resight.cli.search import search
-from resight.cli.serve import serve
-from resight.cli.training import evaluate, train
-from resight.cli.videos import delete, ingest, matches, render, show
 from resight.errors import ResightError
 
 app = Commands("resight", "Finds the videos that share an object or footage, and judges them against banks.")
 for command in (
-    *(demo, ingest, show, matches, duplicates, search, render, delete, corrections.dismiss),
-    *(verdicts.verdicts, verdicts.decide, verdicts.hold, access.audit, access.history, evaluate, train),
-    *(serve, consume.consume, events.submit, events.export),
-    *(admin.doctor, admin.reindex, consume.migrate, admin.download_models),
+    *(demo.demo, videos.ingest, videos.show, matches.matches, matches.duplicates, matches.search),
+    *(videos.render, videos.delete, matches.dismiss, verdicts.verdicts, verdicts.decide, verdicts.hold),
+    *(access.audit, access.history, training.evaluate, training.train),
+    *(servers.serve, servers.consume, events.submit, events.export),
+    *(admin.doctor, admin.reindex, admin.migrate, admin.download_models),
     *(admin.backup, admin.restore, admin.expire, admin.compact),
 ):
     app.add(command)
-for group in (banks.bank, access.token, consume.topics, events.dead_letters, corrections.faces):
+for group in (banks.bank, access.token, events.topics, events.dead_letters, matches.faces):
     app.add_typer(group)
 
 

@@ -25,7 +25,7 @@ Entries = Annotated[
 IfHeld = Annotated[
     bool, typer.Option("--if-held", help="Decide the case of a flood, unless another moderator already has.")
 ]
-_ACTION_HELP = "What a match calls for. An allow bank excuses the footage that it holds."
+_ACTION_HELP = "What a match calls for. An allow bank exempts the footage that it holds."
 _TRIAL_HELP = "On trial, it records what it would have done, and does nothing."
 
 
@@ -53,7 +53,7 @@ def add(
         str, typer.Option("--external-id", "--id", metavar="ID", help="Your own. Comes back in evidence.")
     ] = "",
     confirmed: Annotated[
-        bool, typer.Option("--confirmed", help="Vouch for it, so that no flood of matches holds it.")
+        bool, typer.Option("--confirmed", help="Vouch for it, so that no flood of matches suspends it.")
     ] = False,
     stored: Annotated[bool, typer.Option("--stored", help="Take stored videos, in place of files.")] = False,
     object_id: Annotated[
@@ -160,7 +160,7 @@ def confirm(
     note: Note = "",
     as_json: Json = False,
 ) -> None:
-    """Vouch for entries. One that a flood has held acts in full again, and none is held from now on."""
+    """Vouch for entries. One that a flood has suspended acts in full again, and none is suspended later."""
     _change(library, "confirm", name, entries, as_json, note, if_held)
 
 
@@ -173,20 +173,20 @@ def remove(
     as_json: Json = False,
 ) -> None:
     """Erase entries or, if none is named, the whole bank. The verdicts that rested on them are withdrawn."""
-    doomed = list(map(library.banks.entry, _named(library, name, entries)))
-    entry_ids = [entry.entry_id for entry in doomed]
+    removed = list(map(library.banks.entry, _named(library, name, entries)))
+    entry_ids = [entry.entry_id for entry in removed]
     if entries:
         library.banks.change("remove", name, entry_ids)
     else:
         if not yes:
-            _ask_to_erase(name, len(doomed))
+            _ask_to_erase(name, len(removed))
         library.banks.remove(name)
     _settle(library, entry_ids)
-    for entry in doomed if as_json else ():
+    for entry in removed if as_json else ():
         entry.state, entry.matches = ENTRY_STATE_REMOVED, 0
         terminal.print_json(entry)
     terminal.tell(
-        f"Entries removed from {name}: {len(doomed):,}." + ("" if entries else " The bank is gone too.")
+        f"Entries removed from {name}: {len(removed):,}." + ("" if entries else " The bank is gone too.")
     )
 
 

@@ -1,4 +1,4 @@
-"""The options that commands share, and the settings that come of them."""
+"""Makes commands of functions, and holds the options and the handling of ids that commands share."""
 
 import inspect
 import json
@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from resight.admin.setup import require_library
 from resight.cli import terminal
 from resight.errors import UnknownVideoError
 from resight.library import Library
 from resight.settings import Settings, load_settings
-from resight.storage.catalog import Catalog
 
 if TYPE_CHECKING:
     from resight.vision.instance_search.example_files import Box
@@ -39,12 +39,63 @@ Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: standard output]")
 ]
 BoxText = Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Only this part of a picture, in 0..1.")]
+Command = Callable[..., None]
+_Answer = TypeVar("_Answer")
+NEED_NO_LIBRARY = {
+    "resight": {"ingest", "serve", "consume", "submit", "migrate", "restore"}
+    | {"demo", "doctor", "evaluate", "train", "download-models"},
+    **{group: {"create"} for group in ("bank", "token", "topics")},
+}
+"""These commands of each group begin a library, or use none. The others refuse a mistyped data folder."""
+_COMMON = [
+    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+    for name, option in {"data": Data, "config": Config, "assignments": Set, "preset": Preset}.items()
+]
 
 
 class ActionWord(StrEnum):
     REVIEW = "review"
     BLOCK = "block"
     ALLOW = "allow"
+
+
+class Commands(typer.Typer):
+    def __init__(self, name: str, summary: str) -> None:
+        super().__init__(
+            name=name,
+            help=summary,
+            no_args_is_help=True,
+            add_completion=False,
+            pretty_exceptions_enable=False,
+            rich_markup_mode=None,
+        )
+
+    def add(self, function: Command) -> Command:
+        """A first parameter of type Settings or Library is made from --data, --config, --set and --preset."""
+        name = function.__name__.strip("_").replace("_", "-")
+        needs_library = name not in NEED_NO_LIBRARY.get(str(self.info.name), ())
+        self.command(name)(_with_common_options(function, needs_library))
+        return function
+
+
+def _with_common_options(function: Command, needs_library: bool) -> Command:
+    first, *own = inspect.signature(function).parameters.values()
+    if first.annotation not in (Settings, Library):
+        return function
+
+    @wraps(function)
+    def command(**given: Any) -> None:
+        settings = settings_from(*(given.pop(option.name) for option in _COMMON))
+        if needs_library:
+            require_library(settings)
+        if first.annotation is Settings:
+            return function(settings, **given)
+        with Library(settings) as library:
+            return function(library, **given)
+
+    command.__signature__ = inspect.Signature([*own, *_COMMON])  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in (*own, *_COMMON)}
+    return command
 
 
 def box_from(text: str | None) -> "Box | None":
@@ -86,63 +137,6 @@ def _value(text: str) -> Any:
         with suppress(ValueError):
             return json.loads(text)
     return text
-
-
-Command = Callable[..., None]
-
-NEED_NO_LIBRARY = {
-    "resight": {"ingest", "serve", "consume", "submit", "migrate", "restore"}
-    | {"demo", "doctor", "evaluate", "train", "download-models"},
-    **{group: {"create"} for group in ("bank", "token", "topics")},
-}
-"""The commands of each group that begin a library, or use none. The others refuse a mistyped data folder."""
-
-_COMMON = [
-    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-    for name, option in {"data": Data, "config": Config, "assignments": Set, "preset": Preset}.items()
-]
-
-
-class Commands(typer.Typer):
-    def __init__(self, name: str, summary: str) -> None:
-        super().__init__(
-            name=name,
-            help=summary,
-            no_args_is_help=True,
-            add_completion=False,
-            pretty_exceptions_enable=False,
-            rich_markup_mode=None,
-        )
-
-    def add(self, function: Command) -> Command:
-        """A first parameter of type Settings or Library is made from --data, --config, --set and --preset."""
-        name = function.__name__.strip("_").replace("_", "-")
-        needs_library = name not in NEED_NO_LIBRARY.get(str(self.info.name), ())
-        self.command(name)(_with_common_options(function, needs_library))
-        return function
-
-
-def _with_common_options(function: Command, needs_library: bool) -> Command:
-    first, *own = inspect.signature(function).parameters.values()
-    if first.annotation not in (Settings, Library):
-        return function
-
-    @wraps(function)
-    def command(**given: Any) -> None:
-        settings = settings_from(*(given.pop(option.name) for option in _COMMON))
-        if needs_library:
-            Catalog.require(settings)
-        if first.annotation is Settings:
-            return function(settings, **given)
-        with Library(settings) as library:
-            return function(library, **given)
-
-    command.__signature__ = inspect.Signature([*own, *_COMMON])  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in (*own, *_COMMON)}
-    return command
-
-
-_Answer = TypeVar("_Answer")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import typer
 
 from resight.cli import tables, terminal
 from resight.cli.commands import Config, Json, Set, settings_from
-from resight.cli.serve import serve_until_stopped
+from resight.cli.servers import serve_until_stopped
 from resight.cli.videos import ingest_and_report
 from resight.library import Library
 from resight.v1.video_pb2 import STATUS_DONE

@@ -24,7 +24,7 @@ SHOT_S = 1.5
 class CameraMove:
     picture: str
     zoom: tuple[float, float] = (1.0, 1.08)
-    """At the shot's start and end."""
+    """The zoom goes from the first value to the second during the shot."""
     mirrored: bool = False
     light: float = 1.0
 
@@ -43,28 +43,28 @@ CLIPS = {
 ORIGINAL, REPOST = "stranger", "repost"
 RIGHTS, PRODUCTS = "demo-rights", "demo-products"
 BAR = 48
-"""The height of the bars that the repost is framed with."""
+"""The repost is framed with bars of this height."""
 CUP = np.s_[10:330, 150:440]
-"""In the photograph "coffee"."""
+"""The cup lies here in the photograph "coffee"."""
 
 
 @dataclass(frozen=True)
 class DemoFiles:
     clips: list[Path]
     original: Path
-    """The clip of which another is a re-upload."""
+    """Another clip is a re-upload of this one."""
     example: Path
-    """A picture of a thing that one clip shows."""
+    """This picture is of a thing that one clip shows."""
 
 
 def make_files(folder: Path) -> DemoFiles:
-    """Write those that are not there yet."""
+    """Write the clips that are not there yet, and the example picture."""
     try:
         (folder / "clips").mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise ResightError(f"cannot make {folder / 'clips'}: {error.strerror}") from error
     pictures = sample_pictures()
-    films = {name: _film(takes, pictures) for name, takes in CLIPS.items()}
+    films = {name: _film(moves, pictures) for name, moves in CLIPS.items()}
     films[REPOST] = map(_reposted, _film(CLIPS[ORIGINAL], pictures))
     paths = {name: folder / "clips" / f"{name}.mp4" for name in films}
     for name, frames in films.items():
@@ -76,7 +76,7 @@ def make_files(folder: Path) -> DemoFiles:
 
 
 def remove_banks(library: Library) -> None:
-    """Those of an earlier run, since matches name no video that is flagged."""
+    """Remove an earlier run's banks, since matches name no video that is flagged."""
     for bank in (RIGHTS, PRODUCTS):
         with suppress(UnknownBankError):
             library.banks.remove(bank)
@@ -94,19 +94,19 @@ def fill_banks(library: Library, files: DemoFiles) -> None:
 
 
 def _reposted(frame: Pixels) -> Pixels:
-    """Mirrored, shrunk, framed and captioned."""
+    """Mirror, shrink, frame and caption a picture."""
     small = cv2.resize(cv2.flip(frame, 1), None, fx=0.75, fy=0.75, interpolation=cv2.INTER_AREA)
     framed = cv2.copyMakeBorder(small, BAR, BAR, 0, 0, cv2.BORDER_CONSTANT)
     return cv2.putText(framed, "WAIT FOR IT", (140, 34), cv2.FONT_HERSHEY_SIMPLEX, 1, (255, 255, 255), 2)
 
 
-def _film(takes: Sequence[CameraMove], pictures: dict[str, Pixels]) -> Iterator[Pixels]:
-    for take in takes:
-        picture = cv2.convertScaleAbs(pictures[take.picture], alpha=take.light)
-        if take.mirrored:
+def _film(moves: Sequence[CameraMove], pictures: dict[str, Pixels]) -> Iterator[Pixels]:
+    for move in moves:
+        picture = cv2.convertScaleAbs(pictures[move.picture], alpha=move.light)
+        if move.mirrored:
             picture = cv2.flip(picture, 1)
         height, width = picture.shape[:2]
-        for zoom in np.linspace(*take.zoom, round(SHOT_S * FPS)):
+        for zoom in np.linspace(*move.zoom, round(SHOT_S * FPS)):
             scale = zoom * max(SIZE[0] / width, SIZE[1] / height)
             # The top edge stays in view, because that is where faces are.
             view = np.array([[scale, 0, (SIZE[0] - scale * width) / 2], [0, scale, 0]])

@@ -1,4 +1,4 @@
-"""The commands about events: submit, dead-letters and export."""
+"""The commands about events: topics, submit, dead-letters and export."""
 
 from collections import Counter
 from contextlib import closing
@@ -9,16 +9,17 @@ from typing import Annotated
 
 import typer
 
+from resight.admin.events import Events
 from resight.cli import terminal
 from resight.cli.commands import Commands, Ids, Json, Lane, Output
 from resight.errors import ResightError
 from resight.json_form import as_json as json_line
 from resight.settings import Settings
-from resight.storage.catalog import Catalog
 from resight.v1.events_pb2 import DeadLetter
 from resight.v1.video_pb2 import STATUS_FAILED
 
 dead_letters = Commands("dead-letters", "Events that could not be processed.")
+topics = Commands("topics", "Look after the Kafka topics.")
 
 
 class Exported(StrEnum):
@@ -45,15 +46,14 @@ def submit(
     """Write upload events to Kafka. After an interruption, the same command carries on."""
     from resight.submissions.manifests import from_manifest
     from resight.submissions.sources import from_source
-    from resight.submissions.submit import submit_events
 
     if not sources and not manifest:
         raise typer.BadParameter("name a file, a folder, an s3:// prefix or a --manifest")
     listed = from_manifest(manifest, id_prefix, ignore_column or ()) if manifest else ()
     found = chain(*(from_source(source, id_prefix, settings) for source in sources or ()), listed)
     tally: Counter[str] = Counter()
-    with closing(Catalog.open(settings)) as catalog:
-        for outcome in submit_events(settings, catalog, found, lane, again):
+    with closing(Events(settings)) as events:
+        for outcome in events.submit(found, lane, again):
             refused = outcome.status == STATUS_FAILED
             tally["refused" if refused else "sent before" if outcome.unchanged else "sent"] += 1
             if as_json:
@@ -70,7 +70,6 @@ def submit(
 @dead_letters.add
 def list_(settings: Settings, ids: Ids = None, as_json: Json = False) -> None:
     """List the dead letters that the topic holds, oldest first."""
-    from resight.consumers.kafka.dead_letters import request_to_replay
 
     letters = _letters(settings, ids)
     if as_json:
@@ -79,13 +78,13 @@ def list_(settings: Settings, ids: Ids = None, as_json: Json = False) -> None:
     elif not letters:
         terminal.tell("There are no dead letters.")
     else:
-        with closing(Catalog.open(settings)) as catalog:
+        with closing(Events(settings)) as events:
             rows = (
                 (
                     terminal.time_of(letter.failed_at),
                     letter.video_id or letter.position,
                     letter.stage,
-                    "yes" if request_to_replay(catalog, letter) else "no",
+                    "yes" if events.is_replayable(letter) else "no",
                     letter.cause,
                 )
                 for letter in letters
@@ -96,11 +95,10 @@ def list_(settings: Settings, ids: Ids = None, as_json: Json = False) -> None:
 @dead_letters.add
 def replay(settings: Settings, ids: Ids = None) -> None:
     """Process again the videos that are still failed. Those replaced or deleted since are left alone."""
-    from resight.consumers.kafka import dead_letters
 
     letters = _letters(settings, ids)
-    with closing(Catalog.open(settings)) as catalog:
-        replayed = dead_letters.replay(settings, catalog, letters)
+    with closing(Events(settings)) as events:
+        replayed = events.replay(letters)
     terminal.tell(f"Replayed {len(replayed)} of {len(letters)} dead letters.")
     if left := set(ids or ()) - set(replayed):
         raise ResightError(f"no dead letter can be replayed for {', '.join(sorted(left))}")
@@ -113,10 +111,9 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
     """Write the current matches or embeddings as JSON lines. Private videos are left out."""
-    from resight.matches.export import current_embeddings, current_matches
 
-    with closing(Catalog.open(settings)) as catalog:
-        rows = current_matches(catalog) if what is Exported.MATCHES else current_embeddings(catalog)
+    with closing(Events(settings)) as events:
+        rows = events.current_matches() if what is Exported.MATCHES else events.current_embeddings()
         terminal.write_lines((f"{json_line(row)}\n" for row in rows), output)
 
 
@@ -124,3 +121,15 @@ def _letters(settings: Settings, ids: list[str] | None) -> list[DeadLetter]:
     from resight.consumers.kafka.dead_letters import read_letters
 
     return [letter for letter in read_letters(settings) if not ids or letter.video_id in ids]
+
+
+@topics.add
+def create(
+    settings: Settings,
+    lane: Annotated[list[str] | None, typer.Option(metavar="NAME", help="One more lane. Repeatable.")] = None,
+) -> None:
+    """Make the topics that are missing. Those that are there are left as they are."""
+    from resight.consumers.kafka.brokers import create_topics
+
+    for topic, is_new in create_topics(settings, tuple(lane or ())).items():
+        terminal.tell(f"{topic}: {'created' if is_new else 'already there'}")

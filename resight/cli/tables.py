@@ -1,12 +1,11 @@
-"""Videos, matches and sightings, as people read them."""
+"""Prints videos, matches, sightings, banks, verdicts and holds as people read them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from resight.cli import terminal
-from resight.cli.terminal import print_table, tell
+from resight.cli.terminal import print_rows, print_table, tell, time_of
 from resight.errors import UnknownVideoError
 from resight.library import Library
 from resight.rendering.copy_summary import what_changed
@@ -18,10 +17,11 @@ from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Status, Video
 from resight.video.results import STRIP_RATE
 
 COPY_HEADINGS = ("Copy with", "Its time", "Other's time", "Covers", "Of other", "First", "Changes")
+NAMES_IN_A_CELL = 3
 
 
 def print_overview(library: Library, videos: Iterable[Video]) -> None:
-    """A row for each video."""
+    """Print a row for each video."""
 
     def row(video: Video) -> Sequence[str]:
         status = word(Status, video.status) + (f": {video.error}" if video.error else "")
@@ -32,7 +32,7 @@ def print_overview(library: Library, videos: Iterable[Video]) -> None:
         matches = library.matches(video.video_id)
         others = list(dict.fromkeys(match.other_video_id for match in matches.objects))
         named = map(some, (labels, others, [copy.other_video_id for copy in matches.copies]))
-        length = clock(video.duration_s)
+        length = _clock(video.duration_s)
         return video.video_id, status, length, str(len(video.shots)), *named
 
     headings = ("Video", "Status", "Length", "Shots", "Major objects", "Same objects in", "Same footage in")
@@ -40,10 +40,10 @@ def print_overview(library: Library, videos: Iterable[Video]) -> None:
 
 
 def print_details(video: Video) -> None:
-    """A video's shots and objects."""
+    """Print a video's shots and objects."""
     print_table(
         ("Shot", "Start", "End"),
-        ((str(number), clock(shot.start_s), clock(shot.end_s)) for number, shot in enumerate(video.shots)),
+        ((str(number), _clock(shot.start_s), _clock(shot.end_s)) for number, shot in enumerate(video.shots)),
     )
     majors_first = sorted(video.objects, key=lambda found: not found.major)
     print_table(
@@ -79,8 +79,8 @@ def print_copies(all_matches: Iterable[Matches]) -> None:
 def copy_cells(copy: Copy) -> Sequence[str]:
     return (
         copy.other_video_id,
-        some([span(each.start_s, each.end_s) for each in copy.segments]),
-        some([span(each.other_start_s, each.other_end_s) for each in copy.segments]),
+        _some([_span(each.start_s, each.end_s) for each in copy.segments]),
+        _some([_span(each.other_start_s, each.other_end_s) for each in copy.segments]),
         f"{copy.coverage:.0%}",
         f"{copy.other_coverage:.0%}",
         "other" if copy.first_video_id == copy.other_video_id else "this",
@@ -96,8 +96,8 @@ def print_sightings(found: Sightings) -> None:
         return (
             found.query,
             hit.video_id,
-            clock(first.time_s),
-            clock(last.time_s),
+            _clock(first.time_s),
+            _clock(last.time_s),
             box,
             f"{hit.score:.3f}",
             confident,
@@ -109,35 +109,6 @@ def print_sightings(found: Sightings) -> None:
     tell(f"Examined {found.examined_chunks:,} of {found.total_chunks:,} chunks of video{late}.")
 
 
-def _object_row(found: Object) -> Sequence[str]:
-    times_s = [box.time_s for tracklet in found.tracklets for box in tracklet.boxes]
-    shots = [str(shot) for shot in sorted({tracklet.shot for tracklet in found.tracklets})]
-    major = "yes" if found.major else ""
-    return found.object_id, found.label, major, clock(min(times_s)), clock(max(times_s)), some(shots)
-
-
-NAMES_IN_A_CELL = 3
-
-
-def word(enum: Any, number: int) -> str:
-    """A protobuf enum's value, as "done" for STATUS_DONE."""
-    return str(enum.Name(number)).rpartition("_")[2].lower()
-
-
-def some(names: Sequence[str]) -> str:
-    rest = len(names) - NAMES_IN_A_CELL
-    return ", ".join(names[:NAMES_IN_A_CELL]) + (f" and {rest} more" if rest > 0 else "")
-
-
-def clock(time_s: float) -> str:
-    minutes, tenths = divmod(round(time_s * 10), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"
-
-
-def span(start_s: float, end_s: float) -> str:
-    return f"{clock(start_s)}-{clock(end_s)}"
-
-
 def print_banks(banks: Iterable[Bank], as_json: bool) -> None:
     def row(bank: Bank) -> Sequence[str]:
         return (
@@ -147,7 +118,7 @@ def print_banks(banks: Iterable[Bank], as_json: bool) -> None:
         )
 
     advice = "There are no banks. Make one with `resight bank create`."
-    terminal.print_rows(banks, as_json, ("Bank", "Action", "Entries"), row, advice)
+    print_rows(banks, as_json, ("Bank", "Action", "Entries"), row, advice)
 
 
 def print_entries(entries: Iterable[Entry], as_json: bool, if_none: str) -> None:
@@ -161,13 +132,13 @@ def print_entries(entries: Iterable[Entry], as_json: bool, if_none: str) -> None
         return entry.entry_id, entry.name, word(Kind, entry.kind), state, f"{entry.matches:,}", *told
 
     headings = ("Entry", "Name", "Matched as", "State", "Matches", "Your id", "Reason")
-    terminal.print_rows(entries, as_json, headings, row, if_none)
+    print_rows(entries, as_json, headings, row, if_none)
 
 
 def print_verdicts(
     verdicts: Iterable[Verdict], as_json: bool, show: Callable[[str], Video] | None = None
 ) -> None:
-    """With `show`, which gives a video by its id, a table of the evidence follows."""
+    """Print the verdicts. With `show`, which gives a video by its id, a table of the evidence follows."""
     evidence: list[tuple[str, Evidence, Sequence[Rendition]]] = []
 
     def row(verdict: Verdict) -> Sequence[str]:
@@ -178,27 +149,39 @@ def print_verdicts(
             with suppress(UnknownVideoError):  # it was deleted meanwhile
                 renditions = show(verdict.video_id).renditions
             evidence.extend((verdict.video_id, each, renditions) for each in verdict.evidence)
-        banks = some(list(dict.fromkeys(each.bank for each in verdict.evidence)))
+        banks = _some(list(dict.fromkeys(each.bank for each in verdict.evidence)))
         return verdict.video_id, word(Action, verdict.action), banks, _remarks(verdict), str(verdict.version)
 
     headings = ("Video", "Action", "Matches in", "Remarks", "Version")
-    terminal.print_rows(verdicts, as_json, headings, row, "There are no such verdicts.")
-    terminal.print_table(
+    print_rows(verdicts, as_json, headings, row, "There are no such verdicts.")
+    print_table(
         ("Video", "Bank", "Entry", "As", "Score", "When", "Calls for", "Reason"),
         ((video_id, *_evidence_cells(each, renditions)) for video_id, each, renditions in evidence),
     )
     if any(each.inconclusive for _, each, _ in evidence):
-        terminal.tell("Inconclusive: only a part of the picture agrees, or too little was seen to be sure.")
+        tell("Inconclusive: only a part of the picture agrees, or too little was seen to be sure.")
 
 
 def print_holds(holds: Iterable[Hold], as_json: bool, if_none: str) -> None:
     def row(hold: Hold) -> Sequence[str]:
-        placed = hold.placed_by, terminal.time_of(hold.placed_at)
+        placed = hold.placed_by, time_of(hold.placed_at)
         footage = "earlier" if hold.superseded else "present"
         return hold.video_id, footage, word(Action, hold.verdict.action), *placed, hold.hold_id, hold.note
 
     headings = ("Video", "Footage", "Action", "Placed by", "At (UTC)", "Hold", "Note")
-    terminal.print_rows(holds, as_json, headings, row, if_none)
+    print_rows(holds, as_json, headings, row, if_none)
+
+
+def word(enum: Any, number: int) -> str:
+    """Turn a protobuf enum's value into a word, such as "done" for STATUS_DONE."""
+    return str(enum.Name(number)).rpartition("_")[2].lower()
+
+
+def _object_row(found: Object) -> Sequence[str]:
+    times_s = [box.time_s for tracklet in found.tracklets for box in tracklet.boxes]
+    shots = [str(shot) for shot in sorted({tracklet.shot for tracklet in found.tracklets})]
+    major = "yes" if found.major else ""
+    return found.object_id, found.label, major, _clock(min(times_s)), _clock(max(times_s)), _some(shots)
 
 
 def _remarks(verdict: Verdict) -> str:
@@ -221,14 +204,14 @@ def _remarks(verdict: Verdict) -> str:
 
 
 def _when(segment: Segment, renditions: Sequence[Rendition]) -> str:
-    """On the clock of the segment's own rendition, which is named if it is a still or not the main one."""
+    """Give a segment's times in its own rendition, which is named if it is a still or not the main one."""
     middle_s = (segment.start_s + segment.end_s) / 2
     own = next((each for each in reversed(renditions) if each.start_s <= middle_s), None)
     if own and own.end_s - own.start_s <= 1 / STRIP_RATE:
         return own.name
     if own and own.start_s:
-        return f"{span(max(0, segment.start_s - own.start_s), segment.end_s - own.start_s)} of {own.name}"
-    return span(segment.start_s, segment.end_s)
+        return f"{_span(max(0, segment.start_s - own.start_s), segment.end_s - own.start_s)} of {own.name}"
+    return _span(segment.start_s, segment.end_s)
 
 
 def _evidence_cells(evidence: Evidence, renditions: Sequence[Rendition]) -> Sequence[str]:
@@ -242,7 +225,21 @@ def _evidence_cells(evidence: Evidence, renditions: Sequence[Rendition]) -> Sequ
         evidence.entry_name + (evidence.external_id and f" ({evidence.external_id})"),
         word(Kind, evidence.kind),
         f"{evidence.score:.3f}",
-        some([_when(each, renditions) for each in evidence.segments]),
+        _some([_when(each, renditions) for each in evidence.segments]),
         ", ".join([word(Action, evidence.action), *flags]),
         evidence.reason,
     )
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - NAMES_IN_A_CELL
+    return ", ".join(names[:NAMES_IN_A_CELL]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _clock(time_s: float) -> str:
+    minutes, tenths = divmod(round(time_s * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def _span(start_s: float, end_s: float) -> str:
+    return f"{_clock(start_s)}-{_clock(end_s)}"

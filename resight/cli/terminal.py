@@ -61,12 +61,12 @@ def tell_tally(tally: Counter[str]) -> None:
 
 
 def time_of(stamp: Timestamp) -> str:
-    """In UTC, or empty if it is not set."""
+    """Write a time in UTC, or nothing if it is not set."""
     return f"{stamp.ToDatetime():%Y-%m-%d %H:%M:%S}" if stamp.seconds else ""
 
 
 def write_lines(lines: Iterable[str], output: Path | None) -> None:
-    """As UTF-8, to a file that appears whole or not at all, or else to standard output."""
+    """Write UTF-8 to a file that appears whole or not at all, or else to standard output."""
     if output is None:
         sys.stdout.buffer.writelines(line.encode() for line in lines)
         return
@@ -106,7 +106,7 @@ def print_rows(
     row: Callable[[_Message], Sequence[str]],
     if_none: str,
 ) -> None:
-    """A line of JSON, or a table's row, for each."""
+    """Print a line of JSON, or a table's row, for each message."""
     remaining = iter(messages)
     if (first := next(remaining, None)) is None:
         tell(if_none)

@@ -1,4 +1,4 @@
-"""The command that scores resight on labelled sets."""
+"""The commands that work on labelled sets: evaluate and train."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -24,21 +24,13 @@ def evaluate(
     from resight.evaluation import sets as evaluation
 
     for folder in sets:
-        with counting_bar("Evaluating") as progress:
+        with _counting_bar("Evaluating") as progress:
             figures = evaluation.evaluate(folder, settings, progress)
         if as_json:
             print(json.dumps({"set": str(folder), **figures}), flush=True)
         else:
             rows = ([str(folder), name, f"{figure:.3f}"] for name, figure in figures.items())
             terminal.print_table(["Set", "Figure", "Value"], rows)
-
-
-@contextmanager
-def counting_bar(activity: str) -> Iterator[Callable[[object, int], None]]:
-    """Yield a function to call as each of so many videos is done."""
-    done = count(1)
-    with terminal.progress_bar(activity) as advance:
-        yield lambda _, total: advance(next(done) / total, f"of {total} videos")
 
 
 def train(
@@ -52,7 +44,7 @@ def train(
     """Fit heads and a calibration to labelled videos, and write a model folder."""
     from resight.training import train as training
 
-    with counting_bar("Training") as progress:
+    with _counting_bar("Training") as progress:
         report = training.train(folder, output, settings, progress)
     if as_json:
         print(json.dumps(asdict(report)))
@@ -63,3 +55,11 @@ def train(
         terminal.print_table([f"On {report.held_out_videos} held-out videos", "Before", "After"], rows)
     terminal.tell(f"Heads that did better than none: {', '.join(report.heads) or 'none'}.")
     terminal.tell(f"To use the model, set RESIGHT_TRAINED={output.resolve()} and run `resight reindex`.")
+
+
+@contextmanager
+def _counting_bar(activity: str) -> Iterator[Callable[[object, int], None]]:
+    """Yield a function to call as each of so many videos is done."""
+    done = count(1)
+    with terminal.progress_bar(activity) as advance:
+        yield lambda _, total: advance(next(done) / total, f"of {total} videos")

@@ -1,9 +1,7 @@
-"""The commands that change the library: ingest and delete."""
+"""The commands about videos: ingest, delete, show and render."""
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
-from itertools import tee
 from pathlib import Path
 from typing import Annotated
 
@@ -80,9 +78,6 @@ def delete(
                 terminal.tell(f"Deleted {outcome.video_id}")
 
 
-MAX_TOP = 10_000
-
-
 def show(library: Library, ids: Ids = None, as_json: Json = False) -> None:
     """Show the shots and objects that were found."""
     with answers(library, ids, library.show) as videos:
@@ -95,29 +90,6 @@ def show(library: Library, ids: Ids = None, as_json: Json = False) -> None:
             else:
                 tables.print_overview(library, [video])
                 tables.print_details(video)
-
-
-def matches(
-    library: Library,
-    ids: Ids = None,
-    top: Annotated[
-        int | None,
-        typer.Option(min=1, max=MAX_TOP, metavar="K", help="Each major object's K best, confident or not."),
-    ] = None,
-    withheld_too: Annotated[
-        bool, typer.Option("--all", help="Name private and flagged videos too, as no recommendation does.")
-    ] = False,
-    as_json: Json = False,
-) -> None:
-    """List the other videos that show the same objects, or the same footage."""
-    with answers(library, ids, partial(library.matches, top=top, withheld_too=withheld_too)) as found:
-        if as_json:
-            for each in found:
-                terminal.print_json(each)
-        else:
-            for_objects, for_copies = tee(found)
-            tables.print_object_matches(for_objects)
-            tables.print_copies(for_copies)
 
 
 def render(

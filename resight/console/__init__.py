@@ -1,5 +1,11 @@
-"""The moderators' web pages: a thin face on the operations."""
+"""The moderators' web pages."""
 
-from resight.console.server import serving
+from flask import current_app
 
-__all__ = ["serving"]
+from resight.services import ServerServices
+
+
+def services() -> ServerServices:
+    """Return the services of the console that is answering this request."""
+    found: ServerServices = current_app.extensions["resight"]
+    return found

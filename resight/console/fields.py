@@ -15,7 +15,7 @@ _Word = TypeVar("_Word", bound=str)
 
 
 def text(name: str) -> str:
-    """Empty if it is missing."""
+    """Return a field, or an empty text if it is missing."""
     typed = request.values.get(name, "")
     if "\0" in typed:
         raise RequestError(f"the {name} cannot hold a NUL")
@@ -23,12 +23,12 @@ def text(name: str) -> str:
 
 
 def prose(name: str) -> str:
-    """What a person typed, without stray space around it."""
+    """Return what a person typed, without stray space around it."""
     return text(name).replace("\r\n", "\n").strip()
 
 
 def identifier(name: str = "id") -> str:
-    """An id or a name from the address, exactly as it is."""
+    """Return an id or a name from the address, exactly as it is."""
     return checked_id(request.args[name], f"the {name}")
 
 
@@ -64,7 +64,7 @@ def box() -> Box | None:
 
 
 def box_in_frame() -> Box | None:
-    """A box that a person drew or typed. One that reaches outside the frame raises PictureError."""
+    """Return a box that a person drew or typed. One that reaches outside the frame raises PictureError."""
     if given := box():
         checked_box(given)
     return given

@@ -9,10 +9,10 @@ from flask import Response, request
 from werkzeug.exceptions import Forbidden, MisdirectedRequest
 
 from resight.admin.access import is_loopback
-from resight.console.services import services
+from resight.console import services
 
 FILES = ("pictures.picture", "audit.export")
-"""What is no page, and so not to be linked to."""
+"""These endpoints serve no page, so another site may not link to them."""
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; "
@@ -27,7 +27,7 @@ HEADERS = {
 
 
 def check_host() -> None:
-    """Else a site could point its own name at this address, and be the console's origin."""
+    """Refuse unknown host names, or a site could point its own name here and be the console's origin."""
     name, settings = urlsplit(f"//{request.host}").hostname or "", services().settings
     if is_loopback(name):
         return

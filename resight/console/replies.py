@@ -36,7 +36,7 @@ _STATUSES: dict[type[ResightError], HTTPStatus] = {
     errors.BusyError: HTTPStatus.SERVICE_UNAVAILABLE,
 }
 _REMEDIES = {errors.UnknownCallerError: "sign-in", errors.ConflictError: "reload"}
-"""What the pages' script offers beside a refusal."""
+"""The pages' script offers these beside a refusal."""
 _OPENING_WORDS = ("a", "an", "no", "not", "the", "this", "that", "there", "too", "give")
 _TYPED = {"name": "Name", "id": "Id", "note": "Note", "reason": "Reason", "external_id": "Your own id"}
 
@@ -67,7 +67,7 @@ def refuse(status: HTTPStatus, cause: str, **for_script: object) -> Response:
 
 
 def explain(error: Exception) -> tuple[HTTPStatus, str]:
-    """The status that an error calls for, and its cause as a sentence that the caller may read."""
+    """Return the status that an error calls for, and its cause as a sentence that the caller may read."""
     if isinstance(error, BadRequestKeyError):
         return HTTPStatus.BAD_REQUEST, f"The request lacks its {error.args[0]}."
     if isinstance(error, HTTPException):
@@ -89,6 +89,6 @@ def explain(error: Exception) -> tuple[HTTPStatus, str]:
 
 
 def sentence(cause: str) -> str:
-    """A cause may begin with an id, whose case must stay."""
+    """Make a sentence of a cause. It may begin with an id, whose case must stay."""
     begins_with_word = cause.partition(" ")[0] in _OPENING_WORDS
     return (cause[0].upper() + cause[1:] if begins_with_word else cause) + "."

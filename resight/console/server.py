@@ -1,4 +1,4 @@
-"""The console's HTTP server: uvicorn holds the connections, and a pool of threads runs the pages."""
+"""Puts the console together and serves it: uvicorn holds the connections, and threads run the pages."""
 
 import asyncio
 import logging
@@ -7,38 +7,44 @@ import socket
 import ssl
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import uvicorn
 from a2wsgi import WSGIMiddleware
-from flask import Flask
+from flask import Flask, redirect, url_for
+from flask.typing import ResponseReturnValue
+from jinja2 import StrictUndefined
 
-from resight.admin.access import Access
-from resight.console.app import make_app
-from resight.console.services import Services
+from resight.admin.access import LOOKING, POLICY, STAFF, Right
+from resight.console import guards, pictures, replies, sessions, wording
+from resight.console.pages import audit, banks, holds, pipeline, review, search, upload, videos
+from resight.console.uploads import SpoolingRequest, limit_uploads
 from resight.errors import ResightError
-from resight.search.searcher import Searcher, SearchSlots
-from resight.settings import Settings
+from resight.services import ServerServices
 from resight.settings.service import ConsoleSettings
-from resight.storage.stores import Stores
-from resight.submissions.service import Intake
+from resight.v1.moderation_pb2 import ACTION_ALLOW
 
 logger = logging.getLogger(__name__)
 
+PARTS = sessions, review, videos, pictures, search, banks, upload, pipeline, holds, audit
+FORM_BYTES = 1 << 20
+"""This limits a form without files. A page that takes files raises it, once the right is checked."""
+STATIC_AGE_S = 300
+"""Browsers keep styles and scripts this long. More saves requests, but leaves old ones after an upgrade."""
 USUAL_PORTS = range(8470, 8470 + 64)
 HEADER_BYTES = 1 << 17
-"""Room for an address with several of the longest ids, and for a referrer as long."""
+"""This leaves room for an address with several of the longest ids, and for a referrer as long."""
 
 
 @contextmanager
-def serving(
-    settings: Settings, stores: Stores, intake: Intake, access: Access, searcher: Searcher, turns: SearchSlots
-) -> Iterator[str]:
+def serving(services: ServerServices) -> Iterator[str]:
     """Serve the console while the block lasts, and yield its URL. Leaving it drains, for `api.drain_s`."""
-    api, services = settings.api, Services(settings, stores, intake, access, searcher, turns)
+    settings, api = services.settings, services.settings.api
+    app = make_app(services)
+    limit_uploads(app, settings.console.threads // 2)
     config = uvicorn.Config(
-        _Threaded(make_app(services), settings.console),
+        _Threaded(app, settings.console),
         interface="asgi3",
         lifespan="off",
         ws="none",
@@ -61,7 +67,7 @@ def serving(
     except OSError as error:
         raise ResightError(f"cannot use {api.tls_certificate} and {api.tls_key} for TLS: {error}") from error
     server, host = uvicorn.Server(config), api.host.strip("[]")
-    with _listen(host, settings.console.port) as listener, closing(services.banks):
+    with _listen(host, settings.console.port) as listener:
         scheme, shown = "https" if config.is_ssl else "http", f"[{host}]" if ":" in host else host
         url = f"{scheme}://{shown}:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), name="console", daemon=True)
@@ -72,6 +78,45 @@ def serving(
         finally:
             server.should_exit = True
             thread.join(api.drain_s + 1)
+
+
+def make_app(services: ServerServices) -> Flask:
+    app = Flask(__name__)
+    app.extensions["resight"] = services
+    app.request_class = SpoolingRequest
+    app.config.update(MAX_CONTENT_LENGTH=FORM_BYTES, SEND_FILE_MAX_AGE_DEFAULT=STATIC_AGE_S)
+    app.wsgi_app = sessions.under_session_paths(app.wsgi_app)  # type: ignore[assignment]
+    for check in (guards.check_host, guards.check_site, sessions.identify):
+        app.before_request(check)
+    app.after_request(guards.add_headers)
+    app.register_error_handler(Exception, replies.tell_fault)
+
+    app.add_url_rule("/", "home", _home)
+    for part in PARTS:
+        app.register_blueprint(part.blueprint)
+
+    app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.filters.update(wording.FILTERS)
+    app.jinja_env.tests["unsettled"] = lambda entry: entry.HasField("progress")
+    app.jinja_env.globals.update(
+        Right.__members__, LOOKING=LOOKING, STAFF=STAFF, POLICY=POLICY, ACTION_ALLOW=ACTION_ALLOW
+    )
+    for helper in (
+        sessions.may,
+        guards.is_from_elsewhere,
+        wording.here,
+        pictures.verdict_of,
+        pictures.is_blurred,
+        pictures.may_reveal,
+    ):
+        app.add_template_global(helper)
+    return app
+
+
+def _home() -> ResponseReturnValue:
+    if sessions.may(Right.MODERATE):
+        return redirect(url_for("review.cases"))
+    return redirect(url_for("videos.listing"))
 
 
 def _listen(host: str, wanted: int | None) -> socket.socket:
@@ -89,7 +134,7 @@ def _listen(host: str, wanted: int | None) -> socket.socket:
 
 
 class _Threaded:
-    """The pages as an ASGI application. A sender that stalls counts as gone, so that it frees its thread."""
+    """Runs the pages under ASGI. A sender that stalls counts as gone, so that it frees its thread."""
 
     def __init__(self, pages: Flask, settings: ConsoleSettings) -> None:
         self._run = WSGIMiddleware(pages, workers=settings.threads)  # type: ignore[arg-type]

@@ -16,8 +16,8 @@ from flask import Blueprint, Response, g, redirect, render_template, request, ur
 from flask.typing import ResponseReturnValue
 
 from resight.admin.access import Caller, Right
+from resight.console import services
 from resight.console.replies import done, is_scripted
-from resight.console.services import services
 from resight.errors import UnknownCallerError
 
 COOKIE = "resight"
@@ -43,7 +43,7 @@ def under_session_paths(app: WSGIApplication) -> WSGIApplication:
 
 
 def identify() -> ResponseReturnValue | None:
-    """Runs before a request's body is read."""
+    """Find out who is calling, before the request's body is read."""
     if request.endpoint == "static":
         return None
     bearer = request.authorization and request.authorization.token
@@ -109,6 +109,6 @@ def sign_out() -> Response:
 
 
 def _browsers_root() -> str:
-    """The path that the pages' script sends. One in the address will not do: anyone can make such a link."""
+    """Return the path that the pages' script sends. Anyone can make a link with one in its address."""
     root = request.form.get("root", "")
     return root if _SESSION_PATH.fullmatch(root) else ""

@@ -1,6 +1,7 @@
-"""Files that come with a form."""
+"""Receives the files that come with a form. Each is taken or refused alone, and the reply says which."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,19 +10,24 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, Generic, TypeVar
 
-from flask import Request, Response, request
+from flask import Flask, Request, Response, current_app, request
 from werkzeug.datastructures import FileStorage
 
-from resight.console import replies
-from resight.console.services import services
+from resight.console import replies, services
 from resight.errors import BusyError, RequestError, ResightError
 
 FRAMING_BYTES = 1 << 16
-"""Room for the form's other fields."""
+"""This leaves room for the form's other fields."""
+_Result = TypeVar("_Result")
+
+
+def limit_uploads(app: Flask, at_once: int) -> None:
+    """Bound the uploads in flight, since each holds a thread while it lasts and pages need some."""
+    app.extensions["upload_slots"] = threading.Semaphore(at_once)
 
 
 def scratch_folder() -> Path | None:
-    """Where downloads lie, which the operator has made large enough."""
+    """Return the folder for downloads, which the operator has made large enough."""
     if folder := services().settings.fetching.folder:
         folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -38,13 +44,13 @@ def receiving(max_bytes: int) -> Iterator[list[FileStorage]]:
     request.max_content_length = max_bytes + FRAMING_BYTES
     if (request.content_length or 0) > max_bytes + FRAMING_BYTES:
         raise RequestError(f"that is too much to send at once: the limit is {max_bytes:,} bytes")
-    places = services().upload_places
-    if not places.acquire(blocking=False):
+    slots = current_app.extensions["upload_slots"]
+    if not slots.acquire(blocking=False):
         raise BusyError("too many files are being sent at once (half of console.threads): try again")
     try:
         yield [file for file in request.files.getlist("file") if file.filename]
     finally:
-        places.release()
+        slots.release()
 
 
 def size_of(file: FileStorage) -> int:
@@ -57,14 +63,11 @@ def name_of(file: FileStorage) -> str:
     return str(file.filename)
 
 
-_Result = TypeVar("_Result")
-
-
 @dataclass
 class Batch(Generic[_Result]):
     files: Sequence[FileStorage]
     taken: dict[int, _Result] = field(default_factory=dict)
-    """By each file's number in the form."""
+    """Both results and refusals go by each file's number in the form."""
     refused: dict[int, tuple[HTTPStatus, str]] = field(default_factory=dict)
 
     def reply(self, url: str, said: str) -> Response:

@@ -16,13 +16,13 @@ from resight.v1.video_pb2 import Status
 
 
 def here(**changes: object) -> str:
-    """This page's address with some fields changed. None takes one out."""
+    """Return this page's address with some fields changed. None takes one out."""
     fields = {name: value for name, value in (request.args.to_dict() | changes).items() if value is not None}
     return f"{request.script_root}{request.path}?{urlencode(fields)}"
 
 
 def clock(time_s: float) -> str:
-    """As a player shows it, to the tenth of a second."""
+    """Write a time as a player shows it, to the tenth of a second."""
     minutes, tenths = divmod(round(time_s * 10), 600)
     lead = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
     return f"{lead}:{tenths / 10:04.1f}"
@@ -41,12 +41,12 @@ def capped(number: int) -> str:
 
 
 def middle_s(evidence: Evidence) -> float | None:
-    """Of its first stretch."""
+    """Return the middle of the evidence's first segment."""
     return next(((each.start_s + each.end_s) / 2 for each in evidence.segments), None)
 
 
 def other_middle_s(copy: Copy) -> float | None:
-    """Of its first stretch, in the other video. A stretch's very start may lie before a cut."""
+    """Return the middle of a copy's first segment in the other video. Its start may lie before a cut."""
     return next(((each.other_start_s + each.other_end_s) / 2 for each in copy.segments), None)
 
 

@@ -1,4 +1,4 @@
-"""Draws a video's boxes and object ids on it."""
+"""Draws a video's boxes on it, and the labels and ids of its major objects."""
 
 import colorsys
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ from resight.video.picture import Display, Pixels
 
 LONG_SIDE = 1920
 GRACE_S = 0.001
-"""Covers the rounding of times at a tracklet's ends."""
+"""This covers the rounding of times at a tracklet's ends."""
 GOLDEN_RATIO = 0.618
 """Steps of this much round the colour wheel keep any few colours far apart."""
 
@@ -42,11 +42,11 @@ def render(
         raise ResightError(f"{output} is the file of an ingested video, and is not overwritten")
 
     def drawn() -> Iterator[tuple[float, Pixels]]:
-        overlay = BoxPainter(video.objects)
+        painter = BoxPainter(video.objects)
         size = Display.of_size(video.width, video.height).size(LONG_SIDE)
         for frame in Frames(source, settings.video.limits, threads=settings.inference.cores):
             picture = frame.bgr(LONG_SIDE).copy()
-            overlay.draw(picture, frame.time_s)
+            painter.draw(picture, frame.time_s)
             yield frame.time_s, _fitted(picture, size)
             if progress:
                 progress(min(1, frame.time_s / video.shots[-1].end_s))
@@ -55,7 +55,7 @@ def render(
 
 
 def _fitted(picture: Pixels, size: tuple[int, int]) -> Pixels:
-    """Between black bars, if its shape is another."""
+    """Put a picture of another shape between black bars."""
     if picture.shape[1::-1] == size:
         return picture
     return np.asarray(ImageOps.pad(Image.fromarray(picture), size))
@@ -87,7 +87,7 @@ class _Mark:
         self._edges = np.array(
             [(box.x, box.y, box.x + box.w, box.y + box.h) for box in tracklet.boxes]
         ).T.copy()
-        self._caption = f"{found.label} {found.object_id}"
+        self._caption = f"{found.label} {found.object_id}" if found.major else ""
         self._colour = [255 * share for share in colorsys.hsv_to_rgb(hue, 0.55, 1)]
         self._weight = 3 if found.major else 1
 
@@ -99,6 +99,8 @@ class _Mark:
         )
         scale = max(1, max(width, height) / 960)
         cv2.rectangle(picture, (left, top), (right, bottom), self._colour, round(self._weight * scale))
+        if not self._caption:  # in a crowd, a label on every box would bury the picture
+            return
 
         font, size, margin = cv2.FONT_HERSHEY_SIMPLEX, 0.45 * scale, round(3 * scale)
         (text_width, text_height), _ = cv2.getTextSize(self._caption, font, size, 1)

@@ -1,4 +1,4 @@
-"""A copy in a few words, for tables and sheets."""
+"""Says in a few words how a copy was changed, for tables, pages and sheets."""
 
 from resight.v1.match_pb2 import Copy
 

@@ -1,4 +1,4 @@
-"""Which keyframes show a match, and where its boxes lie in them."""
+"""Chooses the keyframes that show a match, and finds where its boxes lie in them."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from operator import attrgetter
 import numpy as np
 
 from resight.rendering.thumbnails import largest_box
-from resight.storage.catalog.analyses import rendition_at
+from resight.storage.catalog.analyses import played_s, rendition_at
 from resight.storage.packs import nearest_keyframe
 from resight.v1 import analysis_pb2
 from resight.v1.analysis_pb2 import Keyframe, Object
@@ -17,7 +17,7 @@ from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.vision.instance_search.example_files import Box
 
 TRIED_MOMENTS = 9
-"""Of a copy, for the one to show first: two videos' keyframes seldom fall together."""
+"""This many moments are tried for the one to show first, as two videos' keyframes seldom fall together."""
 CUT_MARGIN_S = 0.5
 """An alignment may be this far out, so a time this near to a cut may fall on its other side in a copy."""
 
@@ -27,12 +27,12 @@ _TIME = attrgetter("time_s")
 
 @dataclass(frozen=True, slots=True)
 class FrameView:
-    """A keyframe, and perhaps a box in it."""
+    """Names a keyframe by its time, and perhaps a box in it."""
 
     time_s: float
     box: Box | None = None
     rendition: str = ""
-    """The name of the part of the file that it is from, such as its cover art. Empty for the main track."""
+    """It names the part of the file, such as its cover art, and is empty for the main track."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +41,9 @@ class MatchedFrames:
     theirs: FrameView | None
     step: int
     steps: int
-    """The keyframes of our video that lie in the matched stretches."""
+    """This many keyframes of our video lie in the matched segments."""
     is_matched: bool = True
-    """False if the stretch lies between two keyframes, so that ours is only the nearest."""
+    """It is False if the segment lies between two keyframes, so that ours is only the nearest."""
 
 
 def matched_frames(
@@ -53,7 +53,7 @@ def matched_frames(
     theirs: Analysis | EntryContents | FrameView | None,
     step: int | None = None,
 ) -> MatchedFrames | None:
-    """One step through a match; by default the one that shows it best. None if there is no keyframe.
+    """Return one step through a match, by default the one that shows it best, or None without keyframes.
 
     `theirs` is the other side of a copy, which keeps time with ours, or else one view for every step.
     """
@@ -74,8 +74,8 @@ def matched_frames(
             view_of(ours, time_s, box_at(near or boxes, time_s)), other, number, len(steps), is_matched
         )
 
-    def fault(each: MatchedFrames) -> tuple[float, ...]:
-        """A small box, or a cut nearby and keyframes that are far apart; then being near an end."""
+    def penalty(each: MatchedFrames) -> tuple[float, ...]:
+        """Penalise a small box, or a nearby cut and keyframes that are far apart, and then an end."""
         off_centre = abs(each.step - len(steps) / 2)
         if isinstance(theirs, Analysis | EntryContents) and each.theirs:
             apart_s = abs(each.theirs.time_s - _other_time_s(*steps[each.step]))
@@ -90,7 +90,7 @@ def matched_frames(
     if step is not None:
         return moment(min(max(step, 0), len(steps) - 1))
     tried = np.unique(np.linspace(0, len(steps) - 1, TRIED_MOMENTS).round().astype(int)).tolist()
-    return min(map(moment, tried), key=fault)
+    return min(map(moment, tried), key=penalty)
 
 
 def view_of(analysis: Analysis | EntryContents, time_s: float, box: Box | None = None) -> FrameView:
@@ -99,12 +99,22 @@ def view_of(analysis: Analysis | EntryContents, time_s: float, box: Box | None =
 
 
 def step_of(analysis: Analysis, time_s: float) -> int:
-    """The number of the first keyframe from a time on."""
+    """Return the number of the first keyframe from a time on."""
     return bisect_left(analysis.keyframes, time_s, key=_TIME)
 
 
+def nearest_step(analysis: Analysis, time_s: float) -> int:
+    """Return the number of the keyframe that stands for a time."""
+    return step_of(analysis, nearest_keyframe(analysis, time_s).time_s)
+
+
+def length_s(analysis: Analysis) -> float:
+    """Return a video's length as a player shows it."""
+    return played_s(analysis.media)
+
+
 def box_at(boxes: Sequence[analysis_pb2.Box], time_s: float) -> Box | None:
-    """Between two boxes their interpolation, and beyond the ends the nearest."""
+    """Interpolate between the two boxes around a time. Beyond the ends, return the nearest."""
     if not boxes:
         return None
     after = min(bisect_left(boxes, time_s, key=_TIME), len(boxes) - 1)
@@ -115,14 +125,14 @@ def box_at(boxes: Sequence[analysis_pb2.Box], time_s: float) -> Box | None:
 
 
 def segments_and_boxes_of(found: Object) -> tuple[list[Segment], list[analysis_pb2.Box]]:
-    """An object's stretches and boxes, as evidence has them."""
+    """Return an object's segments and boxes, as evidence has them."""
     runs = sorted((each.boxes for each in found.tracklets if each.boxes), key=lambda run: run[0].time_s)
     segments = [Segment(start_s=run[0].time_s, end_s=run[-1].time_s) for run in runs]
     return segments, sorted((box for run in runs for box in run), key=_TIME)
 
 
 def best_view(analysis: Analysis, object_id: str) -> FrameView | None:
-    """The keyframe in which an object is largest."""
+    """Return the keyframe in which an object is largest."""
     box = largest_box(analysis, object_id)
     return box and view_of(analysis, box.time_s, (box.x, box.y, box.w, box.h))
 
@@ -136,7 +146,7 @@ def objects_in(analysis: Analysis, keyframe: Keyframe) -> Iterator[tuple[Object,
 
 
 def _within(analysis: Analysis, segment: Segment, beyond_s: float) -> Sequence[Keyframe]:
-    """A stretch too short to hold a keyframe gets the nearest."""
+    """Return the keyframes in a segment, or the nearest if it is too short to hold one."""
     keyframes = analysis.keyframes
     first, last = step_of(analysis, segment.start_s), step_of(analysis, segment.end_s + beyond_s)
     if first == last and keyframes:
@@ -145,7 +155,7 @@ def _within(analysis: Analysis, segment: Segment, beyond_s: float) -> Sequence[K
 
 
 def _shot_within(analysis: Analysis | EntryContents, time_s: float, segment: Segment) -> tuple[float, float]:
-    """The part of a stretch that lies in the shot shown at a time."""
+    """Return the part of a segment that lies in the shot shown at a time."""
     shot = analysis.shots[_shot_at(analysis, time_s)]
     return max(shot.start_s, segment.start_s), min(shot.end_s, segment.end_s)
 
@@ -155,7 +165,7 @@ def _shot_at(analysis: Analysis | EntryContents, time_s: float) -> int:
 
 
 def _may_straddle(ours: Analysis, theirs: Analysis | EntryContents, time_s: float, segment: Segment) -> bool:
-    """Whether a copy holds only a scrap of the shot at a time, or only one side has found a cut near it."""
+    """Say whether a copy holds only a scrap of the shot at a time, or only one side has a cut near it."""
 
     def is_near_cut(analysis: Analysis | EntryContents, at_s: float) -> bool:
         return _shot_at(analysis, at_s - CUT_MARGIN_S) != _shot_at(analysis, at_s + CUT_MARGIN_S)

@@ -1,4 +1,4 @@
-"""A picture of what matched: each pair of objects side by side, cut from their keyframes."""
+"""Draws sheets of pictures: of matched objects, of copies, and of what searches found."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from resight.errors import ResightError
 from resight.models.arrays import Picture
 from resight.rendering.copy_summary import what_changed
+from resight.rendering.moments import TRIED_MOMENTS
 from resight.rendering.output import whole_file
 from resight.rendering.thumbnails import largest_view
 from resight.storage.blobs import Blobs
@@ -31,7 +32,11 @@ TEXT_HEIGHT = 26
 PAPER, INK = "#16181d", "#e8e8e8"
 
 Side = tuple[Image.Image | None, str]
-"""A picture, unless its video has gone, and the words under it."""
+"""A side is a picture, unless its video has gone, and the words under it."""
+HITS_A_ROW = 4
+MAX_ROWS = 48
+"""The examples share this many rows. A WebP file holds few more."""
+SURE, UNSURE = "#3ddc84", "#ffb300"
 
 
 class _TilePair(NamedTuple):
@@ -40,15 +45,9 @@ class _TilePair(NamedTuple):
     right: Side
 
 
-def sheet_format(output: Path) -> str:
-    kind = Image.registered_extensions().get(output.suffix.lower())
-    if kind not in ("JPEG", "PNG", "WEBP"):
-        raise ResightError(f"cannot write {output}: a contact sheet is a .jpg, .png or .webp file")
-    return kind
-
-
 def write_contact_sheet(matches: Sequence[Matches], output: Path, stores: Stores) -> None:
     # Each pair is listed from both of its sides.
+    """Draw the best matches, each as its two objects side by side."""
     found = {match.match_id: (each.video_id, match) for each in matches for match in each.objects}
     best = sorted(found.values(), key=lambda pair: -pair[1].score)[:MAX_PAIRS]
     analysis_of = cache(lambda video_id: analyses.analysis_of(stores.catalog, video_id))
@@ -64,78 +63,19 @@ def write_contact_sheet(matches: Sequence[Matches], output: Path, stores: Stores
         )
         for video_id, match in best
     )
-    write_pairs(pairs, "No matches", output)
-
-
-def write_pairs(pairs: Iterable[_TilePair], if_none: str, output: Path) -> None:
-    kind, rows = sheet_format(output), list(pairs)
-    row_height = TILE[1] + 2 * TEXT_HEIGHT + MARGIN
-    sheet = Image.new("RGB", (2 * TILE[0] + 3 * MARGIN, max(1, len(rows)) * row_height + MARGIN), PAPER)
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
-    if not rows:
-        pen.text((MARGIN, MARGIN), if_none, INK, font)
-    for row, pair in enumerate(rows):
-        top = MARGIN + row * row_height
-        pen.text((MARGIN, top), pair.caption, INK, font)
-        for column, (picture, name) in enumerate((pair.left, pair.right)):
-            left = MARGIN + column * (TILE[0] + MARGIN)
-            if picture:
-                sheet.paste(ImageOps.pad(picture, TILE, color="black"), (left, top + TEXT_HEIGHT))
-            pen.text((left, top + TEXT_HEIGHT + TILE[1] + 4), name, INK, font)
-    with whole_file(output) as file:
-        sheet.save(file, kind, quality=90)
-
-
-MOMENTS = 9
-"""Moments of a segment that are tried, since two videos' keyframes seldom fall together."""
+    _write_pairs(pairs, "No matches", output)
 
 
 def write_copies_sheet(groups: Iterable[CopyGroup], output: Path, stores: Stores) -> None:
-    write_pairs(islice(_pairs(groups, stores), MAX_PAIRS), "No copies", output)
-
-
-def aligned_keyframes(copy: Copy, ours: Analysis, theirs: Analysis) -> tuple[Keyframe, Keyframe]:
-    """Of the longest segment, the two keyframes that come nearest to showing one moment."""
-    segment = max(copy.segments, key=lambda each: each.end_s - each.start_s)
-    rate = (segment.other_end_s - segment.other_start_s) / (segment.end_s - segment.start_s)
-    candidates = []
-    for time_s in np.linspace(segment.start_s, segment.end_s, MOMENTS + 2)[1:-1].tolist():
-        own = nearest_keyframe(ours, time_s)
-        played_s = segment.end_s - own.time_s if segment.backwards else own.time_s - segment.start_s
-        other_s = segment.other_start_s + played_s * rate
-        other = nearest_keyframe(theirs, other_s)
-        outside = not segment.start_s <= own.time_s < segment.end_s
-        candidates.append(((outside, abs(other.time_s - other_s)), own, other))
-    return min(candidates, key=lambda each: each[0])[1:]
-
-
-def _pairs(groups: Iterable[CopyGroup], stores: Stores) -> Iterator[_TilePair]:
-    def side(video_id: str, keyframe: Keyframe) -> tuple[Image.Image, str]:
-        picture = Image.open(BytesIO(next(read_keyframes(stores.blobs, [keyframe]))))
-        return picture, f"{PurePosixPath(video_id).name} at {keyframe.time_s:.1f} s"
-
-    for video in (video for group in groups for video in group.videos if video.HasField("copy")):
-        copy = video.copy
-        ours, theirs = (
-            analyses.analysis_of(stores.catalog, each) for each in (video.video_id, copy.other_video_id)
-        )
-        if ours.keyframes and theirs.keyframes:  # else one has just been replaced or deleted
-            own, other = aligned_keyframes(copy, ours, theirs)
-            shares = f"{copy.other_coverage:.0%} of the left is {copy.coverage:.0%} of the right"
-            caption = ", ".join(filter(None, (shares, what_changed(copy))))
-            yield _TilePair(caption, side(copy.other_video_id, other), side(video.video_id, own))
-
-
-HITS_A_ROW = 4
-MAX_ROWS = 48
-"""Shared among the examples. A WebP file holds few more."""
-SURE, UNSURE = "#3ddc84", "#ffb300"
+    """Draw each copy beside the video that it copies, at the same moment of the footage."""
+    _write_pairs(islice(_copy_pairs(groups, stores), MAX_PAIRS), "No copies", output)
 
 
 def write_sightings_sheet(
     searches: Sequence[tuple[Picture, Sightings]], output: Path, stores: Stores
 ) -> None:
-    kind = sheet_format(output)
+    """Draw each example, and then its best hits with their boxes."""
+    kind = _format_of(output)
     searches = searches[:MAX_ROWS]
     most = HITS_A_ROW * (MAX_ROWS // max(1, len(searches)))
     analysis_of = lru_cache(HITS_A_ROW)(lambda video_id: analyses.analysis_of(stores.catalog, video_id))
@@ -169,8 +109,66 @@ def write_sightings_sheet(
         sheet.save(file, kind, quality=90)
 
 
+def _write_pairs(pairs: Iterable[_TilePair], if_none: str, output: Path) -> None:
+    kind, rows = _format_of(output), list(pairs)
+    row_height = TILE[1] + 2 * TEXT_HEIGHT + MARGIN
+    sheet = Image.new("RGB", (2 * TILE[0] + 3 * MARGIN, max(1, len(rows)) * row_height + MARGIN), PAPER)
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
+    if not rows:
+        pen.text((MARGIN, MARGIN), if_none, INK, font)
+    for row, pair in enumerate(rows):
+        top = MARGIN + row * row_height
+        pen.text((MARGIN, top), pair.caption, INK, font)
+        for column, (picture, name) in enumerate((pair.left, pair.right)):
+            left = MARGIN + column * (TILE[0] + MARGIN)
+            if picture:
+                sheet.paste(ImageOps.pad(picture, TILE, color="black"), (left, top + TEXT_HEIGHT))
+            pen.text((left, top + TEXT_HEIGHT + TILE[1] + 4), name, INK, font)
+    with whole_file(output) as file:
+        sheet.save(file, kind, quality=90)
+
+
+def _format_of(output: Path) -> str:
+    kind = Image.registered_extensions().get(output.suffix.lower())
+    if kind not in ("JPEG", "PNG", "WEBP"):
+        raise ResightError(f"cannot write {output}: a contact sheet is a .jpg, .png or .webp file")
+    return kind
+
+
+def _copy_pairs(groups: Iterable[CopyGroup], stores: Stores) -> Iterator[_TilePair]:
+    def side(video_id: str, keyframe: Keyframe) -> tuple[Image.Image, str]:
+        picture = Image.open(BytesIO(next(read_keyframes(stores.blobs, [keyframe]))))
+        return picture, f"{PurePosixPath(video_id).name} at {keyframe.time_s:.1f} s"
+
+    for video in (video for group in groups for video in group.videos if video.HasField("copy")):
+        copy = video.copy
+        ours, theirs = (
+            analyses.analysis_of(stores.catalog, each) for each in (video.video_id, copy.other_video_id)
+        )
+        if ours.keyframes and theirs.keyframes:  # else one has just been replaced or deleted
+            own, other = _aligned_keyframes(copy, ours, theirs)
+            shares = f"{copy.other_coverage:.0%} of the left is {copy.coverage:.0%} of the right"
+            caption = ", ".join(filter(None, (shares, what_changed(copy))))
+            yield _TilePair(caption, side(copy.other_video_id, other), side(video.video_id, own))
+
+
+def _aligned_keyframes(copy: Copy, ours: Analysis, theirs: Analysis) -> tuple[Keyframe, Keyframe]:
+    """Return the two keyframes of the longest segment that come nearest to showing one moment."""
+    segment = max(copy.segments, key=lambda each: each.end_s - each.start_s)
+    rate = (segment.other_end_s - segment.other_start_s) / (segment.end_s - segment.start_s)
+    candidates = []
+    for time_s in np.linspace(segment.start_s, segment.end_s, TRIED_MOMENTS + 2)[1:-1].tolist():
+        own = nearest_keyframe(ours, time_s)
+        played_s = segment.end_s - own.time_s if segment.backwards else own.time_s - segment.start_s
+        other_s = segment.other_start_s + played_s * rate
+        other = nearest_keyframe(theirs, other_s)
+        outside = not segment.start_s <= own.time_s < segment.end_s
+        candidates.append(((outside, abs(other.time_s - other_s)), own, other))
+    return min(candidates, key=lambda each: each[0])[1:]
+
+
 def _boxed(analysis: Analysis, hit: Sighting, blobs: Blobs) -> Image.Image | None:
-    """The keyframe in the middle of a hit, or None if its video has been deleted since."""
+    """Return the keyframe in the middle of a hit, or None if its video has since been deleted."""
     if not analysis.keyframes:
         return None
     box = hit.boxes[len(hit.boxes) // 2]

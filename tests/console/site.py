@@ -5,10 +5,9 @@ from html.parser import HTMLParser
 
 import httpx
 
-from resight import console
-from resight.admin.access import Right
-from resight.admin.tokens import Tokens
+from resight.admin.access import Right, Tokens
 from resight.api.serving import serving
+from resight.console import server as console
 from resight.moderation.banks.service import Banks
 from resight.moderation.verdicts.service import Verdicts
 from resight.storage.catalog import listing

@@ -1,6 +1,6 @@
 import re
 
-from resight.console.app import make_app
+from resight.console.server import make_app
 from tests import sightings
 
 RIGHTS = {
@@ -8,12 +8,15 @@ RIGHTS = {
     "banks": {"admin"},
     "banks.listing": {"moderate", "admin"},
     "banks.one": {"moderate", "admin"},
-    "entries": {"moderate", "admin"},
+    "banks.entry_form": {"moderate", "admin"},
+    "banks.add_entry": {"moderate", "admin"},
+    "banks.entry_page": {"moderate", "admin"},
+    "banks.change_entry": {"moderate", "admin"},
     "videos": {"read", "moderate", "admin"},
     "videos.use_box": {"read", "moderate"},
     "videos.delete": {"admin"},
-    "matches": {"read", "moderate"},
-    "matches.dismiss_pair": {"moderate"},
+    "videos.match_page": {"read", "moderate"},
+    "videos.dismiss_pair": {"moderate"},
     "pictures": {"read", "moderate"},
     "search": {"read", "moderate"},
     "upload": {"admin"},

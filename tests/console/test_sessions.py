@@ -1,6 +1,6 @@
 import re
 
-from resight.admin.tokens import Tokens
+from resight.admin.access import Tokens
 
 
 def sign_in(site, token, wanted="/videos"):

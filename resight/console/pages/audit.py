@@ -4,8 +4,7 @@ from flask import Blueprint, Response, render_template
 
 from resight.admin.access import STAFF
 from resight.admin.audit import as_csv, as_json_lines
-from resight.console import fields, sessions
-from resight.console.services import services
+from resight.console import fields, services, sessions
 
 LISTED = 50
 EXPORTS = {"csv": (as_csv, "text/csv"), "jsonl": (as_json_lines, "application/x-ndjson")}

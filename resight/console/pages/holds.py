@@ -3,9 +3,8 @@
 from flask import Blueprint, Response, render_template, url_for
 
 from resight.admin.access import STAFF, Right
-from resight.console import fields, sessions
+from resight.console import fields, services, sessions
 from resight.console.replies import done
-from resight.console.services import services
 from resight.rendering.moments import box_at
 
 LISTED = 30

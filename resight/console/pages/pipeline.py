@@ -4,9 +4,9 @@ import logging
 
 from flask import Blueprint, render_template
 
-from resight.console.services import services
+from resight.console import services
 from resight.errors import StoreError
-from resight.submissions.backlog import COUNTED_UP_TO, backlog, lags
+from resight.submissions.backlog import COUNTED_UP_TO, lags
 from resight.videos.service import UNFINISHED
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ def state() -> str:
         logger.warning("The consumers' lag could not be read: %s", error)
     return render_template(
         "pipeline.html",
-        backlog=backlog(services().stores.catalog),
+        backlog=services().intake.backlog(),
         to_review=services().verdicts.backlog(COUNTED_UP_TO)[0] + services().verdicts.held_entries(),
         unsettled=services().banks.unsettled(),
         has_kafka=bool(settings.kafka),

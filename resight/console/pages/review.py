@@ -9,21 +9,19 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
 from resight.admin.access import Right
-from resight.console import blurring, fields, sessions
+from resight.console import fields, pictures, services, sessions
 from resight.console.replies import done
-from resight.console.services import services
 from resight.console.wording import FILTERS
 from resight.errors import RequestError, UnknownBankError
-from resight.moderation.verdicts.exhibits import evidence_moment
 from resight.moderation.verdicts.review_queue import CaseId, Reviewer, View
 from resight.submissions.backlog import COUNTED_UP_TO
 from resight.v1.moderation_pb2 import Entry, Verdict
 
 LISTS: dict[View, str] = {"open": "Queue", "block": "Blocked", "decided": "Decided"}
 LISTED, SAMPLED = 30, 12
-"""Cases on a page, and a held entry's videos."""
+"""A page lists this many cases, and this many of a suspended entry's videos."""
 REVIEWER_COOKIE = "resight-reviewer"
-"""Tells one browser from another. It grants nothing."""
+"""This cookie tells one browser from another. It grants nothing."""
 _REVIEWER_KEY = re.compile("[0-9a-f]{16}")
 
 Case = Verdict | Entry
@@ -41,7 +39,7 @@ def cases() -> ResponseReturnValue:
     case = case_id and _read(case_id)
     position = queue.position_of(view, case_id) if case_id else ""
     listed, next_token = _list_around(case, position)
-    blurring.look_up(each.video_id for each in listed if isinstance(each, Verdict))
+    pictures.load_verdicts(each.video_id for each in listed if isinstance(each, Verdict))
     page = render_template(
         "review.html",
         view=view,
@@ -66,7 +64,7 @@ def cases() -> ResponseReturnValue:
 @blueprint.get("/review/<any(next, previous):way>")
 @sessions.needs(Right.MODERATE)
 def move(way: str) -> ResponseReturnValue:
-    """Chosen when the key is pressed, since colleagues have gone on deciding since the page was drawn."""
+    """Choose the next case only now, since colleagues have gone on deciding since the page was drawn."""
     case_id = services().review_queue.claim_next(
         _reviewer(), _view(), fields.text("position"), backwards=way == "previous", leaving=_asked_for()
     )
@@ -151,7 +149,7 @@ def _asked_for() -> CaseId | None:
 
 
 def _address(case_id: CaseId | None, endpoint: str = "review.cases", **more: object) -> str:
-    """Of a case in this list and on this page of it or, with none, of the list's head."""
+    """Return the address of a case on this page of this list or, with none, of the list's head."""
     named: dict[str, object] = {"list": _view()}
     if case_id:
         named["entry" if case_id.kind == "entry" else "id"] = case_id.subject
@@ -164,14 +162,14 @@ def _id_of(case: Case) -> CaseId:
 
 
 def _version_of(case: Case | None) -> int:
-    """A number that changes whenever a page that shows the case becomes stale."""
+    """Return a number that changes whenever a page that shows the case becomes stale."""
     if case is None:
         return -1
     return case.state if isinstance(case, Entry) else case.version
 
 
 def _read(case_id: CaseId) -> Case | None:
-    """None if it has been deleted."""
+    """Return a case, or None if it has been deleted."""
     if case_id.kind == "video":
         return services().verdicts.of_videos([case_id.subject]).get(case_id.subject)
     try:
@@ -181,7 +179,7 @@ def _read(case_id: CaseId) -> Case | None:
 
 
 def _list_around(case: Case | None, position: str) -> tuple[list[Case], str]:
-    """The page that was asked for or the first, if either holds the case, and else one that it leads."""
+    """Return the page asked for or the first, if either holds the case, and else one that it leads."""
     view = _view()
     for token in dict.fromkeys((fields.text("after"), "")):
         page, next_token = services().verdicts.page(view, token, LISTED)
@@ -195,7 +193,7 @@ def _list_around(case: Case | None, position: str) -> tuple[list[Case], str]:
 def _shown_with(case: Case | None) -> dict[str, object]:
     if isinstance(case, Entry):
         video_ids = services().banks.matched_videos(case.entry_id, limit=SAMPLED)
-        blurring.look_up(video_ids)
+        pictures.load_verdicts(video_ids)
         return {"matched": video_ids}
     if case is None:
         return {}
@@ -204,5 +202,5 @@ def _shown_with(case: Case | None) -> dict[str, object]:
     step = fields.whole_number("step")
     return {
         "evidence": evidence,
-        "moment": evidence_moment(services().stores.catalog, case.video_id, evidence, step),
+        "moment": services().review_queue.evidence_frames(case.video_id, evidence, step),
     }

@@ -5,8 +5,7 @@ import time
 from flask import Blueprint, render_template, request
 
 from resight.admin.access import LOOKING, STAFF, Right
-from resight.console import blurring, fields, guards, sessions
-from resight.console.services import services
+from resight.console import fields, guards, pictures, services, sessions
 from resight.console.uploads import receiving
 from resight.errors import BusyError, PictureError, RequestError
 from resight.search.scopes import Scope
@@ -50,14 +49,14 @@ def _frame() -> bytes:
 def _search(picture: bytes) -> Sightings:
     scope, box = Scope(include_private=sessions.may(Right.MODERATE)), fields.box()
     limit_s = services().settings.search.serving.limit_s
-    with services().turns.take(limit_s):
+    with services().search_slots.take(limit_s):
         return services().searcher.search(picture, box, scope, TOP, time.monotonic() + limit_s)
 
 
 def _page(found: Sightings | None, refusal: str = "") -> str:
     video_id = fields.identifier() if "id" in request.args else None
     hits = [hit for hit in (found.hits if found else ()) if hit.confident or hit.score > CHANCE_SCORE]
-    blurring.look_up(hit.video_id for hit in hits)
+    pictures.load_verdicts(hit.video_id for hit in hits)
     return render_template(
         "search.html",
         found=found,

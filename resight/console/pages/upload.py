@@ -6,8 +6,7 @@ from flask import Blueprint, Response, render_template, url_for
 from werkzeug.datastructures import FileStorage
 
 from resight.admin.access import Right
-from resight.console import fields, sessions
-from resight.console.services import services
+from resight.console import fields, services, sessions
 from resight.console.uploads import name_of, receiving, size_of, take_each
 from resight.console.wording import counted
 from resight.errors import RequestError

@@ -1,4 +1,4 @@
-"""The list of videos, and a video's page. The admin right alone shows no picture, match or evidence."""
+"""The pages of videos and their matches. The admin right alone shows no picture, match or evidence."""
 
 from http import HTTPStatus
 from urllib.parse import urlencode
@@ -9,19 +9,18 @@ from werkzeug.exceptions import NotFound
 
 from resight.admin.access import LOOKING, STAFF, Right
 from resight.admin.audit import AuditPage
-from resight.console import blurring, fields, sessions
+from resight.console import fields, pictures, services, sessions
 from resight.console.replies import done
-from resight.console.services import services
+from resight.identifiers import unknown_video
 from resight.rendering import moments
-from resight.storage.catalog.analyses import played_s
-from resight.storage.catalog.videos import unknown_video
-from resight.storage.packs import nearest_keyframe
+from resight.v1.analysis_pb2 import Object
 from resight.v1.match_pb2 import Copy, ObjectMatch
 from resight.v1.stored_pb2 import Analysis
+from resight.v1.video_service_pb2 import DismissMatchesRequest
 from resight.videos.service import UNFINISHED, ListPage
 
 LISTED, MATCHES, SHOTS, OBJECTS, HISTORY = 30, 20, 24, 12, 10
-"""The most of each that one page shows."""
+"""One page shows at most this many of each."""
 
 blueprint = Blueprint("videos", __name__)
 
@@ -38,7 +37,7 @@ def listing() -> str:
         raise NotFound("There is no such list of videos.")
     else:
         page = videos.newest(token, LISTED)
-    blurring.look_up(row.video_id for row in page.items)
+    pictures.load_verdicts(row.video_id for row in page.items)
     return render_template("videos.html", page=page, prefix=prefix, status=status, statuses=UNFINISHED)
 
 
@@ -58,7 +57,7 @@ def one() -> ResponseReturnValue:
         matches = videos.matches(
             video_id, fields.text("after"), MATCHES, withheld_too=sessions.may(Right.MODERATE)
         )
-    blurring.look_up([video_id, *(match.other_video_id for match in matches.items)])
+    pictures.load_verdicts([video_id, *(match.other_video_id for match in matches.items)])
     return render_template(
         "video.html",
         video=video,
@@ -85,10 +84,10 @@ def state() -> str:
 @blueprint.post("/video/box/<any(search, bank):use>")
 @sessions.needs(LOOKING)
 def use_box(use: str) -> Response:
-    """Leads on to a page. A form that went straight there would hold the id, and alter its line breaks."""
+    """Lead on to a page. A form that went straight there would hold the id, and alter its line breaks."""
     fields.box_in_frame()  # refused here, where it can be corrected
     part = {"id": fields.identifier(), "at": fields.text("at"), "box": fields.text("box")}
-    return done(f"{url_for('search.form' if use == 'search' else 'entries.form')}?{urlencode(part)}")
+    return done(f"{url_for('search.form' if use == 'search' else 'banks.entry_form')}?{urlencode(part)}")
 
 
 @blueprint.post("/video/delete")
@@ -99,11 +98,38 @@ def delete() -> Response:
     return done(url_for(".listing"), f"Deleted {video_id}.")
 
 
-def step_asked_for(analysis: Analysis) -> int:
-    """The number of the keyframe that the address names, by that number or by a time."""
+@blueprint.get("/match")
+@sessions.needs(LOOKING)
+def match_page() -> str:
+    """Show a copy or an object match, with its two videos side by side."""
+    videos, video_id, step = services().videos, fields.identifier(), fields.whole_number("step")
+    match = videos.match(video_id, fields.identifier("match"), withheld_too=sessions.may(Right.MODERATE))
+    if match is None:
+        raise NotFound("This match is gone: it was dismissed, or one of its videos was replaced or deleted.")
+    ours, theirs = videos.analysis(video_id), videos.analysis(match.other_video_id)
+    if isinstance(match, Copy):
+        moment = moments.matched_frames(ours, match.segments, (), theirs, step)
+    else:
+        found = next((each for each in ours.objects if each.object_id == match.object_id), Object())
+        view = moments.best_view(theirs, match.other_object_id)
+        moment = moments.matched_frames(ours, *moments.segments_and_boxes_of(found), view, step)
+    return render_template("match.html", video_id=video_id, match=match, moment=moment)
+
+
+@blueprint.post("/match/dismiss")
+@sessions.needs(Right.MODERATE)
+def dismiss_pair() -> Response:
+    video_id, other_id = fields.identifier(), fields.identifier("other")
+    pair = DismissMatchesRequest(video_id=video_id, other_video_id=other_id)
+    services().lookups.dismiss_matches(pair, sessions.caller().name)
+    return done(url_for(".one", id=video_id), f"Dismissed the matches with {other_id}.")
+
+
+def _step_asked_for(analysis: Analysis) -> int:
+    """Return the number of the keyframe that the address names, by that number or by a time."""
     step, time_s = fields.whole_number("step"), fields.number("at")
     if step is None and time_s is not None:
-        return moments.step_of(analysis, nearest_keyframe(analysis, time_s).time_s)
+        return moments.nearest_step(analysis, time_s)
     return min(max(step or 0, 0), len(analysis.keyframes) - 1)
 
 
@@ -114,10 +140,10 @@ def _history(video_id: str) -> AuditPage:
 
 
 def _contents(analysis: Analysis) -> dict[str, object]:
-    """The keyframe in view, the page of shots that it lies in, and a page of the major objects."""
+    """Gather the keyframe in view, the page of shots that it lies in, and a page of the major objects."""
     if not analysis.keyframes:
         return {}
-    step = step_asked_for(analysis)
+    step = _step_asked_for(analysis)
     keyframe = analysis.keyframes[step]
     first_shot = keyframe.shot - keyframe.shot % SHOTS
     majors = [found for found in analysis.objects if found.major]
@@ -128,8 +154,8 @@ def _contents(analysis: Analysis) -> dict[str, object]:
         "step": step,
         "keyframe": keyframe,
         "view": moments.view_of(analysis, keyframe.time_s),
-        "played_s": played_s(analysis.media),
-        "is_still": moments.step_of(analysis, played_s(analysis.media)) == 1,
+        "played_s": moments.length_s(analysis),
+        "is_still": moments.step_of(analysis, moments.length_s(analysis)) == 1,
         "in_view": [
             {"box": box, "label": found.label, "faint": not found.major}
             for found, box in moments.objects_in(analysis, keyframe)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from resight.admin.tokens import Tokens
+from resight.admin.access import Tokens
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK
 from tests import sightings
 from tests.console.browser.steps import choose, click, is_on, open_page, press, shows, sign_in

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from resight.rendering.moments import FrameView, matched_frames
-from resight.rendering.stills import still
+from resight.rendering.thumbnails import still
 from resight.v1.analysis_pb2 import Box, Keyframe, Shot
 from resight.v1.match_pb2 import Segment
 from resight.v1.stored_pb2 import Analysis

@@ -1,14 +1,17 @@
-"""The command that runs gRPC and the console."""
+"""The commands that run until they are stopped: serve and consume."""
 
 import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Annotated, NoReturn, TypeVar
 
 import typer
 
+from resight.admin import retention
 from resight.cli import terminal
+from resight.cli.commands import Lane
 from resight.settings import Settings
 from resight.settings.base import Group
 
@@ -30,7 +33,7 @@ def serve(
 ) -> None:
     """Answer gRPC calls, and serve the console. With no Kafka, also process what is submitted.
 
-    SIGTERM or Ctrl-C lets the work in hand finish. What is left resumes at the next start.
+    SIGTERM or Ctrl-C lets the work in flight finish. What is left resumes at the next start.
     """
     from resight.logs import log_as_json
 
@@ -43,10 +46,32 @@ def serve(
     serve_until_stopped(settings.model_copy(update={"api": api, "console": console}), announce)
 
 
+def consume(
+    settings: Settings,
+    stages: Annotated[
+        list[str], typer.Argument(metavar="STAGE...", help="shots, tracklets, features, matcher, or all.")
+    ],
+    lane: Lane = "live",
+) -> None:
+    """Run stages on Kafka's events, until SIGTERM or Ctrl-C. Logs are JSON."""
+    from resight.consumers.kafka.brokers import INPUTS
+    from resight.consumers.kafka.runner import Runner
+    from resight.logs import log_as_json
+
+    log_as_json(settings.monitoring.log_level)
+    stages = list(INPUTS) if "all" in stages else stages
+    runner = Runner(settings, stages, lane)
+    terminal.on_stop(runner.stop)
+    with retention.applied(settings) if "matcher" in stages else nullcontext():
+        is_idle = runner.run()
+    if not is_idle:
+        os._exit(0)  # a plain exit would wait for each thread to finish its video
+
+
 def serve_until_stopped(settings: Settings, on_console: Callable[[str], None]) -> NoReturn:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its core would write lines that are not JSON
-    from resight import console
     from resight.api.serving import serving
+    from resight.console import server as console
 
     stop = threading.Event()
     terminal.on_stop(stop.set)
