@@ -31,7 +31,7 @@ def print_overview(library: Library, videos: Iterable[Video]) -> None:
         labels = [label if count == 1 else f"{label} ×{count}" for label, count in majors.most_common()]
         matches = library.matches(video.video_id)
         others = list(dict.fromkeys(match.other_video_id for match in matches.objects))
-        named = map(some, (labels, others, [copy.other_video_id for copy in matches.copies]))
+        named = map(_some, (labels, others, [copy.other_video_id for copy in matches.copies]))
         length = _clock(video.duration_s)
         return video.video_id, status, length, str(len(video.shots)), *named
 

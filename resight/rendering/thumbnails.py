@@ -28,7 +28,7 @@ class Keyframes:
 
 
 def largest_box(analysis: Analysis | EntryContents, object_id: str) -> analysis_pb2.Box | None:
-    """Return an object's largest box in a keyframe, or None if its video has since been replaced or deleted."""
+    """Return an object's largest box in a keyframe, or None if its video was replaced or deleted."""
     times = {keyframe.time_s for keyframe in analysis.keyframes}
     tracklets = (
         each for found in analysis.objects if found.object_id == object_id for each in found.tracklets
