@@ -1,8 +1,8 @@
 """Draws sheets of pictures: of matched objects, of copies, and of what searches found."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
-from io import BytesIO
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -10,20 +10,22 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from resight.errors import ResightError
+from resight.errors import DamagedBlobError, ResightError
 from resight.models.arrays import Picture
 from resight.rendering.copy_summary import what_changed
 from resight.rendering.moments import TRIED_MOMENTS
 from resight.rendering.output import whole_file
-from resight.rendering.thumbnails import largest_view
+from resight.rendering.thumbnails import decoded, largest_view
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import analyses
-from resight.storage.packs import nearest_keyframe, read_keyframes
+from resight.storage.packs import nearest_keyframe
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Keyframe
 from resight.v1.match_pb2 import Copy, CopyGroup, Matches
 from resight.v1.search_pb2 import Sighting, Sightings
 from resight.v1.stored_pb2 import Analysis
+
+logger = logging.getLogger(__name__)
 
 MAX_PAIRS = 24
 TILE = (320, 220)
@@ -53,7 +55,8 @@ def write_contact_sheet(matches: Sequence[Matches], output: Path, stores: Stores
     analysis_of = cache(lambda video_id: analyses.analysis_of(stores.catalog, video_id))
 
     def side(video_id: str, object_id: str) -> Side:
-        return largest_view(analysis_of(video_id), object_id, stores.blobs), PurePosixPath(video_id).name
+        view = partial(largest_view, analysis_of(video_id), object_id, stores.blobs)
+        return _tile(video_id, stores.blobs, view), PurePosixPath(video_id).name
 
     pairs = (
         _TilePair(
@@ -89,7 +92,9 @@ def write_sightings_sheet(
         for rank, hit in enumerate(found.hits[:most]):
             note = f"{hit.boxes[0].time_s:.1f} to {hit.boxes[-1].time_s:.1f} s, score {hit.score:.2f}"
             tiles[row + rank // HITS_A_ROW, 1 + rank % HITS_A_ROW] = (
-                _boxed(analysis_of(hit.video_id), hit, stores.blobs),
+                _tile(
+                    hit.video_id, stores.blobs, partial(_boxed, analysis_of(hit.video_id), hit, stores.blobs)
+                ),
                 hit.video_id,
                 note if hit.confident else f"{note}, not confident",
             )
@@ -107,6 +112,18 @@ def write_sightings_sheet(
         sheet.paste(cell, (MARGIN + column * width, MARGIN + row * height))
     with whole_file(output) as file:
         sheet.save(file, kind, quality=90)
+
+
+def _tile(video_id: str, blobs: Blobs, draw: Callable[[], Image.Image | None]) -> Image.Image | None:
+    """Draw a picture from a video's keyframes. If their blob is damaged, that costs this tile alone."""
+    try:
+        with blobs.blaming():
+            return draw()
+    except DamagedBlobError as error:
+        logger.warning("%s is damaged, and its picture is left out: %s", video_id, error)
+        tile = Image.new("RGB", TILE)
+        ImageDraw.Draw(tile).text((MARGIN, MARGIN), "This video is damaged.", INK, ImageFont.load_default(16))
+        return tile
 
 
 def _write_pairs(pairs: Iterable[_TilePair], if_none: str, output: Path) -> None:
@@ -136,8 +153,8 @@ def _format_of(output: Path) -> str:
 
 
 def _copy_pairs(groups: Iterable[CopyGroup], stores: Stores) -> Iterator[_TilePair]:
-    def side(video_id: str, keyframe: Keyframe) -> tuple[Image.Image, str]:
-        picture = Image.open(BytesIO(next(read_keyframes(stores.blobs, [keyframe]))))
+    def side(video_id: str, keyframe: Keyframe) -> Side:
+        picture = _tile(video_id, stores.blobs, partial(decoded, keyframe, stores.blobs))
         return picture, f"{PurePosixPath(video_id).name} at {keyframe.time_s:.1f} s"
 
     for video in (video for group in groups for video in group.videos if video.HasField("copy")):
@@ -172,8 +189,7 @@ def _boxed(analysis: Analysis, hit: Sighting, blobs: Blobs) -> Image.Image | Non
     if not analysis.keyframes:
         return None
     box = hit.boxes[len(hit.boxes) // 2]
-    jpeg = next(read_keyframes(blobs, [nearest_keyframe(analysis, box.time_s)]))
-    picture = ImageOps.contain(Image.open(BytesIO(jpeg)), TILE)
+    picture = ImageOps.contain(decoded(nearest_keyframe(analysis, box.time_s), blobs), TILE)
     width, height = picture.size
     corners = box.x * width, box.y * height, (box.x + box.w) * width, (box.y + box.h) * height
     ImageDraw.Draw(picture).rectangle(corners, outline=SURE if hit.confident else UNSURE, width=3)

@@ -27,6 +27,13 @@ class Keyframes:
         return next(read_keyframes(self._blobs, [nearest_keyframe(analysis, time_s)]))
 
 
+def decoded(keyframe: analysis_pb2.Keyframe, blobs: Blobs) -> Image.Image:
+    """Read a keyframe and decode it at once, so that damage shows here and not where it is drawn."""
+    picture = Image.open(BytesIO(next(read_keyframes(blobs, [keyframe]))))
+    picture.load()
+    return picture
+
+
 def largest_box(analysis: Analysis | EntryContents, object_id: str) -> analysis_pb2.Box | None:
     """Return an object's largest box in a keyframe, or None if its video was replaced or deleted."""
     times = {keyframe.time_s for keyframe in analysis.keyframes}
@@ -42,7 +49,7 @@ def largest_view(analysis: Analysis | EntryContents, object_id: str, blobs: Blob
     if box is None:
         return None
     keyframe = next(each for each in analysis.keyframes if each.time_s == box.time_s)
-    picture = Image.open(BytesIO(next(read_keyframes(blobs, [keyframe]))))
+    picture = decoded(keyframe, blobs)
     width, height = picture.size
     return picture.crop((box.x * width, box.y * height, (box.x + box.w) * width, (box.y + box.h) * height))
 

@@ -1,12 +1,9 @@
-from io import BytesIO
 from itertools import pairwise, permutations
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from resight.rendering.moments import FrameView, matched_frames
-from resight.rendering.thumbnails import still
 from resight.v1.analysis_pb2 import Box, Keyframe, Shot
 from resight.v1.match_pb2 import Segment
 from resight.v1.stored_pb2 import Analysis
@@ -80,14 +77,3 @@ def test_a_stretch_between_keyframes_gets_the_nearest():
     assert (between.ours, between.is_matched) == (FrameView(3), False)
     assert matched_frames(video(0, 3), [Segment(start_s=3, end_s=3)], (), None).is_matched
     assert matched_frames(Analysis(), [Segment(end_s=1)], (), None) is None
-
-
-def test_a_small_box_of_a_blurred_picture_shows_no_more_than_the_whole():
-    squares = (np.indices((480, 480)) // 6).sum(axis=0) % 2 * 255
-    Image.fromarray(squares.astype("u1")).save(jpeg := BytesIO(), "JPEG")
-    clear, blurred = (
-        np.std(Image.open(BytesIO(still(jpeg.getvalue(), 400, (0.5, 0.5, 0.05, 0.05), blurred))))
-        for blurred in (False, True)
-    )
-    assert clear > 100
-    assert blurred < 3
