@@ -33,7 +33,7 @@ from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Video
 from resight.videos import revisions
 
 if TYPE_CHECKING:
-    from resight.consumers.pipeline import Stages
+    from resight.consumers.stages import Stages
     from resight.models.arrays import Picture
     from resight.vision.instance_search.example_files import Box
 
@@ -238,7 +238,7 @@ class Library:
         return compact(self.settings, self._stores)
 
     def render(self, video_id: str, output: StrPath, progress: Callable[[float], None] | None = None) -> None:
-        """Write the video as an MP4, with its boxes and object ids drawn on.
+        """Write the video as an MP4, with its boxes drawn on and its major objects labelled.
 
         `progress` is given the share that is done.
         """

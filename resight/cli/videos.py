@@ -99,7 +99,7 @@ def render(
         "resight-render.mp4"
     ),
 ) -> None:
-    """Write a video with its boxes and object ids drawn on."""
+    """Write a video with its boxes drawn on, and its major objects labelled."""
     with terminal.progress_bar("Rendering") as advance:
         library.render(video_id, output, lambda share: advance(share, f"{share:.0%}"))
     terminal.tell(f"Wrote {output}")
