@@ -27,7 +27,7 @@ IDLE_S = 15.0
 
 
 class Recovery:
-    """Safe to share between threads. Every call blocks."""
+    """Catches up after a loss in the index. It is safe to share between threads, and every call blocks."""
 
     def __init__(self, settings: Settings, stores: Stores, screening: Screening | None = None) -> None:
         self._settings, self._stores = settings, stores

@@ -43,7 +43,7 @@ _HOLDS = (
 
 
 class Holds:
-    """Safe to share between threads. Every call may block.
+    """Places and releases holds. It is safe to share between threads, and every call may block.
 
     A video may have several holds, for several cases or for several files, and each is released by itself.
     """

@@ -24,7 +24,7 @@ from resight.v1.moderation_pb2 import Evidence, Kind
 
 
 class Screening:
-    """Safe to share between threads. Every call blocks."""
+    """Gathers the evidence in videos. It is safe to share between threads, and every call blocks."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings, self._stores = settings, stores

@@ -27,6 +27,8 @@ class PictureSettings(Group):
 
 
 class ModerationSettings(Group):
+    """These settings govern floods, and the work of checking uploads against banks."""
+
     flood: FloodSettings = FloodSettings()
     pictures: PictureSettings = PictureSettings()
     lease_s: PositiveFloat = 30

@@ -50,7 +50,7 @@ _PAST = {"entry.confirm": "confirmed", "entry.disable": "disabled", "entry.add":
 
 
 class Banks:
-    """Safe to share between threads. Every call may block.
+    """Manages banks and their entries. It is safe to share between threads, and every call may block.
 
     A change is recorded at once and leaves each entry a job, which brings the verdicts into line. `settle`
     does those jobs here and now, and `run` does them in the background of a service.

@@ -1,4 +1,4 @@
-"""A picture as a bank keeps it: its pixels, and the points that a search takes long to prepare."""
+"""Stores and reads a banked picture: its pixels, and the points that take long to prepare."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ _POINT = np.dtype(
         ("chance", "<f4"),
     ]
 )
-"""Each field is that of `Example`, less all but a point's nearest words."""
+"""A stored point has the fields of `Example`, but only its nearest words."""
 
 
 def check_matchable(example: Example) -> None:
@@ -40,7 +40,7 @@ def check_matchable(example: Example) -> None:
 
 
 def store_example(entry_id: str, example: Example, blobs: Blobs) -> EntryContents:
-    """Return the entry's contents."""
+    """Write a picture's blobs, and return the entry's contents."""
     example = replace(
         example, words=example.words[:, :PROBES], word_distances=example.word_distances[:, :PROBES]
     )
@@ -77,7 +77,7 @@ def has_points(contents: EntryContents) -> bool:
 
 
 def read_points(entry_id: str, contents: EntryContents, blobs: Blobs) -> Example:
-    """Enough to match frames with. Its picture has a size and no pixels, and it has no variants."""
+    """Read enough to match frames with. The picture has a size, but no pixels and no variants."""
     path = contents.chunks[0].blob if contents.chunks else _unhashed_points_path(entry_id)
     stored = blobs.get(path) if has_points(contents) else b""
     points = np.frombuffer(stored, _POINT, len(stored) // _POINT.itemsize)
@@ -93,12 +93,12 @@ def with_variants(example: Example, contents: EntryContents, blobs: Blobs) -> Ex
 
 
 def read_whole(entry_id: str, contents: EntryContents, blobs: Blobs) -> Example:
-    """Enough to search the index with: each point has all its near words again."""
+    """Read enough to search the index with: each point has all its near words again."""
     example = with_variants(read_points(entry_id, contents, blobs), contents, blobs)
     words, distances = vocabulary.vocabulary().near_words(example.descriptors, NEAR_WORDS)
     return replace(example, words=words, word_distances=distances)
 
 
 def _unhashed_points_path(entry_id: str) -> str:
-    """Where resight 0.1 kept the points, with no place in the entry's contents."""
+    """Say where resight 0.1 kept the points, which have no place in such an entry's contents."""
     return f"{entry_folder(entry_id)}/{vocabulary.VERSION}.points"

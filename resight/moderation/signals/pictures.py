@@ -215,7 +215,7 @@ class PictureSignal(Signal):
                 yield Match(video_id, revisions[video_id], _evidence(entry_id, seen))
 
     def _likeliest_chunks(self, example: Example, limit: int) -> list[ChunkRecord | None]:
-        """None stands for a chunk that is no longer current. So few that all fit need no index."""
+        """Rank the stored chunks, with None for one that is no longer current. A few need no index."""
         if scopes.count_chunks(self._stores.catalog, Scope(), limit) < limit:
             return list(chunks.records(self._stores.catalog))
         chunk_ids, _ = rank_chunks(example, self._stores.chunk_index(), limit)

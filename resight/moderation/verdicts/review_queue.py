@@ -46,7 +46,7 @@ class Claim:
 
 
 class ReviewQueue:
-    """Safe to share between threads. Every call may block.
+    """Hands out the cases of a view. It is safe to share between threads, and every call may block.
 
     A position is a page token that marks a place in a view. It stays valid when its case leaves the view.
     """

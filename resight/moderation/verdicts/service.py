@@ -20,7 +20,7 @@ from resight.v1.moderation_pb2 import ACTION_ALLOW, Action, Decision, Verdict
 
 
 class Verdicts:
-    """Safe to share between threads. Every call may block. A pending video's verdict has no action."""
+    """Threads may share it, and every call may block. A pending video's verdict has no action."""
 
     def __init__(self, catalog: Catalog, actor: str = "") -> None:
         self._catalog, self._actor = catalog, actor
