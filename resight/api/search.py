@@ -7,11 +7,10 @@ from typing import Literal
 
 import grpc
 
-from resight import identifiers
 from resight.admin.access import LOOKING, Right
 from resight.api.handlers import Call, Methods
 from resight.errors import RequestError
-from resight.identifiers import checked_id
+from resight.identifiers import checked_id, moment_name
 from resight.search.scopes import Scope
 from resight.services import ServerServices
 from resight.v1 import search_service_pb2 as calls
@@ -35,7 +34,7 @@ def methods(services: ServerServices) -> Methods:
 
 class _SearchCall:
     def __init__(self, services: ServerServices) -> None:
-        self._videos, self._searcher, self._slots = services.videos, services.searcher, services.search_slots
+        self._searcher, self._slots = services.searcher, services.search_slots
         self._limit_s = services.settings.search.serving.limit_s
 
     def __call__(self, request: calls.SearchRequest, call: Call) -> calls.SearchResponse:
@@ -59,9 +58,7 @@ class _SearchCall:
         if not request.HasField("moment"):
             raise RequestError("give an example: a picture, or a moment of a stored video")
         video_id, time_s = checked_id(request.moment.video_id), request.moment.time_s
-        if not self._videos.exists(video_id):
-            raise identifiers.unknown_video(video_id)
-        return self._searcher.read_moment(video_id, time_s), identifiers.moment_name(video_id, time_s)
+        return self._searcher.read_moment(video_id, time_s), moment_name(video_id, time_s)
 
 
 def box_in(request: calls.SearchRequest | AddEntryRequest | StreamEntryRequest) -> Box | None:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from resight import Library, Settings
-from resight.storage.index import models
-from resight.storage.index.collections import TERMS, VIDEO_FIELDS, point_id
+from resight.storage.index.backend import Point, Terms
+from resight.storage.index.collections import VIDEO_FIELDS, point_id
 from tests.fakes import embedding_of
 
 SECRET = "zq7-kx19-vw"
@@ -23,8 +23,7 @@ def traces_of(thing):
 
 @pytest.mark.parametrize("fresh_points", [2, 1000], ids=["indexed", "fresh"])
 def test_a_deleted_video_leaves_only_its_id_in_the_catalog(tmp_path, fake_vision, fresh_points):
-    parts = {kind: {"fresh_points": fresh_points} for kind in ("dense", "sparse")}
-    settings = Settings(data=tmp_path / "data", stores={"indexing": parts})
+    settings = Settings(data=tmp_path / "data", stores={"indexing": {"fresh_points": fresh_points}})
     for name, things in {SECRET: "cat unicorn", "kept": "cat dog"}.items():
         (tmp_path / f"{name}.mp4").write_text(things)
     secret, kept = (str(tmp_path / f"{name}.mp4") for name in (SECRET, "kept"))
@@ -35,8 +34,7 @@ def test_a_deleted_video_leaves_only_its_id_in_the_catalog(tmp_path, fake_vision
         collections.ensure(other, None, VIDEO_FIELDS)
         for video_id in secret, kept:
             payload = {"video_id": video_id, "revision": working.show(video_id).revision}
-            terms = {TERMS: models.SparseVector([1], [TERM_WEIGHT])}
-            collections.upsert(other, [models.PointStruct(point_id(video_id), terms, payload)])
+            collections.upsert(other, [Point(point_id(video_id), Terms([1], [TERM_WEIGHT]), payload)])
         collections.settle()
         working.delete(secret)
         assert files_with(settings.data / "index", SECRET.encode())

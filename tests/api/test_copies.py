@@ -1,6 +1,5 @@
 import pytest
 
-from resight.video.decoder import Decoder
 from tests import reuploads
 from tests.servers import on_both_catalogs
 
@@ -8,7 +7,6 @@ from tests.servers import on_both_catalogs
 @pytest.fixture
 def client(serve, monkeypatch):
     """Every video shows the same dog."""
-    monkeypatch.setattr("resight.consumers.shots.Decoder", Decoder)
     reuploads.without_networks(monkeypatch)
     client = serve()
     for video_id in "original", "mirrored", "other", "other-twin":

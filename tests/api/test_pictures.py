@@ -1,11 +1,9 @@
 from resight.v1.video_pb2 import STATUS_DONE
-from resight.video.decoder import Decoder
 from tests import reuploads
 from tests.clips import encoded, photo
 
 
 def test_a_streamed_photo_is_a_video_of_one_frame(serve, monkeypatch):
-    monkeypatch.setattr("resight.consumers.shots.Decoder", Decoder)
     reuploads.without_networks(monkeypatch)
     client = serve()
     video = client.finished(client.stream("post", encoded(photo("coffee"), "WEBP")))

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from resight import Library
-from resight.consumers import shots
-from resight.copies import lookup as checking
+from resight.copies import lookup
 from resight.v1.video_pb2 import STATUS_DONE
+from resight.video.decoder import Decoder
 from tests import reuploads
 from tests.reuploads import grouped
 
@@ -45,22 +45,22 @@ def test_copies_that_arrive_together_are_told_from_both_sides(library):
 
 
 def test_identical_bytes_are_decoded_once_and_outlive_the_first(library, monkeypatch, settings):
-    scans, scan = [], shots.Decoder.scan
-    monkeypatch.setattr(shots.Decoder, "scan", lambda *given: (scans.append(given[1].name), scan(*given))[1])
-    add(library, "original", "original-twin")
+    scans, scan = [], Decoder.scan
+    monkeypatch.setattr(Decoder, "scan", lambda *given: (scans.append(given[1].name), scan(*given))[1])
+    add(library, "original", "original-duplicate")
 
     assert scans == ["original"]
-    first, twin = library.show("original"), library.show("original-twin")
+    first, twin = library.show("original"), library.show("original-duplicate")
     assert (twin.shots, twin.objects[0].tracklets) == (first.shots, first.objects[0].tracklets)
     assert twin.objects[0].object_id != first.objects[0].object_id
-    [copy] = library.matches("original-twin").copies
+    [copy] = library.matches("original-duplicate").copies
     assert (copy.identical, copy.coverage, copy.first_video_id) == (True, 1, "original")
 
     library.delete("original")
     add(library, "mirrored")
-    assert copied(library, "mirrored") == ["original-twin"]
+    assert copied(library, "mirrored") == ["original-duplicate"]
     assert library.matches("mirrored").objects[0].other_object_id == twin.objects[0].object_id
-    for video_id in "mirrored", "original-twin":
+    for video_id in "mirrored", "original-duplicate":
         library.delete(video_id)
     assert not [path for path in (settings.data / "blobs").rglob("*") if path.is_file()]
 
@@ -84,7 +84,7 @@ def test_replacement_withdraws_and_dismissal_lasts_through_a_reindex(library):
     assert copied(library, "branded") == copied(library, "original") == grouped(library) == []
 
 
-def test_a_lost_index_is_rebuilt_with_the_sketches_that_footage_without_corners_needs(library):
+def test_a_lost_index_is_rebuilt_with_the_hashes_that_footage_without_corners_needs(library):
     add(library, "murky")
     library.reindex(from_scratch=True)
     add(library, "murky excerpt")
@@ -93,7 +93,7 @@ def test_a_lost_index_is_rebuilt_with_the_sketches_that_footage_without_corners_
 
 def test_a_video_deleted_in_the_middle_of_a_check_spoils_nothing(library, monkeypatch):
     add(library, "original", "branded")
-    really_open = checking.open_footage
+    really_open = lookup.open_footage
 
     def open_then_delete(outline, stores):
         footage = really_open(outline, stores)
@@ -103,6 +103,6 @@ def test_a_video_deleted_in_the_middle_of_a_check_spoils_nothing(library, monkey
             library.delete("original")
         return footage
 
-    monkeypatch.setattr(checking, "open_footage", open_then_delete)
+    monkeypatch.setattr(lookup, "open_footage", open_then_delete)
     add(library, "mirrored")
     assert copied(library, "mirrored") == ["branded"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from resight import Library
-from resight.consumers.pipeline import Pipeline, capacity
+from resight.consumers.pipeline import capacity
 from resight.errors import ModelError
 from resight.settings.video import Limits, VideoSettings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PARTIAL, STATUS_PENDING
@@ -157,12 +157,12 @@ def test_a_bug_in_a_stage_fails_only_that_video(library, write, fake_vision):
     assert "ZeroDivisionError" in failed.error
 
 
-def test_a_network_that_cannot_load_blames_no_video(library, write, monkeypatch):
-    def unreachable(_):
+def test_a_network_that_cannot_load_blames_no_video(library, write, fake_vision, monkeypatch):
+    def unreachable(*_):
         raise ModelError("no hub")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Pipeline, "_load_tracklets", unreachable)
+        patch.setattr(fake_vision, "tracklets", unreachable)
         with pytest.raises(ModelError):
             library.ingest(write("a.mp4", "cat"))
     assert library.show("a.mp4").status == STATUS_PENDING
