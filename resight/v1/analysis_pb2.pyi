@@ -187,7 +187,7 @@ class Media(_message.Message):
     the messages between the stages are otherwise empty.
     """
     frame_hashes: _builtins.bytes
-    """The PDQ hashes of its distinct frames, in the format of docs/video.md."""
+    """The PDQ hashes of its distinct frames, as docs/reference/formats.md lays them out."""
     @_builtins.property
     def strip(self) -> _containers.RepeatedCompositeFieldContainer[Global___StripPiece]:
         """In order of time."""
@@ -488,7 +488,7 @@ class Embedding(_message.Message):
     vector: _builtins.bytes
     """Little-endian float16, of unit length."""
     points: _builtins.bytes
-    """Local features on a thing or a scene, in the format of docs/search.md."""
+    """Local features on a thing or a scene, as docs/reference/formats.md lays them out."""
     @_builtins.property
     def splits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Where in the vector each part after the first begins: summary, foreground, colours."""
