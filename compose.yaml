@@ -27,7 +27,7 @@ x-resight: &resight
 x-server: &server
   restart: unless-stopped
 
-x-patience: &patience
+x-healthcheck-timing: &healthcheck-timing
   interval: 10s
   timeout: 10s
   start_period: 2m
@@ -39,7 +39,7 @@ x-running: &running
   depends_on:
     setup: {condition: service_completed_successfully}
   healthcheck:
-    <<: *patience
+    <<: *healthcheck-timing
     test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9464/readyz')"]
     start_period: 10m # the first start compiles the networks
 
@@ -92,7 +92,7 @@ services:
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_LOG_DIRS: /var/lib/kafka/data
     healthcheck:
-      <<: *patience
+      <<: *healthcheck-timing
       test: [CMD, /opt/kafka/bin/kafka-cluster.sh, cluster-id, --bootstrap-server, "kafka:19092"]
       interval: 30s # each check starts a JVM
 
@@ -104,7 +104,7 @@ services:
       POSTGRES_USER: resight
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run compose/prepare}
     healthcheck:
-      <<: *patience
+      <<: *healthcheck-timing
       # By TCP, on which the server that runs the first start's scripts does not listen.
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, resight]
 
@@ -117,7 +117,7 @@ services:
       QDRANT__SERVICE__API_KEY: ${QDRANT_API_KEY:?run compose/prepare}
       QDRANT__TELEMETRY_DISABLED: "true"
     healthcheck:
-      <<: *patience
+      <<: *healthcheck-timing
       test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/6333"] # the image has no HTTP client
 
   s3:
@@ -140,7 +140,7 @@ services:
       AWS_ACCESS_KEY_ID: resight
       AWS_SECRET_ACCESS_KEY: ${S3_SECRET_KEY:?run compose/prepare}
     healthcheck:
-      <<: *patience
+      <<: *healthcheck-timing
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8333/healthz"]
 
   buckets:
@@ -159,7 +159,7 @@ services:
       - ./compose/prometheus.yaml:/etc/prometheus/prometheus.yml:ro
       - ./helm/alerts.yaml:/etc/prometheus/alerts.yaml:ro
     healthcheck:
-      <<: *patience
+      <<: *healthcheck-timing
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
 
   grafana:
@@ -179,7 +179,7 @@ services:
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
       GF_NEWS_NEWS_FEED_ENABLED: "false"
     healthcheck:
-      <<: *patience
+      <<: *healthcheck-timing
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
 
 volumes:

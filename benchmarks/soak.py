@@ -34,7 +34,7 @@ MIX = {
     "new": 10,
     "copy": 3,
     "banked": 1,
-    "twin": 1,
+    "duplicate": 1,
     "replacement": 2,
     "private": 1,
     "cut short": 1,
@@ -95,7 +95,7 @@ class Platform:
             self.sent["deletion"] += 1
 
     def _write(self, kind: str, number: int, earlier: Path | None) -> Path:
-        if kind == "twin" and earlier:
+        if kind == "duplicate" and earlier:
             return earlier
         seed = self._chance.choice(BANKED_SEEDS) if kind == "banked" else number
         if kind == "copy" and earlier:
@@ -161,16 +161,18 @@ def _soak(
 ) -> Iterator[dict[str, float]]:
     """A sample before each event."""
     [worker], started = service.workers, time.monotonic()
-    for turn in range(round(60 * minutes / PAUSE_S)):
-        time.sleep(max(0, started + turn * PAUSE_S - time.monotonic()))
+    for round_number in range(round(60 * minutes / PAUSE_S)):
+        time.sleep(max(0, started + round_number * PAUSE_S - time.monotonic()))
         assert worker.poll() is None, worker.log.read_text()[-3000:]
         sample = asdict(usage(family(worker.pid))) | {
             "temporary_files": len(list(temporary.rglob("*"))),
             "blob_bytes": bytes_on_disk(service.settings.data / "blobs"),
         }
-        if turn % round(60 / PAUSE_S) == 0:
+        if round_number % round(60 / PAUSE_S) == 0:
             print(
-                f"{turn * PAUSE_S:.0f} s:", *(usage([each]) for each in family(worker.pid)), file=sys.stderr
+                f"{round_number * PAUSE_S:.0f} s:",
+                *(usage([each]) for each in family(worker.pid)),
+                file=sys.stderr,
             )
         yield sample
         platform.act()

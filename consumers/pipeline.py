@@ -75,13 +75,13 @@ class Pipeline:
         return self._workers.submit(self._process, upload, trusted, run or self._run_once)
 
     def close(self) -> None:
-        """Block until the work in hand is done."""
+        """Block until the work in flight is done."""
         self._workers.shutdown()
         self._loader.shutdown(cancel_futures=True)
         self._shots.close()
 
     def abandon(self) -> None:
-        """Return at once. Videos in hand stay pending, and their threads end with their present stage."""
+        """Return at once. Videos in flight stay pending, and their threads end with their present stage."""
         self._abandoned.set()
         self._workers.shutdown(wait=False, cancel_futures=True)
         self._loader.shutdown(wait=False, cancel_futures=True)

@@ -97,7 +97,7 @@ workerDefaults:
   cores: 2
   # The limit leaves room for the compiler, which runs at the first start.
   memory: {request: 1Gi, limit: 4Gi}
-  # How long a stopping worker may take over the videos in hand. What is left is done again by another.
+  # How long a stopping worker may take over the videos in flight. What is left is done again by another.
   gracePeriodSeconds: 600
   autoscaling:
     minReplicas: 1

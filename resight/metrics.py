@@ -36,7 +36,7 @@ CONSUMER_LAG = Gauge(
 IN_FLIGHT = Gauge("resight_in_hand", "Events that this worker has taken and not finished.", ["stage", "lane"])
 STALLED_SECONDS = Gauge(
     "resight_stalled_seconds",
-    "How long a stage has had events in hand without finishing one.",
+    "How long a stage has had events in flight without finishing one.",
     ["stage", "lane"],
 )
 RETRIES = Counter(

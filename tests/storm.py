@@ -20,8 +20,8 @@ def weather(service, kafka, postgres, events, seed, kills, restarts=1, pause_s=1
     faults = ["kill"] * kills + ["broker"] * restarts + ["postgres"]
     chance.shuffle(faults)
     share = -(-len(events) // len(faults))
-    for turn, fault in enumerate(faults):
-        if some := events[turn * share : (turn + 1) * share]:
+    for round_number, fault in enumerate(faults):
+        if some := events[round_number * share : (round_number + 1) * share]:
             service.send(*some)
         time.sleep(chance.uniform(0, pause_s))
         if fault == "kill":

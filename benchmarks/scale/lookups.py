@@ -56,8 +56,8 @@ def rows(bench: Bench) -> Iterator[Row]:
         )
 
         lookups = {
-            "GetMatches": _in_turn(stub.GetMatches, matches),
-            "FindSimilarObjects": _in_turn(stub.FindSimilarObjects, similar),
+            "GetMatches": _rotating(stub.GetMatches, matches),
+            "FindSimilarObjects": _rotating(stub.FindSimilarObjects, similar),
         }
         _ingest(stub, sorted(clips.glob("*.mp4"))[:1], 0)  # the networks load
         yield _rate(channel, matches, at)
@@ -87,7 +87,7 @@ def _rate(channel: grpc.Channel, requests: Sequence[calls.GetMatchesRequest], at
     )
 
 
-def _in_turn(method: Callable[..., object], requests: Sequence[object]) -> Callable[[], object]:
+def _rotating(method: Callable[..., object], requests: Sequence[object]) -> Callable[[], object]:
     endless = cycle(requests)
     return lambda: method(next(endless), timeout=PATIENT_S)
 

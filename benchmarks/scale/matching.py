@@ -36,8 +36,8 @@ def rows(bench: Bench) -> Iterator[Row]:
                 f"{fooled} of {len(strangers.objects)}",
             )
         # In turns, so that a change in the machine's pace falls on all alike.
-        turns = zip(*timers.values(), strict=True)
-        small_s, *_, large_s = map(median, zip(*turns, strict=True))
+        rounds = zip(*timers.values(), strict=True)
+        small_s, *_, large_s = map(median, zip(*rounds, strict=True))
     yield Row(
         f"Time to match one upload at {sizes[-1] * A_VIDEO:,} objects, against {sizes[0] * A_VIDEO:,}",
         "at most 2×",

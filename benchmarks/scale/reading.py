@@ -40,11 +40,11 @@ def rows(bench: Bench) -> Iterator[Row]:
         yield _worst(f"Console pages {against}", PAGES, fetch, PAGE_TURNS)
 
 
-def _worst(name: str, requests: tuple[str, ...], ask: Callable[[int, str], None], turns: int) -> Row:
+def _worst(name: str, requests: tuple[str, ...], ask: Callable[[int, str], None], rounds: int) -> Row:
     """Each request goes to the small library and the large one in turns, for another video each time."""
     times = {}
     for request in requests:
-        filled = (request.format(id=video_id(turn)) for turn in range(turns))
+        filled = (request.format(id=video_id(number)) for number in range(rounds))
         pairs = [[seconds_of(partial(ask, side, each)) for side in (0, 1)] for each in filled]
         times[request] = [median(side) for side in zip(*pairs, strict=True)]
     worst = max(times, key=lambda request: times[request][1] / times[request][0])

@@ -49,25 +49,25 @@ SESSIONS_ADRIFT = 3
 
 class Reader:
     def __init__(
-        self, stage: str, names: TopicNames, settings: Settings, desk: WorkerPool, stopping: threading.Event
+        self, stage: str, names: TopicNames, settings: Settings, pool: WorkerPool, stopping: threading.Event
     ) -> None:
         self._stage, self._names, self._settings = stage, names, settings
-        self._desk, self._stopping = desk, stopping
-        self._intake = RecordParser(stage)
+        self._pool, self._stopping = pool, stopping
+        self._parse = RecordParser(stage)
         self._retrying = RetryPolicy(stage, settings.consumer.max_backoff_s, stopping)
         self._revoked: deque[TopicPartition] = deque()
         self._lag = metrics.CONSUMER_LAG.labels(stage, names.lane)
         self._in_touch = False
-        self._turned_at = time.monotonic()
+        self._polled_at = time.monotonic()
 
     def is_in_touch(self) -> bool:
         return self._in_touch
 
-    def is_turning(self) -> bool:
-        return time.monotonic() - self._turned_at < max(self._settings.consumer.max_poll_interval_s, 120)
+    def is_polling(self) -> bool:
+        return time.monotonic() - self._polled_at < max(self._settings.consumer.max_poll_interval_s, 120)
 
     def run(self) -> None:
-        """Block until the process is stopping, and the work in hand is done or out of time."""
+        """Block until the process is stopping, and the work in flight is done or out of time."""
         try:
             while not self._stopping.is_set():
                 consumer = self._retrying(self._connect)
@@ -80,14 +80,14 @@ class Reader:
                     self._stopping.wait(1)
                 finally:
                     self._in_touch = False
-                    self._desk.ledger.forget(consumer.assignment())
+                    self._pool.offsets.forget(consumer.assignment())
                     with suppress(KafkaError):
                         consumer.close(autocommit=False, timeout_ms=BRIEF_MS)
         finally:
-            self._desk.wind_down()
+            self._pool.wind_down()
 
     def _connect(self) -> KafkaConsumer:
-        self._turned_at = time.monotonic()
+        self._polled_at = time.monotonic()
         limits = self._settings.consumer
         check_topics(self._settings, self._names.lane)
         options = client_options(self._settings) | {
@@ -111,7 +111,7 @@ class Reader:
         adrift_limit_s = SESSIONS_ADRIFT * max(self._settings.consumer.session_timeout_s, 10)
         in_touch_at, measured_at = time.monotonic(), -float(LAG_INTERVAL_S)
         while not self._stopping.is_set():
-            self._turn(consumer, self._desk.room())
+            self._poll(consumer, self._pool.room())
             now = time.monotonic()
             if not _is_stable(consumer):
                 measured_at = -float(LAG_INTERVAL_S)
@@ -123,32 +123,32 @@ class Reader:
                 raise KafkaError(f"out of touch with the group for {adrift_limit_s:g} s")
 
     def _finish(self, consumer: KafkaConsumer) -> None:
-        self._desk.wind_down()
+        self._pool.wind_down()
         deadline = time.monotonic() + self._settings.consumer.grace_s
-        while self._desk.is_working() and time.monotonic() < deadline:
-            self._turn(consumer, room=0)
+        while self._pool.is_working() and time.monotonic() < deadline:
+            self._poll(consumer, room=0)
         self._commit(consumer)
 
-    def _turn(self, consumer: KafkaConsumer, room: int) -> None:
-        desk = self._desk
-        self._turned_at = time.monotonic()
+    def _poll(self, consumer: KafkaConsumer, room: int) -> None:
+        pool = self._pool
+        self._polled_at = time.monotonic()
         with suppress(KeyError, KafkaError):  # a partition was taken away just now
             (consumer.resume if room else consumer.pause)(*consumer.assignment())
-        poll_ms = BUSY_POLL_MS if desk.is_working() else IDLE_POLL_MS
+        poll_ms = BUSY_POLL_MS if pool.is_working() else IDLE_POLL_MS
         batches = consumer.poll(poll_ms if _is_stable(consumer) else JOIN_POLL_MS, max_records=max(room, 1))
         while self._revoked:
-            desk.ledger.forget([self._revoked.popleft()])
+            pool.offsets.forget([self._revoked.popleft()])
         if not self._stopping.is_set():
             for partition, records in batches.items():
                 for record in records:
-                    desk.take((partition, record.offset), self._intake(record))
-        desk.tidy()
+                    pool.take((partition, record.offset), self._parse(record))
+        pool.update()
         if _is_stable(consumer):
             self._commit(consumer)
 
     def _commit(self, consumer: KafkaConsumer) -> None:
         due = {
-            each: offset for each, offset in self._desk.ledger.due().items() if each in consumer.assignment()
+            each: offset for each, offset in self._pool.offsets.due().items() if each in consumer.assignment()
         }
         if not due:
             return
@@ -159,7 +159,7 @@ class Reader:
         except KafkaError as error:
             logger.info("Offsets are not committed yet: %s", type(error).__name__)
         else:
-            self._desk.ledger.note_committed(due)
+            self._pool.offsets.note_committed(due)
 
     def _measure_lag(self, consumer: KafkaConsumer) -> bool:
         """Return whether the brokers answered. Fetches tell nothing of partitions that are paused."""
@@ -170,7 +170,7 @@ class Reader:
             unread = sum(max(0, end - (consumer.position(each, BRIEF_MS) or 0)) for each, end in ends.items())
         except (KafkaError, KeyError):
             return False
-        self._lag.set(unread + sum(map(self._desk.ledger.unfinished, ends)))
+        self._lag.set(unread + sum(map(self._pool.offsets.unfinished, ends)))
         return True
 
 

@@ -105,14 +105,14 @@ class Runner:
             for part in ("outbox", "start")
         }
         self._readers: dict[str, Reader] = {}
-        self._desks: list[WorkerPool] = []
+        self._pools: list[WorkerPool] = []
         self._threads: list[threading.Thread] = []
         self._on_leaving: list[Callable[[], object]] = []
         self._cleanup = ExitStack()
         self._fault: Exception | None = None
 
     def stop(self) -> None:
-        """Ask `run` to finish or hand back the work in hand. Does not block."""
+        """Ask `run` to finish or hand back the work in flight. Does not block."""
         self._stopping.set()
 
     def run(self) -> bool:
@@ -131,7 +131,7 @@ class Runner:
                     duty()
         if self._fault:
             raise self._fault
-        if any(thread.is_alive() for thread in self._threads) or any(map(WorkerPool.is_working, self._desks)):
+        if any(thread.is_alive() for thread in self._threads) or any(map(WorkerPool.is_working, self._pools)):
             return False
         self._cleanup.close()
         return True
@@ -162,14 +162,14 @@ class Runner:
 
     def _read(self, worker: Worker) -> None:
         stage, lane = worker.stage, self._names.lane
-        desk = WorkerPool(
+        pool = WorkerPool(
             worker, self._settings.consumer.videos_per_core * self._settings.inference.cores, stage
         )
-        self._desks.append(desk)
+        self._pools.append(pool)
         metrics.start_stage(stage, lane)
-        metrics.IN_FLIGHT.labels(stage, lane).set_function(desk.in_hand)
-        metrics.STALLED_SECONDS.labels(stage, lane).set_function(desk.stalled_s)
-        self._readers[stage] = Reader(stage, self._names, self._settings, desk, self._stopping)
+        metrics.IN_FLIGHT.labels(stage, lane).set_function(pool.in_flight)
+        metrics.STALLED_SECONDS.labels(stage, lane).set_function(pool.stalled_s)
+        self._readers[stage] = Reader(stage, self._names, self._settings, pool, self._stopping)
         self._spawn(stage, self._readers[stage].run)
 
     def _spawn(self, name: str, duty: Callable[[], None]) -> None:
@@ -195,4 +195,4 @@ class Runner:
         return self._readers[stage].is_in_touch() and well and not self._stopping.is_set()
 
     def _is_live(self, stage: str) -> bool:
-        return stage not in self._readers or self._readers[stage].is_turning()
+        return stage not in self._readers or self._readers[stage].is_polling()

@@ -62,10 +62,10 @@ class WorkerPool:
 
     def __init__(self, work: Callable[[Job], float | None], threads: int, name: str) -> None:
         """`work` returns None once a job is settled, or the seconds after which to try it again."""
-        self.ledger: OffsetTracker[TopicPartition] = OffsetTracker()
+        self.offsets: OffsetTracker[TopicPartition] = OffsetTracker()
         self._work = work
         self._capacity = 2 * threads  # each thread has its next job ready, so that none waits for a poll
-        self._pool = ThreadPoolExecutor(threads, name)
+        self._threads = ThreadPoolExecutor(threads, name)
         self._running: dict[Place, tuple[Job, Future[float | None]]] = {}
         self._waiting: dict[Place, tuple[Job, float]] = {}
         self._progress_at = time.monotonic()
@@ -74,7 +74,7 @@ class WorkerPool:
     def room(self) -> int:
         return max(0, self._capacity - len(self._running)) if len(self._waiting) < MAX_WAITING else 0
 
-    def in_hand(self) -> int:
+    def in_flight(self) -> int:
         return len(self._running) + len(self._waiting)
 
     def is_working(self) -> bool:
@@ -84,16 +84,16 @@ class WorkerPool:
         return time.monotonic() - self._progress_at if self._running else 0.0
 
     def take(self, place: Place, job: Job) -> None:
-        self.ledger.take(*place)
+        self.offsets.take(*place)
         # After an outage, a partition may come back while its jobs are still here.
         if place not in self._running and place not in self._waiting:
             self._start(place, job)
 
-    def tidy(self) -> None:
+    def update(self) -> None:
         """Note what has finished, drop what is no longer ours, and start what is due again."""
         now = time.monotonic()
         for place, (job, future) in list(self._running.items()):
-            if not self.ledger.holds(*place):
+            if not self.offsets.holds(*place):
                 future.cancel()
             if not future.done():
                 continue
@@ -102,11 +102,11 @@ class WorkerPool:
                 continue
             self._progress_at = now
             if (pause_s := future.result()) is None:
-                self.ledger.finish(*place)
+                self.offsets.finish(*place)
             elif self._open:
                 self._waiting[place] = job, now + pause_s
         for place, (job, due_at) in list(self._waiting.items()):
-            if not self.ledger.holds(*place):
+            if not self.offsets.holds(*place):
                 del self._waiting[place]
             elif due_at <= now and len(self._running) < self._capacity:
                 del self._waiting[place]
@@ -116,9 +116,9 @@ class WorkerPool:
         """Start nothing more."""
         self._open = False
         self._waiting.clear()
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _start(self, place: Place, job: Job) -> None:
         if not self._running:
             self._progress_at = time.monotonic()
-        self._running[place] = job, self._pool.submit(self._work, job)
+        self._running[place] = job, self._threads.submit(self._work, job)

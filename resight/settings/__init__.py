@@ -39,7 +39,7 @@ from resight.settings.video import VideoSettings
 from resight.settings.vision import DetectionSettings, InferenceSettings, TrackingSettings
 
 TRAINED_SETTINGS = "settings.json"
-"""The file of a model folder that holds its calibration."""
+"""This file of a model folder holds its calibration."""
 
 
 class Settings(BaseSettings):
@@ -54,27 +54,39 @@ class Settings(BaseSettings):
     )
 
     config: Path | None = None
-    """The TOML file. By default resight.toml in the user's configuration folder, if it is there."""
+    """Settings are read from this TOML file.
+
+    By default it is resight.toml in the user's configuration folder, if that is there.
+    """
     data: Path = Field(default_factory=lambda: platformdirs.user_data_path("resight"))
-    """The folder that holds the catalog, the index and the blobs, unless a URL puts one elsewhere."""
+    """This folder holds the catalog, the index and the blobs, unless a URL puts one elsewhere."""
     catalog: str | None = None
-    """An SQLAlchemy URL."""
+    """This SQLAlchemy URL names a PostgreSQL or SQLite catalog.
+
+    By default the catalog is an SQLite file in the data folder.
+    """
     index: str | None = None
-    """The URL of a Qdrant server."""
+    """This URL names a Qdrant server. By default the index is Qdrant Edge, in the data folder."""
     blobs: str | None = None
-    """A file: or s3: URL."""
+    """This file: or s3: URL says where blobs are kept. By default they are in the data folder."""
     kafka: str | None = None
-    """The bootstrap servers, as host:port, with commas."""
+    """This lists Kafka's bootstrap servers as host:port, with commas.
+
+    Without it, a service processes uploads itself.
+    """
     upload_roots: Annotated[tuple[str, ...], NoDecode] = ()
-    """The file:, s3: and https: prefixes that an upload may name. A variable lists them with commas."""
+    """An upload may name a file only under these file:, s3: and https: prefixes.
+
+    A variable lists them with commas.
+    """
 
     preset: Preset = "default"
-    """How much work a video gets: `fast`, `default` or `thorough`."""
+    """The preset says how much work a video gets. More finds more objects, and takes longer."""
     video: VideoSettings = VideoSettings()
     trained: Path | None = None
-    """A model folder that `resight train` wrote."""
+    """The networks use this model folder, which `resight train` wrote."""
     face_models: Path | None = None
-    """A folder with YuNet and SFace. Naming one turns face recognition on."""
+    """This folder holds YuNet and SFace, and naming it turns face recognition on."""
 
     training: TrainingSettings = TrainingSettings()
     api: ApiSettings = ApiSettings()
@@ -97,7 +109,7 @@ class Settings(BaseSettings):
     monitoring: MonitoringSettings = MonitoringSettings()
 
     def embedded_in(self, data: Path) -> "Settings":
-        """The same analysis, with every store in one folder and no server."""
+        """Keep the same analysis, with every store in one folder and no server."""
         return self.model_copy(update={"data": data} | dict.fromkeys(("catalog", "index", "blobs", "kafka")))
 
     @field_validator("upload_roots", mode="before")

@@ -25,23 +25,43 @@ class IndexingSettings(Group):
 
 
 class StoreSettings(Group):
+    """These say how to reach an S3 server and a Qdrant server, where `blobs` and `index` name them."""
+
     s3_endpoint: str | None = None
-    """The URL of an S3 server other than Amazon's. What is not set here comes from the AWS_* variables."""
+    """This URL names an S3 server other than Amazon's.
+
+    Whatever is not set here comes from the AWS_* variables.
+    """
     s3_region: str | None = None
+    """The buckets are in this region."""
     s3_access_key_id: str | None = None
+    """Requests to the buckets are signed with the key of this id."""
     s3_secret_access_key: SecretStr | None = None
+    """Requests to the buckets are signed with this secret."""
 
     qdrant_api_key: SecretStr | None = None
+    """Every request to the Qdrant server carries this key."""
     qdrant_ca_file: Path | None = None
-    """The authorities that an https: server is checked against, in PEM, in place of the public ones."""
+    """The authorities in this PEM file vouch for the Qdrant server, in place of the public ones."""
     qdrant_timeout_s: PositiveInt = 60
+    """One request to the Qdrant server may take this long.
+
+    Less notices an outage sooner, and may mistake a slow server for one.
+    """
     qdrant_prefix: str = Field(default="resight", pattern=r"^[A-Za-z0-9_-]+$")
-    """Leads each collection's name. Installations that share a server need one each."""
+    """Each collection's name begins with this. Installations that share a server need one each."""
     qdrant_shards: PositiveInt | None = None
-    """Of each new collection. By default the server chooses."""
+    """Each new collection has this many shards. By default the server chooses."""
     qdrant_replicas: PositiveInt = 1
+    """Each new collection has this many replicas.
+
+    More survives the loss of more nodes, and takes more room.
+    """
     qdrant_write_consistency: PositiveInt | None = None
-    """Replicas that must confirm a write, by default all. Fewer outlasts a lost node, and can miss pairs."""
+    """This many replicas must confirm a write, and by default all must.
+
+    Fewer keeps writing when a node is lost, and can miss a match.
+    """
     indexing: IndexingSettings = IndexingSettings()
 
     @model_validator(mode="after")

@@ -1,4 +1,4 @@
-"""Copies of an analysis's blobs that outlive its video: those of a twin, a bank's entry or a hold."""
+"""Copies of an analysis's blobs that outlive its video: those of a duplicate, a bank's entry or a hold."""
 
 from collections.abc import Callable
 from functools import cache

@@ -11,7 +11,7 @@ from resight.videos import browsing
 
 COUNTED_UP_TO = 1000
 """A count stops here, so that it takes no longer in a large catalog."""
-BROKER_PATIENCE_S = 5.0
+BROKER_TIMEOUT_S = 5.0
 """A person is waiting."""
 
 
@@ -59,8 +59,8 @@ def lags(settings: Settings) -> dict[str, dict[str, int]]:
         finished = first | admin.list_group_offsets(group)[group]
         return sum(end[part].offset - max(finished[part].offset, first[part].offset) for part in parts)
 
-    patience = dict.fromkeys(("request_timeout_ms", "bootstrap_timeout_ms"), milliseconds(BROKER_PATIENCE_S))
-    with broker_faults(), closing(connect(KafkaAdminClient, client_options(settings) | patience)) as admin:
+    timeouts = dict.fromkeys(("request_timeout_ms", "bootstrap_timeout_ms"), milliseconds(BROKER_TIMEOUT_S))
+    with broker_faults(), closing(connect(KafkaAdminClient, client_options(settings) | timeouts)) as admin:
         return {
             lane: {stage: lag(TopicNames(settings.topics.prefix, lane), stage) for stage in INPUTS}
             for lane in (LIVE, *settings.topics.lanes)

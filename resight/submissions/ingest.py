@@ -69,12 +69,12 @@ def ingest(
     capacity: int,
     catalog: Catalog,
 ) -> Iterator[tuple[Path, Outcome]]:
-    """Yield each file's outcome as soon as it is known, with at most `capacity` videos in hand."""
-    in_hand: dict[Future[None], tuple[Path, str]] = {}
+    """Yield each file's outcome as soon as it is known, with at most `capacity` videos in flight."""
+    in_flight: dict[Future[None], tuple[Path, str]] = {}
 
     def collect() -> Iterator[tuple[Path, Outcome]]:
-        for future in wait(in_hand, return_when=FIRST_COMPLETED).done:
-            path, video_id = in_hand.pop(future)
+        for future in wait(in_flight, return_when=FIRST_COMPLETED).done:
+            path, video_id = in_flight.pop(future)
             future.result()
             record = videos.record_of(catalog, video_id)
             assert record, "a video's row outlives it"
@@ -88,10 +88,10 @@ def ingest(
             continue
         # A file waits for another with its bytes, and then takes over that one's analysis.
         digest = admission.digests.get(path)
-        while digest and any(admission.digests.get(other) == digest for other, _ in in_hand.values()):
+        while digest and any(admission.digests.get(other) == digest for other, _ in in_flight.values()):
             yield from collect()
-        in_hand[submit(admitted)] = path, admitted.video_id
-        if len(in_hand) >= capacity:
+        in_flight[submit(admitted)] = path, admitted.video_id
+        if len(in_flight) >= capacity:
             yield from collect()
-    while in_hand:
+    while in_flight:
         yield from collect()

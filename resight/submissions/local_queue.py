@@ -47,7 +47,7 @@ class LocalQueue:
         self._inbox = Inbox(stores.blobs)
         self._waiting = [_Submission.of(*each) for each in self._inbox.requests().items()]
         self._unfinished = len(self._waiting)
-        self._in_hand: dict[Future[None], _Submission] = {}
+        self._in_flight: dict[Future[None], _Submission] = {}
         self._closing = False
         self._changed = threading.Condition()
         self._abandoned = threading.Event()
@@ -94,7 +94,7 @@ class LocalQueue:
         return self._thread.is_alive() or self._closing
 
     def close(self, drain_s: float) -> None:
-        """Start nothing more, and give the videos in hand `drain_s` to finish."""
+        """Start nothing more, and give the videos in flight `drain_s` to finish."""
         with self._changed:
             self._closing = True
             self._changed.notify()
@@ -106,24 +106,24 @@ class LocalQueue:
 
     def _run(self) -> None:
         with suppress(HandedBack):
-            while self._in_hand or not self._closing:
+            while self._in_flight or not self._closing:
                 for future in self._start_and_wait():
-                    self._settle(self._in_hand.pop(future), future)
+                    self._settle(self._in_flight.pop(future), future)
 
     def _start_and_wait(self) -> list[Future[None]]:
         """Start what is due and has room. Return the work that has ended, after a wait if there is none."""
         with self._changed:
-            room = 0 if self._closing else capacity(self._settings) - len(self._in_hand)
+            room = 0 if self._closing else capacity(self._settings) - len(self._in_flight)
             now = time.monotonic()
             for submission in [each for each in self._waiting if each.due <= now][:room]:
                 self._waiting.remove(submission)
                 future = self._pipeline.submit(
                     submission.upload, run=partial(self._run_stage, submission.job)
                 )
-                self._in_hand[future] = submission
+                self._in_flight[future] = submission
                 future.add_done_callback(self._wake)
-            ended = [future for future in self._in_hand if future.done()]
-            if not ended and (self._in_hand or not self._closing):
+            ended = [future for future in self._in_flight if future.done()]
+            if not ended and (self._in_flight or not self._closing):
                 pauses = (each.due - now for each in self._waiting if each.due > now)
                 self._changed.wait(min(pauses, default=None))
             return ended

@@ -129,7 +129,7 @@ def test_a_deletion_that_overtakes_its_upload_holds(world, revision):
 
 
 @on_both_catalogs
-def test_work_in_hand_when_a_deletion_comes_leaves_nothing(world, stores, monkeypatch):
+def test_work_in_flight_when_a_deletion_comes_leaves_nothing(world, stores, monkeypatch):
     features = world.analyse(world.upload("a", 1, "cat"))
     add = stores.index().add
     monkeypatch.setattr(stores.index(), "add", lambda majors: (world.run(deletion("a", 2)), add(majors)))

@@ -32,10 +32,10 @@ def prometheus(release):
             scraped = f"count by (instance) ({query})"
             wait_for(lambda: len(server.values(scraped)) == len(release.pods), "a scrape of every pod")
 
-        for turn in range(2):
+        for round_number in range(2):
             wait_for_a_scrape()
             for load in LOADS:
-                load(release, turn)
+                load(release, round_number)
         wait_for_a_scrape()
         yield server
 

@@ -72,9 +72,9 @@ def test_changes_to_both_sides_at_once_leave_the_reader_right(catalog):
     for number, name in enumerate(names):
         add(catalog, name, matching=names[:number])
     with ThreadPoolExecutor(len(names)) as pool:
-        for turn in range(2, 34):
+        for revision in range(2, 34):
             changes = [
-                Upload(video_id=name, revision=turn, visibility=1 + (turn * 5 >> number) % 2)
+                Upload(video_id=name, revision=revision, visibility=1 + (revision * 5 >> number) % 2)
                 for number, name in enumerate(names)
             ]
             list(pool.map(lambda change: revisions.describe(catalog, change), changes))

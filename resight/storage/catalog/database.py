@@ -1,4 +1,4 @@
-"""Connections and transactions, and all that differs between SQLite and PostgreSQL."""
+"""Connections, transactions and migration, and all that differs between SQLite and PostgreSQL."""
 
 import sqlite3
 import threading
@@ -45,6 +45,17 @@ PAST_A_LIMIT = "54"
 MIGRATION_LOCK = int.from_bytes(b"resight")
 """The key of PostgreSQL's advisory lock around a change of format."""
 
+IDS = bindparam("ids", expanding=True, type_=Text)
+"""Stands for the ids in a query that is built once, which costs more than running it."""
+AT_ONCE = 5000
+"""Well under the number of parameters that SQLite and PostgreSQL accept."""
+_stamp = Table(
+    "alembic_version",
+    MetaData(),
+    Column("version_num", String(32), nullable=False),
+    PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+)
+
 
 class Catalog:
     """Safe to share between threads. Every transaction may block, and raises CatalogError.
@@ -56,8 +67,8 @@ class Catalog:
         with _store_faults():
             url = _parsed(url)
             self.is_sqlite = url.get_backend_name() == "sqlite"
-            # SQLite's own way to wait for its turn is to sleep.
-            self._write_turn: AbstractContextManager[object] = (
+            # SQLite's own way to wait for a lock is to sleep.
+            self._write_lock: AbstractContextManager[object] = (
                 threading.Lock() if self.is_sqlite else nullcontext()
             )
             if self.is_sqlite:
@@ -107,14 +118,14 @@ class Catalog:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction. It must lock the rows of the videos that it touches, and never call the index."""
-        with self._write_turn, _store_faults(), self._engine.begin() as connection:
+        with self._write_lock, _store_faults(), self._engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def vacuum(self) -> None:
         """For SQLite only: rewrite the file without its freed bytes, and empty its log. Writers wait."""
-        with self._write_turn, _store_faults(), self._engine.connect() as connection:
+        with self._write_lock, _store_faults(), self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                 raise CatalogError("catalog: a long read, such as a backup's, holds on to the log: try again")
@@ -143,7 +154,7 @@ class Catalog:
             if format_of(connection) == FORMAT_VERSION:
                 return
         with self.writing() as connection:
-            take_turn(connection, MIGRATION_LOCK)
+            take_lock(connection, MIGRATION_LOCK)
             make_current(connection)
 
 
@@ -182,10 +193,13 @@ def _parsed(url: URL | str) -> URL:
     return parsed
 
 
-def take_turn(connection: Connection, key: int) -> None:
-    """Wait for other transactions that took this key. SQLite's writers take turns anyway."""
+def take_lock(connection: Connection, key: int) -> None:
+    """Wait for other transactions that took this key. SQLite admits one writer anyway."""
     if connection.dialect.name != "sqlite":
         connection.execute(select(func.pg_advisory_xact_lock(key)))
+
+
+take_turn = take_lock
 
 
 def insert_new(connection: Connection, table: Table) -> Insert:
@@ -218,12 +232,6 @@ def _store_faults() -> Iterator[None]:
         raise CatalogError(f"catalog: {error}") from error
 
 
-IDS = bindparam("ids", expanding=True, type_=Text)
-"""Stands for the ids in a query that is built once, which costs more than running it."""
-AT_ONCE = 5000
-"""Well under the number of parameters that SQLite and PostgreSQL accept."""
-
-
 def rows_for(catalog: Catalog, query: Select[*tuple[Any, ...]], ids: Iterable[str]) -> list[Any]:
     """The rows of a query that holds `IDS`, from one snapshot."""
     listed = list(ids)
@@ -232,14 +240,6 @@ def rows_for(catalog: Catalog, query: Select[*tuple[Any, ...]], ids: Iterable[st
     with catalog.reading() as connection:
         batches = ({"ids": listed[start : start + AT_ONCE]} for start in range(0, len(listed), AT_ONCE))
         return [row for batch in batches for row in connection.execute(query, batch).all()]
-
-
-_stamp = Table(
-    "alembic_version",
-    MetaData(),
-    Column("version_num", String(32), nullable=False),
-    PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
-)
 
 
 def format_of(connection: Connection) -> str | None:
@@ -262,6 +262,7 @@ def make_current(connection: Connection) -> None:
 
 
 def upgrade(connection: Connection, to: str = "head") -> None:
+    """Run the migrations. Alembic is slow to import, so only an old catalog loads it."""
     from alembic import command, config
 
     settings = config.Config(attributes={"connection": connection})

@@ -32,12 +32,18 @@ def test_copies_are_published_exported_and_retracted(new_service):
     assert [event["copy"]["changes"]["mirrored"] for event in exported if "copy" in event] == [True, True]
 
     assert copies_after({"video_id": "a", "uploaded_at": "2019-01-01T00:00:00Z"})["b", "a"] == "a"
-    assert len(copies_after(request("twin", "original"))) == 6
+    assert len(copies_after(request("duplicate", "original"))) == 6
     assert service.published() == service.recorded()
     assert worker.metric("resight_matches_total", kind="copy") >= 3
-    first, twin = (listing.whole(service.catalog, video_id) for video_id in ("b", "twin"))
-    assert [found.tracklets for found in twin.objects] == [found.tracklets for found in first.objects]
+    first, duplicate = (listing.whole(service.catalog, video_id) for video_id in ("b", "duplicate"))
+    assert [found.tracklets for found in duplicate.objects] == [found.tracklets for found in first.objects]
 
-    assert set(copies_after({"video_id": "a", "visibility": "private"})) == {("b", "twin"), ("twin", "b")}
+    assert set(copies_after({"video_id": "a", "visibility": "private"})) == {
+        ("b", "duplicate"),
+        ("duplicate", "b"),
+    }
     assert not copies_after({"video_id": "b", "delete": True})
-    assert copies_after({"video_id": "a", "visibility": "public"}) == {("a", "twin"): "a", ("twin", "a"): "a"}
+    assert copies_after({"video_id": "a", "visibility": "public"}) == {
+        ("a", "duplicate"): "a",
+        ("duplicate", "a"): "a",
+    }

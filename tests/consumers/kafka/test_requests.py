@@ -144,11 +144,11 @@ def test_requests_of_one_millisecond_get_rising_revisions_and_the_same_ones_agai
 @seeded
 @given(st.permutations(range(3, 9)))
 def test_no_offset_is_committed_past_unfinished_work(order):
-    ledger, committed = OffsetTracker(), 3
+    tracker, committed = OffsetTracker(), 3
     for offset in sorted(order):
-        ledger.take("p", offset)
+        tracker.take("p", offset)
     for done, offset in enumerate(order, 1):
-        ledger.finish("p", offset)
-        committed = ledger.due().get("p", committed)
-        ledger.note_committed(ledger.due())
+        tracker.finish("p", offset)
+        committed = tracker.due().get("p", committed)
+        tracker.note_committed(tracker.due())
         assert committed == min(order[done:], default=9)
