@@ -35,7 +35,7 @@ ATTEMPTS = 3
 
 
 class MatcherStage:
-    """Safe to call from many threads and processes at once, and again with the same message."""
+    """Many threads and processes may call this stage at once, and again with the same message."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._settings = settings

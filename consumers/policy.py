@@ -36,7 +36,7 @@ class NotYetError(Exception):
 
 
 class JobPolicy:
-    """One for the process, and safe to share between threads.
+    """A process has one policy, which its threads share.
 
     An outage is waited out, a missing file is tried for a while, and any other fault fails the request.
     """

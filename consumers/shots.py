@@ -34,7 +34,7 @@ class _DecodedError(Exception):
 
 
 class ShotsStage:
-    """Safe to call from many threads, which wait for a decoder."""
+    """Many threads may call this stage at once, and each waits for a free decoder."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class ShotsStage:
         return self._scan(request, files.path_of(request.uri))
 
     def from_roots(self, request: Upload) -> Shots | None:
-        """The same for a request from outside, whose file must be under the roots. May raise FetchError."""
+        """Process a request from outside, whose file must be under the roots. May raise FetchError."""
         if request.delete:
             return self(request)
         catalog = self._stores.catalog

@@ -4,4 +4,4 @@ import os
 import sys
 
 IMPORT_PATH = {"PYTHONPATH": os.pathsep.join(sys.path)}
-"""Lets a child import what this process can. Taken once, since OpenCV alters `sys.path` while it loads."""
+"""This lets a child import what its parent can. It is read once, since OpenCV alters `sys.path`."""

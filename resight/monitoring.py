@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 USUAL_PORTS = range(9464, 9464 + 64)
 
 Checks = Mapping[str, Callable[[], bool]]
-"""Whether each named part is well. A check must not block."""
+"""Each check says whether a named part is well. A check must not block."""
 
 
 @contextmanager
@@ -55,12 +55,12 @@ def serve_monitoring(settings: MonitoringSettings, *, ready: Checks, live: Check
 
 
 def _bind(settings: MonitoringSettings, handler: type[MetricsHandler]) -> ThreadingHTTPServer:
-    class Server(ThreadingHTTPServer):
+    class Listener(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
 
     for port in USUAL_PORTS if settings.port is None else [settings.port]:
         try:
-            return Server((settings.host, port), handler)
+            return Listener((settings.host, port), handler)
         except OSError as error:
             cause = error.strerror
     raise ResightError(f"cannot serve metrics on {settings.host} port {port}: {cause} (see monitoring.port)")

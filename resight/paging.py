@@ -13,7 +13,7 @@ from resight.v1.analysis_pb2 import Object, Shot, Tracklet
 from resight.v1.video_pb2 import Video
 
 PAGE_BYTES = 3 << 20
-"""For a page's items. It leaves a quarter of gRPC's 4 MiB for what surrounds them."""
+"""A page's items may take so many bytes, which leaves a quarter of gRPC's 4 MiB for what surrounds them."""
 DEFAULT_SIZE = 100
 MAX_SIZE = 1000
 TRACKLET_BOXES = 10_000
@@ -41,7 +41,7 @@ def read_token(token: str, *kinds: type) -> list[Any]:
 
 
 def fitting(items: Sequence[_Item], page_bytes: int = PAGE_BYTES) -> Sequence[_Item]:
-    """The first items that fit in a page, and always one."""
+    """Return the first items that fit in a page, and always one."""
     for count, item in enumerate(items):
         page_bytes -= item.ByteSize() + _FRAMING_BYTES
         if page_bytes < 0:
@@ -52,7 +52,7 @@ def fitting(items: Sequence[_Item], page_bytes: int = PAGE_BYTES) -> Sequence[_I
 def by_key(
     read: Callable[[str, int], Sequence[_Item]], key: Callable[[_Item], str], asked: int, token: str
 ) -> tuple[Sequence[_Item], str]:
-    """A page, and the next one's token. `read` gives up to so many items whose keys follow a key."""
+    """Return a page and the next one's token. `read` gives up to so many items that follow a key."""
     size, [after] = size_of(asked), read_token(token, str) if token else [""]
     found = read(after, size + 1)
     page = fitting(found[:size])
@@ -60,7 +60,7 @@ def by_key(
 
 
 def every(page: Callable[[str, int], tuple[Sequence[_Item], str]]) -> Iterator[_Item]:
-    """The items of all pages. `page` is given a token and a size, and returns items and the next token."""
+    """Yield the items of all pages. `page` takes a token and a size, and returns items and the next token."""
     items, token = page("", MAX_SIZE)
     yield from items
     while token:
@@ -93,7 +93,7 @@ def page_of_video(video: Video, token: str) -> str:
 
 
 def _pieces(objects: Sequence[Object]) -> Iterator[Object]:
-    """Each object once for each stretch of each of its tracklets."""
+    """Yield each object once for each stretch of each of its tracklets."""
     for found in objects:
         head = _without(found, "tracklets")
         if not found.tracklets:

@@ -10,7 +10,7 @@ from resight.errors import ResightError
 logger = logging.getLogger(__name__)
 
 LEAVING_S = 1.0
-"""How long a round in progress has to end. A chore must bear being cut off."""
+"""A round in progress has this long to end, so a chore must bear being cut off."""
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What every Kafka client of ours shares: how it reaches the brokers, and how its faults are reported."""
+"""Reaches the Kafka brokers, and names, creates and checks the topics on them."""
 
 import gc
 import re
@@ -24,6 +24,15 @@ from resight.settings.kafka import LANE_PATTERN, BrokerSettings
 _SERVER = re.compile(r"(\w+://)?([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?")
 
 _Client = TypeVar("_Client")
+
+LIVE = "live"
+INPUTS = {"shots": "uploads", "tracklets": "shots", "features": "tracklets", "matcher": "features"}
+"""Each stage, in order, reads one topic. All but the last write the topic of their own name."""
+DEAD_LETTERS = "dead-letters"
+SHARED = ("matches", "verdicts", DEAD_LETTERS)
+"""All lanes have these topics in common."""
+SAFE_REPLICATION = 3
+DAY_S = 24 * 3600
 
 
 def connect(kind: Callable[..., _Client], options: dict[str, Any]) -> _Client:
@@ -87,17 +96,6 @@ def _tls_context(broker: BrokerSettings) -> ssl.SSLContext:
     except OSError as error:
         raise ResightError(f"cannot load broker.ca_file, certificate_file or key_file: {error}") from error
     return context
-
-
-LIVE = "live"
-INPUTS = {"shots": "uploads", "tracklets": "shots", "features": "tracklets", "matcher": "features"}
-"""Each stage, in order, with the topic that it reads. All but the last write the topic of their own name."""
-DEAD_LETTERS = "dead-letters"
-SHARED = ("matches", "verdicts", DEAD_LETTERS)
-"""The topics that all lanes have in common."""
-
-SAFE_REPLICATION = 3
-DAY_S = 24 * 3600
 
 
 @dataclass(frozen=True, slots=True)

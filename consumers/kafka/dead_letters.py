@@ -1,4 +1,4 @@
-"""Writing and reading dead letters."""
+"""Writes dead letters, reads them, and sends their uploads through the stages again."""
 
 import logging
 from collections import defaultdict
@@ -93,7 +93,7 @@ def read_letters(settings: Settings) -> list[DeadLetter]:
 
 
 def read_topic(settings: Settings, topic: str) -> Iterator[bytes]:
-    """From its start to where it ends now, outside any group."""
+    """Read a topic from its start to where it ends now, outside any group."""
     options = {
         "auto_offset_reset": "earliest",
         "allow_auto_create_topics": False,
@@ -111,7 +111,7 @@ def read_topic(settings: Settings, topic: str) -> Iterator[bytes]:
 
 
 def request_to_replay(catalog: Catalog, letter: DeadLetter) -> Upload | None:
-    """None if the event was malformed, or if its video has since been mended, replaced or deleted."""
+    """Return None if the event was malformed, or its video has since been mended, replaced or deleted."""
     if not letter.HasField("upload"):
         return None
     request = Upload()

@@ -32,7 +32,7 @@ class Outgoing:
 
 
 class Producer:
-    """Safe to share between threads. It connects on first use, and afresh after a fault."""
+    """Threads may share a producer. It connects on first use, and afresh after a fault."""
 
     def __init__(self, settings: Settings) -> None:
         self._prefix = settings.topics.prefix

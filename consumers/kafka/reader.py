@@ -41,10 +41,16 @@ IDLE_POLL_MS = 500
 JOIN_POLL_MS = 3000
 """kafka-python discards a join that ends between two polls, so polls are few and long while one is on."""
 BRIEF_MS = 3000
-"""For commits and offsets, which are simply asked for again."""
+"""A request about offsets may take only this long, since it is simply made again."""
 LAG_INTERVAL_S = 5
 SESSIONS_ADRIFT = 3
-"""Session timeouts for which a consumer may be out of touch with its group before it is replaced."""
+"""A consumer is replaced once it has been out of touch with its group for so many session timeouts."""
+
+RECEIVED_HEADER = "resight-received-ms"
+"""This header carries the time of an upload's event through the stages."""
+REMEMBERED_VIDEOS = 1000
+EXCERPT_BYTES = 500
+_READS: dict[str, type[Analysis]] = {"tracklets": Shots, "features": Tracklets, "matcher": Features}
 
 
 class Reader:
@@ -196,16 +202,8 @@ def _is_stable(consumer: KafkaConsumer) -> bool:
     return bool(consumer.group_metadata().state == MemberState.STABLE)
 
 
-RECEIVED_HEADER = "resight-received-ms"
-"""Carries the time of an upload's event through the stages."""
-REMEMBERED_VIDEOS = 1000
-EXCERPT_BYTES = 500
-
-_READS: dict[str, type[Analysis]] = {"tracklets": Shots, "features": Tracklets, "matcher": Features}
-
-
 class RecordParser:
-    """Serves one thread, which gives it each partition's records in order. Never blocks."""
+    """Turns records into jobs, and never blocks. One thread gives it each partition's records in order."""
 
     def __init__(self, stage: str) -> None:
         self._stage, self._reads = stage, _READS.get(stage)
@@ -237,7 +235,7 @@ class RecordParser:
             return Upload(), EventError(f"the event is not what this topic holds: {error}")
 
     def _revision(self, record: ConsumerRecord, video_id: str, written_ms: int) -> int:
-        """The record's time, raised if need be so that requests of one millisecond keep their order."""
+        """Use the record's time, raised if need be so that requests of one millisecond keep their order."""
         key, revision = (record.partition, video_id), written_ms
         if latest := self._latest.pop(key, None):
             latest_offset, latest_ms, latest_revision = latest

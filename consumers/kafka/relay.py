@@ -20,7 +20,7 @@ from resight.v1.moderation_pb2 import Verdict
 logger = logging.getLogger(__name__)
 
 EVENTS: dict[str, type[MatchEvent | Verdict]] = {match_events.TOPIC: MatchEvent, issuing.TOPIC: Verdict}
-"""What each topic holds. Any message with a `sequence` field can go through the outbox."""
+"""Each topic holds one type of message. Any message with a `sequence` field can go through the outbox."""
 BATCH = 1000
 INTERVAL_S = 0.25
 

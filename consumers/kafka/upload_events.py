@@ -29,7 +29,7 @@ from resight.videos.uris import without_secrets
 logger = logging.getLogger(__name__)
 
 KEPT_URI_CHARACTERS = 500
-"""Of a refused event's URI, which may be what was too long."""
+"""Only so much of a refused event's URI is kept, since its length may be why it was refused."""
 
 _VISIBILITIES = {
     **dict.fromkeys(("", "0", "unspecified"), VISIBILITY_UNSPECIFIED),
@@ -98,7 +98,7 @@ def request_from(fields: Mapping[str, Any]) -> Upload:
 
 
 def plain_name(name: str) -> str:
-    """A field's name without what people spell in different ways."""
+    """Strip a field's name of what people spell in different ways."""
     return re.sub(r"[\s_-]", "", name).lower()
 
 
@@ -131,7 +131,7 @@ def _worded(field: str, value: object, fault: str) -> str:
 
 
 def _refusal(cause: str, given: Mapping[str, Any]) -> EventError:
-    """An error that carries as much of the request as can be trusted."""
+    """Make an error that carries as much of the request as can be trusted."""
     video_id = str(given["video_id"]) if type(given.get("video_id")) in (str, int) else ""
     if not (is_id(video_id) and video_id.strip()):
         return EventError(cause)

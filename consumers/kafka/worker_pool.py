@@ -1,4 +1,4 @@
-"""Which offsets may be committed, when a partition's events finish in any order."""
+"""The jobs that one stage has in flight, and the offsets that may be committed as they finish."""
 
 import time
 from collections import defaultdict
@@ -13,9 +13,13 @@ from resight.consumers.jobs import Job
 
 Partition = TypeVar("Partition", bound=Hashable)
 
+MAX_WAITING = 10_000
+"""So many jobs may wait for their files while later ones go on. Past this, the stage takes no more."""
+Place = tuple[TopicPartition, int]
+
 
 class OffsetTracker(Generic[Partition]):
-    """A partition is committed up to its first unfinished event."""
+    """Events finish in any order, and a partition is committed up to its first unfinished one."""
 
     def __init__(self) -> None:
         self._unfinished: dict[Partition, set[int]] = defaultdict(set)
@@ -37,7 +41,7 @@ class OffsetTracker(Generic[Partition]):
         return len(self._unfinished[partition])
 
     def due(self) -> dict[Partition, int]:
-        """The offsets to commit now."""
+        """Return the offsets to commit now."""
         safe = {each: min(self._unfinished[each], default=after) for each, after in self._next.items()}
         return {each: offset for each, offset in safe.items() if offset > self._committed[each]}
 
@@ -45,20 +49,14 @@ class OffsetTracker(Generic[Partition]):
         self._committed |= offsets
 
     def forget(self, partitions: Iterable[Partition]) -> None:
-        """For partitions that were taken away. Their next reader starts from the last commit."""
+        """Forget partitions that were taken away. Their next reader starts from the last commit."""
         for partition in partitions:
             for record in (self._unfinished, self._next, self._committed):
                 record.pop(partition, None)
 
 
-MAX_WAITING = 10_000
-"""Jobs that may wait for their files while later ones go on. Past this, the stage takes no more."""
-
-Place = tuple[TopicPartition, int]
-
-
 class WorkerPool:
-    """Serves the thread that polls, and never blocks it."""
+    """Runs one stage's jobs on several threads. Only the polling thread calls it, and it never blocks."""
 
     def __init__(self, work: Callable[[Job], float | None], threads: int, name: str) -> None:
         """`work` returns None once a job is settled, or the seconds after which to try it again."""

@@ -23,13 +23,12 @@ from resight.settings.copies import CopySettings
 from resight.settings.kafka import BrokerSettings, ConsumerSettings, TopicSettings
 from resight.settings.moderation import ModerationSettings
 from resight.settings.presets import PRESETS, Preset
-from resight.settings.reid import ReidSettings, TrainingSettings
+from resight.settings.reid import MatchingSettings, ReidSettings, TrainingSettings
 from resight.settings.search import SearchSettings
 from resight.settings.service import (
     ApiSettings,
     ConsoleSettings,
     FetchingSettings,
-    MatchingSettings,
     MonitoringSettings,
     PipelineSettings,
     RetentionSettings,

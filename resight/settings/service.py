@@ -142,17 +142,6 @@ class ConsoleSettings(Group):
     """
 
 
-class MatchingSettings(Group):
-    candidates: PositiveInt = 50
-    """Neighbours asked of the index for each major object. More finds more of a common object, slower."""
-    places_a_group: PositiveInt = 20
-    """The most of those that one group of copies may take. Fewer leaves more for other footage."""
-    most_neighbours: PositiveInt = 4000
-    """How far the index is searched past such copies, and past videos that an answer may not name."""
-    matches_per_video: PositiveInt = 500
-    """The most matches that a video records when it arrives. It bounds the catalog's growth."""
-
-
 class PipelineSettings(Group):
     """These govern the in-process runner, which does the work when there is no Kafka."""
 

@@ -25,16 +25,16 @@ if TYPE_CHECKING:
     from obstore import GetResult
 
 FORMAT_VERSION = 1
-"""Leads every path, so that no version of resight reads another's blobs."""
+"""Every path begins with this, so that no version of resight reads another's blobs."""
 ENTRIES = f"v{FORMAT_VERSION}/entries"
 VIDEOS = f"v{FORMAT_VERSION}/videos"
 REMEMBERED_READS = 256
-"""Blobs that were last read in part, among which one may be to blame for an error."""
+"""So many blobs that were read in part are remembered, since one of them may be to blame for an error."""
 _NAMED_BY_CONTENT = re.compile(r".*/([0-9a-f]{16})\.\w+")
 
 
 class Blobs:
-    """Safe to share between threads. Every call may block, and raises BlobsError.
+    """The blobs of one installation. Threads may share them. Every call may block, and raises BlobsError.
 
     A read raises DamagedBlobError if the store answers and the blob is not as it was written.
     """
@@ -149,19 +149,19 @@ class Blobs:
         return None
 
     def listing(self, folder: str) -> dict[str, datetime]:
-        """The blobs under a folder, and when each was written."""
+        """List the blobs under a folder, and when each was written."""
         with _store_faults():
             return {
                 blob["path"]: blob["last_modified"] for batch in self._store.list(folder) for blob in batch
             }
 
     def sizes(self, folder: str) -> dict[str, int]:
-        """The blobs under a folder, and each one's bytes."""
+        """List the blobs under a folder, and the size of each."""
         with _store_faults():
             return {blob["path"]: blob["size"] for batch in self._store.list(folder) for blob in batch}
 
     def is_unused(self) -> bool:
-        """Whether it holds nothing of any video."""
+        """Say whether the store holds nothing of any video."""
         with _store_faults():
             return not any(self._store.list(VIDEOS, chunk_size=1))
 
@@ -195,7 +195,7 @@ class Blobs:
 
 
 def is_verifiable(path: str) -> bool:
-    """Whether a blob's name holds a hash of its content."""
+    """Say whether a blob's name holds a hash of its content."""
     return _NAMED_BY_CONTENT.fullmatch(path) is not None
 
 

@@ -1,4 +1,4 @@
-"""S3 buckets, for uploads and blobs alike."""
+"""Opens and lists S3 buckets, for uploads and blobs alike."""
 
 import re
 from collections.abc import Iterator

@@ -15,12 +15,12 @@ from resight.errors import VideoError
 @dataclass(frozen=True, slots=True)
 class Fingerprint:
     stamp: str
-    """Changes whenever the bytes may have, and is known without reading them."""
+    """The stamp changes whenever the bytes may have, and is known without reading them."""
     sha256: str
 
 
 def uri_of(path: Path) -> str:
-    """The one URI of a file, however its path is spelt."""
+    """Return the one URI of a file, however its path is spelt."""
     return Path(os.path.realpath(path)).as_uri()
 
 
@@ -56,7 +56,7 @@ def fingerprint(path: Path, max_bytes: int) -> Fingerprint:
 
 
 def still_holds(uri: str, known: Fingerprint, max_bytes: int) -> bool:
-    """Whether the same bytes still lie at a file's URI."""
+    """Say whether the same bytes still lie at a file's URI."""
     try:
         path = path_of(uri)
         return stamp_of(path) == known.stamp or fingerprint(path, max_bytes).sha256 == known.sha256

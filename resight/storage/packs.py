@@ -1,4 +1,4 @@
-"""Many small things in a few blobs, so that a bucket sees few requests."""
+"""Packs keyframes, chunks and strips into a few blobs, so that a bucket sees few requests."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -70,13 +70,13 @@ def read_keyframes(blobs: Blobs, keyframes: Sequence[Keyframe]) -> Iterator[byte
 
 
 def load_keyframes(blobs: Blobs, keyframes: Sequence[Keyframe]) -> Iterator[results.Keyframe]:
-    """The same, each with its time and shot."""
+    """Yield the keyframes as the decoder gave them, each with its time and shot."""
     for keyframe, jpeg in zip(keyframes, read_keyframes(blobs, keyframes), strict=True):
         yield results.Keyframe(keyframe.time_s, keyframe.shot, jpeg)
 
 
 def nearest_keyframe(analysis: WithKeyframes, time_s: float) -> Keyframe:
-    """Of the shot that is shown at a time, since a nearer one across a cut shows something else."""
+    """Choose within the shot of that time, since a nearer keyframe across a cut shows something else."""
     shot = sum(each.start_s <= time_s for each in analysis.shots) - 1
     return min(analysis.keyframes, key=lambda each: (each.shot != shot, abs(each.time_s - time_s)))
 

@@ -12,7 +12,7 @@ def entry_folder(entry_id: str) -> str:
 
 
 def entry_of(path: str) -> str | None:
-    """The id of the entry that a blob belongs to, if it is an entry's."""
+    """Return the id of the entry that a blob belongs to, if it is an entry's."""
     return path.split("/")[-2] if path.startswith(ENTRIES) else None
 
 

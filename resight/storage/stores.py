@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Stores:
-    """Safe to share between threads."""
+    """The stores of one installation, which threads may share."""
 
     def __init__(self, settings: Settings) -> None:
         self.catalog = Catalog.open(settings)
@@ -25,7 +25,7 @@ class Stores:
         self._index_lock = threading.Lock()
 
     def index(self) -> "ObjectIndex":
-        """Opened on first use: it is slow to import, and most lookups need only the catalog."""
+        """Open the index on first use, since it is slow to import, and most lookups need only the catalog."""
         with self._index_lock:
             if self._index is None:
                 from resight.storage.index import integrity

@@ -12,7 +12,7 @@ from resight.videos import browsing
 COUNTED_UP_TO = 1000
 """A count stops here, so that it takes no longer in a large catalog."""
 BROKER_TIMEOUT_S = 5.0
-"""A person is waiting."""
+"""The brokers get only this long to answer, since a person is waiting."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ def backlog(catalog: Catalog) -> Backlog:
 
 
 def lags(settings: Settings) -> dict[str, dict[str, int]]:
-    """For each Kafka lane and stage, the events that are not finished. Raises StoreError."""
+    """Count the unfinished events of each Kafka lane and stage. Raises StoreError."""
     from kafka import KafkaAdminClient, TopicPartition
     from kafka.admin import OffsetSpec
 

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 
-from resight.consumers.pipeline import Pipeline
-from resight.consumers.pipeline import capacity as pipeline_capacity
+from resight.consumers.pipeline import Pipeline, capacity
 from resight.consumers.stages import Stages
 from resight.settings import Settings
-from resight.storage.catalog import Catalog, videos
+from resight.storage.catalog import videos
 from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_FAILED, Outcome
@@ -39,9 +38,7 @@ class FileIngester:
         admission = Admission(self._stores, self._settings.video.limits.max_bytes, id_prefix, replace)
         outcomes = {}
         try:
-            for path, outcome in ingest(
-                found.paths, admission, self._submit, pipeline_capacity(self._settings), self._stores.catalog
-            ):
+            for path, outcome in self._outcomes(found.paths, admission):
                 outcomes[path] = outcome
                 if progress:
                     progress(outcome, len(found.paths))
@@ -57,41 +54,34 @@ class FileIngester:
         if self._pipeline:
             self._pipeline.close()
 
+    def _outcomes(self, paths: Sequence[Path], admission: Admission) -> Iterator[tuple[Path, Outcome]]:
+        """Yield each file's outcome as soon as it is known, keeping the pipeline just full."""
+        in_flight: dict[Future[None], tuple[Path, str]] = {}
+
+        def collect() -> Iterator[tuple[Path, Outcome]]:
+            for future in wait(in_flight, return_when=FIRST_COMPLETED).done:
+                path, video_id = in_flight.pop(future)
+                future.result()
+                record = videos.record_of(self._stores.catalog, video_id)
+                assert record, "a video's row outlives it"
+                status = STATUS_FAILED if record.fetch_error else record.status
+                yield path, Outcome(video_id=video_id, status=status, error=record.problem)
+
+        for path in paths:
+            admitted = admission.admit(path)
+            if isinstance(admitted, Outcome):
+                yield path, admitted
+                continue
+            # A file waits for another with its bytes, and then takes over that one's analysis.
+            digest = admission.digests.get(path)
+            while digest and any(admission.digests.get(other) == digest for other, _ in in_flight.values()):
+                yield from collect()
+            in_flight[self._submit(admitted)] = path, admitted.video_id
+            if len(in_flight) >= capacity(self._settings):
+                yield from collect()
+        while in_flight:
+            yield from collect()
+
     def _submit(self, upload: Upload) -> Future[None]:
         self._pipeline = self._pipeline or Pipeline(self._settings, self._stores, self._stages)
         return self._pipeline.submit(upload, trusted=True)
-
-
-def ingest(
-    paths: Sequence[Path],
-    admission: Admission,
-    submit: Callable[[Upload], Future[None]],
-    capacity: int,
-    catalog: Catalog,
-) -> Iterator[tuple[Path, Outcome]]:
-    """Yield each file's outcome as soon as it is known, with at most `capacity` videos in flight."""
-    in_flight: dict[Future[None], tuple[Path, str]] = {}
-
-    def collect() -> Iterator[tuple[Path, Outcome]]:
-        for future in wait(in_flight, return_when=FIRST_COMPLETED).done:
-            path, video_id = in_flight.pop(future)
-            future.result()
-            record = videos.record_of(catalog, video_id)
-            assert record, "a video's row outlives it"
-            status = STATUS_FAILED if record.fetch_error else record.status
-            yield path, Outcome(video_id=video_id, status=status, error=record.problem)
-
-    for path in paths:
-        admitted = admission.admit(path)
-        if isinstance(admitted, Outcome):
-            yield path, admitted
-            continue
-        # A file waits for another with its bytes, and then takes over that one's analysis.
-        digest = admission.digests.get(path)
-        while digest and any(admission.digests.get(other) == digest for other, _ in in_flight.values()):
-            yield from collect()
-        in_flight[submit(admitted)] = path, admitted.video_id
-        if len(in_flight) >= capacity:
-            yield from collect()
-    while in_flight:
-        yield from collect()

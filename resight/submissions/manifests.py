@@ -20,7 +20,7 @@ from resight.v1.upload_pb2 import Upload
 logger = logging.getLogger(__name__)
 
 MAX_TITLE_LINES = 20
-"""Lines that may stand above a table's headings, such as a title or a spreadsheet's `sep=;`."""
+"""So many lines may stand above a table's headings, such as a title or a spreadsheet's `sep=;`."""
 DELIMITERS = ",;\t|"
 
 _FIELDS = {plain_name(field.name): field.name for field in Upload.DESCRIPTOR.fields}
@@ -29,7 +29,7 @@ _OTHER_NAMES = {
     "delete": r"^(is|to)?(delet|remov|eras)ed?$",
     "uri": r"^(url|path|file|filename)$",
 }
-"""What people call the fields whose loss does most harm."""
+"""People use these other names for the fields whose loss does most harm."""
 _SPREADSHEET_ERRORS = (
     "#N/A",
     "#REF!",
@@ -94,7 +94,7 @@ class _Columns:
         return None
 
     def known_in(self, row: Mapping[str, Any]) -> Row:
-        """The row without its other columns, unless dropping one could change what it means."""
+        """Return the row without its other columns, unless dropping one could change what it means."""
         if fault := self.fault_in(row):
             return EventError(fault)
         known = {name: value for name, value in row.items() if plain_name(name) in _FIELDS}

@@ -34,7 +34,7 @@ class Queue(Protocol):
 
 
 class Intake:
-    """Safe to share between threads. Every call may block."""
+    """Threads may share an intake. Every call may block."""
 
     def __init__(self, settings: Settings, stores: Stores, queue: Queue) -> None:
         self._settings = settings
@@ -100,7 +100,7 @@ class Intake:
 
 @contextmanager
 def received(chunks: Iterable[bytes], size_bytes: int, settings: Settings) -> Iterator[Path]:
-    """A temporary file of a stream's bytes, unless it was cut short."""
+    """Save a stream's bytes to a temporary file, and refuse a stream that was cut short."""
     if not size_bytes:
         raise RequestError("a stream's first message needs size_bytes")
     files.check_size(size_bytes, settings.video.limits.max_bytes)

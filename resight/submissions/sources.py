@@ -20,10 +20,10 @@ from resight.videos.uris import without_secrets
 @dataclass(frozen=True, slots=True)
 class FoundRequest:
     origin: str
-    """Where the user can find it, should it be refused."""
+    """The origin tells the user where to find the request, should it be refused."""
     request: Upload | EventError
     stamp: str = ""
-    """Changes with the file's bytes, where that can be known without reading them."""
+    """The stamp changes with the file's bytes, where that can be known without reading them."""
 
 
 def from_source(source: str, id_prefix: str, settings: Settings) -> Iterator[FoundRequest]:
@@ -49,7 +49,7 @@ def from_source(source: str, id_prefix: str, settings: Settings) -> Iterator[Fou
 
 
 def found_in(origin: str, fields: Mapping[str, Any], stamp: str = "") -> FoundRequest:
-    """The request that an event's fields make, or why they make none."""
+    """Make the request that an event's fields describe, or say why they make none."""
     try:
         return FoundRequest(origin, request_from(fields), stamp)
     except EventError as error:

@@ -22,7 +22,7 @@ from resight.videos.requests import checked
 from resight.videos.uris import locate, without_secrets
 
 BATCH = 500
-"""Events that are acknowledged and noted together. An interruption repeats at most this many."""
+"""So many events are acknowledged and noted together. An interruption repeats at most this many."""
 
 
 def submit_events(
@@ -39,7 +39,7 @@ def submit_events(
                     admitted.append((_admit(each, settings), each.stamp))
                 except VideoError as error:
                     yield Outcome(video_id=each.origin, status=STATUS_FAILED, error=str(error))
-            sent = {} if again else last_sent(catalog, [each.video_id for each, _ in admitted])
+            sent = {} if again else _last_sent(catalog, [each.video_id for each, _ in admitted])
             requests: list[Upload] = []
             digests: dict[str, str] = {}
             for request, stamp in admitted:
@@ -52,7 +52,7 @@ def submit_events(
             if requests:
                 _give_revisions(requests, catalog)
                 producer.send_uploads(requests, catalog, lane)
-                note_sent(catalog, digests)
+                _note_sent(catalog, digests)
             yield from (Outcome(video_id=request.video_id, status=STATUS_PENDING) for request in requests)
 
 
@@ -81,14 +81,14 @@ def _digest(request: Upload, stamp: str) -> str:
     return hashlib.sha256(stamp.encode() + unsigned.SerializeToString(deterministic=True)).hexdigest()[:32]
 
 
-def last_sent(catalog: Catalog, video_ids: Iterable[str]) -> dict[str, str]:
-    """The digest of each video's last request."""
+def _last_sent(catalog: Catalog, video_ids: Iterable[str]) -> dict[str, str]:
+    """Read the digest of each video's last request."""
     with catalog.reading() as connection:
         rows = connection.execute(select(submissions).where(submissions.c.video_id.in_(video_ids)))
         return {row.video_id: row.digest for row in rows}
 
 
-def note_sent(catalog: Catalog, digests: Mapping[str, str]) -> None:
+def _note_sent(catalog: Catalog, digests: Mapping[str, str]) -> None:
     rows = [{"video_id": video_id, "digest": digest} for video_id, digest in sorted(digests.items())]
     with catalog.writing() as connection:
         connection.execute(submissions.delete().where(submissions.c.video_id.in_(digests)))

@@ -12,7 +12,7 @@ from resight.consumers.faults import discard_if_superseded
 from resight.consumers.matcher import MatcherStage
 from resight.errors import StoreError, VideoError
 from resight.matches import match_listing
-from resight.settings.service import MatchingSettings
+from resight.settings.reid import MatchingSettings
 from resight.storage.catalog import listing, videos
 from resight.storage.catalog.schema import videos as videos_table
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload

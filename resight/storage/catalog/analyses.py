@@ -1,4 +1,4 @@
-"""Reads a video's stored analysis and its major objects."""
+"""Reads a video's stored analysis: its major objects and its renditions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ def analysis_of(catalog: Catalog, video_id: str) -> Analysis:
 
 
 def stored_features(catalog: Catalog, video_id: str) -> Analysis:
-    """A video's analysis with its id, revision and chunks. Empty if it has none."""
+    """Read a video's analysis with its id, revision and chunks. It is empty if the video has none."""
     query = select(analyses.c.features, videos.c.revision).join(
         videos, videos.c.video_id == analyses.c.video_id
     )
@@ -61,10 +61,10 @@ def majors_of(catalog: Catalog, video_id: str) -> list[MajorObject]:
 
 
 def played_s(media: Media) -> float:
-    """The length that a player shows."""
+    """Return the length that a player shows."""
     return media.renditions[0].end_s if media.renditions else media.duration_s
 
 
 def rendition_at(media: Media, time_s: float) -> Rendition | None:
-    """The rendition that a time lies in, or None if that is the main one."""
+    """Return the rendition that a time lies in, or None if that is the main one."""
     return next((each for each in reversed(media.renditions[1:]) if each.start_s <= time_s), None)

@@ -10,10 +10,10 @@ from resight.storage.catalog.schema import audit, audit_aliases
 from resight.v1.audit_pb2 import AuditRecord
 
 SYSTEM = "resight"
-"""The actor of what no person did."""
+"""This is the actor of whatever no person did."""
 
 _ALIASES = ("other_video_id", "name", "external_id")
-"""The details by which a record is found, as it is by its subject."""
+"""A record is found by these details, as it is by its subject."""
 
 
 def add(connection: Connection, actor: str, act: str, subject: str, /, **details: str) -> None:
@@ -36,7 +36,7 @@ def read(
     after: int | None = None,
     limit: int,
 ) -> list[AuditRecord]:
-    """The records that follow the sequence number `after`. An empty subject or actor stands for any.
+    """Read the records that follow the sequence number `after`. An empty subject or actor stands for any.
 
     `nouns` keeps only the acts that begin with one of them, such as "bank".
     """

@@ -17,7 +17,7 @@ from resight.v1.stored_pb2 import ChunkKeyframes
 
 @dataclass(frozen=True, slots=True)
 class ChunkRecord:
-    """A chunk's row, less its keyframes; see the schema."""
+    """A row of the table `chunks`, without its keyframes."""
 
     chunk_id: str
     video_id: str
@@ -45,7 +45,7 @@ _WITH_GROUPS = (
 
 
 def insert(connection: Connection, features: Features) -> None:
-    """Within the transaction that stores the analysis."""
+    """Call this within the transaction that stores the analysis."""
     video_id, revision = features.upload.video_id, features.upload.revision
     order = [(keyframe.shot, keyframe.time_s) for keyframe in features.keyframes]
     rows = []
@@ -70,7 +70,7 @@ def remove(connection: Connection, video_id: str) -> None:
 
 
 def places_of(connection: Connection, video_id: str) -> list[Chunk]:
-    """A video's chunks, as the features stage gave them."""
+    """Read a video's chunks, as the features stage gave them."""
     query = select(chunks).filter_by(video_id=video_id).order_by(chunks.c.start_s, chunks.c.end_s)
     return [
         Chunk(
@@ -82,7 +82,7 @@ def places_of(connection: Connection, video_id: str) -> list[Chunk]:
 
 
 def records(catalog: Catalog, *conditions: ColumnElement[bool]) -> list[ChunkRecord]:
-    """In order of video and time."""
+    """Read the chunks that meet the conditions, in order of video and time."""
     query = _RECORDS.where(*conditions).order_by(chunks.c.video_id, chunks.c.start_s, chunks.c.end_s)
     with catalog.reading() as connection:
         return [ChunkRecord(*row) for row in connection.execute(query)]
@@ -91,7 +91,7 @@ def records(catalog: Catalog, *conditions: ColumnElement[bool]) -> list[ChunkRec
 def chunks_of(
     catalog: Catalog, video_id: str, start_s: float = -math.inf, end_s: float = math.inf
 ) -> list[ChunkRecord]:
-    """Those of a video's chunks that reach into a stretch of time."""
+    """Read those of a video's chunks that reach into a stretch of time."""
     with catalog.reading() as connection:
         rows = connection.execute(_IN_STRETCH, {"video_id": video_id, "start_s": start_s, "end_s": end_s})
         return [ChunkRecord(*row) for row in rows]
@@ -100,20 +100,20 @@ def chunks_of(
 def current(
     catalog: Catalog, chunk_ids: Sequence[str], *conditions: ColumnElement[bool]
 ) -> list[ChunkRecord]:
-    """In the order given, less those of replaced, failed and deleted videos."""
+    """Read chunks in the order given, leaving out those of replaced, failed and deleted videos."""
     rows = rows_for(catalog, _RECORDS.where(chunks.c.chunk_id.in_(IDS), *conditions), chunk_ids)
     found = {row.chunk_id: ChunkRecord(*row) for row in rows}
     return [found[chunk_id] for chunk_id in chunk_ids if chunk_id in found]
 
 
 def with_groups(catalog: Catalog, chunk_ids: Sequence[str]) -> list[tuple[ChunkRecord, str | None]]:
-    """The same, each with the earliest video of its own video's group of copies, if it is in one."""
+    """Read current chunks, each with the earliest video of its video's group of copies, if it has one."""
     found = {row.chunk_id: row for row in rows_for(catalog, _WITH_GROUPS, chunk_ids)}
     return [(ChunkRecord(*row[:-1]), row.earliest_id) for each in chunk_ids if (row := found.get(each))]
 
 
 def keyframes_of(catalog: Catalog, chunk_id: str) -> Sequence[Keyframe]:
-    """Its shot's keyframes from its start to its end, or none if it is no longer current."""
+    """Read a chunk's keyframes, or none if it is no longer current."""
     with catalog.reading() as connection:
         stored = connection.scalar(select(chunks.c.keyframes).where(chunks.c.chunk_id == chunk_id))
     return ChunkKeyframes.FromString(stored or b"").keyframes

@@ -37,18 +37,18 @@ from resight.storage.catalog.schema import FORMAT_VERSION, KEEPS_OUTBOX, flags
 
 FILE_NAME = "catalog.sqlite"
 BUSY_TIMEOUT_S = 60
-"""How long an SQLite writer waits for another process's transaction."""
+"""An SQLite writer waits this long for another process's transaction."""
 LINK = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10, "tcp_user_timeout": 60_000}
-"""For libpq, which would otherwise wait for hours on a server that has vanished."""
+"""Without these options, libpq would wait for hours on a server that has vanished."""
 PAST_A_LIMIT = "54"
-"""The class of PostgreSQL's SQLSTATE for a value that is too large, such as a key that no index can hold."""
+"""PostgreSQL gives an SQLSTATE of this class for a value that is too large, such as an overlong key."""
 MIGRATION_LOCK = int.from_bytes(b"resight")
-"""The key of PostgreSQL's advisory lock around a change of format."""
+"""PostgreSQL's advisory lock of this key is held during a migration."""
 
 IDS = bindparam("ids", expanding=True, type_=Text)
-"""Stands for the ids in a query that is built once, which costs more than running it."""
+"""This stands for the ids in a query that is built once, since building costs more than running."""
 AT_ONCE = 5000
-"""Well under the number of parameters that SQLite and PostgreSQL accept."""
+"""One query takes so many ids, which is well under what SQLite and PostgreSQL accept."""
 _stamp = Table(
     "alembic_version",
     MetaData(),
@@ -58,7 +58,7 @@ _stamp = Table(
 
 
 class Catalog:
-    """Safe to share between threads. Every transaction may block, and raises CatalogError.
+    """A pool of connections that threads may share. Every transaction may block, and raises CatalogError.
 
     A value that the database will not take raises RefusedValueError instead, since waiting cannot help.
     """
@@ -107,7 +107,7 @@ class Catalog:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """One snapshot, which no writer blocks."""
+        """Read from one snapshot, which no writer blocks."""
         with _store_faults(), self._engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
@@ -117,14 +117,14 @@ class Catalog:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """One transaction. It must lock the rows of the videos that it touches, and never call the index."""
+        """Open a transaction. It must lock the row of each video that it touches, and never call the index."""
         with self._write_lock, _store_faults(), self._engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def vacuum(self) -> None:
-        """For SQLite only: rewrite the file without its freed bytes, and empty its log. Writers wait."""
+        """Rewrite SQLite's file without its freed bytes, and empty its log. Writers wait meanwhile."""
         with self._write_lock, _store_faults(), self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
@@ -134,7 +134,7 @@ class Catalog:
         self._engine.dispose()
 
     def _keep_outbox(self) -> None:
-        """For good, so that a deletion is published even if whoever deletes has not heard of Kafka."""
+        """Turn the outbox on for good, so that even a process with no Kafka settings publishes deletions."""
         with self.reading() as connection:
             if connection.scalar(select(flags).where(flags.c.name == KEEPS_OUTBOX)):
                 return
@@ -159,7 +159,7 @@ class Catalog:
 
 
 def damage_of(error: BaseException | None) -> CatalogError | None:
-    """The error to give users, if SQLite's says that the catalog's file is damaged."""
+    """Return the error to give users, if SQLite's says that the catalog's file is damaged."""
     if getattr(error, "sqlite_errorname", "") not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
         return None
     return CatalogError(f"catalog: its file is damaged ({error}): restore a backup into a new folder")
@@ -182,7 +182,7 @@ def _refuse_if_lost(settings: Settings) -> None:
 
 
 def _parsed(url: URL | str) -> URL:
-    """Its messages leave the URL out, since a mistyped one has its password in an unknown place."""
+    """Parse a URL. Errors leave it out, since a mistyped one has its password in an unknown place."""
     advice = "the catalog's URL is malformed: write @, : and / in a password as %40, %3A and %2F"
     try:
         parsed = make_url(url)
@@ -203,7 +203,7 @@ take_turn = take_lock
 
 
 def insert_new(connection: Connection, table: Table) -> Insert:
-    """An INSERT that leaves alone the rows that are already there."""
+    """Build an INSERT that leaves alone the rows that are already there."""
     dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
     statement: Insert = dialect.insert(table).on_conflict_do_nothing()
     return statement
@@ -233,7 +233,7 @@ def _store_faults() -> Iterator[None]:
 
 
 def rows_for(catalog: Catalog, query: Select[*tuple[Any, ...]], ids: Iterable[str]) -> list[Any]:
-    """The rows of a query that holds `IDS`, from one snapshot."""
+    """Read the rows of a query that holds `IDS`, from one snapshot."""
     listed = list(ids)
     if not listed:
         return []

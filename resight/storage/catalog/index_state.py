@@ -14,7 +14,7 @@ from resight.storage.catalog.schema import analyses, index_receipts, index_state
 
 
 class Phase(IntEnum):
-    """In the order in which a repair goes through them."""
+    """A repair goes through these phases in order."""
 
     UNCLAIMED = 0
     """The catalog is older than its receipts, so it does not know what the index holds."""
@@ -27,7 +27,7 @@ class Phase(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class IndexState:
-    """The one row; see the schema."""
+    """The one row of the table `index_state`, whose columns the schema explains."""
 
     catalog_id: str
     generation: int

@@ -24,7 +24,7 @@ _UPLOADERS = _BY_ID.add_columns(videos.c.uploader_id)
 def page(
     catalog: Catalog, after: str, limit: int, status: Status.ValueType = STATUS_UNSPECIFIED
 ) -> list[Video]:
-    """The next videos in order of id, without what was found in them."""
+    """List the next videos in order of id, without what was found in them."""
     query = _PRESENT.where(videos.c.video_id > after).order_by(videos.c.video_id).limit(limit)
     if status != STATUS_UNSPECIFIED:
         query = query.where(videos.c.status == status)
@@ -33,7 +33,7 @@ def page(
 
 
 def whole(catalog: Catalog, video_id: str) -> Video | None:
-    """A video, with what was found in it."""
+    """Read a video, with what was found in it."""
     query = (
         _PRESENT.add_columns(analyses.c.features)
         .outerjoin(analyses, analyses.c.video_id == videos.c.video_id)
@@ -77,7 +77,7 @@ def uploaders(catalog: Catalog, video_ids: Collection[str]) -> dict[str, str | N
 
 
 def revisions_with_points(catalog: Catalog, video_ids: Collection[str]) -> dict[str, int | None]:
-    """For each video that was ever known, the one revision that belongs in the index, if any does."""
+    """Give each video that was ever known the one revision that belongs in the index, if any does."""
     return {
         row.video_id: None if row.status in (STATUS_FAILED, STATUS_DELETED) else row.revision
         for row in rows_for(catalog, _BY_ID.add_columns(videos.c.revision, videos.c.status), video_ids)

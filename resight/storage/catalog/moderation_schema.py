@@ -132,7 +132,7 @@ claims = Table(
 
 
 MATCHING = (ENTRY_STATE_ENABLED, ENTRY_STATE_HELD)
-"""The states in which an entry is matched."""
+"""An entry is matched in these states."""
 
 IS_MATCHING = entries.c.state.not_in([state for state in EntryState.values() if state not in MATCHING])
-"""Put so that it fits no index. Else SQLite would go by the states' one, through nearly every entry."""
+"""This is worded to fit no index, or SQLite would read nearly every entry through the index of states."""

@@ -14,12 +14,12 @@ from resight.storage.catalog.schema import KEEPS_OUTBOX, flags, outbox
 @dataclass(frozen=True, slots=True)
 class OutboxRow:
     sequence: int
-    """Rises with each change to one thing, because whoever changes it holds its row."""
+    """The sequence rises with each change to one thing, because whoever changes it holds its row."""
     topic: str
-    """Without the prefix."""
+    """The topic is named without the prefix."""
     key: str
     event: bytes
-    """A message that lacks only its `sequence`."""
+    """The event is a serialised message that lacks only its `sequence`."""
 
 
 def is_kept(connection: Connection) -> bool:

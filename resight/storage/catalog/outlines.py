@@ -12,7 +12,7 @@ _OUTLINE = select(outlines.c.shots).where(outlines.c.video_id == bindparam("vide
 
 
 def insert(connection: Connection, video: AnalysedVideo) -> None:
-    """Within the transaction that stores the analysis."""
+    """Call this within the transaction that stores the analysis."""
     if video.media.strip:
         outline = Outline(media=video.media, shots=video.shots)
         outline.upload.video_id, outline.upload.revision = video.upload.video_id, video.upload.revision
@@ -32,7 +32,7 @@ def outline_of(catalog: Catalog, video_id: str) -> Outline | None:
 
 
 def with_same_bytes(catalog: Catalog, video_id: str, sha256: str, latest: int) -> dict[str, int]:
-    """The revisions of some other videos with these bytes: the earliest, and so many of the latest."""
+    """Return the revisions of other videos with these bytes: the earliest, and so many of the latest."""
     query = (
         select(videos.c.video_id, videos.c.revision)
         .join(outlines, outlines.c.video_id == videos.c.video_id)

@@ -11,14 +11,14 @@ from resight.storage.catalog.schema import analyses, damaged_entries, index_rece
 from resight.v1.moderation_pb2 import Kind
 
 ENTRY_REVISION = -1
-"""Stands for a revision where the owner of a point is an entry. No upload has it."""
+"""This stands for a revision where the owner of a point is an entry. No upload has it."""
 NO_COLLECTION = ""
-"""Of the receipt which says that an entry was indexed, since some kinds of entry have no points."""
+"""A receipt with this collection says that an entry was indexed, since some kinds have no points."""
 
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """A row; see the schema."""
+    """A row of the table `index_receipts`, whose columns the schema explains."""
 
     collection: str
     owner_id: str
@@ -33,7 +33,7 @@ class Expected:
 
     receipts: Sequence[Receipt]
     least_points: int
-    """Of a collection of entries. It is 0 for one of videos, which are too many to count."""
+    """Only the points of entries are counted. It is 0 for those of videos, which are too many."""
 
 
 _ROW = index_receipts.c
@@ -84,7 +84,7 @@ def forget_outdated(catalog: Catalog, collection: str, among: Expected) -> None:
 
 
 def expected(catalog: Catalog, latest: int, every_entry: bool = False) -> dict[str, Expected]:
-    """Each collection's latest receipts, which an older copy lacks. Those of entries are counted too."""
+    """Read each collection's latest receipts, which an older copy lacks, and count those of entries."""
     found = {}
     with catalog.reading() as connection:
         rows = connection.execute(_LATEST_OF_LAST, {"limit": latest}).all()
@@ -100,13 +100,13 @@ def expected(catalog: Catalog, latest: int, every_entry: bool = False) -> dict[s
 
 
 def unindexed_entries(catalog: Catalog, only_with_job: bool) -> Iterator[tuple[str, Kind.ValueType]]:
-    """The ids and kinds of the entries that are being matched, are not damaged, and have no receipt."""
+    """Yield the id and kind of the entries that are being matched, are not damaged, and have no receipt."""
     with catalog.reading() as connection:
         rows = connection.execute(_UNINDEXED_WITH_JOB if only_with_job else _UNINDEXED).all()
     return ((row.entry_id, row.kind) for row in rows)
 
 
 def known_owners(catalog: Catalog, owner_ids: Collection[str]) -> set[str]:
-    """Those of some ids that are an entry's, or ever were a video's."""
+    """Return those of some ids that are an entry's, or ever were a video's."""
     queries = (select(column).where(column.in_(IDS)) for column in (videos.c.video_id, entries.c.entry_id))
     return {row[0] for query in queries for row in rows_for(catalog, query, owner_ids)}

@@ -245,6 +245,7 @@ audit = Table(
 
 
 def make_append_only(table: Table, connection: Connection, **_event: object) -> None:
+    """Add triggers that let a table's rows be added, and never changed or removed."""
     name, refusal = table.name, f"'{table.name} is append-only'"
     if connection.dialect.name == "sqlite":
         for change in ("update", "delete"):

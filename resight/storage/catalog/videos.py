@@ -1,4 +1,4 @@
-"""Looking videos up. Deleted videos are found only by `record_of`."""
+"""Looks up the rows of videos, and their superseded revisions. Only `record_of` finds a deleted video."""
 
 import re
 from collections.abc import Iterator
@@ -18,10 +18,17 @@ from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status
 
 PAGE = 1000
 
+# A row has no status while a description waits for its upload.
+_KNOWN = videos.c.status != STATUS_UNSPECIFIED
+EXISTS = _KNOWN & (videos.c.status != STATUS_DELETED)
+"""This is true of the rows that users are told of."""
+RECOMMENDABLE = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE) & videos.c.withheld.is_not(True)
+"""This is true of the videos that another video's recommendations may name."""
+
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A video's row; see the schema."""
+    """A row of the table `videos`, whose columns the schema explains."""
 
     video_id: str
     newest_revision: int
@@ -33,7 +40,7 @@ class Record:
     sha256: str
     uploader_id: str | None
     uploaded_at: datetime | None
-    """In UTC, though SQLite gives it back with no zone."""
+    """The time is in UTC, though SQLite gives it back with no zone."""
     visibility: Visibility.ValueType | None
     visibility_revision: int | None
     fetch_error: str | None
@@ -53,16 +60,10 @@ class Record:
 
 
 _RECORDS = select(*(videos.c[field.name] for field in fields(Record))).order_by(videos.c.video_id)
-# A row has no status while a description waits for its upload.
-_KNOWN = videos.c.status != STATUS_UNSPECIFIED
-EXISTS = _KNOWN & (videos.c.status != STATUS_DELETED)
-"""Holds of the rows that users are told of."""
-RECOMMENDABLE = videos.c.visibility.is_distinct_from(VISIBILITY_PRIVATE) & videos.c.withheld.is_not(True)
-"""Holds of the videos that another video's recommendations may name."""
 
 
 def first_seen(table: FromClause) -> ColumnElement[datetime]:
-    """What orders copies. `table` is `videos` or an alias of it."""
+    """Give the time by which copies are ordered. `table` is `videos` or an alias of it."""
     return func.coalesce(table.c.uploaded_at, table.c.arrived_at)
 
 
@@ -70,7 +71,7 @@ FIRST_SEEN = first_seen(videos)
 
 
 def problem_of(error: str, fetch_error: str | None) -> str:
-    """All that is wrong with a video, in one sentence for users."""
+    """Say all that is wrong with a video, in one sentence for users."""
     unread = fetch_error and f"the file sent last was not examined, and an earlier one was: {fetch_error}"
     return "; ".join(filter(None, (error, unread)))
 
@@ -99,7 +100,7 @@ def lock(connection: Connection, video_ids: set[str]) -> dict[str, Record]:
 
 
 def all_ids(catalog: Catalog) -> Iterator[str]:
-    """In order, a page at a time, with no transaction left open between pages."""
+    """Yield every id in order, a page at a time, with no transaction left open between pages."""
     first_page = select(videos.c.video_id).where(EXISTS).order_by(videos.c.video_id).limit(PAGE)
     query = first_page
     while True:
@@ -130,6 +131,7 @@ def find_record(catalog: Catalog, typed: str) -> Record:
 
 
 def unswept(catalog: Catalog) -> list[tuple[str, int]]:
+    """List the superseded revisions whose blobs and points are still to be removed."""
     with catalog.reading() as connection:
         return [(video_id, revision) for video_id, revision in connection.execute(select(superseded))]
 

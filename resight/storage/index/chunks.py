@@ -10,7 +10,7 @@ from resight.vision.local_features.chunks import SparseVector
 
 
 class ChunkIndex:
-    """Safe to share between threads. Every call may block, and raises StoreError."""
+    """Threads may share this index. Every call may block, and raises StoreError."""
 
     def __init__(self, collections: Collections) -> None:
         self._collections = collections

@@ -28,7 +28,7 @@ class ObjectHit:
 
 
 class ObjectIndex:
-    """Safe to share between threads. Every call may block, and raises StoreError."""
+    """Threads may share this index. Every call may block, and raises StoreError."""
 
     def __init__(self, collections: Collections) -> None:
         self.collections = collections

@@ -35,7 +35,7 @@ SOCKETS = "/tmp"
 
 
 class EdgeClient(IndexBackend):
-    """Safe to share between threads. The process lives for as long as any client of it is open."""
+    """Threads may share a client. The process lives for as long as any client of it is open."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
