@@ -55,7 +55,12 @@ def train(folder: Path, output: Path, settings: Settings, progress: Progress = N
         raise ResightError("training starts from the pretrained networks: leave the setting `trained` out")
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise ResightError(f"{output} is in use: stored vectors may rest on it, so name a new folder")
-    taught, checked, held_out = _split(read_examples(folder, settings, progress), settings.training.seed)
+    return train_on(read_examples(folder, settings, progress), output, settings)
+
+
+def train_on(examples: Sequence[TrainingExample], output: Path, settings: Settings) -> TrainingReport:
+    """Fit the heads and the calibration, write them to `output`, and measure them on held-out instances."""
+    taught, checked, held_out = _split(examples, settings.training.seed)
 
     heads = {}
     for name, (features_of, similarity) in _HEADS.items():

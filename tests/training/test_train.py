@@ -45,10 +45,9 @@ def drowned(identities=48, videos=4):
             )
 
 
-def test_training_finds_the_identity_under_the_noise_and_a_setting_selects_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(train, "read_examples", lambda *_: list(drowned()))
+def test_training_finds_the_identity_under_the_noise_and_a_setting_selects_it(tmp_path):
     settings = load_settings(training={"steps": 100, "learning_rate": 0.02})
-    report = train.train(tmp_path, tmp_path / "model", settings)
+    report = train.train_on(list(drowned()), tmp_path / "model", settings)
 
     assert (report.heads, report.held_out_videos) == (["parts", "stripes", "stages"], 48)
     assert report.before["rank_1"] < 0.7 < 0.9 < report.after["rank_1"]
@@ -65,10 +64,9 @@ def test_training_finds_the_identity_under_the_noise_and_a_setting_selects_it(tm
     assert stored.stripes != pytest.approx(view.stripes, abs=0.1)
 
 
-def test_too_few_identities_and_a_folder_in_use_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(train, "read_examples", lambda *_: list(drowned(identities=7)))
+def test_too_few_identities_and_a_folder_in_use_are_refused(tmp_path):
     with pytest.raises(ResightError, match="needs 8 instances"):
-        train.train(tmp_path, tmp_path / "model", load_settings())
+        train.train_on(list(drowned(identities=7)), tmp_path / "model", load_settings())
     (tmp_path / "kept").touch()
     with pytest.raises(ResightError, match="in use"):
         train.train(tmp_path, tmp_path, load_settings())
@@ -114,8 +112,7 @@ def test_real_videos_are_analysed_once_and_failed_ones_tried_again(tmp_path, mon
 
     examples.read_examples(tmp_path, load_settings())
     again = []
-    monkeypatch.setattr(examples, "_analyse", lambda caches, *_: again.extend(caches))
-    [example] = examples.read_examples(tmp_path, load_settings())
-    assert again == [tmp_path / "empty.mp4"]
+    [example] = examples.read_examples(tmp_path, load_settings(), lambda one, _: again.append(one.video_id))
+    assert again == [str(tmp_path / "empty.mp4")]
     assert (example.instance, example.subject.appearance.label) == ("7", "cat")
     assert example.subject.cpsn_cells.shape == (2, 2, 18, 128)

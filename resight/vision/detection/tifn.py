@@ -1,7 +1,13 @@
 """The Temporal Information Fusion Network (Qiu et al. 2021, section 3.1).
 
-What earlier keyframes showed becomes three maps of where to look in this one. The paper runs a
-detection head on each and merges the boxes. Here their maximum steers one pass of the decoder.
+What earlier keyframes showed becomes three maps of where to look in this one:
+
+    (1) local semantic  = mean over recent keyframes of clip(sum over their crops of xcorr(crop, map))
+    (2) local location  = mean over recent keyframes of clip(sum over their crops of hanning(box))
+    (3) global semantic = clip(sum over the crops of the global set of xcorr(crop, map))
+
+`Tifn.attention` computes them. The paper runs a detection head on each and merges the boxes. Here their
+maximum steers one pass of the decoder.
 """
 
 from collections import deque

@@ -17,7 +17,6 @@ FIRST_SPEED = (1.2, 0.2)
 ACCELERATION = (0.7, 0.2)
 """An object's speed may change this much in a second."""
 
-
 STILL = np.eye(2, 3)
 _MIN_INLIERS = 12
 
