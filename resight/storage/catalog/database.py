@@ -117,7 +117,7 @@ class Catalog:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """Open a transaction. It must lock the row of each video that it touches, and never call the index."""
+        """Open a transaction, which must lock each video that it touches, and never call the index."""
         with self._write_lock, _store_faults(), self._engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
