@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +35,12 @@ class Row:
     name: str
     goal: str
     """Such as "at most 2×", or empty for a figure that has none."""
-    measured: str
+    measured: str | Mapping[str, str]
+    """One figure, or several under their columns' headings. The goal is that of the first."""
+
+    @property
+    def cells(self) -> Mapping[str, str]:
+        return {"Measured": self.measured} if isinstance(self.measured, str) else self.measured
 
 
 @dataclass(frozen=True)

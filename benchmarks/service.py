@@ -88,9 +88,12 @@ def _work(service: Service, clips: Sequence[Path]) -> Iterator[Row]:
     for stage, pid in pids.items():
         cost_s = (usage(family(pid)).cpu_s - before[stage].cpu_s) / inputs.duration_s(clips)
         yield Row(
-            f"`{stage}`: CPU for a second of video; most memory",
+            f"`{stage}`",
             "",
-            f"{1000 * cost_s:.0f} ms; {gigabytes(max(memory[stage]))}",
+            {
+                "CPU for a second of video": f"{1000 * cost_s:.0f} ms",
+                "Peak memory": gigabytes(max(memory[stage])),
+            },
         )
 
 
@@ -111,6 +114,5 @@ def _kept(service: Service, clips: Sequence[Path]) -> Iterator[Row]:
     yield Row("The stages' topics, for a second of video", "", f"{events / video_s / 1e3:.1f} kB")
     yield Row("Terms of sparse vectors, for a second of video", "", f"{terms / video_s:.0f}")
     yield Row("Catalog, for a video, before its indexes", "", f"{catalog / len(clips) / 1e3:.0f} kB")
-    yield Row(
-        "Vectors, for a video", "", f"{len(vectors) / len(clips):.0f} of {len(vectors[0]) // 2:,} dimensions"
-    )
+    yield Row("Vectors, for a video", "", f"{len(vectors) / len(clips):.0f}")
+    yield Row("Dimensions of a vector", "", f"{len(vectors[0]) // 2:,}")

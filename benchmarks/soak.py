@@ -138,17 +138,15 @@ def rows(bench: Bench) -> Iterator[Row]:
 
     size = len(samples) // WINDOWS
     early, late = samples[size : 2 * size], samples[-size:]
-    yield Row(
-        f"Events in {minutes} minutes",
-        "",
-        ", ".join(f"{n} {kind}" for kind, n in platform.sent.most_common()),
-    )
+    for kind, count in platform.sent.most_common():
+        yield Row(kind.capitalize(), "", {f"Events in {minutes} minutes": str(count)})
     yield Row("Videos that the bank flagged", "", str(flagged))
-    yield Row("Internal faults; matches on which topic and catalog differ", "0; 0", f"{faults:.0f}; {astray}")
+    yield Row("Internal faults", "0", f"{faults:.0f}")
+    yield Row("Matches on which topic and catalog differ", "0", str(astray))
     for key, (name, shown) in FIGURES.items():
         first, last = (shown(median(sample[key] for sample in window)) for window in (early, late))
         most = shown(max(sample[key] for sample in samples))
-        yield Row(f"{name}: early; late; at most", "flat", f"{first}; {last}; {most}")
+        yield Row(name, "flat", {"Early": first, "Late": last, "At most": most})
 
 
 def _shown(recorded: dict[tuple[str, str], str]) -> set[tuple[str, str]]:

@@ -21,7 +21,7 @@ def against_the_stack(bench: Bench) -> Iterator[Row]:
     """The stack's models are loaded before its clock starts, so its rate does not depend on the amount."""
     clips, runs = inputs.clips(bench), 1 if bench.trial else RUNS
     stack_rate = float(measure([sys.executable, "-m", "benchmarks.assembled_stack", *clips]).output)
-    yield Row("The assembled stack", "", f"{stack_rate:.2f}× real time")
+    yield Row("The assembled stack, against real time", "", f"{stack_rate:.2f}×")
 
     for preset, goal in GOALS.items():
         options = [] if preset == "default" else ["--preset", preset]
@@ -33,9 +33,13 @@ def against_the_stack(bench: Bench) -> Iterator[Row]:
             results = [ingest(folder, *options) for _ in range(count)]
             rate = seconds / median(result.wall_s for result in results)
             yield Row(
-                f"{preset.capitalize()}, {seconds:.0f} s of video, against the stack",
+                f"{preset.capitalize()}, {seconds:.0f} s of video",
                 goal,
-                f"**{rate / stack_rate:.1f}×**; {rate:.1f}× real time; {gigabytes(results[0].peak_bytes)}",
+                {
+                    "Against the stack": f"{rate / stack_rate:.1f}×",
+                    "Against real time": f"{rate:.1f}×",
+                    "Memory": gigabytes(results[0].peak_bytes),
+                },
             )
 
     with TemporaryDirectory() as data:
@@ -85,10 +89,10 @@ def warm_up(bench: Bench, *options: str) -> None:
 
 def _beside_the_floor(name: str, path: Path, videos: Sequence[Path]) -> Row:
     result, seconds = ingest(path), inputs.duration_s(videos)
-    return Row(name, "", f"{_speeds(seconds / result.wall_s, videos)}; {gigabytes(result.peak_bytes)}")
+    return Row(name, "", _speeds(seconds / result.wall_s, videos) | {"Memory": gigabytes(result.peak_bytes)})
 
 
-def _speeds(rate: float, videos: Sequence[Path]) -> str:
+def _speeds(rate: float, videos: Sequence[Path]) -> dict[str, str]:
     """The floor is the CPU time of decoding every frame, as if spread evenly over the cores."""
     floor = available_cores() * 1000 / floor_milliseconds(videos)
-    return f"**{rate:.1f}×** real time; decoding alone {floor:.0f}×"
+    return {"Against real time": f"{rate:.1f}×", "Decoding alone": f"{floor:.0f}×"}

@@ -42,7 +42,9 @@ def rows(bench: Bench) -> Iterator[Row]:
 
     ended = sum(video.status in (STATUS_DONE, STATUS_FAILED) for video, _ in found.values())
     differing = sum(found.get(each) != expected[each] for each in expected)
-    yield Row("Workers killed; broker restarts; PostgreSQL outages", "", f"{kills}; {restarts}; 1")
+    yield Row("Workers killed", "", str(kills))
+    yield Row("Broker restarts", "", str(restarts))
+    yield Row("PostgreSQL outages", "", "1")
     yield Row("Uploads that did not end", "0", f"{count - ended} of {count}")
     yield Row("Videos that differ from the quiet run", "0", str(differing))
     yield Row("Matches missing from the topic", "0", str(len(recorded.keys() - published.keys())))

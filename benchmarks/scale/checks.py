@@ -22,7 +22,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         yield Row(f"Search {among}", "", _searches(bench, settings))
 
 
-def _copy_checks(bench: Bench, settings: Settings) -> str:
+def _copy_checks(bench: Bench, settings: Settings) -> dict[str, str]:
     uploads = uploads_of(bench)
     with closing(Stores(settings)) as stores:
         check = CopyChecker(settings.copies, stores)
@@ -34,13 +34,14 @@ def _copy_checks(bench: Bench, settings: Settings) -> str:
     true = {(name, original) for name, original in uploads.items() if original}
     # The `sightings` set's things are pasted into the originals' footage, so those videos are copies too.
     false = [other for _, other in found - true if not other.startswith("videos/")]
-    return (
-        f"{1000 * took_s / upload_s:.0f} ms a second of upload; "
-        f"{len(found & true)} of {len(true)} copies found, and {len(false)} false"
-    )
+    return {
+        "Time for a second of upload": f"{1000 * took_s / upload_s:.0f} ms",
+        "Copies found": f"{len(found & true)} of {len(true)}",
+        "False copies": str(len(false)),
+    }
 
 
-def _searches(bench: Bench, settings: Settings) -> str:
+def _searches(bench: Bench, settings: Settings) -> dict[str, str]:
     folder = bench.sets / "sightings"
     truth = examples_of(bench)
     with serving(settings.data) as channel:

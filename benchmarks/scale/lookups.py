@@ -68,7 +68,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         yield Row(
             f"`{name}` p99 during ingest and indexing, against idle",
             "at most 5×",
-            f"{busy_ms / idle_ms:.1f}× ({busy_ms:.1f} ms; {idle_ms:.1f} ms)",
+            {"Ratio": f"{busy_ms / idle_ms:.1f}×", "Busy": f"{busy_ms:.1f} ms", "Idle": f"{idle_ms:.1f} ms"},
         )
 
 
@@ -83,7 +83,11 @@ def _rate(channel: grpc.Channel, requests: Sequence[calls.GetMatchesRequest], at
     return Row(
         f"gRPC matches of a video, {at}, against the health check's rate",
         "0.33 or more",
-        f"{rate / median(health_rates):.2f} ({rate:,.0f} a second, p99 {p99_ms(times_s):.1f} ms)",
+        {
+            "Ratio": f"{rate / median(health_rates):.2f}",
+            "Calls a second": f"{rate:,.0f}",
+            "p99": f"{p99_ms(times_s):.1f} ms",
+        },
     )
 
 

@@ -41,7 +41,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     yield Row(
         f"Time to match one upload at {sizes[-1] * A_VIDEO:,} objects, against {sizes[0] * A_VIDEO:,}",
         "at most 2×",
-        f"{large_s / small_s:.2f}× ({1000 * large_s:.0f} ms; {1000 * small_s:.0f} ms)",
+        {
+            "Ratio": f"{large_s / small_s:.2f}×",
+            "Large library": f"{1000 * large_s:.0f} ms",
+            "Small library": f"{1000 * small_s:.0f} ms",
+        },
     )
 
 

@@ -51,7 +51,11 @@ def _worst(name: str, requests: tuple[str, ...], ask: Callable[[int, str], None]
     small_s, large_s = times[worst]
     shown = worst.format(id="ID") or "/"
     return Row(
-        f"{name}: the worst of {len(requests)}",
+        f"{name}: the worst of {len(requests)}, `{shown}`",
         "at most 2×",
-        f"{large_s / small_s:.2f}× (`{shown}`: {1000 * large_s:.0f} ms; {1000 * small_s:.0f} ms)",
+        {
+            "Ratio": f"{large_s / small_s:.2f}×",
+            "Large library": f"{1000 * large_s:.0f} ms",
+            "Small library": f"{1000 * small_s:.0f} ms",
+        },
     )
