@@ -1,17 +1,10 @@
-"""What people page through. No query here reads more rows as the catalog grows."""
+"""The queries behind the lists of videos. None of them reads more rows as the catalog grows."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import (
-    Executable,
-    Select,
-    func,
-    literal,
-    select,
-    tuple_,
-)
+from sqlalchemy import Executable, Select, func, literal, select, tuple_
 
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import outbox, videos
@@ -27,7 +20,7 @@ class VideoRow:
     error: str
     is_private: bool
     arrived_at: datetime | None
-    """None until a worker has read its file."""
+    """This is None until a worker has read its file."""
     newest_revision: int
 
 
@@ -42,7 +35,7 @@ def newest(
     limit: int,
     status: Status.ValueType = STATUS_UNSPECIFIED,
 ) -> list[VideoRow]:
-    """Of one status, unless that is unspecified. A video that is only queued is left out."""
+    """List the newest videos, of one status if it is given. A video that is only queued is left out."""
     key = videos.c.arrived_at, videos.c.video_id
     query = _ROWS.where(videos.c.arrived_at.is_not(None)).order_by(*(column.desc() for column in key))
     if before:
@@ -55,7 +48,7 @@ def newest(
 def by_id(
     catalog: Catalog, after: str, limit: int, status: Status.ValueType, prefix: str = ""
 ) -> list[VideoRow]:
-    """Of one status, unless that is unspecified."""
+    """List videos in order of id, of one status if it is given."""
     start = videos.c.video_id > after if after else videos.c.video_id >= prefix
     query = _ROWS.where(start).order_by(videos.c.video_id).limit(limit)
     rows = _rows(catalog, query if status == STATUS_UNSPECIFIED else query.where(videos.c.status == status))
@@ -63,7 +56,7 @@ def by_id(
 
 
 def unread(catalog: Catalog, before: tuple[int, str] | None, limit: int) -> list[VideoRow]:
-    """The videos that keep earlier results since their newest file was not read, latest request first."""
+    """List the videos that keep earlier results since their newest file was not read, latest first."""
     key = videos.c.newest_revision, videos.c.video_id
     query = _ROWS.where(videos.c.fetch_error.is_not(None)).order_by(*(column.desc() for column in key))
     return _rows(catalog, (query.where(tuple_(*key) < before) if before else query).limit(limit))

@@ -1,4 +1,4 @@
-"""What was found in a video: its analysis, its major objects and their matches, and its copies."""
+"""Stores a video's analysis, and holds the single transactions that finish or withdraw the video."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -89,7 +89,7 @@ def finish(
             marks.owe_checks(connection, video_id, owed, [each.entry_id for each in findings.evidence])
         evidence.record(connection, video_id, findings)
         issuing.issue(connection, video_id)
-        recorded_copies.record(connection, video_id, found)  # last, as it may wait for its turn at the groups
+        recorded_copies.record(connection, video_id, found)  # last, as it may wait for the lock on the groups
         return Matches(video_id=video_id, status=status, objects=kept, copies=(each.ours for each in found))
 
 
@@ -136,7 +136,7 @@ def _current_copies(
 
 
 def _matchable(connection: Connection, video_id: str, locked: Mapping[str, Record]) -> set[tuple[str, int]]:
-    """The ids and revisions of those videos that have results, and are not dismissed with this one."""
+    """Return the ids and revisions of the videos that have results and are not dismissed with this one."""
     dismissed = dismissals.read(connection, video_id)
     return {
         (each.video_id, each.revision)

@@ -1,4 +1,4 @@
-"""Videos and their matches, a page at a time."""
+"""The service that lists videos and their matches, a page at a time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class ListPage(Generic[_Item]):
 
 
 class Videos:
-    """Safe to share between threads. Every call may block."""
+    """Looks videos up. It is safe to share between threads, and every call may block."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -56,11 +56,11 @@ class Videos:
         return record if record and record.status != STATUS_DELETED else None
 
     def analysis(self, video_id: str) -> Analysis:
-        """Empty unless the video has been analysed."""
+        """Return a video's analysis, which is empty unless it has been analysed."""
         return analyses.analysis_of(self._catalog, video_id)
 
     def unfinished(self, name: str, token: str, size: int) -> ListPage[VideoRow]:
-        """A page of one of the `UNFINISHED` lists, newest first."""
+        """Return a page of one of the `UNFINISHED` lists, newest first."""
         if name == "pending":  # by id, since a video that is only queued has no time yet
             return self.by_id(token, size, STATUS_PENDING)
         if name == "unread":
@@ -92,7 +92,7 @@ class Videos:
     def matches(
         self, video_id: str, token: str, size: int, *, withheld_too: bool
     ) -> ListPage[Copy | ObjectMatch]:
-        """Of both kinds, best first. Withheld are the videos that no recommendation may name."""
+        """Page through copies and object matches, best first. No recommendation names a withheld video."""
         after = MatchCursor.from_token(token)
         found = match_listing.matches_of(self._catalog, video_id, after, size + 1, withheld_too=withheld_too)
         return _page(match_listing.ranked(found), size, lambda last: (last.score, last.match_id))
