@@ -61,16 +61,14 @@ def looking_back(bench: Bench) -> Iterator[Row]:
     examples = sorted(truth)[::6]
     originals = sorted(set(filter(None, footage.uploads_of(bench).values())))[:4]
     for size, settings in footage.libraries(bench, (200,) if bench.trial else (1000, 10_000, 100_000)):
-        pictures = _look_back(settings, [bench.sets / "sightings" / name for name in examples])
-        videos = _look_back(settings, [bench.sets / "copies" / name for name in originals])
-        yield Row(
-            f"Looking back among {size:,} filler videos: for a picture; for a video",
-            "",
-            f"{pictures}; {videos}",
-        )
+        for kind, paths in (
+            ("picture", [bench.sets / "sightings" / name for name in examples]),
+            ("video", [bench.sets / "copies" / name for name in originals]),
+        ):
+            yield Row(f"A {kind}, among {size:,} filler videos", "", _look_back(settings, paths))
 
 
-def _look_back(settings: Settings, paths: Sequence[Path]) -> str:
+def _look_back(settings: Settings, paths: Sequence[Path]) -> dict[str, str]:
     with closing(Stores(settings)) as stores, closing(Banks(settings, stores, "benchmark")) as banks:
         bank = banks.create(f"benchmark {time.time()}").name
         added = [banks.add.file(bank, path, Label(), actor="benchmark").entry_id for path in paths]
@@ -81,7 +79,11 @@ def _look_back(settings: Settings, paths: Sequence[Path]) -> str:
         banks.remove(bank)
         banks.settle()
     false = sum(video_id.startswith("filler") for video_id in matched)
-    return f"{took_s:.1f} s ({len(matched) - false} real videos and {false} fillers found)"
+    return {
+        "Time": f"{took_s:.1f} s",
+        "Real videos found": str(len(matched) - false),
+        "Fillers found": str(false),
+    }
 
 
 def _ingest_s(videos: Path, settings: Settings) -> float:

@@ -76,16 +76,14 @@ def _rows(
     ]
     flagged, blocked = {name for name, _ in wrong}, {name for name, in_doubt in wrong if not in_doubt}
     rate_ms = 1000 * (checked_s - loaded_s) / sum(video.media.duration_s for video in videos.values())
-    among = f"{len(banked):,} pictures"
-    yield Row(f"{among}: sure sightings found", goal, f"{len(sure & found.keys()) / len(sure):.3f}")
-    yield Row(
-        f"{among}: videos that filler flags; blocks", "", f"{len(flagged)}; {len(blocked)} of {len(videos)}"
-    )
-    yield Row(
-        f"{among}: processor time to load; for a second of video",
-        "",
-        f"{loaded_s - started_s:.1f} s; {rate_ms:.0f} ms",
-    )
+    measured = {
+        "Sure sightings found": f"{len(sure & found.keys()) / len(sure):.3f}",
+        "Videos that filler flags": f"{len(flagged)} of {len(videos)}",
+        "Videos that it blocks": str(len(blocked)),
+        "CPU to load": f"{loaded_s - started_s:.1f} s",
+        "CPU for a second of video": f"{rate_ms:.0f} ms",
+    }
+    yield Row(f"{len(banked):,} pictures", goal, measured)
 
 
 def _others(bench: Bench) -> Iterator[Path]:

@@ -74,10 +74,8 @@ def sightings(bench: Bench) -> Iterator[Row]:
         }
     for order, pairs in found.items():
         right = len(pairs & wanted)
-        measured = f"{right / max(len(pairs), 1):.3f}; {right / len(wanted):.3f}"
-        yield Row(
-            f"Sightings, {order}: precision; recall", "" if "search" in order else "0.95; search's", measured
-        )
+        measured = {"Precision": f"{right / max(len(pairs), 1):.3f}", "Recall": f"{right / len(wanted):.3f}"}
+        yield Row(f"Sightings, {order}", "" if "search" in order else "0.95", measured)
 
 
 def viral(bench: Bench) -> Iterator[Row]:
@@ -110,9 +108,8 @@ def viral(bench: Bench) -> Iterator[Row]:
                 banks.remove(bank.name)
             banks.settle()
             unbanked = len(related_videos(request, stores).videos)
-    yield Row(
-        "Of those, named as related to a later part of the scene; with no bank", "0", f"{named}; {unbanked}"
-    )
+    yield Row("Of those, named as related to a later part of the scene", "0", str(named))
+    yield Row("The same, with no bank", "", str(unbanked))
 
 
 @contextmanager
@@ -128,10 +125,11 @@ def _copy_rows(
     wanted = {name for name, labels in truth.items() if labels["original"] in BANKED}
     for order, pairs in _both_orders(settings, ACTION_BLOCK, BANKED, lambda: upload(list(truth))).items():
         blocked = {video for _, video in pairs}
-        measured = (
-            f"{len(blocked & wanted)} of {len(wanted)}; {len(blocked - wanted)} of {len(truth) - len(wanted)}"
-        )
-        yield Row(f"Blocked {way}, {order}: copies; other uploads", "95%; none", measured)
+        measured = {
+            "Copies": f"{len(blocked & wanted)} of {len(wanted)}",
+            "Other uploads": f"{len(blocked - wanted)} of {len(truth) - len(wanted)}",
+        }
+        yield Row(f"Blocked {way}, {order}", "95%", measured)
 
 
 def _both_orders(
