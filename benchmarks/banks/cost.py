@@ -18,10 +18,10 @@ from benchmarks.speed import warm_up
 from resight import Library, Settings
 from resight.evaluation.sets import read_truth
 from resight.moderation.banks import entries, jobs
-from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
 from resight.moderation.screening import Screening
 from resight.moderation.signals.picture_examples import store_example
+from resight.moderation.texts import Label
 from resight.storage.blobs import Blobs
 from resight.storage.retained_blobs import entry_folder
 from resight.storage.stores import Stores

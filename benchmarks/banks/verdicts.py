@@ -13,9 +13,8 @@ from benchmarks.measuring import Bench, Row
 from resight import Library, Settings
 from resight.evaluation.sets import read_truth
 from resight.matches.related import related_videos
-from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
-from resight.moderation.texts import action_word
+from resight.moderation.texts import Label, action_word
 from resight.moderation.verdicts.service import Verdicts
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ACTION_BLOCK, ACTION_REVIEW, Action, Verdict

@@ -1,7 +1,9 @@
-"""Checks the names, notes and actions that moderators type. Within the limits, text is kept as it is."""
+"""What moderators type and choose: names, notes, labels and actions. Text within the limits is kept."""
 
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from resight.errors import RequestError, UnknownBankError
 from resight.identifiers import as_text
@@ -11,6 +13,21 @@ MAX_NAME = 200
 MAX_NOTE = 2000
 
 ACTIONS = {"allow": ACTION_ALLOW, "review": ACTION_REVIEW, "block": ACTION_BLOCK}
+Order = Literal["id", "name", "newest"]
+Change = Literal["enable", "disable", "confirm", "remove"]
+View = Literal["open", "decided", "block", "review", "allow"]
+"""A view is the review queue, oldest first, or the verdicts with a decision or an action, latest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What a team says of an entry. All but `confirmed` comes back in its evidence."""
+
+    reason: str = ""
+    external_id: str = ""
+    name: str = ""
+    """By default, the name is that of the file or the video that the entry is taken from."""
+    confirmed: bool = False
 
 
 def checked_text(typed: str, field: str, most: int) -> str:

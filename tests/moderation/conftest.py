@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 from resight import Library
-from resight.moderation.banks.entries import Label
-from resight.moderation.texts import action_word
+from resight.moderation.texts import Label, action_word
 
 
 @dataclass

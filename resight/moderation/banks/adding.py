@@ -15,12 +15,12 @@ from resight.damage.blobs import reading_video
 from resight.errors import ConflictError, RequestError, UnknownObjectError, VideoError
 from resight.identifiers import checked_id, unknown_video
 from resight.moderation.banks import bank_records, entries
-from resight.moderation.banks.entries import Label
 from resight.moderation.banks.job_worker import BankJobWorker
 from resight.moderation.signals.picture_examples import check_matchable, store_example
 from resight.moderation.texts import (
     MAX_NAME,
     MAX_NOTE,
+    Label,
     bank_name,
     checked_actor,
     checked_text,

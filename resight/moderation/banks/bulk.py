@@ -16,8 +16,8 @@ from resight.errors import (
     UnknownVideoError,
     VideoError,
 )
-from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
+from resight.moderation.texts import Label
 from resight.settings.cores import available_cores
 from resight.storage.catalog import Catalog, videos
 from resight.v1.moderation_pb2 import Entry

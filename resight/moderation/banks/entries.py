@@ -3,13 +3,13 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import ColumnElement, Row, func, or_, select, tuple_
 
 from resight.moderation.banks import bank_records, jobs
 from resight.moderation.banks.jobs import EntryJob
+from resight.moderation.texts import Order
 from resight.storage.catalog import audit, moderation_schema
 from resight.storage.catalog.database import IDS, Catalog, insert_new, rows_for
 from resight.storage.catalog.moderation_schema import (
@@ -31,7 +31,6 @@ from resight.v1.moderation_pb2 import (
 )
 from resight.v1.stored_pb2 import EntryContents
 
-Order = Literal["id", "name", "newest"]
 Position = tuple[str | float, str]
 """An entry's position in an order is the value that it is sorted by, and its id."""
 
@@ -54,17 +53,6 @@ _CONTENTS = select(entry_contents).where(entry_contents.c.entry_id.in_(IDS), ~_I
 _MATCHING_CONTENTS = _CONTENTS.join(entries, entries.c.entry_id == entry_contents.c.entry_id).where(
     IS_MATCHING
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Label:
-    """What a team says of an entry. All but `confirmed` comes back in its evidence."""
-
-    reason: str = ""
-    external_id: str = ""
-    name: str = ""
-    """By default, the name is that of the file or the video that the entry is taken from."""
-    confirmed: bool = False
 
 
 def add(catalog: Catalog, actor: str, entry: Entry, contents: EntryContents, reused: bool = False) -> bool:

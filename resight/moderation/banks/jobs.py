@@ -7,10 +7,11 @@ another takes it up if the lease runs out.
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
+from resight.moderation.texts import Change
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import AT_ONCE, IDS, Catalog, rows_for
 from resight.storage.catalog.moderation_schema import IS_MATCHING, entries
@@ -27,7 +28,6 @@ _UNFINISHED = select(entries.c.entry_id, entries.c.progress).where(entries.c.due
 _UNFINISHED_AMONG = _UNFINISHED.where(entries.c.entry_id.in_(IDS))
 _AT_ONCE = 0.0
 """A job that is due at this time precedes every look back, so undoing a mistake waits for no bulk import."""
-Change = Literal["enable", "disable", "confirm", "remove"]
 
 
 @dataclass(frozen=True, slots=True)

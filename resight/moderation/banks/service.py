@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, get_args
 from resight import identifiers, paging
 from resight.errors import ConflictError, NameTakenError, RequestError, UnknownBankError
 from resight.moderation.banks import bank_records, entries, jobs
-from resight.moderation.banks.entries import Order
-from resight.moderation.banks.jobs import Change
 from resight.moderation.texts import (
     MAX_NAME,
     MAX_NOTE,
+    Change,
+    Order,
     bank_name,
     checked_action,
     checked_actor,

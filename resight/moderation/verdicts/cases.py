@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select, tuple_
 
+from resight.moderation.texts import View
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.moderation_schema import entries, verdicts
 from resight.storage.catalog.schema import videos
@@ -18,9 +19,6 @@ from resight.v1.moderation_pb2 import (
     Action,
     Verdict,
 )
-
-View = Literal["open", "decided", "block", "review", "allow"]
-"""A view is the review queue, oldest first, or the verdicts with a decision or an action, latest first."""
 
 _ACTIONS = {"block": ACTION_BLOCK, "review": ACTION_REVIEW, "allow": ACTION_ALLOW}
 _OF_VIDEOS = (

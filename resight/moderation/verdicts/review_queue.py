@@ -9,16 +9,15 @@ from sqlalchemy import Connection, select
 
 from resight import paging
 from resight.moderation.banks import entries
+from resight.moderation.texts import View
 from resight.moderation.verdicts import cases
-from resight.moderation.verdicts.cases import CaseId, Place, View
+from resight.moderation.verdicts.cases import CaseId, Place
 from resight.rendering.moments import FrameView, MatchedFrames, matched_frames
 from resight.storage.catalog import Catalog, analyses
-from resight.storage.catalog.database import take_turn
+from resight.storage.catalog.database import take_lock
 from resight.storage.catalog.moderation_schema import claims
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_COPY, Evidence
-
-__all__ = ["CaseId", "ReviewQueue", "Reviewer", "View"]
 
 CLAIM_S = 60.0
 """How long a case stays someone's once their page has stopped renewing it."""
@@ -129,7 +128,7 @@ def _claim(reviewer: Reviewer, case: CaseId) -> Claim:
 def _changing_claims(catalog: Catalog) -> Iterator[Connection]:
     """Open a transaction during which no other process changes a claim."""
     with catalog.writing() as connection:
-        take_turn(connection, CLAIMS_LOCK)
+        take_lock(connection, CLAIMS_LOCK)
         yield connection
 
 

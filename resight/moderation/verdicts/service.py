@@ -10,9 +10,9 @@ from resight.identifiers import checked_id, unknown_video
 from resight.moderation import policy
 from resight.moderation.banks import entries
 from resight.moderation.banks.bank_records import timestamp
-from resight.moderation.texts import MAX_NOTE, action_word, checked_action, checked_actor, checked_text
+from resight.moderation.texts import MAX_NOTE, View, action_word, checked_action, checked_actor, checked_text
 from resight.moderation.verdicts import cases, issuing
-from resight.moderation.verdicts.cases import Place, View
+from resight.moderation.verdicts.cases import Place
 from resight.storage.catalog import Catalog, audit
 from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import lock

@@ -8,7 +8,7 @@ import pytest
 from resight import Settings
 from resight.errors import ConflictError, RequestError
 from resight.moderation.banks import entries, jobs
-from resight.moderation.banks.entries import Label
+from resight.moderation.texts import Label
 from resight.moderation.verdicts import evidence
 from resight.storage import retained_blobs
 from resight.storage.catalog import moderation_schema

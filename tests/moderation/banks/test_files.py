@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from resight.moderation.banks.entries import Label
+from resight.moderation.texts import Label
 from resight.v1.moderation_pb2 import KIND_COPY, KIND_SIGHTING
 from resight.v1.video_pb2 import STATUS_DONE
 from resight.videos import exact_duplicates

@@ -9,7 +9,7 @@ import pytest
 
 from resight import Settings
 from resight.errors import PictureError, VideoError
-from resight.moderation.banks.entries import Label
+from resight.moderation.texts import Label
 from resight.v1.moderation_pb2 import KIND_COPY, KIND_SIGHTING
 from tests import clips, reuploads, sightings
 from tests.reuploads import content

@@ -5,9 +5,9 @@ import pytest
 from resight import Settings
 from resight.errors import NameTakenError, RequestError, UnknownBankError
 from resight.moderation.banks import jobs
-from resight.moderation.banks.entries import Label
 from resight.moderation.screening import Screening
 from resight.moderation.signals import objects
+from resight.moderation.texts import Label
 from resight.storage.catalog import outbox
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
