@@ -154,10 +154,14 @@ def _prune(
     collections = stores.index().collections
     while start is not None:
         points, start = collections.scroll(collection, start or None)
-        held = {(point.payload["video_id"], point.payload["revision"]) for point in points if point.payload}
-        current = listing.revisions_with_points(stores.catalog, {video_id for video_id, _ in held})
+        indexed = {
+            (point.payload["video_id"], point.payload["revision"]) for point in points if point.payload
+        }
+        current = listing.revisions_with_points(stores.catalog, {video_id for video_id, _ in indexed})
         stale = [
-            (video_id, revision) for video_id, revision in held if current.get(video_id, revision) != revision
+            (video_id, revision)
+            for video_id, revision in indexed
+            if current.get(video_id, revision) != revision
         ]
         for video_id, revision in stale:
             collections.remove(video_id, revision)

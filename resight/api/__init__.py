@@ -1,1 +1,1 @@
-"""gRPC: a thin face on the operations."""
+"""The gRPC server, a thin layer over the services."""

@@ -9,7 +9,7 @@ def client(serve, monkeypatch):
     """Every video shows the same dog."""
     reuploads.without_networks(monkeypatch)
     client = serve()
-    for video_id in "original", "mirrored", "other", "other-twin":
+    for video_id in "original", "mirrored", "other", "other-duplicate":
         client.finished(client.stream(video_id, reuploads.content(video_id.partition("-")[0])))
     return client
 
@@ -29,7 +29,7 @@ def test_copies_are_served_kept_out_of_related_videos_and_dismissed(client):
     assert [match for page in pages for match in page.objects] == list(whole.objects)
 
     [one] = related(client, "original")
-    assert one in ("other", "other-twin")
+    assert one in ("other", "other-duplicate")
     assert related(client, "original", seen_video_ids=[one]) == []
 
     assert client.DismissMatches(video_id="original", other_video_id="mirrored").retracted == 2

@@ -23,7 +23,7 @@ ONE_AT_A_TIME = {"inference": {"cores": 1}, "pipeline": {"videos_per_core": 1}}
 
 @pytest.fixture
 def hold(fake_vision):
-    """Videos stay in hand until this event is set."""
+    """Videos stay in flight until this event is set."""
     go_on = threading.Event()
     fake_vision.while_tracking = lambda shots: go_on.wait(60)
     yield go_on
@@ -188,7 +188,7 @@ def test_a_replacement_that_never_comes_keeps_the_results_and_is_not_allowed(ser
     assert client.GetVerdict(video_id="a").verdict.action == ACTION_REVIEW
 
 
-def test_a_drain_finishes_the_video_in_hand_and_the_rest_resume(serve, hold, fake_vision):
+def test_a_drain_finishes_the_video_in_flight_and_the_rest_resume(serve, hold, fake_vision):
     client = serve(**ONE_AT_A_TIME)
     submitted = [client.submit("a", "cat"), client.stream("b", b"cat b"), client.submit("c", "cat c")]
     wait_for(lambda: fake_vision.decoded)

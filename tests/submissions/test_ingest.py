@@ -182,14 +182,14 @@ def test_a_video_deleted_during_its_ingest_stops_nothing(library, settings, writ
     assert list(library.video_ids()) == ["v/b.mp4"]
 
 
-def test_several_videos_are_in_hand_at_once_but_no_more_than_the_capacity(
+def test_several_videos_are_in_flight_at_once_but_no_more_than_the_capacity(
     library, settings, write, fake_vision
 ):
-    in_hand = capacity(settings)
-    for number in range(2 * in_hand):
+    in_flight = capacity(settings)
+    for number in range(2 * in_flight):
         write(f"v/{number}.mp4", f"thing{number}")
     decoded = []
-    together = threading.Barrier(in_hand, action=lambda: decoded.append(len(fake_vision.decoded)))
+    together = threading.Barrier(in_flight, action=lambda: decoded.append(len(fake_vision.decoded)))
     fake_vision.while_tracking = lambda _: together.wait(timeout=30)
     library.ingest("v")
-    assert decoded == [in_hand, 2 * in_hand]
+    assert decoded == [in_flight, 2 * in_flight]
