@@ -7,7 +7,7 @@ from resight.errors import ResightError, UnknownVideoError
 
 if TYPE_CHECKING:
     from resight.library import Library
-    from resight.moderation.banks.entries import Label
+    from resight.moderation.texts import Label
     from resight.settings import Settings
 
 __all__ = ["Label", "Library", "ResightError", "Settings", "UnknownVideoError"]

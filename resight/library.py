@@ -17,7 +17,7 @@ from resight.errors import UnknownVideoError
 from resight.matches.dismissals import dismiss_matches
 from resight.matches.match_listing import all_matches
 from resight.moderation.banks.bulk import BulkAdder, Progress
-from resight.moderation.banks.entries import Label
+from resight.moderation.texts import Label
 from resight.search.scopes import Scope
 from resight.services import Services
 from resight.settings import Settings, load_settings

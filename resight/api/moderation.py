@@ -8,10 +8,7 @@ from resight.api.handlers import Call, Methods, Streams
 from resight.api.search import box_in
 from resight.errors import RequestError
 from resight.identifiers import checked_id
-from resight.moderation.banks.entries import Label, Order
-from resight.moderation.banks.jobs import Change
-from resight.moderation.texts import ACTIONS
-from resight.moderation.verdicts.cases import View
+from resight.moderation.texts import ACTIONS, Change, Label, Order, View
 from resight.services import Services
 from resight.submissions.service import received
 from resight.v1 import moderation_service_pb2 as calls

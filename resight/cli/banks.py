@@ -11,8 +11,7 @@ from resight.cli import tables, terminal
 from resight.cli.commands import ActionWord, BoxText, Commands, Json, Note, box_from
 from resight.errors import ResightError
 from resight.library import Library
-from resight.moderation.banks.entries import Label, Order
-from resight.moderation.banks.jobs import Change
+from resight.moderation.texts import Change, Label, Order
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
 
 bank = Commands("bank", "Lists of videos, pictures and objects that uploads are judged against.")

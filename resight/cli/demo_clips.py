@@ -11,7 +11,7 @@ import numpy as np
 from resight.errors import ResightError, UnknownBankError
 from resight.library import Library
 from resight.models.samples import sample_pictures
-from resight.moderation.banks.entries import Label
+from resight.moderation.texts import Label
 from resight.rendering.output import whole_file, write_mp4
 from resight.video.picture import Pixels
 

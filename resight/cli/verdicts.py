@@ -11,7 +11,7 @@ from resight.cli.commands import ActionWord, Ids, Json, Note, answers
 from resight.errors import ConflictError
 from resight.identifiers import as_text
 from resight.library import Library
-from resight.moderation.verdicts.cases import View
+from resight.moderation.texts import View
 from resight.paging import every
 from resight.v1.moderation_pb2 import Hold
 

@@ -17,9 +17,7 @@ from resight.console.replies import done
 from resight.console.uploads import name_of, receiving, scratch_folder, take_each
 from resight.console.wording import counted
 from resight.errors import RequestError
-from resight.moderation.banks.entries import Label
-from resight.moderation.banks.jobs import Change
-from resight.moderation.texts import MAX_NAME
+from resight.moderation.texts import MAX_NAME, Change, Label
 from resight.v1.moderation_pb2 import Entry
 
 LISTED = 30

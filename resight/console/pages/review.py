@@ -13,7 +13,8 @@ from resight.console import fields, pictures, services, sessions
 from resight.console.replies import done
 from resight.console.wording import FILTERS
 from resight.errors import RequestError, UnknownBankError
-from resight.moderation.verdicts.review_queue import CaseId, Reviewer, View
+from resight.moderation.texts import View
+from resight.moderation.verdicts.review_queue import CaseId, Reviewer
 from resight.submissions.backlog import COUNTED_UP_TO
 from resight.v1.moderation_pb2 import Entry, Verdict
 
