@@ -34,7 +34,7 @@ MIX = {
     "new": 10,
     "copy": 3,
     "banked": 1,
-    "duplicate": 1,
+    "exact duplicate": 1,
     "replacement": 2,
     "private": 1,
     "cut short": 1,
@@ -95,7 +95,7 @@ class Platform:
             self.sent["deletion"] += 1
 
     def _write(self, kind: str, number: int, earlier: Path | None) -> Path:
-        if kind == "duplicate" and earlier:
+        if kind == "exact duplicate" and earlier:
             return earlier
         seed = self._chance.choice(BANKED_SEEDS) if kind == "banked" else number
         if kind == "copy" and earlier:

@@ -32,7 +32,7 @@ def test_processes_share_a_machine_unless_they_name_one_port():
 
 
 def test_every_metric_is_in_the_manual():
-    manual = (Path(__file__).parent.parent / "docs" / "metrics.md").read_text()
+    manual = (Path(__file__).parent.parent / "docs" / "reference" / "metrics.md").read_text()
     names = re.findall(r'"resight_(\w+)"', Path(metrics.__file__).read_text())
     assert names
     assert [name for name in names if f"| `{name}` |" not in manual] == []
