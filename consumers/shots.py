@@ -21,7 +21,7 @@ from resight.v1.analysis_pb2 import Features, Media, Shots
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
 from resight.video.decoder import Decoder
-from resight.videos import exact_duplicates, revisions, uris
+from resight.videos import results, revisions, uris
 from resight.videos.fetching import fetch
 from resight.videos.scanning import scan_video
 
@@ -117,7 +117,7 @@ def _reuse_analysis(upload: Upload, sha256: str, model_id: str, stores: Stores) 
 
     The message has no keyframes, which gives the networks nothing to do.
     """
-    features = exact_duplicates.analysis_with(stores.catalog, sha256)
+    features = results.analysis_of_duplicate(stores.catalog, sha256)
     if features is None or any(each.model_id != model_id for each in features.embeddings):
         return None
     if not features.media.renditions:  # only its main track was examined

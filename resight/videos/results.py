@@ -1,9 +1,9 @@
-"""Stores a video's analysis, and holds the single transactions that finish or withdraw the video."""
+"""Stores and reuses a video's analysis, and finishes or withdraws the video in a single transaction."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from resight.copies import recorded_copies
 from resight.copies.recorded_copies import FoundCopy
@@ -12,7 +12,7 @@ from resight.matches import dismissals, recorded_matches, withholding
 from resight.matches.recorded_matches import MatchCandidate
 from resight.moderation.verdicts import evidence, issuing, rechecks
 from resight.moderation.verdicts.evidence import Findings
-from resight.storage.catalog import chunks, outlines
+from resight.storage.catalog import chunks, outlines, schema
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import analyses, major_objects, videos
 from resight.storage.catalog.videos import Record, lock
@@ -55,6 +55,32 @@ def record_analysis(catalog: Catalog, features: Features) -> bool:
         if first and majors:
             connection.execute(major_objects.insert(), majors)
         return True
+
+
+def analysis_of_duplicate(catalog: Catalog, sha256: str) -> Features | None:
+    """Return the analysis as the features stage gave it, or None if no finished video has these bytes."""
+    query = (
+        select(videos.c.video_id, videos.c.revision, analyses.c.features)
+        .join(analyses, analyses.c.video_id == videos.c.video_id)
+        .join(schema.outlines, schema.outlines.c.video_id == videos.c.video_id)
+        # The sum keeps SQLite off the index by status, which would lead it through every finished video.
+        .where(videos.c.sha256 == sha256, videos.c.status + 0 == STATUS_DONE)
+    )
+    with catalog.reading() as connection:
+        duplicate = connection.execute(query.limit(1)).one_or_none()
+        if duplicate is None:
+            return None
+        analysis = Analysis.FromString(duplicate.features)
+        features = Features(
+            media=analysis.media, shots=analysis.shots, keyframes=analysis.keyframes, objects=analysis.objects
+        )
+        features.upload.video_id, features.upload.revision = duplicate.video_id, duplicate.revision
+        for stored in connection.scalars(
+            select(major_objects.c.embeddings).filter_by(video_id=duplicate.video_id)
+        ):
+            features.embeddings.extend(ObjectEmbeddings.FromString(stored).embeddings)
+        features.chunks.extend(chunks.places_of(connection, duplicate.video_id))
+    return features
 
 
 def finish(

@@ -16,7 +16,7 @@ from resight.storage.catalog import analyses, chunks, listing, schema, videos
 from resight.storage.catalog.analyses import ObjectKey
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED
 from resight.v1.video_service_pb2 import GetRelatedVideosRequest
-from resight.videos import browsing, exact_duplicates
+from resight.videos import browsing, results
 from tests.servers import on_both_catalogs
 
 VIDEOS = 10_000
@@ -40,7 +40,7 @@ LOOKUPS = {
     ),
     "all chunks, again": lambda catalog: scopes.count_chunks(catalog, Scope(include_private=False), 10),
     "shortlist": lambda catalog: chunks.current(catalog, ["7"], *Scope(include_private=False).on_chunks()),
-    "same bytes": lambda catalog: exact_duplicates.analysis_with(catalog, "new"),
+    "same bytes": lambda catalog: results.analysis_of_duplicate(catalog, "new"),
     "verdict": lambda catalog: cases.of_video(catalog, "7"),
     "verdicts": lambda catalog: cases.page(catalog, "7", 10),
     "newest": lambda catalog: browsing.newest(catalog, (FIRST + timedelta(days=1), ""), 10),

@@ -3,8 +3,8 @@
 import shutil
 from contextlib import closing
 
-from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
+from resight.moderation.texts import Label
 from resight.moderation.verdicts.service import Verdicts
 from resight.storage.catalog import analyses
 from resight.storage.stores import Stores

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from resight.errors import ConflictError
-from resight.moderation.banks.entries import Label
 from resight.moderation.banks.service import Banks
+from resight.moderation.texts import Label
 from resight.moderation.verdicts.service import Verdicts
 from resight.storage.catalog import analyses
 from resight.storage.stores import Stores

@@ -7,7 +7,7 @@ import pytest
 from resight.moderation.texts import Label
 from resight.v1.moderation_pb2 import KIND_COPY, KIND_SIGHTING
 from resight.v1.video_pb2 import STATUS_DONE
-from resight.videos import exact_duplicates
+from resight.videos import results
 from tests import reuploads
 from tests.clips import encoded, join_tracks, photo, trim_by_edit_list, write_video
 from tests.reuploads import content
@@ -94,13 +94,13 @@ def test_what_was_trimmed_from_a_banked_video_is_not_banked(team, is_stored):
 
 def test_an_analysis_of_the_main_track_alone_is_not_reused(team, monkeypatch):
     team.upload(first=with_tracks("other", "original"))
-    stored = exact_duplicates.analysis_with
+    stored = results.analysis_of_duplicate
 
     def without_renditions(*arguments):
         features = stored(*arguments)
         features.media.ClearField("renditions")
         return features
 
-    monkeypatch.setattr(exact_duplicates, "analysis_with", without_renditions)
+    monkeypatch.setattr(results, "analysis_of_duplicate", without_renditions)
     team.upload(second=Path("first").read_bytes())
     assert len(team.library.show("second").renditions) == 2
