@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Row, func, or_, select, tuple_
 
 from resight.moderation.banks import bank_records, jobs
 from resight.moderation.banks.jobs import EntryJob
-from resight.moderation.texts import Label, Order  # noqa: F401
+from resight.moderation.texts import Order
 from resight.storage.catalog import audit, moderation_schema
 from resight.storage.catalog.database import IDS, Catalog, insert_new, rows_for
 from resight.storage.catalog.moderation_schema import (
