@@ -61,7 +61,10 @@ class ServerServices(Services):
         from resight.rendering.thumbnails import Keyframes
         from resight.search.searcher import SearchSlots
         from resight.videos.service import Videos
+        from resight.videos.uris import parse_root
 
+        for root in settings.upload_roots:  # a malformed one is refused before any store is opened
+            parse_root(root)
         super().__init__(settings)
         stores = self.stores
         try:

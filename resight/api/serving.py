@@ -17,7 +17,6 @@ from resight.periodic import repeating
 from resight.services import ServerServices
 from resight.settings import Settings
 from resight.submissions.service import Queue
-from resight.videos.uris import parse_root
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +34,6 @@ class Addresses(NamedTuple):
 @contextmanager
 def serving(settings: Settings, console: Console | None = None) -> Iterator[Addresses]:
     """Answer calls while the block lasts. Leaving it drains, for `api.drain_s`."""
-    for root in settings.upload_roots:
-        parse_root(root)
     with ExitStack() as parts:
         services = parts.enter_context(closing(ServerServices(settings)))
         # The port is taken before the queue starts, so that a second server starts no work.
