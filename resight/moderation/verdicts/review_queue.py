@@ -19,6 +19,8 @@ from resight.storage.catalog.moderation_schema import claims
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import KIND_COPY, Evidence
 
+__all__ = ["CaseId", "ReviewQueue", "Reviewer"]
+
 CLAIM_S = 60.0
 """How long a case stays someone's once their page has stopped renewing it."""
 
