@@ -1,4 +1,4 @@
-"""Runs the benchmark, prints its figures beside their goals, and writes them into the docs."""
+"""Runs the benchmark, prints its figures beside their goals, and writes them into docs/benchmarks.md."""
 
 import argparse
 import pkgutil
@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 from benchmarks.measuring import Bench, Row
 
-DOCS = Path(__file__).parent.parent / "docs"
+PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 
 PARTS = {
     "speed": "speed:against_the_stack",
@@ -40,22 +40,29 @@ PARTS = {
 """Each part's function. It is imported only when it is run, so that no other part's needs get in the way."""
 
 
-def table(rows: Sequence[Row]) -> str:
-    lines = [("Figure", "Goal", "Measured"), ("---",) * 3, *((r.name, r.goal, r.measured) for r in rows)]
+def tables(rows: Sequence[Row]) -> str:
+    """Write the rows in Markdown, with one table for each set of columns."""
+    by_columns: dict[tuple[str, ...], list[Row]] = {}
+    for row in rows:
+        by_columns.setdefault(tuple(row.cells), []).append(row)
+    return "\n".join(_table(columns, alike) for columns, alike in by_columns.items())
+
+
+def _table(columns: Sequence[str], rows: Sequence[Row]) -> str:
+    headings = ["Figure", "Goal", *columns]
+    lines = [headings, ["---"] * len(headings), *([row.name, row.goal, *row.cells.values()] for row in rows)]
     if not any(row.goal for row in rows):
-        lines = [line[::2] for line in lines]
+        lines = [[name, *cells] for name, _, *cells in lines]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def publish(part: str, rows: Sequence[Row], docs: Path = DOCS) -> None:
-    """Put a table of the rows between the part's markers, on whichever page has them."""
+def publish(part: str, rows: Sequence[Row], page: Path = PAGE) -> None:
+    """Put the rows between the part's markers on the page."""
     opening, closing = f"<!-- {part} -->\n", f"<!-- /{part} -->"
-    for page in docs.glob("*.md"):
-        before, _, rest = page.read_text("utf-8").partition(opening)
-        if closing in rest:
-            page.write_text(f"{before}{opening}\n{table(rows)}\n{rest[rest.index(closing) :]}", "utf-8")
-            return
-    raise LookupError(f"no page in {docs} has markers for {part}")
+    before, _, rest = page.read_text("utf-8").partition(opening)
+    if closing not in rest:
+        raise LookupError(f"{page} has no markers for {part}")
+    page.write_text(f"{before}{opening}\n{tables(rows)}\n{rest[rest.index(closing) :]}", "utf-8")
 
 
 def main() -> int:
@@ -74,14 +81,14 @@ def main() -> int:
         try:
             for row in pkgutil.resolve_name(f"benchmarks.{PARTS[part]}")(bench):
                 rows.append(row)
-                print(f"{part}: {row.name}: {row.measured}", file=sys.stderr)
+                print(f"{part}: {row.name}:", *row.cells.values(), file=sys.stderr)
             if not bench.trial:
                 publish(part, rows[before:])
         except Exception:  # the other parts may have taken an hour
             traceback.print_exc()
             failed.append(part)
         print(f"{part} took {time.monotonic() - started:.0f} s", file=sys.stderr)
-    print(table(rows), end="")
+    print(tables(rows), end="")
     if failed:
         print(f"These parts failed: {', '.join(failed)}", file=sys.stderr)
     return int(bool(failed))
