@@ -50,5 +50,5 @@ def test_a_box_in_a_stored_video_is_an_example(ingested):
 
 
 @pytest.mark.parametrize("option", [("--box", "1,2,3"), ("--since", "3/4/2026")])
-def test_a_mistyped_option_is_told_its_form(resight, option):
-    assert "write " in resight.run("search", "any.png", *option, status=2).stderr
+def test_a_mistyped_option_is_told_its_form(ingested, option):
+    assert "write " in ingested.run("search", "any.png", *option, status=2).stderr

@@ -28,17 +28,18 @@ def page(console, visit):
 
 def test_after_replace_the_page_waits_for_the_new_result(console, page, monkeypatch):
     console.upload("v", sightings.video(True))
-    accept, released = revisions.accept, threading.Event()
+    describe, released = revisions.describe, threading.Event()
     monkeypatch.setattr(
-        revisions, "accept", lambda *given, **named: released.wait(60) and accept(*given, **named)
+        revisions, "describe", lambda *given, **named: released.wait(60) and describe(*given, **named)
     )
     choose(page, {"v": b"no video"})
     page.get_by_label("Replace").check()
     click(page, "Upload")
     shows(page, "The new file is queued")
     released.set()
-    shows(page, "could not be fully")
-    expect(page.locator("#stage")).to_have_count(0)
+    shows(page, "sent last was not examined, and an earlier one was")
+    expect(page.locator("body")).not_to_contain_text("The new file is queued")
+    expect(page.locator("#stage")).to_have_count(1)
 
 
 def test_a_batch_says_which_files_were_taken_and_keeps_the_rest_to_send_again(console, page, monkeypatch):
