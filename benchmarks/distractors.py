@@ -91,7 +91,7 @@ def _film(sources: Sequence[Array], random: np.random.Generator) -> Iterator[Key
 
 
 def warped(picture: Array, shape: tuple[int, ...], strength: float, random: np.random.Generator) -> Array:
-    """About its middle: zoomed, sheared, turned and shifted."""
+    """About its middle: zoomed, sheared, rotated and shifted."""
     linear = (np.eye(2) + random.uniform(-1, 1, (2, 2)) * strength / 2) * np.exp(
         random.uniform(-1, 1) * strength
     )

@@ -103,7 +103,7 @@ def negative(clip):
     return [255 - picture for picture in clip]
 
 
-def turned(clip, degrees=0, zoom=1.0):
+def rotated(clip, degrees=0, zoom=1.0):
     """Clockwise, within the same frame."""
     matrix = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), -degrees, zoom)
     return [cv2.warpAffine(np.ascontiguousarray(picture), matrix, SIZE) for picture in clip]

@@ -55,7 +55,7 @@ def leave(connection: Connection, video_id: str) -> None:
         return
     connection.execute(copy_groups.delete().where(copy_groups.c.video_id == video_id))
     neighbours = select(copies.c.other_video_id).where(copies.c.video_id == video_id, _IS_LINK)
-    parts = list(_parts(connection, _members(earliest).where(copy_groups.c.video_id.in_(neighbours))))
+    parts = list(_components(connection, _members(earliest).where(copy_groups.c.video_id.in_(neighbours))))
     # If its neighbours hold together without it then so does the group, which may be too large to read.
     if video_id == earliest or len(parts) != 1 or len(parts[0]) == 1:
         _rebuild(connection, earliest)
@@ -133,13 +133,13 @@ def _rebuild(connection: Connection, earliest: str) -> None:
     """Split a group into the parts that its links hold together, and name each anew."""
     in_order = connection.scalars(_in_order(videos.c.video_id.in_(_members(earliest))))
     places = {video_id: place for place, video_id in enumerate(in_order)}
-    parts = [part for part in _parts(connection, _members(earliest)) if len(part) > 1]
+    parts = [part for part in _components(connection, _members(earliest)) if len(part) > 1]
     connection.execute(copy_groups.delete().where(copy_groups.c.earliest_id == earliest))
     for part in parts:
         _insert(connection, part, min(part, key=places.__getitem__))
 
 
-def _parts(connection: Connection, members: Select[str]) -> Iterator[set[str]]:
+def _components(connection: Connection, members: Select[str]) -> Iterator[set[str]]:
     """The connected components of some videos, by the links among them."""
     unvisited = set(connection.scalars(members))
     links = select(copies.c.video_id, copies.c.other_video_id).where(

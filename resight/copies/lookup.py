@@ -120,6 +120,7 @@ class CopyChecker:
 def found_copy(
     video_id: str, copy: results.AlignedCopy, other_revision: int, settings: DiscountSettings
 ) -> FoundCopy:
+    """Describe a copy from both of its sides, ready to be recorded."""
     sides = [copy_message(side) for side in (copy, copy.reversed(video_id))]
     sides[0].match_id = sides[1].match_id = copy_id(video_id, copy.other_video_id)
     sides[1].score = sides[0].score
@@ -128,6 +129,7 @@ def found_copy(
 
 
 def copy_message(side: results.AlignedCopy) -> Copy:
+    """Turn one side of a copy into its message."""
     changes = side.changes
     return Copy(
         other_video_id=side.other_video_id,

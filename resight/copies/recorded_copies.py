@@ -42,6 +42,7 @@ class FoundCopy:
 
 
 def copy_id(video_id: str, other_video_id: str) -> str:
+    """Return a copy's id, which is the same from both of its sides."""
     return hashlib.sha256(json.dumps(sorted((video_id, other_video_id))).encode()).hexdigest()[:32]
 
 

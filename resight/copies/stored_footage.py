@@ -43,6 +43,7 @@ def footage_from(
     keyframes: Callable[[], Sequence[Keyframe]],
     blobs: Blobs,
 ) -> Footage:
+    """Make the footage of a video or a bank entry, from ways to read its chunks and keyframes."""
     media = video.media
 
     @lru_cache(HELD_STRETCHES)

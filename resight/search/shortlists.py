@@ -26,6 +26,8 @@ Key = TypeVar("Key", bound=Hashable)
 
 @dataclass(frozen=True, slots=True)
 class Shortlist:
+    """The chunks that a search will examine, out of all that are within its scope."""
+
     records: list[ChunkRecord]
     """The chunks to examine, with the likeliest first."""
     total_chunks: int

@@ -58,6 +58,7 @@ def store_chunks(packed: Iterable[tuple[Chunk, bytes]], upload: Upload, blobs: B
 
 
 def open_chunks(stores: Stores, records: Sequence[ChunkRecord]) -> Iterator[StoredChunk]:
+    """Read chunks lazily, each with a way to read its keyframes when they are needed."""
     for record, chunk in read_chunks(stores, records):
         yield StoredChunk(record.video_id, chunk, partial(_keyframes, stores, record))
 

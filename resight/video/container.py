@@ -60,6 +60,7 @@ class Source:
 
 
 def check_pixels(width: int, height: int, limits: Limits) -> None:
+    """Raise VideoError if a frame has more pixels than the limits allow."""
     if width * height > limits.max_pixels:
         raise VideoError(
             f"the picture is too large: {width} × {height} (max_pixels is {limits.max_pixels:,})"
@@ -67,11 +68,13 @@ def check_pixels(width: int, height: int, limits: Limits) -> None:
 
 
 def check_duration(duration_s: float, limits: Limits) -> None:
+    """Raise VideoError if a track is longer than the limits allow."""
     if duration_s > limits.max_duration_s:
         raise VideoError(f"the video is too long (max_duration_s is {limits.max_duration_s:g})")
 
 
 def open_file(path: Path, limits: Limits) -> BinaryIO:
+    """Open a regular file that is neither empty nor too large, or raise VideoError."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):

@@ -17,7 +17,7 @@ from resight.video import images
 from resight.video.container import Source, open_file
 from resight.video.image_tracks import AnimationTrack, as_upload, still_tracks
 from resight.video.stream_tracks import CoverTrack, HiddenTrack, StreamTrack, is_cover
-from resight.video.track import Track
+from resight.video.track import MediaTrack
 
 if TYPE_CHECKING:
     from resight.settings.video import Limits
@@ -30,7 +30,7 @@ MIN_HIDDEN_FRAMES = 3
 """Encoders' edit lists hide a frame or two of ordinary videos, through rounding."""
 
 
-def find_tracks(path: Path, limits: Limits) -> Iterator[Track]:
+def find_tracks(path: Path, limits: Limits) -> Iterator[MediaTrack]:
     """Yield a file's tracks, the main one first. Raises VideoError, perhaps after some, for a bad file."""
     source = Source(path, limits)
     with open_file(path, limits) as file:
@@ -40,7 +40,7 @@ def find_tracks(path: Path, limits: Limits) -> Iterator[Track]:
     return _video_tracks(source) if data is None else _picture_tracks(source, data)
 
 
-def _video_tracks(source: Source, name: str = "video track") -> Iterator[Track]:
+def _video_tracks(source: Source, name: str = "video track") -> Iterator[MediaTrack]:
     with source.open() as container:
         has_sound, is_headerless = bool(container.streams.audio), container.format.name in HEADERLESS_FORMATS
         tracks = list(_stream_tracks(source, container, name))
@@ -57,7 +57,7 @@ def _video_tracks(source: Source, name: str = "video track") -> Iterator[Track]:
         raise VideoError("the file has sound only" if has_sound else "the file holds no video")
 
 
-def _stream_tracks(source: Source, container: InputContainer, name: str) -> Iterator[Track]:
+def _stream_tracks(source: Source, container: InputContainer, name: str) -> Iterator[MediaTrack]:
     moving = [stream for stream in container.streams.video if not is_cover(stream)]
     names = {stream.index: f"{name} {number}" for number, stream in enumerate(moving, 1)}
     for stream in sorted(moving, key=_prominence, reverse=True):
@@ -84,7 +84,7 @@ def _identity(stream: VideoStream) -> tuple[int, str | None]:
     return stream.index, stream.codec_context.name if stream.codec_context else None
 
 
-def _picture_tracks(source: Source, data: bytes) -> Iterator[Track]:
+def _picture_tracks(source: Source, data: bytes) -> Iterator[MediaTrack]:
     clip_start = images.clip_start(data)
     if data.startswith(images.JPEG_START):
         for number, start in enumerate(images.jpeg_starts(data[:clip_start]), 1):
@@ -97,7 +97,7 @@ def _picture_tracks(source: Source, data: bytes) -> Iterator[Track]:
         yield from _video_tracks(replace(source, offset=clip_start), "motion clip")
 
 
-def _image_tracks(source: Source, data: bytes) -> Iterator[Track]:
+def _image_tracks(source: Source, data: bytes) -> Iterator[MediaTrack]:
     image = images.open_image(io.BytesIO(data))
     # FFmpeg reads GIF and APNG faster than Pillow, and reads on past damage.
     if image.format == "GIF":
@@ -116,7 +116,7 @@ def _image_tracks(source: Source, data: bytes) -> Iterator[Track]:
         yield AnimationTrack("animation", data, source.limits)
 
 
-def _heif_tracks(source: Source, data: bytes) -> Iterator[Track]:
+def _heif_tracks(source: Source, data: bytes) -> Iterator[MediaTrack]:
     """An AVIF or HEIC file that has tracks is an MP4 file, with a picture for viewers that play nothing."""
     with source.open() as container:
         # FFmpeg lists that picture as a stream with no duration, and transparency as a grey stream.

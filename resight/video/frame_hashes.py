@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from resight.video import pdq
-from resight.video.picture import Pixels
+from resight.video.picture import BLANK_RANGE, Pixels
 from resight.video.samples import Sample
 
 FRAME_HASH = np.dtype(
@@ -36,8 +36,6 @@ MIN_VIEW = 0.05
 """Share of the frame that a view needs each way."""
 SEAM = 2
 """Pixels in which a margin blends into what it surrounds."""
-MIN_RANGE = 8
-"""Grey levels between the darkest and lightest parts of a frame that is not blank."""
 SAME_FRAME_BITS = 8
 """A frame whose hash differs from the last by no more than this is not distinct."""
 SAME_FRAME_LEVELS = 3
@@ -88,6 +86,7 @@ class FrameHasher:
 
 
 def read_hashes(packed: bytes) -> Pixels:
+    """View packed bytes as `FRAME_HASH` records."""
     return np.frombuffer(packed, FRAME_HASH)
 
 
@@ -96,7 +95,7 @@ def hash_views(grey: Pixels) -> Pixels:
     views = []
     for margins in _nested_margins(grey):
         samples = pdq.downsample(inside(grey, margins))
-        if np.ptp(samples) >= MIN_RANGE:
+        if np.ptp(samples) >= BLANK_RANGE:
             values = pdq.coefficients(samples)
             bits, stable = pdq.pack(np.stack([values > 0, _is_stable(values)]))
             flat = 100 * np.count_nonzero(np.abs(cv2.Laplacian(samples, -1)) < FLAT_LEVELS) // samples.size

@@ -12,7 +12,7 @@ from resight.errors import VideoError
 from resight.video.contents import find_tracks
 from resight.video.picture import Background, Compositor, Display, Frame
 from resight.video.results import STRIP_RATE, Rendition
-from resight.video.track import DecodeOptions, Track
+from resight.video.track import DecodeOptions, MediaTrack
 
 if TYPE_CHECKING:
     from resight.settings.video import Limits
@@ -70,7 +70,7 @@ class Frames:
         if not self.renditions:
             raise VideoError(f"no frame could be decoded: {self.partial_cause or 'the video is empty'}")
 
-    def _tracks(self) -> Iterator[Track]:
+    def _tracks(self) -> Iterator[MediaTrack]:
         limit = self._limits.max_tracks
         try:
             for number, track in enumerate(find_tracks(self._path, self._limits)):
@@ -83,12 +83,14 @@ class Frames:
                 raise
             self._note(f"a part of the file was not examined: {error}")
 
-    def _renditions_of(self, track: Track) -> Iterator[Frame]:
+    def _renditions_of(self, track: MediaTrack) -> Iterator[Frame]:
         compositor = Compositor()
         for background in compositor.backgrounds():
             yield from self._rendition(track, compositor, background)
 
-    def _rendition(self, track: Track, compositor: Compositor, background: Background) -> Iterator[Frame]:
+    def _rendition(
+        self, track: MediaTrack, compositor: Compositor, background: Background
+    ) -> Iterator[Frame]:
         is_main = not self.renditions
         # Later renditions take whole thumbnails of the strip, so that none is mixed with another.
         start_s = 0.0 if is_main else _next_tick_s(self.duration_s)

@@ -16,7 +16,7 @@ from resight.errors import PictureError, VideoError
 from resight.video.container import check_duration, check_pixels
 from resight.video.images import Decoded, count_frames, decode_frame, decode_picture, open_image
 from resight.video.picture import Display, Pixels
-from resight.video.track import DEFAULT_FRAME_S, DecodeOptions, Track, TrackFrame
+from resight.video.track import DEFAULT_FRAME_S, DecodeOptions, MediaTrack, TrackFrame
 
 if TYPE_CHECKING:
     from resight.settings.video import Limits
@@ -33,7 +33,7 @@ BROWSER_FRAME_S = 0.1
 """Browsers show a frame for this long if its own duration is no more than `TOO_BRIEF_S`."""
 
 
-class StillTrack(Track):
+class StillTrack(MediaTrack):
     """A picture, as a video of one frame."""
 
     def __init__(self, name: str, read: Callable[[], Decoded]) -> None:
@@ -47,7 +47,9 @@ class StillTrack(Track):
         yield TrackFrame(0, DEFAULT_FRAME_S, _frame(picture), Display.of_size(*picture.size))
 
 
-class AnimationTrack(Track):
+class AnimationTrack(MediaTrack):
+    """An animated WebP or AVIF picture, which Pillow decodes frame by frame."""
+
     def __init__(self, name: str, data: bytes, limits: Limits) -> None:
         super().__init__(name)
         self._data, self._limits = data, limits
@@ -71,7 +73,7 @@ class AnimationTrack(Track):
             time_s = end_s
 
 
-def still_tracks(name: str, data: bytes, limits: Limits, page: int | None = None) -> Iterator[Track]:
+def still_tracks(name: str, data: bytes, limits: Limits, page: int | None = None) -> Iterator[MediaTrack]:
     """A picture, and then its parts if it is so long and narrow that a keyframe would show little of it."""
 
     @cache

@@ -107,6 +107,8 @@ class ByteBudget:
 
 
 class MotionMeter:
+    """Measures how fast things move against their own size, which is what makes them hard to track."""
+
     def __init__(self) -> None:
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(1)

@@ -49,6 +49,9 @@ MIN_SHARE = 0.001
 MIN_HIDDEN_SPREAD = 8
 """Standard deviation, in levels, of hidden colours that are more than a plain fill."""
 
+BLANK_RANGE = 8
+"""A picture is blank if its darkest and lightest parts differ by fewer grey levels than this."""
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Display:
@@ -95,11 +98,11 @@ class Display:
         return max(1, round(self.width * scale)), max(1, round(self.height * scale))
 
     def stored(self, size: tuple[int, int]) -> tuple[int, int]:
-        """What a size on the screen is before the picture is turned."""
+        """What a size on the screen is before the picture is made upright."""
         return (size[1], size[0]) if self.transposed else size
 
     def convert(self, frame: VideoFrame, size: tuple[int, int], pixel_format: str) -> Pixels:
-        """A frame's pixels in a kind of RGB, not yet turned."""
+        """A frame's pixels in a kind of RGB, not yet upright."""
         matrix = self.untagged_matrix if frame.colorspace == UNSPECIFIED_MATRIX else None
         converted = self.reformatter.reformat(frame, *size, pixel_format, src_colorspace=matrix, threads=1)
         return converted.to_ndarray()

@@ -1,11 +1,23 @@
 """What one pass over a video yields."""
 
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 STRIP_RATE = 8
 """Thumbnails a second. Thumbnail k shows the tick from k / STRIP_RATE seconds."""
 PIECE_LENGTH = 64
 """Thumbnails in each piece of a strip but the last."""
+
+
+class _InShot(Protocol):
+    @property
+    def time_s(self) -> float: ...
+    @property
+    def shot(self) -> int: ...
+
+
+AnyFrame = TypeVar("AnyFrame", bound=_InShot)
+"""Any kind of frame that knows its time and its shot, such as a keyframe or its message."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,11 +8,13 @@ import cv2
 from resight.video.picture import Frame, Pixels
 
 THUMBNAIL_SIZE = (128, 72)
-"""Whatever the video's shape, turned if it starts tall. A walker in a wide view is a few pixels wide."""
+"""Thumbnails have this size, or its transpose if a video starts tall. A distant walker still shows."""
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """One of the frames that are looked at, with its thumbnails."""
+
     frame: Frame
     """Reduced to little more than a keyframe's size."""
     grey: Pixels
@@ -28,6 +30,7 @@ class Sample:
 
 
 def take_samples(frames: Iterable[Frame], max_gap_s: float, long_side: int) -> Iterator[Sample]:
+    """Thin some frames to gaps of about `max_gap_s`, and shrink each that is left."""
     size = None
     for frame in _thin(frames, max_gap_s):
         reduced = frame.reduced(long_side)

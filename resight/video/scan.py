@@ -87,6 +87,7 @@ def _shots(starts_s: list[float], renditions: list[Rendition]) -> Iterator[Shot]
 
 
 def main(descriptor: str, parent_pid: str, threads: str, settings_json: str) -> None:
+    """Serve a `Decoder` over a connection's file descriptor, until it closes or the parent dies."""
     # The parent has validated the settings, and importing pydantic would double the time to start.
     settings = json.loads(settings_json, object_hook=lambda fields: SimpleNamespace(**fields))
     threading.Thread(target=_exit_when_orphaned, args=[int(parent_pid)], daemon=True).start()

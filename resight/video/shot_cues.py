@@ -117,6 +117,7 @@ def block_similarity(first: Pixels, second: Pixels) -> float:
 
 
 def changed_pixels(first: Pixels, second: Pixels) -> Pixels:
+    """Mark the pixels that differ between two thumbnails by more than noise does."""
     changes = np.maximum.reduce(cv2.split(cv2.absdiff(first, second)))
     return np.asarray(changes > max(NOISE_LEVELS, SLIGHT_CHANGE * float(np.percentile(changes, 95))))
 

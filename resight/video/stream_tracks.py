@@ -21,7 +21,7 @@ from av.video.stream import VideoStream
 from resight.errors import VideoError
 from resight.video.container import Source, check_duration, check_pixels
 from resight.video.picture import Display, drop_stray_matrix
-from resight.video.track import DEFAULT_FRAME_S, Clock, DecodeOptions, Thinner, Track, TrackFrame
+from resight.video.track import DEFAULT_FRAME_S, Clock, DecodeOptions, MediaTrack, Thinner, TrackFrame
 
 SPLICE_PACKETS = 3
 """Joined transport streams break their count too, but a key picture follows within this many packets."""
@@ -33,7 +33,7 @@ ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 """FFmpeg's own decoders drop the transparency that WebM keeps beside each frame."""
 
 
-class StreamTrack(Track):
+class StreamTrack(MediaTrack):
     """One video stream of a container."""
 
     def __init__(self, name: str, source: Source, index: int) -> None:

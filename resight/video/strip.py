@@ -77,6 +77,7 @@ class StripRecorder:
 
 
 def pack_thumbnails(thumbnails: list[Pixels]) -> bytes:
+    """Encode grey thumbnails as H.264 that decodes on its own."""
     codec = av.CodecContext.create("libx264", "w")
     assert isinstance(codec, VideoCodecContext)
     codec.height, codec.width = thumbnails[0].shape

@@ -42,7 +42,9 @@ class DecodeOptions:
     rough_from: int | None
 
 
-class Track(ABC):
+class MediaTrack(ABC):
+    """One run of frames in a file, such as a video stream, a page or a cover picture."""
+
     is_hidden = False
     """Whether the file asks players to leave it out."""
 

@@ -40,7 +40,7 @@ def test_a_hash_is_the_references(name):
 
 
 @pytest.mark.parametrize("edit", [np.fliplr, np.flipud, np.rot90, lambda picture: 255 - picture])
-def test_a_turned_or_negative_picture_is_among_the_variants(edit):
+def test_a_rotated_or_negative_picture_is_among_the_variants(edit):
     photo = clips.photo("coffee")
 
     assert pdq.distance(hash_of(photo), hash_of(edit(photo))) > 100

@@ -36,7 +36,7 @@ def write(tmp_path):
     return run
 
 
-def turned(kind):
+def rotated(kind):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     return encoded(np.rot90(COFFEE), kind, exif=exif)
@@ -47,7 +47,9 @@ STILLS = {
         kind: lambda kind=kind: encoded(COFFEE, kind)
         for kind in ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
     },
-    **{f"turned {kind}": lambda kind=kind: turned(kind) for kind in ("JPEG", "PNG", "WEBP", "AVIF", "TIFF")},
+    **{
+        f"rotated {kind}": lambda kind=kind: rotated(kind) for kind in ("JPEG", "PNG", "WEBP", "AVIF", "TIFF")
+    },
     "CMYK": lambda: encoded(Image.fromarray(COFFEE).convert("CMYK"), "JPEG"),
     "progressive": lambda: encoded(COFFEE, "JPEG", progressive=True, restart_marker_rows=1),
     "no end marker": lambda: encoded(COFFEE, "JPEG")[:-2],

@@ -24,13 +24,13 @@ def shown(decoded):
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
-@pytest.mark.parametrize("turns", range(4))
-def test_every_orientation_is_shown_upright(tmp_path, turns, mirrored):
+@pytest.mark.parametrize("quarters", range(4))
+def test_every_orientation_is_shown_upright(tmp_path, quarters, mirrored):
     def orient(stream):
-        stream.set_display_rotation(90 * turns, hflip=mirrored)
+        stream.set_display_rotation(90 * quarters, hflip=mirrored)
 
     frame = first_frame(write_video(tmp_path / "a.mp4", still("coffee", 0.1), prepare=orient))
-    expected = np.rot90(photo("coffee"), turns)[:, :: -1 if mirrored else 1, ::-1].copy()
+    expected = np.rot90(photo("coffee"), quarters)[:, :: -1 if mirrored else 1, ::-1].copy()
     assert cv2.PSNR(frame.bgr(), expected) > 27
     luma = frame.thumbnail(frame.display.size(80))[..., 0]
     grey = cv2.resize(cv2.cvtColor(expected, cv2.COLOR_BGR2GRAY), luma.shape[::-1])
@@ -42,7 +42,7 @@ def test_an_absurd_pixel_aspect_is_ignored():
     assert Display.of(decoded, Fraction(500)).size() == (320, 180)
 
 
-def test_wide_pixels_are_stretched_before_turning(tmp_path):
+def test_wide_pixels_are_stretched_before_rotating(tmp_path):
     def prepare(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(2)
         stream.set_display_rotation(90)

@@ -62,6 +62,8 @@ class Alignment:
 
 @dataclass(frozen=True, slots=True)
 class Aligner:
+    """Aligns an upload with one other video, in time and in space."""
+
     upload: Footage
     other: Footage
     max_speed: float
@@ -190,6 +192,8 @@ class Aligner:
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    """A straight line through a matrix of scores, whose slope is a speed."""
+
     column: float
     """The column in which the line crosses the pivot's row."""
     speed: float
@@ -220,6 +224,7 @@ def _similarities(mine: Array, theirs: Array) -> tuple[Array, Array]:
 
 
 def correlations(first: Array, second: Array, floor: float) -> Array:
+    """Correlate each picture of one stack with each picture of another."""
     first, second = (
         each.reshape(len(each), -1) / np.sqrt((stacks.dot(each, each) + floor) * each[0].size)[:, None]
         for each in (first, second)

@@ -43,21 +43,27 @@ ENTRY_HITS = HitLimits(upright=4, other=1)
 
 
 def find_entries(
-    upload: Footage, lookup: Lookup, open_entry: Open, settings: CopySettings
+    upload: Footage, lookup: Lookup, open_entry: Open, settings: CopySettings, hits: HitLimits = ENTRY_HITS
 ) -> list[AlignedCopy]:
     """The banked videos that an upload shows, in order of id. Blocks while it works."""
-    return _find(upload, lookup, open_entry, settings, is_entry=False)
+    return _find(upload, lookup, open_entry, settings, hits, is_entry=False)
 
 
 def find_uploads(
     entry: Footage, lookup: Lookup, open_upload: Open, settings: CopySettings
 ) -> list[AlignedCopy]:
     """The uploads that show a banked video, in order of id, each copy as the banked video sees it."""
-    return _find(entry, lookup, open_upload, settings, is_entry=True)
+    return _find(entry, lookup, open_upload, settings, HitLimits(), is_entry=True)
 
 
 def _find(
-    footage: Footage, lookup: Lookup, open_other: Open, settings: CopySettings, *, is_entry: bool
+    footage: Footage,
+    lookup: Lookup,
+    open_other: Open,
+    settings: CopySettings,
+    hits: HitLimits,
+    *,
+    is_entry: bool,
 ) -> list[AlignedCopy]:
     """Whichever is looked up, the upload is aligned to the entry, so the order of arrival matters little."""
     pairs = defaultdict[str, _BankedPair](lambda: _BankedPair(settings))
@@ -74,7 +80,7 @@ def _find(
         open_other,
         verify,
         settings.candidates,
-        HitLimits() if is_entry else ENTRY_HITS,
+        hits,
     )
     for view in footage, Negative(footage):
         for stretch in chain(

@@ -38,6 +38,8 @@ ROTATED_QUERY_POINTS = 150
 
 @dataclass(frozen=True, slots=True)
 class Stretch:
+    """A few seconds of the upload, with the features and hashes that its candidates are compared with."""
+
     footage: Footage
     ticks: range
     frames: list[DescribedFrame]

@@ -34,6 +34,7 @@ MIN_RARE_S = 1.0
 
 
 def is_whole(copy: AlignedCopy, settings: DiscountSettings) -> bool:
+    """Whether a copy covers nearly all of at least one of its two videos."""
     return max(copy.coverage, copy.other_coverage) >= settings.whole_coverage
 
 

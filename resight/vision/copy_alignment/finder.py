@@ -159,6 +159,8 @@ class CopySearch:
 
 
 class FoundSegments:
+    """The segments that a search has found so far, and where more are worth looking for."""
+
     def __init__(self, ticks: int, settings: CandidateSettings) -> None:
         self.segments: dict[str, list[Segment]] = defaultdict(list)
         self.groups: dict[str, str] = {}

@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import takewhile
-from typing import Protocol, TypeVar
 
 import cv2
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.video.results import PIECE_LENGTH, STRIP_RATE, Keyframe, Shot, Summary, strip_length
+from resight.video.results import PIECE_LENGTH, STRIP_RATE, AnyFrame, Keyframe, Shot, Summary, strip_length
 from resight.video.strip import pack_thumbnails, unpack_thumbnails
 from resight.vision.local_features.described_frames import DescribedFrame, decoded
 
@@ -23,16 +22,6 @@ BAR_NOISE = 2
 """A bar's levels may always vary by this many levels, however narrow the picture's range."""
 STILL_LEVELS = 5
 """A picture is frozen while no block of 4 × 4 pixels changes by more. The strip's own noise is less."""
-
-
-class _Timed(Protocol):
-    @property
-    def time_s(self) -> float: ...
-    @property
-    def shot(self) -> int: ...
-
-
-_Keyframe = TypeVar("_Keyframe", bound=_Timed)
 
 
 class Footage:
@@ -132,7 +121,7 @@ class Negative(Footage):
         return 255 - super().picture(keyframe)
 
 
-def keyframes_around(keyframes: Sequence[_Keyframe], shots: Sequence[Shot], time_s: float) -> list[_Keyframe]:
+def keyframes_around(keyframes: Sequence[AnyFrame], shots: Sequence[Shot], time_s: float) -> list[AnyFrame]:
     """Return the keyframes just before and after a time within its shot, or the one at that time."""
     shot = max(0, bisect_right(shots, time_s, key=lambda each: each.start_s) - 1)
     after = bisect_right(keyframes, time_s, key=lambda each: each.time_s)

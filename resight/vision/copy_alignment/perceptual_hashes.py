@@ -40,6 +40,8 @@ _PIXEL_ORDERS = [
 
 @dataclass(frozen=True, slots=True)
 class PerceptualHashes:
+    """The lowest cosine coefficients of some thumbnails, a row for each crop and orientation."""
+
     ticks: Array
     windows: Array
     """For each hash, the homography from it to the video's picture."""

@@ -77,6 +77,8 @@ class WarpedStrip:
 
 @dataclass(frozen=True, slots=True)
 class CommonGrid:
+    """A stretch of the upload drawn on a grid, and another video's that can be drawn over it."""
+
     to_upload: Array
     """The homography from the grid's pixels to the upload's picture."""
     upload: Array

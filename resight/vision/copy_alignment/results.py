@@ -41,6 +41,8 @@ class Changes:
 
 @dataclass(frozen=True, slots=True)
 class Segment:
+    """Some seconds of one video that show some seconds of another."""
+
     start_s: float
     end_s: float
     other_start_s: float
@@ -78,6 +80,8 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class AlignedCopy:
+    """All the footage that one video shares with another, as the first sees it."""
+
     other_video_id: str
     segments: tuple[Segment, ...]
     """The shared segments, in order of their start in this video."""

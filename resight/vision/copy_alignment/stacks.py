@@ -44,10 +44,12 @@ def blur(stack: Array, sigma: float = NEIGHBOURHOOD) -> Array:
 
 
 def detail(stack: Array) -> Array:
+    """Remove the shading from each picture."""
     return stack - blur(stack, SHADING)
 
 
 def fine_detail(thumbnails: Array) -> Array:
+    """Keep only what changes from one pixel to the next."""
     pictures = thumbnails.astype(np.float32)
     return pictures - blur(pictures, 1.0)
 
@@ -72,10 +74,12 @@ def evened(stack: Array, floor: Array | float) -> Array:
 
 
 def texture(details: Array) -> Array:
+    """Bring each picture's detail to one contrast everywhere."""
     return evened(details, np.maximum(FAINT * np.sqrt(dot(details, details)), NOISE))
 
 
 def correlation(first: Array, second: Array) -> Array:
+    """Correlate two stacks, tick by tick."""
     return np.asarray(dot(first, second) / np.sqrt(dot(first, first) * dot(second, second) + 1e-9))
 
 

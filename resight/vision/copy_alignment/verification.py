@@ -51,6 +51,8 @@ MIN_MOVING_S = 0.45
 
 
 class PairVerifier:
+    """Verifies the hypotheses about one pair of videos, and remembers what their alignments have shown."""
+
     def __init__(self, max_speed: float) -> None:
         self._max_speed = max_speed
         self._compared: set[int] = set()

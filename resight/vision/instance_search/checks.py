@@ -61,6 +61,8 @@ class Sight:
 
 @dataclass(frozen=True, slots=True)
 class Checked:
+    """A candidate path whose pixels have been compared with the example."""
+
     candidate: CandidatePath
     keyframes: Sequence[Keyframe]
     sight: Sight
@@ -69,6 +71,8 @@ class Checked:
 
 
 class SightingChecker:
+    """Scores candidate paths by their pixels, and turns them into sightings."""
+
     def __init__(self, example: Example, fine: FinePass) -> None:
         self._variants, self._fine = example.variants, fine
         self._templates = [Template(variant) for variant in example.variants]

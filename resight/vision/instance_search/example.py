@@ -8,6 +8,7 @@ import numpy as np
 
 from resight.errors import PictureError
 from resight.models.arrays import Array, Picture
+from resight.video.picture import BLANK_RANGE
 from resight.vision.local_features.chunks import ROTATION_BINS, SparseVector
 from resight.vision.local_features.features import LocalFeatures, root_sift
 from resight.vision.local_features.vocabulary import cosines, vocabulary
@@ -15,7 +16,6 @@ from resight.vision.local_features.vocabulary import cosines, vocabulary
 MARGIN = 0.15
 """A tight crop is continued by this share of its size, so that its outline has points too."""
 MIN_CONTRAST = 0.02
-MIN_GREY_RANGE = 8
 MIN_RARITY = 35
 """An example with at least this `rarity` is more than a simple shape."""
 REPEAT = 0.93
@@ -48,6 +48,8 @@ ROTATED_QUERY_WEIGHT = 0.75
 
 @dataclass(frozen=True)
 class Example:
+    """An example picture, with the points of all its variants, ready to be matched."""
+
     picture: Picture
     variants: tuple[Array, ...]
     """The picture in grey: as given, then inverted and mirrored, then on other backgrounds."""
@@ -92,7 +94,7 @@ def prepare(picture: Picture, others: Sequence[Picture] = ()) -> Example:
 
     A picture with no corners or spots gives an example with no variants and no points.
     """
-    if np.ptp(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)) < MIN_GREY_RANGE:
+    if np.ptp(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)) < BLANK_RANGE:
         raise PictureError("the picture is blank in grey, as it is compared: its colours are equally bright")
     given, *rest = (_described(each) for each in (picture, *others))
     variants = [

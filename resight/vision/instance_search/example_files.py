@@ -7,14 +7,12 @@ from resight.errors import PictureError
 from resight.models.arrays import Array, Picture
 from resight.settings.search import ExampleSettings
 from resight.video.images import decode_picture
-from resight.video.picture import MIN_SHARE, OPAQUE, composite
+from resight.video.picture import BLANK_RANGE, MIN_SHARE, OPAQUE, composite
 from resight.vision.detection.boxes import clipped, crop
 from resight.vision.local_features.features import scaled
 
 LONG_SIDE = 1024
 """An example is never described with a longer side than this, in pixels."""
-MIN_RANGE = 8
-"""Grey levels between the darkest and lightest pixels of a picture that is not blank."""
 BOX_ROUNDING = 0.01
 WHITE, BLACK = 255, 0
 SHADES = (WHITE, BLACK, 128, 192, 64)
@@ -56,7 +54,7 @@ def read_flattenings(data: bytes, settings: ExampleSettings, box: Box | None = N
         )
     if max(height, width) > LONG_SIDE:
         flattenings = [scaled(each, LONG_SIDE) for each in flattenings]
-    if not (visible := [each for each in flattenings if np.ptp(each, axis=(0, 1)).max() >= MIN_RANGE]):
+    if not (visible := [each for each in flattenings if np.ptp(each, axis=(0, 1)).max() >= BLANK_RANGE]):
         raise PictureError(f"the {'box' if box else 'picture'} is blank: it is all of one colour")
     return [np.ascontiguousarray(each[:, :, ::-1]) for each in visible]
 

@@ -36,6 +36,8 @@ EMBEDDED_CROPS = 8
 
 @dataclass(frozen=True, slots=True)
 class SearchOutcome:
+    """What a search found, and how much it had time to examine."""
+
     sightings: list[Sighting]
     """The sightings, with the best first."""
     examined_chunks: int

@@ -45,6 +45,8 @@ class PointMatches:
 
 
 class PointMatcher:
+    """Matches a frame's points to an example's, and weighs each match by how far it beats chance."""
+
     def __init__(self, example: Example) -> None:
         self._example = example
         self._room = room = np.maximum(1 - example.chance, MIN_ROOM)
@@ -108,6 +110,8 @@ class Vote:
 
 @dataclass(frozen=True, slots=True)
 class CandidatePath:
+    """A path of windows through a chunk, with the point matches that support it."""
+
     stored: StoredChunk
     path: WindowPath
     votes: list[Vote]
@@ -139,6 +143,8 @@ def _together(weights: Iterable[float]) -> float:
 
 
 class FinePass:
+    """Compares one example with chunks: quickly to screen them, and then closely to find paths."""
+
     def __init__(self, example: Example, settings: PathSettings) -> None:
         self._example, self._settings = example, settings
         self._match = PointMatcher(example)

@@ -24,6 +24,8 @@ PATHS_PER_CHUNK = 3
 
 @dataclass(frozen=True, slots=True)
 class WindowPath:
+    """A trajectory: some consecutive frames, with a box of x, y, w and h in 0..1 for each."""
+
     score: float
     frames: Array
     boxes: Array

@@ -17,6 +17,8 @@ STAYED = 0.4
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
+    """One appearance of an example in a video, with its box over time."""
+
     video_id: str
     score: float
     """How sure the sighting is, in 0..1."""

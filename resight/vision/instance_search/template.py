@@ -132,6 +132,7 @@ class Template:
 
 
 def bounds(corners: Array) -> Array:
+    """Return the box, clipped to the frame, around some corners."""
     return clipped(np.concatenate([corners.min(0), np.ptp(corners, axis=0)]))
 
 
@@ -156,7 +157,7 @@ def follow(
 ) -> dict[int, Array]:
     """The transform at each keyframe that shows the thing, in order, from those known, the surest first.
 
-    `thorough` also follows a thing that turns or grows quickly, for several times the cost.
+    `thorough` also follows a thing that rotates or grows quickly, for several times the cost.
     """
     seen: dict[int, Array] = {}
     for start, transform in anchors.items():

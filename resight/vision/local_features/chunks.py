@@ -8,12 +8,12 @@ of those that match by chance.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.video.results import Keyframe
+from resight.video.results import AnyFrame, Keyframe
 from resight.vision.local_features.described_frames import DescribedFrame
 from resight.vision.local_features.vocabulary import vocabulary
 
@@ -28,6 +28,8 @@ CHUNK_FRAMES = 3
 
 @dataclass(frozen=True, slots=True)
 class FeatureChunk:
+    """A few seconds of one shot, with the local features of its described keyframes."""
+
     start_s: float
     end_s: float
     """Out to the shot's ends or to the neighbouring chunks' nearest frames, so neighbours overlap."""
@@ -40,6 +42,8 @@ class FeatureChunk:
 
 @dataclass(frozen=True, slots=True)
 class StoredChunk:
+    """A chunk of a stored video, with a way to read its keyframes."""
+
     video_id: str
     chunk: FeatureChunk
     read_keyframes: Callable[[], Sequence[Keyframe]]
@@ -53,19 +57,9 @@ class _Stretch(Protocol):
     def end_s(self) -> float: ...
 
 
-class _Moment(Protocol):
-    @property
-    def time_s(self) -> float: ...
-    @property
-    def shot(self) -> int: ...
-
-
-_Frame = TypeVar("_Frame", bound=_Moment)
-
-
 def chunk_spans(
-    frames: Sequence[_Frame], shots: Sequence[_Stretch]
-) -> Iterator[tuple[float, float, list[_Frame]]]:
+    frames: Sequence[AnyFrame], shots: Sequence[_Stretch]
+) -> Iterator[tuple[float, float, list[AnyFrame]]]:
     """The start, end and frames of chunks of even length. None crosses a shot boundary, so no path does."""
     for shot, members in groupby(frames, key=lambda frame: frame.shot):
         own = list(members)

@@ -65,6 +65,7 @@ def describe_frames(keyframes: Iterable[Keyframe], settings: FeatureSettings) ->
 
 
 def decoded(keyframe: Keyframe, mode: int = cv2.IMREAD_GRAYSCALE) -> Array:
+    """Decode a keyframe's JPEG, in grey by default. Raises StoreError if it is damaged."""
     pixels = cv2.imdecode(np.frombuffer(keyframe.jpeg, np.uint8), mode)
     if pixels is None:
         raise StoreError(f"the stored keyframe at {keyframe.time_s:.2f} s is damaged")
@@ -72,6 +73,7 @@ def decoded(keyframe: Keyframe, mode: int = cv2.IMREAD_GRAYSCALE) -> Array:
 
 
 def pack_frame(frame: DescribedFrame) -> bytes:
+    """Write one frame as a record: a header, and then 42 bytes for each point."""
     features = frame.features
     rows = np.empty(len(features), _POINT)
     rows["descriptor"], rows["word"] = features.descriptors, features.words

@@ -15,7 +15,7 @@ _BINS = np.arange(128).reshape(4, 4, 8)
 MIRRORED_BINS = _BINS[::-1, :, -np.arange(8)].ravel()
 """The order of a descriptor's bins once the picture is mirrored."""
 INVERTED_BINS = _BINS[::-1, ::-1].ravel()
-"""The order of its bins once light and dark are swapped, which turns the point by half a circle."""
+"""The order of its bins once light and dark are swapped, which rotates the point by half a circle."""
 
 BLUR = 1.6
 """The sigma of the finest scale, in pixels of the doubled picture, as Lowe chose it."""
@@ -23,7 +23,7 @@ LEAST_BLUR = 1.1
 """OpenCV takes the doubled picture to have a blur of one already."""
 CELLS = 12
 """Points compete within cells, this many along the long side, so that a dim thing keeps some too."""
-CROWDING_EASE = 3
+DENSITY_PENALTY_EASE = 3
 """A point's strength is divided by its rank in its cell plus this. Higher evens points out less."""
 
 MIN_CONTRAST = 0.015
@@ -83,6 +83,7 @@ def extract(picture: Picture, settings: FeatureSettings) -> LocalFeatures:
 
 
 def scaled(picture: Array, long_side: int) -> Array:
+    """Resize a picture so that its long side has so many pixels."""
     skips = long_side < max(picture.shape[:2]) / 2
     interpolation = cv2.INTER_AREA if skips else cv2.INTER_LINEAR
     return cv2.resize(picture, _size(picture, long_side), interpolation=interpolation)
@@ -116,4 +117,4 @@ def _strength(rows: Array, long_side: int) -> Array:
     order = np.lexsort((-contrasts, cells))
     ranks = np.empty(len(rows))
     ranks[order] = np.arange(len(rows)) - np.searchsorted(cells[order], cells[order])
-    return np.asarray(contrasts * np.sqrt(sizes) / (ranks + CROWDING_EASE))
+    return np.asarray(contrasts * np.sqrt(sizes) / (ranks + DENSITY_PENALTY_EASE))

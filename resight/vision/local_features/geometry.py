@@ -29,6 +29,8 @@ STIFFNESS = 0.02
 
 @dataclass(frozen=True, slots=True)
 class AffineFit:
+    """An affine map between two pictures, with the matches that are its inliers."""
+
     transform: Array
     """2 × 3: from the first picture's pixels to the second's."""
     inliers: Array

@@ -19,6 +19,7 @@ DESCRIPTOR_LENGTH = 160
 
 
 def compact(centred: Array, projection: Array) -> Array:
+    """Project centred RootSIFT descriptors to `DIMENSIONS` signed bytes each."""
     projected = centred @ projection
     projected *= DESCRIPTOR_LENGTH / np.maximum(np.linalg.norm(projected, axis=1, keepdims=True), 1e-9)
     return np.asarray(projected.round().clip(-127, 127), np.int8)
@@ -31,6 +32,8 @@ def cosines(first: Array, second: Array) -> Array:
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """A product quantiser of compact descriptors, as `scripts/build-vocabulary` learns it."""
+
     mean: Array
     projection: Array
     """128 × DIMENSIONS. Mirroring or inverting a picture changes only the sign along each of these axes."""
@@ -76,6 +79,7 @@ class Vocabulary:
 
 @cache
 def vocabulary() -> Vocabulary:
+    """Load the vocabulary that ships with the package."""
     with np.load(PATH) as stored:
         arrays = dict(stored)
     # Centres are whole numbers, so costs are exact in float32 and every CPU picks the same word.

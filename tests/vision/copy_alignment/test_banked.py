@@ -15,9 +15,9 @@ from tests.scenes import (
     negative,
     painting,
     retimed,
+    rotated,
     scene,
     slide,
-    turned,
 )
 from tests.vision.copy_alignment.collection import Bank, analyse, look_back
 
@@ -50,10 +50,10 @@ def amid(clip):
     ("edit", "changes"),
     [
         (lambda clip: barred(clip[::-1]), {"backwards": True, "negative": False}),
-        (lambda clip: negative(mirrored(turned(clip, zoom=1.3))), {"negative": True, "mirrored": True}),
+        (lambda clip: negative(mirrored(rotated(clip, zoom=1.3))), {"negative": True, "mirrored": True}),
         (lambda clip: branded(retimed(cut(clip, 1, 2), 0.25)), {"speed": pytest.approx(0.25, abs=0.04)}),
         (lambda clip: retimed(clip, 3), {"speed": pytest.approx(3, abs=0.2)}),
-        (lambda clip: branded(turned(clip[20:21], zoom=1.3)) * 24, {"frozen": True, "cropped": True}),
+        (lambda clip: branded(rotated(clip[20:21], zoom=1.3)) * 24, {"frozen": True, "cropped": True}),
     ],
     ids=["backwards", "negative", "quarter speed", "triple speed", "still"],
 )
@@ -66,8 +66,8 @@ def test_edit_is_found_and_named(entry, edit, changes):
 @pytest.mark.parametrize(
     "clip",
     [
-        CLEAN[:13] + branded(turned(BANKED[20:21], zoom=1.2)) + CLEAN[13:],
-        amid(turned(BANKED[20:24], zoom=1.3)),
+        CLEAN[:13] + branded(rotated(BANKED[20:21], zoom=1.2)) + CLEAN[13:],
+        amid(rotated(BANKED[20:24], zoom=1.3)),
         amid(inset(BANKED[20:26], CLEAN[12:])),
         branded(BANKED[20:21]),
     ],

@@ -13,8 +13,8 @@ from tests.scenes import (
     mirrored,
     murky,
     retimed,
+    rotated,
     scene,
-    turned,
 )
 from tests.vision.copy_alignment.collection import Collection, analyse
 
@@ -43,8 +43,8 @@ def about(*rows):
         (mirrored, {"mirrored": True, "turn_degrees": 0}),
         (lambda clip: [each[::-1] for each in clip], {"mirrored": True, "turn_degrees": 180}),
         (lambda clip: [np.rot90(each, -1) for each in clip], {"mirrored": False, "turn_degrees": 90}),
-        (lambda clip: turned(clip, 35), {"turn_degrees": 35}),
-        (lambda clip: turned(clip, zoom=1.8), {"cropped": True, "inset": False}),
+        (lambda clip: rotated(clip, 35), {"turn_degrees": 35}),
+        (lambda clip: rotated(clip, zoom=1.8), {"cropped": True, "inset": False}),
         (lambda clip: [cv2.resize(each, (200, 150)) for each in clip], {"cropped": False}),
         (lambda clip: inset(clip, scene(3)), {"cropped": False, "inset": True}),
         (lambda clip: retimed(clip, 2), {"speed": pytest.approx(2, abs=0.06)}),
@@ -53,7 +53,7 @@ def about(*rows):
         (filmed, {"mirrored": False, "inset": True}),
         (murky, {"mirrored": False}),
         (
-            lambda clip: barred(branded(mirrored(retimed(turned(clip, zoom=1.2), 1.25)))),
+            lambda clip: barred(branded(mirrored(retimed(rotated(clip, zoom=1.2), 1.25)))),
             {"mirrored": True, "cropped": True, "inset": True, "speed": pytest.approx(1.25, abs=0.04)},
         ),
     ],
@@ -70,7 +70,7 @@ def test_edited_copy_is_found_whole_and_its_changes_named(stored, edit, changes)
 
 
 def test_copy_reads_the_same_in_either_order_of_arrival(stored):
-    edited = analyse(cut(scene(4), 0, 2) + turned(cut(ORIGINAL, 1.1, 4.1), 20, 1.3))
+    edited = analyse(cut(scene(4), 0, 2) + rotated(cut(ORIGINAL, 1.1, 4.1), 20, 1.3))
     forwards = stored.check(edited)["original"]
     backwards = Collection(edited=edited).check(ORIGINAL)["edited"].reversed("original")
     for copy in forwards, backwards:

@@ -1,6 +1,7 @@
 import pytest
 
 from resight.vision.copy_alignment.banked import find_entries
+from resight.vision.copy_alignment.candidates import HitLimits
 from tests.scenes import barred, black, branded, card, editor, inset, mirrored, scene, slide
 from tests.vision.copy_alignment.collection import Bank, Collection, analyse
 
@@ -59,7 +60,7 @@ def test_footage_that_many_unrelated_videos_carry_counts_only_in_banks(episode):
     assert list(stored.check(upload)) == ["clip", "one"]
     stored.add(["two", "three", "four"], episode)
     assert list(stored.check(upload)) == ["clip"]
-    assert len(stored.check(upload, find_entries)) == 5
+    assert len(stored.check(upload, find_entries, hits=HitLimits())) == 5
 
 
 def test_popular_footage_does_not_hide_a_rare_inset():

@@ -80,7 +80,7 @@ def test_a_moving_thing_is_one_sighting_across_chunks_from_its_entry_to_its_exit
     assert trajectory_overlap(hit.boxes, np.array([row(1.2, 48, 60), row(6.9, 276, 60)])) > 0.9
 
 
-def test_a_thing_that_turns_and_grows_is_followed(example):
+def test_a_thing_that_rotates_and_grows_is_followed(example):
     def pasted(time_s):
         warp = cv2.getRotationMatrix2D((50, 50), 80 * time_s, 1 + 0.4 * time_s) + np.array([0, 0, 100])
         return [(cv2.warpAffine(THING, warp, (300, 300)), 50, 10)]
@@ -98,7 +98,7 @@ def test_a_thing_that_turns_and_grows_is_followed(example):
         cv2.resize(THING, (56, 56), interpolation=cv2.INTER_AREA),
         THING // 5,
     ],
-    ids=["mirrored", "inverted", "turned", "small", "dim"],
+    ids=["mirrored", "inverted", "rotated", "small", "dim"],
 )
 def test_a_changed_thing_is_ranked_first_and_found(example, others, shown):
     chunks = others + still("shown", (shown, 300, 40))
