@@ -145,14 +145,13 @@ def account(videos: Sequence[Path], preset: str = "default") -> Iterator[Row]:
     total, floor = sum(spent.values()), floor_milliseconds(videos)
     tifn = milliseconds(videos, preset=preset, detection=TIFN_ON)["TIFN"]
     for step, own in spent.items():
-        unused = f"off; {tifn:.1f} ms if on" if step == "TIFN" and not own else ""
-        yield Row(step, "", unused or f"{own:.1f} ms; {own / total:.0%}")
+        if step == "TIFN" and not own:
+            yield Row("TIFN, which is off, if it is turned on", "", f"{tifn:.1f} ms")
+        else:
+            yield Row(step, "", {"CPU time": f"{own:.1f} ms", "Share": f"{own / total:.0%}"})
     yield Row("A second of video, on one core", "", f"**{total:.0f} ms**")
-    yield Row(
-        "The floor: decoding every frame, alone",
-        "",
-        f"{floor:.0f} ms; the whole is {total / floor:.1f}× this",
-    )
+    yield Row("The floor: decoding every frame, alone", "", f"{floor:.0f} ms")
+    yield Row("The whole, against that floor", "", f"{total / floor:.1f}×")
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -164,4 +163,4 @@ if __name__ == "__main__":
     parser.add_argument("videos", nargs="+", type=Path)
     parser.add_argument("--preset", default="default")
     for row in account(**vars(parser.parse_args())):
-        print(f"{row.name:40} {row.measured}")
+        print(f"{row.name:40}", *row.cells.values())

@@ -44,7 +44,7 @@ def rows(bench: Bench) -> Iterator[Row]:
             for name, examples in ("The set", truth), (f"{len(some)} of its examples", some):
                 yield Row(name, "", figures(lambda example: read_hits(library.search(example)), examples))
         yield Row(
-            "The same by the peer",
+            "The same by RootSIFT and RANSAC",
             "",
             figures(lambda name: exhaustive_search.search(Path(name), frames), some),
         )
@@ -83,16 +83,20 @@ def by_grpc(channel: grpc.Channel, folder: Path, timeout_s: float) -> Search:
     return search
 
 
-def figures(search: Search, truth: Truth) -> str:
+def figures(search: Search, truth: Truth) -> dict[str, str]:
     hits: dict[str, Sequence[Sighting]] = {}
     took_s = fmean(seconds_of(lambda name=name: hits.update({name: search(name)})) for name in truth)
     false = sum(hit.confident and hit.video_id not in truth[name] for name in truth for hit in hits[name])
     scores = score_sightings(hits, truth)
-    maps = (f"{name.removesuffix('_map')} {score:.3f}" for name, score in scores.items() if "map" in name)
-    return (
-        f"{took_s:.2f} s a query; mAP {', '.join(maps)}; "
-        f"`confident` recall {scores['confident_recall']:.2f}, and {false} false"
-    )
+    maps = {
+        f"mAP, {name.removesuffix('_map')}": f"{score:.3f}" for name, score in scores.items() if "map" in name
+    }
+    return {
+        "Time for a query": f"{took_s:.2f} s",
+        **maps,
+        "`confident` recall": f"{scores['confident_recall']:.2f}",
+        "False `confident` hits": str(false),
+    }
 
 
 def _ingest(data: Path) -> None:
