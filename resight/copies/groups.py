@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
-from resight.storage.catalog.database import IDS, Catalog, rows_for, take_turn
+from resight.storage.catalog.database import IDS, Catalog, rows_for, take_lock
 from resight.storage.catalog.schema import chunks, copies, copy_groups, videos
 from resight.storage.catalog.videos import FIRST_SEEN, PAGE
 
@@ -32,7 +32,7 @@ def join(connection: Connection, video_id: str, whole_sides: Mapping[str, int]) 
     linked = {other: sides for other, sides in whole_sides.items() if sides}
     if not linked:
         return
-    take_turn(connection, _LOCK)
+    take_lock(connection, _LOCK)
     known = _read(connection, [video_id, *linked])
     names = {known[other] for other, sides in linked.items() if sides == 2 and other in known}
     if video_id in known:
@@ -125,7 +125,7 @@ def _hold(connection: Connection, video_id: str) -> str | None:
     """Take the lock if the video is in a group, and return that group's earliest video."""
     if not _read(connection, [video_id]):
         return None
-    take_turn(connection, _LOCK)
+    take_lock(connection, _LOCK)
     return _read(connection, [video_id]).get(video_id)
 
 

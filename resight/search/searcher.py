@@ -12,13 +12,14 @@ from pathlib import Path
 from resight.damage import marks
 from resight.damage.index_guard import require_whole
 from resight.errors import BlobsError, BusyError, PictureError, RequestError, StoreError
+from resight.identifiers import unknown_video
 from resight.models.arrays import Array, Picture
 from resight.search import scopes
 from resight.search.scopes import Scope
 from resight.search.shortlists import draw_shortlist
 from resight.search.stored_chunks import open_chunks
 from resight.settings import Settings
-from resight.storage.catalog import analyses, listing, videos
+from resight.storage.catalog import analyses, listing
 from resight.storage.catalog.chunks import ChunkRecord
 from resight.storage.packs import nearest_keyframe, read_keyframes
 from resight.storage.stores import Stores
@@ -94,7 +95,7 @@ class Searcher:
         analysis = analyses.analysis_of(self._stores.catalog, video_id)
         if not analysis.keyframes:
             if listing.status_of(self._stores.catalog, video_id) is None:
-                raise videos.unknown_video(video_id)
+                raise unknown_video(video_id)
             raise RequestError(f"{video_id} has no keyframes: it is pending, or it failed")
         if not 0 <= time_s <= analysis.media.duration_s:
             raise RequestError(f"{video_id} lasts {analysis.media.duration_s:.2f} s, and has no {time_s:g} s")

@@ -199,9 +199,6 @@ def take_lock(connection: Connection, key: int) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(key)))
 
 
-take_turn = take_lock
-
-
 def insert_new(connection: Connection, table: Table) -> Insert:
     """Build an INSERT that leaves alone the rows that are already there."""
     dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
