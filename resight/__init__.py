@@ -14,7 +14,7 @@ __all__ = ["Label", "Library", "ResightError", "Settings", "UnknownVideoError"]
 
 # Loaded on first use, because every child process imports this package.
 _HOMES = {
-    "Label": "resight.moderation.banks.adding",
+    "Label": "resight.moderation.texts",
     "Library": "resight.library",
     "Settings": "resight.settings",
 }

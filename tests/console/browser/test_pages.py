@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from resight.console.pages import pipeline
+from resight.consumers import shots
 from resight.errors import BusyError
 from resight.search.searcher import Searcher
 from resight.storage.catalog import analyses
@@ -28,10 +29,8 @@ def page(console, visit):
 
 def test_after_replace_the_page_waits_for_the_new_result(console, page, monkeypatch):
     console.upload("v", sightings.video(True))
-    describe, released = revisions.describe, threading.Event()
-    monkeypatch.setattr(
-        revisions, "describe", lambda *given, **named: released.wait(60) and describe(*given, **named)
-    )
+    fetch, released = shots.fetch, threading.Event()
+    monkeypatch.setattr(shots, "fetch", lambda *given: released.wait(60) and fetch(*given))
     choose(page, {"v": b"no video"})
     page.get_by_label("Replace").check()
     click(page, "Upload")
