@@ -312,6 +312,7 @@ class Keyframe(_message.Message):
     OFFSET_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     IS_POPUP_FIELD_NUMBER: _builtins.int
+    HUE_TURN_FIELD_NUMBER: _builtins.int
     time_s: _builtins.float
     shot: _builtins.int
     """Its shot's position among the video's shots."""
@@ -320,6 +321,8 @@ class Keyframe(_message.Message):
     size: _builtins.int
     is_popup: _builtins.bool
     """Something has just been laid over the picture, which the next keyframe may no longer show."""
+    hue_turn: _builtins.float
+    """The degrees by which a filter has turned its hues since its shot began."""
     def __init__(
         self,
         *,
@@ -329,10 +332,11 @@ class Keyframe(_message.Message):
         offset: _builtins.int = ...,
         size: _builtins.int = ...,
         is_popup: _builtins.bool = ...,
+        hue_turn: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "is_popup", b"is_popup", "offset", b"offset", "shot", b"shot", "size", b"size", "time_s", b"time_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "hue_turn", b"hue_turn", "is_popup", b"is_popup", "offset", b"offset", "shot", b"shot", "size", b"size", "time_s", b"time_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
