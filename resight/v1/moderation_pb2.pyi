@@ -58,6 +58,16 @@ class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Kind.ValueType],
     """A picture."""
     KIND_OBJECT: _Kind.ValueType  # 3
     """A major object of a stored video."""
+    KIND_SOUND: _Kind.ValueType  # 4
+    """A song or another stretch of sound."""
+    KIND_HASH: _Kind.ValueType  # 5
+    """A line of a hash list."""
+    KIND_TEXT: _Kind.ValueType  # 6
+    """A phrase, domain or address, to find on screen or in a QR code."""
+    KIND_DESCRIPTION: _Kind.ValueType  # 7
+    """Words that say what a video shows, such as "a gun"."""
+    KIND_CLASSIFIER: _Kind.ValueType  # 8
+    """A label of an image classifier."""
 
 class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
     """What an entry is, and so how it is matched."""
@@ -69,6 +79,16 @@ KIND_SIGHTING: Kind.ValueType  # 2
 """A picture."""
 KIND_OBJECT: Kind.ValueType  # 3
 """A major object of a stored video."""
+KIND_SOUND: Kind.ValueType  # 4
+"""A song or another stretch of sound."""
+KIND_HASH: Kind.ValueType  # 5
+"""A line of a hash list."""
+KIND_TEXT: Kind.ValueType  # 6
+"""A phrase, domain or address, to find on screen or in a QR code."""
+KIND_DESCRIPTION: Kind.ValueType  # 7
+"""Words that say what a video shows, such as "a gun"."""
+KIND_CLASSIFIER: Kind.ValueType  # 8
+"""A label of an image classifier."""
 Global___Kind: _TypeAlias = Kind  # noqa: Y015
 
 class _EntryState:
