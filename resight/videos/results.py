@@ -12,6 +12,7 @@ from resight.matches import dismissals, recorded_matches, withholding
 from resight.matches.recorded_matches import MatchCandidate
 from resight.moderation.verdicts import evidence, issuing, rechecks
 from resight.moderation.verdicts.evidence import Findings
+from resight.storage import derived
 from resight.storage.catalog import chunks, outlines, schema
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.schema import analyses, major_objects, videos
@@ -151,6 +152,7 @@ def withdraw(connection: Connection, video_id: str) -> None:
     outlines.remove(connection, video_id)
     connection.execute(major_objects.delete().where(major_objects.c.video_id == video_id))
     chunks.remove(connection, video_id)
+    derived.remove(connection, video_id)
     connection.execute(analyses.delete().where(analyses.c.video_id == video_id))
 
 

@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-FORMAT_VERSION = "0003"
+FORMAT_VERSION = "0004"
 
 metadata = MetaData()
 
