@@ -4,6 +4,7 @@ Set TEST_QDRANT_URL, and TEST_QDRANT_API_KEY if it needs one, to add a server. T
 their own there, and drop them.
 """
 
+import math
 import os
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import psutil
 import pytest
-from qdrant_client import QdrantClient
+from qdrant_client import QdrantClient, models
 
 from resight.errors import StoreError, VideoError
 from resight.settings import Settings
@@ -35,7 +36,7 @@ def index(request, tmp_path):
     stores = {
         "qdrant_prefix": f"test-{uuid.uuid4().hex[:8]}",
         "qdrant_api_key": os.environ.get("TEST_QDRANT_API_KEY"),
-        "qdrant_shards": 2,
+        "qdrant_shards": 3,
     }
     settings = Settings(data=tmp_path, index=SERVER if request.param == "server" else None, stores=stores)
     if request.param == "local mode":
@@ -147,6 +148,27 @@ def test_chunks_that_share_terms_are_found_and_a_rare_term_counts_for_more(best)
     assert best(terms(1, 2**21 + 5), above=scores["a"] * 1.01).keys() == {"d"}
     assert best(terms(1, 2), limit=1).keys() == {"a"}
     assert best(terms(7)) == best(terms()) == {}
+
+
+def test_a_term_weighs_by_its_frequency_in_the_whole_collection_as_that_changes(best, index):
+    def weight(holders, points):
+        return pytest.approx(math.log((points + 1) / (holders + 0.5)), rel=1e-3)
+
+    assert best(terms(1)) == dict.fromkeys("abc", weight(3, 4))
+    assert best(terms(2), within=["a"]) == {"a": weight(1, 4)}
+    index.remove("b", 1)
+    assert best(terms(1)) == dict.fromkeys("ac", weight(2, 3))
+
+
+def test_a_servers_collection_of_the_first_release_is_not_weighed_twice():
+    client = QdrantClient(":memory:")
+    stored = Collections(QdrantServer(client), Settings().stores)
+    name = stored.name("chunks", "vocabulary 1")
+    client.create_collection(name, sparse_vectors_config={"terms": models.SparseVectorParams(modifier="idf")})
+    vector = {"terms": models.SparseVector(indices=[1], values=[1])}
+    client.upsert(name, [models.PointStruct(id=point_id("a"), vector=vector)])
+
+    assert ChunkIndex(stored).best(terms(1), 1) == [(point_id("a"), pytest.approx(math.log(2 / 1.5)))]
 
 
 def test_chunks_are_chosen_and_removed_by_video(best, index):

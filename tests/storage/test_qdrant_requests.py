@@ -9,9 +9,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import trustme
 
+from resight.admin.doctor import examine
 from resight.errors import ResightError, StoreError
 from resight.settings import Settings
 from resight.storage.catalog.analyses import MajorObject, ObjectKey
+from resight.storage.index.chunks import ChunkIndex
 from resight.storage.index.objects import ObjectIndex
 from tests.fakes import embedding_of
 
@@ -32,7 +34,9 @@ class Script(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Retry-After", "1")
         self.end_headers()
-        self.wfile.write(json.dumps({"result": result, "status": "ok", "time": 0}).encode())
+        about = {"title": "qdrant", "version": self.server.version}
+        answer = {"result": result, "status": "ok", "time": 0} if last else about
+        self.wfile.write(json.dumps(answer).encode())
 
     do_GET = do_PUT = answer
 
@@ -41,16 +45,19 @@ class Script(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def server(tmp_path):
+def server(request, tmp_path):
+    scheme = getattr(request, "param", "https")
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     with ThreadingHTTPServer(("127.0.0.1", 0), Script) as server:
-        server.socket = tls.wrap_socket(server.socket, server_side=True)
-        server.heard, server.to_upserts = [], (200, {"status": "completed"})
+        if scheme == "https":
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.heard, server.to_upserts, server.version = [], (200, {"status": "completed"}), "1.19.0"
         stores = {"qdrant_ca_file": tmp_path / "ca.pem", "qdrant_api_key": "key"}
         server.settings = Settings(
-            index=f"https://127.0.0.1:{server.server_port}",
+            data=tmp_path / "data",
+            index=f"{scheme}://127.0.0.1:{server.server_port}",
             stores=stores | {"qdrant_shards": 6, "qdrant_replicas": 2},
         )
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -82,6 +89,31 @@ def test_a_write_that_is_not_confirmed_is_a_fault_of_the_store(server, answer):
     server.to_upserts = answer
     with closing(ObjectIndex.open(server.settings)) as index, pytest.raises(StoreError, match="index"):
         index.add([CAT])
+
+
+def test_the_server_is_not_asked_to_weigh_terms_since_it_counts_within_each_shard(server):
+    with closing(ObjectIndex.open(server.settings)) as index:
+        ChunkIndex(index.collections).prepare()
+    create = next(body for method, _, body, _ in server.heard if method == "PUT")
+    assert create["sparse_vectors"]["terms"].keys() == {"index"}
+
+
+@pytest.mark.parametrize("version", ["1.9.7", "1.18.2"])
+def test_a_server_that_would_hold_the_index_in_memory_is_refused_at_the_start_and_by_doctor(server, version):
+    server.version = version
+    server.settings.data.mkdir()
+    with pytest.raises(StoreError, match=f"Qdrant {version}.* 1.19 or later"):
+        ObjectIndex.open(server.settings)
+    [fault] = (each for each in examine(server.settings, {}) if not each.ok)
+    assert (fault.part, "1.19 or later" in fault.detail) == ("index", True)
+
+
+@pytest.mark.parametrize("server", ["http"], indirect=True)
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_key_goes_over_plain_http_with_no_warning(server):
+    server.version = "2.0.0-dev"
+    ObjectIndex.open(server.settings).close()
+    assert {key for *_, key in server.heard} == {"key"}
 
 
 def test_a_certificate_that_is_not_trusted_is_refused(server):

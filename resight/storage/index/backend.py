@@ -87,7 +87,10 @@ class IndexBackend(Protocol):
     def delete(self, name: str, where: Conditions) -> None: ...
 
     def query(self, name: str, queries: Sequence[Query], ef_search: int) -> list[list[ScoredPoint]]:
-        """Answer each query, best hit first. Raises MissingCollectionError."""
+        """Answer each query, best hit first. Raises MissingCollectionError.
+
+        A sparse query's terms are weighed by their inverse document frequency in the whole collection.
+        """
 
     def vectors(self, name: str, ids: Sequence[str]) -> dict[str, Vector]:
         """Read the vectors of those points that are there."""

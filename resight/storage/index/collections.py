@@ -69,7 +69,7 @@ BANK_SEGMENTS = SegmentSizes(128, 40_000)
 
 
 def connect(settings: Settings) -> IndexBackend:
-    """Choose between Edge and a server. Nothing is started or sent yet."""
+    """Choose between Edge and a server. A server is asked for its version at once."""
     if not settings.index:
         return EdgeClient(settings.data / "index")
     from resight.storage.index.server import QdrantServer
@@ -88,7 +88,7 @@ class Collections:
         self._backend = backend
         self._settings = settings
         self._ensured: dict[str, tuple[int | None, Fields, bool]] = {}
-        self.of_videos()  # starts Edge, or finds out that a server is not there
+        self.of_videos()  # starts Edge
 
     def name(self, kind: str, model_id: str | None = None) -> str:
         """Points that come from videos have a collection for each kind (a word) and model."""
@@ -252,7 +252,7 @@ def _layout(size: int | None, settings: StoreSettings, of_banks: bool) -> Json:
     }
     if not size:
         index = {"full_scan_threshold": SPARSE_SCAN, "datatype": "float16", "memory": "cold"}
-        return placement | {"sparse_vectors": {TERMS: {"modifier": "idf", "index": index}}}
+        return placement | {"sparse_vectors": {TERMS: {"index": index}}}
     return placement | {
         # Embeddings arrive as float16. A query walks the 8-bit copies, and reads only its hits' originals.
         "vectors": {"size": size, "distance": "Cosine", "datatype": "float16", "memory": "cold"},

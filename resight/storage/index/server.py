@@ -1,9 +1,10 @@
 """The index on a Qdrant server, through qdrant-client."""
 
 import logging
+import re
 import ssl
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http import HTTPStatus
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -28,6 +29,10 @@ from resight.storage.index.backend import (
     Terms,
     Vector,
 )
+from resight.storage.index.frequencies import SampledFrequencies
+
+LEAST_VERSION = (1, 19)
+"""An older server ignores `memory: cold`, and would hold the whole index in RAM."""
 
 
 @contextmanager
@@ -45,9 +50,11 @@ def _server_faults() -> Iterator[None]:
 class QdrantServer(IndexBackend):
     def __init__(self, client: QdrantClient) -> None:
         self._client = client
+        self._samples: dict[str, SampledFrequencies] = {}
 
     @classmethod
     def at(cls, url: str, settings: StoreSettings) -> Self:
+        """Raises VectorIndexError unless the server answers, and is new enough."""
         _check_url(url)
         logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs every request
         ca_file, key = settings.qdrant_ca_file, settings.qdrant_api_key
@@ -57,13 +64,18 @@ class QdrantServer(IndexBackend):
             raise ResightError(f"cannot use stores.qdrant_ca_file {ca_file}: {error}") from error
         client = QdrantClient(
             url=url,
-            api_key=key.get_secret_value().strip() if key else None,
+            # With `api_key`, the client would warn in every command that a private network has no TLS.
+            headers={"api-key": key.get_secret_value().strip()} if key else None,
             timeout=settings.qdrant_timeout_s,
             verify=authorities or True,
             check_compatibility=False,
             # No request holds anything to embed, and this stops the client searching each one for it.
             cloud_inference=True,
         )
+        with ExitStack() as on_failure:
+            on_failure.callback(client.close)
+            _check_version(client)
+            on_failure.pop_all()
         return cls(client)
 
     def close(self) -> None:
@@ -80,6 +92,8 @@ class QdrantServer(IndexBackend):
     @_server_faults()
     def create(self, name: str, config: Json) -> None:
         if self.exists(name):
+            if "sparse_vectors" in config:
+                self._turn_off_weighing(name)
             return
         made = models.CreateCollection(**{key: value for key, value in config.items() if key != "parts"})
         try:
@@ -100,6 +114,7 @@ class QdrantServer(IndexBackend):
     @_server_faults()
     def drop(self, name: str) -> None:
         self._client.delete_collection(name)
+        self._samples.pop(name, None)
 
     @_server_faults()
     def index_field(self, name: str, field: str, schema: Json) -> None:
@@ -109,13 +124,18 @@ class QdrantServer(IndexBackend):
     @_server_faults()
     def upsert(self, name: str, points: Sequence[Point]) -> None:
         _confirm(self._client.upsert(name, list(map(_point, points)), wait=True))
+        self._note_write(name)
 
     @_server_faults()
     def delete(self, name: str, where: Conditions) -> None:
         _confirm(self._client.delete(name, models.FilterSelector(filter=_filter(where)), wait=True))
+        self._note_write(name)
 
     @_server_faults()
     def query(self, name: str, queries: Sequence[Query], ef_search: int) -> list[list[ScoredPoint]]:
+        if queries and isinstance(queries[0].vector, Terms):
+            sample = self._samples.get(name) or self._samples.setdefault(name, SampledFrequencies(self, name))
+            queries = sample.weighed(queries)
         answers = self._client.query_batch_points(name, [_request(each, ef_search) for each in queries])
         return [
             [ScoredPoint(str(hit.id), hit.score, hit.payload or {}) for hit in each.points]
@@ -147,6 +167,17 @@ class QdrantServer(IndexBackend):
     def is_indexing(self) -> bool:
         """A server builds its indexes in its own time, and nobody need wait for it."""
         return False
+
+    def _note_write(self, name: str) -> None:
+        if sample := self._samples.get(name):
+            sample.expire()
+
+    def _turn_off_weighing(self, name: str) -> None:
+        """Release 0.1.0 had the server weigh a collection's terms, and they must not be weighed twice."""
+        stored = self._client.get_collection(name).config.params.sparse_vectors or {}
+        if any(each.modifier == models.Modifier.IDF for each in stored.values()):
+            plain = models.SparseVectorParams(modifier=models.Modifier.NONE)
+            self._client.update_collection(name, sparse_vectors_config={TERMS: plain})
 
 
 def _point(point: Point) -> models.PointStruct:
@@ -192,6 +223,16 @@ def _condition(key: str, value: str | int | list[str]) -> models.Condition:
 def _confirm(result: models.UpdateResult) -> None:
     if result.status != models.UpdateStatus.COMPLETED:
         raise VectorIndexError(f"index: a write ended as {result.status.value}")
+
+
+@_server_faults()
+def _check_version(client: QdrantClient) -> None:
+    version = client.info().version
+    if tuple(map(int, re.findall(r"\d+", version))) < LEAST_VERSION:
+        raise VectorIndexError(
+            f"index: the server is Qdrant {version}, which would hold the whole index in memory: "
+            "upgrade it to {}.{} or later".format(*LEAST_VERSION)
+        )
 
 
 def _check_url(url: str) -> None:

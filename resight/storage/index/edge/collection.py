@@ -12,20 +12,19 @@ from typing import Any
 import numpy as np
 import qdrant_edge as edge
 
-from resight.storage.index.backend import Conditions, Point, Query, ScoredPoint, StoredPoint, Terms, Vector
+from resight.storage.index.backend import Conditions, Point, Query, ScoredPoint, StoredPoint, Vector
 from resight.storage.index.edge import translation
 from resight.storage.index.edge.segments import FREQUENCIES, EdgeSegment, SegmentList
+from resight.storage.index.frequencies import TERM_SLOTS, DocumentFrequencies, slots_of
 
 PAGE = 1000
-TERM_SLOTS = 1 << 22
-"""This is more than there are terms. Any term beyond it would share another's count."""
 
 
 class Collection:
     def __init__(self, folder: Path) -> None:
         self.segments = SegmentList(folder)
         is_sparse = "sparse_vectors" in self.segments.config
-        self._frequencies = _DocumentFrequencies(folder / FREQUENCIES) if is_sparse else None
+        self._frequencies = _stored_frequencies(folder / FREQUENCIES) if is_sparse else None
         self.segments.take_inventory()
 
     def __iter__(self) -> Iterator[EdgeSegment]:
@@ -60,9 +59,8 @@ class Collection:
         A filter and a payload each cost a quarter of a segment's answer. So only a segment that holds an
         excepted video is asked to leave it out, and payloads are read only for the hits that remain.
         """
-        if frequencies := self._frequencies:
-            points = self.count()
-            queries = [replace(each, vector=frequencies.weighed(each.vector, points)) for each in queries]
+        if self._frequencies:
+            queries = self._frequencies.weighed(queries, self.count())
         excepted = list({each.except_video for each in queries if each.except_video is not None})
         holding = edge.CountRequest(filter=translation.conditions({"video_id": excepted}))
 
@@ -105,30 +103,17 @@ class Collection:
 
     def _count_terms(self, vectors: Iterable[Vector], change: int) -> None:
         if self._frequencies:
-            self._frequencies.count(vectors, change)
+            self._frequencies.count(map(slots_of, vectors), change)
 
 
-class _DocumentFrequencies:
-    """Counts the points of a sparse collection that hold each term. Edge would count in each segment alone.
+def _stored_frequencies(path: Path) -> DocumentFrequencies:
+    """Every write passes through this process, so the counts are exact.
 
     A kill can leave one batch uncounted, which only shifts a ranking.
     """
-
-    def __init__(self, path: Path) -> None:
-        with path.open("ab") as file:
-            file.truncate(4 * TERM_SLOTS)
-        self._counts = np.asarray(np.memmap(path, np.int32))
-
-    def count(self, vectors: Iterable[Vector], change: int) -> None:
-        for vector in vectors:
-            assert isinstance(vector, Terms)
-            self._counts[np.array(vector.indices, int) % TERM_SLOTS] += change
-
-    def weighed(self, query: Vector, points: int) -> Terms:
-        """Multiply each value of a sparse query by the inverse document frequency that Qdrant would use."""
-        assert isinstance(query, Terms)
-        holders = self._counts[np.array(query.indices, int) % TERM_SLOTS].clip(0, points)
-        return Terms(query.indices, (np.log((points + 1) / (holders + 0.5)) * query.values).tolist())
+    with path.open("ab") as file:
+        file.truncate(4 * TERM_SLOTS)
+    return DocumentFrequencies(np.asarray(np.memmap(path, np.int32)))
 
 
 def _merged(query: Query, answers: dict[EdgeSegment, list[edge.ScoredPoint]]) -> list[ScoredPoint]:
