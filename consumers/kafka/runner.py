@@ -20,15 +20,18 @@ from resight.consumers.kafka.worker_pool import WorkerPool
 from resight.consumers.policy import JobPolicy, NotYetError
 from resight.consumers.stages import Stages, stages_or_default
 from resight.damage.recovery import Recovery
-from resight.errors import ResightError, StoreError
+from resight.errors import RequestError, ResightError, StoreError, UnknownVideoError
 from resight.moderation.banks.job_worker import BankJobWorker
+from resight.moderation.texts import MAX_NAME
+from resight.moderation.verdicts.service import Verdicts
 from resight.monitoring import serve_monitoring
 from resight.settings import Settings
 from resight.storage.catalog import videos
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Media
-from resight.v1.events_pb2 import FAULT_OUTRANKED, Fault
+from resight.v1.events_pb2 import FAULT_EVENT, FAULT_OUTRANKED, Fault
 from resight.v1.upload_pb2 import Upload
+from resight.videos.requests import asks_for_change
 from resight.videos.uris import parse_root
 
 logger = logging.getLogger(__name__)
@@ -51,6 +54,11 @@ class Worker:
 
     def __call__(self, job: Job) -> float | None:
         """Block until the job is settled for good, or return the seconds after which to try it again."""
+        if isinstance(job.message, Upload) and job.message.HasField("report"):
+            self.policy.retrying[self.stage](lambda: self._file_report(job))
+            job.message.ClearField("report")
+            if not asks_for_change(job.message):
+                return None
         if isinstance(job.message, Upload) and not job.refusal and not job.unavailable_since:
             self.policy.retrying[self.stage](lambda: self._report_if_void(job))
         try:
@@ -73,6 +81,17 @@ class Worker:
             value = type(result)(upload=result.upload, media=counted, blob=blob).SerializeToString()
         headers = [(RECEIVED_HEADER, b"%d" % job.received_ms)]
         self.producer.send([Outgoing(self.names.topic(self.stage), result.upload.video_id, value, headers)])
+
+    def _file_report(self, job: Job) -> None:
+        """An event's place and time stand for its report's id, so that reading it twice counts it once."""
+        report = job.upload.report
+        report.report_id = report.report_id or f"{job.position} {job.received_ms}"[-MAX_NAME:]
+        try:
+            Verdicts(self.stores.catalog, "platform").file_report(
+                job.upload.video_id, report, may_be_early=True
+            )
+        except (RequestError, UnknownVideoError) as error:
+            self._send_letter(job, FAULT_EVENT, f"its report was not filed: {error}")
 
     def _report_if_void(self, job: Job) -> None:
         record = videos.record_of(self.stores.catalog, job.upload.video_id)

@@ -12,9 +12,11 @@ from typing import Annotated, Any
 from google.protobuf.message import DecodeError
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from resight.errors import EventError
+from resight.errors import EventError, RequestError
 from resight.identifiers import is_id
 from resight.logs import without_queries
+from resight.moderation.texts import checked_source
+from resight.v1.report_pb2 import Report
 from resight.v1.upload_pb2 import (
     VISIBILITY_PRIVATE,
     VISIBILITY_PUBLIC,
@@ -69,6 +71,16 @@ class _Fields(BaseModel):
     uploaded_at: Annotated[datetime | None, BeforeValidator(_unambiguous)] = None
 
 
+class _ReportFields(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    reason: str
+    source: str = "viewer"
+    reporter: str = ""
+    score: float | None = None
+    report_id: str = ""
+
+
 def read_request(event: bytes) -> Upload:
     """Raises EventError. JSON is tried first: a protobuf message may well begin with a line break and "{"."""
     try:
@@ -80,19 +92,20 @@ def read_request(event: bytes) -> Upload:
         raise EventError(f"the event is neither an Upload with a video_id, nor JSON: {error}") from None
     if not isinstance(fields, dict):
         raise EventError('the event must be a JSON object, as in {"video_id": "…", "uri": "…"}')
-    return request_from(fields)
+    return request_from(fields, _report_in(fields))
 
 
-def request_from(fields: Mapping[str, Any]) -> Upload:
+def request_from(fields: Mapping[str, Any], report: Report | None = None) -> Upload:
     """Names count in any case, with or without underscores, and unknown ones are ignored."""
-    spelt = {plain_name(name): value for name, value in fields.items() if value not in (None, "")}
-    given = {name: spelt[plain_name(name)] for name in _Fields.model_fields if plain_name(name) in spelt}
+    spelt = _spelt(fields)
+    given = _given(spelt, _Fields)
     try:
         upload = _typed(given)
         if "url" in spelt and not upload.uri and not upload.delete:
             raise EventError('the file is named by "uri", not "url"')
         upload.visibility = _visibility(_said_of_visibility(spelt), upload.video_id)
-        return checked(upload)
+        upload.MergeFrom(Upload(report=report))
+        return checked(upload, may_report=True)
     except EventError as error:
         raise _refusal(str(error), {"uri": spelt.get("url", "")} | given) from None
 
@@ -102,11 +115,32 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).lower()
 
 
+def _spelt(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {plain_name(name): value for name, value in fields.items() if value not in (None, "")}
+
+
+def _given(spelt: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
+    return {name: spelt[plain_name(name)] for name in model.model_fields if plain_name(name) in spelt}
+
+
+def _report_in(fields: Mapping[str, Any]) -> Report | None:
+    """A malformed report is read as one with no reason, and refused when it is filed: its upload goes on."""
+    said = _spelt(fields).get("report")
+    if not isinstance(said, dict):
+        return None if said is None else Report()
+    try:
+        typed = _ReportFields(**_given(_spelt(said), _ReportFields)).model_dump()
+        source = typed.pop("source").strip().lower().removeprefix("report_source_")
+        return Report(source=checked_source(source), **typed)
+    except (ValueError, RequestError):
+        return Report()
+
+
 def _from_protobuf(upload: Upload) -> Upload:
     upload.DiscardUnknownFields()
     upload.visibility = _visibility(upload.visibility, upload.video_id)
     try:
-        return checked(upload)
+        return checked(upload, may_report=True)
     except EventError as error:
         raise _refusal(str(error), {field.name: value for field, value in upload.ListFields()}) from None
 
