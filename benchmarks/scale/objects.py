@@ -195,7 +195,7 @@ def verdict_row(number: int) -> dict[str, Any]:
     is_open, at = number % REVIEW_EVERY == 0, video_row(number)["arrived_at"].timestamp()
     action = ACTION_REVIEW if is_open else ACTION_ALLOW
     verdict = Verdict(video_id=video_id(number), action=action, status=STATUS_DONE, open=is_open, version=1)
-    times = {"opened_at": at if is_open else None, "changed_at": at}
+    times = dict.fromkeys(("opened_at", "queue_rank"), at if is_open else None) | {"changed_at": at}
     return {"video_id": verdict.video_id, "action": action, "verdict": verdict.SerializeToString()} | times
 
 

@@ -8,7 +8,7 @@ from resight.api.handlers import Call, Methods, Streams
 from resight.api.search import box_in
 from resight.errors import RequestError
 from resight.identifiers import checked_id
-from resight.moderation.texts import ACTIONS, Change, Label, Order, View
+from resight.moderation.texts import ACTIONS, Change, Filter, Label, Order, View
 from resight.services import Services
 from resight.submissions.service import received
 from resight.v1 import moderation_service_pb2 as calls
@@ -49,6 +49,7 @@ def methods(services: Services, streams: Streams) -> Methods:
         "ListVerdicts": (LOOKING, verdicts.list_verdicts),
         "GetReviewQueue": (Right.MODERATE, verdicts.get_review_queue),
         "Decide": (Right.MODERATE, verdicts.decide),
+        "ReportVideo": (Right.MODERATE, verdicts.report_video),
         "PlaceHold": (Right.ADMIN, verdicts.place_hold),
         "ReleaseHold": (Right.ADMIN, verdicts.release_hold),
         "ListHolds": (STAFF, verdicts.list_holds),
@@ -169,14 +170,16 @@ class _VerdictCalls:
         if request.action and request.action not in _VIEWS:
             raise RequestError("an action is allow, review or block")
         view = "decided" if request.decided else _VIEWS.get(request.action)
-        page, token = self._verdicts.page(view, request.page_token, request.page_size)
+        only = Filter(request.bank, request.uploader_id)
+        page, token = self._verdicts.page(view, request.page_token, request.page_size, only)
         return calls.ListVerdictsResponse(verdicts=page, next_page_token=token)
 
     def get_review_queue(
         self, request: calls.GetReviewQueueRequest, _call: Call
     ) -> calls.GetReviewQueueResponse:
-        page, token = self._verdicts.page("open", request.page_token, request.page_size)
-        suspended = () if request.page_token else self._banks.held(MAX_SUSPENDED)
+        only = Filter(request.bank, request.uploader_id, request.reviewer)
+        page, token = self._verdicts.page("open", request.page_token, request.page_size, only)
+        suspended = () if request.page_token else self._banks.held(MAX_SUSPENDED, only)
         return calls.GetReviewQueueResponse(verdicts=page, next_page_token=token, held_entries=suspended)
 
     def decide(self, request: calls.DecideRequest, call: Call) -> calls.DecideResponse:
@@ -185,6 +188,10 @@ class _VerdictCalls:
             request.video_id, action, request.note, request.version, actor=call.actor
         )
         return calls.DecideResponse(verdict=verdict)
+
+    def report_video(self, request: calls.ReportVideoRequest, call: Call) -> calls.ReportVideoResponse:
+        self._verdicts.file_report(request.video_id, request.report, actor=call.actor)
+        return calls.ReportVideoResponse(verdict=self._verdicts.get(request.video_id))
 
     def place_hold(self, request: calls.PlaceHoldRequest, call: Call) -> calls.PlaceHoldResponse:
         return calls.PlaceHoldResponse(

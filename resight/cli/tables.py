@@ -12,6 +12,7 @@ from resight.rendering.copy_summary import what_changed
 from resight.v1.analysis_pb2 import Object, Rendition
 from resight.v1.match_pb2 import Copy, Matches, Segment
 from resight.v1.moderation_pb2 import Action, Bank, Entry, EntryState, Evidence, Hold, Kind, Verdict
+from resight.v1.report_pb2 import ReportSource
 from resight.v1.search_pb2 import Sighting, Sightings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Status, Video
 from resight.video.results import STRIP_RATE
@@ -188,6 +189,10 @@ def _remarks(verdict: Verdict) -> str:
     remarks, decision = [], verdict.decision
     if verdict.open:
         remarks.append("awaits review")
+    if count := verdict.reports.count:
+        latest = verdict.reports.latest[0]
+        times = "once" if count == 1 else f"{count:,} times, last"
+        remarks.append(f"reported {times} ({word(ReportSource, latest.source)}): {latest.reason}")
     if verdict.status != STATUS_DONE:
         remarks.append(f"{word(Status, verdict.status)}: {verdict.error}")
     elif verdict.error:

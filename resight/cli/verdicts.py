@@ -1,4 +1,4 @@
-"""The commands about verdicts: verdicts, decide and hold."""
+"""The commands about verdicts: verdicts, decide, report and hold."""
 
 import shlex
 from enum import StrEnum
@@ -11,7 +11,7 @@ from resight.cli.commands import ActionWord, Ids, Json, Note, answers
 from resight.errors import ConflictError
 from resight.identifiers import as_text
 from resight.library import Library
-from resight.moderation.texts import View
+from resight.moderation.texts import Filter, View
 from resight.paging import every
 from resight.v1.moderation_pb2 import Hold
 
@@ -21,25 +21,39 @@ class Choice(StrEnum):
     BLOCK = "block"
 
 
+class Source(StrEnum):
+    VIEWER = "viewer"
+    APPEAL = "appeal"
+    SYSTEM = "system"
+
+
 def verdicts(
     library: Library,
     ids: Ids = None,
     queue: Annotated[
-        bool, typer.Option("--queue", help="Only those that await review, oldest first.")
+        bool, typer.Option("--queue", help="Only those that await review, in the queue's order.")
     ] = False,
     action: Annotated[ActionWord | None, typer.Option(help="Only those with it, latest first.")] = None,
+    bank: Annotated[str, typer.Option(metavar="NAME", help="Only those that match this bank.")] = "",
+    uploader: Annotated[str, typer.Option(metavar="ID", help="Only this uploader's.")] = "",
+    reviewer: Annotated[
+        str, typer.Option(metavar="NAME", help="Leave out appeals against this moderator's decisions.")
+    ] = "",
     as_json: Json = False,
 ) -> None:
     """Show how videos stand with the banks, and the evidence. Allow means only that no bank matched."""
     if sum(map(bool, (ids, queue, action))) > 1:
         raise typer.BadParameter("give only one of ids, --queue and --action")
+    if ids and (bank or uploader or reviewer):
+        raise typer.BadParameter("--bank, --uploader and --reviewer narrow a list, and do not go with ids")
     if ids:
         with answers(library, ids, lambda typed: library.verdicts.get(library.id_of(typed))) as found:
             tables.print_verdicts(found, as_json, library.show)
         return
     view: View | None = "open" if queue else action.value if action else None
-    tables.print_verdicts(every(lambda token, size: library.verdicts.page(view, token, size)), as_json)
-    for entry in library.banks.held() if queue else ():
+    only = Filter(bank, uploader, reviewer)
+    tables.print_verdicts(every(lambda token, size: library.verdicts.page(view, token, size, only)), as_json)
+    for entry in library.banks.held(only=only) if queue else ():
         case = shlex.join([entry.bank, entry.entry_id, "--if-held"])
         terminal.tell(f"{entry.name} matched a flood. Run `resight bank confirm {case}`, or `disable`.")
 
@@ -63,6 +77,23 @@ def decide(
         if present := library.verdicts.get(video_id).version:
             raise ConflictError(f"{error}. To decide all the same, give --version {present}") from error
         raise
+    tables.print_verdicts([verdict], as_json)
+
+
+def report(
+    library: Library,
+    video_id: Annotated[str, typer.Argument(metavar="ID")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="What the moderator should look at.")],
+    source: Annotated[Source, typer.Option(help="An appeal is the uploader's.")] = Source.VIEWER,
+    reporter: Annotated[str, typer.Option(metavar="NAME", help="The person or system that reports.")] = "",
+    score: Annotated[float | None, typer.Option(help="A system's score, on its own scale.")] = None,
+    report_id: Annotated[str, typer.Option(metavar="ID", help="Your own id, so that it counts once.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Put a video in the review queue on a viewer's report, an appeal or another system's finding."""
+    verdict = library.verdicts.report(
+        library.id_of(video_id), reason, source, reporter=reporter, score=score, report_id=report_id
+    )
     tables.print_verdicts([verdict], as_json)
 
 

@@ -21,6 +21,7 @@ from resight.console import guards, pictures, replies, sessions, wording
 from resight.console.pages import audit, banks, holds, pipeline, review, search, upload, videos
 from resight.console.uploads import SpoolingRequest, limit_uploads
 from resight.errors import ResightError
+from resight.moderation.policy import appealed_from
 from resight.services import ServerServices
 from resight.settings.service import ConsoleSettings
 from resight.v1.moderation_pb2 import ACTION_ALLOW
@@ -106,6 +107,7 @@ def make_app(services: ServerServices) -> Flask:
         guards.is_from_elsewhere,
         wording.here,
         pictures.verdict_of,
+        appealed_from,
         pictures.is_blurred,
         pictures.may_reveal,
     ):

@@ -12,6 +12,7 @@ from resight.rendering.copy_summary import what_changed
 from resight.submissions.backlog import COUNTED_UP_TO
 from resight.v1.match_pb2 import Copy
 from resight.v1.moderation_pb2 import Action, EntryState, Evidence, Kind
+from resight.v1.report_pb2 import ReportSource
 from resight.v1.video_pb2 import Status
 
 
@@ -72,5 +73,6 @@ FILTERS: dict[str, Callable[..., object]] = {
     "status": _word(Status.Name),
     "action": _word(Action.Name),
     "kind": _word(Kind.Name),
+    "source": _word(ReportSource.Name),
     "state": _word(EntryState.Name),
 }

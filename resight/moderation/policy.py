@@ -11,12 +11,15 @@ from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ACTION_BLOCK,
     ACTION_REVIEW,
+    KIND_CLASSIFIER,
+    KIND_DESCRIPTION,
     KIND_OBJECT,
     Action,
     Decision,
     Evidence,
     Verdict,
 )
+from resight.v1.report_pb2 import REPORT_SOURCE_APPEAL, Reports, ReportSource
 
 MAX_LISTED = 50
 """A verdict must fit in an event, so it lists this many pieces of evidence, segments or boxes. All count."""
@@ -24,6 +27,10 @@ SLACK_S = 0.5
 """How far evidence may stick out of allowed footage and still lie in it, since no span's ends are exact."""
 SPARSE_SLACK_S = 1.0
 """The slack for evidence that is seen only at keyframes, whose ends are less exact still."""
+OPINIONS = (KIND_DESCRIPTION, KIND_CLASSIFIER)
+"""The kinds of evidence that are a network's opinion of what a video shows, and no match with an example."""
+_OPINIONS_RANK = 1e10
+"""This is later than any time in seconds since the epoch, by which the other cases are ranked."""
 
 Span = tuple[float, float]
 Exemptions = Mapping[tuple[str, str], Evidence]
@@ -37,8 +44,9 @@ def set_action(
     entry_is_suspended: bool,
     found_while_suspended: bool,
 ) -> None:
-    """Set what evidence calls for: review at most for a look-alike, inconclusive evidence or a flood."""
-    is_doubtful = evidence.likeness or evidence.inconclusive or (entry_is_suspended and found_while_suspended)
+    """Set what evidence calls for: review at most for a look-alike, an opinion, a doubt or a flood."""
+    is_flood = entry_is_suspended and found_while_suspended
+    is_doubtful = evidence.likeness or evidence.inconclusive or evidence.kind in OPINIONS or is_flood
     evidence.action = min(bank_action, ACTION_REVIEW) if is_doubtful else bank_action
     evidence.held = entry_is_suspended and evidence.action == ACTION_REVIEW
 
@@ -47,6 +55,7 @@ def judge(
     evidence: Sequence[Evidence],
     exemptions: Exemptions,
     decision: Decision | None,
+    reports: Reports | None = None,
     *,
     examined: bool,
     outdated: bool,
@@ -55,6 +64,9 @@ def judge(
 
     Only a moderator can allow a video that was not fully `examined`. An `outdated` video may have newer bytes
     than those that were examined and decided on, so it awaits review unless it is blocked.
+
+    Any report puts the video in the queue. It takes away an `allow` only if no moderator gave that, so that
+    no number of reports undoes a decision.
     """
     seen = set(decision.entry_ids) if decision else set()
     blocked = decision is not None and decision.action == ACTION_BLOCK
@@ -68,7 +80,9 @@ def judge(
     tried = [each for each in flags if not (each.overturned or each.excused or each.trial_excused)]
 
     cleared = examined or (decision is not None and decision.action == ACTION_ALLOW)
-    floor = ACTION_BLOCK if blocked else ACTION_ALLOW if cleared and not outdated else ACTION_REVIEW
+    accused = decision is None and bool(_sources(reports) - {REPORT_SOURCE_APPEAL})
+    is_allowable = cleared and not outdated and not accused
+    floor = ACTION_BLOCK if blocked else ACTION_ALLOW if is_allowable else ACTION_REVIEW
     action = max([floor, *(each.action for each in counted)])
     if blocked:
         # The block stands, but with all its grounds gone a person should look again.
@@ -83,8 +97,32 @@ def judge(
         evidence=map(_abridged, ranked[:MAX_LISTED]),
         decision=decision,
         decided_by=decision.moderator if decision and decision.action == action != ACTION_REVIEW else "",
-        open=is_open,
+        open=is_open or reports is not None,
+        reports=reports,
     )
+
+
+def is_news(before: Verdict, after: Verdict) -> bool:
+    """Say whether a verdict has changed. A repeated report must not void the decision that is being made."""
+    repeated = Verdict()
+    repeated.CopyFrom(after)
+    if after.HasField("reports") and _sources(after.reports) == _sources(before.reports):
+        repeated.reports.CopyFrom(before.reports)
+    return repeated != before
+
+
+def queue_rank(verdict: Verdict, opened_at: float) -> float:
+    """Place a case in the queue: by its wait or, if only opinions flag it, last and by their score."""
+    counted = [each for each in verdict.evidence if counts(each) and not each.held]
+    has_other_cause = verdict.error or verdict.reports.count
+    if has_other_cause or not counted or any(each.kind not in OPINIONS for each in counted):
+        return opened_at
+    return _OPINIONS_RANK - max(each.score for each in counted)
+
+
+def appealed_from(verdict: Verdict) -> str | None:
+    """Name the moderator whose decision is under appeal, and who should leave the case to another."""
+    return (REPORT_SOURCE_APPEAL in _sources(verdict.reports) and verdict.decided_by) or None
 
 
 def counts(evidence: Evidence) -> bool:
@@ -125,6 +163,10 @@ def needs_exemption(flag: Evidence, allowed: Evidence) -> bool:
         for one in flag.segments
         for other in allowed.segments
     )
+
+
+def _sources(reports: Reports | None) -> set[ReportSource.ValueType]:
+    return {each.source for each in reports.latest} if reports else set()
 
 
 def _abridged(evidence: Evidence) -> Evidence:

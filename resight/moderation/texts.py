@@ -8,15 +8,36 @@ from typing import Literal
 from resight.errors import RequestError, UnknownBankError
 from resight.identifiers import as_text
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, Action
+from resight.v1.report_pb2 import (
+    REPORT_SOURCE_APPEAL,
+    REPORT_SOURCE_SYSTEM,
+    REPORT_SOURCE_VIEWER,
+    ReportSource,
+)
 
 MAX_NAME = 200
 MAX_NOTE = 2000
 
 ACTIONS = {"allow": ACTION_ALLOW, "review": ACTION_REVIEW, "block": ACTION_BLOCK}
+_SOURCES = {"viewer": REPORT_SOURCE_VIEWER, "appeal": REPORT_SOURCE_APPEAL, "system": REPORT_SOURCE_SYSTEM}
 Order = Literal["id", "name", "newest"]
 Change = Literal["enable", "disable", "confirm", "remove"]
 View = Literal["open", "decided", "block", "review", "allow"]
-"""A view is the review queue, oldest first, or the verdicts with a decision or an action, latest first."""
+"""A view is the review queue, or the verdicts with a decision or an action, latest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    """Narrows a list of verdicts. What is left empty keeps them all."""
+
+    bank: str = ""
+    """This keeps the videos that match an entry of the bank."""
+    uploader_id: str = ""
+    reviewer: str = ""
+    """This leaves out the appeals against the moderator's own decisions."""
+
+
+UNFILTERED = Filter()
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +64,12 @@ def checked_action(typed: str, field: str, choices: Sequence[str] = tuple(ACTION
     return ACTIONS[typed]
 
 
+def checked_source(typed: str) -> ReportSource.ValueType:
+    if typed not in _SOURCES:
+        raise RequestError("a report's source is viewer, appeal or system")
+    return _SOURCES[typed]
+
+
 def checked_actor(name: str) -> str:
     if not name:
         raise RequestError("a change needs an actor, for the audit")
@@ -64,3 +91,8 @@ def unknown_bank(typed: str) -> UnknownBankError:
 
 def action_word(action: Action.ValueType) -> str:
     return Action.Name(action).removeprefix("ACTION_").lower()
+
+
+def source_word(source: ReportSource.ValueType) -> str:
+    """Return an empty word for a number that is no source."""
+    return next((word for word, each in _SOURCES.items() if each == source), "")

@@ -11,6 +11,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from resight.v1 import analysis_pb2 as _analysis_pb2
 from resight.v1 import match_pb2 as _match_pb2
+from resight.v1 import report_pb2 as _report_pb2
 from resight.v1 import video_pb2 as _video_pb2
 import builtins as _builtins
 import sys
@@ -418,6 +419,8 @@ class Verdict(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     SEQUENCE_FIELD_NUMBER: _builtins.int
     RETRACTED_FIELD_NUMBER: _builtins.int
+    UPLOADER_ID_FIELD_NUMBER: _builtins.int
+    REPORTS_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     action: Global___Action.ValueType
     """Allow means that the video was fully examined and no bank matched, or that a moderator allowed it."""
@@ -439,6 +442,8 @@ class Verdict(_message.Message):
     """On the topic, where events may come twice or out of order: for each video_id, keep the highest."""
     retracted: _builtins.bool
     """On the topic: the video was deleted, or is being replaced. Nothing else but its id is set."""
+    uploader_id: _builtins.str
+    """On the topic, it is the one that was known when the verdict changed."""
     @_builtins.property
     def evidence(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evidence]:
         """What counts comes first, the most severe leading. At most 50, each with at most 50 segments and boxes."""
@@ -449,6 +454,10 @@ class Verdict(_message.Message):
 
     @_builtins.property
     def changed_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def reports(self) -> _report_pb2.Reports:
+        """A further report from the same source raises only their count: it is no new version, and no event."""
+
     def __init__(
         self,
         *,
@@ -466,10 +475,12 @@ class Verdict(_message.Message):
         revision: _builtins.int = ...,
         sequence: _builtins.int = ...,
         retracted: _builtins.bool = ...,
+        uploader_id: _builtins.str = ...,
+        reports: _report_pb2.Reports | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["changed_at", b"changed_at", "decision", b"decision"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["changed_at", b"changed_at", "decision", b"decision", "reports", b"reports"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "changed_at", b"changed_at", "decided_by", b"decided_by", "decision", b"decision", "error", b"error", "evidence", b"evidence", "open", b"open", "retracted", b"retracted", "revision", b"revision", "sequence", b"sequence", "status", b"status", "trial_action", b"trial_action", "version", b"version", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "changed_at", b"changed_at", "decided_by", b"decided_by", "decision", b"decision", "error", b"error", "evidence", b"evidence", "open", b"open", "reports", b"reports", "retracted", b"retracted", "revision", b"revision", "sequence", b"sequence", "status", b"status", "trial_action", b"trial_action", "uploader_id", b"uploader_id", "version", b"version", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

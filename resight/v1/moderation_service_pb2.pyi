@@ -10,6 +10,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from resight.v1 import audit_pb2 as _audit_pb2
 from resight.v1 import moderation_pb2 as _moderation_pb2
+from resight.v1 import report_pb2 as _report_pb2
 from resight.v1 import search_service_pb2 as _search_service_pb2
 import builtins as _builtins
 import sys
@@ -673,10 +674,15 @@ class ListVerdictsRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     ACTION_FIELD_NUMBER: _builtins.int
     DECIDED_FIELD_NUMBER: _builtins.int
+    BANK_FIELD_NUMBER: _builtins.int
+    UPLOADER_ID_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     page_token: _builtins.str
     action: _moderation_pb2.Action.ValueType
     decided: _builtins.bool
+    bank: _builtins.str
+    """These two are as in GetReviewQueueRequest."""
+    uploader_id: _builtins.str
     def __init__(
         self,
         *,
@@ -684,10 +690,12 @@ class ListVerdictsRequest(_message.Message):
         page_token: _builtins.str = ...,
         action: _moderation_pb2.Action.ValueType = ...,
         decided: _builtins.bool = ...,
+        bank: _builtins.str = ...,
+        uploader_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "decided", b"decided", "only", b"only"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "decided", b"decided", "only", b"only", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "decided", b"decided", "only", b"only", "page_size", b"page_size", "page_token", b"page_token", "uploader_id", b"uploader_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_only: _TypeAlias = _typing.Literal["action", "decided"]  # noqa: Y015
     _WhichOneofArgType_only: _TypeAlias = _typing.Literal["only", b"only"]  # noqa: Y015
@@ -724,17 +732,29 @@ class GetReviewQueueRequest(_message.Message):
 
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    BANK_FIELD_NUMBER: _builtins.int
+    UPLOADER_ID_FIELD_NUMBER: _builtins.int
+    REVIEWER_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     page_token: _builtins.str
+    bank: _builtins.str
+    """Only the videos that match an entry of this bank."""
+    uploader_id: _builtins.str
+    """Only this uploader's videos."""
+    reviewer: _builtins.str
+    """Leave out the appeals against this moderator's decisions."""
     def __init__(
         self,
         *,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        bank: _builtins.str = ...,
+        uploader_id: _builtins.str = ...,
+        reviewer: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "page_size", b"page_size", "page_token", b"page_token", "reviewer", b"reviewer", "uploader_id", b"uploader_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -750,7 +770,7 @@ class GetReviewQueueResponse(_message.Message):
     next_page_token: _builtins.str
     @_builtins.property
     def verdicts(self) -> _containers.RepeatedCompositeFieldContainer[_moderation_pb2.Verdict]:
-        """The longest waiting first."""
+        """The longest waiting first. Those that only a description or a classifier flags follow, the surest first."""
 
     @_builtins.property
     def held_entries(self) -> _containers.RepeatedCompositeFieldContainer[_moderation_pb2.Entry]:
@@ -820,6 +840,49 @@ class DecideResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DecideResponse: _TypeAlias = DecideResponse  # noqa: Y015
+
+@_typing.final
+class ReportVideoRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_ID_FIELD_NUMBER: _builtins.int
+    REPORT_FIELD_NUMBER: _builtins.int
+    video_id: _builtins.str
+    @_builtins.property
+    def report(self) -> _report_pb2.Report: ...
+    def __init__(
+        self,
+        *,
+        video_id: _builtins.str = ...,
+        report: _report_pb2.Report | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["report", b"report", "video_id", b"video_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReportVideoRequest: _TypeAlias = ReportVideoRequest  # noqa: Y015
+
+@_typing.final
+class ReportVideoResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERDICT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def verdict(self) -> _moderation_pb2.Verdict: ...
+    def __init__(
+        self,
+        *,
+        verdict: _moderation_pb2.Verdict | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["verdict", b"verdict"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReportVideoResponse: _TypeAlias = ReportVideoResponse  # noqa: Y015
 
 @_typing.final
 class PlaceHoldRequest(_message.Message):

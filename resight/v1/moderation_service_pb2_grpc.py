@@ -106,6 +106,11 @@ class ModerationServiceStub:
                 request_serializer=resight_dot_v1_dot_moderation__service__pb2.DecideRequest.SerializeToString,
                 response_deserializer=resight_dot_v1_dot_moderation__service__pb2.DecideResponse.FromString,
                 _registered_method=True)
+        self.ReportVideo = channel.unary_unary(
+                '/resight.v1.ModerationService/ReportVideo',
+                request_serializer=resight_dot_v1_dot_moderation__service__pb2.ReportVideoRequest.SerializeToString,
+                response_deserializer=resight_dot_v1_dot_moderation__service__pb2.ReportVideoResponse.FromString,
+                _registered_method=True)
         self.PlaceHold = channel.unary_unary(
                 '/resight.v1.ModerationService/PlaceHold',
                 request_serializer=resight_dot_v1_dot_moderation__service__pb2.PlaceHoldRequest.SerializeToString,
@@ -212,7 +217,7 @@ class ModerationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetReviewQueue(self, request, context):
-        """These two need the moderate right.
+        """These three need the moderate right.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -220,6 +225,13 @@ class ModerationServiceServicer:
 
     def Decide(self, request, context):
         """Of two decisions on one version, the second is ABORTED, and says who made the first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportVideo(self, request, context):
+        """Puts a video in the review queue on an outside finding.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -323,6 +335,11 @@ def add_ModerationServiceServicer_to_server(servicer, server):
                     servicer.Decide,
                     request_deserializer=resight_dot_v1_dot_moderation__service__pb2.DecideRequest.FromString,
                     response_serializer=resight_dot_v1_dot_moderation__service__pb2.DecideResponse.SerializeToString,
+            ),
+            'ReportVideo': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportVideo,
+                    request_deserializer=resight_dot_v1_dot_moderation__service__pb2.ReportVideoRequest.FromString,
+                    response_serializer=resight_dot_v1_dot_moderation__service__pb2.ReportVideoResponse.SerializeToString,
             ),
             'PlaceHold': grpc.unary_unary_rpc_method_handler(
                     servicer.PlaceHold,
@@ -725,6 +742,33 @@ class ModerationService:
             '/resight.v1.ModerationService/Decide',
             resight_dot_v1_dot_moderation__service__pb2.DecideRequest.SerializeToString,
             resight_dot_v1_dot_moderation__service__pb2.DecideResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportVideo(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/resight.v1.ModerationService/ReportVideo',
+            resight_dot_v1_dot_moderation__service__pb2.ReportVideoRequest.SerializeToString,
+            resight_dot_v1_dot_moderation__service__pb2.ReportVideoResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -54,9 +54,11 @@ class ModerationServiceStub:
     BatchGetVerdicts: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.BatchGetVerdictsRequest, _moderation_service_pb2.BatchGetVerdictsResponse]
     ListVerdicts: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.ListVerdictsRequest, _moderation_service_pb2.ListVerdictsResponse]
     GetReviewQueue: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.GetReviewQueueRequest, _moderation_service_pb2.GetReviewQueueResponse]
-    """These two need the moderate right."""
+    """These three need the moderate right."""
     Decide: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.DecideRequest, _moderation_service_pb2.DecideResponse]
     """Of two decisions on one version, the second is ABORTED, and says who made the first."""
+    ReportVideo: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.ReportVideoRequest, _moderation_service_pb2.ReportVideoResponse]
+    """Puts a video in the review queue on an outside finding."""
     PlaceHold: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.PlaceHoldRequest, _moderation_service_pb2.PlaceHoldResponse]
     """These two need the admin right."""
     ReleaseHold: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.ReleaseHoldRequest, _moderation_service_pb2.ReleaseHoldResponse]
@@ -90,9 +92,11 @@ class ModerationServiceAsyncStub(ModerationServiceStub):
     BatchGetVerdicts: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.BatchGetVerdictsRequest, _moderation_service_pb2.BatchGetVerdictsResponse]  # type: ignore[assignment]
     ListVerdicts: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.ListVerdictsRequest, _moderation_service_pb2.ListVerdictsResponse]  # type: ignore[assignment]
     GetReviewQueue: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.GetReviewQueueRequest, _moderation_service_pb2.GetReviewQueueResponse]  # type: ignore[assignment]
-    """These two need the moderate right."""
+    """These three need the moderate right."""
     Decide: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.DecideRequest, _moderation_service_pb2.DecideResponse]  # type: ignore[assignment]
     """Of two decisions on one version, the second is ABORTED, and says who made the first."""
+    ReportVideo: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.ReportVideoRequest, _moderation_service_pb2.ReportVideoResponse]  # type: ignore[assignment]
+    """Puts a video in the review queue on an outside finding."""
     PlaceHold: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.PlaceHoldRequest, _moderation_service_pb2.PlaceHoldResponse]  # type: ignore[assignment]
     """These two need the admin right."""
     ReleaseHold: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.ReleaseHoldRequest, _moderation_service_pb2.ReleaseHoldResponse]  # type: ignore[assignment]
@@ -201,7 +205,7 @@ class ModerationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _moderation_service_pb2.GetReviewQueueRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_moderation_service_pb2.GetReviewQueueResponse, _abc.Awaitable[_moderation_service_pb2.GetReviewQueueResponse]]:
-        """These two need the moderate right."""
+        """These three need the moderate right."""
 
     @_abc_1.abstractmethod
     def Decide(
@@ -210,6 +214,14 @@ class ModerationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_moderation_service_pb2.DecideResponse, _abc.Awaitable[_moderation_service_pb2.DecideResponse]]:
         """Of two decisions on one version, the second is ABORTED, and says who made the first."""
+
+    @_abc_1.abstractmethod
+    def ReportVideo(
+        self,
+        request: _moderation_service_pb2.ReportVideoRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_moderation_service_pb2.ReportVideoResponse, _abc.Awaitable[_moderation_service_pb2.ReportVideoResponse]]:
+        """Puts a video in the review queue on an outside finding."""
 
     @_abc_1.abstractmethod
     def PlaceHold(

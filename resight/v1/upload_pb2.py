@@ -23,17 +23,18 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from resight.v1 import report_pb2 as resight_dot_v1_dot_report__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17resight/v1/upload.proto\x12\nresight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbb\x01\n\x06Upload\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0b\n\x03uri\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65lete\x18\x03 \x01(\x08\x12\x10\n\x08revision\x18\x04 \x01(\x03\x12\x13\n\x0buploader_id\x18\x05 \x01(\t\x12/\n\x0buploaded_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\nvisibility\x18\x07 \x01(\x0e\x32\x16.resight.v1.Visibility*W\n\nVisibility\x12\x1a\n\x16VISIBILITY_UNSPECIFIED\x10\x00\x12\x15\n\x11VISIBILITY_PUBLIC\x10\x01\x12\x16\n\x12VISIBILITY_PRIVATE\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17resight/v1/upload.proto\x12\nresight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17resight/v1/report.proto\"\xdf\x01\n\x06Upload\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0b\n\x03uri\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65lete\x18\x03 \x01(\x08\x12\x10\n\x08revision\x18\x04 \x01(\x03\x12\x13\n\x0buploader_id\x18\x05 \x01(\t\x12/\n\x0buploaded_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\nvisibility\x18\x07 \x01(\x0e\x32\x16.resight.v1.Visibility\x12\"\n\x06report\x18\x08 \x01(\x0b\x32\x12.resight.v1.Report*W\n\nVisibility\x12\x1a\n\x16VISIBILITY_UNSPECIFIED\x10\x00\x12\x15\n\x11VISIBILITY_PUBLIC\x10\x01\x12\x16\n\x12VISIBILITY_PRIVATE\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'resight.v1.upload_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_VISIBILITY']._serialized_start=262
-  _globals['_VISIBILITY']._serialized_end=349
-  _globals['_UPLOAD']._serialized_start=73
-  _globals['_UPLOAD']._serialized_end=260
+  _globals['_VISIBILITY']._serialized_start=323
+  _globals['_VISIBILITY']._serialized_end=410
+  _globals['_UPLOAD']._serialized_start=98
+  _globals['_UPLOAD']._serialized_end=321
 # @@protoc_insertion_point(module_scope)

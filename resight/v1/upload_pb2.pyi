@@ -7,6 +7,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from resight.v1 import report_pb2 as _report_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -50,6 +51,7 @@ class Upload(_message.Message):
     UPLOADER_ID_FIELD_NUMBER: _builtins.int
     UPLOADED_AT_FIELD_NUMBER: _builtins.int
     VISIBILITY_FIELD_NUMBER: _builtins.int
+    REPORT_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     uri: _builtins.str
     """Where the file is: a file:, s3: or https: URI. Without one, the request changes only
@@ -65,6 +67,10 @@ class Upload(_message.Message):
     visibility: Global___Visibility.ValueType
     @_builtins.property
     def uploaded_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def report(self) -> _report_pb2.Report:
+        """On resight.uploads only: a report on the video, which may come alone or with any other request."""
+
     def __init__(
         self,
         *,
@@ -75,10 +81,11 @@ class Upload(_message.Message):
         uploader_id: _builtins.str = ...,
         uploaded_at: _timestamp_pb2.Timestamp | None = ...,
         visibility: Global___Visibility.ValueType = ...,
+        report: _report_pb2.Report | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["uploaded_at", b"uploaded_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report", "uploaded_at", b"uploaded_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["delete", b"delete", "revision", b"revision", "uploaded_at", b"uploaded_at", "uploader_id", b"uploader_id", "uri", b"uri", "video_id", b"video_id", "visibility", b"visibility"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["delete", b"delete", "report", b"report", "revision", b"revision", "uploaded_at", b"uploaded_at", "uploader_id", b"uploader_id", "uri", b"uri", "video_id", b"video_id", "visibility", b"visibility"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

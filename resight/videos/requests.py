@@ -25,16 +25,17 @@ MAX_REVISION = 1 << 62
 MAX_REQUEST_BYTES = 32 << 10
 
 
-def checked(upload: Upload) -> Upload:
+def checked(upload: Upload, *, may_report: bool = False) -> Upload:
     """Return a request that the catalog can hold, or raise EventError."""
     if not (is_id(upload.video_id) and upload.video_id.strip()):
         raise EventError(f"video_id {ID_RULE}")
     uri_bytes = len(without_secrets(upload.uri).encode())
     faults = {
         'the event has neither a "uri" nor "delete": true': not (
-            upload.uri or upload.delete or has_description(upload)
+            asks_for_change(upload) or upload.HasField("report")
         ),
         f"uri is longer than {MAX_URI_BYTES} bytes": uri_bytes > MAX_URI_BYTES,
+        "a report is no submission: call ReportVideo": upload.HasField("report") and not may_report,
         "uri holds a NUL": "\0" in upload.uri,
         f"uploader_id {ID_RULE}": upload.uploader_id and not is_id(upload.uploader_id),
         f"revision must lie between 0 and {MAX_REVISION}": not 0 <= upload.revision <= MAX_REVISION,
@@ -62,6 +63,10 @@ def outranking_visibility(record: Record, upload: Upload) -> int | None:
     private, stored = upload.visibility != VISIBILITY_PUBLIC, record.visibility_revision or 0
     differs = upload.visibility and private != record.is_private
     return stored if differs and (upload.revision, private) < (stored, record.is_private) else None
+
+
+def asks_for_change(upload: Upload) -> bool:
+    return bool(upload.uri or upload.delete or has_description(upload))
 
 
 def has_description(upload: Upload) -> bool:

@@ -164,7 +164,7 @@ def delete(catalog: Catalog, upload: Upload, actor: str = "platform") -> bool:
             return False
         _begin_revision(connection, record, upload, status=STATUS_DELETED, error="", **_NO_FILE)
         requests.erase_description(connection, record, upload.revision)
-        issuing.forget_decisions(connection, upload.video_id)
+        issuing.forget(connection, upload.video_id)
         uris.forget_signed(connection, upload.video_id, upload.revision)
         if existed := record.status not in (STATUS_UNSPECIFIED, STATUS_DELETED):
             audit.add(connection, actor, "video.delete", upload.video_id)

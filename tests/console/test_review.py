@@ -7,6 +7,8 @@ from resight.moderation.verdicts.evidence import Findings
 from resight.moderation.verdicts.review_queue import Reviewer, ReviewQueue
 from resight.v1.match_pb2 import Segment
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, KIND_OBJECT, Evidence
+from resight.v1.upload_pb2 import Upload
+from resight.videos import revisions
 from tests.console.site import SCRIPTED, Page, Site
 from tests.servers import on_both_catalogs
 
@@ -126,3 +128,15 @@ def test_a_flood_is_one_case_with_one_decision(fake_vision, start, bank_object):
     site.wait_for_entries()
     confirmed = made.json()["said"].startswith("Confirmed")
     assert site.verdict("copy 4").action == (ACTION_BLOCK if confirmed else ACTION_ALLOW)
+
+
+def test_a_reported_case_shows_its_reports_and_its_uploaders_other_blocks(site):
+    for video_id in "ab":
+        site.upload(video_id, video_id.encode() + b"mug")
+        revisions.describe(site.stores.catalog, Upload(video_id=video_id, uploader_id="<ann>"))
+    site.post("/review/verdict?id=a&version=1", data={"action": "block"})
+    site.post("/review/report?id=b", data={"source": "viewer", "reason": "a <b>fight</b>"})
+    text = site.page("/review?uploader=<ann>").text
+    assert "a <b>fight</b>" in text
+    assert "Blocked by anonymous" in text
+    assert "Nothing fits this filter" in site.page("/review?uploader=bob").text

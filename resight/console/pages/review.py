@@ -13,14 +13,14 @@ from resight.console import fields, pictures, services, sessions
 from resight.console.replies import done
 from resight.console.wording import FILTERS
 from resight.errors import RequestError, UnknownBankError
-from resight.moderation.texts import View
+from resight.moderation.texts import Filter, View
 from resight.moderation.verdicts.review_queue import CaseId, Reviewer
 from resight.submissions.backlog import COUNTED_UP_TO
 from resight.v1.moderation_pb2 import Entry, Verdict
 
 LISTS: dict[View, str] = {"open": "Queue", "block": "Blocked", "decided": "Decided"}
 LISTED, SAMPLED = 30, 12
-"""A page lists this many cases, and this many of a suspended entry's videos."""
+"""A page lists this many cases, and this many of a suspended entry's videos or of an uploader's blocks."""
 REVIEWER_COOKIE = "resight-reviewer"
 """This cookie tells one browser from another. It grants nothing."""
 _REVIEWER_KEY = re.compile("[0-9a-f]{16}")
@@ -35,7 +35,8 @@ blueprint = Blueprint("review", __name__)
 def cases() -> ResponseReturnValue:
     """An address that names no case leads to one that does, so that Back and Reload return to that case."""
     view, queue, case_id, reviewer = _view(), services().review_queue, _asked_for(), _reviewer()
-    if case_id is None and (first := queue.claim_next(reviewer, view, fields.text("after"), wrap=True)):
+    only, after = _filter(), fields.text("after")
+    if case_id is None and (first := queue.claim_next(reviewer, view, after, only=only, wrap=True)):
         return redirect(_address(first), HTTPStatus.SEE_OTHER)
     case = case_id and _read(case_id)
     position = queue.position_of(view, case_id) if case_id else ""
@@ -45,6 +46,9 @@ def cases() -> ResponseReturnValue:
         "review.html",
         view=view,
         lists=LISTS,
+        only=only,
+        narrowed=_filter_fields(),
+        bank_names=services().banks.names(),
         waiting=services().verdicts.backlog(COUNTED_UP_TO)[0] + services().verdicts.held_entries(),
         listed=listed,
         next_token=next_token,
@@ -53,8 +57,8 @@ def cases() -> ResponseReturnValue:
         id_of=_id_of,
         address=_address,
         position=position or None,
-        has_previous=bool(position) and queue.has_beyond(view, position, backwards=True),
-        has_next=queue.has_beyond(view, position),
+        has_previous=bool(position) and queue.has_beyond(view, position, only=only, backwards=True),
+        has_next=queue.has_beyond(view, position, only=only),
         version=_version_of(case),
         colleagues=queue.claim(reviewer, case_id) if case_id and case else (),
         **_shown_with(case),
@@ -67,7 +71,12 @@ def cases() -> ResponseReturnValue:
 def move(way: str) -> ResponseReturnValue:
     """Choose the next case only now, since colleagues have gone on deciding since the page was drawn."""
     case_id = services().review_queue.claim_next(
-        _reviewer(), _view(), fields.text("position"), backwards=way == "previous", leaving=_asked_for()
+        _reviewer(),
+        _view(),
+        fields.text("position"),
+        only=_filter(),
+        backwards=way == "previous",
+        leaving=_asked_for(),
     )
     return redirect(_address(case_id or _asked_for()), HTTPStatus.SEE_OTHER)
 
@@ -101,6 +110,15 @@ def decide() -> Response:
     return _move_on(f"The verdict on {verdict.video_id} is {FILTERS['action'](verdict.action)}.")
 
 
+@blueprint.post("/review/report")
+@sessions.needs(Right.MODERATE)
+def report() -> Response:
+    verdict = services().verdicts.report(
+        fields.identifier(), fields.prose("reason"), fields.text("source"), actor=sessions.caller().name
+    )
+    return done(url_for("videos.one", id=verdict.video_id), f"Reported {verdict.video_id}.")
+
+
 @blueprint.post("/review/entry")
 @sessions.needs(Right.MODERATE)
 def decide_entry() -> Response:
@@ -119,7 +137,7 @@ def decide_entry() -> Response:
 
 def _move_on(said: str) -> Response:
     case_id = services().review_queue.claim_next(
-        _reviewer(), _view(), fields.text("position"), wrap=True, leaving=_asked_for()
+        _reviewer(), _view(), fields.text("position"), only=_filter(), wrap=True, leaving=_asked_for()
     )
     return done(_address(case_id), said)
 
@@ -143,6 +161,14 @@ def _view() -> View:
     raise NotFound("There is no such list of verdicts.")
 
 
+def _filter() -> Filter:
+    return services().verdicts.checked_filter(Filter(fields.text("bank"), fields.prose("uploader")))
+
+
+def _filter_fields() -> dict[str, str]:
+    return {name: fields.text(name) for name in ("bank", "uploader") if fields.text(name)}
+
+
 def _asked_for() -> CaseId | None:
     if "entry" in request.args:
         return CaseId("entry", fields.identifier("entry"))
@@ -151,7 +177,7 @@ def _asked_for() -> CaseId | None:
 
 def _address(case_id: CaseId | None, endpoint: str = "review.cases", **more: object) -> str:
     """Return the address of a case on this page of this list or, with none, of the list's head."""
-    named: dict[str, object] = {"list": _view()}
+    named: dict[str, object] = {"list": _view(), **_filter_fields()}
     if case_id:
         named["entry" if case_id.kind == "entry" else "id"] = case_id.subject
         named["after"] = fields.text("after") or None
@@ -181,13 +207,16 @@ def _read(case_id: CaseId) -> Case | None:
 
 def _list_around(case: Case | None, position: str) -> tuple[list[Case], str]:
     """Return the page asked for or the first, if either holds the case, and else one that it leads."""
-    view = _view()
+    view, only = _view(), _filter()
     for token in dict.fromkeys((fields.text("after"), "")):
-        page, next_token = services().verdicts.page(view, token, LISTED)
-        listed: list[Case] = [*(services().banks.held(LISTED) if view == "open" and not token else ()), *page]
+        page, next_token = services().verdicts.page(view, token, LISTED, only)
+        listed: list[Case] = [
+            *(services().banks.held(LISTED, only) if view == "open" and not token else ()),
+            *page,
+        ]
         if not (case and position) or _id_of(case) in map(_id_of, listed):
             return listed, next_token
-    page, next_token = services().verdicts.page(view, position, LISTED)
+    page, next_token = services().verdicts.page(view, position, LISTED, only)
     return [*filter(None, [case]), *page], next_token
 
 
@@ -203,5 +232,16 @@ def _shown_with(case: Case | None) -> dict[str, object]:
     step = fields.whole_number("step")
     return {
         "evidence": evidence,
+        "earlier_blocks": _other_blocks(case),
         "moment": services().review_queue.evidence_frames(case.video_id, evidence, step),
     }
+
+
+def _other_blocks(case: Verdict) -> list[Verdict]:
+    """List the latest of the other blocked videos of a case's uploader."""
+    if not case.uploader_id:
+        return []
+    blocked, _ = services().verdicts.page(
+        "block", size=SAMPLED + 1, only=Filter(uploader_id=case.uploader_id)
+    )
+    return [each for each in blocked if each.video_id != case.video_id][:SAMPLED]

@@ -61,6 +61,11 @@ def remove(catalog: Catalog, actor: str, name: str) -> None:
         audit.add(connection, actor, "bank.remove", name)
 
 
+def names(catalog: Catalog) -> list[str]:
+    with catalog.reading() as connection:
+        return sorted(connection.scalars(select(banks.c.name)))
+
+
 def listed(catalog: Catalog, only: str | None = None) -> list[Bank]:
     query = _BANKS if only is None else _BANKS.where(banks.c.name == only)
     with catalog.reading() as connection:

@@ -129,8 +129,9 @@ def page(
         return [((row.key, row.entry_id), _message(row)) for row in connection.execute(query)]
 
 
-def suspended(catalog: Catalog, limit: int) -> list[Entry]:
-    return _read(catalog, entries.c.state == ENTRY_STATE_HELD, limit=limit)
+def suspended(catalog: Catalog, limit: int, bank: str = "") -> list[Entry]:
+    is_suspended = entries.c.state == ENTRY_STATE_HELD
+    return _read(catalog, is_suspended & (entries.c.bank == bank) if bank else is_suspended, limit=limit)
 
 
 def count_suspended(catalog: Catalog) -> int:

@@ -12,7 +12,9 @@ from resight.moderation.banks import bank_records, entries, jobs
 from resight.moderation.texts import (
     MAX_NAME,
     MAX_NOTE,
+    UNFILTERED,
     Change,
+    Filter,
     Order,
     bank_name,
     checked_action,
@@ -104,6 +106,9 @@ class Banks:
     def listed(self) -> list[Bank]:
         return bank_records.listed(self._catalog)
 
+    def names(self) -> list[str]:
+        return bank_records.names(self._catalog)
+
     @cached_property
     def add(self) -> "EntryAdder":
         """Offer the ways to add an entry: `file`, `picture`, `moment`, `video` and `object`."""
@@ -184,9 +189,13 @@ class Banks:
             raise ConflictError(f"{self._news(unfit[0])}, so nothing was changed")
         return changed
 
-    def held(self, limit: int = paging.DEFAULT_SIZE) -> list[Entry]:
+    def held(self, limit: int = paging.DEFAULT_SIZE, only: Filter = UNFILTERED) -> list[Entry]:
         """List the entries that a flood has suspended. Each is one review case: confirm it, or disable it."""
-        return entries.suspended(self._catalog, limit)
+        return (
+            []
+            if only.uploader_id
+            else entries.suspended(self._catalog, limit, only.bank and bank_name(only.bank))
+        )
 
     def matched_videos(self, entry_id: str, after: str = "", limit: int = paging.DEFAULT_SIZE) -> list[str]:
         return evidence.videos_of(self._catalog, self.entry(entry_id).entry_id, after, limit)

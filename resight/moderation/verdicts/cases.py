@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, select, tuple_
 
-from resight.moderation.texts import View
+from resight.moderation.texts import UNFILTERED, Filter, View
 from resight.storage.catalog.database import Catalog
-from resight.storage.catalog.moderation_schema import entries, verdicts
+from resight.storage.catalog.moderation_schema import entries, evidence, verdicts
 from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import EXISTS, PAGE
 from resight.v1.moderation_pb2 import (
@@ -22,14 +22,16 @@ from resight.v1.moderation_pb2 import (
 
 _ACTIONS = {"block": ACTION_BLOCK, "review": ACTION_REVIEW, "allow": ACTION_ALLOW}
 _OF_VIDEOS = (
-    select(videos.c.video_id, videos.c.status, videos.c.revision, verdicts.c.action, verdicts.c.verdict)
+    select(videos.c.video_id, videos.c.status, videos.c.revision, videos.c.uploader_id)
+    .add_columns(verdicts.c.action, verdicts.c.verdict)
     .outerjoin(verdicts, verdicts.c.video_id == videos.c.video_id)
     .where(EXISTS)
     .order_by(videos.c.video_id)
 )
 _OF_VIDEO = _OF_VIDEOS.where(videos.c.video_id == bindparam("video_id"))
+_UPLOADER = select(videos.c.uploader_id).where(videos.c.video_id == verdicts.c.video_id).scalar_subquery()
 _BEFORE_VIDEOS = 0.0
-"""The time in the place of a suspended entry, which leads the review queue. Its id stands for a video's."""
+"""The rank in the place of a suspended entry, which leads the review queue. Its id stands for a video's."""
 _SUSPENDED = select(entries.c.entry_id).where(entries.c.state == ENTRY_STATE_HELD)
 
 
@@ -51,7 +53,7 @@ class CaseId(NamedTuple):
 def read(connection: Connection, video_id: str) -> Verdict | None:
     """Return a video's verdict, or None if there is no such video. A pending one has no action."""
     row = connection.execute(_OF_VIDEO, {"video_id": video_id}).first()
-    return None if row is None else _message(*row)
+    return None if row is None else _message(row)
 
 
 def of_video(catalog: Catalog, video_id: str) -> Verdict | None:
@@ -62,16 +64,14 @@ def of_video(catalog: Catalog, video_id: str) -> Verdict | None:
 def of_videos(catalog: Catalog, video_ids: Collection[str]) -> list[Verdict]:
     """Return the verdicts of some videos in order of id, leaving out those that are unknown."""
     with catalog.reading() as connection:
-        return [
-            _message(*row) for row in connection.execute(_OF_VIDEOS.where(videos.c.video_id.in_(video_ids)))
-        ]
+        return list(map(_message, connection.execute(_OF_VIDEOS.where(videos.c.video_id.in_(video_ids)))))
 
 
-def page(catalog: Catalog, after: str, limit: int) -> list[Verdict]:
+def page(catalog: Catalog, after: str, limit: int, only: Filter = UNFILTERED) -> list[Verdict]:
     """Return a page of every video's verdicts, in order of id."""
     with catalog.reading() as connection:
-        rows = connection.execute(_OF_VIDEOS.where(videos.c.video_id > after).limit(limit))
-        return [_message(*row) for row in rows]
+        query = _OF_VIDEOS.where(videos.c.video_id > after, *_conditions(only, videos.c.video_id))
+        return list(map(_message, connection.execute(query.limit(limit))))
 
 
 def every(catalog: Catalog) -> Iterator[Verdict]:
@@ -81,30 +81,37 @@ def every(catalog: Catalog) -> Iterator[Verdict]:
         after = some[-1].video_id
 
 
-def in_view(catalog: Catalog, view: View, after: Place | None, limit: int) -> list[tuple[Place, Verdict]]:
-    query = _places(view, after).add_columns(verdicts.c.verdict).limit(limit)
+def in_view(
+    catalog: Catalog, view: View, only: Filter, after: Place | None, limit: int
+) -> list[tuple[Place, Verdict]]:
+    query = _places(view, only, after).add_columns(verdicts.c.verdict, _UPLOADER).limit(limit)
     with catalog.reading() as connection:
         rows = connection.execute(query).all()
-    return [(Place(time_s, video_id), Verdict.FromString(stored)) for time_s, video_id, stored in rows]
+    return [
+        (Place(rank, video_id), _issued(stored, uploader_id)) for rank, video_id, stored, uploader_id in rows
+    ]
 
 
 def place_of(catalog: Catalog, view: View, case: CaseId) -> Place | None:
     """Return a case's place, or None if it is not in the view."""
     with catalog.reading() as connection:
         if case.kind == "video":
-            row = connection.execute(_places(view).where(verdicts.c.video_id == case.subject)).first()
+            row = connection.execute(
+                _places(view, UNFILTERED).where(verdicts.c.video_id == case.subject)
+            ).first()
             return None if row is None else Place(row[0], row.video_id)
         is_suspended = connection.scalar(_SUSPENDED.where(entries.c.entry_id == case.subject))
     return Place(_BEFORE_VIDEOS, case.subject) if is_suspended and view == "open" else None
 
 
 def beyond(
-    connection: Connection, view: View, place: Place | None, limit: int, backwards: bool
+    connection: Connection, view: View, only: Filter, place: Place | None, limit: int, backwards: bool
 ) -> list[CaseId]:
     """List the cases that follow a place in a view, or that precede it, nearest first."""
-    rows = connection.execute(_places(view, place, backwards).limit(limit))
+    rows = connection.execute(_places(view, only, place, backwards).limit(limit))
     of_videos = [CaseId("video", row.video_id) for row in rows]
-    of_entries = _suspended_beyond(connection, place, limit, backwards) if view == "open" else []
+    has_entries = view == "open" and not only.uploader_id
+    of_entries = _suspended_beyond(connection, only.bank, place, limit, backwards) if has_entries else []
     return (of_videos + of_entries if backwards else of_entries + of_videos)[:limit]
 
 
@@ -127,13 +134,28 @@ def changed_since(catalog: Catalog, time_s: float) -> dict[Action.ValueType, int
         }
 
 
-def _time_in(view: View) -> ColumnElement[float]:
-    return {"open": verdicts.c.opened_at, "decided": verdicts.c.decided_at}.get(view, verdicts.c.changed_at)
+def _rank_in(view: View) -> ColumnElement[float]:
+    return {"open": verdicts.c.queue_rank, "decided": verdicts.c.decided_at}.get(view, verdicts.c.changed_at)
 
 
-def _places(view: View, after: Place | None = None, backwards: bool = False) -> Select[float, str]:
-    at = _time_in(view)
-    query = select(at, verdicts.c.video_id)
+def _conditions(only: Filter, video_id: ColumnElement[str]) -> Iterator[ColumnElement[bool]]:
+    if only.bank:
+        of_bank = evidence.join(entries, entries.c.entry_id == evidence.c.entry_id)
+        yield (
+            exists().select_from(of_bank).where(evidence.c.video_id == video_id, entries.c.bank == only.bank)
+        )
+    if only.uploader_id:
+        uploads = videos.alias()
+        yield video_id.in_(select(uploads.c.video_id).where(uploads.c.uploader_id == only.uploader_id))
+    if only.reviewer:
+        yield verdicts.c.appealed_from.is_distinct_from(only.reviewer)
+
+
+def _places(
+    view: View, only: Filter, after: Place | None = None, backwards: bool = False
+) -> Select[float, str]:
+    at = _rank_in(view)
+    query = select(at, verdicts.c.video_id).where(*_conditions(only, verdicts.c.video_id))
     query = query.where(verdicts.c.action == _ACTIONS[view] if view in _ACTIONS else at.is_not(None))
     place, last = tuple_(at, verdicts.c.video_id), after and (after.at, after.video_id)
     if (view == "open") != backwards:
@@ -142,9 +164,11 @@ def _places(view: View, after: Place | None = None, backwards: bool = False) -> 
 
 
 def _suspended_beyond(
-    connection: Connection, place: Place | None, limit: int, backwards: bool
+    connection: Connection, bank: str, place: Place | None, limit: int, backwards: bool
 ) -> list[CaseId]:
     entry_id, query = entries.c.entry_id, _SUSPENDED.limit(limit)
+    if bank:
+        query = query.where(entries.c.bank == bank)
     if place and place.at == _BEFORE_VIDEOS:
         query = query.where(entry_id < place.video_id if backwards else entry_id > place.video_id)
     elif place and not backwards:
@@ -153,7 +177,15 @@ def _suspended_beyond(
     return [CaseId("entry", each) for each in ids]
 
 
-def _message(video_id: str, status: int, revision: int, action: int | None, stored: bytes) -> Verdict:
-    if action is None:
-        return Verdict(video_id=video_id, status=status, revision=revision)  # type: ignore[arg-type]
-    return Verdict.FromString(stored)
+def _message(row: Row[*tuple[Any, ...]]) -> Verdict:
+    if row.action is None:
+        return Verdict(
+            video_id=row.video_id, status=row.status, revision=row.revision, uploader_id=row.uploader_id
+        )
+    return _issued(row.verdict, row.uploader_id)
+
+
+def _issued(stored: bytes, uploader_id: str | None) -> Verdict:
+    verdict = Verdict.FromString(stored)
+    verdict.uploader_id = uploader_id or ""
+    return verdict

@@ -11,7 +11,7 @@ from resight.moderation import policy
 from resight.moderation.banks.bank_records import timestamp
 from resight.moderation.policy import counts
 from resight.moderation.texts import action_word
-from resight.moderation.verdicts import evidence, rechecks
+from resight.moderation.verdicts import evidence, rechecks, reports
 from resight.moderation.verdicts.evidence import Findings
 from resight.storage.catalog import audit, outbox
 from resight.storage.catalog.database import Catalog, insert_new
@@ -49,16 +49,22 @@ def issue(connection: Connection, video_id: str, chosen: Action.ValueType | None
     verdict, _ = weigh(connection, record)
     verdict.version = before.version
     verdict.changed_at.CopyFrom(before.changed_at)
-    if verdict == before:
+    if not policy.is_news(before, verdict):
+        if verdict != before:
+            _update(connection, video_id, verdict=verdict.SerializeToString())
+        verdict.uploader_id = record.uploader_id or ""
         return verdict
 
     now = time.time()
     verdict.version += 1
     verdict.changed_at.CopyFrom(timestamp(now))
     decided_at = verdict.decision.decided_at.ToMicroseconds() / 1e6 if verdict.HasField("decision") else None
+    opened_at = ((row and row.opened_at) or now) if verdict.open else None
     values = {
         "action": verdict.action,
-        "opened_at": ((row and row.opened_at) or now) if verdict.open else None,
+        "opened_at": opened_at,
+        "queue_rank": opened_at and policy.queue_rank(verdict, opened_at),
+        "appealed_from": policy.appealed_from(verdict),
         "changed_at": now,
         "decided_at": decided_at,
         "verdict": verdict.SerializeToString(),
@@ -72,6 +78,7 @@ def issue(connection: Connection, video_id: str, chosen: Action.ValueType | None
     if verdict.action != (was := chosen or before.action):
         why = _explain(Verdict(action=chosen) if chosen else before, verdict)
         _audit_change(connection, video_id, was, verdict.action, **why)
+    verdict.uploader_id = record.uploader_id or ""  # it is not stored with the verdict, since it may change
     outbox.add(connection, TOPIC, [(video_id, verdict)])
     _update_holds(connection, record, verdict)
     withholding.set_withheld(connection, video_id, verdict.action != ACTION_ALLOW)
@@ -85,7 +92,8 @@ def weigh(connection: Connection, record: Record) -> tuple[Verdict, list[Evidenc
     exemptions = evidence.read_exemptions(connection, allowed_ids, [each.entry_id for each in found])
     decision, owed = _decision_on(connection, record), rechecks.cause(connection, record.video_id)
     examined = record.status == STATUS_DONE and not owed
-    verdict = policy.judge(found, exemptions, decision, examined=examined, outdated=bool(record.outdated))
+    reported, outdated = reports.read(connection, record.video_id), bool(record.outdated)
+    verdict = policy.judge(found, exemptions, decision, reported, examined=examined, outdated=outdated)
     verdict.video_id, verdict.revision, verdict.status = record.video_id, record.revision, record.status
     verdict.error = (record.problem if record.outdated else record.error) or owed
     return verdict, found
@@ -93,6 +101,7 @@ def weigh(connection: Connection, record: Record) -> tuple[Verdict, list[Evidenc
 
 def note_decision(connection: Connection, record: Record, decision: Decision) -> None:
     """File a decision under the video's bytes. A block also covers a replacement that has yet to be read."""
+    reports.close(connection, record.video_id)
     _file_decision(connection, record.video_id, _content_keys(record), decision)
     if record.fetch_error:
         unread = policy.content_keys("", record.newest_revision)
@@ -106,12 +115,15 @@ def retract(connection: Connection, video_id: str, cause: str = "it is being exa
     row = _row(connection, video_id)
     if row and row.action is not None:
         nothing = Verdict(version=Verdict.FromString(row.verdict).version).SerializeToString()
-        _update(connection, video_id, action=None, opened_at=None, decided_at=None, verdict=nothing)
+        unset = dict.fromkeys(("action", "opened_at", "queue_rank", "appealed_from", "decided_at"))
+        _update(connection, video_id, verdict=nothing, **unset)
         outbox.add(connection, TOPIC, [(video_id, Verdict(video_id=video_id, retracted=True))])
         _audit_change(connection, video_id, row.action, ACTION_UNSPECIFIED, cause=cause)
 
 
-def forget_decisions(connection: Connection, video_id: str) -> None:
+def forget(connection: Connection, video_id: str) -> None:
+    """Erase what people have said of a deleted video: its decisions and its reports."""
+    reports.forget(connection, video_id)
     connection.execute(decisions.delete().where(decisions.c.video_id == video_id))
 
 
@@ -178,6 +190,8 @@ def _explain(before: Verdict, after: Verdict) -> dict[str, str]:
         return {"cause": "; ".join(causes), "entries": " ".join(entry_id for entry_id, _ in changes)}
     if after.decided_by:
         return {"cause": f"{after.decided_by} had decided on these bytes"}
+    if after.action == ACTION_REVIEW and after.reports.count and not after.error:
+        return {"cause": "it was reported"}
     if after.action == ACTION_REVIEW:
         return {"cause": f"it was not fully examined: {after.error}"}
     return {"cause": "no match counts" if after.evidence else "no bank matched"}

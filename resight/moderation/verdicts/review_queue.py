@@ -3,13 +3,13 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, select
 
 from resight import paging
 from resight.moderation.banks import entries
-from resight.moderation.texts import View
+from resight.moderation.texts import UNFILTERED, Filter, View
 from resight.moderation.verdicts import cases
 from resight.moderation.verdicts.cases import CaseId, Place
 from resight.rendering.moments import FrameView, MatchedFrames, matched_frames
@@ -60,9 +60,11 @@ class ReviewQueue:
         place = cases.place_of(self._catalog, view, case)
         return paging.write_token(place.at, place.video_id) if place else ""
 
-    def has_beyond(self, view: View, position: str, backwards: bool = False) -> bool:
+    def has_beyond(
+        self, view: View, position: str, *, only: Filter = UNFILTERED, backwards: bool = False
+    ) -> bool:
         with self._catalog.reading() as connection:
-            return bool(cases.beyond(connection, view, _place(position), 1, backwards))
+            return bool(cases.beyond(connection, view, only, _place(position), 1, backwards))
 
     def claim_next(
         self,
@@ -70,13 +72,16 @@ class ReviewQueue:
         view: View,
         position: str = "",
         *,
+        only: Filter = UNFILTERED,
         backwards: bool = False,
         wrap: bool = False,
         leaving: CaseId | None = None,
     ) -> CaseId | None:
         """Claim the nearest case beyond a position that no colleague has, or else the nearest of all.
 
-        With `wrap`, the head of the view follows its end. The case that is being left is passed over.
+        With `wrap`, the head of the view follows its end. The case that is being left is passed over. An
+        appeal against the reviewer's own decision is claimed only if there is nothing else, since the
+        team may have no second moderator.
         """
         place = _place(position)
         # The view is read under the lock, or a case that a colleague has just decided would look free.
@@ -84,8 +89,9 @@ class ReviewQueue:
             taken = {each.case for each in _current_claims(connection) if each.reviewer != reviewer.key}
             candidates = [
                 case
+                for wanted in (replace(only, reviewer=reviewer.moderator), only)
                 for start in ((place, None) if wrap and place else (place,))
-                for case in cases.beyond(connection, view, start, len(taken) + 2, backwards)
+                for case in cases.beyond(connection, view, wanted, start, len(taken) + 2, backwards)
                 if case != leaving
             ]
             if chosen := min(candidates, key=taken.__contains__, default=None):

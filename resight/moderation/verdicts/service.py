@@ -1,4 +1,4 @@
-"""The service that looks verdicts up, and records moderators' decisions on them."""
+"""The service that looks verdicts up, and records reports and moderators' decisions."""
 
 import time
 from collections.abc import Collection, Iterator
@@ -6,17 +6,32 @@ from datetime import UTC
 
 from resight import paging
 from resight.errors import ConflictError, UnknownVideoError
-from resight.identifiers import checked_id, unknown_video
+from resight.identifiers import as_text, checked_id, unknown_video
 from resight.moderation import policy
-from resight.moderation.banks import entries
+from resight.moderation.banks import bank_records, entries
 from resight.moderation.banks.bank_records import timestamp
-from resight.moderation.texts import MAX_NOTE, View, action_word, checked_action, checked_actor, checked_text
-from resight.moderation.verdicts import cases, issuing
+from resight.moderation.texts import (
+    MAX_NOTE,
+    UNFILTERED,
+    Filter,
+    View,
+    action_word,
+    bank_name,
+    checked_action,
+    checked_actor,
+    checked_source,
+    checked_text,
+    source_word,
+    unknown_bank,
+)
+from resight.moderation.verdicts import cases, issuing, reports
 from resight.moderation.verdicts.cases import Place
 from resight.storage.catalog import Catalog, audit
 from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import lock
 from resight.v1.moderation_pb2 import ACTION_ALLOW, Action, Decision, Verdict
+from resight.v1.report_pb2 import Report
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED
 
 
 class Verdicts:
@@ -38,20 +53,32 @@ class Verdicts:
         """Yield every video's verdict, in order of id."""
         return cases.every(self._catalog)
 
-    def page(self, view: View | None = None, token: str = "", size: int = 0) -> tuple[list[Verdict], str]:
+    def page(
+        self, view: View | None = None, token: str = "", size: int = 0, only: Filter = UNFILTERED
+    ) -> tuple[list[Verdict], str]:
         """Return some verdicts of a view, or of every video by id, and the next page's token, if any."""
-        size = paging.size_of(size)
+        size, only = paging.size_of(size), self.checked_filter(only)
         after = Place(*paging.read_token(token, float, str)) if token else None
         if view:
-            placed = cases.in_view(self._catalog, view, after, size + 1)
+            placed = cases.in_view(self._catalog, view, only, after, size + 1)
         else:
-            by_id = cases.page(self._catalog, after.video_id if after else "", size + 1)
+            by_id = cases.page(self._catalog, after.video_id if after else "", size + 1, only)
             placed = [(Place(0.0, verdict.video_id), verdict) for verdict in by_id]
         page = list(paging.fitting([verdict for _, verdict in placed[:size]]))
         if len(page) == len(placed):
             return page, ""
         last, _ = placed[len(page) - 1]
         return page, paging.write_token(last.at, last.video_id)
+
+    def checked_filter(self, typed: Filter) -> Filter:
+        """Return a filter as the catalog spells it. A misspelt bank must not look like an empty queue."""
+        if typed.bank and bank_records.action_of(self._catalog, bank_name(typed.bank)) is None:
+            raise unknown_bank(typed.bank)
+        return Filter(
+            typed.bank and bank_name(typed.bank),
+            typed.uploader_id and checked_id(typed.uploader_id, "uploader_id"),
+            typed.reviewer and checked_id(typed.reviewer, "the reviewer"),
+        )
 
     def backlog(self, most: int | None = None) -> tuple[int, float | None]:
         """Count the videos that await review, up to `most`, and say since when, in epoch seconds."""
@@ -78,6 +105,48 @@ class Verdicts:
         if not made:
             raise ConflictError(f"{_news(verdict)}, so nothing was changed")
         return verdict
+
+    def report(
+        self,
+        video_id: str,
+        reason: str,
+        source: str = "viewer",
+        *,
+        reporter: str = "",
+        score: float | None = None,
+        report_id: str = "",
+        actor: str = "",
+    ) -> Verdict:
+        """Put a video in the review queue on an outside finding: `source` is "viewer", "appeal" or "system".
+
+        Repeats are counted on one case, except those with a `report_id` that has been counted.
+        """
+        report = Report(
+            source=checked_source(source),
+            reason=as_text(reason),
+            reporter=as_text(reporter),
+            score=score,
+            report_id=as_text(report_id),
+        )
+        self.file_report(video_id, report, actor=actor)
+        return self.get(video_id)
+
+    def file_report(
+        self, video_id: str, report: Report, *, may_be_early: bool = False, actor: str = ""
+    ) -> None:
+        """Record a report. One that `may_be_early` is kept for a video whose upload has yet to come."""
+        video_id, report = checked_id(video_id), reports.checked(report)
+        actor = checked_actor(actor or self._actor)
+        with self._catalog.writing() as connection:
+            record = lock(connection, {video_id}).get(video_id)
+            status = record.status if record else STATUS_UNSPECIFIED
+            if status == STATUS_DELETED or (status == STATUS_UNSPECIFIED and not may_be_early):
+                raise unknown_video(video_id)
+            if reports.add(connection, video_id, report):
+                source = source_word(report.source)
+                audit.add(connection, actor, "verdict.report", video_id, source=source, note=report.reason)
+            if record:
+                issuing.issue(connection, video_id)
 
 
 def _news(verdict: Verdict) -> str:

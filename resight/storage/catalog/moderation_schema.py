@@ -90,6 +90,11 @@ verdicts = Table(
     Column("changed_at", Double, nullable=False),
     Column("decided_at", Double),
     Column("verdict", LargeBinary, nullable=False),
+    # The moderator whose decision is under appeal.
+    Column("appealed_from", Text),
+    # Its place in the review queue, which is in rising order of this.
+    Column("queue_rank", Double),
+    Index("ix_verdicts_queue_rank", "queue_rank", "video_id"),
     Index("ix_verdicts_opened_at", "opened_at", "video_id"),
     Index("ix_verdicts_decided_at", "decided_at", "video_id"),
     Index("ix_verdicts_action", "action", "changed_at", "video_id"),
@@ -104,6 +109,21 @@ decisions = Table(
     Column("content", Text, primary_key=True),
     # A Decision message.
     Column("decision", LargeBinary, nullable=False),
+)
+
+open_reports = Table(
+    "open_reports",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    # A Reports message.
+    Column("reports", LargeBinary, nullable=False),
+)
+
+counted_reports = Table(
+    "counted_reports",
+    metadata,
+    Column("video_id", Text, primary_key=True),
+    Column("report_id", Text, primary_key=True),
 )
 
 holds = Table(

@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-FORMAT_VERSION = "0004"
+FORMAT_VERSION = "0005"
 
 metadata = MetaData()
 

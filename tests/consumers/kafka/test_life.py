@@ -170,3 +170,14 @@ def test_metrics_and_logs_tell_of_each_video(running):
     assert [line["stage"] for line in worker.logged() if line.get("video_id") == first].count("matcher") == 1
     assert worker.probe("/livez").status_code == 200
     wait_for(lambda: worker.metric("resight_consumer_lag") == 0)
+
+
+def test_reports_come_alone_or_with_an_upload_and_a_bad_one_fails_no_video(running):
+    running.send({"video_id": "yak", "report": {"reason": "a fight"}})
+    running.upload("yak", "yak", report={"Reason": "nudity", "source": "System", "score": 0.9})
+    running.send({"video_id": "yak", "report": {"source": "robot"}})
+    running.drain()
+    verdict = json.loads(running.run("verdicts", "yak", "--json").stdout)
+    assert (verdict["action"], int(verdict["reports"]["count"])) == ("ACTION_REVIEW", 2)
+    assert running.record("yak").status == STATUS_DONE
+    assert [letter.fault for letter in running.letters() if letter.video_id == "yak"] == [FAULT_EVENT]
