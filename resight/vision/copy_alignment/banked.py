@@ -119,7 +119,7 @@ class _BankedPair:
         conclusive = []
         for segment, homography in self._pair.align(upload, entry, refined):
             if _may_be_a_repetition(segment, upload) or (
-                is_near_still(segment, upload) and not shows(segment, homography, upload, entry)
+                is_near_still(segment, upload, entry) and not shows(segment, homography, upload, entry)
             ):
                 self._inconclusive.append(replace(segment, inconclusive=True))
             else:
@@ -178,7 +178,7 @@ def _may_be_a_repetition(segment: Segment, upload: Footage) -> bool:
     changes = segment.changes
     is_doubtful = segment.length_s < BRIEF_S[1] or changes.speed != 1 or changes.backwards
     is_rough = segment.motion is not None and segment.motion < MIN_DOUBTFUL_MOTION
-    return is_doubtful and is_rough and moving_share(segment, upload) < MOVING_CAMERA
+    return is_doubtful and is_rough and moving_share(segment.ticks, upload) < MOVING_CAMERA
 
 
 def _is_within(segment: Segment, card: Span) -> bool:

@@ -67,7 +67,7 @@ def find_copies(
     def verify(video_id: str, mine: Footage, other: Footage, hypothesis: Hypothesis) -> Iterator[Segment]:
         if refined := pairs[video_id].refine(mine, other, hypothesis):
             for segment, homography in pairs[video_id].align(mine, other, refined):
-                if not is_near_still(segment, mine) or either_shows_the_other(
+                if not is_near_still(segment, mine, other) or either_shows_the_other(
                     segment, homography, mine, other
                 ):
                     yield segment

@@ -34,16 +34,18 @@ MAX_LACKING = 0.03
 """The share of a banked picture's strokes that an upload may leave bare."""
 
 
-def is_near_still(segment: Segment, upload: Footage) -> bool:
-    """Whether too little moves for motion to prove a copy."""
-    return not segment.moves or moving_share(segment, upload) <= MAX_MOVING
+def is_near_still(segment: Segment, upload: Footage, other: Footage) -> bool:
+    """Whether too little moves for motion to prove a copy. A dark or blurred copy hides what does."""
+    theirs = range(round(segment.other_start_s * STRIP_RATE), round(segment.other_end_s * STRIP_RATE))
+    sides = (segment.ticks, upload), (theirs, other)
+    return not segment.moves or all(moving_share(*side) <= MAX_MOVING for side in sides)
 
 
-def moving_share(segment: Segment, upload: Footage) -> float:
-    """The share of the upload's picture that moves in a typical tick of a segment."""
-    middle = segment.ticks.start + len(segment.ticks) // 2
-    reach = min(SAMPLED_TICKS, len(segment.ticks)) // 2
-    return stacks.moving_share(upload.thumbnails(upload.within(middle - reach, middle + reach)))
+def moving_share(ticks: range, footage: Footage) -> float:
+    """The share of the picture that moves in a typical one of some ticks."""
+    middle = ticks.start + len(ticks) // 2
+    reach = min(SAMPLED_TICKS, len(ticks)) // 2
+    return stacks.moving_share(footage.thumbnails(footage.within(middle - reach, middle + reach)))
 
 
 def shows(segment: Segment, homography: Array, upload: Footage, other: Footage) -> bool:
