@@ -1,7 +1,7 @@
 """The commands about banks. One that changes something returns once the verdicts agree with it."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -12,9 +12,9 @@ from resight.cli.commands import ActionWord, BoxText, Commands, Json, Note, box_
 from resight.errors import ResightError
 from resight.library import Library
 from resight.moderation.texts import Change, Label, Order
-from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
+from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED, Entry
 
-bank = Commands("bank", "Lists of videos, pictures and objects that uploads are judged against.")
+bank = Commands("bank", "Lists of examples that uploads are judged against.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The bank's.")]
 Entries = Annotated[
@@ -127,7 +127,7 @@ def set_(
     if action is None and trial is None:
         raise typer.BadParameter("give --action, --trial or --no-trial")
     changed = library.banks.update(name, action, trial)
-    _settle(library, [entry.entry_id for entry in library.banks.every_entry(name)])
+    _settle(library, None)
     tables.print_banks([changed], as_json)
 
 
@@ -172,21 +172,20 @@ def remove(
     as_json: Json = False,
 ) -> None:
     """Erase entries or, if none is named, the whole bank. The verdicts that rested on them are withdrawn."""
-    removed = list(map(library.banks.entry, _named(library, name, entries)))
-    entry_ids = [entry.entry_id for entry in removed]
+    entry_ids = library.banks.find(name, *entries) if entries else None
+    count = len(entry_ids) if entry_ids else library.banks.get(name).entries
+    removed = list(_listed(library, name, entry_ids)) if as_json else []
     if entries:
         library.banks.change("remove", name, entry_ids)
     else:
         if not yes:
-            _ask_to_erase(name, len(removed))
+            _ask_to_erase(name, count)
         library.banks.remove(name)
     _settle(library, entry_ids)
-    for entry in removed if as_json else ():
+    for entry in removed:
         entry.state, entry.matches = ENTRY_STATE_REMOVED, 0
         terminal.print_json(entry)
-    terminal.tell(
-        f"Entries removed from {name}: {len(removed):,}." + ("" if entries else " The bank is gone too.")
-    )
+    terminal.tell(f"Entries removed from {name}: {count:,}." + ("" if entries else " The bank is gone too."))
 
 
 @bank.add
@@ -212,16 +211,14 @@ def _change(
     note: str = "",
     if_held: bool = False,
 ) -> None:
-    named = _named(library, name, entries)
-    library.banks.change(change, name, named if entries else None, note=note, if_held=if_held)
+    named = library.banks.find(name, *entries) if entries else None
+    library.banks.change(change, name, named, note=note, if_held=if_held)
     _settle(library, named)  # unchanged ones too, so that the same command finishes an interrupted one
-    tables.print_entries(map(library.banks.entry, named), as_json, f"{name} has no entries.")
+    tables.print_entries(_listed(library, name, named), as_json, f"{name} has no entries.")
 
 
-def _named(library: Library, name: str, entries: list[str] | None) -> list[str]:
-    if not entries:
-        return [entry.entry_id for entry in library.banks.every_entry(name)]
-    return library.banks.find(name, *entries)
+def _listed(library: Library, name: str, entry_ids: list[str] | None) -> Iterable[Entry]:
+    return map(library.banks.entry, entry_ids) if entry_ids else library.banks.every_entry(name)
 
 
 def _settle(library: Library, entry_ids: Collection[str] | None) -> None:

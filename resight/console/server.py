@@ -22,6 +22,7 @@ from resight.console.pages import audit, banks, holds, pipeline, review, search,
 from resight.console.uploads import SpoolingRequest, limit_uploads
 from resight.errors import ResightError
 from resight.moderation.policy import appealed_from
+from resight.moderation.texts import PICTURED
 from resight.services import ServerServices
 from resight.settings.service import ConsoleSettings
 from resight.v1.moderation_pb2 import ACTION_ALLOW
@@ -100,7 +101,12 @@ def make_app(services: ServerServices) -> Flask:
     app.jinja_env.filters.update(wording.FILTERS)
     app.jinja_env.tests["unsettled"] = lambda entry: entry.HasField("progress")
     app.jinja_env.globals.update(
-        Right.__members__, LOOKING=LOOKING, STAFF=STAFF, POLICY=POLICY, ACTION_ALLOW=ACTION_ALLOW
+        Right.__members__,
+        LOOKING=LOOKING,
+        STAFF=STAFF,
+        POLICY=POLICY,
+        ACTION_ALLOW=ACTION_ALLOW,
+        PICTURED=PICTURED,
     )
     for helper in (
         sessions.may,

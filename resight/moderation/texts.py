@@ -7,7 +7,15 @@ from typing import Literal
 
 from resight.errors import RequestError, UnknownBankError
 from resight.identifiers import as_text
-from resight.v1.moderation_pb2 import ACTION_ALLOW, ACTION_BLOCK, ACTION_REVIEW, Action
+from resight.v1.moderation_pb2 import (
+    ACTION_ALLOW,
+    ACTION_BLOCK,
+    ACTION_REVIEW,
+    KIND_COPY,
+    KIND_OBJECT,
+    KIND_SIGHTING,
+    Action,
+)
 from resight.v1.report_pb2 import (
     REPORT_SOURCE_APPEAL,
     REPORT_SOURCE_SYSTEM,
@@ -20,6 +28,8 @@ MAX_NOTE = 2000
 
 ACTIONS = {"allow": ACTION_ALLOW, "review": ACTION_REVIEW, "block": ACTION_BLOCK}
 _SOURCES = {"viewer": REPORT_SOURCE_VIEWER, "appeal": REPORT_SOURCE_APPEAL, "system": REPORT_SOURCE_SYSTEM}
+PICTURED = (KIND_COPY, KIND_SIGHTING, KIND_OBJECT)
+"""The kinds of entry that have a picture to show."""
 Order = Literal["id", "name", "newest"]
 Change = Literal["enable", "disable", "confirm", "remove"]
 View = Literal["open", "decided", "block", "review", "allow"]

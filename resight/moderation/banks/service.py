@@ -12,6 +12,7 @@ from resight.moderation.banks import bank_records, entries, jobs
 from resight.moderation.texts import (
     MAX_NAME,
     MAX_NOTE,
+    PICTURED,
     UNFILTERED,
     Change,
     Filter,
@@ -205,6 +206,8 @@ class Banks:
         entry = self.entry(entry_id)
         if (contents := entries.contents_of(self._catalog, entry_id)) is None:
             raise UnknownBankError(f"no entry has the id {entry_id}")
+        if entry.kind not in PICTURED:
+            raise RequestError(f"the entry {entry.name} has no picture")
         if entry.kind == KIND_OBJECT:
             from resight.rendering.thumbnails import thumbnail
 
