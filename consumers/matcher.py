@@ -14,6 +14,7 @@ from resight.errors import VectorIndexError
 from resight.matches.candidates import matches_to_record
 from resight.matches.faces import index_faces
 from resight.matches.recorded_matches import MatchCandidate
+from resight.matches.similar_videos import index_video
 from resight.models.faces import face_networks
 from resight.models.parallel import tune_process
 from resight.moderation.screening import Screening
@@ -93,6 +94,7 @@ class MatcherStage:
         video_id = features.upload.video_id
         majors = analyses.majors_of(self._stores.catalog, video_id)
         self._stores.index().add(majors)
+        index_video(video_id, self._stores)
         index_faces(majors, self._settings, self._stores)
         index_chunks(video_id, self._stores)
         matches = matches_to_record(majors, self._settings, self._stores)

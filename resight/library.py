@@ -16,6 +16,7 @@ from resight.copies.duplicates import duplicates
 from resight.errors import UnknownVideoError
 from resight.matches.dismissals import dismiss_matches
 from resight.matches.match_listing import all_matches
+from resight.matches.related import DEFAULT_TOP, all_related
 from resight.moderation.banks.bulk import BulkAdder, Progress
 from resight.moderation.texts import Label
 from resight.search.scopes import Scope
@@ -30,6 +31,7 @@ from resight.v1.moderation_service_pb2 import Addition
 from resight.v1.search_pb2 import Sightings
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Video
+from resight.v1.video_service_pb2 import RelatedVideos
 from resight.videos import revisions
 
 if TYPE_CHECKING:
@@ -100,6 +102,10 @@ class Library:
         and flagged videos are named only with `withheld_too`.
         """
         return all_matches(self._find(video_id).video_id, top, withheld_too, self.settings, self._stores)
+
+    def related(self, video_id: str, top: int = DEFAULT_TOP) -> RelatedVideos:
+        """Return what to recommend beside a video: videos with an identical object, and then similar ones."""
+        return all_related(self._find(video_id).video_id, top, self.settings, self._stores)
 
     def duplicates(self) -> Iterator[CopyGroup]:
         """Yield the groups of copies, each with its earliest video first, private videos included."""

@@ -13,6 +13,7 @@ from resight.damage import marks
 from resight.damage.blobs import damage_in_entry, require_blobs, set_aside, set_aside_if_damaged
 from resight.damage.index_repair import restore_chunks, restore_faces, restore_objects
 from resight.damage.recovery import Recovery
+from resight.matches.similar_videos import restore_video_vectors
 from resight.moderation.banks import entries
 from resight.moderation.banks.job_worker import BankJobWorker
 from resight.settings import Settings
@@ -20,6 +21,7 @@ from resight.storage.catalog import index_state, listing, videos
 from resight.storage.index import integrity, objects
 from resight.storage.index.entries import KINDS as ENTRY_KINDS
 from resight.storage.index.integrity import Bookmark
+from resight.storage.index.videos import VideoIndex
 from resight.storage.stores import Stores
 
 logger = logging.getLogger(__name__)
@@ -35,6 +37,7 @@ Step = Callable[[str], Iterator[tuple[str, int]]]
 
 KINDS: Mapping[str, Restore] = {
     "objects": restore_objects,
+    "vectors": restore_video_vectors,
     "faces": restore_faces,
     "chunks": restore_chunks,
 }
@@ -143,6 +146,7 @@ def _catch_up(
     while late := sum(map(change.finish, videos.all_ids(stores.catalog))):
         yield "", late
     collections = stores.index().collections
+    VideoIndex(collections).drop_other_models(model_id)
     for name in objects.of_other_models(collections, model_id):
         collections.drop(name)
 

@@ -23,6 +23,7 @@ from resight.errors import ResightError
 app = Commands("resight", "Finds the videos that share an object or footage, and judges them against banks.")
 for command in (
     *(demo.demo, videos.ingest, videos.show, matches.matches, matches.duplicates, matches.search),
+    matches.related,
     *(videos.render, videos.delete, matches.dismiss, verdicts.verdicts, verdicts.decide),
     *(verdicts.report, verdicts.hold, access.audit, access.history, training.evaluate, training.train),
     *(servers.serve, servers.consume, events.submit, events.export),

@@ -14,6 +14,7 @@ from resight.damage import marks
 from resight.damage.blobs import EntryWatch, despite_damage
 from resight.errors import StoreError
 from resight.matches.faces import face_index, index_faces
+from resight.matches.similar_videos import index_video
 from resight.moderation.banks import entries
 from resight.moderation.signals import Signal
 from resight.search.stored_chunks import BATCH, read_chunks
@@ -182,6 +183,7 @@ def restore_missing(settings: Settings, stores: Stores, video_ids: Sequence[str]
         majors = analyses.majors_of(stores.catalog, video_id)
         if not stores.index().confirm(majors):
             restore_objects(settings, stores, [video_id])
+        index_video(video_id, stores)
         if faces and not faces.confirm([major.key for major in majors]):
             restore_faces(settings, stores, [video_id])
         if not stores.chunk_index().confirm(chunks_of(stores.catalog, video_id)):
