@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from resight.settings import Settings
 from resight.storage.catalog import Catalog
-from resight.v1.events_pb2 import DeadLetter, ExportedEmbedding, MatchEvent
+from resight.v1.events_pb2 import DeadLetter, ExportedEmbedding, ExportedVideoVector, MatchEvent
 from resight.v1.video_pb2 import Outcome
 
 if TYPE_CHECKING:
@@ -44,6 +44,11 @@ class Events:
         from resight.matches.export import current_embeddings
 
         return current_embeddings(self._catalog)
+
+    def current_video_vectors(self) -> Iterator[ExportedVideoVector]:
+        from resight.matches.export import current_video_vectors
+
+        return current_video_vectors(self._catalog)
 
     def close(self) -> None:
         self._catalog.close()

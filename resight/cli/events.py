@@ -25,6 +25,7 @@ topics = Commands("topics", "Look after the Kafka topics.")
 class Exported(StrEnum):
     MATCHES = "matches"
     EMBEDDINGS = "embeddings"
+    VECTORS = "vectors"
 
 
 def submit(
@@ -110,10 +111,14 @@ def export(
     output: Output = None,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
-    """Write the current matches or embeddings as JSON lines. Private videos are left out."""
+    """Write matches, objects' embeddings or videos' vectors as JSON lines. Private videos are left out."""
 
     with closing(Events(settings)) as events:
-        rows = events.current_matches() if what is Exported.MATCHES else events.current_embeddings()
+        rows = {
+            Exported.MATCHES: events.current_matches,
+            Exported.EMBEDDINGS: events.current_embeddings,
+            Exported.VECTORS: events.current_video_vectors,
+        }[what]()
         terminal.write_lines((f"{json_line(row)}\n" for row in rows), output)
 
 

@@ -1,4 +1,4 @@
-"""The commands about what videos share: matches, duplicates, search, dismiss and faces."""
+"""The commands about what videos share: matches, related, duplicates, search, dismiss and faces."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -14,7 +14,10 @@ from resight.cli.commands import BoxText, Commands, Ids, Json, answers, box_from
 from resight.cli.tables import COPY_HEADINGS, copy_cells
 from resight.errors import PictureError, RequestError, UnknownVideoError
 from resight.library import Library
+from resight.matches import related as related_lists
 from resight.v1.match_pb2 import CopyGroup
+from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Status
+from resight.v1.video_service_pb2 import RelatedVideos
 
 MAX_TOP = 10_000
 faces = Commands("faces", "Look after face vectors.")
@@ -41,6 +44,37 @@ def matches(
             for_objects, for_copies = tee(found)
             tables.print_object_matches(for_objects)
             tables.print_copies(for_copies)
+
+
+def related(
+    library: Library,
+    ids: Ids = None,
+    top: Annotated[
+        int, typer.Option(min=1, max=related_lists.MAX_TOP, metavar="K", help="The most videos to give.")
+    ] = related_lists.DEFAULT_TOP,
+    as_json: Json = False,
+) -> None:
+    """List what to recommend beside a video: videos with an identical object, and then similar ones."""
+    with answers(library, ids, partial(library.related, top=top)) as found:
+        if as_json:
+            for each in found:
+                terminal.print_json(each)
+        else:
+            rows = (row for each in found for row in _related_rows(each))
+            terminal.print_table(("Video", "Related video", "Score", "Why"), rows)
+
+
+def _related_rows(found: RelatedVideos) -> list[Sequence[str]]:
+    is_finished = found.status in (STATUS_DONE, STATUS_PARTIAL)
+    return [
+        (
+            found.video_id,
+            each.video_id,
+            f"{each.score:.3f}",
+            f"the same {each.reason.label}" if each.identical_object else "looks similar",
+        )
+        for each in found.related
+    ] or [(found.video_id, "none" if is_finished else tables.word(Status, found.status))]
 
 
 def duplicates(

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 from resight.evaluation.labels import Truth
+from resight.evaluation.related_scores import related_scores
 from resight.evaluation.scoring import IngestedSet, Progress, best_object, share
 from resight.library import Library
 from resight.v1.match_pb2 import ObjectMatch
@@ -41,6 +42,7 @@ def instance_scores(run: IngestedSet) -> dict[str, float]:
         **{f"{name}_precision": share(hits[name], len(found)) for name, found in pairs.items()},
         **{f"{name}_recall": share(hits[name], true_pairs) for name in pairs},
         "reported_as_copies": _reported_as_copies(run),
+        **related_scores(run),
         **{f"rank_1_{category}": fmean(right) for category, right in sorted(ranks[1].items())},
     }
 

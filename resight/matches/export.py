@@ -6,7 +6,7 @@ from itertools import chain
 from resight.copies import recorded_copies
 from resight.matches import match_events
 from resight.storage.catalog import Catalog, analyses, listing, videos
-from resight.v1.events_pb2 import ExportedEmbedding, MatchEvent
+from resight.v1.events_pb2 import ExportedEmbedding, ExportedVideoVector, MatchEvent
 
 
 def current_matches(catalog: Catalog) -> Iterator[MatchEvent]:
@@ -30,3 +30,12 @@ def current_embeddings(catalog: Catalog) -> Iterator[ExportedEmbedding]:
                     model_id=embedding.model_id,
                     vector=read_vector(embedding.vector).tolist(),
                 )
+
+
+def current_video_vectors(catalog: Catalog) -> Iterator[ExportedVideoVector]:
+    """Yield the vector of every recommendable video that has one."""
+    from resight.matches.similar_videos import vector_of  # slow to import
+
+    for video_id in videos.all_ids(catalog):
+        if listing.recommendable(catalog, [video_id]) and (own := vector_of(catalog, video_id)):
+            yield ExportedVideoVector(video_id=video_id, model_id=own.model_id, vector=own.vector.tolist())

@@ -82,7 +82,7 @@ class Lookups:
 
     def get_related_videos(self, request: calls.GetRelatedVideosRequest) -> calls.GetRelatedVideosResponse:
         checked_id(request.video_id)
-        return related_videos(request, self._stores)
+        return related_videos(request, self._settings, self._stores)
 
     def dismiss_matches(
         self, request: calls.DismissMatchesRequest, actor: str

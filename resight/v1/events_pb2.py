@@ -27,19 +27,21 @@ from resight.v1 import match_pb2 as resight_dot_v1_dot_match__pb2
 from resight.v1 import upload_pb2 as resight_dot_v1_dot_upload__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17resight/v1/events.proto\x12\nresight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16resight/v1/match.proto\x1a\x17resight/v1/upload.proto\"\xc3\x01\n\nMatchEvent\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x10\n\x08video_id\x18\x02 \x01(\t\x12\x10\n\x08match_id\x18\x03 \x01(\t\x12\x16\n\x0eother_video_id\x18\x04 \x01(\t\x12\x11\n\tretracted\x18\x05 \x01(\x08\x12)\n\x06object\x18\x06 \x01(\x0b\x32\x17.resight.v1.ObjectMatchH\x00\x12 \n\x04\x63opy\x18\x07 \x01(\x0b\x32\x10.resight.v1.CopyH\x00\x42\x07\n\x05match\"\xe2\x01\n\nDeadLetter\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\r\n\x05stage\x18\x02 \x01(\t\x12\x0c\n\x04lane\x18\x03 \x01(\t\x12 \n\x05\x66\x61ult\x18\x04 \x01(\x0e\x32\x11.resight.v1.Fault\x12\r\n\x05\x63\x61use\x18\x05 \x01(\t\x12-\n\tfailed_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08position\x18\x07 \x01(\t\x12\"\n\x06upload\x18\x08 \x01(\x0b\x32\x12.resight.v1.Upload\x12\x0f\n\x07\x65xcerpt\x18\t \x01(\t\"i\n\x11\x45xportedEmbedding\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x10\n\x08model_id\x18\x04 \x01(\t\x12\x0e\n\x06vector\x18\x05 \x03(\x02*\xa6\x01\n\x05\x46\x61ult\x12\x15\n\x11\x46\x41ULT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46\x41ULT_EVENT\x10\x01\x12\x0f\n\x0b\x46\x41ULT_VIDEO\x10\x02\x12\x15\n\x11\x46\x41ULT_UNAVAILABLE\x10\x03\x12\x11\n\rFAULT_CRASHES\x10\x04\x12\x12\n\x0e\x46\x41ULT_INTERNAL\x10\x05\x12\x11\n\rFAULT_DAMAGED\x10\x06\x12\x13\n\x0f\x46\x41ULT_OUTRANKED\x10\x07\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17resight/v1/events.proto\x12\nresight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16resight/v1/match.proto\x1a\x17resight/v1/upload.proto\"\xc3\x01\n\nMatchEvent\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x10\n\x08video_id\x18\x02 \x01(\t\x12\x10\n\x08match_id\x18\x03 \x01(\t\x12\x16\n\x0eother_video_id\x18\x04 \x01(\t\x12\x11\n\tretracted\x18\x05 \x01(\x08\x12)\n\x06object\x18\x06 \x01(\x0b\x32\x17.resight.v1.ObjectMatchH\x00\x12 \n\x04\x63opy\x18\x07 \x01(\x0b\x32\x10.resight.v1.CopyH\x00\x42\x07\n\x05match\"\xe2\x01\n\nDeadLetter\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\r\n\x05stage\x18\x02 \x01(\t\x12\x0c\n\x04lane\x18\x03 \x01(\t\x12 \n\x05\x66\x61ult\x18\x04 \x01(\x0e\x32\x11.resight.v1.Fault\x12\r\n\x05\x63\x61use\x18\x05 \x01(\t\x12-\n\tfailed_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08position\x18\x07 \x01(\t\x12\"\n\x06upload\x18\x08 \x01(\x0b\x32\x12.resight.v1.Upload\x12\x0f\n\x07\x65xcerpt\x18\t \x01(\t\"I\n\x13\x45xportedVideoVector\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x10\n\x08model_id\x18\x02 \x01(\t\x12\x0e\n\x06vector\x18\x03 \x03(\x02\"i\n\x11\x45xportedEmbedding\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x10\n\x08model_id\x18\x04 \x01(\t\x12\x0e\n\x06vector\x18\x05 \x03(\x02*\xa6\x01\n\x05\x46\x61ult\x12\x15\n\x11\x46\x41ULT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46\x41ULT_EVENT\x10\x01\x12\x0f\n\x0b\x46\x41ULT_VIDEO\x10\x02\x12\x15\n\x11\x46\x41ULT_UNAVAILABLE\x10\x03\x12\x11\n\rFAULT_CRASHES\x10\x04\x12\x12\n\x0e\x46\x41ULT_INTERNAL\x10\x05\x12\x11\n\rFAULT_DAMAGED\x10\x06\x12\x13\n\x0f\x46\x41ULT_OUTRANKED\x10\x07\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'resight.v1.events_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FAULT']._serialized_start=656
-  _globals['_FAULT']._serialized_end=822
+  _globals['_FAULT']._serialized_start=731
+  _globals['_FAULT']._serialized_end=897
   _globals['_MATCHEVENT']._serialized_start=122
   _globals['_MATCHEVENT']._serialized_end=317
   _globals['_DEADLETTER']._serialized_start=320
   _globals['_DEADLETTER']._serialized_end=546
-  _globals['_EXPORTEDEMBEDDING']._serialized_start=548
-  _globals['_EXPORTEDEMBEDDING']._serialized_end=653
+  _globals['_EXPORTEDVIDEOVECTOR']._serialized_start=548
+  _globals['_EXPORTEDVIDEOVECTOR']._serialized_end=621
+  _globals['_EXPORTEDEMBEDDING']._serialized_start=623
+  _globals['_EXPORTEDEMBEDDING']._serialized_end=728
 # @@protoc_insertion_point(module_scope)

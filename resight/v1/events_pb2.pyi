@@ -166,6 +166,37 @@ class DeadLetter(_message.Message):
 Global___DeadLetter: _TypeAlias = DeadLetter  # noqa: Y015
 
 @_typing.final
+class ExportedVideoVector(_message.Message):
+    """A video's one vector, as `resight export vectors` writes it. Cosines between these rank similar videos."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_ID_FIELD_NUMBER: _builtins.int
+    MODEL_ID_FIELD_NUMBER: _builtins.int
+    VECTOR_FIELD_NUMBER: _builtins.int
+    video_id: _builtins.str
+    model_id: _builtins.str
+    """Vectors of different models must not be compared."""
+    @_builtins.property
+    def vector(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Of unit length."""
+
+    def __init__(
+        self,
+        *,
+        video_id: _builtins.str = ...,
+        model_id: _builtins.str = ...,
+        vector: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_id", b"model_id", "vector", b"vector", "video_id", b"video_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportedVideoVector: _TypeAlias = ExportedVideoVector  # noqa: Y015
+
+@_typing.final
 class ExportedEmbedding(_message.Message):
     """A major object's vector, as `resight export embeddings` writes it."""
 

@@ -431,14 +431,17 @@ class GetRelatedVideosRequest(_message.Message):
     EXCLUDED_UPLOADER_IDS_FIELD_NUMBER: _builtins.int
     SEEN_VIDEO_IDS_FIELD_NUMBER: _builtins.int
     OMIT_THUMBNAILS_FIELD_NUMBER: _builtins.int
+    INCLUDE_SIMILAR_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     top: _builtins.int
     """10 by default, and at most 100."""
     omit_thumbnails: _builtins.bool
     """Thumbnails are most of the call's cost."""
+    include_similar: _builtins.bool
+    """Fill the list with videos that look similar, after those that show an identical object."""
     @_builtins.property
     def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Only for an object that has one of these labels, in either video."""
+        """Only for an object that has one of these labels, in either video. A similar video must have such an object."""
 
     @_builtins.property
     def uploader_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -462,10 +465,11 @@ class GetRelatedVideosRequest(_message.Message):
         excluded_uploader_ids: _abc.Iterable[_builtins.str] | None = ...,
         seen_video_ids: _abc.Iterable[_builtins.str] | None = ...,
         omit_thumbnails: _builtins.bool = ...,
+        include_similar: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["excluded_uploader_ids", b"excluded_uploader_ids", "labels", b"labels", "omit_thumbnails", b"omit_thumbnails", "seen_video_ids", b"seen_video_ids", "top", b"top", "uploader_ids", b"uploader_ids", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["excluded_uploader_ids", b"excluded_uploader_ids", "include_similar", b"include_similar", "labels", b"labels", "omit_thumbnails", b"omit_thumbnails", "seen_video_ids", b"seen_video_ids", "top", b"top", "uploader_ids", b"uploader_ids", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -503,13 +507,21 @@ class RelatedVideo(_message.Message):
     UPLOADER_ID_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     THUMBNAIL_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    IDENTICAL_OBJECT_FIELD_NUMBER: _builtins.int
     video_id: _builtins.str
     uploader_id: _builtins.str
     thumbnail: _builtins.bytes
-    """The shared object in this video: a JPEG of at most 160 pixels a side."""
+    """The shared object in this video, or else its most prominent one: a JPEG of at most 160 pixels a side."""
+    score: _builtins.float
+    """From 0 to 1, and falling down the list. By default, an identical object scores from 0.5, and a similar
+    video less.
+    """
+    identical_object: _builtins.bool
+    """The two videos show the identical object. If not, they only look similar."""
     @_builtins.property
     def reason(self) -> _match_pb2.ObjectMatch:
-        """The best match between the two videos. Its score ranks the list."""
+        """The best match between the two videos. Not set for a video that is only similar."""
 
     def __init__(
         self,
@@ -518,14 +530,47 @@ class RelatedVideo(_message.Message):
         uploader_id: _builtins.str = ...,
         reason: _match_pb2.ObjectMatch | None = ...,
         thumbnail: _builtins.bytes = ...,
+        score: _builtins.float = ...,
+        identical_object: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "thumbnail", b"thumbnail", "uploader_id", b"uploader_id", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["identical_object", b"identical_object", "reason", b"reason", "score", b"score", "thumbnail", b"thumbnail", "uploader_id", b"uploader_id", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RelatedVideo: _TypeAlias = RelatedVideo  # noqa: Y015
+
+@_typing.final
+class RelatedVideos(_message.Message):
+    """What to recommend beside a video, as `resight related` lists it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIDEO_ID_FIELD_NUMBER: _builtins.int
+    RELATED_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    video_id: _builtins.str
+    status: _video_pb2.Status.ValueType
+    """The video's, which tells "none" from "failed" and "not yet"."""
+    @_builtins.property
+    def related(self) -> _containers.RepeatedCompositeFieldContainer[Global___RelatedVideo]:
+        """Best first, without thumbnails."""
+
+    def __init__(
+        self,
+        *,
+        video_id: _builtins.str = ...,
+        related: _abc.Iterable[Global___RelatedVideo] | None = ...,
+        status: _video_pb2.Status.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["related", b"related", "status", b"status", "video_id", b"video_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RelatedVideos: _TypeAlias = RelatedVideos  # noqa: Y015
 
 @_typing.final
 class DismissMatchesRequest(_message.Message):

@@ -155,7 +155,7 @@ class VideoServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetRelatedVideos(self, request, context):
-        """The videos to recommend beside one, best first, each with the shared object as its reason.
+        """The videos to recommend beside one, best first: those with an identical object and, if asked, similar ones.
         Its copies are left out, and one video stands for each group of copies.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

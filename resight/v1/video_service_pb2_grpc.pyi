@@ -58,7 +58,7 @@ class VideoServiceStub:
     FindSimilarObjects: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.FindSimilarObjectsRequest, _video_service_pb2.FindSimilarObjectsResponse]
     """The objects most like one major object, confident or not, in other videos that are not private."""
     GetRelatedVideos: _grpc.UnaryUnaryMultiCallable[_video_service_pb2.GetRelatedVideosRequest, _video_service_pb2.GetRelatedVideosResponse]
-    """The videos to recommend beside one, best first, each with the shared object as its reason.
+    """The videos to recommend beside one, best first: those with an identical object and, if asked, similar ones.
     Its copies are left out, and one video stands for each group of copies.
     """
 
@@ -88,7 +88,7 @@ class VideoServiceAsyncStub(VideoServiceStub):
     FindSimilarObjects: _aio.UnaryUnaryMultiCallable[_video_service_pb2.FindSimilarObjectsRequest, _video_service_pb2.FindSimilarObjectsResponse]  # type: ignore[assignment]
     """The objects most like one major object, confident or not, in other videos that are not private."""
     GetRelatedVideos: _aio.UnaryUnaryMultiCallable[_video_service_pb2.GetRelatedVideosRequest, _video_service_pb2.GetRelatedVideosResponse]  # type: ignore[assignment]
-    """The videos to recommend beside one, best first, each with the shared object as its reason.
+    """The videos to recommend beside one, best first: those with an identical object and, if asked, similar ones.
     Its copies are left out, and one video stands for each group of copies.
     """
 
@@ -175,7 +175,7 @@ class VideoServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _video_service_pb2.GetRelatedVideosRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_video_service_pb2.GetRelatedVideosResponse, _abc.Awaitable[_video_service_pb2.GetRelatedVideosResponse]]:
-        """The videos to recommend beside one, best first, each with the shared object as its reason.
+        """The videos to recommend beside one, best first: those with an identical object and, if asked, similar ones.
         Its copies are left out, and one video stands for each group of copies.
         """
 

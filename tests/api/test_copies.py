@@ -31,6 +31,7 @@ def test_copies_are_served_kept_out_of_related_videos_and_dismissed(client):
     [one] = related(client, "original")
     assert one in ("other", "other-duplicate")
     assert related(client, "original", seen_video_ids=[one]) == []
+    assert related(client, "original", include_similar=True) == [one]
 
     assert client.DismissMatches(video_id="original", other_video_id="mirrored").retracted == 2
     assert not client.GetMatches(video_id="mirrored").matches.copies

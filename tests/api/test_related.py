@@ -62,3 +62,19 @@ def test_a_dismissed_match_stays_away_until_a_video_is_replaced(client):
     assert related(client) == ["right", "wrong"]
     with refused("INVALID_ARGUMENT", "two videos"):
         client.DismissMatches(video_id="asked", other_video_id="asked")
+
+
+@on_both_catalogs
+def test_similar_videos_fill_the_list_only_when_asked_and_pass_the_filters(client):
+    client.add("same", "cat", uploader_id="ann")
+    client.add("yak", "yak", uploader_id="bob")
+    client.add("emu", "emu", uploader_id="ann")
+    client.add("hidden", "elk", visibility=VISIBILITY_PRIVATE)
+    client.add("asked", "cat")
+
+    assert related(client) == ["same"]
+    assert related(client, include_similar=True) == ["emu", "same", "yak"]
+    assert related(client, include_similar=True, labels=["Yak"]) == ["yak"]
+    assert related(client, include_similar=True, uploader_ids=["ann"], seen_video_ids=["same"]) == ["emu"]
+    client.DismissMatches(video_id="asked", other_video_id="same")
+    assert related(client, include_similar=True) == ["emu", "yak"]

@@ -116,11 +116,11 @@ def test_a_damaged_video_is_named_and_keeps_its_block_and_ingesting_it_again_men
     assert site.library.verdicts.get("old").decision.note == "seen"
 
 
-def test_a_damaged_video_fails_no_other_videos_recommendations(site, stores):
+def test_a_damaged_video_fails_no_other_videos_recommendations(site, settings, stores):
     for video_id, name in ("one", "murky"), ("two", "blink"):
         site.ingest(video_id, content(name))
     harm.empty(site.blob(video_folder("two").removeprefix("v1/") + "/*/*.keyframes"))
-    [related] = related_videos(GetRelatedVideosRequest(video_id="one"), stores).videos
+    [related] = related_videos(GetRelatedVideosRequest(video_id="one"), settings, stores).videos
     assert (related.video_id, related.thumbnail) == ("two", b"")
     assert site.library.show("two").status == STATUS_PARTIAL
 

@@ -81,6 +81,15 @@ def test_a_video_with_no_other_of_its_instance_is_only_a_distractor(tmp_path, se
     assert evaluate(tmp_path, settings)["rank_1"] == 1
 
 
+def test_related_videos_are_scored_by_the_activities_of_other_people(tmp_path, settings, fake_vision):
+    instances = ["row_ann", "row_ann", "row_bob", "ski_cy"]
+    truth = {f"{n}.mp4": {"category": "action", "instance": each} for n, each in enumerate(instances)}
+    for name in truth:
+        (tmp_path / name).write_text("person")
+    (tmp_path / "truth.json").write_text(json.dumps(truth))
+    assert evaluate(tmp_path, settings)["related_same_action"] == pytest.approx((1 + 1 + 2 + 0) / 20)
+
+
 def test_a_set_of_examples_is_scored_by_searching_all_its_videos_and_no_example(
     tmp_path, settings, monkeypatch
 ):

@@ -68,6 +68,12 @@ def test_all_that_the_release_stored_is_there_and_acts(released):
     assert all(finding.ok for finding in examine(released.settings, {}))
 
 
+def test_its_videos_are_given_related_ones_from_what_it_stored(released):
+    found = released.related("clips/garage.mp4").related
+    assert (found[0].video_id, found[0].identical_object) == ("clips/ride.mp4", True)
+    assert "clips/nap.mp4" in [video.video_id for video in found if not video.identical_object]
+
+
 def test_its_banks_act_though_its_index_was_lost_before_the_upgrade(released):
     shutil.rmtree("data/index")
     assert action_on(released, reupload("stranger", mirrored=True)) == ACTION_BLOCK

@@ -108,11 +108,11 @@ def filled(catalog):
 
 
 @on_both_catalogs
-def test_no_lookup_reads_a_whole_table(stores, monkeypatch):
+def test_no_lookup_reads_a_whole_table(settings, stores, monkeypatch):
     catalog = filled(stores.catalog)
     monkeypatch.setattr(scopes, "RECOUNT_S", float("inf"))
     related = GetRelatedVideosRequest(video_id="7", omit_thumbnails=True)
-    lookups = LOOKUPS | {"related": lambda _: related_videos(related, stores)}
+    lookups = LOOKUPS | {"related": lambda _: related_videos(related, settings, stores)}
     work = {name: work_of(catalog, lookup) for name, lookup in lookups.items()}
     assert {name: done for name, done in work.items() if done > VIDEOS / 20} == {}
     assert work_of(catalog, listing.count) > VIDEOS / 20

@@ -16,10 +16,10 @@ from resight.rendering import moments
 from resight.v1.analysis_pb2 import Object
 from resight.v1.match_pb2 import Copy, ObjectMatch
 from resight.v1.stored_pb2 import Analysis
-from resight.v1.video_service_pb2 import DismissMatchesRequest
+from resight.v1.video_service_pb2 import DismissMatchesRequest, GetRelatedVideosRequest
 from resight.videos.service import UNFINISHED, ListPage
 
-LISTED, MATCHES, SHOTS, OBJECTS, HISTORY = 30, 20, 24, 12, 10
+LISTED, MATCHES, SHOTS, OBJECTS, HISTORY, RELATED = 30, 20, 24, 12, 10, 24
 """One page shows at most this many of each."""
 
 blueprint = Blueprint("videos", __name__)
@@ -68,6 +68,18 @@ def one() -> ResponseReturnValue:
         history=history,
         **_contents(analysis),
     )
+
+
+@blueprint.get("/video/related")
+@sessions.needs(LOOKING)
+def related() -> str:
+    """Show what a viewer would be recommended beside a video."""
+    request = GetRelatedVideosRequest(
+        video_id=fields.identifier(), top=RELATED, include_similar=True, omit_thumbnails=True
+    )
+    found = services().lookups.get_related_videos(request)
+    pictures.load_verdicts(each.video_id for each in found.videos)
+    return render_template("related.html", id=request.video_id, found=found)
 
 
 @blueprint.get("/video/state")

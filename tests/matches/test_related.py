@@ -1,0 +1,72 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from resight import Library
+from resight.errors import RequestError
+from resight.matches import similar_videos
+from resight.matches.export import current_video_vectors
+from resight.storage.catalog import Catalog
+
+SHOWN = {"asked": "cat", "same": "cat dog", "yak": "yak", "emu": "emu", "elk": "elk", "card": " "}
+
+
+@pytest.fixture
+def library(settings, fake_vision, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, things in SHOWN.items():
+        (tmp_path / name).write_text(things)
+    with Library(settings) as library:
+        library.ingest(list(SHOWN))
+        yield library
+
+
+def named(library, video_id="asked"):
+    return {video.video_id for video in library.related(video_id).related}
+
+
+def flag(library, video_id):
+    library.banks.create("banned", "block")
+    library.bank_stored("banned", video_id, object_id=library.show(video_id).objects[0].object_id)
+
+
+def test_identical_objects_come_first_and_scores_fall_down_the_list(library):
+    found = library.related("asked").related
+    assert [video.identical_object for video in found] == [True, False, False, False]
+    assert (found[0].video_id, found[0].reason.label) == ("same", "cat")
+    scores = [video.score for video in found]
+    assert scores == sorted(scores, reverse=True)
+    assert scores[0] >= 0.5 > scores[1] >= scores[-1] > 0
+    assert library.related("asked", top=2).related[:] == found[:2]
+    with pytest.raises(RequestError, match="from 1 to 100"):
+        library.related("asked", top=0)
+
+
+def test_a_video_with_no_major_object_relates_to_nothing(library):
+    assert named(library, "card") == set()
+    assert "card" not in named(library)
+
+
+def test_flagged_and_deleted_videos_are_neither_named_nor_exported(library, settings):
+    flag(library, "yak")
+    library.delete("emu")
+    assert named(library) == {"same", "elk"}
+    catalog = Catalog.open(settings)
+    vectors = {row.video_id: np.array(row.vector) for row in current_video_vectors(catalog)}
+    catalog.close()
+    assert vectors.keys() == {"asked", "same", "elk"}
+    assert vectors["asked"] @ vectors["asked"] == pytest.approx(1, abs=1e-4)
+    assert vectors["asked"] @ vectors["same"] > vectors["asked"] @ vectors["elk"]
+
+
+def test_the_list_reaches_past_the_graph(library, monkeypatch):
+    monkeypatch.setattr(similar_videos, "GRAPH_VIDEOS", 2)
+    found = library.related("asked").related
+    assert len(found) == 4
+    assert [video.score for video in found] == sorted((video.score for video in found), reverse=True)
+
+
+def test_a_lost_index_is_repaired_before_the_answer(library, settings):
+    shutil.rmtree(settings.data / "index")
+    assert named(library) == {"same", "yak", "emu", "elk"}
