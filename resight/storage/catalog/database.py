@@ -76,10 +76,13 @@ class Catalog:
             elif url.get_backend_name() not in ("postgresql", "postgres"):
                 raise ResightError(f"the catalog must be SQLite or PostgreSQL, not {url.get_backend_name()}")
             else:
+                link = {name: value for name, value in LINK.items() if name not in url.query}
                 self._engine = create_engine(
                     url.set(drivername="postgresql+psycopg"),
                     pool_pre_ping=True,
-                    connect_args={name: value for name, value in LINK.items() if name not in url.query},
+                    # A pooler such as PgBouncer gives each transaction any of its connections, and a
+                    # statement that was prepared on one is not on the others.
+                    connect_args=link | {"prepare_threshold": None},
                 )
                 self._make_current()
 

@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-FORMAT_VERSION = "0005"
+FORMAT_VERSION = "0006"
 
 metadata = MetaData()
 
@@ -55,6 +55,8 @@ videos = Table(
     Index("ix_videos_status_video_id", "status", "video_id"),
     Index("ix_videos_status_arrived_at", "status", "arrived_at", "video_id"),
     Index("ix_videos_unread", "newest_revision", "video_id", sqlite_where=_UNREAD, postgresql_where=_UNREAD),
+    # A search for the start of an id needs the order of bytes, whatever the database's collation.
+    Index("ix_videos_id_bytes", "video_id", postgresql_ops={"video_id": 'COLLATE "C"'}),
 )
 
 # An Analysis message, without its upload and chunks.
