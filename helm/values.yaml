@@ -38,6 +38,7 @@ postgres:
   existingSecret: resight-postgres
 
 qdrant:
+  # Qdrant 1.19 or later.
   url: http://qdrant:6333
   # A Secret with ca.crt.
   caSecret: ""
@@ -51,7 +52,10 @@ s3:
   blobs: s3://resight
   # Empty for Amazon's.
   endpoint: http://s3:8333
-  region: us-east-1
+  # Empty leaves it to the pod's AWS_REGION, which EKS sets, and then to us-east-1.
+  region: ""
+  # The buckets that lie in another region, such as {uploads-eu: eu-west-1}.
+  bucketRegions: {}
   # A Secret with access-key-id and secret-access-key. Empty leaves it to the service account's role.
   existingSecret: resight-s3
 
@@ -119,6 +123,16 @@ api:
   existingSecret: resight-api
   # A Secret with tls.crt and tls.key. Without it, tokens cross the cluster in the clear.
   tlsSecret: ""
+
+# An Ingress for the console, with TLS. Name the controller's pods in networkPolicy.consoleFrom too.
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  # A Secret with tls.crt and tls.key. Empty leaves the certificate to the controller.
+  tlsSecret: ""
+  # The controller must admit bodies as large as a video, and speak HTTPS to the pods if api.tlsSecret is set.
+  annotations: {}
 
 # The job that migrates the catalog and makes the topics, before each installation and upgrade.
 setup:

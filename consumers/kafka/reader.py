@@ -123,7 +123,7 @@ class Reader:
                 measured_at = -float(LAG_INTERVAL_S)
                 self._in_touch &= now - in_touch_at < self._settings.consumer.session_timeout_s
             elif now - measured_at >= LAG_INTERVAL_S:
-                measured_at, self._in_touch = now, self._measure_lag(consumer)
+                measured_at, self._in_touch = now, self._read_positions(consumer)
                 in_touch_at = now if self._in_touch else in_touch_at
             if now - in_touch_at > adrift_limit_s:
                 raise KafkaError(f"out of touch with the group for {adrift_limit_s:g} s")
@@ -167,15 +167,20 @@ class Reader:
         else:
             self._pool.offsets.note_committed(due)
 
-    def _measure_lag(self, consumer: KafkaConsumer) -> bool:
-        """Return whether the brokers answered. Fetches tell nothing of partitions that are paused."""
+    def _read_positions(self, consumer: KafkaConsumer) -> bool:
+        """Measure the lag, even of paused partitions, and return whether the brokers answered."""
         try:
             ends = (
                 consumer.end_offsets(list(consumer.assignment()), BRIEF_MS) if consumer.assignment() else {}
             )
-            unread = sum(max(0, end - (consumer.position(each, BRIEF_MS) or 0)) for each, end in ends.items())
+            positions = {each: consumer.position(each, BRIEF_MS) for each in ends}
         except (KafkaError, KeyError):
             return False
+        for partition, position in positions.items():
+            # A process that is stopping drops the events that it has just polled.
+            if position is not None and not self._stopping.is_set():
+                self._pool.offsets.pass_to(partition, position)
+        unread = sum(max(0, end - (positions[each] or 0)) for each, end in ends.items())
         self._lag.set(unread + sum(map(self._pool.offsets.unfinished, ends)))
         return True
 

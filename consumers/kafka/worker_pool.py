@@ -31,6 +31,15 @@ class OffsetTracker(Generic[Partition]):
         self._unfinished[partition].add(offset)
         self._next[partition] = offset + 1
 
+    def pass_to(self, partition: Partition, position: int) -> None:
+        """Note that every event before a position has been taken, so that it is committed even when idle.
+
+        The group's offsets may have expired, or a transaction's marker may follow the last event. Either
+        would show as a lag for good, and keep an autoscaler's workers running.
+        """
+        self._committed.setdefault(partition, -1)
+        self._next[partition] = max(position, self._next.get(partition, 0))
+
     def holds(self, partition: Partition, offset: int) -> bool:
         return offset in self._unfinished[partition]
 

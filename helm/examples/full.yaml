@@ -25,6 +25,8 @@ qdrant:
 s3:
   blobs: s3://example-resight
   endpoint: ""
+  region: eu-west-1
+  bucketRegions: {example-uploads: eu-central-1}
   existingSecret: ""
 serviceAccount:
   annotations:
@@ -63,6 +65,16 @@ workerDefaults:
 api:
   replicas: 3
   tlsSecret: resight-api-tls
+
+ingress:
+  enabled: true
+  host: resight.example.com
+  className: nginx
+  tlsSecret: resight-console-tls
+  annotations:
+    nginx.ingress.kubernetes.io/backend-protocol: HTTPS
+    nginx.ingress.kubernetes.io/proxy-body-size: 8g
+    nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
 
 networkPolicy:
   apiFrom:

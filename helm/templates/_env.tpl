@@ -22,6 +22,7 @@
   "RESIGHT_STORES__QDRANT_CA_FILE" (and $values.qdrant.caSecret "/secrets/qdrant/ca.crt")
   "RESIGHT_STORES__QDRANT_REPLICAS" $values.qdrant.replicas
   "RESIGHT_STORES__QDRANT_SHARDS" $values.qdrant.shards
+  "RESIGHT_STORES__S3_BUCKET_REGIONS" (and $values.s3.bucketRegions (toJson $values.s3.bucketRegions))
   "RESIGHT_STORES__S3_ENDPOINT" $values.s3.endpoint
   "RESIGHT_STORES__S3_REGION" $values.s3.region
   "RESIGHT_TOPICS__LANES" (without (uniq $lanes) "live" | toJson)

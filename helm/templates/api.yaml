@@ -58,4 +58,14 @@ spec:
     - {name: grpc, port: {{ $pod.port }}, targetPort: grpc, appProtocol: {{ empty $pod.tlsSecret | ternary "grpc" "tls" }}}
     - {name: console, port: {{ $pod.consolePort }}, targetPort: console, appProtocol: {{ empty $pod.tlsSecret | ternary "http" "https" }}}
 ---
+# Its name resolves to every ready pod, so that a gRPC client can spread its calls over them.
+apiVersion: v1
+kind: Service
+metadata: {{- include "resight.metadata" (dict "top" . "name" "api-headless") | nindent 2 }}
+spec:
+  clusterIP: None
+  selector: {{- include "resight.podSelector" $it | nindent 4 }}
+  ports:
+    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: {{ empty $pod.tlsSecret | ternary "grpc" "tls" }}}
+---
 {{ include "resight.disruptionBudget" $it }}

@@ -39,6 +39,11 @@ spec:
         name: {{ $name }}-kafka
       {{- end }}
     {{- end }}
+    {{- if eq (int $pod.autoscaling.minReplicas) 0 }}
+    {{- /* Kafka drops the offsets of a group that stays empty, and KEDA then takes the whole log for lag. */}}
+    - type: cron
+      metadata: {timezone: Etc/UTC, start: "0 3 * * *", end: "15 3 * * *", desiredReplicas: "1"}
+    {{- end }}
 {{- end }}
 
 {{- if $hasSecrets }}

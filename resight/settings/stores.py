@@ -34,6 +34,8 @@ class StoreSettings(Group):
     """
     s3_region: str | None = None
     """The buckets are in this region."""
+    s3_bucket_regions: dict[str, str] = Field(default={})
+    """This gives the region of each bucket that lies elsewhere, by the bucket's name."""
     s3_access_key_id: str | None = None
     """Requests to the buckets are signed with the key of this id."""
     s3_secret_access_key: SecretStr | None = None

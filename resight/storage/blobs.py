@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, ObjectStore
@@ -21,13 +20,12 @@ from resight.storage import files
 from resight.storage.buckets import first_line, open_bucket
 from resight.v1.upload_pb2 import Upload
 
-if TYPE_CHECKING:
-    from obstore import GetResult
-
 FORMAT_VERSION = 1
 """Every path begins with this, so that no version of resight reads another's blobs."""
 ENTRIES = f"v{FORMAT_VERSION}/entries"
 VIDEOS = f"v{FORMAT_VERSION}/videos"
+REQUEST_TIMEOUT_S = 120
+PIECE_BYTES = 8 << 20
 REMEMBERED_READS = 256
 """So many blobs that were read in part are remembered, since one of them may be to blame for an error."""
 _NAMED_BY_CONTENT = re.compile(r".*/([0-9a-f]{16})\.\w+")
@@ -47,7 +45,7 @@ class Blobs:
         self._verify_once = lru_cache(maxsize=1 << 16)(self._verify)
         with _store_faults():
             if isinstance(location, str) and location.startswith("s3://"):
-                self._store = open_bucket(location, servers or StoreSettings())
+                self._store = open_bucket(location, servers or StoreSettings(), REQUEST_TIMEOUT_S)
             else:
                 self._folder = _local_folder(location)
                 self._store = LocalStore(self._folder, mkdir=True, automatic_cleanup=True)
@@ -138,14 +136,19 @@ class Blobs:
             raise
 
     def chunks(self, path: str) -> Iterator[bytes] | None:
-        """Read a blob of any size a piece at a time. None if it is not there."""
+        """Read a blob of any size a piece at a time. None if it is not there.
 
-        def read(found: "GetResult") -> Iterator[bytes]:
-            with _store_faults():
-                yield from map(bytes, found.stream(min_chunk_size=1 << 20))
+        Each piece is a request with a timeout of its own, so that the whole may take any time.
+        """
+
+        def read(size: int) -> Iterator[bytes]:
+            for start in range(0, size, PIECE_BYTES):
+                with _store_faults():
+                    piece = self._store.get_range(path, start=start, end=min(size, start + PIECE_BYTES))
+                yield bytes(piece)
 
         with _store_faults(), suppress(FileNotFoundError):
-            return read(self._store.get(path))
+            return read(self._store.head(path)["size"])
         return None
 
     def listing(self, folder: str) -> dict[str, datetime]:

@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from resight.consumers.kafka.upload_events import request_from
-from resight.errors import EventError
+from resight.errors import EventError, VideoError
 from resight.identifiers import id_for_path
 from resight.settings import Settings
 from resight.storage import files
-from resight.storage.buckets import objects_under
+from resight.storage.buckets import check_key, objects_under
 from resight.v1.upload_pb2 import Upload
 from resight.videos.admission import SUFFIXES, discover
 from resight.videos.uris import without_secrets
@@ -34,7 +34,7 @@ def from_source(source: str, id_prefix: str, settings: Settings) -> Iterator[Fou
         for key, stamp in objects_under(bucket, prefix, settings):
             named = PurePosixPath(key)
             if key == prefix or (named.suffix.lower() in SUFFIXES and not named.name.startswith(".")):
-                yield found_in(key, {"video_id": id_prefix + key, "uri": f"s3://{bucket}/{key}"}, stamp)
+                yield _in_bucket(bucket, key, id_prefix, stamp)
     elif scheme in ("http", "https"):
         yield found_in(
             without_secrets(source), {"video_id": id_prefix + without_secrets(source), "uri": source}
@@ -54,3 +54,11 @@ def found_in(origin: str, fields: Mapping[str, Any], stamp: str = "") -> FoundRe
         return FoundRequest(origin, request_from(fields), stamp)
     except EventError as error:
         return FoundRequest(origin, error)
+
+
+def _in_bucket(bucket: str, key: str, id_prefix: str, stamp: str) -> FoundRequest:
+    try:
+        check_key(key)
+    except VideoError as error:
+        return FoundRequest(key, EventError(str(error)))
+    return found_in(key, {"video_id": id_prefix + key, "uri": f"s3://{bucket}/{key}"}, stamp)

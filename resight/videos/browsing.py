@@ -49,8 +49,9 @@ def by_id(
     catalog: Catalog, after: str, limit: int, status: Status.ValueType, prefix: str = ""
 ) -> list[VideoRow]:
     """List videos in order of id, of one status if it is given."""
-    start = videos.c.video_id > after if after else videos.c.video_id >= prefix
-    query = _ROWS.where(start).order_by(videos.c.video_id).limit(limit)
+    # Only in the order of their bytes do the ids with one prefix lie together. SQLite has no other order.
+    key = videos.c.video_id.collate("C") if prefix and not catalog.is_sqlite else videos.c.video_id
+    query = _ROWS.where(key > after if after else key >= prefix).order_by(key).limit(limit)
     rows = _rows(catalog, query if status == STATUS_UNSPECIFIED else query.where(videos.c.status == status))
     return [row for row in rows if row.video_id.startswith(prefix)]
 

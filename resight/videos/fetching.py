@@ -28,7 +28,7 @@ from resight.errors import ResightError, StoreError, VideoError
 from resight.settings import Settings
 from resight.storage import files
 from resight.storage.blobs import Blobs
-from resight.storage.buckets import first_line, open_bucket
+from resight.storage.buckets import check_key, first_line, open_bucket
 from resight.videos import inbox, uris
 from resight.videos.uris import Remote, locate, without_secrets
 
@@ -135,8 +135,7 @@ def _require_present(path: Path) -> None:
 
 def _from_bucket(uri: str, settings: Settings) -> Chunks:
     bucket, _, key = uri[len("s3://") :].partition("/")
-    if not key or "" in key.split("/"):
-        raise VideoError(f"the URI {without_secrets(uri)} names no file: its key has an empty part")
+    check_key(key)
     try:
         found = open_bucket(f"s3://{bucket}", settings.stores, settings.fetching.timeout_s).get(key)
         files.check_size(found.meta["size"], settings.video.limits.max_bytes)

@@ -31,6 +31,10 @@ def settings_of(pod):
         return load_settings()
 
 
+def triggers_of(scaler, kind):
+    return [each["metadata"] for each in scaler["spec"]["triggers"] if each["type"] == kind]
+
+
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_it_lints_and_validates(example, tmp_path):
     helm("lint", "--strict", CHART, *(["--values", CHART / f"examples/{example}.yaml"] if example else []))
@@ -80,13 +84,28 @@ def test_keda_watches_the_workers_own_groups_and_stops_at_the_partitions():
     assert scalers.keys() == deployments.keys() - {"api"}
     for name, scaler in scalers.items():
         _, *stages, _, lane = pods(manifests)[name]["containers"][0]["args"]
-        names, triggers = TopicNames("ours", lane), [each["metadata"] for each in scaler["spec"]["triggers"]]
+        names, triggers = TopicNames("ours", lane), triggers_of(scaler, "kafka")
         assert {each["consumerGroup"]: each["topic"] for each in triggers} == {
             names.group(stage): names.topic(INPUTS[stage]) for stage in stages
         }
         assert scaler["spec"]["scaleTargetRef"]["name"] == deployments[name]["metadata"]["name"]
         assert scaler["spec"]["maxReplicaCount"] == 3
         assert "replicas" not in deployments[name]["spec"]
+
+
+def test_a_worker_that_scales_to_zero_is_woken_each_day_so_that_its_offsets_never_expire():
+    woken = {
+        name: [(each["start"].split()[2:], each["desiredReplicas"]) for each in triggers]
+        for name, scaler in of_kind("ScaledObject", rendered("full")).items()
+        if (triggers := triggers_of(scaler, "cron"))
+    }
+    assert woken == {"backfill": [(["*", "*", "*"], "1")]}
+
+
+def test_no_region_is_forced_and_a_bucket_may_have_its_own():
+    plain, full = (settings_of(pods(rendered(example))["shots"]).stores for example in (None, "full"))
+    assert (plain.s3_region, plain.s3_bucket_regions) == (None, {})
+    assert (full.s3_region, full.s3_bucket_regions) == ("eu-west-1", {"example-uploads": "eu-central-1"})
 
 
 def test_only_the_stages_with_a_network_get_a_gpu():
@@ -128,6 +147,8 @@ def test_rules_and_dashboards_reach_the_cluster_under_the_job_that_is_scraped(tm
         ({"workers": {"more": {"stages": ["shot"]}}}, "stages"),
         ({"workers": {"more": {"cores": 4}}}, "stages"),
         ({"uploadRoots": ["/srv/uploads"]}, "uploadRoots"),
+        ({"ingress": {"enabled": True}}, "host"),
+        ({"ingress": {"enabled": True, "host": "resight.example.com"}}, "networkPolicy.consoleFrom"),
     ],
 )
 def test_a_mistaken_value_is_refused_by_name(values, named):

@@ -1,12 +1,11 @@
 """The programs that read the deployment's files."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
 import yaml
 
-from tests.servers.programs import missing, program
+from tests.servers.programs import debian_program, program
 
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "helm"
@@ -26,8 +25,7 @@ def helm(*arguments, **more):
 
 def promtool(*arguments, **more):
     """conda-forge's Prometheus comes without it."""
-    how = "promtool is needed: `apt-get install prometheus` or `brew install prometheus`"
-    return run(shutil.which("promtool") or missing(how), *arguments, **more)
+    return run(debian_program("prometheus", "usr/bin/promtool"), *arguments, **more)
 
 
 def render(example=None, succeeds=True, **values):

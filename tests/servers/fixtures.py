@@ -3,7 +3,15 @@
 A test that stops one must start it again.
 """
 
+import signal
+
 import pytest
+
+
+def pytest_configure():
+    """A shell starts a background job with SIGINT ignored, which the tests' own children would inherit."""
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: None)  # a handler is not inherited
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Programs that the tests need: from PATH if they are there, else fetched once into a cache folder."""
 
 import os
+import shlex
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -36,21 +37,56 @@ def program(name, package=None):
     return cached(package, install) / "bin" / name
 
 
+def debian_program(package, path):
+    """A program that conda-forge lacks, from PATH or else from a Debian package that is unpacked as any user.
+
+    It comes with whichever of the packages that it depends on are not installed.
+    """
+    name = Path(path).name
+    if found := shutil.which(name):
+        return Path(found)
+
+    def unpack(folder):
+        if not shutil.which("apt-get"):
+            missing(f"{name} is needed: install {package}")
+        state, root = folder / "apt", folder / "root"
+        for each in ("lists", "archives"):
+            (state / each / "partial").mkdir(parents=True)
+        apt = ["apt-get", "-qqy", "-o", f"Dir::State::Lists={state}/lists", "-o", f"Dir::Cache={state}"]
+        apt += ["-o", "Debug::NoLocking=true"]
+        run([*apt, "update"])
+        run([*apt, "install", "--reinstall", "--download-only", "--no-install-recommends", package])
+        for archive in state.glob("archives/*.deb"):
+            run(["dpkg", "--extract", archive, root])
+        shutil.rmtree(state)
+        if not (root / path).exists():
+            missing(f"{name} is needed, and this system's package {package} does not hold it")
+        libraries = [*root.glob("**/lib/*-linux-gnu"), *root.glob("usr/lib/*-linux-gnu/pulseaudio")]
+        variables = {"LD_LIBRARY_PATH": os.pathsep.join(map(str, libraries))}
+        if fonts := next(root.glob("usr/share/fonts"), None):
+            variables["FONTCONFIG_FILE"] = str(folder / "fonts.conf")
+            (folder / "fonts.conf").write_text(f"<fontconfig><dir>{fonts}</dir></fontconfig>")
+        command = ["env", *map("=".join, variables.items()), str(root / path)]
+        (folder / name).write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+        (folder / name).chmod(0o755)
+
+    return cached(f"debian-{package}", unpack) / name
+
+
 def kcat():
-    """conda-forge has no build of it."""
-    return shutil.which("kcat") or missing("kcat is needed: `apt-get install kcat` or `brew install kcat`")
+    return program("kcat", "kafkacat")
 
 
 def chromium():
-    """conda-forge has no build of it."""
     on_macos = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
     found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome", on_macos)))
-    return next(found, None) or missing("Chromium or Chrome is needed: `apt-get install chromium`")
+    return next(found, None) or debian_program("chromium", "usr/lib/chromium/chromium")
 
 
 def postgres_folder():
-    """Where initdb and postgres are. Debian keeps them off PATH."""
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    """Where initdb and postgres are, of version 15 or later. Debian keeps them off PATH."""
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    debian = [each for each in installed if float(each.parts[-3]) >= 15]
     return (debian[-1] if debian else program("initdb", "postgresql").resolve()).parent
 
 

@@ -6,6 +6,7 @@ from resight.admin.doctor import examine
 from resight.errors import StoreError, VideoError
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
+from resight.storage.buckets import objects_under
 from resight.v1.upload_pb2 import Upload
 from resight.videos.fetching import FetchError, fetch
 from resight.videos.inbox import Inbox
@@ -36,6 +37,12 @@ def read(uri, settings):
 def test_a_key_is_taken_as_it_is_typed(s3, bucket, on_s3, name):
     s3.store(bucket).put(f"in/{name}", name.encode())
     assert read(f"s3://{bucket}/in/{name}", on_s3()) == name.encode()
+
+
+def test_a_folder_is_listed_with_each_key_as_it_is_typed(s3, bucket, on_s3):
+    keys = ["listed/a b+é%20.mp4", "listed/deeper/c.mp4"]
+    tags = [s3.store(bucket).put(key, b"bytes")["e_tag"] for key in [*keys, "listed too.mp4"]]
+    assert dict(objects_under(bucket, "listed", on_s3())) == dict.fromkeys(keys, f"5:{tags[0]}")
 
 
 def test_failed_fetches_name_their_cause(s3, bucket, on_s3):

@@ -149,6 +149,7 @@ def test_no_offset_is_committed_past_unfinished_work(order):
         tracker.take("p", offset)
     for done, offset in enumerate(order, 1):
         tracker.finish("p", offset)
+        tracker.pass_to("p", 9)
         committed = tracker.due().get("p", committed)
         tracker.note_committed(tracker.due())
         assert committed == min(order[done:], default=9)
