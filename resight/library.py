@@ -26,6 +26,7 @@ from resight.storage.catalog import listing, videos
 from resight.storage.catalog.videos import find_record
 from resight.submissions.ingest import FileIngester
 from resight.v1.audit_pb2 import AuditRecord
+from resight.v1.hash_list_pb2 import ListedHash
 from resight.v1.match_pb2 import CopyGroup, Matches
 from resight.v1.moderation_service_pb2 import Addition
 from resight.v1.search_pb2 import Sightings
@@ -175,6 +176,25 @@ class Library:
         """Add stored videos to a bank, or a major object of one, or what one shows at a time."""
         adder = BulkAdder(self.banks, bank, label or Label(), progress)
         return adder.stored(self._stores.catalog, _listed(video_ids), object_id, at_s, box)
+
+    def import_hashes(
+        self,
+        bank: str,
+        paths: StrPath | Iterable[StrPath],
+        label: Label | None = None,
+        *,
+        prune: bool = False,
+        progress: Progress | None = None,
+    ) -> list[Addition]:
+        """Add lists of hashes, or folders of them, to a bank, and check the earlier uploads against them.
+
+        A bad line or list raises nothing. `prune` removes the bank's hashes that none of the lists holds.
+        """
+        return self.banks.hash_lists.import_paths(bank, _paths(paths), label or Label(), prune, progress)
+
+    def export_hashes(self, bank: str) -> Iterator[ListedHash]:
+        """Yield the hashes that a bank has imported, and those of its pictures and videos."""
+        return self.banks.hash_lists.every(bank)
 
     def history(self, video_id: str) -> Iterator[AuditRecord]:
         """Yield the audit's records about a video, oldest first. A deleted video is found by its id."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from resight import paging
 from resight.admin.access import LOOKING, POLICY, STAFF, Right
+from resight.api import hash_lists
 from resight.api.handlers import Call, Methods, Streams
 from resight.api.search import box_in
 from resight.errors import RequestError
@@ -44,6 +45,7 @@ def methods(services: Services, streams: Streams) -> Methods:
         "GetEntry": (STAFF, banks.get_entry),
         "ListEntries": (STAFF, banks.list_entries),
         "ChangeEntries": (STAFF, banks.change_entries),
+        **hash_lists.methods(services, streams),
         "GetVerdict": (LOOKING, verdicts.get_verdict),
         "BatchGetVerdicts": (LOOKING, verdicts.batch_get_verdicts),
         "ListVerdicts": (LOOKING, verdicts.list_verdicts),

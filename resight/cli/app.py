@@ -10,6 +10,7 @@ from resight.cli import (
     banks,
     demo,
     events,
+    hash_lists,
     matches,
     servers,
     terminal,
@@ -31,6 +32,8 @@ for command in (
     *(admin.backup, admin.restore, admin.expire, admin.compact),
 ):
     app.add(command)
+for command in hash_lists.import_, hash_lists.export:
+    banks.bank.add(command)
 for group in (banks.bank, access.token, events.topics, events.dead_letters, matches.faces):
     app.add_typer(group)
 

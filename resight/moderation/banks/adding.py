@@ -1,7 +1,5 @@
 """Adds entries to banks. Each gets its own copy of all that matching it and showing it need."""
 
-import hashlib
-import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -146,7 +144,7 @@ class EntryAdder:
         """Write an entry to the blobs, the catalog and the index. `make` stores the contents under an id."""
         actor = checked_actor(actor or self._actor)
         catalog, entry = self._stores.catalog, self._described(bank, kind, label)
-        entry_id = entry.entry_id = _entry_id_for(entry.bank, entry.external_id, content)
+        entry_id = entry.entry_id = entries.id_for(entry.bank, entry.external_id, content)
         if (earlier := entries.by_id(catalog, entry_id)) and earlier.state == ENTRY_STATE_REMOVED:
             self._worker.settle([entry_id])
         try:
@@ -208,11 +206,6 @@ def of_video_file(
 def _named(label: Label, default: str) -> Label:
     """Give a label a default name. A long default is cut to its end, which says most."""
     return replace(label, name=label.name or identifiers.as_text(default)[-MAX_NAME:])
-
-
-def _entry_id_for(bank: str, external_id: str, content: bytes) -> str:
-    parts = json.dumps([bank, external_id, hashlib.sha256(content).hexdigest()])
-    return hashlib.sha256(parts.encode()).hexdigest()[:24]
 
 
 def _of_stored_video(video: Analysis, stores: Stores, entry_id: str) -> EntryContents:

@@ -1,18 +1,22 @@
 """Stores the entries of banks and their contents, and looks them up."""
 
+import hashlib
+import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, func, or_, select, tuple_
 
 from resight.moderation.banks import bank_records, jobs
 from resight.moderation.banks.jobs import EntryJob
+from resight.moderation.hash_lists import batches
 from resight.moderation.texts import Order
 from resight.storage.catalog import audit, moderation_schema
 from resight.storage.catalog.database import IDS, Catalog, insert_new, rows_for
 from resight.storage.catalog.moderation_schema import (
+    HAS_BLOBS,
     IS_MATCHING,
     entries,
     entry_contents,
@@ -97,10 +101,23 @@ def add(catalog: Catalog, actor: str, entry: Entry, contents: EntryContents, reu
 def erase(catalog: Catalog, job: EntryJob) -> None:
     """Delete an entry's rows, which is the last step of its removal."""
     with catalog.writing() as connection:
-        connection.execute(entries.delete().where(entries.c.entry_id == job.entry_id))
-        connection.execute(entry_contents.delete().where(entry_contents.c.entry_id == job.entry_id))
-        either = (exemptions.c.allowed_id == job.entry_id) | (exemptions.c.entry_id == job.entry_id)
-        connection.execute(exemptions.delete().where(either))
+        erase_rows(connection, [job.entry_id])
+
+
+def erase_rows(connection: Connection, entry_ids: Collection[str]) -> None:
+    """Delete those of some entries that are marked as removed."""
+    is_removed = entries.c.state + 0 == ENTRY_STATE_REMOVED  # the sum keeps SQLite off the index of states
+    removed = jobs.lock_entries(connection, entries.c.entry_id.in_(entry_ids) & is_removed)
+    batches.drop(connection, removed)
+    connection.execute(entries.delete().where(entries.c.entry_id.in_(removed)))
+    connection.execute(entry_contents.delete().where(entry_contents.c.entry_id.in_(removed)))
+    either = exemptions.c.allowed_id.in_(removed) | exemptions.c.entry_id.in_(removed)
+    connection.execute(exemptions.delete().where(either))
+
+
+def id_for(bank: str, external_id: str, content: bytes) -> str:
+    parts = json.dumps([bank, external_id, hashlib.sha256(content).hexdigest()])
+    return hashlib.sha256(parts.encode()).hexdigest()[:24]
 
 
 def by_id(catalog: Catalog, entry_id: str) -> Entry | None:
@@ -151,8 +168,8 @@ def known_as(catalog: Catalog, bank: str, field: str, texts: Iterable[str]) -> d
 
 
 def all_ids(catalog: Catalog) -> list[str]:
-    with catalog.reading() as connection:
-        return list(connection.scalars(select(entries.c.entry_id)))
+    """List the entries in any state, except hashes, which have no blobs or points."""
+    return _ids(catalog, HAS_BLOBS)
 
 
 def of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int | None = None) -> list[str]:
@@ -170,7 +187,7 @@ def oldest_of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int) -> list[s
 def matching_after(catalog: Catalog, after: str, limit: int) -> list[tuple[str, Kind.ValueType]]:
     """List the ids and kinds of the next entries, of any bank, that are being matched or are objects."""
     query = select(entries.c.entry_id, entries.c.kind).where(entries.c.entry_id > after)
-    query = query.where(IS_MATCHING | (entries.c.kind == KIND_OBJECT))
+    query = query.where(HAS_BLOBS, IS_MATCHING | (entries.c.kind == KIND_OBJECT))
     with catalog.reading() as connection:
         return [
             (row.entry_id, row.kind)

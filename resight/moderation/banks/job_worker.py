@@ -11,6 +11,8 @@ from resight.damage.blobs import damage_in_entry, despite_damage, set_aside
 from resight.errors import ResightError, StoreError
 from resight.moderation.banks import entries, jobs
 from resight.moderation.banks.jobs import EntryJob
+from resight.moderation.hash_lists import batches
+from resight.moderation.hash_lists import jobs as hash_jobs
 from resight.moderation.screening import Screening
 from resight.moderation.signals import Tick
 from resight.moderation.verdicts import evidence, issuing, rechecks
@@ -50,6 +52,8 @@ class BankJobWorker:
     ) -> None:
         """Block until some entries, or all, have no job left. `progress` is given the share that is done."""
         catalog = self._stores.catalog
+        if entry_ids is None or hash_jobs.has_hashes(catalog, entry_ids):
+            self._settle_batches()
         waiting = jobs.unfinished(catalog, entry_ids)
         for done, entry_id in enumerate(waiting):
 
@@ -66,13 +70,22 @@ class BankJobWorker:
         if progress:
             progress(1)
 
+    def settle_hashes(self, progress: Callable[[float], None] | None = None) -> None:
+        """Block until no hash has a job left."""
+        self._settle_batches()
+        self.settle(hash_jobs.unfinished(self._stores.catalog), progress)
+
     def run(self, stopping: threading.Event) -> None:
         """Do whatever jobs come up, until the process is stopping."""
         self._stopping = stopping
         while not stopping.is_set():
             try:
+                if hash_jobs.sweep(self._stores.catalog):
+                    continue
                 if job := jobs.take(self._stores.catalog, self._lease_s):
                     self._do(job, lambda _share: None)
+                    continue
+                if self._look_back_for_batches():
                     continue
             except Exception as error:
                 unforeseen = not isinstance(error, ResightError)
@@ -92,6 +105,17 @@ class BankJobWorker:
         if self._is_damaged(entry_id):
             remove_entry(self._stores.index().collections, entry_id)
             marks.unmark_entry(self._stores.catalog, entry_id, contents)
+
+    def _settle_batches(self) -> None:
+        catalog = self._stores.catalog
+        while hash_jobs.sweep(catalog):
+            pass
+        while batches.count_jobs(catalog):
+            if not self._look_back_for_batches() and self._stopping.wait(WAIT_S):  # another process has them
+                return
+
+    def _look_back_for_batches(self) -> bool:
+        return hash_jobs.look_back(self._stores, self.screening, self._lease_s, self._stopping)
 
     def _do(self, job: EntryJob, tell: Tick) -> None:
         try:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, get_args
 from resight import identifiers, paging
 from resight.errors import ConflictError, NameTakenError, RequestError, UnknownBankError
 from resight.moderation.banks import bank_records, entries, jobs
+from resight.moderation.hash_lists import batches
 from resight.moderation.texts import (
     MAX_NAME,
     MAX_NOTE,
@@ -40,6 +41,7 @@ from resight.v1.moderation_pb2 import (
 if TYPE_CHECKING:
     from resight.moderation.banks.adding import EntryAdder
     from resight.moderation.banks.job_worker import BankJobWorker
+    from resight.moderation.hash_lists.service import HashLists
 
 VIEW_SIDE = 640
 MAX_PATH = 4096
@@ -116,6 +118,13 @@ class Banks:
         from resight.moderation.banks.adding import EntryAdder
 
         return EntryAdder(self._settings, self._stores, self._worker, self._actor)
+
+    @cached_property
+    def hash_lists(self) -> "HashLists":
+        """Offer the import and export of lists of hashes."""
+        from resight.moderation.hash_lists.service import HashLists
+
+        return HashLists(self._stores, self._worker, self._actor)
 
     def entry(self, entry_id: str) -> Entry:
         if (entry := entries.by_id(self._catalog, checked_text(entry_id, "entry_id", MAX_NAME))) is None:
@@ -216,8 +225,8 @@ class Banks:
         return next(read_keyframes(self._stores.blobs, [keyframe]))
 
     def unsettled(self) -> int:
-        """Count the entries whose job is not done."""
-        return jobs.count(self._catalog)
+        """Count the entries, and the batches of hashes, whose job is not done."""
+        return jobs.count(self._catalog) + batches.count_jobs(self._catalog)
 
     def settle(
         self, entry_ids: Collection[str] | None = None, progress: Callable[[float], None] | None = None
