@@ -49,7 +49,7 @@ def many_entries(bench: Bench) -> Iterator[Row]:
     warm_up(bench)
     for repeats, rounds in SIZES:
         folder = inputs.repeated(bench, repeats)
-        ratio = median(_ingest_s(folder, full) / _ingest_s(folder, empty) for _ in range(rounds))
+        ratio = median(ingest_s(folder, full) / ingest_s(folder, empty) for _ in range(rounds))
         name = (
             f"Time to ingest {inputs.duration_s(folder.iterdir()):.0f} s with {count:,} entries, against none"
         )
@@ -86,7 +86,7 @@ def _look_back(settings: Settings, paths: Sequence[Path]) -> dict[str, str]:
     }
 
 
-def _ingest_s(videos: Path, settings: Settings) -> float:
+def ingest_s(videos: Path, settings: Settings) -> float:
     wall_s = measure([*RESIGHT, "ingest", videos, "--data", settings.data]).wall_s
     with Library(settings) as library:
         for video_id in list(library.video_ids()):

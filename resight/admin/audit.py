@@ -1,21 +1,18 @@
 """Reads the audit, by the page or as an export."""
 
-import csv
-import io
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from resight import paging
 from resight.errors import RequestError
 from resight.json_form import as_json
+from resight.spreadsheets import csv_lines
 from resight.storage.catalog import Catalog, audit
 from resight.v1.audit_pb2 import AuditRecord
 
 COLUMNS = ("sequence", "at", "actor", "act", "subject", "details")
 _VIDEO_NOUNS = ("video", "verdict", "hold", "matches")
-_FORMULA_START = re.compile(r'(?:^|[;\t\r\n])(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 
 
 class AuditPage(NamedTuple):
@@ -87,18 +84,9 @@ def as_json_lines(records: Iterable[AuditRecord]) -> Iterator[str]:
 
 def as_csv(records: Iterable[AuditRecord]) -> Iterator[str]:
     """Yield the headings, then a row at a time. Write them as UTF-8, with their line ends as they are."""
-    yield "\N{BYTE ORDER MARK}" + ",".join(COLUMNS) + "\r\n"  # without which Excel guesses the encoding
-    for record in records:
-        details = json.dumps(dict(record.details), ensure_ascii=False, sort_keys=True)
-        texts = map(_escape_formulas, (record.actor, record.act, record.subject, details))
-        row = io.StringIO()
-        csv.writer(row, quoting=csv.QUOTE_ALL).writerow([record.sequence, record.at.ToJsonString(), *texts])
-        yield row.getvalue()
+    return csv_lines(COLUMNS, map(_cells, records))
 
 
-def _escape_formulas(cell: str) -> str:
-    """Put an apostrophe before whatever a spreadsheet could take for the start of a formula.
-
-    That is so after a semicolon, a tab or a line's end too, where some locales begin a new cell.
-    """
-    return _FORMULA_START.sub(r"\g<0>'", cell)
+def _cells(record: AuditRecord) -> list[str]:
+    details = json.dumps(dict(record.details), ensure_ascii=False, sort_keys=True)
+    return [str(record.sequence), record.at.ToJsonString(), record.actor, record.act, record.subject, details]

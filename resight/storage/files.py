@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
@@ -51,6 +51,15 @@ def fingerprint(path: Path, max_bytes: int) -> Fingerprint:
             raise VideoError("not a regular file")
         check_size(status.st_size, max_bytes)
         return _read_through(os.path.realpath(path), _stamp(status))
+    except OSError as error:
+        raise VideoError(f"the file cannot be read: {error.strerror}") from error
+
+
+def md5_of(path: Path) -> str:
+    """Hash lists know files by this digest too. Raises VideoError if the file cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, partial(hashlib.md5, usedforsecurity=False)).hexdigest()
     except OSError as error:
         raise VideoError(f"the file cannot be read: {error.strerror}") from error
 

@@ -13,6 +13,7 @@ from typing import Any, TextIO
 from resight.consumers.kafka.upload_events import plain_name
 from resight.errors import EventError, ResightError
 from resight.identifiers import as_text
+from resight.spreadsheets import DELIMITERS
 from resight.storage import files
 from resight.submissions.sources import FoundRequest, found_in
 from resight.v1.upload_pb2 import Upload
@@ -21,7 +22,6 @@ logger = logging.getLogger(__name__)
 
 MAX_TITLE_LINES = 20
 """So many lines may stand above a table's headings, such as a title or a spreadsheet's `sep=;`."""
-DELIMITERS = ",;\t|"
 
 _FIELDS = {plain_name(field.name): field.name for field in Upload.DESCRIPTOR.fields}
 _OTHER_NAMES = {

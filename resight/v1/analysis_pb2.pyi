@@ -168,6 +168,7 @@ class Media(_message.Message):
     WIDTH_FIELD_NUMBER: _builtins.int
     HEIGHT_FIELD_NUMBER: _builtins.int
     SHA256_FIELD_NUMBER: _builtins.int
+    MD5_FIELD_NUMBER: _builtins.int
     PARTIAL_CAUSE_FIELD_NUMBER: _builtins.int
     STRIP_FIELD_NUMBER: _builtins.int
     REUSED_ANALYSIS_FIELD_NUMBER: _builtins.int
@@ -180,6 +181,8 @@ class Media(_message.Message):
     height: _builtins.int
     sha256: _builtins.str
     """Of the file's bytes, in hexadecimal."""
+    md5: _builtins.str
+    """The same. It is empty if resight 0.1 analysed the video."""
     partial_cause: _builtins.str
     """Why a part of the file could not be examined; empty when all of it could."""
     reused_analysis: _builtins.str
@@ -203,6 +206,7 @@ class Media(_message.Message):
         width: _builtins.int = ...,
         height: _builtins.int = ...,
         sha256: _builtins.str = ...,
+        md5: _builtins.str = ...,
         partial_cause: _builtins.str = ...,
         strip: _abc.Iterable[Global___StripPiece] | None = ...,
         reused_analysis: _builtins.str = ...,
@@ -211,7 +215,7 @@ class Media(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "frame_hashes", b"frame_hashes", "height", b"height", "partial_cause", b"partial_cause", "renditions", b"renditions", "reused_analysis", b"reused_analysis", "sha256", b"sha256", "strip", b"strip", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "frame_hashes", b"frame_hashes", "height", b"height", "md5", b"md5", "partial_cause", b"partial_cause", "renditions", b"renditions", "reused_analysis", b"reused_analysis", "sha256", b"sha256", "strip", b"strip", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from resight.v1 import audit_pb2 as _audit_pb2
+from resight.v1 import hash_list_pb2 as _hash_list_pb2
 from resight.v1 import moderation_pb2 as _moderation_pb2
 from resight.v1 import report_pb2 as _report_pb2
 from resight.v1 import search_service_pb2 as _search_service_pb2
@@ -1080,22 +1081,28 @@ class Addition(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     ENTRY_FIELD_NUMBER: _builtins.int
+    HASHES_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """As typed."""
     error: _builtins.str
     """Why it was refused. Then there is no entry."""
     @_builtins.property
     def entry(self) -> _moderation_pb2.Entry: ...
+    @_builtins.property
+    def hashes(self) -> _hash_list_pb2.HashImport:
+        """In place of an entry, for a list that `resight bank import` was given."""
+
     def __init__(
         self,
         *,
         source: _builtins.str = ...,
         error: _builtins.str = ...,
         entry: _moderation_pb2.Entry | None = ...,
+        hashes: _hash_list_pb2.HashImport | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry", "hashes", b"hashes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry", "error", b"error", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry", "error", b"error", "hashes", b"hashes", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

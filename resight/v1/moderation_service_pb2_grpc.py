@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from resight.v1 import hash_list_pb2 as resight_dot_v1_dot_hash__list__pb2
 from resight.v1 import moderation_service_pb2 as resight_dot_v1_dot_moderation__service__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -80,6 +81,16 @@ class ModerationServiceStub:
                 '/resight.v1.ModerationService/ChangeEntries',
                 request_serializer=resight_dot_v1_dot_moderation__service__pb2.ChangeEntriesRequest.SerializeToString,
                 response_deserializer=resight_dot_v1_dot_moderation__service__pb2.ChangeEntriesResponse.FromString,
+                _registered_method=True)
+        self.ImportHashes = channel.stream_unary(
+                '/resight.v1.ModerationService/ImportHashes',
+                request_serializer=resight_dot_v1_dot_hash__list__pb2.ImportHashesRequest.SerializeToString,
+                response_deserializer=resight_dot_v1_dot_hash__list__pb2.ImportHashesResponse.FromString,
+                _registered_method=True)
+        self.ExportHashes = channel.unary_unary(
+                '/resight.v1.ModerationService/ExportHashes',
+                request_serializer=resight_dot_v1_dot_hash__list__pb2.ExportHashesRequest.SerializeToString,
+                response_deserializer=resight_dot_v1_dot_hash__list__pb2.ExportHashesResponse.FromString,
                 _registered_method=True)
         self.GetVerdict = channel.unary_unary(
                 '/resight.v1.ModerationService/GetVerdict',
@@ -192,6 +203,19 @@ class ModerationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ChangeEntries(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportHashes(self, request_iterator, context):
+        """These two need the moderate or the admin right. Importing a list again changes only what differs.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportHashes(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -310,6 +334,16 @@ def add_ModerationServiceServicer_to_server(servicer, server):
                     servicer.ChangeEntries,
                     request_deserializer=resight_dot_v1_dot_moderation__service__pb2.ChangeEntriesRequest.FromString,
                     response_serializer=resight_dot_v1_dot_moderation__service__pb2.ChangeEntriesResponse.SerializeToString,
+            ),
+            'ImportHashes': grpc.stream_unary_rpc_method_handler(
+                    servicer.ImportHashes,
+                    request_deserializer=resight_dot_v1_dot_hash__list__pb2.ImportHashesRequest.FromString,
+                    response_serializer=resight_dot_v1_dot_hash__list__pb2.ImportHashesResponse.SerializeToString,
+            ),
+            'ExportHashes': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportHashes,
+                    request_deserializer=resight_dot_v1_dot_hash__list__pb2.ExportHashesRequest.FromString,
+                    response_serializer=resight_dot_v1_dot_hash__list__pb2.ExportHashesResponse.SerializeToString,
             ),
             'GetVerdict': grpc.unary_unary_rpc_method_handler(
                     servicer.GetVerdict,
@@ -607,6 +641,60 @@ class ModerationService:
             '/resight.v1.ModerationService/ChangeEntries',
             resight_dot_v1_dot_moderation__service__pb2.ChangeEntriesRequest.SerializeToString,
             resight_dot_v1_dot_moderation__service__pb2.ChangeEntriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportHashes(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/resight.v1.ModerationService/ImportHashes',
+            resight_dot_v1_dot_hash__list__pb2.ImportHashesRequest.SerializeToString,
+            resight_dot_v1_dot_hash__list__pb2.ImportHashesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportHashes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/resight.v1.ModerationService/ExportHashes',
+            resight_dot_v1_dot_hash__list__pb2.ExportHashesRequest.SerializeToString,
+            resight_dot_v1_dot_hash__list__pb2.ExportHashesResponse.FromString,
             options,
             channel_credentials,
             insecure,

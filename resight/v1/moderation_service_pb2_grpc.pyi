@@ -5,6 +5,7 @@ Banks, verdicts, decisions, holds and the audit, as `resight serve` answers them
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from resight.v1 import hash_list_pb2 as _hash_list_pb2
 from resight.v1 import moderation_service_pb2 as _moderation_service_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -49,6 +50,9 @@ class ModerationServiceStub:
     GetEntry: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.GetEntryRequest, _moderation_service_pb2.GetEntryResponse]
     ListEntries: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.ListEntriesRequest, _moderation_service_pb2.ListEntriesResponse]
     ChangeEntries: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.ChangeEntriesRequest, _moderation_service_pb2.ChangeEntriesResponse]
+    ImportHashes: _grpc.StreamUnaryMultiCallable[_hash_list_pb2.ImportHashesRequest, _hash_list_pb2.ImportHashesResponse]
+    """These two need the moderate or the admin right. Importing a list again changes only what differs."""
+    ExportHashes: _grpc.UnaryUnaryMultiCallable[_hash_list_pb2.ExportHashesRequest, _hash_list_pb2.ExportHashesResponse]
     GetVerdict: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.GetVerdictRequest, _moderation_service_pb2.GetVerdictResponse]
     """These three need the read or the moderate right. A pending video's verdict has no action."""
     BatchGetVerdicts: _grpc.UnaryUnaryMultiCallable[_moderation_service_pb2.BatchGetVerdictsRequest, _moderation_service_pb2.BatchGetVerdictsResponse]
@@ -87,6 +91,9 @@ class ModerationServiceAsyncStub(ModerationServiceStub):
     GetEntry: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.GetEntryRequest, _moderation_service_pb2.GetEntryResponse]  # type: ignore[assignment]
     ListEntries: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.ListEntriesRequest, _moderation_service_pb2.ListEntriesResponse]  # type: ignore[assignment]
     ChangeEntries: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.ChangeEntriesRequest, _moderation_service_pb2.ChangeEntriesResponse]  # type: ignore[assignment]
+    ImportHashes: _aio.StreamUnaryMultiCallable[_hash_list_pb2.ImportHashesRequest, _hash_list_pb2.ImportHashesResponse]  # type: ignore[assignment]
+    """These two need the moderate or the admin right. Importing a list again changes only what differs."""
+    ExportHashes: _aio.UnaryUnaryMultiCallable[_hash_list_pb2.ExportHashesRequest, _hash_list_pb2.ExportHashesResponse]  # type: ignore[assignment]
     GetVerdict: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.GetVerdictRequest, _moderation_service_pb2.GetVerdictResponse]  # type: ignore[assignment]
     """These three need the read or the moderate right. A pending video's verdict has no action."""
     BatchGetVerdicts: _aio.UnaryUnaryMultiCallable[_moderation_service_pb2.BatchGetVerdictsRequest, _moderation_service_pb2.BatchGetVerdictsResponse]  # type: ignore[assignment]
@@ -176,6 +183,21 @@ class ModerationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _moderation_service_pb2.ChangeEntriesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_moderation_service_pb2.ChangeEntriesResponse, _abc.Awaitable[_moderation_service_pb2.ChangeEntriesResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ImportHashes(
+        self,
+        request_iterator: _MaybeAsyncIterator[_hash_list_pb2.ImportHashesRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_hash_list_pb2.ImportHashesResponse, _abc.Awaitable[_hash_list_pb2.ImportHashesResponse]]:
+        """These two need the moderate or the admin right. Importing a list again changes only what differs."""
+
+    @_abc_1.abstractmethod
+    def ExportHashes(
+        self,
+        request: _hash_list_pb2.ExportHashesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_hash_list_pb2.ExportHashesResponse, _abc.Awaitable[_hash_list_pb2.ExportHashesResponse]]: ...
 
     @_abc_1.abstractmethod
     def GetVerdict(

@@ -11,6 +11,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from resight.v1 import analysis_pb2 as _analysis_pb2
+from resight.v1 import hash_list_pb2 as _hash_list_pb2
 from resight.v1 import upload_pb2 as _upload_pb2
 import builtins as _builtins
 import sys
@@ -159,6 +160,7 @@ class EntryContents(_message.Message):
     OBJECTS_FIELD_NUMBER: _builtins.int
     EMBEDDINGS_FIELD_NUMBER: _builtins.int
     CHUNKS_FIELD_NUMBER: _builtins.int
+    HASH_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def media(self) -> _analysis_pb2.Media:
         """Of a video or a picture."""
@@ -181,6 +183,10 @@ class EntryContents(_message.Message):
     def chunks(self) -> _containers.RepeatedCompositeFieldContainer[_analysis_pb2.Chunk]:
         """Where the local features of a video or a picture lie."""
 
+    @_builtins.property
+    def hash(self) -> _hash_list_pb2.StoredHash:
+        """Of a line of a hash list, which has nothing else."""
+
     def __init__(
         self,
         *,
@@ -190,10 +196,11 @@ class EntryContents(_message.Message):
         objects: _abc.Iterable[_analysis_pb2.Object] | None = ...,
         embeddings: _abc.Iterable[_analysis_pb2.Embedding] | None = ...,
         chunks: _abc.Iterable[_analysis_pb2.Chunk] | None = ...,
+        hash: _hash_list_pb2.StoredHash | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["media", b"media"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["hash", b"hash", "media", b"media"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "embeddings", b"embeddings", "keyframes", b"keyframes", "media", b"media", "objects", b"objects", "shots", b"shots"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "embeddings", b"embeddings", "hash", b"hash", "keyframes", b"keyframes", "media", b"media", "objects", b"objects", "shots", b"shots"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,14 +4,16 @@ from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
+from av.video.reformatter import ColorRange
 
 from resight.video import pdq
-from resight.video.picture import BLANK_RANGE, Pixels
+from resight.video.picture import BLANK_RANGE, Frame, Pixels
 from resight.video.samples import Sample
 
 FRAME_HASH = np.dtype(
     [
         ("hash", "u1", pdq.HASH_BYTES),
+        ("flipped", "u1", (3, pdq.HASH_BYTES)),
         ("stable", "u1", pdq.HASH_BYTES),
         ("start_s", "<f4"),
         ("end_s", "<f4"),
@@ -22,10 +24,13 @@ FRAME_HASH = np.dtype(
 )
 """One view of a frame, which stands for the frames that are all but the same from `start_s` to `end_s`.
 
-`stable` marks the bits that the picture decides and noise does not. A symmetric or striped picture has few,
-since most of its coefficients are zero. `margins` are the shares of the frame that the view leaves out at the
-left, top, right and bottom. `flat` is the percentage of the view that has no detail.
+`flipped` holds the hashes of the view mirrored, upside down, and both. `stable` marks the bits that the
+picture decides and noise does not. A symmetric or striped picture has few, since most of its coefficients are
+zero. `margins` are the shares of the frame that the view leaves out at the left, top, right and bottom.
+`flat` is the percentage of the view that has no detail.
 """
+VIDEO_LEVELS = 219
+"""Levels from black to white in video that does not use the full range."""
 MARGIN_SPREAD = 12
 """Grey levels that a margin may span."""
 MAX_MARGINS = 2
@@ -62,7 +67,7 @@ class FrameHasher:
         for sample in samples:
             if not self._repeats(sample.grey):
                 self._thumbnail = sample.grey
-                views = hash_views(sample.frame.luma())
+                views = _hash_frame(sample.frame)
                 if not _are_alike(views, self._views):
                     self._close_views(sample.time_s)
                     views["start_s"] = sample.time_s
@@ -90,16 +95,26 @@ def read_hashes(packed: bytes) -> Pixels:
     return np.frombuffer(packed, FRAME_HASH)
 
 
-def hash_views(grey: Pixels) -> Pixels:
-    """Hash a picture whole, and then within each margin that it has. A blank picture has no views."""
+def _hash_frame(frame: Frame) -> Pixels:
+    luma = frame.luma()
+    reduction = max(1, round(max(frame.display.source_size) / max(luma.shape)))
+    return hash_views(luma, reduction, 255 if frame.decoded.color_range == ColorRange.JPEG else VIDEO_LEVELS)
+
+
+def hash_views(grey: Pixels, reduction: int = 1, levels: int = 255) -> Pixels:
+    """Hash a picture whole, and then within each margin that it has. A blank picture has no views.
+
+    The picture has been shrunk by `reduction`, and its white lies so many `levels` above its black.
+    """
     views = []
     for margins in _nested_margins(grey):
-        samples = pdq.downsample(inside(grey, margins))
-        if np.ptp(samples) >= BLANK_RANGE:
-            values = pdq.coefficients(samples)
-            bits, stable = pdq.pack(np.stack([values > 0, _is_stable(values)]))
+        flips = pdq.downsample(inside(grey, margins), reduction)
+        if np.ptp(samples := flips[0]) >= BLANK_RANGE:
+            values = pdq.coefficients(flips)
+            bits, stable = pdq.pack(values > 0), pdq.pack(_is_stable(values[0]))
             flat = 100 * np.count_nonzero(np.abs(cv2.Laplacian(samples, -1)) < FLAT_LEVELS) // samples.size
-            views.append((bits, stable, 0, 0, margins, pdq.quality(samples), flat))
+            quality = pdq.quality(samples * (255 / levels))
+            views.append((bits[0], bits[1:], stable, 0, 0, margins, quality, flat))
     return np.array(views, FRAME_HASH)
 
 

@@ -4,6 +4,7 @@ A picture is shrunk to 64 × 64 samples, and reduced to 16 × 16 cosine coeffici
 whether one coefficient lies above their median.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -15,27 +16,54 @@ Array = NDArray[Any]
 HASH_BYTES = 32
 MATCH_DISTANCE = 31
 """Bits by which two hashes of one picture may differ, as the reference advises."""
+MIN_QUALITY = 50
+"""A hash of lower quality rests on too little detail to be trusted, as the reference advises."""
 
 _SIDE, _FREQUENCIES = 64, np.arange(1, 17)
 _COSINES = np.sqrt(2 / _SIDE) * np.cos(np.pi / _SIDE * np.outer(_FREQUENCIES, np.arange(_SIDE) + 0.5))
 
 
-def downsample(grey: Array) -> Array:
-    """Shrink a picture of about a keyframe's size, or less, to 64 × 64 samples.
+def downsample(grey: Array, reduction: int = 1) -> Array:
+    """Give the reference's 64 × 64 samples of a picture as it is, mirrored, upside down, and both.
 
-    Averages take the place of the reference's two box filters, which lean half a pixel to one side. Hashes
-    differ from the reference's about as much as its own do between two sizes of one picture.
+    Its filter leans to one side, so a mirrored picture's samples are not the mirrored samples, and their hash
+    may differ by 30 bits. The filter depends on the picture's size too, so `reduction` says by what factor
+    the picture has been shrunk already.
     """
-    samples: Array = cv2.resize(grey, (4 * _SIDE, 4 * _SIDE)).astype(np.float32)
-    for _ in range(2):  # halving is many times faster than averaging by any other factor
-        samples = cv2.resize(samples, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return samples
+    samples = grey
+    for _axis in range(2):
+        lines, weights = _jarosz_taps(len(samples), reduction)
+        samples = np.matmul(weights, samples[lines].astype(np.float32))[:, 0].T
+    return np.asarray(samples.reshape(2, _SIDE, 2, _SIDE).swapaxes(1, 2).reshape(4, _SIDE, _SIDE))
+
+
+@lru_cache(maxsize=256)
+def _jarosz_taps(length: int, reduction: int) -> tuple[Array, Array]:
+    """The lines that each sample is made of, and their weights, counting from one end and then the other.
+
+    They are those of two box filters, which are cut short at the edges.
+    """
+    full = length * reduction
+    window = -(-full // (2 * _SIDE))
+    box = np.arange(window) - (window - 1) // 2
+    lines, weights = (2 * np.arange(_SIDE)[:, None] + 1) * full // (2 * _SIDE), np.ones((_SIDE, 1))
+    for _pass in range(2):
+        lines = lines[..., None] + box
+        is_inside = (lines >= 0) & (lines < full)
+        weights = weights[..., None] * is_inside / is_inside.sum(-1, keepdims=True).clip(1)
+    lines = lines.reshape(_SIDE, -1).clip(0, full - 1) // reduction
+    first = lines.min(1, keepdims=True)
+    taps = np.zeros((_SIDE, 1, (lines - first).max() + 1), np.float32)
+    np.add.at(taps, (np.arange(_SIDE)[:, None], 0, lines - first), weights.reshape(_SIDE, -1))
+    lines = np.minimum(first + np.arange(taps.shape[-1]), length - 1)
+    return np.concatenate([lines, length - 1 - lines]), np.concatenate([taps, taps])
 
 
 def coefficients(samples: Array) -> Array:
     """The 16 × 16 coefficients, less their median, so that their signs are the hash's bits."""
     values = _COSINES @ samples @ _COSINES.T
-    return np.asarray(values - np.partition(values, 127, axis=None)[127])
+    medians = np.partition(values.reshape(*values.shape[:-2], -1), 127)[..., 127]
+    return np.asarray(values - medians[..., None, None])
 
 
 def quality(samples: Array) -> int:
@@ -64,11 +92,7 @@ def count_bits(hashes: Array) -> Array:
     return np.asarray(np.bitwise_count(np.ascontiguousarray(hashes).view(np.uint64)).sum(-1, dtype=np.int16))
 
 
-def variants(hashes: Array) -> Array:
-    """For each hash, those of its picture in all eight orientations and as a negative, to within a few bits.
-
-    Mirroring changes the signs of the odd frequencies, and the median is close to zero.
-    """
-    bits, odd = unpack(hashes), _FREQUENCIES % 2 == 1
-    flipped = [bits ^ across ^ down for across in (False, odd) for down in (False, odd[:, None])]
-    return pack(np.stack([*flipped, *(each.swapaxes(-1, -2) for each in flipped), ~bits], axis=-3))
+def variants(hashes: Array, flipped: Array) -> Array:
+    """From the hashes of pictures and of their three flips, give all eight orientations and the negative."""
+    upright = np.concatenate([hashes[..., None, :], flipped], axis=-2)
+    return np.concatenate([upright, pack(unpack(upright).swapaxes(-1, -2)), ~hashes[..., None, :]], axis=-2)

@@ -161,7 +161,8 @@ class Frame:
     def _planar(self) -> VideoFrame:
         if PLANAR_YUV.fullmatch(self.decoded.format.name):
             return self.decoded
-        return self.decoded.reformat(format="yuv444p", dst_colorspace=Colorspace.ITU709, threads=1)
+        # PDQ's luma is BT.601's.
+        return self.decoded.reformat(format="yuv444p", dst_colorspace=Colorspace.ITU601, threads=1)
 
 
 def drop_stray_matrix(frame: VideoFrame) -> None:

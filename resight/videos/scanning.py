@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
+from resight.storage import files
 from resight.storage.blobs import Blobs
 from resight.storage.packs import KeyframeWriter, PackWriter
 from resight.v1.analysis_pb2 import Media, Rendition, Shot, Shots, StripPiece
@@ -12,6 +13,7 @@ from resight.video.decoder import Decoder
 
 def scan_video(decoder: Decoder, path: Path, upload: Upload, sha256: str, blobs: Blobs) -> Shots:
     """Decode a file, and store its keyframes and strip. Raises VideoError if the file is at fault."""
+    md5 = files.md5_of(path)
     keyframes, strip = KeyframeWriter(blobs, upload), PackWriter[StripPiece](blobs, upload, "strip")
     summary = decoder.scan(path, keyframes.add, lambda piece: strip.append(StripPiece(), piece.packed))
     return Shots(
@@ -23,6 +25,7 @@ def scan_video(decoder: Decoder, path: Path, upload: Upload, sha256: str, blobs:
             width=summary.width,
             height=summary.height,
             sha256=sha256,
+            md5=md5,
             partial_cause=summary.partial_cause or "",
             strip=strip.finish(),
             frame_hashes=summary.frame_hashes,

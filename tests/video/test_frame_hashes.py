@@ -31,20 +31,49 @@ def scanned(tmp_path, pictures):
     return summary, keyframes
 
 
-@pytest.mark.parametrize("name", REFERENCE_HASHES)
-def test_a_hash_is_the_references(name):
-    [view] = hash_views(grey(getattr(skimage.data, name)()))
+def reference_hash(name):
+    return np.frombuffer(bytes.fromhex(REFERENCE_HASHES[name]), np.uint8)
 
-    assert pdq.distance(view["hash"], np.frombuffer(bytes.fromhex(REFERENCE_HASHES[name]), np.uint8)) <= 16
+
+def jarosz(picture):
+    """The reference's filter, as plainly as it can be written."""
+    samples = picture.astype(float)
+    for _ in range(2):
+        length = len(samples)
+        window = -(-length // 128)
+        for _ in range(2):
+            starts = np.arange(length) - (window - 1) // 2
+            samples = np.stack([samples[max(0, start) : start + window].mean(0) for start in starts])
+        samples = samples[((np.arange(64) + 0.5) * length / 64).astype(int)].T
+    return samples
+
+
+@pytest.mark.parametrize("name", REFERENCE_HASHES)
+def test_an_uploaded_pictures_hash_is_the_references(tmp_path, name):
+    cv2.imwrite(str(path := tmp_path / "picture.png"), getattr(skimage.data, name)()[..., ::-1])
+
+    [view] = read_hashes(scan(path, VideoSettings(), 1, lambda _: None).frame_hashes)
+
+    assert pdq.distance(view["hash"], reference_hash(name)) <= 4
     assert view["quality"] == 100
+
+
+@pytest.mark.parametrize("shape", [(5, 64), (129, 256), (360, 641), (1080, 700)])
+def test_samples_are_those_of_the_jarosz_filter(shape):
+    noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    flips = noise, noise[:, ::-1], noise[::-1], noise[::-1, ::-1]
+
+    assert np.allclose(pdq.downsample(noise), list(map(jarosz, flips)), atol=0.01)
+    assert np.allclose(pdq.downsample(noise, 2)[0], jarosz(noise.repeat(2, 0).repeat(2, 1)), atol=0.01)
 
 
 @pytest.mark.parametrize("edit", [np.fliplr, np.flipud, np.rot90, lambda picture: 255 - picture])
 def test_a_rotated_or_negative_picture_is_among_the_variants(edit):
     photo = clips.photo("coffee")
+    [view] = hash_views(grey(edit(photo)))
 
-    assert pdq.distance(hash_of(photo), hash_of(edit(photo))) > 100
-    assert pdq.distance(pdq.variants(hash_of(photo)), hash_of(edit(photo))).min() <= 16
+    assert pdq.distance(view["hash"], hash_of(photo)) > 100
+    assert pdq.distance(pdq.variants(view["hash"], view["flipped"]), hash_of(photo)).min() <= 2
 
 
 def test_a_picture_is_hashed_within_its_own_margin_and_a_players_bars():

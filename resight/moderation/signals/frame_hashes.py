@@ -7,6 +7,7 @@ prove. A banked picture, or a video that resight 0.1 analysed, is given its hash
 import copy
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from sqlalchemy import select
@@ -33,10 +34,10 @@ from resight.video.results import STRIP_RATE
 from resight.vision.local_features.described_frames import decoded
 
 HASHES_AT_ONCE = 200_000
-"""Looking back indexes this many hashes of stored videos at once. They take some 50 MB."""
+"""Looking back indexes this many hashes of stored videos at once. They take some 100 MB."""
 
 OUTLINES_AT_ONCE = 64
-"""The number of outlines that are read at once. An hour's hashes take 4 MB."""
+"""The number of outlines that are read at once. An hour's hashes take 10 MB."""
 
 
 class FrameHashSignal(Signal):
@@ -48,6 +49,7 @@ class FrameHashSignal(Signal):
     def __init__(self, inner: Signal, kind: Kind.ValueType, stores: Stores) -> None:
         self._inner, self._kind, self._stores = inner, kind, stores
         self._is_pictures = kind == KIND_SIGHTING
+        self._entry_hashes = partial(entry_hashes, stores, kind)
         self._cache = EntryCache(stores.catalog, self._entry_hashes)
         self._banked, self._loading = HashedFrames({}), threading.Lock()
 
@@ -84,10 +86,7 @@ class FrameHashSignal(Signal):
 
     def _evidence_in(self, video: VideoOrEntry, banked: HashedFrames) -> Iterator[Evidence]:
         blobs = self._stores.blobs
-        shown = read_hashes(
-            hash_video(video, blobs) if lacks_hashes(video.media) else video.media.frame_hashes
-        )
-        near = among_entries(shown, banked, plain=self._is_pictures)
+        near = among_entries(video_hashes(video, blobs), banked, plain=self._is_pictures)
         for entry_id, contents in entries.matching_contents(self._stores.catalog, near).items():
             self._entry_hashes(entry_id, contents)  # it may have been added anew since they were indexed
             if found := verify(near[entry_id], video, entry_id, self._kind, contents, blobs):
@@ -98,7 +97,7 @@ class FrameHashSignal(Signal):
     ) -> Iterator[Match]:
         catalog, blobs = self._stores.catalog, self._stores.blobs
         banked = self._entry_hashes(entry_id, contents)
-        for batch in self._stored_videos(known, tick):
+        for batch in stored_videos(self._stores, known, tick):
             uploads = HashedFrames({key: read_hashes(each.media.frame_hashes) for key, each in batch.items()})
             for video_id, pairs in among_uploads(banked, uploads, plain=self._is_pictures).items():
                 tick(0)
@@ -108,26 +107,6 @@ class FrameHashSignal(Signal):
                 if found := verify(pairs, video, entry_id, self._kind, contents, blobs):
                     yield Match(video_id, batch[video_id].upload.revision, found)
 
-    def _stored_videos(self, known: set[str], tick: Tick) -> Iterator[dict[str, Outline]]:
-        """Yield the outlines of the videos not in `known`, in batches, hashing any that lacks hashes."""
-        catalog, batch, hashes = self._stores.catalog, {}, 0
-        for outline in every_outline(catalog):
-            if (video_id := outline.upload.video_id) in known:
-                continue
-            tick(0)
-            if lacks_hashes(outline.media):
-                if not (video := analyses.analysis_of(catalog, video_id)).HasField("media"):
-                    continue  # it was deleted meanwhile
-                made = hash_video(video, self._stores.blobs)
-                _add_to_video(catalog, outline, made)
-                outline.media.frame_hashes = made
-            batch[video_id] = outline
-            hashes += len(read_hashes(outline.media.frame_hashes))
-            if hashes >= HASHES_AT_ONCE:
-                yield batch
-                batch, hashes = {}, 0
-        yield batch
-
     def _current(self) -> HashedFrames:
         """Return the hashes of the entries that are being matched now."""
         with self._loading:
@@ -136,13 +115,38 @@ class FrameHashSignal(Signal):
                 self._banked = HashedFrames(self._cache.items)
             return self._banked
 
-    def _entry_hashes(self, entry_id: str, contents: EntryContents) -> Array:
-        """Return an entry's hashes. If it has none, they are made and stored."""
-        if not contents.media.frame_hashes:
-            make = hash_picture if self._is_pictures else hash_video
-            contents.media.frame_hashes = make(contents, self._stores.blobs)
-            add_to_entry(self._stores.catalog, entry_id, contents.media.frame_hashes)
-        return read_hashes(contents.media.frame_hashes)
+
+def stored_videos(stores: Stores, known: set[str], tick: Tick) -> Iterator[dict[str, Outline]]:
+    """Yield the outlines of the videos not in `known`, in batches, hashing any that lacks hashes."""
+    catalog, batch, hashes = stores.catalog, {}, 0
+    for outline in every_outline(catalog):
+        if (video_id := outline.upload.video_id) in known:
+            continue
+        tick(0)
+        if lacks_hashes(outline.media):
+            if not (video := analyses.analysis_of(catalog, video_id)).HasField("media"):
+                continue  # it was deleted meanwhile
+            outline.media.frame_hashes = hash_video(video, stores.blobs)
+            add_to_video(catalog, outline, Media(frame_hashes=outline.media.frame_hashes))
+        batch[video_id] = outline
+        hashes += len(read_hashes(outline.media.frame_hashes))
+        if hashes >= HASHES_AT_ONCE:
+            yield batch
+            batch, hashes = {}, 0
+    yield batch
+
+
+def entry_hashes(stores: Stores, kind: Kind.ValueType, entry_id: str, contents: EntryContents) -> Array:
+    """Return the hashes of a banked picture or video. If it has none, they are made and stored."""
+    if not contents.media.frame_hashes:
+        make = hash_picture if kind == KIND_SIGHTING else hash_video
+        contents.media.frame_hashes = make(contents, stores.blobs)
+        add_to_entry(stores.catalog, entry_id, contents.media.frame_hashes)
+    return read_hashes(contents.media.frame_hashes)
+
+
+def video_hashes(video: VideoOrEntry, blobs: Blobs) -> Array:
+    return read_hashes(hash_video(video, blobs) if lacks_hashes(video.media) else video.media.frame_hashes)
 
 
 def lacks_hashes(media: Media) -> bool:
@@ -236,7 +240,7 @@ def _packed(views: Iterable[Array]) -> bytes:
     return frames[np.argsort(frames["start_s"], kind="stable")].tobytes()
 
 
-def _add_to_video(catalog: Catalog, outline: Outline, hashes: bytes) -> None:
+def add_to_video(catalog: Catalog, outline: Outline, hashes: Media) -> None:
     """Give hashes to a video that was stored without them, unless it has been replaced meanwhile."""
     table = schema.outlines
     this = table.c.video_id == outline.upload.video_id
@@ -245,5 +249,5 @@ def _add_to_video(catalog: Catalog, outline: Outline, hashes: bytes) -> None:
             connection.scalar(select(table.c.shots).where(this).with_for_update()) or b""
         )
         if stored.upload == outline.upload:
-            stored.media.frame_hashes = hashes
+            stored.media.MergeFrom(hashes)
             connection.execute(table.update().where(this).values(shots=stored.SerializeToString()))

@@ -4,6 +4,9 @@ It uses multi-index hashing (Norouzi, Punjani and Fleet, 2012). A hash is 16 wor
 within 31 bits of each other must have a word that differs in one bit at most, so looking up each word and its
 16 neighbours loses none. At 48 bits it finds 19 pairs in 20. Whether a pair is found depends on those two
 hashes alone, and never on what else is indexed.
+
+Within 31 bits, one such word also begins a run of three that differs in 5 bits at most (going on from the
+last word to the first). So the index keeps each word's next two beside it, and fetches few whole hashes.
 """
 
 from collections.abc import Iterator, Mapping
@@ -17,12 +20,13 @@ from resight.video.frame_hashes import FRAME_HASH
 
 WORDS = 16
 QUERIES_AT_ONCE = 256
-PAIRS_AT_ONCE = 1 << 20
+PAIRS_AT_ONCE = 1 << 18
 """This bounds the memory that many copies of one picture take."""
 _WORD_OFFSETS = np.arange(WORDS, dtype=np.int32) << 16
 _NEIGHBOURS = np.array([0, *(1 << np.arange(16))], np.int32)
 MAX_DISTANCE = 48
 """This is wider than PDQ's own 31 bits, because an upload may show a frame between two hashed ones."""
+MAX_RUN_DISTANCE = 3 * pdq.MATCH_DISTANCE // WORDS
 MIN_STABLE_BITS = 150
 """A photograph has about 210. A picture with fewer is plain: its hash is too noisy for the index."""
 FEW_BITS = 24
@@ -30,7 +34,7 @@ FEW_BITS = 24
 
 PAIR = np.dtype([("shown", FRAME_HASH), ("banked", FRAME_HASH), ("distance", "<i2")])
 """A frame of an upload, and the entry's frame that is nearest to it."""
-_LINK = np.dtype([("query", "<i8"), ("row", "<i8"), ("distance", "<i2")])
+LINK = np.dtype([("query", "<i8"), ("row", "<i8"), ("distance", "<i2")])
 
 
 class HammingIndex:
@@ -39,26 +43,42 @@ class HammingIndex:
     def __init__(self, hashes: Array) -> None:
         self._hashes = np.ascontiguousarray(hashes)
         words = self._hashes.view(np.uint16)
-        self._rows = np.argsort(words.T, kind="stable").astype(np.int32).ravel()
-        counts = np.bincount((words + _WORD_OFFSETS).ravel(), minlength=WORDS << 16)
-        self._counts, self._starts = counts.astype(np.int32), np.cumsum(counts) - counts
+        rows, tails = np.empty(words.T.shape, np.int32), np.empty(words.T.shape, np.uint32)
+        counts = np.empty((WORDS, 1 << 16), np.int32)
+        for place, (own, following) in enumerate(zip(words.T.copy(), _tails(words).T, strict=True)):
+            rows[place] = order = np.argsort(own, kind="stable")
+            tails[place], counts[place] = following.take(order), np.bincount(own, minlength=1 << 16)
+        self._rows, self._tails, self._counts = rows.ravel(), tails.ravel(), counts.ravel()
+        self._starts = np.cumsum(self._counts) - self._counts
 
     def near(self, queries: Array, max_distance: int) -> Iterator[tuple[Array, Array, Array]]:
         """Yield batches of query numbers, indexed rows and their distances. A pair may come several times."""
         queries = np.ascontiguousarray(queries)
         for first in range(0, len(queries), QUERIES_AT_ONCE):
-            words = queries[first : first + QUERIES_AT_ONCE].view(np.uint16) + _WORD_OFFSETS
-            probes = (words[..., None] ^ _NEIGHBOURS).ravel()
+            words = queries[first : first + QUERIES_AT_ONCE].view(np.uint16)
+            probes, tails = ((words + _WORD_OFFSETS)[..., None] ^ _NEIGHBOURS).ravel(), _tails(words).ravel()
             used = np.flatnonzero(self._counts[probes])
             batches = np.cumsum(self._counts[probes[used]]) // PAIRS_AT_ONCE
             for batch in np.split(used, np.flatnonzero(np.diff(batches)) + 1):
                 counts = self._counts[probes[batch]]
-                asked = np.repeat(first + batch // (WORDS * len(_NEIGHBOURS)), counts)
-                skipped = np.repeat(self._starts[probes[batch]] - (np.cumsum(counts) - counts), counts)
-                rows = self._rows[skipped + np.arange(len(asked))]
+                ends = np.cumsum(counts)
+                places = np.repeat(self._starts[probes[batch]] - (ends - counts), counts)
+                places += np.arange(len(places))
+                if max_distance <= pdq.MATCH_DISTANCE:
+                    apart = self._tails.take(places) ^ np.repeat(tails[batch // len(_NEIGHBOURS)], counts)
+                    kept = np.flatnonzero(np.bitwise_count(apart) <= MAX_RUN_DISTANCE)
+                    places, probed = places[kept], batch[np.searchsorted(ends, kept, "right")]
+                else:
+                    probed = np.repeat(batch, counts)
+                asked, rows = first + probed // (WORDS * len(_NEIGHBOURS)), self._rows[places]
                 distances = pdq.distance(queries.take(asked, 0), self._hashes.take(rows, 0))
                 close = distances <= max_distance
                 yield asked[close], rows[close], distances[close]
+
+
+def _tails(words: Array) -> Array:
+    """For each word of some hashes, the two that follow it around the ring."""
+    return np.stack([np.roll(words, -1, 1), np.roll(words, -2, 1)], -1).view(np.uint32)[..., 0]
 
 
 class HashedFrames:
@@ -84,33 +104,36 @@ def is_plain(frames: Array) -> Array:
 
 def among_entries(shown: Array, entries: HashedFrames, *, plain: bool) -> dict[str, Array]:
     """Find the `PAIR`s that one upload has with each entry. `plain` also compares plain frames directly."""
-    found = [np.zeros(0, _LINK)]
+    found = [np.zeros(0, LINK)]
     for links in _links(shown, entries, plain):
-        found.append(_nearest(links, links["query"] * len(entries.ids) + entries.owners[links["row"]]))
+        found.append(nearest_links(links, links["query"] * len(entries.ids) + entries.owners[links["row"]]))
     links = np.concatenate(found)
-    links = _nearest(links, links["query"] * len(entries.ids) + entries.owners[links["row"]])
+    links = nearest_links(links, links["query"] * len(entries.ids) + entries.owners[links["row"]])
     return _by_owner(entries, links, shown[links["query"]], entries.frames[links["row"]])
 
 
 def among_uploads(banked: Array, uploads: HashedFrames, *, plain: bool) -> dict[str, Array]:
     """Find the `PAIR`s that each upload has with one entry."""
-    found = [np.zeros(0, _LINK), *(_nearest(links, links["row"]) for links in _links(banked, uploads, plain))]
+    found = [
+        np.zeros(0, LINK),
+        *(nearest_links(links, links["row"]) for links in _links(banked, uploads, plain)),
+    ]
     links = np.concatenate(found)
-    links = _nearest(links, links["row"])
+    links = nearest_links(links, links["row"])
     return _by_owner(uploads, links, uploads.frames[links["row"]], banked[links["query"]])
 
 
 def _links(queries: Array, others: HashedFrames, plain: bool) -> Iterator[Array]:
-    variants = pdq.variants(queries["hash"])
+    variants = pdq.variants(queries["hash"], queries["flipped"])
     for asked, rows, distances in others.index.near(variants.reshape(-1, pdq.HASH_BYTES), MAX_DISTANCE):
-        yield np.rec.fromarrays([asked // variants.shape[1], rows, distances], _LINK)
+        yield np.rec.fromarrays([asked // variants.shape[1], rows, distances], LINK)
     if plain and len(others.plain_rows):
         plain_frames = others.frames[others.plain_rows]
         for number in np.flatnonzero(is_plain(queries)):
             distances = _plain_distances(queries[number], plain_frames)
             close = distances <= MAX_DISTANCE
             rows = others.plain_rows[close]
-            yield np.rec.fromarrays([np.full_like(rows, number), rows, distances[close]], _LINK)
+            yield np.rec.fromarrays([np.full_like(rows, number), rows, distances[close]], LINK)
 
 
 def _plain_distances(frame: Array, others: Array) -> Array:
@@ -123,7 +146,7 @@ def _plain_distances(frame: Array, others: Array) -> Array:
     return np.where(either > 2 * shared + FEW_BITS, np.inf, distances)
 
 
-def _nearest(links: Array, keys: Array) -> Array:
+def nearest_links(links: Array, keys: Array) -> Array:
     """Keep the nearest link under each key, in the order of the keys."""
     order = np.argsort(links["distance"], kind="stable")
     return np.asarray(links[order[np.unique(keys[order], return_index=True)[1]]])

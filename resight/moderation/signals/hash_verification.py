@@ -55,7 +55,7 @@ def verify(
     is_picture = kind == KIND_SIGHTING
     pairs = pairs if is_picture else _outside_cards(pairs, contents, blobs)
     shown, banked = _Keyframes(video, blobs), _Keyframes(contents, blobs)
-    is_graphic = _is_graphic(pairs["shown"]) | _is_graphic(pairs["banked"])
+    is_graphic = are_graphics(pairs["shown"]) | are_graphics(pairs["banked"])
     holds = np.where(
         is_graphic,
         (pairs["distance"] <= UNSEEN_GRAPHIC_DISTANCE) & ~shown.are_kept(pairs["shown"]),
@@ -78,14 +78,14 @@ def verify(
                 is_conclusive = aligned.is_identical(is_graphic=bool(is_graphic[members].any()))
     if not holds.any():
         return None
-    runs = list(_runs(pairs[holds]))
+    runs = list(runs_of(pairs[holds]))
     return Evidence(
         entry_id=entry_id,
         kind=kind,
-        score=round(1 - int(pairs["distance"][holds].min()) / 128, 4),
+        score=score_of(pairs[holds]),
         inconclusive=not is_conclusive,
-        segments=(_segment(run, is_picture) for run in runs),
-        boxes=(box for run in runs for box in _boxes(run) if is_picture),
+        segments=(segment_of(run, is_picture) for run in runs),
+        boxes=(box for run in runs for box in boxes_of(run) if is_picture),
     )
 
 
@@ -180,7 +180,7 @@ def _aligned_keyframes(
         yield numbers, max(views, key=lambda aligned: aligned.correlation)
 
 
-def _is_graphic(frames: Array) -> Array:
+def are_graphics(frames: Array) -> Array:
     return np.asarray((frames["flat"] > MAX_FLAT) | is_plain(frames))
 
 
@@ -191,13 +191,17 @@ def _outside_cards(pairs: Array, contents: EntryContents, blobs: Blobs) -> Array
     return pairs
 
 
-def _runs(pairs: Array) -> Iterator[Array]:
+def runs_of(pairs: Array, max_gap_s: float = MAX_GAP_S) -> Iterator[Array]:
     pairs = pairs[np.argsort(pairs["shown"]["start_s"], kind="stable")]
     gaps_s = pairs["shown"]["start_s"][1:] - pairs["shown"]["end_s"][:-1]
-    yield from np.split(pairs, np.flatnonzero(gaps_s > MAX_GAP_S) + 1)
+    yield from np.split(pairs, np.flatnonzero(gaps_s > max_gap_s) + 1)
 
 
-def _segment(run: Array, is_picture: bool) -> Segment:
+def score_of(pairs: Array) -> float:
+    return round(1 - int(pairs["distance"].min()) / 128, 4)
+
+
+def segment_of(run: Array, is_picture: bool) -> Segment:
     segment = Segment()
     segment.start_s, segment.end_s = _hull(run["shown"])
     if not is_picture:
@@ -205,7 +209,7 @@ def _segment(run: Array, is_picture: bool) -> Segment:
     return segment
 
 
-def _boxes(run: Array) -> Iterator[Box]:
+def boxes_of(run: Array) -> Iterator[Box]:
     left, top, right, bottom = run[run["distance"].argmin()]["shown"]["margins"].tolist()
     for time_s in _hull(run["shown"]):
         yield Box(time_s=time_s, x=left, y=top, w=1 - left - right, h=1 - top - bottom)

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, fields
 from sqlalchemy import bindparam, func, select
 
 from resight.storage.catalog.database import IDS, Catalog, insert_new, rows_for
-from resight.storage.catalog.moderation_schema import IS_MATCHING, entries
+from resight.storage.catalog.moderation_schema import HAS_BLOBS, IS_MATCHING, entries
 from resight.storage.catalog.schema import analyses, damaged_entries, index_receipts, videos
-from resight.v1.moderation_pb2 import Kind
+from resight.v1.moderation_pb2 import KIND_HASH, Kind
 
 ENTRY_REVISION = -1
 """This stands for a revision where the owner of a point is an entry. No upload has it."""
@@ -51,9 +51,10 @@ _HAS_RECEIPT = select(_ROW.sequence).where(
 )
 _IS_DAMAGED = select(damaged_entries).where(damaged_entries.c.entry_id == entries.c.entry_id)
 _UNINDEXED = select(entries.c.entry_id, entries.c.kind).where(
-    IS_MATCHING, ~_HAS_RECEIPT.exists(), ~_IS_DAMAGED.exists()
+    IS_MATCHING, entries.c.kind != KIND_HASH, ~_HAS_RECEIPT.exists(), ~_IS_DAMAGED.exists()
 )
 _UNINDEXED_WITH_JOB = _UNINDEXED.where(entries.c.due_at >= 0)
+_EVERY_UNINDEXED = _UNINDEXED.where(HAS_BLOBS)
 
 
 def add(catalog: Catalog, receipts: Collection[Receipt]) -> None:
@@ -102,7 +103,7 @@ def expected(catalog: Catalog, latest: int, every_entry: bool = False) -> dict[s
 def unindexed_entries(catalog: Catalog, only_with_job: bool) -> Iterator[tuple[str, Kind.ValueType]]:
     """Yield the id and kind of the entries that are being matched, are not damaged, and have no receipt."""
     with catalog.reading() as connection:
-        rows = connection.execute(_UNINDEXED_WITH_JOB if only_with_job else _UNINDEXED).all()
+        rows = connection.execute(_UNINDEXED_WITH_JOB if only_with_job else _EVERY_UNINDEXED).all()
     return ((row.entry_id, row.kind) for row in rows)
 
 
