@@ -2,6 +2,8 @@
 
 import hashlib
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from resight.errors import ModelError
 from resight.models.arrays import Array, Picture
 
 _STRIDE = 32
+_SIDE = 112
 
 
 class FaceNetworks:
@@ -21,12 +24,17 @@ class FaceNetworks:
         detector, embedder = (_only_file(folder, name) for name in ("yunet", "sface"))
         # It warns, for each network, about an engine option that it sets itself.
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-        try:
-            self._detector = cv2.FaceDetectorYN.create(str(detector), "", (_STRIDE, _STRIDE), 0.5)
-            self._embedder = cv2.FaceRecognizerSF.create(str(embedder), "")
-        except cv2.error as error:
-            raise ModelError(f"OpenCV cannot load the face networks in {folder}: {error.err}") from error
         self._lock = threading.Lock()
+        # A file may load and still fail on every picture, so each network is tried once.
+        blank = np.zeros((_SIDE, _SIDE, 3), np.uint8)
+        with _blaming(detector, "opencv/face_detection_yunet"):
+            self._detector = cv2.FaceDetectorYN.create(str(detector), "", (_STRIDE, _STRIDE), 0.5)
+            self.detect(blank)
+        with _blaming(embedder, "opencv/face_recognition_sface"):
+            self._aligner = cv2.FaceRecognizerSF.create(str(embedder), "")
+            # The aligner cannot embed with a file that lists its weights as inputs, as SFace's does.
+            self._embedder = cv2.dnn.readNetFromONNX(str(embedder))
+            self.embed(blank)
 
     def detect(self, picture: Picture) -> Array:
         """Return rows of a box, five landmarks and a score, in pixels."""
@@ -39,11 +47,12 @@ class FaceNetworks:
 
     def align(self, picture: Picture, face: Array) -> Picture:
         """Crop the face at 112 pixels, with its landmarks where the embedder expects them."""
-        return self._embedder.alignCrop(picture, face.astype(np.float32))
+        return self._aligner.alignCrop(picture, face.astype(np.float32))
 
     def embed(self, aligned: Picture) -> Array:
         with self._lock:
-            return np.array(self._embedder.feature(aligned)[0])
+            self._embedder.setInput(cv2.dnn.blobFromImage(aligned, size=(_SIDE, _SIDE), swapRB=True), "data")
+            return np.array(self._embedder.forward()[0])
 
 
 @cache
@@ -54,6 +63,16 @@ def face_networks(folder: Path) -> FaceNetworks:
 @cache
 def face_model_id(folder: Path) -> str:
     return hashlib.sha256(_only_file(folder, "sface").read_bytes()).hexdigest()
+
+
+@contextmanager
+def _blaming(file: Path, repository: str) -> Iterator[None]:
+    try:
+        yield
+    except cv2.error as error:
+        raise ModelError(
+            f"face_models: OpenCV cannot run {file} ({error.err}): download it again from {repository}"
+        ) from error
 
 
 def _only_file(folder: Path, name: str) -> Path:

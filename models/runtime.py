@@ -17,8 +17,9 @@ from filelock import FileLock
 
 from resight.children import IMPORT_PATH
 from resight.errors import ModelError
+from resight.models import trial
 from resight.models.arrays import Array, Runner
-from resight.models.recipe import BuildManifest, NetworkDescription, Recipe
+from resight.models.recipe import BuildManifest, NetworkDescription, Recipe, pinned
 from resight.settings.vision import InferenceSettings, Precision
 
 logger = logging.getLogger(__name__)
@@ -45,14 +46,19 @@ def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Run
     folder = recipe.folder(f"{openvino.get_version()} {processor}")
     if not (folder / MANIFEST).exists():
         _compile(recipe, folder)
-    manifest = BuildManifest.model_validate_json((folder / MANIFEST).read_bytes())
     try:
+        manifest = BuildManifest.model_validate_json((folder / MANIFEST).read_bytes())
         parts = {
             name: Network(folder / f"{name}.xml", build.precision, inference.cores)
             for name, build in manifest.parts.items()
         }
-    except RuntimeError as error:
-        raise ModelError(f"{recipe.source} did not load. Remove {folder} to compile it again.") from error
+        for name, network in parts.items():
+            trial.check(folder / f"{name}.xml", network)
+    except (RuntimeError, ValueError, OSError) as error:
+        raise ModelError(
+            f"The compiled form of {recipe.source} is damaged or cannot be read. "
+            f"Remove {folder} to compile it again."
+        ) from error
     return parts, manifest
 
 
@@ -130,4 +136,11 @@ def _run_compiler(step: str, recipe: Recipe, folder: Path) -> None:
     if child.returncode:
         lines = child.stderr.decode(errors="replace").strip().splitlines()
         cause = lines[-1] if lines and child.returncode > 0 else f"stopped by signal {-child.returncode}"
-        raise ModelError(f"Could not prepare the {recipe.kind} {recipe.source}: {cause}")
+        raise ModelError(f"Could not prepare the {recipe.kind} {recipe.source}: {cause}{_advice(recipe)}")
+
+
+def _advice(recipe: Recipe) -> str:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    download = Path(HF_HUB_CACHE, f"models--{pinned(recipe.source)[0].replace('/', '--')}")
+    return f". If its download is damaged, remove {download} to fetch it again." if download.exists() else ""

@@ -8,6 +8,7 @@ import numpy as np
 import openvino
 
 from resight.errors import ModelError
+from resight.models import trial
 from resight.models.arrays import Array
 from resight.models.recipe import Int8Layers, PartBuild
 from resight.models.runtime import Network, core
@@ -41,6 +42,7 @@ def build(draft: Draft, file: Path, lowest: Precision) -> PartBuild:
             disagreement(np.concatenate(ours), np.concatenate(torchs))
             for ours, torchs in zip(zip(*found, strict=True), zip(*expected, strict=True), strict=True)
         )
+        trial.record(file, draft.checks[0], found[0])
         for blob in file.parent.glob("*.blob"):
             blob.unlink()
         if error <= TOLERANCES[precision]:
