@@ -61,6 +61,8 @@ class Query:
     except_video: str | None = None
     min_score: float | None = None
     with_payload: bool = True
+    is_weighed: bool = True
+    """If not, a sparse query's score is the plain dot product."""
 
 
 class IndexBackend(Protocol):

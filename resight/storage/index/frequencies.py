@@ -42,7 +42,9 @@ class DocumentFrequencies:
             holders = self._counts[slots_of(vector)].clip(0, points)
             return Terms(vector.indices, (np.log((points + 1) / (holders + 0.5)) * vector.values).tolist())
 
-        return [replace(query, vector=weigh(query.vector)) for query in queries]
+        return [
+            replace(query, vector=weigh(query.vector)) if query.is_weighed else query for query in queries
+        ]
 
 
 class SampledFrequencies:
