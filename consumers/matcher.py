@@ -6,6 +6,7 @@ from functools import partial
 from resight.consumers.faults import discard_if_superseded
 from resight.copies.lookup import CopyChecker
 from resight.copies.recorded_copies import FoundCopy
+from resight.copies.stored_sound import index_sound
 from resight.damage import marks
 from resight.damage.blobs import despite_damage
 from resight.damage.index_repair import index_chunks
@@ -97,6 +98,7 @@ class MatcherStage:
         index_video(video_id, self._stores)
         index_faces(majors, self._settings, self._stores)
         index_chunks(video_id, self._stores)
+        index_sound(video_id, self._stores)
         matches = matches_to_record(majors, self._settings, self._stores)
         return matches, self._find_copies(video_id), self._screening.check(features)
 

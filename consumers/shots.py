@@ -120,7 +120,7 @@ def _reuse_analysis(upload: Upload, sha256: str, model_id: str, stores: Stores) 
     features = results.analysis_of_duplicate(stores.catalog, sha256)
     if features is None or any(each.model_id != model_id for each in features.embeddings):
         return None
-    if not features.media.renditions:  # only its main track was examined
+    if not features.media.renditions or not features.media.HasField("sound"):  # less of it was examined
         return None
     original_id = features.upload.video_id
     try:

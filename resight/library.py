@@ -154,13 +154,15 @@ class Library:
         label: Label | None = None,
         *,
         box: "Box | None" = None,
+        sound: bool = False,
         progress: Progress | None = None,
     ) -> list[Addition]:
-        """Add videos, pictures and folders of them to a bank, and check the earlier uploads against them.
+        """Add videos, pictures, sounds and folders to a bank, and check the earlier uploads against them.
 
-        A bad file fails alone and raises nothing. `box` takes a part of each picture.
+        A bad file fails alone and raises nothing. `box` takes a part of each picture, and `sound` takes each
+        video's sound in place of its footage.
         """
-        return BulkAdder(self.banks, bank, label or Label(), progress).files(_paths(paths), box)
+        return BulkAdder(self.banks, bank, label or Label(), progress).files(_paths(paths), box, sound)
 
     def bank_stored(
         self,
@@ -171,11 +173,12 @@ class Library:
         object_id: str | None = None,
         at_s: float | None = None,
         box: "Box | None" = None,
+        sound: bool = False,
         progress: Progress | None = None,
     ) -> list[Addition]:
-        """Add stored videos to a bank, or a major object of one, or what one shows at a time."""
+        """Add stored videos to a bank, or their sound, a major object of one, or what one shows at a time."""
         adder = BulkAdder(self.banks, bank, label or Label(), progress)
-        return adder.stored(self._stores.catalog, _listed(video_ids), object_id, at_s, box)
+        return adder.stored(self._stores.catalog, _listed(video_ids), object_id, at_s, box, sound)
 
     def import_hashes(
         self,

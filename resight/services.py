@@ -60,6 +60,7 @@ class ServerServices(Services):
         from resight.moderation.verdicts.review_queue import ReviewQueue
         from resight.rendering.thumbnails import Keyframes
         from resight.search.searcher import SearchSlots
+        from resight.videos.playback import Playback
         from resight.videos.service import Videos
         from resight.videos.uris import parse_root
 
@@ -76,6 +77,7 @@ class ServerServices(Services):
         self.lookups = Lookups(settings, stores)
         self.review_queue = ReviewQueue(stores.catalog)
         self.keyframes = Keyframes(stores.blobs)
+        self.playback = Playback(settings)
         self.search_slots = SearchSlots(settings)
 
     def start_queue(self) -> "Queue":

@@ -11,7 +11,7 @@ from functools import partial
 from resight.admin.model_change import ModelChange
 from resight.damage import marks
 from resight.damage.blobs import damage_in_entry, require_blobs, set_aside, set_aside_if_damaged
-from resight.damage.index_repair import restore_chunks, restore_faces, restore_objects
+from resight.damage.index_repair import restore_chunks, restore_faces, restore_objects, restore_sounds
 from resight.damage.recovery import Recovery
 from resight.matches.similar_videos import restore_video_vectors
 from resight.moderation.banks import entries
@@ -40,6 +40,7 @@ KINDS: Mapping[str, Restore] = {
     "vectors": restore_video_vectors,
     "faces": restore_faces,
     "chunks": restore_chunks,
+    "sounds": restore_sounds,
 }
 
 

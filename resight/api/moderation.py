@@ -102,6 +102,8 @@ class _BankCalls:
                 )
             case "video_id" if not box:
                 entry = add.video(bank, request.video_id, label, actor=actor)
+            case "sound_of_video_id" if not box:
+                entry = add.sound(bank, request.sound_of_video_id, label, actor=actor)
             case "object" if not box:
                 entry = add.object(
                     bank, request.object.video_id, request.object.object_id, label, actor=actor
@@ -119,7 +121,7 @@ class _BankCalls:
         first.label.name = first.label.name or "streamed file"
         with received(chunks, first.size_bytes, self._settings) as file:
             entry = self._banks.add.file(
-                bank.name, file, _label(first.label), box_in(first), actor=call.actor
+                bank.name, file, _label(first.label), box_in(first), sound=first.sound, actor=call.actor
             )
         return calls.StreamEntryResponse(entry=entry)
 

@@ -45,7 +45,8 @@ def add(
     library: Library,
     name: Name,
     sources: Annotated[
-        list[str], typer.Argument(metavar="FILE", help="Videos, pictures and folders; or stored videos' ids.")
+        list[str],
+        typer.Argument(metavar="FILE", help="Videos, pictures, sounds and folders; or stored videos' ids."),
     ],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Comes back in evidence.")] = "",
     external_id: Annotated[
@@ -62,6 +63,9 @@ def add(
         float | None, typer.Option(metavar="SECONDS", help="Take a picture from a stored video at this time.")
     ] = None,
     box: BoxText = None,
+    sound: Annotated[
+        bool, typer.Option("--sound", help="Take a video's sound, in place of its footage.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Add entries, and check the earlier uploads against them.
@@ -77,12 +81,14 @@ def add(
 
         if stored or object_id is not None or at is not None:
             additions = library.bank_stored(
-                name, sources, label, object_id=object_id, at_s=at, box=part, progress=progress
+                name, sources, label, object_id=object_id, at_s=at, box=part, sound=sound, progress=progress
             )
         else:
-            additions = library.bank_files(name, map(Path, sources), label, box=part, progress=progress)
+            additions = library.bank_files(
+                name, map(Path, sources), label, box=part, sound=sound, progress=progress
+            )
     if not additions:
-        raise ResightError("found no video or picture files")
+        raise ResightError("found no video, picture or sound files")
     refused = [each for each in additions if each.error]
     if as_json:
         for each in additions:

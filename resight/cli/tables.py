@@ -160,7 +160,7 @@ def print_verdicts(
         ((video_id, *_evidence_cells(each, renditions)) for video_id, each, renditions in evidence),
     )
     if any(each.inconclusive for _, each, _ in evidence):
-        tell("Inconclusive: only a part of the picture agrees, or too little was seen to be sure.")
+        tell("Inconclusive: only a part of the picture agrees, or too little was seen or heard to be sure.")
 
 
 def print_holds(holds: Iterable[Hold], as_json: bool, if_none: str) -> None:
@@ -219,6 +219,16 @@ def _when(segment: Segment, renditions: Sequence[Rendition]) -> str:
     return _span(segment.start_s, segment.end_s)
 
 
+def _heard(evidence: Evidence) -> str:
+    """Give a sound's seconds on both clocks, with what was changed."""
+    spans = [
+        f"{_span(each.start_s, each.end_s)} is its {_span(each.other_start_s, each.other_end_s)}"
+        for each in evidence.segments
+    ]
+    track = "" if evidence.sound_track == "sound track 1" else f"in {evidence.sound_track}"
+    return ", ".join(filter(None, [_some(spans), track, what_changed(Copy(changes=evidence.changes))]))
+
+
 def _evidence_cells(evidence: Evidence, renditions: Sequence[Rendition]) -> Sequence[str]:
     flags = [
         flag.replace("_", " ")
@@ -230,7 +240,9 @@ def _evidence_cells(evidence: Evidence, renditions: Sequence[Rendition]) -> Sequ
         evidence.entry_name + (evidence.external_id and f" ({evidence.external_id})"),
         word(Kind, evidence.kind),
         f"{evidence.score:.3f}",
-        _some([_when(each, renditions) for each in evidence.segments]),
+        _heard(evidence)
+        if evidence.sound_track
+        else _some([_when(each, renditions) for each in evidence.segments]),
         ", ".join([word(Action, evidence.action), *flags]),
         evidence.reason,
     )

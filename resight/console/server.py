@@ -17,7 +17,7 @@ from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 
 from resight.admin.access import LOOKING, POLICY, STAFF, Right
-from resight.console import guards, pictures, replies, sessions, wording
+from resight.console import guards, pictures, playback, replies, sessions, wording
 from resight.console.pages import audit, banks, hash_lists, holds, pipeline, review, search, upload, videos
 from resight.console.uploads import SpoolingRequest, limit_uploads
 from resight.errors import ResightError
@@ -29,7 +29,20 @@ from resight.v1.moderation_pb2 import ACTION_ALLOW
 
 logger = logging.getLogger(__name__)
 
-PARTS = sessions, review, videos, pictures, search, banks, hash_lists, upload, pipeline, holds, audit
+PARTS = (
+    sessions,
+    review,
+    videos,
+    pictures,
+    playback,
+    search,
+    banks,
+    hash_lists,
+    upload,
+    pipeline,
+    holds,
+    audit,
+)
 FORM_BYTES = 1 << 20
 """This limits a form without files. A page that takes files raises it, once the right is checked."""
 STATIC_AGE_S = 300

@@ -10,6 +10,7 @@ from functools import partial
 from itertools import islice
 
 from resight.copies.stored_footage import open_footage
+from resight.copies.stored_sound import index_sound
 from resight.damage import marks
 from resight.damage.blobs import EntryWatch, despite_damage
 from resight.errors import StoreError
@@ -176,6 +177,11 @@ def restore_chunks(settings: Settings, stores: Stores, video_ids: Sequence[str])
         despite_damage(stores, partial(index_chunks, video_id, stores))
 
 
+def restore_sounds(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:
+    for video_id in video_ids:
+        despite_damage(stores, partial(index_sound, video_id, stores))
+
+
 def restore_missing(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:
     """Write the points that the index lacks, and take receipts for the rest without reading their blobs."""
     faces = face_index(settings, stores)
@@ -188,3 +194,4 @@ def restore_missing(settings: Settings, stores: Stores, video_ids: Sequence[str]
             restore_faces(settings, stores, [video_id])
         if not stores.chunk_index().confirm(chunks_of(stores.catalog, video_id)):
             restore_chunks(settings, stores, [video_id])
+        restore_sounds(settings, stores, [video_id])  # only its blob says which points it has

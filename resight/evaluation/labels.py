@@ -61,6 +61,7 @@ class _VideoLabels(_Labels):
     original: _Name | None = None
     edit: _Name | None = None
     span: tuple[float, float, float, float] | None = None
+    original_span: tuple[float, float] | None = None
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
@@ -68,8 +69,8 @@ class _VideoLabels(_Labels):
             raise ValueError("people needs fps and frames")
         if any(round(boxes[-1][0] * self.fps) >= self.frames for boxes in self.people):
             raise ValueError("people has a box after the last of the frames")
-        if self.original and not (self.edit and self.span):
-            raise ValueError("original needs edit and span")
+        if self.original and not (self.edit and (self.span or self.original_span)):
+            raise ValueError("original needs edit and span, or original_span for a sound")
         return self
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from resight.errors import ResightError
-from resight.evaluation import match_scores, search_scores, video_scores
+from resight.evaluation import match_scores, search_scores, sound_scores, video_scores
 from resight.evaluation.labels import has_examples, read_truth
 from resight.evaluation.scoring import IngestedSet, Progress
 from resight.library import Library
@@ -35,6 +35,8 @@ def score(library: Library, folder: Path, progress: Progress = None) -> dict[str
     if has_examples(truth):
         return search_scores.sighting_scores(library, folder, truth, progress)
     if all("original" in labels for labels in truth.values()):
+        if any("original_span" in labels and not labels.get("span") for labels in truth.values()):
+            return sound_scores.sound_scores(library, folder, truth, progress)
         return match_scores.copy_scores(library, folder, truth, progress)
     scorers = [
         scorer

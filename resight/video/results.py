@@ -57,6 +57,36 @@ class Rendition:
 
 
 @dataclass(frozen=True, slots=True)
+class SoundTrack:
+    name: str
+    duration_s: float
+    peaks: bytes
+    """Records of `resight.video.sound_peaks.PEAK`."""
+    is_hidden: bool = False
+    """It is a whole track, of which the file asks players to leave a part out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sound:
+    tracks: tuple[SoundTrack, ...] = ()
+    partial_cause: str | None = None
+    """Why some of it could not be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """Some seconds of a file to play, with the sound track of that name or else the first."""
+
+    start_s: float
+    end_s: float
+    sound_track: str = ""
+
+    @property
+    def length_s(self) -> float:
+        return self.end_s - self.start_s
+
+
+@dataclass(frozen=True, slots=True)
 class Summary:
     """What is known once the last frame is decoded."""
 
@@ -70,6 +100,7 @@ class Summary:
     """Records of `resight.video.frame_hashes.FRAME_HASH`."""
     renditions: tuple[Rendition, ...] = ()
     """The main one, then any others. `duration_s` covers them all."""
+    sound: Sound = Sound()
 
 
 def strip_length(duration_s: float) -> int:

@@ -1,7 +1,7 @@
-"""The one pass over a video: decode it, cut it into shots, and keep its keyframes, hashes and strip.
+"""The one pass over a video: decode it, cut it into shots, and keep its keyframes, hashes, strip and sound.
 
-Run as a module, this is the decoder's child process. It answers each path with keyframes and strip pieces,
-and then a summary or an error.
+Run as a module, this is the decoder's child process. It answers each request with a result or an error,
+after any keyframes, strip pieces and signs of life.
 """
 
 from __future__ import annotations
@@ -14,22 +14,25 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from multiprocessing.connection import Connection
 from operator import attrgetter, itemgetter
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cv2
 
 from resight.errors import VideoError
+from resight.video.clips import cut
 from resight.video.frame_hashes import FrameHasher
 from resight.video.frames import Frames
 from resight.video.keyframes import ByteBudget, choose_keyframes, mark_popups
 from resight.video.results import Keyframe, Rendition, Shot, StripPiece, Summary
 from resight.video.samples import take_samples
 from resight.video.shots import ShotFinder
+from resight.video.sound_tracks import is_sound_file, listen
 from resight.video.strip import StripRecorder
 
 if TYPE_CHECKING:
@@ -47,6 +50,7 @@ def scan(
     threads: int,
     on_keyframe: Callable[[Keyframe], None],
     on_strip: Callable[[StripPiece], None] | None = None,
+    on_progress: Callable[[], None] = lambda: None,
 ) -> Summary:
     """Read a video in this process. `Decoder.scan` does so in a child, under limits of time and memory.
 
@@ -76,6 +80,7 @@ def scan(
         frames.partial_cause,
         hasher.finish(frames.duration_s),
         tuple(frames.renditions),
+        listen(path, settings.limits, on_progress),
     )
 
 
@@ -95,12 +100,20 @@ def main(descriptor: str, parent_pid: str, threads: str, settings_json: str) -> 
     cv2.setNumThreads(1)
 
     with Connection(int(descriptor)) as parent, suppress(EOFError, ConnectionError):
+        limits, alive = settings.limits, partial(parent.send, None)
+        jobs: dict[str, Callable[[Path, Any], object]] = {
+            "scan": lambda path, with_strip: scan(
+                path, settings, int(threads), parent.send, parent.send if with_strip else None, alive
+            ),
+            "listen": lambda path, _: listen(path, limits, alive),
+            "is_sound_file": lambda path, _: is_sound_file(path, limits),
+            "cut": lambda path, excerpt: cut(path, limits, excerpt, alive),
+        }
         parent.send("ready")
         while True:
-            path, wants_strip = parent.recv()
-            on_strip = parent.send if wants_strip else None
+            job, path, argument = parent.recv()
             try:
-                parent.send(scan(path, settings, int(threads), parent.send, on_strip))
+                parent.send(jobs[job](path, argument))
             except VideoError as error:
                 parent.send(error)
             except MemoryError:

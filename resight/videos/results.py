@@ -21,7 +21,7 @@ from resight.v1.analysis_pb2 import Features
 from resight.v1.match_pb2 import Matches
 from resight.v1.stored_pb2 import Analysis, ObjectEmbeddings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
-from resight.videos import uris
+from resight.videos import unread_sound, uris
 
 
 def record_analysis(catalog: Catalog, features: Features) -> bool:
@@ -97,7 +97,7 @@ def finish(
     `owed` names the checks that could not be made: see `rechecks`. Return what was recorded, or None if its
     revision is no longer pending.
     """
-    video_id, cause = features.upload.video_id, features.media.partial_cause
+    video_id = features.upload.video_id
     others = {each.match.other_video_id for each in candidates} | {each.ours.other_video_id for each in found}
     with catalog.writing() as connection:
         records = lock(connection, {video_id, *others})
@@ -107,6 +107,7 @@ def finish(
         kept = recorded_matches.record(connection, video_id, candidates, matchable)
         found = _current_copies(connection, video_id, found, records)
         uris.forget_signed(connection, video_id, records[video_id].newest_revision)
+        cause = unread_sound.partial_cause(connection, features.media)
         status = STATUS_PARTIAL if cause else STATUS_DONE
         connection.execute(
             videos.update().where(videos.c.video_id == video_id), {"status": status, "error": cause}

@@ -157,7 +157,8 @@ def _add_file(bank: str, label: Label, file: FileStorage) -> Entry:
     with TemporaryDirectory(prefix="resight-", dir=scratch_folder()) as folder:
         # Only its extension matters: that tells a damaged picture from a damaged video.
         file.save(path := Path(folder, f"file{Path(secure_filename(name)).suffix[:16]}"))
-        return services().banks.add.file(bank, path, replace(label, name=name), fields.box(), actor=actor)
+        label, sound = replace(label, name=name), fields.is_ticked("sound")
+        return services().banks.add.file(bank, path, label, fields.box(), sound=sound, actor=actor)
 
 
 def _add_from_video(bank: str, video_id: str, label: Label) -> Entry:
@@ -166,4 +167,6 @@ def _add_from_video(bank: str, video_id: str, label: Label) -> Entry:
         return adder.object(bank, video_id, object_id, label, actor=actor)
     if (time_s := fields.number("at")) is not None:
         return adder.moment(bank, video_id, time_s, label, fields.box(), actor=actor)
+    if fields.is_ticked("sound"):
+        return adder.sound(bank, video_id, label, actor=actor)
     return adder.video(bank, video_id, label, actor=actor)

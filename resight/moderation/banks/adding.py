@@ -12,7 +12,7 @@ from resight import identifiers
 from resight.damage.blobs import reading_video
 from resight.errors import ConflictError, RequestError, UnknownObjectError, VideoError
 from resight.identifiers import checked_id, unknown_video
-from resight.moderation.banks import bank_records, entries
+from resight.moderation.banks import bank_records, entries, sound_entries
 from resight.moderation.banks.job_worker import BankJobWorker
 from resight.moderation.signals.picture_examples import check_matchable, store_example
 from resight.moderation.texts import (
@@ -40,6 +40,7 @@ from resight.v1.moderation_pb2 import (
     KIND_COPY,
     KIND_OBJECT,
     KIND_SIGHTING,
+    KIND_SOUND,
     Entry,
     Kind,
 )
@@ -70,20 +71,39 @@ class EntryAdder:
         self._examples = Searcher(settings, stores)
         self._decoder, self._decoding = Decoder(settings.video), threading.Lock()
 
-    def file(self, bank: str, path: Path, label: Label, box: Box | None = None, *, actor: str = "") -> Entry:
-        """Add a video or a still picture, told apart by content. `box` takes a part of a picture."""
+    def file(
+        self,
+        bank: str,
+        path: Path,
+        label: Label,
+        box: Box | None = None,
+        *,
+        sound: bool = False,
+        actor: str = "",
+    ) -> Entry:
+        """Add a video, a still picture or a sound file, told apart by content.
+
+        `box` takes a part of a picture, and `sound` takes a video's sound in place of its footage.
+        """
         label, file = _named(label, path.name), files.fingerprint(path, self._settings.video.limits.max_bytes)
-        if is_still(path):
+        if is_still(path) and not sound:
             return self.picture(bank, self._examples.read_file(path), label, box, actor=actor)
         if box:
             raise RequestError("a box takes a part of a picture, and this file is no still picture")
 
+        with self._decoding:
+            sound = sound or self._decoder.is_sound_file(path)
+
         def make(entry_id: str) -> EntryContents:
             with self._decoding:
+                if sound:
+                    return sound_entries.of_file(path, self._decoder, self._stores.blobs, entry_id)
                 return of_video_file(
                     entry_id, path, file.sha256, self._decoder, self._settings, self._stores.blobs
                 )
 
+        if sound:
+            return self._add(actor, bank, KIND_SOUND, label, f"sound {file.sha256}".encode(), make)
         return self._add(actor, bank, KIND_COPY, label, file.sha256.encode(), make)
 
     def picture(
@@ -121,6 +141,17 @@ class EntryAdder:
         video = self._stored(video_id)
         make = partial(_of_stored_video, video, self._stores)
         return self._add(actor, bank, KIND_COPY, _named(label, video_id), video.media.sha256.encode(), make)
+
+    def sound(self, bank: str, video_id: str, label: Label, *, actor: str = "") -> Entry:
+        """Add the sound of a stored video."""
+        video = self._stored(video_id)
+
+        def make(entry_id: str) -> EntryContents:
+            with _while_stored(video.upload, self._stores):
+                return sound_entries.of_stored_video(video, self._stores.blobs, entry_id)
+
+        content = f"sound {video.media.sha256}".encode()
+        return self._add(actor, bank, KIND_SOUND, _named(label, video_id), content, make)
 
     def object(self, bank: str, video_id: str, object_id: str, label: Label, *, actor: str = "") -> Entry:
         """Add a major object of a stored video."""

@@ -22,7 +22,7 @@ from resight.settings.cores import available_cores
 from resight.storage.catalog import Catalog, videos
 from resight.v1.moderation_pb2 import Entry
 from resight.v1.moderation_service_pb2 import Addition
-from resight.videos.admission import PICTURE_SUFFIXES, VIDEO_SUFFIXES, discover
+from resight.videos.admission import PICTURE_SUFFIXES, SOUND_SUFFIXES, SUFFIXES, VIDEO_SUFFIXES, discover
 
 if TYPE_CHECKING:
     from resight.vision.instance_search.example_files import Box
@@ -43,17 +43,19 @@ class BulkAdder:
         self._bank = banks.get(bank).name
         self._progress = progress or (lambda step, share: None)
 
-    def files(self, paths: Iterable[Path], box: "Box | None") -> list[Addition]:
-        found = discover(paths)
+    def files(self, paths: Iterable[Path], box: "Box | None", sound: bool = False) -> list[Addition]:
+        found = discover(paths, SOUND_SUFFIXES | (VIDEO_SUFFIXES if sound else SUFFIXES))
         if found.skipped:
-            logger.info("Skipped %d hidden or other files, not named as videos or pictures.", found.skipped)
+            logger.info(
+                "Skipped %d hidden or other files, not named as videos, pictures or sounds.", found.skipped
+            )
         add = self._banks.add.file
         sources: dict[str, Callable[[], Entry]] = {}
         # Videos stay in this thread, where an interruption reaches them.
         ahead = ThreadPoolExecutor(available_cores(), "picture")
         try:
             for path in found.paths:
-                adding = partial(add, self._bank, path, self._label, box)
+                adding = partial(add, self._bank, path, self._label, box, sound=sound)
                 is_picture = path.suffix.lower() in PICTURE_SUFFIXES - VIDEO_SUFFIXES
                 sources[str(path)] = ahead.submit(adding).result if is_picture else adding
             return self._fill(sources)
@@ -67,7 +69,10 @@ class BulkAdder:
         object_id: str | None,
         at_s: float | None,
         box: "Box | None",
+        sound: bool = False,
     ) -> list[Addition]:
+        if sound and (at_s is not None or object_id is not None):
+            raise RequestError("a video's sound is taken whole, with no moment or object")
         if at_s is None and box:
             raise RequestError("a box in a stored video needs a time")
         if at_s is not None and object_id is not None:
@@ -79,6 +84,8 @@ class BulkAdder:
                 return self._banks.add.moment(self._bank, video_id, at_s, self._label, box)
             if object_id is not None:
                 return self._banks.add.object(self._bank, video_id, object_id, self._label)
+            if sound:
+                return self._banks.add.sound(self._bank, video_id, self._label)
             return self._banks.add.video(self._bank, video_id, self._label)
 
         return self._fill({video: partial(add, video) for video in typed})

@@ -17,13 +17,22 @@ from resight.settings import Settings
 from resight.storage.catalog import Catalog
 from resight.storage.messages import AnalysedVideo
 from resight.storage.stores import Stores
-from resight.v1.moderation_pb2 import KIND_COPY, KIND_HASH, KIND_OBJECT, KIND_SIGHTING, Evidence, Kind
+from resight.v1.moderation_pb2 import (
+    KIND_COPY,
+    KIND_HASH,
+    KIND_OBJECT,
+    KIND_SIGHTING,
+    KIND_SOUND,
+    Evidence,
+    Kind,
+)
 from resight.v1.stored_pb2 import EntryContents
 
 SIGNALS = {
     KIND_COPY: "footage:FootageSignal",
     KIND_SIGHTING: "pictures:PictureSignal",
     KIND_OBJECT: "objects:ObjectSignal",
+    KIND_SOUND: "sounds:SoundSignal",
     KIND_HASH: "listed_hashes:ListedHashSignal",
 }
 """The module and class that match each kind of entry. A module is imported only once an entry needs it."""
