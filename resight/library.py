@@ -199,6 +199,12 @@ class Library:
         """Yield the hashes that a bank has imported, and those of its pictures and videos."""
         return self.banks.hash_lists.every(bank)
 
+    def bank_texts(
+        self, bank: str, texts: Sequence[str], label: Label | None = None, *, progress: Progress | None = None
+    ) -> list[Addition]:
+        """Add phrases, domains or addresses to a bank, to be found on the screen or in a QR code."""
+        return BulkAdder(self.banks, bank, label or Label(), progress).texts(_listed(texts))
+
     def history(self, video_id: str) -> Iterator[AuditRecord]:
         """Yield the audit's records about a video, oldest first. A deleted video is found by its id."""
         with suppress(UnknownVideoError):

@@ -108,9 +108,11 @@ class _BankCalls:
                 entry = add.object(
                     bank, request.object.video_id, request.object.object_id, label, actor=actor
                 )
+            case "text" if not box:
+                entry = add.text(bank, request.text, label, actor=actor)
             case _:
                 raise RequestError(
-                    "give a picture or a moment, with or without a box, or a video or an object"
+                    "give a picture or a moment, with or without a box, or a video, an object or a text"
                 )
         return calls.AddEntryResponse(entry=entry)
 

@@ -45,9 +45,15 @@ def add(
     library: Library,
     name: Name,
     sources: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(metavar="FILE", help="Videos, pictures, sounds and folders; or stored videos' ids."),
-    ],
+    ] = None,
+    texts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--text", metavar="TEXT", help="A phrase, domain or address to find on screen. Repeatable."
+        ),
+    ] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Comes back in evidence.")] = "",
     external_id: Annotated[
         str, typer.Option("--external-id", "--id", metavar="ID", help="Your own. Comes back in evidence.")
@@ -74,12 +80,18 @@ def add(
     nothing else, and makes the exit status 1. After an interruption, the same command carries on.
     """
     label, part = Label(reason=reason, external_id=external_id, confirmed=confirmed), box_from(box)
+    sources = sources or []
+    of_sources = stored or object_id is not None or at is not None or part
+    if [bool(sources), bool(texts)].count(True) != 1 or (of_sources and not sources):
+        raise typer.BadParameter("give either files, or --text")
     with terminal.progress_bar("Banking") as advance:
 
         def progress(step: str, share: float) -> None:
             advance(share, f"{step}, {share:.0%}")
 
-        if stored or object_id is not None or at is not None:
+        if texts:
+            additions = library.bank_texts(name, texts, label, progress=progress)
+        elif stored or object_id is not None or at is not None:
             additions = library.bank_stored(
                 name, sources, label, object_id=object_id, at_s=at, box=part, sound=sound, progress=progress
             )

@@ -238,7 +238,7 @@ def _evidence_cells(evidence: Evidence, renditions: Sequence[Rendition]) -> Sequ
     return (
         evidence.bank,
         evidence.entry_name + (evidence.external_id and f" ({evidence.external_id})"),
-        word(Kind, evidence.kind),
+        word(Kind, evidence.kind) + "".join(f": “{each.text}”" for each in evidence.readings[:1]),
         f"{evidence.score:.3f}",
         _heard(evidence)
         if evidence.sound_track

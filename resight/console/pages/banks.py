@@ -113,6 +113,9 @@ def add_entry() -> Response:
         if files:
             batch = take_each(files, partial(_add_file, bank, label))
             return batch.reply(url, _what_was_added(batch.taken.values(), since_s))
+    if "text" in request.form:
+        entry = services().banks.add.text(bank, fields.prose("text"), label, actor=sessions.caller().name)
+        return done(url, _what_was_added([entry], since_s))
     if "id" not in request.args:
         raise RequestError("give a picture or a video to add")
     return done(url, _what_was_added([_add_from_video(bank, fields.identifier(), label)], since_s))

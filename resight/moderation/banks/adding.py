@@ -41,6 +41,7 @@ from resight.v1.moderation_pb2 import (
     KIND_OBJECT,
     KIND_SIGHTING,
     KIND_SOUND,
+    KIND_TEXT,
     Entry,
     Kind,
 )
@@ -159,6 +160,14 @@ class EntryAdder:
         make = partial(_of_object, video, object_id, self._stores)
         content = f"{video.media.sha256} {object_id}".encode()
         return self._add(actor, bank, KIND_OBJECT, _named(label, video_id), content, make)
+
+    def text(self, bank: str, typed: str, label: Label, *, actor: str = "") -> Entry:
+        """Add a phrase, a domain or an address, to be found on the screen or in a QR code."""
+        from resight.moderation.signals.text import entry_text
+
+        text = entry_text(typed)
+        content, contents = f"text {text.casefold()}".encode(), EntryContents(text=text)
+        return self._add(actor, bank, KIND_TEXT, _named(label, text), content, lambda _: contents)
 
     def close(self) -> None:
         self._decoder.close()

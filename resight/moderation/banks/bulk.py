@@ -90,6 +90,11 @@ class BulkAdder:
 
         return self._fill({video: partial(add, video) for video in typed})
 
+    def texts(self, typed: Iterable[str]) -> list[Addition]:
+        return self._fill(
+            {text: partial(self._banks.add.text, self._bank, text, self._label) for text in typed}
+        )
+
     def _fill(self, sources: Mapping[str, Callable[[], Entry]]) -> list[Addition]:
         additions = list(self._add(sources))
         added = [each.entry for each in additions if not each.error]

@@ -23,6 +23,7 @@ from resight.v1.moderation_pb2 import (
     KIND_OBJECT,
     KIND_SIGHTING,
     KIND_SOUND,
+    KIND_TEXT,
     Evidence,
     Kind,
 )
@@ -34,6 +35,7 @@ SIGNALS = {
     KIND_OBJECT: "objects:ObjectSignal",
     KIND_SOUND: "sounds:SoundSignal",
     KIND_HASH: "listed_hashes:ListedHashSignal",
+    KIND_TEXT: "text:TextSignal",
 }
 """The module and class that match each kind of entry. A module is imported only once an entry needs it."""
 ALSO_BY_FRAME_HASHES = (KIND_COPY, KIND_SIGHTING)
