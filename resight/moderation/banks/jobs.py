@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, case, func, select
 from resight.moderation.texts import Change
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import AT_ONCE, IDS, Catalog, rows_for
-from resight.storage.catalog.moderation_schema import IS_MATCHING, entries
+from resight.storage.catalog.moderation_schema import HAS_BLOBS, IS_MATCHING, entries
 from resight.v1.moderation_pb2 import (
     ENTRY_STATE_DISABLED,
     ENTRY_STATE_ENABLED,
@@ -68,7 +68,13 @@ def change_entries(
             return [], unfit
         groups = [fitting] if entry_ids is None else batches
         changed = [entry_id for which in groups for entry_id in act(connection, which)]
-        audit_entries(connection, actor, f"entry.{change}", changed, **{"note": note} if note else {})
+        noted, one_by_one = {"note": note} if note else {}, changed
+        if entry_ids is None:  # a bank's hashes, which may be millions, share one record
+            others = set(connection.scalars(select(entries.c.entry_id).where(HAS_BLOBS)))
+            one_by_one = [entry_id for entry_id in changed if entry_id in others]
+        if hashes := len(changed) - len(one_by_one):
+            audit.add(connection, actor, f"list.{change}", bank, hashes=str(hashes), **noted)
+        audit_entries(connection, actor, f"entry.{change}", one_by_one, **noted)
         return changed, []
 
 

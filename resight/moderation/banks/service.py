@@ -250,10 +250,12 @@ class Banks:
 
     def _news(self, entry_id: str) -> str:
         entry = self.entry(entry_id)
-        [last] = audit.read(self._catalog, subject=entry_id, nouns=["entry"], limit=1)
         state = "disabled" if entry.state == ENTRY_STATE_DISABLED else "not held"
-        did = _PAST.get(last.act, "changed")
-        return f"the entry {entry.name} is {state}: {last.actor} has {did} it"
+        records = audit.read(
+            self._catalog, subject=entry_id, nouns=["entry"], limit=1
+        )  # a hash may have none
+        causes = (f": {last.actor} has {_PAST.get(last.act, 'changed')} it" for last in records)
+        return f"the entry {entry.name} is {state}{next(causes, '')}"
 
     @cached_property
     def _worker(self) -> "BankJobWorker":
