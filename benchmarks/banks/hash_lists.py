@@ -35,7 +35,8 @@ from resight.video.scan import scan
 
 MILLION = 1_000_000
 PLANTED = 2000
-"""So many of the million lie from 20 to 40 bits from a frame of the clips."""
+"""So many of the million lie from 20 to 40 bits from one of a few frames of the clips."""
+ASKED_FRAMES = 50
 TOLERANCE_QUALITY = 80
 """The reference asks for agreement within 10 bits from this quality up."""
 
@@ -84,6 +85,7 @@ def million(bench: Bench) -> Iterator[Row]:
     count = 10_000 if bench.trial else MILLION
     shown = np.concatenate([_hashed(path) for path in sorted(inputs.repeated(bench, 1).iterdir())])
     others = np.concatenate([_hashed(path) for path in sorted(bench.sets.glob("copies/originals/*"))])
+    shown = shown[:: max(1, len(shown) // ASKED_FRAMES)]
     listed = filler(others["hash"], shown["hash"], count)
     yield Row("Matches lost against brute force", "none", "{:,} of {:,}".format(*lost(listed, shown)))
 
@@ -114,14 +116,13 @@ def filler(real: Array, shown: Array, count: int) -> Array:
     return np.concatenate([random.choice(shown, PLANTED) ^ np.packbits(flips, axis=1), made])
 
 
-def lost(listed: Array, shown: Array, frames: int = 50) -> tuple[int, int]:
+def lost(listed: Array, shown: Array) -> tuple[int, int]:
     """Count the hashes near some frames that only brute force finds, and all that it finds."""
     records = np.zeros(len(listed), batches.RECORD)
     records["entry_id"], records["hash"] = np.arange(len(listed)), listed
-    asked = shown[:: max(1, len(shown) // frames)]
-    found = {int(entry_id) for entry_id, _ in HashIndex(records).hits(asked, Media())}
+    found = {int(entry_id) for entry_id, _ in HashIndex(records).hits(shown, Media())}
     near = set()
-    for query in pdq.variants(asked["hash"], asked["flipped"])[:, :ORIENTATIONS].reshape(-1, pdq.HASH_BYTES):
+    for query in pdq.variants(shown["hash"], shown["flipped"])[:, :ORIENTATIONS].reshape(-1, pdq.HASH_BYTES):
         near.update(np.flatnonzero(pdq.distance(listed, query) <= pdq.MATCH_DISTANCE).tolist())
     return len(near - found), len(near)
 

@@ -30,7 +30,7 @@ _TYPE_COLUMN = "column of "
 _KEYED = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _BSD_SUM = re.compile(r"([\w-]+) ?\((.*)\) ?= ?(\w+)")
 _SPACED = re.compile(r"(?:(\S+)\s+)??(\[.*?\]|\S*[0-9a-fA-F]{32}\S*)(?:(\s[ *]?)(.*))?")
-_FRAME = re.compile(r"\d+\n\d+\n\w{64}\n[\d.,]+")
+_FRAME = re.compile(r"\d+([.,]0+)?\n(100|\d\d?)([.,]0+)?\n\w{64}\n.+")
 _PICTURE = re.compile(r".*\.(jpe?g|png|gif|bmp|tiff?|webp|hei[cf]|avif|p[pg]m)", re.IGNORECASE)
 _ID = re.compile(r"\S*\d\S*")
 

@@ -26,6 +26,7 @@ _DELIMITER = re.compile(
 )
 _BARE_VPDQ = re.compile(r'(\w+\s+)?\[\s*"\w')
 _NOT_TEXT = re.compile("[\udc80-\udcff]")
+_UNKNOWN = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 _Row = tuple[int, Fields]
 
 
@@ -84,13 +85,13 @@ def _lines(fields: Fields, said: dict[str, str]) -> Iterator[Line]:
     if hashes.type_named(kind := said.get("kind", "")) or hashes.is_other_type(kind):
         word = word or kind
     cells = [(own or word, cell) for role, cell in fields if (own := roles.column_type(role)) is not None]
-    faults = []
+    faults, has_quality = [], said.get("quality", "").lower() not in _UNKNOWN
     for own, cell in cells or [(word, "")]:
         try:
             if not (stated := hashes.type_named(own)) and own:
                 raise hashes.not_read(own)
             line = hashes.parse_hash(cell, stated)
-            if "quality" in said and line.type in (HASH_TYPE_PDQ, HASH_TYPE_UNSPECIFIED):
+            if has_quality and line.type in (HASH_TYPE_PDQ, HASH_TYPE_UNSPECIFIED):
                 line.type, line.quality = HASH_TYPE_PDQ, hashes.parse_quality(said["quality"])
             yield _described(line, fields, said)
         except RequestError as error:
@@ -127,7 +128,7 @@ def _text_of(path: Path) -> str:
         raise RequestError(f"a list may have {MAX_BYTES:,} bytes at most: split it")
     if data.startswith(b"TMK1"):
         raise hashes.not_read("TMK")
-    if b"\0" in data[:1024]:
+    if b"\0" in data[:16]:
         raise RequestError("the list is not UTF-8 text: save it as UTF-8, or from a spreadsheet as CSV UTF-8")
     return data.decode("utf-8-sig", "surrogateescape")
 
@@ -166,7 +167,7 @@ def _text_rows(lines: Sequence[str]) -> Iterator[_Row]:
     while following < len(lines):
         place, following = following, following + 1
         text = lines[place].strip()
-        if not text.strip(DELIMITERS + '" ') or (text.startswith("#") and not _is_row(text, headings)):
+        if not text.strip(DELIMITERS + '" ') or _is_remark(text, headings):
             continue
         if headings:
             cells, following = _cells(lines, place, delimiter)
@@ -181,11 +182,13 @@ def _text_rows(lines: Sequence[str]) -> Iterator[_Row]:
             yield place + 1, roles.of_words(text)
 
 
-def _is_row(text: str, headings: _Headings | None) -> bool:
+def _is_remark(text: str, headings: _Headings | None) -> bool:
     """A line that begins with # is a comment, unless that begins an id such as #12."""
+    if not text.startswith("#"):
+        return text.startswith(("sep=", "```"))
     is_id_first = headings is None or roles.column_type(headings.roles[0]) is None
     found = _DELIMITER.search(text)
-    return is_id_first and not text.startswith("# ") and bool(found and found[1])
+    return not (is_id_first and found and found[1]) or text.startswith("# ")
 
 
 def _headings(lines: Sequence[str]) -> _Headings | None:

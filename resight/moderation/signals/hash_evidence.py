@@ -30,8 +30,8 @@ MIN_STRETCH_S = 2.0
 """So much of a listed video is a stretch of footage. Less calls for review, unless it is most of it."""
 MAX_STEP_S = 2.0
 """A listed frame stands for the time until the next, up to this."""
-CARD_BITS = 16
-"""The frames of a still card lie this near its outermost."""
+SAME_PICTURE_BITS = 16
+"""Hashes of one picture lie this near. Different subjects before one backdrop may come within 31 bits."""
 CUT_BITS = 64
 """Frames this far apart show different things."""
 
@@ -40,56 +40,85 @@ def evidence_of(
     entry_id: str, listed: StoredHash, hits: Array, shown: Array, media: Media
 ) -> Evidence | None:
     """Return the evidence in one upload's `HIT`s with one entry, if any holds."""
-    found = Evidence(entry_id=entry_id, kind=KIND_HASH)
-    is_video = listed.type == HASH_TYPE_VPDQ
     if (hits["shown"] == THE_FILE).any():
-        found.score = 1
-        found.segments.append(Segment(end_s=media.duration_s))
-        return found
-    if is_video:
-        hits = hits[~_cards(frames_of(listed.value))[hits["frame"]]]
-    elif not listed.quality:  # then only the upload can tell whether the hash rests on any detail
-        hits = hits[shown["quality"][hits["shown"]] >= pdq.MIN_QUALITY]
-    if not len(hits):
-        return None
-
-    pairs = np.zeros(len(hits), PAIR)
-    pairs["shown"], pairs["distance"] = shown[hits["shown"]], hits["distance"]
-    # Graphics that only share a layout have near hashes too.
-    is_sure = ~are_graphics(pairs["shown"]) | (pairs["distance"] <= UNSEEN_GRAPHIC_DISTANCE)
-    found.score = score_of(pairs)
-    if is_video:
-        times_s = frames_of(listed.value)["time_s"]
-        step_s = min(float(np.median(np.diff(times_s))), MAX_STEP_S) if len(times_s) > 1 else 0
-        pairs["banked"]["start_s"] = pairs["banked"]["end_s"] = times_s[hits["frame"]]
-        found.inconclusive = not _is_footage(np.unique(hits["frame"][is_sure]), times_s, step_s)
-        found.segments.extend(segment_of(run, False) for run in runs_of(pairs, MAX_GAP_S + 2 * step_s))
-    else:
-        found.inconclusive = not is_sure.any()
-        for run in runs_of(pairs):
-            found.segments.append(segment_of(run, True))
-            found.boxes.extend(boxes_of(run))
+        found: Evidence | None = Evidence(score=1, segments=[Segment(end_s=media.duration_s)])
+    elif listed.type == HASH_TYPE_VPDQ:
+        found = _of_video(frames_of(listed.value), hits, shown)
+    elif listed.quality:
+        found = _of_picture(hits, shown)
+    else:  # only the upload can tell whether the hash rests on any detail
+        found = _of_picture(hits[shown["quality"][hits["shown"]] >= pdq.MIN_QUALITY], shown)
+    if found:
+        found.entry_id, found.kind = entry_id, KIND_HASH
     return found
 
 
+def _of_picture(hits: Array, shown: Array) -> Evidence | None:
+    if not len(hits):
+        return None
+    pairs = _pairs(hits, shown)
+    runs = list(runs_of(pairs))
+    return Evidence(
+        score=score_of(pairs),
+        inconclusive=not _are_sure(pairs).any(),
+        segments=(segment_of(run, is_picture=True) for run in runs),
+        boxes=(box for run in runs for box in boxes_of(run)),
+    )
+
+
+def _of_video(frames: Array, hits: Array, shown: Array) -> Evidence | None:
+    is_card, times_s = _cards(frames), frames["time_s"]
+    if is_card.mean() <= 0.5:  # else the card may be what the video was listed for
+        hits = hits[~is_card[hits["frame"]]]
+    if not len(hits):
+        return None
+    pairs = _pairs(hits, shown)
+    pairs["banked"]["start_s"] = pairs["banked"]["end_s"] = times_s[hits["frame"]]
+    step_s = min(float(np.median(np.diff(times_s))), MAX_STEP_S) if len(frames) > 1 else 0
+    is_matched = np.zeros(len(frames), bool)
+    is_matched[hits["frame"][_are_sure(pairs)]] = True
+    is_footage = _is_footage(frames[~is_card], is_matched[~is_card], step_s)
+    return Evidence(
+        score=score_of(pairs),
+        inconclusive=not is_footage or int(pairs["distance"].min()) > SAME_PICTURE_BITS,
+        segments=(segment_of(run, is_picture=False) for run in runs_of(pairs, MAX_GAP_S + 2 * step_s)),
+    )
+
+
+def _pairs(hits: Array, shown: Array) -> Array:
+    pairs = np.zeros(len(hits), PAIR)
+    pairs["shown"], pairs["distance"] = shown[hits["shown"]], hits["distance"]
+    return pairs
+
+
+def _are_sure(pairs: Array) -> Array:
+    """Graphics that only share a layout have near hashes too."""
+    return np.asarray(~are_graphics(pairs["shown"]) | (pairs["distance"] <= UNSEEN_GRAPHIC_DISTANCE))
+
+
 def _cards(frames: Array) -> Array:
-    """Mark a still opening or closing card, which unrelated videos share, unless it is most of the video."""
+    """Mark a still opening or closing card, which unrelated videos share, unless nothing else is left."""
     is_card = np.zeros(len(frames), bool)
     for inwards in slice(None), slice(None, None, -1):
         hashes, times_s = frames["hash"][inwards], frames["time_s"][inwards]
         distances = pdq.distance(hashes, hashes[0])
-        count = int(np.argmax(distances > CARD_BITS))
-        lasts_s = abs(times_s[max(0, count - 1)] - times_s[0])
-        # The frame after the card may be one of a fade.
-        if 1 < count <= len(frames) / 2 and lasts_s <= MAX_CARD_S and distances[count:][:2].max() >= CUT_BITS:
+        count = int(np.argmax(distances > SAME_PICTURE_BITS))
+        is_cut_off = distances[count:][:2].max() >= CUT_BITS  # the first frame may be one of a fade
+        if count > 1 and is_cut_off and abs(times_s[count - 1] - times_s[0]) <= MAX_CARD_S:
             is_card[inwards][:count] = True
     return np.zeros_like(is_card) if is_card.all() else is_card
 
 
-def _is_footage(matched: Array, times_s: Array, step_s: float) -> bool:
-    """Say whether some frames of a listed video are enough to block. Its ends may be cards that move."""
-    if 2 * len(matched) > len(times_s):
+def _is_footage(frames: Array, is_matched: Array, step_s: float) -> bool:
+    """Say whether some frames of a listed video are enough to block.
+
+    A part that is still may be a card, and so may a short one at either end that moves.
+    """
+    if is_matched.mean() > 0.5:
         return True
-    is_inner = (times_s[matched] > times_s[0] + MAX_CARD_S) & (times_s[matched] < times_s[-1] - MAX_CARD_S)
-    touches_an_end = bool(np.isin(matched, [0, len(times_s) - 1]).any())
-    return (len(matched) - 1) * step_s >= MIN_STRETCH_S - 0.1 and (bool(is_inner.any()) or not touches_an_end)
+    matched, (first_s, last_s) = frames[is_matched], frames["time_s"][[0, -1]]
+    if round((len(matched) - 1) * step_s, 1) < MIN_STRETCH_S:
+        return False
+    moves = pdq.distance(matched["hash"], matched["hash"][0]).max() > SAME_PICTURE_BITS
+    is_inner = (matched["time_s"] > first_s + MAX_CARD_S) & (matched["time_s"] < last_s - MAX_CARD_S)
+    return bool(moves and (is_inner.any() or not is_matched[[0, -1]].any()))

@@ -59,6 +59,8 @@ def told(each):
         (json.dumps({"data": [{"indicator": A, "type": "HASH_PDQ", "id": 5}]}), "PDQ", A, {"id": "5"}),
         (json.dumps(json.loads(VIDEO), indent=2), "vPDQ", VIDEO, {"name": "list.txt"}),
         (f"0,100,{A},0.000\n45,90,{B},1.500\n", "vPDQ", VIDEO, {"name": "list.txt"}),
+        (f"sep=,\n0.0,100.0,{A},0\n45.0,90.0,{B},1.5E+00", "vPDQ", VIDEO, {"name": "list.txt"}),
+        (f"pdq,quality\n{A},N/A", "PDQ", A, {}),
         (f"frame;quality;hash;seconds\n45;90;{B};1,5\n0;100;{A};0", "vPDQ", VIDEO, {"name": "list.txt"}),
     ],
 )

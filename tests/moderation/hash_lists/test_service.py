@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from resight.errors import RequestError
+from resight.errors import ConflictError, RequestError
 from resight.moderation.hash_lists import batches, importing
 from resight.moderation.texts import Label
 from tests import reuploads
@@ -72,6 +72,11 @@ def test_a_whole_bank_is_disabled_enabled_and_erased(team):
     team.change("disable", bank)
     team.upload(late=picture("mug"))
     assert set(team.actions().values()) == {"allow"}
+
+    with pytest.raises(ConflictError, match="is disabled"):
+        team.banks.change("confirm", bank, team.banks.find(bank, md5("vase")))
+    *_, record = team.library.audit.records(subject=bank)
+    assert (record.act, record.details["hashes"]) == ("list.disable", "12")
 
     team.change("enable", bank)
     assert set(team.actions().values()) == {"block"}

@@ -80,26 +80,32 @@ def test_the_export_of_a_banks_own_entries_finds_their_copies_elsewhere(team):
 
 
 @pytest.mark.parametrize(
-    ("card", "matched", "action"),
+    ("count", "card", "matched", "action"),
     [
-        (3, range(17, 20), None),
-        (3, range(8, 11), "block"),
-        (3, [8], "review"),
-        (0, range(17, 20), "review"),
-        (0, range(10, 20), "block"),
-        (20, range(20), "block"),
+        (20, range(17, 20), range(17, 20), None),
+        (20, range(17, 20), range(8, 11), "block"),
+        (20, range(17, 20), [8], "review"),
+        (20, range(8, 12), range(8, 12), "review"),
+        (20, [0], range(17, 20), "review"),
+        (20, [0], range(10, 20), "block"),
+        (20, range(20), range(20), "block"),
+        (6, range(2, 6), range(2, 6), "review"),
+        (6, range(2, 6), range(2), "block"),
     ],
 )
-def test_a_stretch_of_a_listed_video_blocks_and_its_end_card_does_not(card, matched, action):
-    frames = np.zeros(20, VPDQ_FRAME)
-    frames["hash"], frames["time_s"] = np.random.default_rng(0).integers(0, 256, (20, 32)), range(20)
-    frames["hash"][20 - card :] = frames["hash"][-1]
+def test_a_stretch_of_a_listed_video_blocks_and_a_card_in_it_does_not(count, card, matched, action):
+    frames = np.zeros(count, VPDQ_FRAME)
+    frames["hash"], frames["time_s"] = np.random.default_rng(0).integers(0, 256, (count, 32)), range(count)
+    frames["hash"][card] = frames["hash"][card[-1]]
     shown = np.zeros(1, FRAME_HASH)
     hits = np.array([(0, frame, 4) for frame in matched], HIT)
 
-    found = evidence_of("id", StoredHash(type=HASH_TYPE_VPDQ, value=frames.tobytes()), hits, shown, Media())
+    listed = StoredHash(type=HASH_TYPE_VPDQ, value=frames.tobytes())
+    found = evidence_of("id", listed, hits, shown, Media())
 
     assert (found and ("review" if found.inconclusive else "block")) == action
+    hits["distance"] = 24  # as near as another subject before the same backdrop
+    assert action is None or evidence_of("id", listed, hits, shown, Media()).inconclusive
 
 
 def test_a_video_that_was_stored_without_hashes_is_given_them(team):
