@@ -7,12 +7,14 @@ from resight.storage import files
 from resight.storage.blobs import Blobs
 from resight.storage.packs import KeyframeWriter, PackWriter
 from resight.v1.analysis_pb2 import Media, Rendition, Shot, Shots, StripPiece
+from resight.v1.sound_pb2 import Sound, SoundTrack
 from resight.v1.upload_pb2 import Upload
+from resight.video import results
 from resight.video.decoder import Decoder
 
 
 def scan_video(decoder: Decoder, path: Path, upload: Upload, sha256: str, blobs: Blobs) -> Shots:
-    """Decode a file, and store its keyframes and strip. Raises VideoError if the file is at fault."""
+    """Decode a file, and store its keyframes, strip and sound. Raises VideoError if the file is at fault."""
     md5 = files.md5_of(path)
     keyframes, strip = KeyframeWriter(blobs, upload), PackWriter[StripPiece](blobs, upload, "strip")
     summary = decoder.scan(path, keyframes.add, lambda piece: strip.append(StripPiece(), piece.packed))
@@ -30,5 +32,21 @@ def scan_video(decoder: Decoder, path: Path, upload: Upload, sha256: str, blobs:
             strip=strip.finish(),
             frame_hashes=summary.frame_hashes,
             renditions=(Rendition(**asdict(each)) for each in summary.renditions),
+            sound=store_sound(summary.sound, upload, blobs),
         ),
     )
+
+
+def store_sound(sound: results.Sound, upload: Upload, blobs: Blobs) -> Sound:
+    tracks = (
+        SoundTrack(
+            name=each.name,
+            duration_s=each.duration_s,
+            blob=blobs.put(upload, "peaks", each.peaks),
+            size=len(each.peaks),
+            is_hidden=each.is_hidden,
+        )
+        for each in sound.tracks
+        if each.peaks
+    )
+    return Sound(tracks=tracks, partial_cause=sound.partial_cause or "")
