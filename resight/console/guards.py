@@ -11,12 +11,12 @@ from werkzeug.exceptions import Forbidden, MisdirectedRequest
 from resight.admin.access import is_loopback
 from resight.console import services
 
-FILES = ("pictures.picture", "audit.export")
+FILES = ("pictures.picture", "playback.clip", "audit.export")
 """These endpoints serve no page, so another site may not link to them."""
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "media-src blob:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",

@@ -7,6 +7,7 @@ from functools import partial
 from resight.copies import groups
 from resight.copies.recorded_copies import FoundCopy, copy_id
 from resight.copies.stored_footage import open_footage
+from resight.copies.stored_sound import compare_sound, is_one_still
 from resight.errors import StoreError
 from resight.matches import dismissals
 from resight.settings.copies import CopySettings, DiscountSettings
@@ -14,6 +15,7 @@ from resight.storage.catalog import chunks, outlines
 from resight.storage.catalog.analyses import played_s
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import Changes, Copy, Segment
+from resight.v1.sound_pb2 import SOUND_MATCH_DIFFERENT, SOUND_MATCH_SAME, SOUND_MATCH_SILENT
 from resight.v1.stored_pb2 import Outline
 from resight.vision.copy_alignment import results
 from resight.vision.copy_alignment.candidates import ChunkHit
@@ -51,11 +53,14 @@ class CopyChecker:
             for duplicate, revision in exact_duplicates.items()
         }
         for copy, other in self._check(upload):
-            found[copy.other_video_id] = (
-                self._identical(upload, copy.other_video_id, other.upload.revision)
-                if other.media.sha256 == upload.media.sha256
-                else found_copy(video_id, copy, other.upload.revision, self._settings.discounts)
-            )
+            other_id, revision = copy.other_video_id, other.upload.revision
+            if other.media.sha256 == upload.media.sha256:
+                found[other_id] = self._identical(upload, other_id, revision)
+                continue
+            sound = compare_sound(copy, upload, other, self._stores.blobs)
+            if sound != SOUND_MATCH_DIFFERENT or not is_one_still(copy, upload):
+                found[other_id] = both = found_copy(video_id, copy, revision, self._settings.discounts)
+                both.ours.sound = both.theirs.sound = sound
         earliest = groups.earliest_of(catalog, found) if found else {}
         ranked = sorted(
             found, key=lambda each: (earliest.get(each, each) != each, -found[each].ours.coverage)
@@ -67,6 +72,9 @@ class CopyChecker:
         whole = AlignedCopy.whole(duplicate, played_s(upload.media))
         found = found_copy(upload.upload.video_id, whole, revision, self._settings.discounts)
         found.ours.identical = found.theirs.identical = True
+        if upload.media.HasField("sound"):
+            sound = SOUND_MATCH_SAME if upload.media.sound.tracks else SOUND_MATCH_SILENT
+            found.ours.sound = found.theirs.sound = sound
         return found
 
     def _check(self, upload: Outline) -> list[tuple[AlignedCopy, Outline]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from resight.v1.analysis_pb2 import Chunk, Features, Keyframe, StripPiece
+from resight.v1.sound_pb2 import SoundTrack
 from resight.v1.stored_pb2 import Analysis, EntryContents, HoldContents
 
 AnalysedVideo = Features | Analysis
@@ -15,9 +16,10 @@ WithKeyframes = VideoOrEntry | HoldContents
 """Any message that has shots and keyframes."""
 
 
-def places_in(message: WithKeyframes) -> Iterator[Keyframe | Chunk | StripPiece]:
+def places_in(message: WithKeyframes) -> Iterator[Keyframe | Chunk | StripPiece | SoundTrack]:
     """Yield each part of a message that names a range of bytes in a blob."""
     yield from message.keyframes
     if not isinstance(message, HoldContents):
         yield from message.chunks
         yield from message.media.strip
+        yield from message.media.sound.tracks

@@ -21,7 +21,7 @@ def hold_folder(hold_id: str) -> str:
 
 
 def repoint_blobs(message: WithKeyframes, copy: Callable[[str], str]) -> None:
-    """Point keyframes, chunks and strip at copies. `copy` is given each blob once, and names its copy."""
+    """Point all that a message names at copies. `copy` is given each blob once, and names its copy."""
     copy_once = cache(copy)
     for place in places_in(message):
         place.blob = copy_once(place.blob)

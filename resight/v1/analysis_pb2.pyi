@@ -12,6 +12,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from resight.v1 import sound_pb2 as _sound_pb2
 from resight.v1 import upload_pb2 as _upload_pb2
 import builtins as _builtins
 import sys
@@ -174,6 +175,7 @@ class Media(_message.Message):
     REUSED_ANALYSIS_FIELD_NUMBER: _builtins.int
     FRAME_HASHES_FIELD_NUMBER: _builtins.int
     RENDITIONS_FIELD_NUMBER: _builtins.int
+    SOUND_FIELD_NUMBER: _builtins.int
     duration_s: _builtins.float
     """Of all the renditions together. The first of them has the length that a player shows."""
     width: _builtins.int
@@ -199,6 +201,10 @@ class Media(_message.Message):
     def renditions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rendition]:
         """In order of time. An analysis that has none is of the file's main track alone."""
 
+    @_builtins.property
+    def sound(self) -> _sound_pb2.Sound:
+        """Not set in an analysis that was stored before sound was examined."""
+
     def __init__(
         self,
         *,
@@ -212,10 +218,11 @@ class Media(_message.Message):
         reused_analysis: _builtins.str = ...,
         frame_hashes: _builtins.bytes = ...,
         renditions: _abc.Iterable[Global___Rendition] | None = ...,
+        sound: _sound_pb2.Sound | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sound", b"sound"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "frame_hashes", b"frame_hashes", "height", b"height", "md5", b"md5", "partial_cause", b"partial_cause", "renditions", b"renditions", "reused_analysis", b"reused_analysis", "sha256", b"sha256", "strip", b"strip", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_s", b"duration_s", "frame_hashes", b"frame_hashes", "height", b"height", "md5", b"md5", "partial_cause", b"partial_cause", "renditions", b"renditions", "reused_analysis", b"reused_analysis", "sha256", b"sha256", "sound", b"sound", "strip", b"strip", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -22,28 +22,29 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from resight.v1 import sound_pb2 as resight_dot_v1_dot_sound__pb2
 from resight.v1 import video_pb2 as resight_dot_v1_dot_video__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16resight/v1/match.proto\x12\nresight.v1\x1a\x16resight/v1/video.proto\"\x8b\x01\n\x07Matches\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12(\n\x07objects\x18\x02 \x03(\x0b\x32\x17.resight.v1.ObjectMatch\x12\"\n\x06status\x18\x03 \x01(\x0e\x32\x12.resight.v1.Status\x12 \n\x06\x63opies\x18\x04 \x03(\x0b\x32\x10.resight.v1.Copy\"\xa9\x01\n\x0bObjectMatch\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x16\n\x0eother_video_id\x18\x04 \x01(\t\x12\x17\n\x0fother_object_id\x18\x05 \x01(\t\x12\x13\n\x0bother_label\x18\x06 \x01(\t\x12\r\n\x05score\x18\x07 \x01(\x01\x12\x11\n\tconfident\x18\x08 \x01(\x08\"\xe1\x01\n\x04\x43opy\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x16\n\x0eother_video_id\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x01\x12%\n\x08segments\x18\x04 \x03(\x0b\x32\x13.resight.v1.Segment\x12\x10\n\x08\x63overage\x18\x05 \x01(\x01\x12\x16\n\x0eother_coverage\x18\x06 \x01(\x01\x12\x16\n\x0e\x66irst_video_id\x18\x07 \x01(\t\x12$\n\x07\x63hanges\x18\x08 \x01(\x0b\x32\x13.resight.v1.Changes\x12\x11\n\tidentical\x18\t \x01(\x08\"~\n\x07Segment\x12\x0f\n\x07start_s\x18\x01 \x01(\x01\x12\r\n\x05\x65nd_s\x18\x02 \x01(\x01\x12\x15\n\rother_start_s\x18\x03 \x01(\x01\x12\x13\n\x0bother_end_s\x18\x04 \x01(\x01\x12\x11\n\tbackwards\x18\x05 \x01(\x08\x12\x14\n\x0cinconclusive\x18\x06 \x01(\x08\"\x95\x01\n\x07\x43hanges\x12\x10\n\x08mirrored\x18\x01 \x01(\x08\x12\x14\n\x0cturn_degrees\x18\x02 \x01(\x11\x12\x0f\n\x07\x63ropped\x18\x03 \x01(\x08\x12\r\n\x05inset\x18\x04 \x01(\x08\x12\r\n\x05speed\x18\x05 \x01(\x01\x12\x11\n\tbackwards\x18\x06 \x01(\x08\x12\x10\n\x08negative\x18\x07 \x01(\x08\x12\x0e\n\x06\x66rozen\x18\x08 \x01(\x08\"F\n\tCopyGroup\x12(\n\x06videos\x18\x01 \x03(\x0b\x32\x18.resight.v1.GroupedVideo\x12\x0f\n\x07partial\x18\x02 \x01(\x08\"@\n\x0cGroupedVideo\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x1e\n\x04\x63opy\x18\x02 \x01(\x0b\x32\x10.resight.v1.Copyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16resight/v1/match.proto\x12\nresight.v1\x1a\x16resight/v1/sound.proto\x1a\x16resight/v1/video.proto\"\x8b\x01\n\x07Matches\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12(\n\x07objects\x18\x02 \x03(\x0b\x32\x17.resight.v1.ObjectMatch\x12\"\n\x06status\x18\x03 \x01(\x0e\x32\x12.resight.v1.Status\x12 \n\x06\x63opies\x18\x04 \x03(\x0b\x32\x10.resight.v1.Copy\"\xa9\x01\n\x0bObjectMatch\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x16\n\x0eother_video_id\x18\x04 \x01(\t\x12\x17\n\x0fother_object_id\x18\x05 \x01(\t\x12\x13\n\x0bother_label\x18\x06 \x01(\t\x12\r\n\x05score\x18\x07 \x01(\x01\x12\x11\n\tconfident\x18\x08 \x01(\x08\"\x88\x02\n\x04\x43opy\x12\x10\n\x08match_id\x18\x01 \x01(\t\x12\x16\n\x0eother_video_id\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x01\x12%\n\x08segments\x18\x04 \x03(\x0b\x32\x13.resight.v1.Segment\x12\x10\n\x08\x63overage\x18\x05 \x01(\x01\x12\x16\n\x0eother_coverage\x18\x06 \x01(\x01\x12\x16\n\x0e\x66irst_video_id\x18\x07 \x01(\t\x12$\n\x07\x63hanges\x18\x08 \x01(\x0b\x32\x13.resight.v1.Changes\x12\x11\n\tidentical\x18\t \x01(\x08\x12%\n\x05sound\x18# \x01(\x0e\x32\x16.resight.v1.SoundMatch\"~\n\x07Segment\x12\x0f\n\x07start_s\x18\x01 \x01(\x01\x12\r\n\x05\x65nd_s\x18\x02 \x01(\x01\x12\x15\n\rother_start_s\x18\x03 \x01(\x01\x12\x13\n\x0bother_end_s\x18\x04 \x01(\x01\x12\x11\n\tbackwards\x18\x05 \x01(\x08\x12\x14\n\x0cinconclusive\x18\x06 \x01(\x08\"\xae\x01\n\x07\x43hanges\x12\x10\n\x08mirrored\x18\x01 \x01(\x08\x12\x14\n\x0cturn_degrees\x18\x02 \x01(\x11\x12\x0f\n\x07\x63ropped\x18\x03 \x01(\x08\x12\r\n\x05inset\x18\x04 \x01(\x08\x12\r\n\x05speed\x18\x05 \x01(\x01\x12\x11\n\tbackwards\x18\x06 \x01(\x08\x12\x10\n\x08negative\x18\x07 \x01(\x08\x12\x0e\n\x06\x66rozen\x18\x08 \x01(\x08\x12\x17\n\x0fpitch_semitones\x18# \x01(\x01\"F\n\tCopyGroup\x12(\n\x06videos\x18\x01 \x03(\x0b\x32\x18.resight.v1.GroupedVideo\x12\x0f\n\x07partial\x18\x02 \x01(\x08\"@\n\x0cGroupedVideo\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x1e\n\x04\x63opy\x18\x02 \x01(\x0b\x32\x10.resight.v1.Copyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'resight.v1.match_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MATCHES']._serialized_start=63
-  _globals['_MATCHES']._serialized_end=202
-  _globals['_OBJECTMATCH']._serialized_start=205
-  _globals['_OBJECTMATCH']._serialized_end=374
-  _globals['_COPY']._serialized_start=377
-  _globals['_COPY']._serialized_end=602
-  _globals['_SEGMENT']._serialized_start=604
-  _globals['_SEGMENT']._serialized_end=730
-  _globals['_CHANGES']._serialized_start=733
-  _globals['_CHANGES']._serialized_end=882
-  _globals['_COPYGROUP']._serialized_start=884
-  _globals['_COPYGROUP']._serialized_end=954
-  _globals['_GROUPEDVIDEO']._serialized_start=956
-  _globals['_GROUPEDVIDEO']._serialized_end=1020
+  _globals['_MATCHES']._serialized_start=87
+  _globals['_MATCHES']._serialized_end=226
+  _globals['_OBJECTMATCH']._serialized_start=229
+  _globals['_OBJECTMATCH']._serialized_end=398
+  _globals['_COPY']._serialized_start=401
+  _globals['_COPY']._serialized_end=665
+  _globals['_SEGMENT']._serialized_start=667
+  _globals['_SEGMENT']._serialized_end=793
+  _globals['_CHANGES']._serialized_start=796
+  _globals['_CHANGES']._serialized_end=970
+  _globals['_COPYGROUP']._serialized_start=972
+  _globals['_COPYGROUP']._serialized_end=1042
+  _globals['_GROUPEDVIDEO']._serialized_start=1044
+  _globals['_GROUPEDVIDEO']._serialized_end=1108
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from resight.v1 import sound_pb2 as _sound_pb2
 from resight.v1 import video_pb2 as _video_pb2
 import builtins as _builtins
 import sys
@@ -116,6 +117,7 @@ class Copy(_message.Message):
     FIRST_VIDEO_ID_FIELD_NUMBER: _builtins.int
     CHANGES_FIELD_NUMBER: _builtins.int
     IDENTICAL_FIELD_NUMBER: _builtins.int
+    SOUND_FIELD_NUMBER: _builtins.int
     match_id: _builtins.str
     """Derives from the unordered pair of videos, so it is the same from either side."""
     other_video_id: _builtins.str
@@ -128,6 +130,7 @@ class Copy(_message.Message):
     """The one that came first: by its time of upload if it has one, else by its arrival."""
     identical: _builtins.bool
     """The two files have the same bytes."""
+    sound: _sound_pb2.SoundMatch.ValueType
     @_builtins.property
     def segments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Segment]:
         """In order of start."""
@@ -148,10 +151,11 @@ class Copy(_message.Message):
         first_video_id: _builtins.str = ...,
         changes: Global___Changes | None = ...,
         identical: _builtins.bool = ...,
+        sound: _sound_pb2.SoundMatch.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "coverage", b"coverage", "first_video_id", b"first_video_id", "identical", b"identical", "match_id", b"match_id", "other_coverage", b"other_coverage", "other_video_id", b"other_video_id", "score", b"score", "segments", b"segments"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "coverage", b"coverage", "first_video_id", b"first_video_id", "identical", b"identical", "match_id", b"match_id", "other_coverage", b"other_coverage", "other_video_id", b"other_video_id", "score", b"score", "segments", b"segments", "sound", b"sound"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -209,6 +213,7 @@ class Changes(_message.Message):
     BACKWARDS_FIELD_NUMBER: _builtins.int
     NEGATIVE_FIELD_NUMBER: _builtins.int
     FROZEN_FIELD_NUMBER: _builtins.int
+    PITCH_SEMITONES_FIELD_NUMBER: _builtins.int
     mirrored: _builtins.bool
     turn_degrees: _builtins.int
     """Clockwise, after any mirroring, from -179 to 180."""
@@ -223,6 +228,8 @@ class Changes(_message.Message):
     """Light and dark are swapped. Only banks look for this."""
     frozen: _builtins.bool
     """This video holds one moment of the other still. Only banks look for this."""
+    pitch_semitones: _builtins.float
+    """Of a sound: how much higher it is. A tape that runs 1.25 times as fast is 3.9 semitones higher."""
     def __init__(
         self,
         *,
@@ -234,10 +241,11 @@ class Changes(_message.Message):
         backwards: _builtins.bool = ...,
         negative: _builtins.bool = ...,
         frozen: _builtins.bool = ...,
+        pitch_semitones: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["backwards", b"backwards", "cropped", b"cropped", "frozen", b"frozen", "inset", b"inset", "mirrored", b"mirrored", "negative", b"negative", "speed", b"speed", "turn_degrees", b"turn_degrees"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backwards", b"backwards", "cropped", b"cropped", "frozen", b"frozen", "inset", b"inset", "mirrored", b"mirrored", "negative", b"negative", "pitch_semitones", b"pitch_semitones", "speed", b"speed", "turn_degrees", b"turn_degrees"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

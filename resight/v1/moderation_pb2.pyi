@@ -278,6 +278,7 @@ class Evidence(_message.Message):
     LIKENESS_FIELD_NUMBER: _builtins.int
     INCONCLUSIVE_FIELD_NUMBER: _builtins.int
     CHANGES_FIELD_NUMBER: _builtins.int
+    SOUND_TRACK_FIELD_NUMBER: _builtins.int
     TRIAL_FIELD_NUMBER: _builtins.int
     EXCUSED_FIELD_NUMBER: _builtins.int
     OVERTURNED_FIELD_NUMBER: _builtins.int
@@ -304,6 +305,8 @@ class Evidence(_message.Message):
     """Only a part of the picture agrees, or too little was seen to be sure. It calls for review at most, and in an
     allow bank it excuses nothing.
     """
+    sound_track: _builtins.str
+    """Of a sound: the video's track that plays it, such as "sound track 2"."""
     trial: _builtins.bool
     """Evidence with any of the next three does not count towards the verdict.
     Its bank is on trial.
@@ -326,7 +329,7 @@ class Evidence(_message.Message):
 
     @_builtins.property
     def changes(self) -> _match_pb2.Changes:
-        """Of a copy: what turns the entry into the video."""
+        """Of a copy or a sound: what turns the entry into the video."""
 
     def __init__(
         self,
@@ -345,6 +348,7 @@ class Evidence(_message.Message):
         likeness: _builtins.bool = ...,
         inconclusive: _builtins.bool = ...,
         changes: _match_pb2.Changes | None = ...,
+        sound_track: _builtins.str = ...,
         trial: _builtins.bool = ...,
         excused: _builtins.bool = ...,
         overturned: _builtins.bool = ...,
@@ -353,7 +357,7 @@ class Evidence(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "inconclusive", b"inconclusive", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "reason", b"reason", "score", b"score", "segments", b"segments", "trial", b"trial", "trial_excused", b"trial_excused"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "inconclusive", b"inconclusive", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "reason", b"reason", "score", b"score", "segments", b"segments", "sound_track", b"sound_track", "trial", b"trial", "trial_excused", b"trial_excused"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

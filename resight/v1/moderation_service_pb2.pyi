@@ -287,12 +287,15 @@ class AddEntryRequest(_message.Message):
     MOMENT_FIELD_NUMBER: _builtins.int
     VIDEO_ID_FIELD_NUMBER: _builtins.int
     OBJECT_FIELD_NUMBER: _builtins.int
+    SOUND_OF_VIDEO_ID_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     bank: _builtins.str
     picture: _builtins.bytes
     """As in SearchRequest. These two are matched as sightings."""
     video_id: _builtins.str
     """A stored video, matched as a copy."""
+    sound_of_video_id: _builtins.str
+    """A stored video, of which only the sound is taken."""
     @_builtins.property
     def label(self) -> Global___EntryLabel: ...
     @_builtins.property
@@ -312,13 +315,14 @@ class AddEntryRequest(_message.Message):
         moment: _search_service_pb2.Moment | None = ...,
         video_id: _builtins.str = ...,
         object: Global___StoredObject | None = ...,
+        sound_of_video_id: _builtins.str = ...,
         box: _search_service_pb2.Region | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "video_id", b"video_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "sound_of_video_id", b"sound_of_video_id", "video_id", b"video_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "box", b"box", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "box", b"box", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "sound_of_video_id", b"sound_of_video_id", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_example: _TypeAlias = _typing.Literal["picture", "moment", "video_id", "object"]  # noqa: Y015
+    _WhichOneofReturnType_example: _TypeAlias = _typing.Literal["picture", "moment", "video_id", "object", "sound_of_video_id"]  # noqa: Y015
     _WhichOneofArgType_example: _TypeAlias = _typing.Literal["example", b"example"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_example) -> _WhichOneofReturnType_example | None: ...
 
@@ -379,10 +383,13 @@ class StreamEntryRequest(_message.Message):
     CHUNK_FIELD_NUMBER: _builtins.int
     SIZE_BYTES_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
+    SOUND_FIELD_NUMBER: _builtins.int
     bank: _builtins.str
     chunk: _builtins.bytes
     """These two are as in StreamVideoRequest."""
     size_bytes: _builtins.int
+    sound: _builtins.bool
+    """Take a video's sound, in place of its footage. A sound file needs no such word."""
     @_builtins.property
     def label(self) -> Global___EntryLabel: ...
     @_builtins.property
@@ -397,10 +404,11 @@ class StreamEntryRequest(_message.Message):
         chunk: _builtins.bytes = ...,
         size_bytes: _builtins.int = ...,
         box: _search_service_pb2.Region | None = ...,
+        sound: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "label", b"label"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "box", b"box", "chunk", b"chunk", "label", b"label", "size_bytes", b"size_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "box", b"box", "chunk", b"chunk", "label", b"label", "size_bytes", b"size_bytes", "sound", b"sound"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

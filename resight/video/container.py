@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,apng,mxf,dv,rm,ivf,yuv4mpegpipe,h264,hevc,mpegvideo"
 """FFmpeg's names for the containers that are read. Playlists, which name other files, are not among them."""
-SOUND_FORMATS = "mp3,aac,wav,flac"
-"""Opened for their cover art, or to tell the user what they are."""
+SOUND_FORMATS = "mp3,aac,wav,w64,flac,aiff,caf,amr,ac3"
+"""Opened for a bank's sound, for their cover art, or to tell the user what they are."""
 WHOLE_PROBE = {
     "probesize": str(1 << 62),
     "analyzeduration": str(1 << 62),

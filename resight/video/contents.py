@@ -60,7 +60,7 @@ def _video_tracks(source: Source, name: str = "video track") -> Iterator[MediaTr
 def _stream_tracks(source: Source, container: InputContainer, name: str) -> Iterator[MediaTrack]:
     moving = [stream for stream in container.streams.video if not is_cover(stream)]
     names = {stream.index: f"{name} {number}" for number, stream in enumerate(moving, 1)}
-    for stream in sorted(moving, key=_prominence, reverse=True):
+    for stream in sorted(moving, key=prominence, reverse=True):
         yield StreamTrack(names[stream.index], source, stream.index)
     if container.format.name.startswith("mov"):
         for stream in moving:
@@ -71,7 +71,7 @@ def _stream_tracks(source: Source, container: InputContainer, name: str) -> Iter
         yield CoverTrack("cover art", source, stream.index)
 
 
-def _prominence(stream: VideoStream) -> tuple[bool, bool, bool, int]:
+def prominence(stream: VideoStream) -> tuple[bool, bool, bool, int]:
     if (codec := stream.codec_context) is None:
         return False, False, False, 0
     is_default = bool(stream.disposition & Disposition.default)

@@ -10,13 +10,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
+from typing import cast
 
 import psutil
 
 from resight.children import IMPORT_PATH
 from resight.errors import ResightError, VideoError
 from resight.settings.video import VideoSettings
-from resight.video.results import Keyframe, StripPiece, Summary
+from resight.video.results import Excerpt, Keyframe, Sound, StripPiece, Summary
 
 WATCH_INTERVAL_S = 0.1
 
@@ -26,6 +27,9 @@ CHILD_ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
 }
+
+_Request = tuple[str, Path, object]
+"""The name of one of the child's jobs, a file, and the job's argument."""
 
 
 class DecoderStoppedError(ResightError):
@@ -53,18 +57,21 @@ class Decoder:
 
         Raises VideoError for a bad file, perhaps after some keyframes, and DecoderStoppedError once closed.
         """
-        child = self._begin_scan()
-        outcome = None
-        try:
-            outcome = child.scan(path, on_keyframe, on_strip)
-        finally:
-            with self._lock:
-                self._scanning = False
-                if outcome is None or self._closed:
-                    self._discard_child()
-        if isinstance(outcome, VideoError):
-            raise outcome
-        return outcome
+        return cast(
+            Summary, self._ask(("scan", path.absolute(), on_strip is not None), on_keyframe, on_strip)
+        )
+
+    def listen(self, path: Path) -> Sound:
+        """Decode a file's sound alone. This and the next two block and raise as `scan` does."""
+        return cast(Sound, self._ask(("listen", path.absolute(), None)))
+
+    def is_sound_file(self, path: Path) -> bool:
+        """Say whether a file has sound, and no picture but cover art."""
+        return cast(bool, self._ask(("is_sound_file", path.absolute(), None)))
+
+    def cut(self, path: Path, excerpt: Excerpt) -> bytes:
+        """Return some seconds of a file, as an MP4 file for a browser."""
+        return cast(bytes, self._ask(("cut", path.absolute(), excerpt)))
 
     def close(self) -> None:
         """End the child process for good. Any thread may call this, even during a scan."""
@@ -74,6 +81,25 @@ class Decoder:
                 self._child.stop()
             else:
                 self._discard_child()
+
+    def _ask(
+        self,
+        request: _Request,
+        on_keyframe: Callable[[Keyframe], None] | None = None,
+        on_strip: Callable[[StripPiece], None] | None = None,
+    ) -> object:
+        child = self._begin_scan()
+        outcome = None
+        try:
+            outcome = child.ask(request, on_keyframe, on_strip)
+        finally:
+            with self._lock:
+                self._scanning = False
+                if outcome is None or self._closed:
+                    self._discard_child()
+        if isinstance(outcome, VideoError):
+            raise outcome
+        return outcome
 
     def _begin_scan(self) -> "_Child":
         with self._lock:
@@ -112,23 +138,26 @@ class _Child:
             )
         self._usage = psutil.Process(self._process.pid)
 
-    def scan(
+    def ask(
         self,
-        path: Path,
-        on_keyframe: Callable[[Keyframe], None],
+        request: _Request,
+        on_keyframe: Callable[[Keyframe], None] | None,
         on_strip: Callable[[StripPiece], None] | None,
-    ) -> Summary | VideoError:
+    ) -> object:
         """Return the child's last word on a video. If this raises, the child is of no further use."""
         if not self._ready:
             self._receive()
             self._ready = True
         with suppress(OSError):  # the next read finds out why the child is gone
-            self._connection.send((path.absolute(), on_strip is not None))
+            self._connection.send(request)
         waited_s = 0.0
         while True:
             waited_s += self._wait_within_limits(waited_s)
             match message := self._receive():
+                case None:  # a sign of life
+                    pass
                 case Keyframe():
+                    assert on_keyframe
                     on_keyframe(message)
                 case StripPiece():
                     assert on_strip
@@ -166,9 +195,9 @@ class _Child:
             if stalled_s > limits.max_stall_s:
                 raise VideoError(f"the decoder made no progress (max_stall_s is {limits.max_stall_s:g})")
 
-    def _receive(self) -> Keyframe | StripPiece | Summary | VideoError:
+    def _receive(self) -> object:
         try:
-            message: Keyframe | StripPiece | Summary | VideoError = self._connection.recv()
+            message = self._connection.recv()
         except (EOFError, OSError):
             raise self._cause_of_death() from None
         if self._stopped:

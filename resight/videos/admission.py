@@ -30,6 +30,12 @@ PICTURE_SUFFIXES = frozenset(
         *(".heic", ".heics", ".heif", ".heifs", ".hif", ".bmp", ".tif", ".tiff"),
     )
 )
+SOUND_SUFFIXES = frozenset(
+    (
+        *(".mp3", ".m4a", ".m4b", ".aac", ".wav", ".w64", ".flac", ".ogg", ".oga", ".opus", ".weba", ".mka"),
+        *(".wma", ".aif", ".aiff", ".aifc", ".caf", ".amr", ".ac3"),
+    )
+)
 SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES
 """They choose among a folder's files. What a file holds is told by its content."""
 

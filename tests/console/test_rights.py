@@ -18,6 +18,7 @@ RIGHTS = {
     "videos.match_page": {"read", "moderate"},
     "videos.dismiss_pair": {"moderate"},
     "pictures": {"read", "moderate"},
+    "playback": {"moderate"},
     "search": {"read", "moderate"},
     "upload": {"admin"},
     "pipeline": {"read", "moderate", "admin"},

@@ -2,4 +2,5 @@
 import "./boxes.js";
 import "./forms.js";
 import "./keys.js";
+import "./player.js";
 import "./steps.js";

@@ -17,9 +17,13 @@ export async function load(url) {
   const reply = await fetch(url, { headers: SCRIPTED });
   // A thing that has been deleted has a page that says so.
   if (reply.ok || reply.status === 404) return parse(await reply.text());
+  throw await fault(reply);
+}
+
+export async function fault(reply) {
   if (reply.status === 401) askToSignIn();
   const isOurs = reply.headers.get("Content-Type") === "application/json";
-  throw new Error(isOurs ? (await reply.json()).error : `The server answered ${reply.status}.`);
+  return new Error(isOurs ? (await reply.json()).error : `The server answered ${reply.status}.`);
 }
 
 export function parse(html) {
