@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from resight.video.captions import CaptionWatch
 from resight.video.picture import Frame, Pixels
 from resight.video.samples import Sample
 
@@ -58,6 +59,7 @@ def choose_keyframes(
     meter = MotionMeter()
     chosen = measured = sample = next(shot)
     yield chosen
+    captions = CaptionWatch(chosen)
     held = None  # chosen, unless the shot ends so soon that its last sample does as well
     speed, travel, previous_s = 0.0, 0.0, sample.time_s
     for sample in shot:
@@ -65,11 +67,15 @@ def choose_keyframes(
             speed, measured = meter.travel(measured.grey, sample.grey) / step_s, sample
         travel += speed * (sample.time_s - previous_s)
         previous_s = sample.time_s
+        if (missed := captions.missed(sample)) and allowance.left(sample.time_s) > 0:
+            yield from filter(None, (held, missed))
+            chosen, held = missed, None
         gap_s = sample.time_s - chosen.time_s + ROUNDING_S
         affordable = gap_s >= EMPTY_RESERVE_GAP_S or allowance.left(sample.time_s) > 0
         if sample.is_popup and affordable:
             yield from filter(None, (held, sample))
             chosen, held, travel = sample, None, 0.0
+            captions.keep()
             continue
         if gap_s < settings.min_gap_s:
             continue
@@ -79,6 +85,7 @@ def choose_keyframes(
         if (travel >= settings.max_travel and affordable) or gap_s >= settings.max_gap_s:
             chosen = held = sample
             travel = 0.0
+            captions.keep()
     if held or sample is not chosen:
         yield sample
 

@@ -7,6 +7,7 @@ Pans and lamps do that too, so each such span must also look like an edit, by th
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resight.video import shot_cues
+from resight.video.captions import overlays_in_flashes
 from resight.video.picture import Pixels
 from resight.video.samples import Sample
 from resight.video.shot_cues import SAME_SCENE_SIMILARITY, find_fades, find_flashes, shows_another_picture
@@ -100,6 +102,8 @@ class ShotFinder:
             for before, after in spans
             if after < len(window)
         }
+        for index in overlays_in_flashes(window, clean, spans):
+            window[index], clean[index] = replace(window[index], is_popup=True), True
         for index, sample in enumerate(window):
             if sample.time_s <= self._settled_s or not clean[index]:
                 continue
