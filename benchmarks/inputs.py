@@ -45,11 +45,11 @@ def repeated(bench: Bench, times: int) -> Path:
 
 
 def two_seconds(bench: Bench) -> Path:
-    return _encoded(bench, "2-seconds", lambda: _pictures(_sources(bench)[0], 2 * FPS))
+    return encoded(bench, "2-seconds", lambda: _pictures(_sources(bench)[0], 2 * FPS))
 
 
 def joined(bench: Bench) -> Path:
-    return _encoded(bench, "joined", lambda: chain.from_iterable(map(_pictures, clips(bench))))
+    return encoded(bench, "joined", lambda: chain.from_iterable(map(_pictures, clips(bench))))
 
 
 def looped(bench: Bench, minutes: float) -> Path:
@@ -77,13 +77,13 @@ def variety(bench: Bench) -> Iterator[tuple[str, Path]]:
             yield from islice(pictures, RAPID_SHOT_FRAMES)
 
     yield "A 2-second clip", two_seconds(bench)
-    yield "720p, H.264", _encoded(bench, "720p", medley)
-    yield "4K", _encoded(bench, "4k", lambda: medley(SIZE_4K))
-    yield "60 frames a second", _encoded(bench, "60-fps", doubled, fps=2 * FPS)
-    yield "HEVC", _encoded(bench, "hevc", medley, encoder="libx265")
-    yield "AV1", _encoded(bench, "av1", medley, encoder="libsvtav1")
-    yield "A still slideshow", _encoded(bench, "slides", slides)
-    yield f"A cut every {RAPID_SHOT_FRAMES / FPS:g} s", _encoded(bench, "rapid-cuts", rapid)
+    yield "720p, H.264", encoded(bench, "720p", medley)
+    yield "4K", encoded(bench, "4k", lambda: medley(SIZE_4K))
+    yield "60 frames a second", encoded(bench, "60-fps", doubled, fps=2 * FPS)
+    yield "HEVC", encoded(bench, "hevc", medley, encoder="libx265")
+    yield "AV1", encoded(bench, "av1", medley, encoder="libsvtav1")
+    yield "A still slideshow", encoded(bench, "slides", slides)
+    yield f"A cut every {RAPID_SHOT_FRAMES / FPS:g} s", encoded(bench, "rapid-cuts", rapid)
     crowd = "TUD-Campus" if bench.trial else "MOT16-09"
     yield f"A crowd ({crowd})", bench.sets / f"crowds/videos/{crowd}.mp4"
 
@@ -164,7 +164,7 @@ def _kept(bench: Bench, name: str, write: Callable[[Path], None]) -> Path:
     return path
 
 
-def _encoded(
+def encoded(
     bench: Bench, name: str, pictures: Callable[[], Iterable[Array]], fps: int = FPS, encoder: str = "libx264"
 ) -> Path:
     return _kept(bench, f"{name}.mp4", lambda path: _encode(path, pictures(), fps, encoder))

@@ -12,6 +12,7 @@ from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from resight.v1 import analysis_pb2 as _analysis_pb2
 from resight.v1 import match_pb2 as _match_pb2
 from resight.v1 import report_pb2 as _report_pb2
+from resight.v1 import text_pb2 as _text_pb2
 from resight.v1 import video_pb2 as _video_pb2
 import builtins as _builtins
 import sys
@@ -279,6 +280,7 @@ class Evidence(_message.Message):
     INCONCLUSIVE_FIELD_NUMBER: _builtins.int
     CHANGES_FIELD_NUMBER: _builtins.int
     SOUND_TRACK_FIELD_NUMBER: _builtins.int
+    READINGS_FIELD_NUMBER: _builtins.int
     TRIAL_FIELD_NUMBER: _builtins.int
     EXCUSED_FIELD_NUMBER: _builtins.int
     OVERTURNED_FIELD_NUMBER: _builtins.int
@@ -325,11 +327,15 @@ class Evidence(_message.Message):
 
     @_builtins.property
     def boxes(self) -> _containers.RepeatedCompositeFieldContainer[_analysis_pb2.Box]:
-        """Of a sighting or an object, in order of time. Interpolate only within a segment."""
+        """Of a sighting, an object or a text, in order of time. Interpolate only within a segment."""
 
     @_builtins.property
     def changes(self) -> _match_pb2.Changes:
         """Of a copy or a sound: what turns the entry into the video."""
+
+    @_builtins.property
+    def readings(self) -> _containers.RepeatedCompositeFieldContainer[_text_pb2.Reading]:
+        """Of a text: up to five different readings, the surest first."""
 
     def __init__(
         self,
@@ -349,6 +355,7 @@ class Evidence(_message.Message):
         inconclusive: _builtins.bool = ...,
         changes: _match_pb2.Changes | None = ...,
         sound_track: _builtins.str = ...,
+        readings: _abc.Iterable[_text_pb2.Reading] | None = ...,
         trial: _builtins.bool = ...,
         excused: _builtins.bool = ...,
         overturned: _builtins.bool = ...,
@@ -357,7 +364,7 @@ class Evidence(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "inconclusive", b"inconclusive", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "reason", b"reason", "score", b"score", "segments", b"segments", "sound_track", b"sound_track", "trial", b"trial", "trial_excused", b"trial_excused"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "inconclusive", b"inconclusive", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "readings", b"readings", "reason", b"reason", "score", b"score", "segments", b"segments", "sound_track", b"sound_track", "trial", b"trial", "trial_excused", b"trial_excused"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

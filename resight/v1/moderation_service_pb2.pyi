@@ -288,6 +288,7 @@ class AddEntryRequest(_message.Message):
     VIDEO_ID_FIELD_NUMBER: _builtins.int
     OBJECT_FIELD_NUMBER: _builtins.int
     SOUND_OF_VIDEO_ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     bank: _builtins.str
     picture: _builtins.bytes
@@ -296,6 +297,8 @@ class AddEntryRequest(_message.Message):
     """A stored video, matched as a copy."""
     sound_of_video_id: _builtins.str
     """A stored video, of which only the sound is taken."""
+    text: _builtins.str
+    """A phrase, a domain or an address, to find on the screen or in a QR code."""
     @_builtins.property
     def label(self) -> Global___EntryLabel: ...
     @_builtins.property
@@ -316,13 +319,14 @@ class AddEntryRequest(_message.Message):
         video_id: _builtins.str = ...,
         object: Global___StoredObject | None = ...,
         sound_of_video_id: _builtins.str = ...,
+        text: _builtins.str = ...,
         box: _search_service_pb2.Region | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "sound_of_video_id", b"sound_of_video_id", "video_id", b"video_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "sound_of_video_id", b"sound_of_video_id", "text", b"text", "video_id", b"video_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "box", b"box", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "sound_of_video_id", b"sound_of_video_id", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "box", b"box", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "sound_of_video_id", b"sound_of_video_id", "text", b"text", "video_id", b"video_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_example: _TypeAlias = _typing.Literal["picture", "moment", "video_id", "object", "sound_of_video_id"]  # noqa: Y015
+    _WhichOneofReturnType_example: _TypeAlias = _typing.Literal["picture", "moment", "video_id", "object", "sound_of_video_id", "text"]  # noqa: Y015
     _WhichOneofArgType_example: _TypeAlias = _typing.Literal["example", b"example"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_example) -> _WhichOneofReturnType_example | None: ...
 

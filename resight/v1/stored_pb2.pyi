@@ -161,6 +161,9 @@ class EntryContents(_message.Message):
     EMBEDDINGS_FIELD_NUMBER: _builtins.int
     CHUNKS_FIELD_NUMBER: _builtins.int
     HASH_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The phrase or the address of a text entry."""
     @_builtins.property
     def media(self) -> _analysis_pb2.Media:
         """Of a video or a picture."""
@@ -197,10 +200,11 @@ class EntryContents(_message.Message):
         embeddings: _abc.Iterable[_analysis_pb2.Embedding] | None = ...,
         chunks: _abc.Iterable[_analysis_pb2.Chunk] | None = ...,
         hash: _hash_list_pb2.StoredHash | None = ...,
+        text: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["hash", b"hash", "media", b"media"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "embeddings", b"embeddings", "hash", b"hash", "keyframes", b"keyframes", "media", b"media", "objects", b"objects", "shots", b"shots"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "embeddings", b"embeddings", "hash", b"hash", "keyframes", b"keyframes", "media", b"media", "objects", b"objects", "shots", b"shots", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

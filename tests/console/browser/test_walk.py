@@ -53,7 +53,7 @@ def test_from_upload_to_search_to_bank_to_decision(start, visit, tmp_path):
     page.evaluate(DROP, [list(sightings.png()), "thing.png"])
     expect(page.get_by_role("heading", name="Confident 2")).to_be_visible()
     page.get_by_text("Bank this picture").click()
-    page.get_by_label("Reason").fill("a <trade> mark")
+    page.get_by_label("Reason").first.fill("a <trade> mark")
     page.get_by_role("button", name="Add to bank").click()
     expect(page.locator(".entries td.number")).to_have_text("2")
     expect(page.locator(".working")).to_have_count(0)

@@ -1,0 +1,1 @@
+"""Reads the text and the QR codes that keyframes show."""
