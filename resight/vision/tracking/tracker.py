@@ -12,6 +12,7 @@ from resight.models.heads import Heads
 from resight.settings.vision import TrackingSettings
 from resight.vision.detection.detections import Detections
 from resight.vision.tracking import cpsn
+from resight.vision.tracking.labels import is_sure
 from resight.vision.tracking.motion import STILL, KalmanFilter, camera_motion
 from resight.vision.tracking.stitching import CLASS_WEIGHT, NEUTRAL_COLOUR, Track, stitch
 from resight.vision.tracking.tracklets import Tracklet
@@ -104,7 +105,10 @@ class Tracker:
             score = float(np.mean(track.scores))
             seen_enough = len(track.scores) > 1 or len(times_s) <= 2 or score >= LONE_SCORE
             if seen_enough and track.credible >= CREDIBLE_SHARE * len(track.scores):
-                yield Tracklet(shot, labels[int(track.classes.argmax())], score, *track.path(times_s))
+                is_doubtful = not is_sure(track.classes, track.scores, len(times_s))
+                yield Tracklet(
+                    shot, labels[int(track.classes.argmax())], score, *track.path(times_s), is_doubtful
+                )
 
     def _predict(self, time_s: float, feature_map: Map) -> None:
         self._live = [live for live in self._live if self._may_go_on(live, time_s)]

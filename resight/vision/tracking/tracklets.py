@@ -13,6 +13,8 @@ class Tracklet:
     score: float
     times_s: Array
     boxes: Array
+    is_doubtful: bool = False
+    """The detector is unsure of its label."""
 
     @property
     def duration_s(self) -> float:
