@@ -47,8 +47,9 @@ class FeaturesStage:
         tracklets = [read_tracklet(message) for message in found.tracklets]
         candidates = list(self._candidates(tracklets, found.keyframes))
         views = describe_tracklets(candidates, found.keyframes, self._blobs, self.prepare(), self._settings)
-        vectors = np.array([mean_appearance(own).vector(GROUPING_WEIGHTS) for own in views.values()])
-        groups = group_across_shots(list(views), vectors, reid.grouping)
+        means = [mean_appearance(own) for own in views.values()]
+        vectors = np.array([mean.vector(GROUPING_WEIGHTS) for mean in means])
+        groups = group_across_shots(list(views), vectors, reid.grouping, [mean.head for mean in means])
 
         features = Features(
             upload=found.upload, media=found.media, shots=found.shots, keyframes=found.keyframes

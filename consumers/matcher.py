@@ -12,9 +12,9 @@ from resight.damage.blobs import despite_damage
 from resight.damage.index_repair import index_chunks
 from resight.damage.recovery import REPAIR_S, Recovery
 from resight.errors import VectorIndexError
-from resight.matches.candidates import matches_to_record
+from resight.matches.backgrounds import Neighbourhood
+from resight.matches.candidates import find_neighbours
 from resight.matches.faces import index_faces
-from resight.matches.recorded_matches import MatchCandidate
 from resight.matches.similar_videos import index_video
 from resight.models.faces import face_networks
 from resight.models.parallel import tune_process
@@ -77,7 +77,7 @@ class MatcherStage:
             if not results.record_analysis(catalog, features):
                 return None
             owed = set(marks.marked_entries(catalog))
-            matches, copies, findings = despite_damage(self._stores, partial(self._find, features), upload)
+            near, copies, findings = despite_damage(self._stores, partial(self._find, features), upload)
             if repair.stayed_whole(state):
                 break
         else:
@@ -85,12 +85,12 @@ class MatcherStage:
         owed.update(marks.marked_entries(catalog))
         if state.phase != Phase.WHOLE:
             owed.add(rechecks.OTHER_VIDEOS)
-        recorded = results.finish(catalog, features, matches, copies, findings, owed)
+        recorded = results.finish(catalog, features, near, copies, findings, owed)
         if recorded and findings.evidence:
             self._screening.record(upload.video_id, upload.revision, [])
         return recorded
 
-    def _find(self, features: Features) -> tuple[list[MatchCandidate], list[FoundCopy], Findings]:
+    def _find(self, features: Features) -> tuple[list[Neighbourhood], list[FoundCopy], Findings]:
         """Write, then query: of two videos that arrive together, at least one finds the other."""
         video_id = features.upload.video_id
         majors = analyses.majors_of(self._stores.catalog, video_id)
@@ -99,8 +99,8 @@ class MatcherStage:
         index_faces(majors, self._settings, self._stores)
         index_chunks(video_id, self._stores)
         index_sound(video_id, self._stores)
-        matches = matches_to_record(majors, self._settings, self._stores)
-        return matches, self._find_copies(video_id), self._screening.check(features)
+        near = find_neighbours(majors, self._settings, self._stores)
+        return near, self._find_copies(video_id), self._screening.check(features)
 
 
 def _whole_analysis(features: Features, blobs: Blobs) -> Features:

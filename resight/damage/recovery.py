@@ -9,7 +9,7 @@ from resight.copies.lookup import CopyChecker
 from resight.damage import marks
 from resight.damage.blobs import despite_damage
 from resight.errors import ResightError
-from resight.matches.candidates import matches_to_record
+from resight.matches.candidates import find_neighbours
 from resight.moderation.screening import Screening
 from resight.moderation.verdicts import rechecks
 from resight.settings import Settings
@@ -62,7 +62,7 @@ class Recovery:
         def match() -> None:
             record = videos.record_of(catalog, video_id)
             if record and not marks.is_marked(catalog, video_id):
-                found = matches_to_record(analyses.majors_of(catalog, video_id), self._settings, self._stores)
+                found = find_neighbours(analyses.majors_of(catalog, video_id), self._settings, self._stores)
                 results.replace_matches(catalog, video_id, record.revision, found)
                 results.add_copies(catalog, video_id, record.revision, self._find_copies(video_id))
 

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, select
 from resight.copies import recorded_copies
 from resight.copies.recorded_copies import FoundCopy
 from resight.damage import marks
-from resight.matches import dismissals, recorded_matches, withholding
-from resight.matches.recorded_matches import MatchCandidate
+from resight.matches import backgrounds, dismissals, recorded_matches, withholding
+from resight.matches.backgrounds import Neighbourhood
 from resight.moderation.verdicts import evidence, issuing, rechecks
 from resight.moderation.verdicts.evidence import Findings
 from resight.storage import derived
@@ -87,24 +87,22 @@ def analysis_of_duplicate(catalog: Catalog, sha256: str) -> Features | None:
 def finish(
     catalog: Catalog,
     features: Features,
-    candidates: Sequence[MatchCandidate],
+    near: Sequence[Neighbourhood],
     found: Sequence[FoundCopy] = (),
     findings: Findings | None = None,
     owed: Collection[str] = (),
 ) -> Matches | None:
     """Record the matches and copies whose other side is still current, and the verdict, as one change.
 
-    `owed` names the checks that could not be made: see `rechecks`. Return what was recorded, or None if its
-    revision is no longer pending.
+    `owed` names the checks that could not be made: see `rechecks`. Return what was newly recorded, or None
+    if its revision is no longer pending.
     """
     video_id = features.upload.video_id
-    others = {each.match.other_video_id for each in candidates} | {each.ours.other_video_id for each in found}
+    copied = {each.ours.other_video_id for each in found}
     with catalog.writing() as connection:
-        records = lock(connection, {video_id, *others})
+        records = lock(connection, {video_id, *copied, *recorded_matches.videos_to_lock(connection, near)})
         if not _is_pending(records.get(video_id), features.upload.revision):
             return None
-        matchable = _matchable(connection, video_id, records)
-        kept = recorded_matches.record(connection, video_id, candidates, matchable)
         found = _current_copies(connection, video_id, found, records)
         uris.forget_signed(connection, video_id, records[video_id].newest_revision)
         cause = unread_sound.partial_cause(connection, features.media)
@@ -117,19 +115,19 @@ def finish(
             marks.owe_checks(connection, video_id, owed, [each.entry_id for each in findings.evidence])
         evidence.record(connection, video_id, findings)
         issuing.issue(connection, video_id)
-        recorded_copies.record(connection, video_id, found)  # last, as it may wait for the lock on the groups
-        return Matches(video_id=video_id, status=status, objects=kept, copies=(each.ours for each in found))
+        # Copies may wait for the lock on the groups, so they come late, but backgrounds need the groups.
+        copies = recorded_copies.record(connection, video_id, found)
+        kept = recorded_matches.record(connection, near, _matchable(connection, video_id, records), records)
+        return Matches(video_id=video_id, status=status, objects=kept, copies=copies)
 
 
-def replace_matches(
-    catalog: Catalog, video_id: str, revision: int, candidates: Sequence[MatchCandidate]
-) -> None:
-    """Put these in place of the matches that a video found earlier, if its revision is still current."""
+def replace_matches(catalog: Catalog, video_id: str, revision: int, near: Sequence[Neighbourhood]) -> None:
+    """Put these in place of the neighbours that a video found earlier, if its revision is still current."""
     with catalog.writing() as connection:
-        records = lock(connection, {video_id, *(each.match.other_video_id for each in candidates)})
+        records = lock(connection, {video_id, *recorded_matches.videos_to_lock(connection, near)})
         if records[video_id].revision != revision or not _has_results(records[video_id]):
             return
-        recorded_matches.replace(connection, video_id, candidates, _matchable(connection, video_id, records))
+        recorded_matches.record(connection, near, _matchable(connection, video_id, records), records)
 
 
 def add_copies(catalog: Catalog, video_id: str, revision: int, found: Sequence[FoundCopy]) -> None:
@@ -145,6 +143,7 @@ def add_copies(catalog: Catalog, video_id: str, revision: int, found: Sequence[F
 def withdraw(connection: Connection, video_id: str) -> None:
     """Remove a video's results, within the transaction that holds its row."""
     recorded_matches.retract(connection, video_id)
+    backgrounds.forget(connection, video_id)
     dismissals.forget(connection, video_id)
     rechecks.forget(connection, video_id)
     marks.forget_video(connection, video_id)

@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-FORMAT_VERSION = "0007"
+FORMAT_VERSION = "0008"
 
 metadata = MetaData()
 

@@ -162,9 +162,7 @@ def test_metrics_and_logs_tell_of_each_video(running):
     worker = running.worker
     names = ("resight_matches_total", "resight_upload_to_match_seconds_count", "resight_video_seconds_total")
     before = [worker.metric(name) for name in names]
-    for video_id in (first := "kiwi-1"), "kiwi-2":
-        running.upload(video_id, "kiwi")
-        running.drain()  # two that are matched at once may each find the other, and each count the match
+    first, _ = pair(running, "kiwi")
 
     assert [worker.metric(name) - was for name, was in zip(names, before, strict=True)] == [1, 2, 8]
     assert [line["stage"] for line in worker.logged() if line.get("video_id") == first].count("matcher") == 1
