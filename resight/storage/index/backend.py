@@ -63,6 +63,8 @@ class Query:
     with_payload: bool = True
     is_weighed: bool = True
     """If not, a sparse query's score is the plain dot product."""
+    exact: bool = False
+    """A dense query then scores every point, and so misses none."""
 
 
 class IndexBackend(Protocol):

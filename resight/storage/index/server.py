@@ -196,7 +196,8 @@ def _request(query: Query, ef_search: int) -> models.QueryRequest:
     else:
         rescoring = models.QuantizationSearchParams(rescore=True, oversampling=OVERSAMPLING)
         request = models.QueryRequest(
-            query=query.vector, params=models.SearchParams(hnsw_ef=ef_search, quantization=rescoring)
+            query=query.vector,
+            params=models.SearchParams(hnsw_ef=ef_search, exact=query.exact, quantization=rescoring),
         )
     if query.where or query.except_video is not None:
         request.filter = _filter(query.where, query.except_video)

@@ -55,7 +55,7 @@ def request(query: Query, ef_search: int) -> edge.QueryRequest:
     else:
         rescoring = edge.QuantizationSearchParams(rescore=True, oversampling=OVERSAMPLING)
         nearest = edge.Query.Nearest(query.vector)
-        params = edge.SearchParams(hnsw_ef=ef_search, quantization=rescoring)
+        params = edge.SearchParams(hnsw_ef=ef_search, exact=query.exact, quantization=rescoring)
     return edge.QueryRequest(
         query=nearest,
         filter=conditions(query.where, query.except_video),
