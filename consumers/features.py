@@ -17,12 +17,22 @@ from resight.search.stored_chunks import describe_chunks
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.packs import read_keyframes
-from resight.storage.vision_messages import decode_picture, read_tracklet, tracklet_message
+from resight.storage.vision_messages import decode_grey, decode_picture, read_tracklet, tracklet_message
 from resight.v1.analysis_pb2 import Features, Keyframe, Object, Tracklets
+from resight.vision.detection.boxes import crop
 from resight.vision.reid.appearance import AppearanceFeatures, extract_appearance, mean_appearance
 from resight.vision.reid.grouping import GROUPING_WEIGHTS, group_across_shots
 from resight.vision.reid.kinds import SCENE, kind_of
-from resight.vision.reid.majors import choose_major, choose_views, is_blank, major_candidates, prominence
+from resight.vision.reid.layout import Layout
+from resight.vision.reid.majors import (
+    by_prominence,
+    choose_major,
+    choose_views,
+    is_blank,
+    label_of,
+    major_candidates,
+    prominence,
+)
 from resight.vision.tracking.tracklets import Tracklet
 
 
@@ -45,31 +55,42 @@ class FeaturesStage:
             return Features(upload=found.upload, media=found.media)
         reid, video_id = self._settings.reid, found.upload.video_id
         tracklets = [read_tracklet(message) for message in found.tracklets]
-        candidates = list(self._candidates(tracklets, found.keyframes))
+        candidates = list(self._candidates(tracklets, found))
         views = describe_tracklets(candidates, found.keyframes, self._blobs, self.prepare(), self._settings)
         means = [mean_appearance(own) for own in views.values()]
         vectors = np.array([mean.vector(GROUPING_WEIGHTS) for mean in means])
-        groups = group_across_shots(list(views), vectors, reid.grouping, [mean.head for mean in means])
+        heads = [mean.head for mean in means]
+        groups = by_prominence(group_across_shots(list(views), vectors, reid.grouping, heads))
 
         features = Features(
             upload=found.upload, media=found.media, shots=found.shots, keyframes=found.keyframes
         )
+        minors: list[Sequence[Tracklet]] = [[one] for one in tracklets if one not in views]
         for group, major in zip(groups, choose_major(groups), strict=True):
-            features.objects.append(described := _object(video_id, group, major))
             if major:
+                features.objects.append(described := _object(video_id, group, major=True))
                 own = [view for tracklet in group for view in views[tracklet]]
                 features.embeddings.extend(embedding_messages(described.object_id, own, self._settings))
-        features.objects.extend(
-            _object(video_id, [one], major=False) for one in tracklets if one not in views
-        )
+            else:
+                minors.append(group)
+        features.objects.extend(_object(video_id, group, major=False) for group in by_prominence(minors))
         features.chunks.extend(describe_chunks(found, self._blobs, self._settings))
         return features
 
-    def _candidates(self, tracklets: Sequence[Tracklet], keyframes: Sequence[Keyframe]) -> Iterator[Tracklet]:
+    def _candidates(self, tracklets: Sequence[Tracklet], found: Tracklets) -> Iterator[Tracklet]:
         by_shot = {shot: list(run) for shot, run in groupby(tracklets, key=lambda tracklet: tracklet.shot)}
-        for shot, run in groupby(keyframes, key=lambda keyframe: keyframe.shot):
-            times_s = [keyframe.time_s for keyframe in run]
-            yield from major_candidates(by_shot.get(shot, []), shot, times_s, self._settings.reid.major)
+        shots = {
+            shot: list(run) for shot, run in groupby(found.keyframes, key=lambda keyframe: keyframe.shot)
+        }
+        compared = [own[place] for own in shots.values() for place in (len(own) // 4, -1 - len(own) // 4)]
+        greys = map(decode_grey, read_keyframes(self._blobs, compared))
+        for shot, own in shots.items():
+            times_s = [keyframe.time_s for keyframe in own]
+            is_bumper = len(shots) > 1 and shot in (0, len(found.shots) - 1)
+            layout = Layout(next(greys), next(greys), is_bumper)
+            yield from major_candidates(
+                by_shot.get(shot, []), shot, times_s, layout, self._settings.reid.major
+            )
 
 
 def describe_tracklets(
@@ -102,7 +123,7 @@ def describe_tracklets(
                 ),
             )
             for tracklet, box, is_middle in wanted[job[0]]
-            if not (tracklet.label == SCENE and is_blank(picture))
+            if not (tracklet.label == SCENE and is_blank(crop(picture, box)))
         ]
 
     jpegs = read_keyframes(blobs, [keyframes[number] for number in numbers])
@@ -117,7 +138,7 @@ def _object(video_id: str, tracklets: Sequence[Tracklet], major: bool) -> Object
     messages = [tracklet_message(tracklet) for tracklet in sorted(tracklets, key=lambda one: one.times_s[0])]
     return Object(
         object_id=object_id(video_id, messages[0]),
-        label=max(tracklets, key=prominence).label,
+        label=label_of(tracklets),
         major=major,
         tracklets=messages,
     )

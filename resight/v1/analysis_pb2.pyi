@@ -132,7 +132,9 @@ class Features(_message.Message):
     @_builtins.property
     def keyframes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Keyframe]: ...
     @_builtins.property
-    def objects(self) -> _containers.RepeatedCompositeFieldContainer[Global___Object]: ...
+    def objects(self) -> _containers.RepeatedCompositeFieldContainer[Global___Object]:
+        """The major ones first, and then the rest, each by prominence."""
+
     @_builtins.property
     def embeddings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Embedding]:
         """For each major object its mean look, then perhaps a few distinct views. Never a face."""
@@ -431,10 +433,13 @@ class Tracklet(_message.Message):
     LABEL_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     BOXES_FIELD_NUMBER: _builtins.int
+    DOUBTFUL_FIELD_NUMBER: _builtins.int
     shot: _builtins.int
     label: _builtins.str
     score: _builtins.float
     """The detector's mean confidence."""
+    doubtful: _builtins.bool
+    """The label is only the detector's best guess."""
     @_builtins.property
     def boxes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Box]: ...
     def __init__(
@@ -444,10 +449,11 @@ class Tracklet(_message.Message):
         label: _builtins.str = ...,
         score: _builtins.float = ...,
         boxes: _abc.Iterable[Global___Box] | None = ...,
+        doubtful: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "label", b"label", "score", b"score", "shot", b"shot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "doubtful", b"doubtful", "label", b"label", "score", b"score", "shot", b"shot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -466,7 +472,7 @@ class Object(_message.Message):
     object_id: _builtins.str
     """Derives from the video's id and the object's first box."""
     label: _builtins.str
-    """The detector's word for it, or "scene" for a whole picture."""
+    """The detector's word for it, "object" if it is unsure, or "scene" for the footage as a whole."""
     major: _builtins.bool
     """One of the few that the video is about. Only these are matched."""
     @_builtins.property
