@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from resight.models.arrays import Picture
+from resight.models.arrays import Array, Picture
 from resight.v1 import analysis_pb2
 from resight.vision.tracking.tracklets import Tracklet
 
@@ -14,16 +14,21 @@ def decode_picture(jpeg: bytes) -> Picture:
     return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
 
 
+def decode_grey(jpeg: bytes) -> Array:
+    return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
+
+
 def tracklet_message(tracklet: Tracklet) -> analysis_pb2.Tracklet:
     rows = zip(tracklet.times_s.tolist(), tracklet.boxes.round(_BOX_DECIMALS).tolist(), strict=True)
     return analysis_pb2.Tracklet(
         shot=tracklet.shot,
         label=tracklet.label,
         score=tracklet.score,
+        doubtful=tracklet.is_doubtful,
         boxes=[analysis_pb2.Box(time_s=time_s, x=x, y=y, w=w, h=h) for time_s, (x, y, w, h) in rows],
     )
 
 
 def read_tracklet(message: analysis_pb2.Tracklet) -> Tracklet:
     rows = np.array([[box.time_s, box.x, box.y, box.w, box.h] for box in message.boxes])
-    return Tracklet(message.shot, message.label, message.score, rows[:, 0], rows[:, 1:])
+    return Tracklet(message.shot, message.label, message.score, rows[:, 0], rows[:, 1:], message.doubtful)

@@ -187,7 +187,7 @@ def _evidence(scored: _Scored, video: Analysis) -> Evidence | None:
     found = next((each for each in video.objects if each.object_id == scored.key.object_id), None)
     if found is None:
         return None
-    labels = found.label, scored.entry.appearance.label
+    labels = found.label, scored.entry.appearance.label, *(each.label for each in found.tracklets)
     return Evidence(
         entry_id=scored.entry.entry_id,
         kind=KIND_OBJECT,

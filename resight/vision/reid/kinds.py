@@ -4,6 +4,8 @@ from typing import Literal, TypeAlias
 
 SCENE = "scene"
 """This labels a whole picture taken as an object: a place, or a thing that the detector has no word for."""
+UNNAMED = "object"
+"""This labels an object whose class the detector is unsure of."""
 
 Kind: TypeAlias = Literal["person", "thing", "scene", "animal"]
 
@@ -12,8 +14,9 @@ _ANIMALS = frozenset({"bear", "bird", "cat", "cow", "dog", "elephant", "giraffe"
 
 
 def kind_of(*labels: str) -> Kind:
-    """Return the kind of one label, or the kind by which to compare several."""
-    return min(map(_kind, labels), key=_MOST_CAUTIOUS_FIRST.index)
+    """Return the kind of one label, or the kind by which to compare several. `object` defers to the rest."""
+    named = [label for label in labels if label != UNNAMED]
+    return min(map(_kind, named or labels), key=_MOST_CAUTIOUS_FIRST.index)
 
 
 def _kind(label: str) -> Kind:
