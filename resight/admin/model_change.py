@@ -12,7 +12,7 @@ from resight.consumers.features import describe_tracklets
 from resight.damage import marks
 from resight.damage.blobs import set_aside
 from resight.errors import DamagedBlobError
-from resight.matches.candidates import matches_to_record
+from resight.matches.candidates import find_neighbours
 from resight.matches.embeddings import embedding_messages, set_embeddings
 from resight.matches.similar_videos import index_video
 from resight.models.embedder import Embedder
@@ -54,7 +54,7 @@ class ModelChange:
         majors = self._rewrite(video_id, lambda own: sorted(own, key=self._is_new, reverse=True))
         if majors:
             index_video(video_id, self._stores)
-            found = matches_to_record(majors, self._settings, self._stores)
+            found = find_neighbours(majors, self._settings, self._stores)
             results.replace_matches(self._stores.catalog, video_id, majors[0].key.revision, found)
 
     def finish(self, video_id: str) -> bool:

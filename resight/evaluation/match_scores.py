@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
+from resight.evaluation.arrival_order import order_scores
 from resight.evaluation.labels import Truth
 from resight.evaluation.related_scores import related_scores
 from resight.evaluation.scoring import IngestedSet, Progress, best_object, share
@@ -41,6 +42,7 @@ def instance_scores(run: IngestedSet) -> dict[str, float]:
         **{f"rank_{rank}": fmean(map(fmean, each.values())) for rank, each in ranks.items() if each},
         **{f"{name}_precision": share(hits[name], len(found)) for name, found in pairs.items()},
         **{f"{name}_recall": share(hits[name], true_pairs) for name in pairs},
+        **order_scores(run.library.settings, list(run.truth), pairs["recorded"]),
         "reported_as_copies": _reported_as_copies(run),
         **related_scores(run),
         **{f"rank_1_{category}": fmean(right) for category, right in sorted(ranks[1].items())},
