@@ -5,11 +5,11 @@ from datetime import datetime
 from functools import partial
 from itertools import tee
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from resight.cli import tables, terminal
+from resight.cli import descriptions, tables, terminal
 from resight.cli.commands import BoxText, Commands, Ids, Json, answers, box_from
 from resight.cli.tables import COPY_HEADINGS, copy_cells
 from resight.errors import PictureError, RequestError, UnknownVideoError
@@ -114,7 +114,13 @@ def _date(text: str) -> datetime:
 
 def search(
     library: Library,
-    pictures: Annotated[list[str], typer.Argument(metavar="PICTURE", help="With --at, a stored video's id.")],
+    pictures: Annotated[
+        list[str] | None, typer.Argument(metavar="PICTURE", help="With --at, a stored video's id.")
+    ] = None,
+    words: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="A description, in place of pictures. Repeatable."),
+    ] = None,
     top: Annotated[int, typer.Option(min=1, max=1000, metavar="K", help="The most hits to give.")] = 100,
     box: BoxText = None,
     at: Annotated[
@@ -139,31 +145,35 @@ def search(
     sheet: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the hits in this picture.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Find where the thing in each picture appears, in time and space."""
+    """Find where the thing in each picture appears, in time and space, or rank the videos by words."""
+    if bool(pictures) == bool(words) or (words and (box or at is not None)):
+        raise typer.BadParameter("give either pictures, or --words without --box and --at")
     part, searches, refused = box_from(box), [], False
-    for picture in pictures:
+    only: dict[str, Any] = {
+        "videos": video or (),
+        "uploaders": uploader or (),
+        "since": since,
+        "before": before,
+    }
+    for query in pictures or words or ():
         try:
-            found = library.search(
-                picture,
-                box=part,
-                at_s=at,
-                top=top,
-                videos=video or (),
-                uploaders=uploader or (),
-                since=since,
-                before=before,
-                deadline_s=deadline,
-            )
+            if words:
+                with descriptions.reading_uploads() as progress:
+                    found = library.search_words(
+                        query, top=top, deadline_s=deadline, progress=progress, **only
+                    )
+            else:
+                found = library.search(query, box=part, at_s=at, top=top, deadline_s=deadline, **only)
         except (PictureError, RequestError, UnknownVideoError) as error:
-            terminal.complain(f"{picture}: {error}")
+            terminal.complain(f"{query}: {error}")
             refused = True
             continue
         if as_json:
             terminal.print_json(found)
         else:
-            tables.print_sightings(found)
+            (descriptions.print_search if words else tables.print_sightings)(found)
         if sheet:
-            searches.append((library.example(picture, box=part, at_s=at), found))
+            searches.append((None if words else library.example(query, box=part, at_s=at), found))
     if searches and sheet:
         library.sightings_sheet(searches, sheet)
         terminal.tell(f"Wrote {sheet}")
