@@ -55,10 +55,10 @@ def between(video_id: str, others: Collection[str]) -> ColumnElement[bool]:
     return ((ours == video_id) & theirs.in_(others)) | ((theirs == video_id) & ours.in_(others))
 
 
-def record(connection: Connection, video_id: str, found: Sequence[FoundCopy]) -> None:
-    """The caller holds every video's row. A pair that the other video found first stays as it is."""
+def record(connection: Connection, video_id: str, found: Sequence[FoundCopy]) -> list[Copy]:
+    """Return the new copies: one that the other video found first stays. The caller holds all their rows."""
     if not found:
-        return
+        return []
     rows = [
         {
             "video_id": one.other_video_id,
@@ -74,6 +74,7 @@ def record(connection: Connection, video_id: str, found: Sequence[FoundCopy]) ->
     new = set(connection.scalars(insert_new(connection, copies).returning(copies.c.video_id), rows))
     announce(connection, between(video_id, new - {video_id}))
     groups.join(connection, video_id, {each.ours.other_video_id: each.whole_sides for each in found})
+    return [each.ours for each in found if each.ours.other_video_id in new]
 
 
 def withdraw(connection: Connection, video_id: str) -> None:
