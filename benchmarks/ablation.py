@@ -41,17 +41,16 @@ MATCHING: dict[str, dict[str, Any]] = {
             "model": "timm/resnet50.a1_in1k",
             "looks": {"margin": 0, "points": 0},
             "views": {"per_object": 1},
-            "scoring": {"stripe_weight": 0, "background": 0, "expansion_match": 0}
+            "scoring": {"stripe_weight": 0, "background": 0}
             | {kind: {"weights": (1, 0, 0)} for kind in KINDS},
         }
     },
     "without the foreground": {"reid": {"looks": {"margin": 0}}},
-    "without colours": {"reid": {"scoring": {kind: {"weights": (1, 2, 0)} for kind in KINDS}}},
-    "without stripes": {"reid": {"scoring": {"stripe_weight": 0}}},
+    "without colours": {"reid": {"scoring": {kind: {"weights": (1, 1, 0)} for kind in KINDS}}},
+    "without stripes and heads": {"reid": {"scoring": {"stripe_weight": 0}}},
     "without further views": {"reid": {"views": {"per_object": 1}}},
-    "without query expansion": {"reid": {"scoring": {"expansion_match": 0}}},
     "without geometry": {"reid": {"scoring": {"verified": 0}}},
-    "without the density penalty": {"reid": {"scoring": {"background": 0}}},
+    "without local scaling": {"reid": {"scoring": {"background": 0}}},
 }
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from benchmarks.scale.filling import video_id
 from benchmarks.scale.objects import vectors_of
-from resight.matches.candidates import score_candidates
+from resight.matches.candidates import best_among, measure_candidates
 from resight.matches.embeddings import current_majors
 from resight.settings import Settings
 from resight.storage.catalog import analyses
@@ -43,8 +43,9 @@ def exact_answers(settings: Settings, videos: int) -> list[tuple[str, str, list[
         for listed in json.loads(path.read_bytes()):
             own, *near = (ObjectKey(*key) for key in listed)
             major = current_majors(stores.catalog, [own])[own]
-            best = score_candidates([major], {own.object_id: set(near)}, {}, TOP, settings, stores)
-            answers.append((own.video_id, own.object_id, [each.match.other_object_id for each in best]))
+            found = measure_candidates([major], {own.object_id: set(near)}, {}, settings, stores)
+            best = best_among(found, TOP, stores)
+            answers.append((own.video_id, own.object_id, [each.other_object_id for each in best]))
     return answers
 
 

@@ -10,7 +10,7 @@ from benchmarks.measuring import Bench, Row
 from benchmarks.scale.objects import A_VIDEO, Population, library_of, majors_in, real_objects
 from benchmarks.scale.serving import seconds_of, warm
 from resight.consumers.matcher import MatcherStage
-from resight.matches.candidates import matches_to_record
+from resight.matches.candidates import best_matches
 from resight.settings import Settings
 from resight.storage.files import Fingerprint
 from resight.storage.stores import Stores
@@ -29,7 +29,9 @@ def rows(bench: Bench) -> Iterator[Row]:
             warm(settings.data)
             stores = opened.enter_context(closing(Stores(settings)))
             timers[videos] = _matching_times(population, settings, stores)
-            fooled = sum(bool(matches_to_record([each], settings, stores)) for each in majors_in(strangers))
+            fooled = sum(
+                best_matches([each], 1, settings, stores)[0].confident for each in majors_in(strangers)
+            )
             yield Row(
                 f"Real objects with a false `confident` match among {videos * A_VIDEO:,}",
                 "",

@@ -33,7 +33,7 @@ def join(connection: Connection, video_id: str, whole_sides: Mapping[str, int]) 
     if not linked:
         return
     take_lock(connection, _LOCK)
-    known = _read(connection, [video_id, *linked])
+    known = read(connection, [video_id, *linked])
     names = {known[other] for other, sides in linked.items() if sides == 2 and other in known}
     if video_id in known:
         names.add(known[video_id])
@@ -123,10 +123,10 @@ def every_group(catalog: Catalog) -> Iterator[list[str]]:
 
 def _hold(connection: Connection, video_id: str) -> str | None:
     """Take the lock if the video is in a group, and return that group's earliest video."""
-    if not _read(connection, [video_id]):
+    if not read(connection, [video_id]):
         return None
     take_lock(connection, _LOCK)
-    return _read(connection, [video_id]).get(video_id)
+    return read(connection, [video_id]).get(video_id)
 
 
 def _rebuild(connection: Connection, earliest: str) -> None:
@@ -169,7 +169,8 @@ def _earliest(connection: Connection, which: ColumnElement[bool]) -> str:
     return connection.scalars(_in_order(which).limit(1)).one()
 
 
-def _read(connection: Connection, video_ids: Collection[str]) -> dict[str, str]:
+def read(connection: Connection, video_ids: Collection[str]) -> dict[str, str]:
+    """Return the earliest video of the group of each of these that is in one."""
     rows = connection.execute(_BY_ID, {"ids": list(video_ids)})
     return {row.video_id: row.earliest_id for row in rows}
 

@@ -7,11 +7,11 @@ from operator import attrgetter
 from typing import TypeVar
 
 from resight.copies import groups
-from resight.matches import dismissals, recorded_matches
+from resight.matches import backgrounds, dismissals, recorded_matches
+from resight.matches.backgrounds import Background, Neighbour, Neighbourhood, ObjectName, name_of, pair_scores
 from resight.matches.embeddings import current_majors, read_appearance
 from resight.matches.faces import face_index
 from resight.matches.match_listing import best_first
-from resight.matches.recorded_matches import MatchCandidate
 from resight.models.arrays import Array
 from resight.settings import Settings
 from resight.settings.reid import MatchingSettings
@@ -21,7 +21,7 @@ from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Embedding
 from resight.v1.match_pb2 import ObjectMatch
 from resight.vision.reid.kinds import kind_of
-from resight.vision.reid.similarity import ObjectAppearance, scores
+from resight.vision.reid.similarity import ObjectAppearance, are_other_people, by_face, distances_to
 
 _KEY_ORDER = attrgetter("video_id", "revision", "object_id")
 
@@ -35,83 +35,69 @@ MAX_NEIGHBOURS = 4000
 _Query = TypeVar("_Query")
 
 
-def matches_to_record(
-    majors: Sequence[MajorObject], settings: Settings, stores: Stores
-) -> list[MatchCandidate]:
-    """Return the confident candidates, capped for each object and for the video.
-
-    Each other video's best match is kept before any one's second, so that none crowds out the rest.
-    """
-    found = find_candidates(majors, settings.matching.candidates, settings, stores)
-    seen: Counter[str] = Counter()
-
-    def rank_in_its_video(candidate: MatchCandidate) -> int:
-        seen[candidate.match.other_video_id] += 1
-        return seen[candidate.match.other_video_id]
-
-    def merit(candidate: MatchCandidate) -> tuple[float, str]:
-        return best_first(candidate.match)
-
-    round_robin = sorted(
-        sorted((each for each in found if each.match.confident), key=merit), key=rank_in_its_video
-    )
-    return sorted(round_robin[: settings.matching.matches_per_video], key=merit)
-
-
 def best_matches(
     majors: Sequence[MajorObject], top: int, settings: Settings, stores: Stores, *, withheld_too: bool = False
 ) -> list[ObjectMatch]:
     """Return each object's `top` candidates, best first. By default they are all recommendable."""
-    found = find_candidates(majors, top, settings, stores, only_recommendable=not withheld_too)
-    return sorted((each.match for each in found), key=best_first)
+    found = find_neighbours(majors, settings, stores, at_least=top, only_recommendable=not withheld_too)
+    return best_among(found, top, stores)
 
 
-def find_candidates(
+def best_among(found: Sequence[Neighbourhood], top: int, stores: Stores) -> list[ObjectMatch]:
+    """Score neighbours as their matches would be recorded now, and return each object's `top`, best first."""
+    with stores.catalog.reading() as connection:
+        known = backgrounds.read(connection, backgrounds.videos_in(found))
+        if any(name_of(own.key) not in known for own in found):
+            known = backgrounds.after_arrival(connection, found, {}) | known
+    ranked = (sorted((_match(own, each, known) for each in own.neighbours), key=best_first) for own in found)
+    return sorted((match for matches in ranked for match in matches[:top]), key=best_first)
+
+
+def find_neighbours(
     majors: Sequence[MajorObject],
-    top: int,
     settings: Settings,
     stores: Stores,
     *,
+    at_least: int = 0,
     only_recommendable: bool = False,
-) -> list[MatchCandidate]:
-    """Return the `top` best candidates of each of one video's major objects, confident or not."""
+) -> list[Neighbourhood]:
+    """Return the objects of other videos that lie nearest to each of one video's major objects."""
     if not majors:
         return []
     # While the model is being changed an object has embeddings of both, with those in force first.
     video_id, model_id = majors[0].key.video_id, majors[0].embeddings[0].model_id
-    limit = max(top, settings.matching.candidates)
-    neighbours = Neighbours(video_id, limit, settings.matching, stores, only_recommendable)
+    limit = max(at_least, settings.matching.candidates)
+    hits = HitFilter(video_id, limit, settings.matching, stores, only_recommendable)
     proposed: dict[str, set[ObjectKey]] = {major.key.object_id: set() for major in majors}
     embeddings = [one for major in majors for one in major.embeddings if one.model_id == model_id]
 
     def by_appearance(some: Sequence[Embedding], count: int) -> list[list[ObjectKey]]:
-        return [[hit.key for hit in hits] for hits in stores.index().nearest(some, count, video_id)]
+        return [[hit.key for hit in each] for each in stores.index().nearest(some, count, video_id)]
 
-    for embedding, keys in neighbours.of(embeddings, by_appearance):
+    for embedding, keys in hits.of(embeddings, by_appearance):
         proposed[embedding.object_id].update(keys)
 
     faces: dict[ObjectKey, Array] = {}
     if index := face_index(settings, stores):
         faces = index.of(major.key for major in majors if kind_of(major.label) == "person")
 
-        def by_face(some: Sequence[ObjectKey], count: int) -> list[list[ObjectKey]]:
+        def by_their_faces(some: Sequence[ObjectKey], count: int) -> list[list[ObjectKey]]:
             return [index.nearest(faces[key], count, video_id) for key in some]
 
-        for key, keys in neighbours.of(list(faces), by_face):
+        for key, keys in hits.of(list(faces), by_their_faces):
             proposed[key.object_id].update(keys)
         faces |= index.of({other for key in faces for other in proposed[key.object_id]})
-    return score_candidates(majors, proposed, faces, top, settings, stores)
+    return measure_candidates(majors, proposed, faces, settings, stores)
 
 
-def score_candidates(
+def measure_candidates(
     majors: Sequence[MajorObject],
     proposed: Mapping[str, set[ObjectKey]],
     faces: Mapping[ObjectKey, Array],
-    top: int,
     settings: Settings,
     stores: Stores,
-) -> list[MatchCandidate]:
-    """Score the objects proposed for each object id that are still current, and return the `top` best."""
+) -> list[Neighbourhood]:
+    """Measure the distance to each of the objects proposed for an object id that is still current."""
     model_id = majors[0].embeddings[0].model_id
     others = current_majors(stores.catalog, chain.from_iterable(proposed.values()))
     appearances = {
@@ -120,18 +106,26 @@ def score_candidates(
         if (appearance := _appearance(other, model_id, faces)).views
     }
 
-    candidates = []
+    found = []
     for major in majors:
+        own = _appearance(major, model_id, faces)
         near = sorted(proposed[major.key.object_id] & appearances.keys(), key=_KEY_ORDER)
-        found = scores(
-            _appearance(major, model_id, faces), [appearances[key] for key in near], settings.reid.scoring
-        )
-        ranked = sorted(zip(near, found.tolist(), strict=True), key=lambda pair: -pair[1])
-        candidates += [_candidate(major, others[key], score, settings) for key, score in ranked[:top]]
-    return candidates
+        distances = distances_to(own, [appearances[key] for key in near], settings.reid.scoring)
+        neighbours = [
+            Neighbour(
+                key,
+                others[key].label,
+                distance,
+                by_face(own, appearances[key]),
+                are_other_people(own, appearances[key], distance, settings.reid.scoring),
+            )
+            for key, distance in zip(near, distances.tolist(), strict=True)
+        ]
+        found.append(Neighbourhood(major.key, major.label, neighbours, settings))
+    return found
 
 
-class Neighbours:
+class HitFilter:
     """Filters the index's hits: it skips dismissed videos, and lets no group of copies take every place."""
 
     def __init__(
@@ -174,15 +168,23 @@ def _appearance(major: MajorObject, model_id: str, faces: Mapping[ObjectKey, Arr
     return ObjectAppearance(major.label, views, faces.get(major.key))
 
 
-def _candidate(major: MajorObject, other: MajorObject, score: float, settings: Settings) -> MatchCandidate:
-    match = ObjectMatch(
-        match_id=recorded_matches.match_id(major.key, other.key),
-        object_id=major.key.object_id,
-        label=major.label,
+def _match(own: Neighbourhood, other: Neighbour, known: Mapping[ObjectName, Background]) -> ObjectMatch:
+    score, _ = pair_scores(
+        (name_of(own.key), name_of(other.key)),
+        other.distance,
+        other.by_face,
+        known,
+        own.settings.reid.scoring,
+    )
+    if other.ruled_out:  # It keeps its rank among the doubtful, and cannot reach the confident.
+        score *= own.settings.reid.confident_score
+    return ObjectMatch(
+        match_id=recorded_matches.match_id(own.key, other.key),
+        object_id=own.key.object_id,
+        label=own.label,
         other_video_id=other.key.video_id,
         other_object_id=other.key.object_id,
         other_label=other.label,
         score=score,
-        confident=score >= settings.reid.confident_score,
+        confident=score >= own.settings.reid.confident_score,
     )
-    return MatchCandidate(match, other.key.revision)

@@ -1,15 +1,17 @@
 """Settings of re-identification: which objects are described, how, when they match, and its training.
 
-A trained model folder holds every field of `looks` and `scoring`, so none may be renamed or removed.
+A trained model folder holds every field of `looks` and `scoring`, so one that goes must be listed as retired.
 """
 
 import hashlib
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from resight.settings.base import Group
 
 Weights = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
+
+_RETIRED_SCORING = ("expansion_match", "expansion_weight", "uncrowded")
 
 
 class MajorSettings(Group):
@@ -51,19 +53,19 @@ class GroupingSettings(Group):
 
 
 class KindSettings(Group):
-    weights: Weights = (1, 2, 1)
+    weights: Weights = (1, 1, 1)
     """The embedder's summary, the pooled foreground and the colours count in these proportions."""
     radius: PositiveFloat = 0.22
     """At this distance, one minus similarity, a match scores one half. Larger finds more, less precisely."""
 
 
 class PersonSettings(KindSettings):
-    weights: Weights = (0.5, 2, 1)
-    radius: PositiveFloat = 0.12
+    weights: Weights = (1.5, 1, 0.5)
+    radius: PositiveFloat = 0.13
 
 
 class ThingSettings(KindSettings):
-    weights: Weights = (0.5, 2, 1)
+    weights: Weights = (0.5, 2, 2)
 
 
 class SceneSettings(KindSettings):
@@ -77,29 +79,30 @@ class ScoringSettings(Group):
     thing: ThingSettings = ThingSettings()
     scene: SceneSettings = SceneSettings()
     stripe_weight: float = Field(default=0.4, ge=0, le=1)
-    """Stripes have this share in the similarity of two people. Higher forgives less change of pose."""
+    """Stripes have this share in the similarity of two people. Zero also leaves out their heads."""
     face_weight: float = Field(default=0.85, ge=0, le=1)
     """Faces have this share where both people show one (the paper's lambda 2). Lower trusts clothes."""
     face_radius: PositiveFloat = 0.54
     """This radius applies where both people show a face. Larger finds more, less precisely."""
-    expansion_match: NonNegativeFloat = 0.8
-    """The best candidate expands the query if it is within this many radii. Zero turns that off."""
-    expansion_weight: float = Field(default=0.7, ge=0, le=1)
-    """The expanded query has this share in a distance. Higher finds more views, and drifts more."""
-    background: NonNegativeInt = 14
-    """The density penalty is measured on this many of the nearest candidates. Zero turns it off."""
+    background: NonNegativeInt = 8
+    """This many near neighbours scale the radius, as a common appearance proves less. Zero turns that off."""
     plain_match: NonNegativeFloat = 0.7
-    """The density penalty ignores candidates within this many radii, as sure matches. Lower is stricter."""
-    uncrowded: PositiveFloat = 1.8
-    """The density penalty applies if the others average fewer radii than this. Higher is stricter."""
+    """Any number of videos within this many radii count as the object itself. Lower is stricter."""
     verified: NonNegativeInt = 20
     """This many of the best candidates get a geometric check, at about a millisecond each."""
     chance_points: int = Field(default=8, ge=4)
     """A geometric check needs this many inliers, since fewer occur by chance. Lower admits more accidents."""
-    geometry_power: NonNegativeFloat = 0.25
+    geometry_power: NonNegativeFloat = 0.4
     """Further inliers shorten a distance by this power. Higher matches more packages of one brand."""
     steepness: PositiveFloat = 6
     """The score falls with this power of the distance. Higher moves scores towards zero and one."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_retired(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if name not in _RETIRED_SCORING}
 
 
 class ReidSettings(Group):

@@ -13,15 +13,16 @@ from resight.settings import Settings
 from resight.settings.reid import ScoringSettings
 from resight.training.examples import TrainingExample
 from resight.vision.reid.appearance import INDEX_WEIGHTS
+from resight.vision.reid.background import local_scale, pair_score
 from resight.vision.reid.kinds import Kind, kind_of
-from resight.vision.reid.similarity import scores
+from resight.vision.reid.similarity import distances_to
 
 _UNSEEN_ERRORS = 5
 """This many wrong pairs are added to those seen, since a small set flatters and chose the heads."""
 _FEWEST_PAIRS = 200
 """A kind needs this many matching pairs, and as many others, to get a radius of its own."""
 _ROUNDS = 3
-"""The radius decides the density penalty, so fitting it changes the scores a little."""
+"""The radius decides what counts as background, so fitting it changes the scores a little."""
 _LARGEST_STEP = 1.5
 
 
@@ -43,14 +44,21 @@ def score_pairs(
         for one in examples
     ]
     vectors = np.array([appearance.views[0].vector(INDEX_WEIGHTS) for appearance in appearances])
-    rows = []
+    measured, scales = [], []
     for number, query in enumerate(appearances):
         near = [other for other in np.argsort(-(vectors @ vectors[number])) if other != number][:candidates]
-        for other, score in zip(
-            near, scores(query, [appearances[other] for other in near], scoring), strict=True
-        ):
-            same = examples[other].instance == examples[number].instance
-            rows.append((number, score, same, kind_of(query.label, appearances[other].label)))
+        distances = distances_to(query, [appearances[other] for other in near], scoring)
+        measured += [(number, other, distance) for other, distance in zip(near, distances, strict=True)]
+        scales.append(local_scale(sorted(distances), kind_of(query.label), scoring).present)
+    rows = [
+        (
+            number,
+            pair_score(distance, scales[number], scales[other], scoring),
+            examples[other].instance == examples[number].instance,
+            kind_of(appearances[number].label, appearances[other].label),
+        )
+        for number, other, distance in measured
+    ]
     return ScoredPairs(*map(np.array, zip(*rows, strict=True)))
 
 

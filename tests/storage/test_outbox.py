@@ -6,13 +6,13 @@ from itertools import permutations
 import pytest
 
 from resight.matches import match_events
-from resight.matches.recorded_matches import MatchCandidate
+from resight.matches.backgrounds import Neighbour, Neighbourhood
 from resight.settings import Settings
 from resight.storage.catalog import Catalog, outbox, videos
+from resight.storage.catalog.analyses import ObjectKey
 from resight.storage.files import Fingerprint
 from resight.v1.analysis_pb2 import Features
 from resight.v1.events_pb2 import MatchEvent
-from resight.v1.match_pb2 import ObjectMatch
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
 from resight.v1.video_pb2 import STATUS_PENDING
 from resight.videos import results, revisions
@@ -31,9 +31,8 @@ def catalog(tmp_path, catalog_url):
 def add(catalog, video_id, matching=()):
     upload = Upload(video_id=video_id, revision=1, uri="file:///a")
     revisions.accept(catalog, upload, FILE)
-    found = [
-        MatchCandidate(ObjectMatch(match_id=other + video_id, other_video_id=other), 1) for other in matching
-    ]
+    near = [Neighbour(ObjectKey(other, 1, "dog"), "dog", 0) for other in matching]
+    found = [Neighbourhood(ObjectKey(video_id, 1, "dog"), "dog", near, Settings())]
     results.finish(catalog, Features(upload=upload), found)
 
 

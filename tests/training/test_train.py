@@ -86,7 +86,8 @@ def test_every_setting_that_the_first_release_wrote_to_a_model_folder_is_still_r
     (tmp_path / "settings.json").write_text(json.dumps({"reid": reid, "tracking": tracking}))
 
     trained = load_settings(trained=tmp_path)
-    assert trained.reid.scoring.model_dump(mode="json") == scoring
+    retired = {"expansion_match": 0.5, "expansion_weight": 0.5, "uncrowded": 5}
+    assert trained.reid.scoring.model_dump(mode="json") | retired == scoring
     assert (trained.tracking.cpsn.weight, trained.tracking.stitch.appearance_weight) == (8, 12)
     assert trained.reid.model_id == "facebook/dinov2-small#479ed646"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import cv2
@@ -14,6 +15,7 @@ from resight.settings.search import FeatureSettings
 from resight.vision.detection.boxes import area, clipped, crop
 from resight.vision.local_features.features import LocalFeatures, extract
 from resight.vision.reid.kinds import Kind
+from resight.vision.reid.person_head import PersonHead, head_of
 
 if TYPE_CHECKING:  # what only compares features must not load OpenVINO
     from resight.models.embedder import Embedder
@@ -48,6 +50,11 @@ class AppearanceFeatures:
     """A person has a unit vector for each horizontal stripe of the body, as PCB cuts it."""
     points: LocalFeatures | None = None
     """A thing or a scene keeps its shape, and so has local features."""
+
+    @cached_property
+    def head(self) -> PersonHead | None:
+        """A stripe begins with its pooled cells, which are as many as those of the whole foreground."""
+        return None if self.stripes is None else head_of(self.stripes[:, : len(self.parts[1])])
 
     def through(self, heads: Heads) -> "AppearanceFeatures":
         """Project the features through the trained heads. The colours have no head."""

@@ -7,22 +7,30 @@ import numpy as np
 from resight.models.arrays import Array
 from resight.settings.reid import GroupingSettings
 from resight.vision.reid.kinds import SCENE, kind_of
+from resight.vision.reid.person_head import PersonHead
 from resight.vision.tracking.tracklets import Tracklet
 
 GROUPING_WEIGHTS = (1, 2, 0.3)
 """The parts have these weights here. Colours count little, as shots are often filtered differently."""
 LINK_SIMILARITY = 0.6
 """From this similarity a tracklet joins an object. Lower joins more views, and more strangers."""
-PERSON_LINK_SIMILARITY = 0.66
+PERSON_LINK_SIMILARITY = 0.69
 """People need this similarity instead, since they all look somewhat alike."""
+OTHER_HEAD_SIMILARITY = 0.88
+"""People whose heads differ need this similarity, which one who has merely turned their head still has."""
+OTHER_HEAD_DISTANCE, SEEN_HEAD_VISIBILITY = 0.1, 0.5
+"""Two heads differ if they are further apart than this, and both are at least this visible."""
 UPDATE_MARGIN = 0.2
 """A tracklet enters the query set if it is this much nearer its object than the rest: the paper's delta."""
 
 
 def group_across_shots(
-    tracklets: Sequence[Tracklet], vectors: Array, settings: GroupingSettings
+    tracklets: Sequence[Tracklet],
+    vectors: Array,
+    settings: GroupingSettings,
+    heads: Sequence[PersonHead | None] = (),
 ) -> list[list[Tracklet]]:
-    """Return each object's tracklets. `tracklets` come in order of their shots.
+    """Return each object's tracklets. `tracklets` come in order of their shots, and people have `heads`.
 
     An object is known by its query set: at first, the tracklet that began it. A shot's tracklets are
     taken best match first, so that a look-alike cannot claim an object whose true tracklet is there too.
@@ -32,15 +40,19 @@ def group_across_shots(
     is_scene = np.array([tracklet.label == SCENE for tracklet in tracklets])
     is_person = [kind_of(tracklet.label) == "person" for tracklet in tracklets]
     thresholds = np.where(is_person, PERSON_LINK_SIMILARITY, LINK_SIMILARITY)
+    seen = {at: head for at, head in enumerate(heads) if head and head.visibility >= SEEN_HEAD_VISIBILITY}
+    with_head, head_vectors = np.array(list(seen)), np.array([head.vector for head in seen.values()])
     objects: list[list[Tracklet]] = []
 
     def surplus(number: int) -> Array:
         """Return by how much each query tracklet passes the threshold: -inf if it cannot be joined."""
         rivals = [owners[other] for other in shot if tracklets[other].coincides(tracklets[number])]
         open_to_it = in_query_set & (is_scene == is_scene[number]) & ~np.isin(owners, rivals)
-        return np.where(
-            open_to_it, vectors @ vectors[number] - np.maximum(thresholds, thresholds[number]), -np.inf
-        )
+        needed = np.maximum(thresholds, thresholds[number])
+        if number in seen:
+            differs = 1 - head_vectors @ seen[number].vector > OTHER_HEAD_DISTANCE
+            needed[with_head[differs]] = OTHER_HEAD_SIMILARITY
+        return np.where(open_to_it, vectors @ vectors[number] - needed, -np.inf)
 
     shots = np.array([tracklet.shot for tracklet in tracklets])
     for shot in (np.flatnonzero(shots == number).tolist() for number in np.unique(shots)):

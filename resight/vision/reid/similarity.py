@@ -1,5 +1,6 @@
-"""Scores the candidates for one object: how sure it is that each is the identical object."""
+"""Measures the distance between two objects, and scores how sure it is that they are the identical one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,20 @@ from resight.models.arrays import Array
 from resight.settings.reid import ScoringSettings
 from resight.vision.local_features.geometry import verify
 from resight.vision.reid.appearance import AppearanceFeatures
+from resight.vision.reid.background import local_scale, pair_score
 from resight.vision.reid.kinds import Kind, kind_of
+
+HEAD_WEIGHT = 0.6
+"""Two plainly seen heads have this share in the distance between two people."""
+HEAD_RADIUS = 0.58
+"""Heads are more alike than bodies, so their radius is this share of a person's."""
+OTHER_HEAD_RADII, OTHER_PERSON_RADII = 1.25, 1.1
+"""People whose plainly seen heads, and whole appearances, lie further apart than these are never matched."""
+
+CHANCE_EVIDENCE = 2.5
+"""Inliers times the share of the object that they span reach this by chance, or by a logo in common."""
+VERIFIED_RADII = 0.25
+"""Inliers shorten a distance no further than this, so that a lower one means the very same picture."""
 
 
 @dataclass(frozen=True)
@@ -22,19 +36,48 @@ class ObjectAppearance:
     face: Array | None = None
 
 
+def distances_to(
+    query: ObjectAppearance, candidates: Sequence[ObjectAppearance], settings: ScoringSettings
+) -> Array:
+    """Return each candidate's distance in radii. The nearest get a geometric check, which may shorten it."""
+    distances = np.array([normalised_distance(query, candidate, settings) for candidate in candidates])
+    for number in np.argsort(distances, kind="stable")[: settings.verified]:
+        if distances[number] > VERIFIED_RADII:
+            discount = _geometric_discount(query.views[0], candidates[number].views[0], settings)
+            distances[number] = max(distances[number] * discount, VERIFIED_RADII)
+    return distances
+
+
+def by_face(first: ObjectAppearance, second: ObjectAppearance) -> bool:
+    """Faces are told apart well enough that such a pair is no background, and is not scaled by one."""
+    return first.face is not None and second.face is not None
+
+
+def are_other_people(
+    first: ObjectAppearance, second: ObjectAppearance, distance: float, settings: ScoringSettings
+) -> bool:
+    """Tell whether two people's heads rule out a match, however rare their uniform is in the library."""
+    if distance <= OTHER_PERSON_RADII or by_face(first, second):
+        return False
+    heads = (_compare_heads(one, other, settings) for one in first.views for other in second.views)
+    return min((radii for radii, visibility in heads if visibility == 1), default=0) > OTHER_HEAD_RADII
+
+
 def scores(
     query: ObjectAppearance, candidates: Sequence[ObjectAppearance], settings: ScoringSettings
 ) -> Array:
-    """Score each candidate from 0 to 1. One at the radius calibrated for its kind scores one half."""
-    distances = np.array([normalised_distance(query, candidate, settings) for candidate in candidates])
-    by_face = np.array([query.face is not None and other.face is not None for other in candidates], bool)
-    if len(candidates) > 1 and distances.min() < settings.expansion_match:
-        expanded = _expanded(distances, candidates, settings)
-        distances = np.where(by_face, distances, np.minimum(distances, expanded))
-    distances[~by_face] *= _density_penalty(distances[~by_face], settings)
-    for number in np.argsort(distances, kind="stable")[: settings.verified]:
-        distances[number] *= _geometric_discount(query.views[0], candidates[number].views[0], settings)
-    return np.asarray(1 / (1 + distances**settings.steepness))
+    """Score candidates for an object that is sought, such as a bank's entry.
+
+    Those that are not plainly the object itself are its background, which can only narrow the radius. So
+    however many videos show the object, it is found in the next.
+    """
+    distances = distances_to(query, candidates, settings)
+    has_face = np.array([by_face(query, candidate) for candidate in candidates], bool)
+    background = sorted(distances[~has_face & (distances >= settings.plain_match)])
+    scales = np.where(has_face, 1, min(1, local_scale(background, kind_of(query.label), settings).present))
+    return np.array(
+        [pair_score(one, each, each, settings) for one, each in zip(distances, scales, strict=True)]
+    )
 
 
 def normalised_distance(
@@ -42,14 +85,12 @@ def normalised_distance(
 ) -> float:
     """Return one minus the similarity of the two objects' most alike views, in radii of their kind."""
     kind = kind_of(first.label, second.label)
-    similarity = max(
-        view_similarity(one, other, kind, settings) for one in first.views for other in second.views
-    )
-    radius: float = getattr(settings, kind).radius
-    if first.face is not None and second.face is not None:  # Equation 7
-        similarity += settings.face_weight * (float(first.face @ second.face) - similarity)
-        radius = settings.face_radius
-    return max(1 - similarity, 0) / radius
+    pairs = [(one, other) for one in first.views for other in second.views]
+    if first.face is None or second.face is None:
+        return max(min(_view_distance(one, other, kind, settings) for one, other in pairs), 0)
+    similarity = max(view_similarity(one, other, kind, settings) for one, other in pairs)
+    similarity += settings.face_weight * (float(first.face @ second.face) - similarity)  # Equation 7
+    return max(1 - similarity, 0) / settings.face_radius
 
 
 def view_similarity(
@@ -64,27 +105,37 @@ def view_similarity(
     return whole + settings.stripe_weight * (by_stripe - whole)
 
 
-def _expanded(distances: Array, candidates: Sequence[ObjectAppearance], settings: ScoringSettings) -> Array:
-    """Expand the query: the best match is one more view of the object, as good as that match itself is."""
-    best = candidates[int(distances.argmin())]
-    onward = np.array([normalised_distance(best, candidate, settings) for candidate in candidates])
-    return np.asarray(distances + settings.expansion_weight * (onward.clip(distances.min()) - distances))
+def _view_distance(
+    first: AppearanceFeatures, second: AppearanceFeatures, kind: Kind, settings: ScoringSettings
+) -> float:
+    body: float = (1 - view_similarity(first, second, kind, settings)) / getattr(settings, kind).radius
+    head, visibility = _compare_heads(first, second, settings)
+    return body + HEAD_WEIGHT * visibility * (head - body)
 
 
-def _density_penalty(distances: Array, settings: ScoringSettings) -> float:
-    """Return the factor by which distances grow if other objects are near: what is common proves less.
-
-    The background is the nearest candidates that are not plainly the object itself, so however many
-    videos show one dog, the penalty rises only so far. It takes a full count, so a small library has none.
-    """
-    background = np.sort(distances[distances >= settings.plain_match])[: settings.background]
-    if not settings.background or len(background) < settings.background:
-        return 1
-    return max(1, settings.uncrowded / float(background.mean()))
+def _compare_heads(
+    first: AppearanceFeatures, second: AppearanceFeatures, settings: ScoringSettings
+) -> tuple[float, float]:
+    """Return the distance of two heads in their own radii, and the visibility of the less visible."""
+    if not (settings.stripe_weight and first.head and second.head):
+        return 0, 0
+    radii = first.head.distance_to(second.head) / (HEAD_RADIUS * settings.person.radius)
+    return radii, min(first.head.visibility, second.head.visibility)
 
 
 def _geometric_discount(
     first: AppearanceFeatures, second: AppearanceFeatures, settings: ScoringSettings
 ) -> float:
-    fit = first.points and second.points and verify(first.points, second.points, settings.chance_points)
-    return (settings.chance_points / len(fit.inliers)) ** settings.geometry_power if fit else 1
+    """Inliers count by how much of an object they span, since two packages of one brand share a part."""
+    # Verification is not symmetric, so a pair is put in one order whichever of the two is the query.
+    one, other = (view.points for view in sorted((first, second), key=lambda view: view.parts[0].tobytes()))
+    if not (one and other and (fit := verify(one, other, settings.chance_points))):
+        return 1
+    span = max(_span(one.points, fit.inliers[:, 0]), _span(other.points, fit.inliers[:, 1]))
+    return float(max(1, len(fit.inliers) * span / CHANCE_EVIDENCE) ** -settings.geometry_power)
+
+
+def _span(points: Array, chosen: Array) -> float:
+    """Return the area over which some of the points scatter, as a share of that of all of them."""
+    some, every = (float(np.linalg.det(np.cov(each[:, :2].T))) for each in (points[chosen], points))
+    return math.sqrt(max(some, 0) / every) if some < every and every > 0 else 1

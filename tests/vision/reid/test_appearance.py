@@ -1,14 +1,16 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from resight.matches.embeddings import embedding_messages, read_appearance
 from resight.settings import Settings
-from resight.settings.reid import ReidSettings, ScoringSettings
+from resight.settings.reid import ReidSettings, SceneSettings, ScoringSettings
 from resight.vision.reid.appearance import AppearanceFeatures, extract_appearance
 from resight.vision.reid.kinds import kind_of
 from resight.vision.reid.majors import is_blank
-from resight.vision.reid.similarity import ObjectAppearance, scores, view_similarity
+from resight.vision.reid.similarity import ObjectAppearance, distances_to, scores, view_similarity
 from tests import networks
 from tests.pictures import WHOLE, pasted, photo, plain
 
@@ -35,8 +37,28 @@ def test_one_animal_in_two_places_matches_and_two_in_one_place_do_not():
 
 def test_inliers_raise_a_things_score():
     left, right = (appearance(photo(f"motorcycle_{side}"), "scene", WHOLE) for side in ("left", "right"))
-    checked, unchecked = (scores(left, [right], ScoringSettings(verified=count))[0] for count in (10, 0))
+    strict = SceneSettings(radius=0.02)
+    checked, unchecked = (
+        scores(left, [right], ScoringSettings(scene=strict, verified=count))[0] for count in (10, 0)
+    )
     assert 1 - checked < (1 - unchecked) / 2
+
+
+def test_inliers_in_one_corner_prove_less_than_as_many_all_over():
+    view = appearance(photo("motorcycle_left"), "scene", WHOLE).views[0]
+    points = view.points.points
+
+    def distance_sharing(chosen):
+        """The other object has points in the same places, and only the chosen ones look the same."""
+        descriptors = np.where(np.isin(np.arange(len(points)), chosen)[:, None], view.points.descriptors, 0)
+        other = replace(at_distance(0.2).views[0], points=replace(view.points, descriptors=descriptors))
+        query = replace(at_distance(0).views[0], points=view.points)
+        return distances_to(
+            ObjectAppearance("cup", [query]), [ObjectAppearance("cup", [other])], SETTINGS.scoring
+        )[0]
+
+    in_a_corner, all_over = np.argsort(points[:, :2].sum(1))[:25], np.arange(25) * (len(points) // 25)
+    assert distance_sharing(all_over) < 0.6 * distance_sharing(in_a_corner)
 
 
 def test_stripes_tell_a_red_top_from_red_trousers():
@@ -66,6 +88,7 @@ def test_a_common_appearance_needs_a_closer_match():
 
 def test_many_videos_of_one_object_do_not_crowd_each_other_out():
     assert scores(at_distance(0), [at_distance(0.1)] * 50, SETTINGS.scoring).min() > 0.9
+    assert scores(at_distance(0), [at_distance(0.2)] + [at_distance(0.01)] * 50, SETTINGS.scoring)[0] > 0.5
 
 
 def test_faces_decide_between_people_only_where_both_show_one():
@@ -96,8 +119,3 @@ def test_flat_frames_gradients_captions_and_logos_are_blank():
 def test_a_dark_scene_and_a_thing_on_white_are_not_blank():
     assert not is_blank(photo("coffee") // 4)
     assert not is_blank(pasted(plain(255), "coffee", [0.4, 0.3, 0.2, 0.4]))
-
-
-def test_a_sure_match_leads_on_to_a_view_that_is_too_far_by_itself():
-    query, near, far = at_distance(0), at_distance(0.08), at_distance(0.3)
-    assert scores(query, [far], SETTINGS.scoring)[0] < 0.5 < scores(query, [far, near], SETTINGS.scoring)[0]
