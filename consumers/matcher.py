@@ -21,6 +21,7 @@ from resight.models.parallel import tune_process
 from resight.moderation.screening import Screening
 from resight.moderation.verdicts import rechecks
 from resight.moderation.verdicts.evidence import Findings
+from resight.search.frame_vectors import FrameVectors
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import analyses
@@ -45,6 +46,7 @@ class MatcherStage:
         self._find_copies = CopyChecker(settings.copies, stores)
         self._screening = Screening(settings, stores)
         self._recovery = Recovery(settings, stores, self._screening)
+        self._frames = FrameVectors(settings, stores)
 
     def prepare(self) -> None:
         tune_process()
@@ -100,7 +102,9 @@ class MatcherStage:
         index_chunks(video_id, self._stores)
         index_sound(video_id, self._stores)
         near = find_neighbours(majors, self._settings, self._stores)
-        return near, self._find_copies(video_id), self._screening.check(features)
+        copies, findings = self._find_copies(video_id), self._screening.check(features)
+        self._frames.keep_up(features)  # after the check, which may be the first to embed any keyframe
+        return near, copies, findings
 
 
 def _whole_analysis(features: Features, blobs: Blobs) -> Features:

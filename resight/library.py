@@ -29,6 +29,7 @@ from resight.v1.audit_pb2 import AuditRecord
 from resight.v1.hash_list_pb2 import ListedHash
 from resight.v1.match_pb2 import CopyGroup, Matches
 from resight.v1.moderation_service_pb2 import Addition
+from resight.v1.recognition_pb2 import Classifier, Preview
 from resight.v1.search_pb2 import Sightings
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, Outcome, Video
@@ -61,7 +62,7 @@ class Library:
         self._stores = services.stores
         self._ingester = FileIngester(self.settings, self._stores, stages)
         self.banks, self.verdicts, self.holds = services.banks, services.verdicts, services.holds
-        self.audit, self.tokens = services.audit, services.tokens
+        self.audit, self.tokens, self.examples = services.audit, services.tokens, services.examples
 
     def ingest(
         self,
@@ -79,6 +80,7 @@ class Library:
         outcomes = self._ingester.ingest(_paths(paths), id_prefix, replace, progress)
         if unsettled := [entry.entry_id for entry in self.banks.held() if entry.HasField("progress")]:
             self.banks.settle(unsettled)
+        self.banks.settle_learning()  # a replaced video is unlearnt
         return outcomes
 
     def video_ids(self) -> Iterator[str]:
@@ -131,13 +133,40 @@ class Library:
         With no deadline, the same stored videos give the same answer.
         """
         deadline = math.inf if deadline_s is None else time.monotonic() + deadline_s
-        video_ids = [self._find(video_id).video_id for video_id in _listed(videos)]
-        scope = Scope(video_ids, [identifiers.as_text(each) for each in _listed(uploaders)], since, before)
+        scope = self._scope(videos, uploaders, since, before)
         found = self._services.searcher.search(self._picture(example, at_s), box, scope, top, deadline)
         if not isinstance(example, bytes):
             typed = identifiers.as_text(os.fspath(example))
             found.query = typed if at_s is None else identifiers.moment_name(typed, at_s)
         return found
+
+    def search_words(
+        self,
+        words: str,
+        *,
+        top: int = 100,
+        videos: Sequence[str] = (),
+        uploaders: Sequence[str] = (),
+        since: datetime | None = None,
+        before: datetime | None = None,
+        deadline_s: float | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Sightings:
+        """Rank the videos by how well a keyframe fits a description in English.
+
+        The first use of words reads every earlier upload. `progress` is given the share that is read.
+        """
+        deadline = math.inf if deadline_s is None else time.monotonic() + deadline_s
+        scope = self._scope(videos, uploaders, since, before)
+        return self._services.word_searcher.search(words, scope, top, deadline, progress)
+
+    def preview(self, words: str, progress: Callable[[float], None] | None = None) -> Preview:
+        """Show what a description would flag as an entry, and change no verdict."""
+        return self._services.word_searcher.preview(words, progress=progress)
+
+    def read_picture(self, path: StrPath) -> bytes:
+        """Read a picture's file for `examples.add`. Raises PictureError."""
+        return self._picture(path, None)
 
     def example(
         self, example: StrPath | bytes, *, box: "Box | None" = None, at_s: float | None = None
@@ -205,6 +234,23 @@ class Library:
         """Add phrases, domains or addresses to a bank, to be found on the screen or in a QR code."""
         return BulkAdder(self.banks, bank, label or Label(), progress).texts(_listed(texts))
 
+    def bank_words(
+        self,
+        bank: str,
+        words: str | Sequence[str],
+        label: Label | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> list[Addition]:
+        """Add descriptions in English to a bank, and check the earlier uploads against them."""
+        return BulkAdder(self.banks, bank, label or Label(), progress).descriptions(_listed(words))
+
+    def bank_classifier(
+        self, bank: str, choice: Classifier, label: Label | None = None, *, progress: Progress | None = None
+    ) -> list[Addition]:
+        """Add one label of an image classifier to a bank, and check the earlier uploads against it."""
+        return BulkAdder(self.banks, bank, label or Label(), progress).classifier(choice)
+
     def history(self, video_id: str) -> Iterator[AuditRecord]:
         """Yield the audit's records about a video, oldest first. A deleted video is found by its id."""
         with suppress(UnknownVideoError):
@@ -219,6 +265,7 @@ class Library:
             revisions.delete(self._stores.catalog, request, self.actor)
         finally:
             self._stores.sweep()  # for an unknown id too: it may be a deletion that was cut short
+        self.banks.settle_learning()
         return Outcome(video_id=record.video_id, status=STATUS_DELETED)
 
     def expire(
@@ -233,7 +280,10 @@ class Library:
         `progress` is given each one's outcome. A dry run erases nothing, and gives their present statuses.
         """
         days = self.settings.retention.days if days is None else days
-        return retention.expire(self._stores, days, self.actor, dry_run, progress)
+        count = retention.expire(self._stores, days, self.actor, dry_run, progress)
+        if not dry_run:
+            self.banks.settle_learning()
+        return count
 
     def dismiss(self, video_id: str, other_video_id: str) -> int:
         """Retract the object matches and the copy between two videos for good, and count them."""
@@ -296,8 +346,10 @@ class Library:
 
         write_copies_sheet(groups, Path(output), self._stores)
 
-    def sightings_sheet(self, searches: Sequence[tuple["Picture", Sightings]], output: StrPath) -> None:
-        """Write a picture of each example beside its best hits."""
+    def sightings_sheet(
+        self, searches: Sequence[tuple["Picture | None", Sightings]], output: StrPath
+    ) -> None:
+        """Write a picture of each example, or None for words, beside its best hits."""
         from resight.rendering.sheets import write_sightings_sheet
 
         write_sightings_sheet(searches, Path(output), self._stores)
@@ -314,6 +366,12 @@ class Library:
 
     def _find(self, video_id: str) -> videos.Record:
         return find_record(self._stores.catalog, video_id)
+
+    def _scope(
+        self, videos: Sequence[str], uploaders: Sequence[str], since: datetime | None, before: datetime | None
+    ) -> Scope:
+        video_ids = [self._find(video_id).video_id for video_id in _listed(videos)]
+        return Scope(video_ids, [identifiers.as_text(each) for each in _listed(uploaders)], since, before)
 
     def _picture(self, example: StrPath | bytes, at_s: float | None) -> bytes:
         if isinstance(example, bytes):

@@ -11,12 +11,14 @@ from resight.admin.audit import Audit
 from resight.errors import ResightError
 from resight.moderation.banks.service import Banks
 from resight.moderation.holds import Holds
+from resight.moderation.learning.service import Examples
 from resight.moderation.verdicts.service import Verdicts
 from resight.settings import Settings
 from resight.storage.catalog import listing
 from resight.storage.stores import Stores
 
 if TYPE_CHECKING:
+    from resight.search.by_words import WordSearcher
     from resight.search.searcher import Searcher
     from resight.submissions.service import Intake, Queue
 
@@ -34,6 +36,7 @@ class Services:
         self.banks = Banks(settings, stores, actor)
         self.verdicts = Verdicts(stores.catalog, actor)
         self.holds = Holds(stores, actor)
+        self.examples = Examples(settings, stores.catalog, self.banks, actor)
         self.audit = Audit(stores.catalog)
         self.tokens = Tokens(stores.catalog, actor)
 
@@ -43,8 +46,16 @@ class Services:
 
         return Searcher(self.settings, self.stores)
 
+    @cached_property
+    def word_searcher(self) -> "WordSearcher":
+        from resight.search.by_words import WordSearcher
+
+        return WordSearcher(self.settings, self.stores)
+
     def close(self) -> None:
         """Close the services, and then their stores."""
+        if "word_searcher" in vars(self):
+            self.word_searcher.close()
         self.banks.close()
         self.stores.close()
 

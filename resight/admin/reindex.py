@@ -16,6 +16,7 @@ from resight.damage.recovery import Recovery
 from resight.matches.similar_videos import restore_video_vectors
 from resight.moderation.banks import entries
 from resight.moderation.banks.job_worker import BankJobWorker
+from resight.search.frame_vectors import restore_frames
 from resight.settings import Settings
 from resight.storage.catalog import index_state, listing, videos
 from resight.storage.index import integrity, objects
@@ -41,6 +42,7 @@ KINDS: Mapping[str, Restore] = {
     "faces": restore_faces,
     "chunks": restore_chunks,
     "sounds": restore_sounds,
+    "frames": restore_frames,
 }
 
 

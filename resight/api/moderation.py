@@ -110,9 +110,15 @@ class _BankCalls:
                 )
             case "text" if not box:
                 entry = add.text(bank, request.text, label, actor=actor)
+            case "words" if not box:
+                entry = add.description(bank, request.words, label, actor=actor)
+            case "classifier" if not box:
+                call.caller.require(POLICY, "a classifier")
+                entry = add.classifier(bank, request.classifier, label, actor=actor)
             case _:
                 raise RequestError(
-                    "give a picture or a moment, with or without a box, or a video, an object or a text"
+                    "give a picture or a moment, with or without a box, or a video, an object, "
+                    "a text, words or a classifier"
                 )
         return calls.AddEntryResponse(entry=entry)
 

@@ -9,6 +9,7 @@ from resight.cli import (
     admin,
     banks,
     demo,
+    descriptions,
     events,
     hash_lists,
     matches,
@@ -18,7 +19,7 @@ from resight.cli import (
     verdicts,
     videos,
 )
-from resight.cli.commands import Commands
+from resight.cli.commands import Command, Commands
 from resight.errors import ResightError
 
 app = Commands("resight", "Finds the videos that share an object or footage, and judges them against banks.")
@@ -32,8 +33,12 @@ for command in (
     *(admin.backup, admin.restore, admin.expire, admin.compact),
 ):
     app.add(command)
-for command in hash_lists.import_, hash_lists.export:
-    banks.bank.add(command)
+bank_commands: tuple[Command, ...] = (
+    *(hash_lists.import_, hash_lists.export),
+    *(descriptions.preview, descriptions.teach, descriptions.examples, descriptions.forget),
+)
+for bank_command in bank_commands:
+    banks.bank.add(bank_command)
 for group in (banks.bank, access.token, events.topics, events.dead_letters, matches.faces):
     app.add_typer(group)
 

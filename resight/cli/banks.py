@@ -10,9 +10,11 @@ import typer
 from resight.cli import tables, terminal
 from resight.cli.commands import ActionWord, BoxText, Commands, Json, Note, box_from
 from resight.errors import ResightError
+from resight.identifiers import as_text
 from resight.library import Library
 from resight.moderation.texts import Change, Label, Order
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED, Entry
+from resight.v1.recognition_pb2 import Classifier
 
 bank = Commands("bank", "Lists of examples that uploads are judged against.")
 
@@ -54,6 +56,18 @@ def add(
             "--text", metavar="TEXT", help="A phrase, domain or address to find on screen. Repeatable."
         ),
     ] = None,
+    words: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help='A description, such as "a gun". Repeatable.')
+    ] = None,
+    classifier: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="An image classifier: its hub id, or its folder.")
+    ] = None,
+    classifier_label: Annotated[
+        str, typer.Option("--label", metavar="NAME", help="The classifier's label to flag.")
+    ] = "",
+    threshold: Annotated[
+        float | None, typer.Option(metavar="P", help="The probability from which it flags. [default: 0.5]")
+    ] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Comes back in evidence.")] = "",
     external_id: Annotated[
         str, typer.Option("--external-id", "--id", metavar="ID", help="Your own. Comes back in evidence.")
@@ -80,10 +94,11 @@ def add(
     nothing else, and makes the exit status 1. After an interruption, the same command carries on.
     """
     label, part = Label(reason=reason, external_id=external_id, confirmed=confirmed), box_from(box)
-    sources = sources or []
-    of_sources = stored or object_id is not None or at is not None or part
-    if [bool(sources), bool(texts)].count(True) != 1 or (of_sources and not sources):
-        raise typer.BadParameter("give either files, or --text")
+    sources, of_sources = sources or [], stored or object_id is not None or at is not None or part or sound
+    if sum(map(bool, (sources, texts, words, classifier is not None))) != 1 or (of_sources and not sources):
+        raise typer.BadParameter("give either files, or --text, or --words, or --classifier")
+    if bool(classifier_label) != (classifier is not None) or (threshold is not None and classifier is None):
+        raise typer.BadParameter("--classifier needs --label, and only it takes that and --threshold")
     with terminal.progress_bar("Banking") as advance:
 
         def progress(step: str, share: float) -> None:
@@ -91,6 +106,13 @@ def add(
 
         if texts:
             additions = library.bank_texts(name, texts, label, progress=progress)
+        elif words:
+            additions = library.bank_words(name, words, label, progress=progress)
+        elif classifier is not None:
+            choice = Classifier(
+                model=as_text(classifier), label=as_text(classifier_label), threshold=threshold
+            )
+            additions = library.bank_classifier(name, choice, label, progress=progress)
         elif stored or object_id is not None or at is not None:
             additions = library.bank_stored(
                 name, sources, label, object_id=object_id, at_s=at, box=part, sound=sound, progress=progress

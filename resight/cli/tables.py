@@ -8,6 +8,7 @@ from typing import Any
 from resight.cli.terminal import print_rows, print_table, tell, time_of
 from resight.errors import UnknownVideoError
 from resight.library import Library
+from resight.moderation.texts import precision_of
 from resight.rendering.copy_summary import what_changed
 from resight.v1.analysis_pb2 import Object, Rendition
 from resight.v1.match_pb2 import Copy, Matches, Segment
@@ -33,7 +34,7 @@ def print_overview(library: Library, videos: Iterable[Video]) -> None:
         matches = library.matches(video.video_id)
         others = list(dict.fromkeys(match.other_video_id for match in matches.objects))
         named = map(_some, (labels, others, [copy.other_video_id for copy in matches.copies]))
-        length = _clock(video.duration_s)
+        length = clock(video.duration_s)
         return video.video_id, status, length, str(len(video.shots)), *named
 
     headings = ("Video", "Status", "Length", "Shots", "Major objects", "Same objects in", "Same footage in")
@@ -44,7 +45,7 @@ def print_details(video: Video) -> None:
     """Print a video's shots and objects."""
     print_table(
         ("Shot", "Start", "End"),
-        ((str(number), _clock(shot.start_s), _clock(shot.end_s)) for number, shot in enumerate(video.shots)),
+        ((str(number), clock(shot.start_s), clock(shot.end_s)) for number, shot in enumerate(video.shots)),
     )
     majors_first = sorted(video.objects, key=lambda found: not found.major)
     print_table(
@@ -97,8 +98,8 @@ def print_sightings(found: Sightings) -> None:
         return (
             found.query,
             hit.video_id,
-            _clock(first.time_s),
-            _clock(last.time_s),
+            clock(first.time_s),
+            clock(last.time_s),
             box,
             f"{hit.score:.3f}",
             confident,
@@ -129,8 +130,18 @@ def print_entries(entries: Iterable[Entry], as_json: bool, if_none: str) -> None
             state += ", damaged: add it again"
         if entry.HasField("progress"):
             state += f", {entry.progress.share:.0%} settled"
-        told = entry.external_id, entry.reason
-        return entry.entry_id, entry.name, word(Kind, entry.kind), state, f"{entry.matches:,}", *told
+        matches = f"{entry.matches:,}" + (
+            f" (precision {precision_of(entry)})" if precision_of(entry) else ""
+        )
+        return (
+            entry.entry_id,
+            entry.name,
+            word(Kind, entry.kind),
+            state,
+            matches,
+            entry.external_id,
+            entry.reason,
+        )
 
     headings = ("Entry", "Name", "Matched as", "State", "Matches", "Your id", "Reason")
     print_rows(entries, as_json, headings, row, if_none)
@@ -182,7 +193,7 @@ def _object_row(found: Object) -> Sequence[str]:
     times_s = [box.time_s for tracklet in found.tracklets for box in tracklet.boxes]
     shots = [str(shot) for shot in sorted({tracklet.shot for tracklet in found.tracklets})]
     major = "yes" if found.major else ""
-    return found.object_id, found.label, major, _clock(min(times_s)), _clock(max(times_s)), _some(shots)
+    return found.object_id, found.label, major, clock(min(times_s)), clock(max(times_s)), _some(shots)
 
 
 def _remarks(verdict: Verdict) -> str:
@@ -235,6 +246,7 @@ def _evidence_cells(evidence: Evidence, renditions: Sequence[Rendition]) -> Sequ
         for flag in ("likeness", "inconclusive", "trial", "excused", "trial_excused", "overturned", "held")
         if getattr(evidence, flag)
     ]
+    best = f"; best at {clock(evidence.keyframe_s)}" if evidence.HasField("keyframe_s") else ""
     return (
         evidence.bank,
         evidence.entry_name + (evidence.external_id and f" ({evidence.external_id})"),
@@ -242,7 +254,7 @@ def _evidence_cells(evidence: Evidence, renditions: Sequence[Rendition]) -> Sequ
         f"{evidence.score:.3f}",
         _heard(evidence)
         if evidence.sound_track
-        else _some([_when(each, renditions) for each in evidence.segments]),
+        else _some([_when(each, renditions) for each in evidence.segments]) + best,
         ", ".join([word(Action, evidence.action), *flags]),
         evidence.reason,
     )
@@ -253,10 +265,10 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:NAMES_IN_A_CELL]) + (f" and {rest} more" if rest > 0 else "")
 
 
-def _clock(time_s: float) -> str:
+def clock(time_s: float) -> str:
     minutes, tenths = divmod(round(time_s * 10), 600)
     return f"{minutes}:{tenths / 10:04.1f}"
 
 
 def _span(start_s: float, end_s: float) -> str:
-    return f"{_clock(start_s)}-{_clock(end_s)}"
+    return f"{clock(start_s)}-{clock(end_s)}"

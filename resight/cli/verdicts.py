@@ -78,6 +78,7 @@ def decide(
             raise ConflictError(f"{error}. To decide all the same, give --version {present}") from error
         raise
     tables.print_verdicts([verdict], as_json)
+    library.banks.settle_learning()
 
 
 def report(

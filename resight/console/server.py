@@ -18,7 +18,18 @@ from jinja2 import StrictUndefined
 
 from resight.admin.access import LOOKING, POLICY, STAFF, Right
 from resight.console import guards, pictures, playback, replies, sessions, wording
-from resight.console.pages import audit, banks, hash_lists, holds, pipeline, review, search, upload, videos
+from resight.console.pages import (
+    audit,
+    banks,
+    descriptions,
+    hash_lists,
+    holds,
+    pipeline,
+    review,
+    search,
+    upload,
+    videos,
+)
 from resight.console.uploads import SpoolingRequest, limit_uploads
 from resight.errors import ResightError
 from resight.moderation.policy import appealed_from
@@ -37,6 +48,7 @@ PARTS = (
     playback,
     search,
     banks,
+    descriptions,
     hash_lists,
     upload,
     pipeline,

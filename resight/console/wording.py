@@ -8,6 +8,7 @@ from flask import request
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from resight.console.replies import sentence
+from resight.moderation.texts import precision_of
 from resight.rendering.copy_summary import what_changed
 from resight.submissions.backlog import COUNTED_UP_TO
 from resight.v1.match_pb2 import Copy
@@ -42,7 +43,9 @@ def capped(number: int) -> str:
 
 
 def middle_s(evidence: Evidence) -> float | None:
-    """Return the middle of the evidence's first segment."""
+    """Return the middle of the evidence's first segment, unless it names its best keyframe."""
+    if evidence.HasField("keyframe_s"):
+        return evidence.keyframe_s
     return next(((each.start_s + each.end_s) / 2 for each in evidence.segments), None)
 
 
@@ -68,6 +71,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "percent": "{:.2%}".format,
     "sentence": sentence,
     "changes": changes,
+    "precision": precision_of,
     "middle_s": middle_s,
     "other_middle_s": other_middle_s,
     "status": _word(Status.Name),

@@ -60,7 +60,10 @@ class _VideoLabels(_Labels):
     instance: _Name = ""
     original: _Name | None = None
     edit: _Name | None = None
-    span: tuple[float, float, float, float] | None = None
+    span: tuple[float, float, float, float] | tuple[float, float] | None = None
+    shows: _Name | None = None
+    resembles: _Name | None = None
+    caption: _Name | None = None
     original_span: tuple[float, float] | None = None
 
     @model_validator(mode="after")
@@ -69,7 +72,7 @@ class _VideoLabels(_Labels):
             raise ValueError("people needs fps and frames")
         if any(round(boxes[-1][0] * self.fps) >= self.frames for boxes in self.people):
             raise ValueError("people has a box after the last of the frames")
-        if self.original and not (self.edit and (self.span or self.original_span)):
+        if self.original and not (self.edit and (len(self.span or ()) == 4 or self.original_span)):
             raise ValueError("original needs edit and span, or original_span for a sound")
         return self
 

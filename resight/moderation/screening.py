@@ -69,14 +69,16 @@ class Screening:
 
         despite_damage(self._stores, check)
 
-    def record(self, video_id: str, revision: int, found: Sequence[Evidence]) -> None:
+    def record(
+        self, video_id: str, revision: int, found: Sequence[Evidence], unless_decided: bool = False
+    ) -> None:
         """Add evidence to a video's, with the allowlist exemptions that may apply to it.
 
         Of two processes that add to one video at once, the later then sees both pieces, and completes them.
         """
         findings = despite_damage(self._stores, partial(self._with_exemptions, video_id, found))
         while findings.evidence or findings.exemptions:
-            if not issuing.add_findings(self._stores.catalog, video_id, revision, findings):
+            if not issuing.add_findings(self._stores.catalog, video_id, revision, findings, unless_decided):
                 return
             findings = despite_damage(self._stores, partial(self._with_exemptions, video_id, []))
 

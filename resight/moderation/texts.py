@@ -15,6 +15,7 @@ from resight.v1.moderation_pb2 import (
     KIND_OBJECT,
     KIND_SIGHTING,
     Action,
+    Entry,
 )
 from resight.v1.report_pb2 import (
     REPORT_SOURCE_APPEAL,
@@ -106,3 +107,9 @@ def action_word(action: Action.ValueType) -> str:
 def source_word(source: ReportSource.ValueType) -> str:
     """Return an empty word for a number that is no source."""
     return next((word for word, each in _SOURCES.items() if each == source), "")
+
+
+def precision_of(entry: Entry) -> str:
+    """Say how often moderators have borne out a description or a classifier, if any has decided."""
+    decided = entry.blocked + entry.allowed
+    return f"{entry.precision:.0%}, {entry.blocked:,} blocked of {decided:,} decided" if decided else ""

@@ -10,6 +10,7 @@ from resight.copies.recorded_copies import FoundCopy
 from resight.damage import marks
 from resight.matches import backgrounds, dismissals, recorded_matches, withholding
 from resight.matches.backgrounds import Neighbourhood
+from resight.moderation.learning import examples
 from resight.moderation.verdicts import evidence, issuing, rechecks
 from resight.moderation.verdicts.evidence import Findings
 from resight.storage import derived
@@ -148,6 +149,7 @@ def withdraw(connection: Connection, video_id: str) -> None:
     rechecks.forget(connection, video_id)
     marks.forget_video(connection, video_id)
     issuing.retract(connection, video_id)
+    examples.forget_video(connection, video_id)
     recorded_copies.withdraw(connection, video_id)
     outlines.remove(connection, video_id)
     connection.execute(major_objects.delete().where(major_objects.c.video_id == video_id))

@@ -37,7 +37,9 @@ from resight.v1.analysis_pb2 import Object, Shots, Tracklet, Tracklets
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ENTRY_STATE_REMOVED,
+    KIND_CLASSIFIER,
     KIND_COPY,
+    KIND_DESCRIPTION,
     KIND_OBJECT,
     KIND_SIGHTING,
     KIND_SOUND,
@@ -45,6 +47,7 @@ from resight.v1.moderation_pb2 import (
     Entry,
     Kind,
 )
+from resight.v1.recognition_pb2 import Classifier
 from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED
@@ -169,6 +172,26 @@ class EntryAdder:
         content, contents = f"text {text.casefold()}".encode(), EntryContents(text=text)
         return self._add(actor, bank, KIND_TEXT, _named(label, text), content, lambda _: contents)
 
+    def description(self, bank: str, words: str, label: Label, *, actor: str = "") -> Entry:
+        """Add what a frame shows, in English words."""
+        from resight.moderation.signals.descriptions import contents_for
+
+        contents = contents_for(words, self._settings)
+        words = contents.description.words
+        label = _named(label, words[:MAX_NAME])
+        return self._add(
+            actor, bank, KIND_DESCRIPTION, label, f"words {words.casefold()}".encode(), lambda _: contents
+        )
+
+    def classifier(self, bank: str, choice: Classifier, label: Label, *, actor: str = "") -> Entry:
+        """Add one label of an image classifier. The entry keeps its own copy of the model."""
+        from resight.moderation.signals.classifier_models import NewClassifier
+
+        self._described(bank, KIND_CLASSIFIER, label)  # before a download
+        new = NewClassifier(choice, self._settings)
+        make, content = partial(new.keep, blobs=self._stores.blobs), new.stored.SerializeToString()
+        return self._add(actor, bank, KIND_CLASSIFIER, _named(label, new.name), content, make)
+
     def close(self) -> None:
         self._decoder.close()
 
@@ -191,7 +214,11 @@ class EntryAdder:
             kept = self._worker.intact_contents(entry_id)
             contents = kept or make(entry_id)
             entry.duration_s = played_s(contents.media)
-            entry.label = contents.objects[0].label if contents.objects else ""
+            entry.label = (
+                contents.objects[0].label
+                if contents.objects
+                else contents.description.words or contents.classifier.label
+            )
             if not entries.add(catalog, actor, entry, contents, reused=kept is not None):
                 raise ConflictError(f"the entry {entry.name}, or its bank, was removed meanwhile")
         except ConflictError:

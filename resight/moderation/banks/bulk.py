@@ -22,6 +22,7 @@ from resight.settings.cores import available_cores
 from resight.storage.catalog import Catalog, videos
 from resight.v1.moderation_pb2 import Entry
 from resight.v1.moderation_service_pb2 import Addition
+from resight.v1.recognition_pb2 import Classifier
 from resight.videos.admission import PICTURE_SUFFIXES, SOUND_SUFFIXES, SUFFIXES, VIDEO_SUFFIXES, discover
 
 if TYPE_CHECKING:
@@ -93,6 +94,16 @@ class BulkAdder:
     def texts(self, typed: Iterable[str]) -> list[Addition]:
         return self._fill(
             {text: partial(self._banks.add.text, self._bank, text, self._label) for text in typed}
+        )
+
+    def descriptions(self, texts: Iterable[str]) -> list[Addition]:
+        return self._fill(
+            {each: partial(self._banks.add.description, self._bank, each, self._label) for each in texts}
+        )
+
+    def classifier(self, choice: Classifier) -> list[Addition]:
+        return self._fill(
+            {choice.model: partial(self._banks.add.classifier, self._bank, choice, self._label)}
         )
 
     def _fill(self, sources: Mapping[str, Callable[[], Entry]]) -> list[Addition]:

@@ -15,6 +15,7 @@ from resight.moderation.hash_lists import batches
 from resight.moderation.texts import Order
 from resight.storage.catalog import audit, moderation_schema
 from resight.storage.catalog.database import IDS, Catalog, insert_new, rows_for
+from resight.storage.catalog.examples_schema import examples
 from resight.storage.catalog.moderation_schema import (
     HAS_BLOBS,
     IS_MATCHING,
@@ -51,7 +52,16 @@ _GIVEN_FIELDS = (
 )
 _MATCHES = select(func.count()).where(evidence.c.entry_id == entries.c.entry_id).scalar_subquery()
 _DAMAGED = select(damaged_entries).where(damaged_entries.c.entry_id == entries.c.entry_id).exists()
-_ENTRIES = select(entries, _MATCHES.label("matches"), _DAMAGED.label("damaged")).order_by(entries.c.entry_id)
+_DECIDED = select(func.count()).where(
+    examples.c.entry_id == entries.c.entry_id, examples.c.video_id.is_not(None)
+)
+_ENTRIES = select(
+    entries,
+    _MATCHES.label("matches"),
+    _DAMAGED.label("damaged"),
+    _DECIDED.where(examples.c.positive).scalar_subquery().label("blocked"),
+    _DECIDED.where(~examples.c.positive).scalar_subquery().label("allowed"),
+).order_by(entries.c.entry_id)
 _IS_DAMAGED = select(damaged_entries).where(damaged_entries.c.entry_id == entry_contents.c.entry_id).exists()
 _CONTENTS = select(entry_contents).where(entry_contents.c.entry_id.in_(IDS), ~_IS_DAMAGED)
 _MATCHING_CONTENTS = _CONTENTS.join(entries, entries.c.entry_id == entry_contents.c.entry_id).where(
@@ -111,6 +121,7 @@ def erase_rows(connection: Connection, entry_ids: Collection[str]) -> None:
     batches.drop(connection, removed)
     connection.execute(entries.delete().where(entries.c.entry_id.in_(removed)))
     connection.execute(entry_contents.delete().where(entry_contents.c.entry_id.in_(removed)))
+    connection.execute(examples.delete().where(examples.c.entry_id.in_(removed)))
     either = exemptions.c.allowed_id.in_(removed) | exemptions.c.entry_id.in_(removed)
     connection.execute(exemptions.delete().where(either))
 
@@ -233,6 +244,9 @@ def _message(row: Row[Any]) -> Entry:
     return Entry(
         **{name: getattr(row, name) for name in (*_GIVEN_FIELDS, "state", "added_by", "matches", "damaged")},
         added_at=bank_records.timestamp(row.added_at),
+        blocked=row.blocked,
+        allowed=row.allowed,
+        precision=row.blocked / decided if (decided := row.blocked + row.allowed) else None,
         progress=None
         if row.due_at is None
         else Progress(share=row.progress, running=row.due_at > time.time()),

@@ -22,7 +22,7 @@ from resight.storage.catalog import videos
 from resight.storage.catalog.moderation_schema import MATCHING
 from resight.storage.index.entries import remove_entry
 from resight.storage.stores import Stores
-from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
+from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED, KIND_DESCRIPTION
 from resight.v1.stored_pb2 import EntryContents
 
 logger = logging.getLogger(__name__)
@@ -138,6 +138,10 @@ class BankJobWorker:
         was_damaged = self._is_damaged(
             job.entry_id
         )  # if it is mended meanwhile, its next job does the checks
+        if job.kind == KIND_DESCRIPTION:
+            from resight.moderation.learning.revising import revise
+
+            revise(job.entry_id, self.screening, self._stores.catalog, tick)
         self._reconsider(job.entry_id, tick)
         while job.must_look_back:
             state = repair.finish(partial(tick, 0))

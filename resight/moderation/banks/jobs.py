@@ -20,6 +20,7 @@ from resight.v1.moderation_pb2 import (
     ENTRY_STATE_ENABLED,
     ENTRY_STATE_HELD,
     ENTRY_STATE_REMOVED,
+    KIND_DESCRIPTION,
     EntryState,
     Kind,
 )
@@ -176,6 +177,13 @@ def unfinished(catalog: Catalog, among: Collection[str] | None = None) -> dict[s
         return {row.entry_id: row.progress for row in rows_for(catalog, _UNFINISHED_AMONG, among)}
     with catalog.reading() as connection:
         return {row.entry_id: row.progress for row in connection.execute(_UNFINISHED)}
+
+
+def unlearnt(catalog: Catalog) -> list[str]:
+    """List the descriptions that have a job other than a look back."""
+    query = _UNFINISHED.where(entries.c.kind == KIND_DESCRIPTION, ~entries.c.must_look_back)
+    with catalog.reading() as connection:
+        return list(connection.scalars(query))
 
 
 def count(catalog: Catalog) -> int:

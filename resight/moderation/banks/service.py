@@ -234,6 +234,11 @@ class Banks:
         """Block until some entries, or all, have no job left. `progress` is given the share that is done."""
         self._worker.settle(entry_ids, progress)
 
+    def settle_learning(self) -> None:
+        """Block until the undecided verdicts agree with what the descriptions have learnt or unlearnt."""
+        if entry_ids := jobs.unlearnt(self._catalog):
+            self.settle(entry_ids)
+
     def run(self, stopping: threading.Event) -> None:
         """Do the jobs that any process leaves, until this one is stopping. Give it a thread."""
         self._worker.run(stopping)

@@ -18,7 +18,9 @@ from resight.storage.catalog import Catalog
 from resight.storage.messages import AnalysedVideo
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import (
+    KIND_CLASSIFIER,
     KIND_COPY,
+    KIND_DESCRIPTION,
     KIND_HASH,
     KIND_OBJECT,
     KIND_SIGHTING,
@@ -36,6 +38,8 @@ SIGNALS = {
     KIND_SOUND: "sounds:SoundSignal",
     KIND_HASH: "listed_hashes:ListedHashSignal",
     KIND_TEXT: "text:TextSignal",
+    KIND_DESCRIPTION: "descriptions:DescriptionSignal",
+    KIND_CLASSIFIER: "classifiers:ClassifierSignal",
 }
 """The module and class that match each kind of entry. A module is imported only once an entry needs it."""
 ALSO_BY_FRAME_HASHES = (KIND_COPY, KIND_SIGHTING)

@@ -97,8 +97,8 @@ def drop_unless_matching(connection: Connection, entry_id: str, video_ids: Colle
         )
 
 
-def forget(connection: Connection, video_id: str) -> None:
-    connection.execute(evidence.delete().where(evidence.c.video_id == video_id))
+def forget(connection: Connection, video_id: str, **which: str) -> None:
+    connection.execute(evidence.delete().filter_by(video_id=video_id, **which))
 
 
 def _message(row: Row[Any]) -> Evidence:

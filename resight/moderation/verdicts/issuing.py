@@ -23,6 +23,7 @@ from resight.v1.moderation_pb2 import (
     ACTION_BLOCK,
     ACTION_REVIEW,
     ACTION_UNSPECIFIED,
+    KIND_DESCRIPTION,
     Action,
     Decision,
     Evidence,
@@ -127,16 +128,29 @@ def forget(connection: Connection, video_id: str) -> None:
     connection.execute(decisions.delete().where(decisions.c.video_id == video_id))
 
 
-def add_findings(catalog: Catalog, video_id: str, revision: int, findings: Findings) -> bool:
+def add_findings(
+    catalog: Catalog, video_id: str, revision: int, findings: Findings, unless_decided: bool = False
+) -> bool:
     """Record what looking back has found. Return False if the video has gone or been replaced meanwhile."""
     with catalog.writing() as connection:
         record = lock(connection, {video_id}).get(video_id)
         has_analysis = connection.scalar(select(analyses.c.video_id).filter_by(video_id=video_id))
         if not (record and record.revision == revision and has_analysis):
             return False
+        if unless_decided and _decision_on(connection, record):
+            return False
         evidence.record(connection, video_id, findings)
         issue(connection, video_id)
         return True
+
+
+def withdraw_unless_decided(catalog: Catalog, video_id: str, entry_id: str) -> None:
+    """Take back the evidence of an entry that has learnt better."""
+    with catalog.writing() as connection:
+        record = lock(connection, {video_id}).get(video_id)
+        if record and not _decision_on(connection, record):
+            evidence.forget(connection, video_id, entry_id=entry_id)
+            issue(connection, video_id)
 
 
 def reconsider(catalog: Catalog, entry_id: str, video_ids: Collection[str]) -> None:
@@ -215,7 +229,8 @@ def _difference(old: Evidence | None, new: Evidence | None) -> str:
     if old is None:
         return f"it matched {entry}"
     if new is None:
-        return f"{entry} was disabled or removed"
+        learnt = ", or has learnt that this is no match" if old.kind == KIND_DESCRIPTION else ""
+        return f"{entry} was disabled or removed{learnt}"
     if old.trial != new.trial:
         return f"the trial of the bank {new.bank} {'began' if new.trial else 'ended'}"
     if old.excused != new.excused:

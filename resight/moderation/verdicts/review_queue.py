@@ -121,7 +121,8 @@ class ReviewQueue:
             return matched_frames(analysis, [Segment(end_s=float("inf"))], (), None, step)
         contents = entries.contents_of(self._catalog, evidence.entry_id)
         theirs = contents if evidence.kind == KIND_COPY or contents is None else FrameView(0)
-        return matched_frames(analysis, evidence.segments, evidence.boxes, theirs, step)
+        best_s = evidence.keyframe_s if evidence.HasField("keyframe_s") else None
+        return matched_frames(analysis, evidence.segments, evidence.boxes, theirs, step, best_s)
 
 
 def _place(position: str) -> Place | None:

@@ -10,6 +10,7 @@ from resight.identifiers import as_text, checked_id, unknown_video
 from resight.moderation import policy
 from resight.moderation.banks import bank_records, entries
 from resight.moderation.banks.bank_records import timestamp
+from resight.moderation.learning import examples
 from resight.moderation.texts import (
     MAX_NOTE,
     UNFILTERED,
@@ -191,6 +192,7 @@ def _record_decision(
             entry_ids=sorted({*set_aside, *shown, *(each.entry_id for each in unlisted)}),
         )
         issuing.note_decision(connection, record, decision)
+        examples.note_decision(connection, video_id, decision, before.evidence)
         # The verdict told the moderator that a replacement was not examined.
         connection.execute(videos.update().filter_by(video_id=video_id).values(outdated=None))
         details = {

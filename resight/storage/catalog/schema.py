@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-FORMAT_VERSION = "0008"
+FORMAT_VERSION = "0009"
 
 metadata = MetaData()
 
