@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from resight.v1.analysis_pb2 import Chunk, Features, Keyframe, StripPiece
+from resight.v1.recognition_stored_pb2 import ModelFile
 from resight.v1.sound_pb2 import SoundTrack
 from resight.v1.stored_pb2 import Analysis, EntryContents, HoldContents
 
@@ -16,10 +17,12 @@ WithKeyframes = VideoOrEntry | HoldContents
 """Any message that has shots and keyframes."""
 
 
-def places_in(message: WithKeyframes) -> Iterator[Keyframe | Chunk | StripPiece | SoundTrack]:
+def places_in(message: WithKeyframes) -> Iterator[Keyframe | Chunk | StripPiece | SoundTrack | ModelFile]:
     """Yield each part of a message that names a range of bytes in a blob."""
     yield from message.keyframes
     if not isinstance(message, HoldContents):
         yield from message.chunks
         yield from message.media.strip
         yield from message.media.sound.tracks
+    if isinstance(message, EntryContents):
+        yield from message.classifier.files
