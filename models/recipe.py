@@ -13,18 +13,20 @@ from resight.settings.vision import Precision
 PINNED_REVISIONS = {
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
 }
 
 _GRAPH_VERSION = 5
 """Raise it whenever the compiler's output changes, so that old builds are not used."""
 
-Int8Layers: TypeAlias = Literal["convolutions", "matrices"]
+Int8Layers: TypeAlias = Literal["convolutions", "matrices", "weights"]
+"""With "weights", the matrices' inputs are scaled as they come, which is slower and survives outliers."""
 
 
 @dataclass(frozen=True)
 class Recipe:
-    kind: Literal["detector", "embedder"]
+    kind: Literal["detector", "embedder", "image-encoder", "text-encoder", "classifier"]
     source: str
     """This is a hub id, a hub id with `@revision`, or a folder."""
     precision: Precision
@@ -46,12 +48,18 @@ class PartBuild(BaseModel):
     precision: Precision
     error: float
     """This is one minus the mean cosine between its outputs and those of torch in float32."""
+    is_dynamic: bool = False
+    """Only its weights are stored in int8, and their inputs are quantised as it runs."""
 
 
 class NetworkDescription(BaseModel):
     labels: dict[int, str] = {}
     fixed_size: tuple[int, int] | None = None
-    """A detector that takes only one size demands this width and height."""
+    """A network that takes only one size demands this width and height."""
+    has_independent_labels: bool = False
+    """Several of a classifier's labels may hold at once, so each has a sigmoid in place of the softmax."""
+    tokenizer: str = ""
+    """A text encoder's tokenizer is written here in the JSON of the `tokenizers` library."""
 
 
 class BuildManifest(NetworkDescription):

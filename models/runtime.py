@@ -28,6 +28,8 @@ MANIFEST = "manifest.json"
 
 _HELD_KERNELS = "256"
 """This serves a few shapes of picture. OpenVINO's 5,000 would keep 10 MB for every shape that it saw."""
+_DYNAMIC_GROUP = 128
+"""So many channels share a scale. Fewer are more exact, and slower."""
 _FIRST_CALL = threading.Lock()
 """OpenVINO's bindings initialise on first use, and deadlock on the GIL if two threads do that at once."""
 
@@ -49,7 +51,7 @@ def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Run
     try:
         manifest = BuildManifest.model_validate_json((folder / MANIFEST).read_bytes())
         parts = {
-            name: Network(folder / f"{name}.xml", build.precision, inference.cores)
+            name: Network(folder / f"{name}.xml", build.precision, inference.cores, build.is_dynamic)
             for name, build in manifest.parts.items()
         }
         for name, network in parts.items():
@@ -81,7 +83,7 @@ def core() -> openvino.Core:
 class Network:
     """Runs one part of a network, for any thread. Each call keeps one core busy and releases the GIL."""
 
-    def __init__(self, file: Path, precision: Precision, cores: int) -> None:
+    def __init__(self, file: Path, precision: Precision, cores: int, is_dynamic: bool = False) -> None:
         options: dict[str, object] = {
             "NUM_STREAMS": cores,
             "INFERENCE_NUM_THREADS": cores,
@@ -91,8 +93,10 @@ class Network:
             "CPU_RUNTIME_CACHE_CAPACITY": _HELD_KERNELS,
             "CACHE_DIR": str(file.parent),
         }
-        if precision == "float32":
+        if precision == "float32" or is_dynamic:
             options["INFERENCE_PRECISION_HINT"] = "f32"
+        if is_dynamic:
+            options["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = _DYNAMIC_GROUP
         self._model = core().compile_model(file, "CPU", options)
         self._threads = threading.local()
         self._has_run = False

@@ -8,15 +8,27 @@ from transformers.utils.logging import disable_progress_bar
 
 from resight.models.compiler.blueprints import Blueprint, NetworkPart, detector_blueprint, embedder_blueprint
 from resight.models.compiler.precision import Draft
+from resight.models.compiler.recognition import (
+    classifier_blueprint,
+    image_encoder_blueprint,
+    text_encoder_blueprint,
+)
 from resight.models.recipe import NetworkDescription, Recipe
 
 CALIBRATION_INPUTS = 21
 CHECK_INPUTS = 3
+_BLUEPRINTS = {
+    "detector": detector_blueprint,
+    "embedder": embedder_blueprint,
+    "image-encoder": image_encoder_blueprint,
+    "text-encoder": text_encoder_blueprint,
+    "classifier": classifier_blueprint,
+}
 
 
 def blueprint_of(recipe: Recipe) -> Blueprint:
     disable_progress_bar()  # which would break into a worker's log
-    return {"detector": detector_blueprint, "embedder": embedder_blueprint}[recipe.kind](recipe)
+    return _BLUEPRINTS[recipe.kind](recipe)
 
 
 def draft_network(recipe: Recipe, scratch: Path) -> tuple[dict[str, Draft], NetworkDescription]:
@@ -28,7 +40,7 @@ def draft_network(recipe: Recipe, scratch: Path) -> tuple[dict[str, Draft], Netw
 def draft(part: NetworkPart, file: Path) -> Draft:
     with torch.no_grad():
         checks = part.inputs(CHECK_INPUTS, 1)
-        calibration = part.inputs(CALIBRATION_INPUTS, 0) if part.int8 else []
+        calibration = part.inputs(CALIBRATION_INPUTS, 0) if part.int8 not in (None, "weights") else []
         expected = [part.module(*inputs) for inputs in checks]
         example, axes = checks[0], dict.fromkeys(part.free_axes, torch.export.Dim.DYNAMIC)
         program = torch.export.export(part.module, example, dynamic_shapes=[axes] * len(example))

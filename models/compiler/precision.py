@@ -36,7 +36,8 @@ def build(draft: Draft, file: Path, lowest: Precision) -> PartBuild:
     model, expected = core().read_model(draft.file), draft.expected
     for precision in _ladder(draft, lowest):
         openvino.save_model(_quantised(model, draft) if precision == "int8" else model, file, False)
-        network = Network(file, precision, cores=1)
+        is_dynamic = precision == "int8" and draft.int8 == "weights"
+        network = Network(file, precision, cores=1, is_dynamic=is_dynamic)
         found = [network(*inputs) for inputs in draft.checks]
         error = max(
             disagreement(np.concatenate(ours), np.concatenate(torchs))
@@ -46,7 +47,7 @@ def build(draft: Draft, file: Path, lowest: Precision) -> PartBuild:
         for blob in file.parent.glob("*.blob"):
             blob.unlink()
         if error <= TOLERANCES[precision]:
-            return PartBuild(precision=precision, error=error)
+            return PartBuild(precision=precision, error=error, is_dynamic=is_dynamic)
     raise ModelError(f"even in float32, its {file.stem} differs from torch's by {error:.3f}")
 
 
@@ -73,6 +74,8 @@ def _ladder(draft: Draft, lowest: Precision) -> list[Precision]:
 def _quantised(model: openvino.Model, draft: Draft) -> openvino.Model:
     import nncf
 
+    if draft.int8 == "weights":
+        return nncf.compress_weights(model.clone(), mode=nncf.CompressWeightsMode.INT8_ASYM)
     matrices = draft.int8 == "matrices"
     in_float = ["ScaledDotProductAttention", *(["Convolution"] if matrices else ["MatMul", "MVN"])]
     return nncf.quantize(

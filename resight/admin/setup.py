@@ -23,14 +23,15 @@ def migrate(settings: Settings) -> str:
     return FORMAT_VERSION
 
 
-def download_models(settings: Settings) -> Iterator[tuple[str, Path]]:
+def download_models(settings: Settings, words: bool = False) -> Iterator[tuple[str, Path]]:
     """Put each configured network in the hub's cache, and yield its name and folder. Nothing is compiled."""
+    from resight.models import siglip
     from resight.models.recipe import pinned
 
     # isort: split
     from huggingface_hub import snapshot_download  # once resight.models has turned its telemetry off
 
-    for source in (settings.detection.model, settings.reid.model):
+    for source in (settings.detection.model, settings.reid.model, *[siglip.MODEL] * words):
         name, revision = pinned(source)
         try:
             is_folder = Path(name).is_dir()

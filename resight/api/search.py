@@ -13,7 +13,9 @@ from resight.errors import RequestError
 from resight.identifiers import checked_id, moment_name
 from resight.search.scopes import Scope
 from resight.services import ServerServices
+from resight.settings import Settings
 from resight.v1 import search_service_pb2 as calls
+from resight.v1.description_service_pb2 import AddExampleRequest
 from resight.v1.moderation_service_pb2 import AddEntryRequest, StreamEntryRequest
 from resight.vision.instance_search.example_files import Box
 
@@ -32,22 +34,38 @@ def methods(services: ServerServices) -> Methods:
     return {"Search": (LOOKING, _SearchCall(services))}
 
 
+def deadline_of(call: Call, settings: Settings) -> tuple[float, float]:
+    """Return when a search must end, on the monotonic clock, and for how long it may wait for a slot."""
+    left_s = call.context.time_remaining()
+    allowed_s = min(settings.search.serving.limit_s, WORKING_SHARE * left_s, left_s - MIN_SPARE_S)
+    return time.monotonic() + allowed_s, max(WAITING_SHARE * allowed_s, 0)
+
+
 class _SearchCall:
     def __init__(self, services: ServerServices) -> None:
-        self._searcher, self._slots = services.searcher, services.search_slots
-        self._limit_s = services.settings.search.serving.limit_s
+        self._searcher, self._slots, self._settings = (
+            services.searcher,
+            services.search_slots,
+            services.settings,
+        )
+        self._word_searcher = services.word_searcher
 
     def __call__(self, request: calls.SearchRequest, call: Call) -> calls.SearchResponse:
-        left_s = call.context.time_remaining()
-        allowed_s = min(self._limit_s, WORKING_SHARE * left_s, left_s - MIN_SPARE_S)
-        deadline = time.monotonic() + allowed_s
+        deadline, waiting_s = deadline_of(call, self._settings)
         if request.include_private:
             call.caller.require(Right.MODERATE, "include_private")
-        scope, box = _scope(request), box_in(request)
+        scope, box, top = _scope(request), box_in(request), request.top or DEFAULT_TOP
+        if request.HasField("words"):
+            if box:
+                raise RequestError("a search by words takes no box")
+            with self._slots.take(waiting_s):
+                return calls.SearchResponse(
+                    sightings=self._word_searcher.search(request.words, scope, top, deadline)
+                )
         picture, query = self._example(request)
         clock = partial(_clock, call.context, deadline)
-        with self._slots.take(max(WAITING_SHARE * allowed_s, 0)):
-            found = self._searcher.search(picture, box, scope, request.top or DEFAULT_TOP, deadline, clock)
+        with self._slots.take(waiting_s):
+            found = self._searcher.search(picture, box, scope, top, deadline, clock)
         found.query = query
         return calls.SearchResponse(sightings=found)
 
@@ -56,12 +74,14 @@ class _SearchCall:
         if request.HasField("picture"):
             return request.picture, ""
         if not request.HasField("moment"):
-            raise RequestError("give an example: a picture, or a moment of a stored video")
+            raise RequestError("give an example: a picture, a moment of a stored video, or words")
         video_id, time_s = checked_id(request.moment.video_id), request.moment.time_s
         return self._searcher.read_moment(video_id, time_s), moment_name(video_id, time_s)
 
 
-def box_in(request: calls.SearchRequest | AddEntryRequest | StreamEntryRequest) -> Box | None:
+def box_in(
+    request: calls.SearchRequest | AddEntryRequest | StreamEntryRequest | AddExampleRequest,
+) -> Box | None:
     region = request.box
     return (region.x, region.y, region.w, region.h) if request.HasField("box") else None
 

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from functools import partial
 from typing import NamedTuple
 
-from resight.api import moderation, search, videos
+from resight.api import descriptions, moderation, search, videos
 from resight.api.handlers import Streams
 from resight.api.server import GrpcServer
 from resight.errors import StoreError
@@ -43,11 +43,13 @@ def serving(settings: Settings, console: Console | None = None) -> Iterator[Addr
             ready, live = {"api": server.is_serving}, {"queue": queue.is_alive}
             parts.enter_context(serve_monitoring(settings.monitoring, ready=ready, live=live))
             services.searcher.prepare()
+            services.word_searcher.prepare()
             streams = Streams(settings)
             server.start(
                 {
                     videos.SERVICE: videos.methods(services, streams),
                     search.SERVICE: search.methods(services),
+                    descriptions.SERVICE: descriptions.methods(services),
                     moderation.SERVICE: moderation.methods(services, streams),
                 }
             )

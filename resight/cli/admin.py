@@ -117,9 +117,14 @@ def compact(library: Library) -> None:
     terminal.tell(f"Compacted {library.settings.data}.")
 
 
-def download_models(settings: Settings) -> None:
+def download_models(
+    settings: Settings,
+    words: Annotated[
+        bool, typer.Option("--words", help="Also the network for descriptions: 813 MB.")
+    ] = False,
+) -> None:
     """Fetch the networks now, so that later commands work with HF_HUB_OFFLINE=1."""
-    for source, folder in setup.download_models(settings):
+    for source, folder in setup.download_models(settings, words):
         terminal.tell(f"{source} is in {folder}")
 
 

@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import tables, terminal
+from resight.cli import descriptions, tables, terminal
 from resight.cli.commands import Config, Json, Set, settings_from
 from resight.cli.servers import serve_until_stopped
 from resight.cli.videos import ingest_and_report
 from resight.library import Library
+from resight.v1.moderation_pb2 import KIND_DESCRIPTION
 from resight.v1.video_pb2 import STATUS_DONE
 
 
@@ -20,6 +21,9 @@ def demo(
         Path, typer.Option("--output", "-o", metavar="DIR", help="For the clips and the contact sheet.")
     ] = Path("resight-demo"),
     serve: Annotated[bool, typer.Option("--serve", help="Then open it all in the console.")] = False,
+    words: Annotated[
+        bool, typer.Option("--words", help="Also moderate and search by words. It downloads 813 MB more.")
+    ] = False,
     as_json: Json = False,
     data: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The data folder. [default: one in the output folder]")
@@ -28,7 +32,7 @@ def demo(
     assignments: Set = None,
 ) -> None:
     """Make a few clips, and find their shared objects, a re-upload, a pictured thing, and their verdicts."""
-    from resight.cli.demo_clips import fill_banks, make_files, remove_banks
+    from resight.cli.demo_clips import describe, fill_banks, make_files, remove_banks
 
     settings = settings_from(data or output / "data", config, assignments)
     if data is None:  # the demo's clips stay out of the user's own stores
@@ -48,6 +52,10 @@ def demo(
         if not as_json:
             print("\n4. Which show something that is in a bank?\n")
             tables.print_verdicts(map(library.verdicts.get, ids), as_json, library.show)
+        if words:
+            describe(library)
+        if words and not as_json:
+            _print_words(library, ids)
     terminal.tell(f"What matched is drawn in {sheet}")
     if serve:
         serve_until_stopped(
@@ -70,6 +78,17 @@ def _print_findings(library: Library, ids: list[str], example: Path) -> None:
     found.ClearField("hits")
     found.hits.extend(confident)
     tables.print_sightings(found)
+
+
+def _print_words(library: Library, ids: list[str]) -> None:
+    from resight.cli.demo_clips import DESCRIPTION, SOUGHT
+
+    print(f'5. Which show "{DESCRIPTION}", of which no bank has a picture?\n')
+    verdicts = map(library.verdicts.get, ids)
+    flagged = [each for each in verdicts if any(found.kind == KIND_DESCRIPTION for found in each.evidence)]
+    tables.print_verdicts(flagged, False, library.show)
+    print(f'6. Which fit the words "{SOUGHT}" best?\n')
+    descriptions.print_search(library.search_words(SOUGHT, videos=ids, top=3))
 
 
 def _open(url: str) -> None:

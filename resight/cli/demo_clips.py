@@ -41,7 +41,8 @@ CLIPS = {
     "stranger": (CameraMove("camera"), CameraMove("camera", zoom=(1.6, 1.4))),
 }
 ORIGINAL, REPOST = "stranger", "repost"
-RIGHTS, PRODUCTS = "demo-rights", "demo-products"
+RIGHTS, PRODUCTS, WORDS = "demo-rights", "demo-products", "demo-words"
+DESCRIPTION, SOUGHT = "a motorcycle", "a rocket on its launch pad"
 BAR = 48
 """The repost is framed with bars of this height."""
 CUP = np.s_[10:330, 150:440]
@@ -77,7 +78,7 @@ def make_files(folder: Path) -> DemoFiles:
 
 def remove_banks(library: Library) -> None:
     """Remove an earlier run's banks, since matches name no video that is flagged."""
-    for bank in (RIGHTS, PRODUCTS):
+    for bank in (RIGHTS, PRODUCTS, WORDS):
         with suppress(UnknownBankError):
             library.banks.remove(bank)
             library.banks.settle()
@@ -91,6 +92,12 @@ def fill_banks(library: Library, files: DemoFiles) -> None:
         library.banks.create(bank, action)
         if cause := library.bank_files(bank, file, label)[0].error:
             raise ResightError(f"{file}: {cause}")
+
+
+def describe(library: Library) -> None:
+    library.banks.create(WORDS)
+    if cause := library.bank_words(WORDS, DESCRIPTION, Label("Stunts need an age check"))[0].error:
+        raise ResightError(cause)
 
 
 def _reposted(frame: Pixels) -> Pixels:

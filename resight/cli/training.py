@@ -18,14 +18,22 @@ from resight.settings import Settings
 def evaluate(
     settings: Settings,
     sets: Annotated[list[Path], typer.Argument(metavar="SET", help="A folder with a truth.json.")],
+    words: Annotated[
+        list[str] | None,
+        typer.Option(metavar="POLICY=TEXT", help="A policy's description. Repeatable. [default: its name]"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Score the present settings on labelled sets. Stored videos are left alone."""
     from resight.evaluation import sets as evaluation
 
+    pairs = [each.partition("=") for each in words or ()]
+    if not all(policy and text for policy, _, text in pairs):
+        raise typer.BadParameter('write each as in --words "firearms=a gun"', param_hint="--words")
+    descriptions = {policy.strip(): text for policy, _, text in pairs}
     for folder in sets:
         with _counting_bar("Evaluating") as progress:
-            figures = evaluation.evaluate(folder, settings, progress)
+            figures = evaluation.evaluate(folder, settings, progress, descriptions)
         if as_json:
             print(json.dumps({"set": str(folder), **figures}), flush=True)
         else:

@@ -27,7 +27,9 @@ def picture(of: str) -> Response:
     if is_clear and not may_reveal(of) and is_blurred(of, owner_id):
         caller.require(REVEALING[of], "a picture under review")
 
-    if of == "entry":
+    if of == "entry" and (example_id := fields.text("object")):
+        jpeg = services().examples.thumbnail(owner_id, example_id)
+    elif of == "entry":
         jpeg = services().banks.frame(owner_id, time_s)
     elif of == "hold":
         jpeg = services().holds.frame(owner_id, time_s or 0)

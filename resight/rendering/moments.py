@@ -52,10 +52,12 @@ def matched_frames(
     boxes: Sequence[analysis_pb2.Box],
     theirs: Analysis | EntryContents | FrameView | None,
     step: int | None = None,
+    best_s: float | None = None,
 ) -> MatchedFrames | None:
     """Return one step through a match, by default the one that shows it best, or None without keyframes.
 
     `theirs` is the other side of a copy, which keeps time with ours, or else one view for every step.
+    `best_s` is the time that shows it best, if that is known.
     """
     # A copy ends where its next frame begins, and a run of boxes ends on its last.
     beyond_s = _INSTANT_S if boxes else 0
@@ -87,6 +89,8 @@ def matched_frames(
             )
         return -round(each.ours.box[2] * each.ours.box[3] if each.ours.box else 0, 2), off_centre
 
+    if step is None and best_s is not None:
+        step = min(range(len(steps)), key=lambda number: abs(steps[number][0] - best_s))
     if step is not None:
         return moment(min(max(step, 0), len(steps) - 1))
     tried = np.unique(np.linspace(0, len(steps) - 1, TRIED_MOMENTS).round().astype(int)).tolist()

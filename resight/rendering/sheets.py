@@ -1,6 +1,7 @@
 """Draws sheets of pictures: of matched objects, of copies, and of what searches found."""
 
 import logging
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import islice
@@ -75,9 +76,9 @@ def write_copies_sheet(groups: Iterable[CopyGroup], output: Path, stores: Stores
 
 
 def write_sightings_sheet(
-    searches: Sequence[tuple[Picture, Sightings]], output: Path, stores: Stores
+    searches: Sequence[tuple[Picture | None, Sightings]], output: Path, stores: Stores
 ) -> None:
-    """Draw each example, and then its best hits with their boxes."""
+    """Draw each example or, if it is None, the words. Then draw its best hits with their boxes."""
     kind = _format_of(output)
     searches = searches[:MAX_ROWS]
     most = HITS_A_ROW * (MAX_ROWS // max(1, len(searches)))
@@ -88,7 +89,10 @@ def write_sightings_sheet(
     for example, found in searches:
         confident = sum(hit.confident for hit in found.hits)
         note = f"{confident} confident of {len(found.hits)} hits"
-        tiles[row, 0] = Image.fromarray(example[:, :, ::-1]), found.query, note
+        if example is None:
+            tiles[row, 0] = _written(found.query), "", note
+        else:
+            tiles[row, 0] = Image.fromarray(example[:, :, ::-1]), found.query, note
         for rank, hit in enumerate(found.hits[:most]):
             note = f"{hit.boxes[0].time_s:.1f} to {hit.boxes[-1].time_s:.1f} s, score {hit.score:.2f}"
             tiles[row + rank // HITS_A_ROW, 1 + rank % HITS_A_ROW] = (
@@ -121,9 +125,13 @@ def _tile(video_id: str, blobs: Blobs, draw: Callable[[], Image.Image | None]) -
             return draw()
     except DamagedBlobError as error:
         logger.warning("%s is damaged, and its picture is left out: %s", video_id, error)
-        tile = Image.new("RGB", TILE)
-        ImageDraw.Draw(tile).text((MARGIN, MARGIN), "This video is damaged.", INK, ImageFont.load_default(16))
-        return tile
+        return _written("This video is damaged.")
+
+
+def _written(text: str) -> Image.Image:
+    tile = Image.new("RGB", TILE)
+    ImageDraw.Draw(tile).text((MARGIN, MARGIN), textwrap.fill(text, 34), INK, ImageFont.load_default(16))
+    return tile
 
 
 def _write_pairs(pairs: Iterable[_TilePair], if_none: str, output: Path) -> None:

@@ -59,10 +59,7 @@ class Searcher:
         clock: Callable[[], float] = time.monotonic,
     ) -> search_pb2.Sightings:
         """Raises PictureError for an example that is of no use. `deadline` is a time on `clock`."""
-        if not 1 <= top <= MAX_TOP:
-            raise RequestError(f"top must be from 1 to {MAX_TOP}, not {top}")
-        if max(len(scope.video_ids), len(scope.uploader_ids)) > MAX_FILTER_IDS:
-            raise RequestError(f"a filter holds at most {MAX_FILTER_IDS} ids")
+        check_bounds(scope, top)
         settings = self._settings.search
         pixels, *others = read_flattenings(picture, settings.example, box)
         if not len((example := prepare(pixels, others)).points):
@@ -128,6 +125,13 @@ class Searcher:
 
         embedder = Embedder(self._settings.reid, self._settings.inference)
         return lambda crop: embedder(crop).summary
+
+
+def check_bounds(scope: Scope, top: int) -> None:
+    if not 1 <= top <= MAX_TOP:
+        raise RequestError(f"top must be from 1 to {MAX_TOP}, not {top}")
+    if max(len(scope.video_ids), len(scope.uploader_ids)) > MAX_FILTER_IDS:
+        raise RequestError(f"a filter holds at most {MAX_FILTER_IDS} ids")
 
 
 def _message(sighting: Sighting) -> search_pb2.Sighting:

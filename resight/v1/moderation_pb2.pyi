@@ -179,6 +179,9 @@ class Entry(_message.Message):
     MATCHES_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
     DAMAGED_FIELD_NUMBER: _builtins.int
+    BLOCKED_FIELD_NUMBER: _builtins.int
+    ALLOWED_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
     entry_id: _builtins.str
     """Derives from its bank's name and its content."""
     bank: _builtins.str
@@ -195,11 +198,16 @@ class Entry(_message.Message):
     duration_s: _builtins.float
     """Of a video."""
     label: _builtins.str
-    """Of an object."""
+    """Of an object or a classifier, or a description's words."""
     matches: _builtins.int
     """The videos that it matches now."""
     damaged: _builtins.bool
     """One of its blobs is damaged, so it matches nothing until its file is added again."""
+    blocked: _builtins.int
+    """Of a description or a classifier: the stored videos that moderators blocked on its flag, and allowed despite it."""
+    allowed: _builtins.int
+    precision: _builtins.float
+    """The blocked share of those, once there is one."""
     @_builtins.property
     def added_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -224,12 +232,17 @@ class Entry(_message.Message):
         matches: _builtins.int = ...,
         progress: Global___Progress | None = ...,
         damaged: _builtins.bool = ...,
+        blocked: _builtins.int = ...,
+        allowed: _builtins.int = ...,
+        precision: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["added_at", b"added_at", "progress", b"progress"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "added_at", b"added_at", "precision", b"precision", "progress", b"progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_at", b"added_at", "added_by", b"added_by", "bank", b"bank", "confirmed", b"confirmed", "damaged", b"damaged", "duration_s", b"duration_s", "entry_id", b"entry_id", "external_id", b"external_id", "kind", b"kind", "label", b"label", "matches", b"matches", "name", b"name", "progress", b"progress", "reason", b"reason", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "added_at", b"added_at", "added_by", b"added_by", "allowed", b"allowed", "bank", b"bank", "blocked", b"blocked", "confirmed", b"confirmed", "damaged", b"damaged", "duration_s", b"duration_s", "entry_id", b"entry_id", "external_id", b"external_id", "kind", b"kind", "label", b"label", "matches", b"matches", "name", b"name", "precision", b"precision", "progress", b"progress", "reason", b"reason", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
+    _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
 
 Global___Entry: _TypeAlias = Entry  # noqa: Y015
 
@@ -281,6 +294,7 @@ class Evidence(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     SOUND_TRACK_FIELD_NUMBER: _builtins.int
     READINGS_FIELD_NUMBER: _builtins.int
+    KEYFRAME_S_FIELD_NUMBER: _builtins.int
     TRIAL_FIELD_NUMBER: _builtins.int
     EXCUSED_FIELD_NUMBER: _builtins.int
     OVERTURNED_FIELD_NUMBER: _builtins.int
@@ -309,6 +323,8 @@ class Evidence(_message.Message):
     """
     sound_track: _builtins.str
     """Of a sound: the video's track that plays it, such as "sound track 2"."""
+    keyframe_s: _builtins.float
+    """Of a description or a classifier: the time of the keyframe that scored highest."""
     trial: _builtins.bool
     """Evidence with any of the next three does not count towards the verdict.
     Its bank is on trial.
@@ -356,17 +372,20 @@ class Evidence(_message.Message):
         changes: _match_pb2.Changes | None = ...,
         sound_track: _builtins.str = ...,
         readings: _abc.Iterable[_text_pb2.Reading] | None = ...,
+        keyframe_s: _builtins.float | None = ...,
         trial: _builtins.bool = ...,
         excused: _builtins.bool = ...,
         overturned: _builtins.bool = ...,
         held: _builtins.bool = ...,
         trial_excused: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_keyframe_s", b"_keyframe_s", "changes", b"changes", "keyframe_s", b"keyframe_s"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "inconclusive", b"inconclusive", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "readings", b"readings", "reason", b"reason", "score", b"score", "segments", b"segments", "sound_track", b"sound_track", "trial", b"trial", "trial_excused", b"trial_excused"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_keyframe_s", b"_keyframe_s", "action", b"action", "bank", b"bank", "boxes", b"boxes", "changes", b"changes", "entry_id", b"entry_id", "entry_name", b"entry_name", "excused", b"excused", "external_id", b"external_id", "held", b"held", "inconclusive", b"inconclusive", "keyframe_s", b"keyframe_s", "kind", b"kind", "likeness", b"likeness", "object_id", b"object_id", "overturned", b"overturned", "readings", b"readings", "reason", b"reason", "score", b"score", "segments", b"segments", "sound_track", b"sound_track", "trial", b"trial", "trial_excused", b"trial_excused"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__keyframe_s: _TypeAlias = _typing.Literal["keyframe_s"]  # noqa: Y015
+    _WhichOneofArgType__keyframe_s: _TypeAlias = _typing.Literal["_keyframe_s", b"_keyframe_s"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__keyframe_s) -> _WhichOneofReturnType__keyframe_s | None: ...
 
 Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
 

@@ -11,6 +11,7 @@ from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from resight.v1 import audit_pb2 as _audit_pb2
 from resight.v1 import hash_list_pb2 as _hash_list_pb2
 from resight.v1 import moderation_pb2 as _moderation_pb2
+from resight.v1 import recognition_pb2 as _recognition_pb2
 from resight.v1 import report_pb2 as _report_pb2
 from resight.v1 import search_service_pb2 as _search_service_pb2
 import builtins as _builtins
@@ -289,6 +290,8 @@ class AddEntryRequest(_message.Message):
     OBJECT_FIELD_NUMBER: _builtins.int
     SOUND_OF_VIDEO_ID_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    CLASSIFIER_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     bank: _builtins.str
     picture: _builtins.bytes
@@ -299,12 +302,18 @@ class AddEntryRequest(_message.Message):
     """A stored video, of which only the sound is taken."""
     text: _builtins.str
     """A phrase, a domain or an address, to find on the screen or in a QR code."""
+    words: _builtins.str
+    """A description in English, such as "a gun". These two call for review at most."""
     @_builtins.property
     def label(self) -> Global___EntryLabel: ...
     @_builtins.property
     def moment(self) -> _search_service_pb2.Moment: ...
     @_builtins.property
     def object(self) -> Global___StoredObject: ...
+    @_builtins.property
+    def classifier(self) -> _recognition_pb2.Classifier:
+        """Needs the admin right, since the server fetches and runs the model."""
+
     @_builtins.property
     def box(self) -> _search_service_pb2.Region:
         """The part of a picture or a moment to take. By default all of it."""
@@ -320,13 +329,15 @@ class AddEntryRequest(_message.Message):
         object: Global___StoredObject | None = ...,
         sound_of_video_id: _builtins.str = ...,
         text: _builtins.str = ...,
+        words: _builtins.str = ...,
+        classifier: _recognition_pb2.Classifier | None = ...,
         box: _search_service_pb2.Region | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "sound_of_video_id", b"sound_of_video_id", "text", b"text", "video_id", b"video_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "classifier", b"classifier", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "sound_of_video_id", b"sound_of_video_id", "text", b"text", "video_id", b"video_id", "words", b"words"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "box", b"box", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "sound_of_video_id", b"sound_of_video_id", "text", b"text", "video_id", b"video_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank", b"bank", "box", b"box", "classifier", b"classifier", "example", b"example", "label", b"label", "moment", b"moment", "object", b"object", "picture", b"picture", "sound_of_video_id", b"sound_of_video_id", "text", b"text", "video_id", b"video_id", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_example: _TypeAlias = _typing.Literal["picture", "moment", "video_id", "object", "sound_of_video_id", "text"]  # noqa: Y015
+    _WhichOneofReturnType_example: _TypeAlias = _typing.Literal["picture", "moment", "video_id", "object", "sound_of_video_id", "text", "words", "classifier"]  # noqa: Y015
     _WhichOneofArgType_example: _TypeAlias = _typing.Literal["example", b"example"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_example) -> _WhichOneofReturnType_example | None: ...
 

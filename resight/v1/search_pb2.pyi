@@ -21,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Sightings(_message.Message):
-    """The answer to one search by example."""
+    """The answer to one search, by example or by words."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -31,7 +31,7 @@ class Sightings(_message.Message):
     EXAMINED_CHUNKS_FIELD_NUMBER: _builtins.int
     TIMED_OUT_FIELD_NUMBER: _builtins.int
     query: _builtins.str
-    """The example as the caller named it: a path, or a video's id and a time. Empty for a picture's bytes."""
+    """The example as the caller named it: a path, words, or a video's id and a time. Empty for a picture's bytes."""
     total_chunks: _builtins.int
     """The chunks, of a few seconds each, in the videos that pass the filters. The index ranks them."""
     examined_chunks: _builtins.int
@@ -73,10 +73,12 @@ class Sighting(_message.Message):
     score: _builtins.float
     """In 0..1."""
     confident: _builtins.bool
-    """Whether geometry and pixels bear it out."""
+    """Whether geometry and pixels bear it out or, for words, whether they would flag the video as an entry."""
     @_builtins.property
     def boxes(self) -> _containers.RepeatedCompositeFieldContainer[_analysis_pb2.Box]:
-        """In order of time. Between two boxes, interpolate linearly."""
+        """In order of time. Between two boxes, interpolate linearly.
+        For words there are three, of the whole picture: at the start of the hit, at its keyframe, and at its end.
+        """
 
     def __init__(
         self,

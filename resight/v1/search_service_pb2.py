@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from resight.v1 import search_pb2 as resight_dot_v1_dot_search__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fresight/v1/search_service.proto\x12\nresight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17resight/v1/search.proto\"\xab\x02\n\rSearchRequest\x12\x11\n\x07picture\x18\x01 \x01(\x0cH\x00\x12$\n\x06moment\x18\x02 \x01(\x0b\x32\x12.resight.v1.MomentH\x00\x12\x1f\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x12.resight.v1.Region\x12\x0b\n\x03top\x18\x04 \x01(\r\x12\x11\n\tvideo_ids\x18\x05 \x03(\t\x12\x14\n\x0cuploader_ids\x18\x06 \x03(\t\x12\x31\n\ruploaded_from\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0fuploaded_before\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x17\n\x0finclude_private\x18\t \x01(\x08\x42\t\n\x07\x65xample\"*\n\x06Moment\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0e\n\x06time_s\x18\x02 \x01(\x01\"4\n\x06Region\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\x12\t\n\x01w\x18\x03 \x01(\x02\x12\t\n\x01h\x18\x04 \x01(\x02\":\n\x0eSearchResponse\x12(\n\tsightings\x18\x01 \x01(\x0b\x32\x15.resight.v1.Sightings2P\n\rSearchService\x12?\n\x06Search\x12\x19.resight.v1.SearchRequest\x1a\x1a.resight.v1.SearchResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fresight/v1/search_service.proto\x12\nresight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17resight/v1/search.proto\"\xbc\x02\n\rSearchRequest\x12\x11\n\x07picture\x18\x01 \x01(\x0cH\x00\x12$\n\x06moment\x18\x02 \x01(\x0b\x32\x12.resight.v1.MomentH\x00\x12\x0f\n\x05words\x18\x32 \x01(\tH\x00\x12\x1f\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x12.resight.v1.Region\x12\x0b\n\x03top\x18\x04 \x01(\r\x12\x11\n\tvideo_ids\x18\x05 \x03(\t\x12\x14\n\x0cuploader_ids\x18\x06 \x03(\t\x12\x31\n\ruploaded_from\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0fuploaded_before\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x17\n\x0finclude_private\x18\t \x01(\x08\x42\t\n\x07\x65xample\"*\n\x06Moment\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0e\n\x06time_s\x18\x02 \x01(\x01\"4\n\x06Region\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\x12\t\n\x01w\x18\x03 \x01(\x02\x12\t\n\x01h\x18\x04 \x01(\x02\":\n\x0eSearchResponse\x12(\n\tsightings\x18\x01 \x01(\x0b\x32\x15.resight.v1.Sightings2P\n\rSearchService\x12?\n\x06Search\x12\x19.resight.v1.SearchRequest\x1a\x1a.resight.v1.SearchResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,13 +34,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'resight.v1.search_service_p
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SEARCHREQUEST']._serialized_start=106
-  _globals['_SEARCHREQUEST']._serialized_end=405
-  _globals['_MOMENT']._serialized_start=407
-  _globals['_MOMENT']._serialized_end=449
-  _globals['_REGION']._serialized_start=451
-  _globals['_REGION']._serialized_end=503
-  _globals['_SEARCHRESPONSE']._serialized_start=505
-  _globals['_SEARCHRESPONSE']._serialized_end=563
-  _globals['_SEARCHSERVICE']._serialized_start=565
-  _globals['_SEARCHSERVICE']._serialized_end=645
+  _globals['_SEARCHREQUEST']._serialized_end=422
+  _globals['_MOMENT']._serialized_start=424
+  _globals['_MOMENT']._serialized_end=466
+  _globals['_REGION']._serialized_start=468
+  _globals['_REGION']._serialized_end=520
+  _globals['_SEARCHRESPONSE']._serialized_start=522
+  _globals['_SEARCHRESPONSE']._serialized_end=580
+  _globals['_SEARCHSERVICE']._serialized_start=582
+  _globals['_SEARCHSERVICE']._serialized_end=662
 # @@protoc_insertion_point(module_scope)

@@ -24,26 +24,27 @@ _sym_db = _symbol_database.Default()
 
 from resight.v1 import analysis_pb2 as resight_dot_v1_dot_analysis__pb2
 from resight.v1 import hash_list_pb2 as resight_dot_v1_dot_hash__list__pb2
+from resight.v1 import recognition_stored_pb2 as resight_dot_v1_dot_recognition__stored__pb2
 from resight.v1 import upload_pb2 as resight_dot_v1_dot_upload__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17resight/v1/stored.proto\x12\nresight.v1\x1a\x19resight/v1/analysis.proto\x1a\x1aresight/v1/hash_list.proto\x1a\x17resight/v1/upload.proto\"\xe2\x01\n\x08\x41nalysis\x12\"\n\x06upload\x18\x01 \x01(\x0b\x32\x12.resight.v1.Upload\x12 \n\x05media\x18\x03 \x01(\x0b\x32\x11.resight.v1.Media\x12\x1f\n\x05shots\x18\x04 \x03(\x0b\x32\x10.resight.v1.Shot\x12\'\n\tkeyframes\x18\x05 \x03(\x0b\x32\x14.resight.v1.Keyframe\x12#\n\x07objects\x18\x06 \x03(\x0b\x32\x12.resight.v1.Object\x12!\n\x06\x63hunks\x18\x08 \x03(\x0b\x32\x11.resight.v1.Chunk\"p\n\x07Outline\x12\"\n\x06upload\x18\x01 \x01(\x0b\x32\x12.resight.v1.Upload\x12 \n\x05media\x18\x03 \x01(\x0b\x32\x11.resight.v1.Media\x12\x1f\n\x05shots\x18\x04 \x03(\x0b\x32\x10.resight.v1.Shot\"=\n\x10ObjectEmbeddings\x12)\n\nembeddings\x18\x07 \x03(\x0b\x32\x15.resight.v1.Embedding\"9\n\x0e\x43hunkKeyframes\x12\'\n\tkeyframes\x18\x05 \x03(\x0b\x32\x14.resight.v1.Keyframe\"\xa2\x02\n\rEntryContents\x12 \n\x05media\x18\x03 \x01(\x0b\x32\x11.resight.v1.Media\x12\x1f\n\x05shots\x18\x04 \x03(\x0b\x32\x10.resight.v1.Shot\x12\'\n\tkeyframes\x18\x05 \x03(\x0b\x32\x14.resight.v1.Keyframe\x12#\n\x07objects\x18\x06 \x03(\x0b\x32\x12.resight.v1.Object\x12)\n\nembeddings\x18\x07 \x03(\x0b\x32\x15.resight.v1.Embedding\x12!\n\x06\x63hunks\x18\x08 \x03(\x0b\x32\x11.resight.v1.Chunk\x12$\n\x04hash\x18( \x01(\x0b\x32\x16.resight.v1.StoredHash\x12\x0c\n\x04text\x18- \x01(\t\"X\n\x0cHoldContents\x12\x1f\n\x05shots\x18\x04 \x03(\x0b\x32\x10.resight.v1.Shot\x12\'\n\tkeyframes\x18\x05 \x03(\x0b\x32\x14.resight.v1.Keyframeb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17resight/v1/stored.proto\x12\nresight.v1\x1a\x19resight/v1/analysis.proto\x1a\x1aresight/v1/hash_list.proto\x1a#resight/v1/recognition_stored.proto\x1a\x17resight/v1/upload.proto\"\xe2\x01\n\x08\x41nalysis\x12\"\n\x06upload\x18\x01 \x01(\x0b\x32\x12.resight.v1.Upload\x12 \n\x05media\x18\x03 \x01(\x0b\x32\x11.resight.v1.Media\x12\x1f\n\x05shots\x18\x04 \x03(\x0b\x32\x10.resight.v1.Shot\x12\'\n\tkeyframes\x18\x05 \x03(\x0b\x32\x14.resight.v1.Keyframe\x12#\n\x07objects\x18\x06 \x03(\x0b\x32\x12.resight.v1.Object\x12!\n\x06\x63hunks\x18\x08 \x03(\x0b\x32\x11.resight.v1.Chunk\"p\n\x07Outline\x12\"\n\x06upload\x18\x01 \x01(\x0b\x32\x12.resight.v1.Upload\x12 \n\x05media\x18\x03 \x01(\x0b\x32\x11.resight.v1.Media\x12\x1f\n\x05shots\x18\x04 \x03(\x0b\x32\x10.resight.v1.Shot\"=\n\x10ObjectEmbeddings\x12)\n\nembeddings\x18\x07 \x03(\x0b\x32\x15.resight.v1.Embedding\"9\n\x0e\x43hunkKeyframes\x12\'\n\tkeyframes\x18\x05 \x03(\x0b\x32\x14.resight.v1.Keyframe\"\x88\x03\n\rEntryContents\x12 \n\x05media\x18\x03 \x01(\x0b\x32\x11.resight.v1.Media\x12\x1f\n\x05shots\x18\x04 \x03(\x0b\x32\x10.resight.v1.Shot\x12\'\n\tkeyframes\x18\x05 \x03(\x0b\x32\x14.resight.v1.Keyframe\x12#\n\x07objects\x18\x06 \x03(\x0b\x32\x12.resight.v1.Object\x12)\n\nembeddings\x18\x07 \x03(\x0b\x32\x15.resight.v1.Embedding\x12!\n\x06\x63hunks\x18\x08 \x03(\x0b\x32\x11.resight.v1.Chunk\x12$\n\x04hash\x18( \x01(\x0b\x32\x16.resight.v1.StoredHash\x12\x0c\n\x04text\x18- \x01(\t\x12\x32\n\x0b\x64\x65scription\x18\x32 \x01(\x0b\x32\x1d.resight.v1.StoredDescription\x12\x30\n\nclassifier\x18\x33 \x01(\x0b\x32\x1c.resight.v1.StoredClassifier\"X\n\x0cHoldContents\x12\x1f\n\x05shots\x18\x04 \x03(\x0b\x32\x10.resight.v1.Shot\x12\'\n\tkeyframes\x18\x05 \x03(\x0b\x32\x14.resight.v1.Keyframeb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'resight.v1.stored_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ANALYSIS']._serialized_start=120
-  _globals['_ANALYSIS']._serialized_end=346
-  _globals['_OUTLINE']._serialized_start=348
-  _globals['_OUTLINE']._serialized_end=460
-  _globals['_OBJECTEMBEDDINGS']._serialized_start=462
-  _globals['_OBJECTEMBEDDINGS']._serialized_end=523
-  _globals['_CHUNKKEYFRAMES']._serialized_start=525
-  _globals['_CHUNKKEYFRAMES']._serialized_end=582
-  _globals['_ENTRYCONTENTS']._serialized_start=585
-  _globals['_ENTRYCONTENTS']._serialized_end=875
-  _globals['_HOLDCONTENTS']._serialized_start=877
-  _globals['_HOLDCONTENTS']._serialized_end=965
+  _globals['_ANALYSIS']._serialized_start=157
+  _globals['_ANALYSIS']._serialized_end=383
+  _globals['_OUTLINE']._serialized_start=385
+  _globals['_OUTLINE']._serialized_end=497
+  _globals['_OBJECTEMBEDDINGS']._serialized_start=499
+  _globals['_OBJECTEMBEDDINGS']._serialized_end=560
+  _globals['_CHUNKKEYFRAMES']._serialized_start=562
+  _globals['_CHUNKKEYFRAMES']._serialized_end=619
+  _globals['_ENTRYCONTENTS']._serialized_start=622
+  _globals['_ENTRYCONTENTS']._serialized_end=1014
+  _globals['_HOLDCONTENTS']._serialized_start=1016
+  _globals['_HOLDCONTENTS']._serialized_end=1104
 # @@protoc_insertion_point(module_scope)

@@ -12,6 +12,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from resight.v1 import analysis_pb2 as _analysis_pb2
 from resight.v1 import hash_list_pb2 as _hash_list_pb2
+from resight.v1 import recognition_stored_pb2 as _recognition_stored_pb2
 from resight.v1 import upload_pb2 as _upload_pb2
 import builtins as _builtins
 import sys
@@ -162,6 +163,8 @@ class EntryContents(_message.Message):
     CHUNKS_FIELD_NUMBER: _builtins.int
     HASH_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    CLASSIFIER_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The phrase or the address of a text entry."""
     @_builtins.property
@@ -190,6 +193,10 @@ class EntryContents(_message.Message):
     def hash(self) -> _hash_list_pb2.StoredHash:
         """Of a line of a hash list, which has nothing else."""
 
+    @_builtins.property
+    def description(self) -> _recognition_stored_pb2.StoredDescription: ...
+    @_builtins.property
+    def classifier(self) -> _recognition_stored_pb2.StoredClassifier: ...
     def __init__(
         self,
         *,
@@ -201,10 +208,12 @@ class EntryContents(_message.Message):
         chunks: _abc.Iterable[_analysis_pb2.Chunk] | None = ...,
         hash: _hash_list_pb2.StoredHash | None = ...,
         text: _builtins.str = ...,
+        description: _recognition_stored_pb2.StoredDescription | None = ...,
+        classifier: _recognition_stored_pb2.StoredClassifier | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["hash", b"hash", "media", b"media"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["classifier", b"classifier", "description", b"description", "hash", b"hash", "media", b"media"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "embeddings", b"embeddings", "hash", b"hash", "keyframes", b"keyframes", "media", b"media", "objects", b"objects", "shots", b"shots", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "classifier", b"classifier", "description", b"description", "embeddings", b"embeddings", "hash", b"hash", "keyframes", b"keyframes", "media", b"media", "objects", b"objects", "shots", b"shots", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

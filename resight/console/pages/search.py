@@ -1,4 +1,4 @@
-"""Search by a dropped picture, or by a box on a stored frame."""
+"""Search by a dropped picture, by a box on a stored frame, or by words."""
 
 import time
 
@@ -21,11 +21,11 @@ blueprint = Blueprint("search", __name__)
 @blueprint.get("/search")
 @sessions.needs(LOOKING)
 def form() -> str:
-    """With a frame in its address it searches too, unless another site's link led here."""
+    """With a frame or words in its address it searches too, unless another site's link led here."""
     found, refusal = None, ""
-    if "id" in request.args and not guards.is_from_elsewhere():
+    if ((words := fields.prose("words")) or "id" in request.args) and not guards.is_from_elsewhere():
         try:
-            found = _search(_frame())
+            found = _search(words or _frame())
         except (PictureError, BusyError, RequestError) as error:
             refusal = str(error)
     return _page(found, refusal)
@@ -46,22 +46,26 @@ def _frame() -> bytes:
     return services().searcher.read_moment(video_id, fields.number("at") or 0)
 
 
-def _search(picture: bytes) -> Sightings:
+def _search(example: bytes | str) -> Sightings:
     scope, box = Scope(include_private=sessions.may(Right.MODERATE)), fields.box()
     limit_s = services().settings.search.serving.limit_s
     with services().search_slots.take(limit_s):
-        return services().searcher.search(picture, box, scope, TOP, time.monotonic() + limit_s)
+        deadline = time.monotonic() + limit_s
+        if isinstance(example, str):
+            return services().word_searcher.search(example, scope, TOP, deadline)
+        return services().searcher.search(example, box, scope, TOP, deadline)
 
 
 def _page(found: Sightings | None, refusal: str = "") -> str:
     video_id = fields.identifier() if "id" in request.args else None
     hits = [hit for hit in (found.hits if found else ()) if hit.confident or hit.score > CHANCE_SCORE]
-    pictures.load_verdicts(hit.video_id for hit in hits)
+    pictures.load_verdicts(hit.video_id for hit in (found.hits if found else ()))
     return render_template(
         "search.html",
         found=found,
         hits=hits,
         refusal=refusal,
+        words=fields.prose("words"),
         video_id=video_id,
         time_s=fields.number("at") or 0,
         banks=services().banks.listed() if sessions.may(STAFF) else (),

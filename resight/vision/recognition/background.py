@@ -1,0 +1,47 @@
+"""The neutral background: everyday things that any description must fit a keyframe better than.
+
+It names what ordinary videos show, and nothing that a policy is likely to. It names no camera or style, such
+as security footage, since that would explain away what the camera saw.
+"""
+
+_THINGS = """
+a person, a man, a woman, a child, a baby, a face, a hand, a crowd, a group of people, a dog, a cat,
+a bird, a horse, a farm animal, a wild animal, a fish, an insect, a flower, a tree, a car, a truck,
+a bicycle, a motorcycle, a train, a boat, an airplane, a meal, fruit, vegetables, a cake, a cup, a bottle,
+a kitchen utensil, a household appliance, a tool, a machine, a phone, a computer, a camera, a toy, a ball,
+a book, a musical instrument, furniture, clothes, shoes, a bag, jewellery, cosmetics, a package, a sign,
+a lamp, a statue
+"""
+_PLACES = """
+a living room, a kitchen, a bedroom, a bathroom, an office, a classroom, a shop, a restaurant, a workshop,
+a hospital, a gym, a stage, a studio, a corridor, a street, a road, a city, a building, a house, a park,
+a stadium, a farm, a forest, mountains, a desert, a beach, the sea, a river, snow, the sky, a sunset,
+a night scene
+"""
+_DOINGS = """
+talking, sitting, standing, walking, running, jumping, climbing, swimming, sleeping, eating, drinking,
+cooking, cleaning, reading, writing, painting, singing, dancing, laughing, crying, driving, riding,
+shopping, exercising, working, repairing something, making a craft, playing music, using a phone,
+getting ready, posing, gesturing
+"""
+_GATHERINGS = """
+people talking, people walking, people dancing, people hugging, people celebrating, people working,
+children playing, a team sport, a ball game, a race, athletics, a water sport, a winter sport, a concert,
+a wedding, a meeting, an interview
+"""
+_MEDIA = """
+text, a logo, a website, a chart, a map, a cartoon, a video game, a painting, a pattern, a blank screen
+"""
+
+
+def _listed(text: str) -> list[str]:
+    return [each.strip() for each in text.split(",")]
+
+
+BACKGROUND = (
+    *_listed(_THINGS),
+    *_listed(_PLACES),
+    *(f"a person {doing}" for doing in _listed(_DOINGS)),
+    *_listed(_GATHERINGS),
+    *_listed(_MEDIA),
+)
