@@ -99,7 +99,7 @@ def _is_graphic(tracklet: Tracklet, layout: Layout) -> bool:
         return False
     is_subject = tracklet.size >= LARGE_SIZE and not tracklet.is_doubtful
     is_thing, is_still = kind_of(tracklet.label) == "thing", layout.still_share(box) >= OVERLAY_SHARE
-    if is_subject and not is_thing and not is_still:
+    if tracklet.size >= LARGE_SIZE and not is_thing and not is_still:
         return False
     if layout.window is None:
         # A caption on a still photograph hides no subject, unless that photograph is the video's end card.

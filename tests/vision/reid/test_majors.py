@@ -51,6 +51,14 @@ def test_nothing_on_an_end_card_is_a_candidate():
     assert candidates(*found, frames=[card, card]) == []
 
 
+def test_a_speaker_before_a_plain_wall_is_no_card_despite_captions():
+    frames = [np.full((360, 640, 3), 30, np.uint8) for _ in range(2)]
+    for frame, left in zip(frames, (250, 290), strict=True):
+        frame[20:140, left : left + 100] = clips.photo("astronaut", (100, 120))
+    captioned = [overlays.quoted(frame, "Here is the secret") for frame in frames]
+    assert candidates(tracklet((0.38, 0.04, 0.25, 0.4), "person", score=0.9), frames=captioned) == ["person"]
+
+
 def test_a_news_frame_and_its_insets_are_no_candidates_but_its_footage_is():
     frames = [overlays.in_news_frame(each) for each in two_frames("astronaut")]
     frame, inset = tracklet(WHOLE, "tv"), tracklet((0.72, 0.3, 0.26, 0.4), "person")
