@@ -36,7 +36,7 @@ class _FaultEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Fault.ValueType
     FAULT_UNAVAILABLE: _Fault.ValueType  # 3
     """The file did not appear, or its host kept failing."""
     FAULT_CRASHES: _Fault.ValueType  # 4
-    """Workers died while it was all that they had in hand."""
+    """Workers died while it was all that they had in flight."""
     FAULT_INTERNAL: _Fault.ValueType  # 5
     """It set off a bug in resight."""
     FAULT_DAMAGED: _Fault.ValueType  # 6
@@ -54,7 +54,7 @@ FAULT_VIDEO: Fault.ValueType  # 2
 FAULT_UNAVAILABLE: Fault.ValueType  # 3
 """The file did not appear, or its host kept failing."""
 FAULT_CRASHES: Fault.ValueType  # 4
-"""Workers died while it was all that they had in hand."""
+"""Workers died while it was all that they had in flight."""
 FAULT_INTERNAL: Fault.ValueType  # 5
 """It set off a bug in resight."""
 FAULT_DAMAGED: Fault.ValueType  # 6
