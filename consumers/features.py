@@ -83,13 +83,14 @@ class FeaturesStage:
             shot: list(run) for shot, run in groupby(found.keyframes, key=lambda keyframe: keyframe.shot)
         }
         compared = [own[place] for own in shots.values() for place in (len(own) // 4, -1 - len(own) // 4)]
+        sure_labels = {tracklet.label for tracklet in tracklets if not tracklet.is_doubtful}
         greys = map(decode_grey, read_keyframes(self._blobs, compared))
         for shot, own in shots.items():
             times_s = [keyframe.time_s for keyframe in own]
             is_bumper = len(shots) > 1 and shot in (0, len(found.shots) - 1)
             layout = Layout(next(greys), next(greys), is_bumper)
             yield from major_candidates(
-                by_shot.get(shot, []), shot, times_s, layout, self._settings.reid.major
+                by_shot.get(shot, []), shot, times_s, layout, self._settings.reid.major, sure_labels
             )
 
 

@@ -16,6 +16,7 @@ from resight.matches.backgrounds import Neighbourhood
 from resight.matches.candidates import find_neighbours
 from resight.matches.faces import index_faces
 from resight.matches.similar_videos import index_video
+from resight.matches.topics import Topics
 from resight.models.faces import face_networks
 from resight.models.parallel import tune_process
 from resight.moderation.screening import Screening
@@ -45,6 +46,7 @@ class MatcherStage:
         self._stores = stores
         self._find_copies = CopyChecker(settings.copies, stores)
         self._screening = Screening(settings, stores)
+        self._topics = Topics(settings, stores)
         self._recovery = Recovery(settings, stores, self._screening)
         self._frames = FrameVectors(settings, stores)
 
@@ -104,6 +106,7 @@ class MatcherStage:
         near = find_neighbours(majors, self._settings, self._stores)
         copies, findings = self._find_copies(video_id), self._screening.check(features)
         self._frames.keep_up(features)  # after the check, which may be the first to embed any keyframe
+        self._topics.keep_up(features)
         return near, copies, findings
 
 
