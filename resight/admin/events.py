@@ -1,10 +1,12 @@
 """An operator's work with events: submitting uploads, replaying dead letters, and exporting results."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from resight.settings import Settings
 from resight.storage.catalog import Catalog
+from resight.storage.stores import Stores
 from resight.v1.events_pb2 import DeadLetter, ExportedEmbedding, ExportedVideoVector, MatchEvent
 from resight.v1.video_pb2 import Outcome
 
@@ -46,9 +48,11 @@ class Events:
         return current_embeddings(self._catalog)
 
     def current_video_vectors(self) -> Iterator[ExportedVideoVector]:
+        """This also opens the blobs, to read the keyframes of videos that have no topic yet."""
         from resight.matches.export import current_video_vectors
 
-        return current_video_vectors(self._catalog)
+        with closing(Stores(self._settings)) as stores:
+            yield from current_video_vectors(self._settings, stores)
 
     def close(self) -> None:
         self._catalog.close()

@@ -1,11 +1,13 @@
 """Exports today's matches and embeddings, for a reader that starts after the topic dropped old events."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from resight.copies import recorded_copies
 from resight.matches import match_events
+from resight.settings import Settings
 from resight.storage.catalog import Catalog, analyses, listing, videos
+from resight.storage.stores import Stores
 from resight.v1.events_pb2 import ExportedEmbedding, ExportedVideoVector, MatchEvent
 
 
@@ -32,10 +34,13 @@ def current_embeddings(catalog: Catalog) -> Iterator[ExportedEmbedding]:
                 )
 
 
-def current_video_vectors(catalog: Catalog) -> Iterator[ExportedVideoVector]:
+def current_video_vectors(settings: Settings, stores: Stores) -> Iterator[ExportedVideoVector]:
     """Yield the vector of every recommendable video that has one."""
-    from resight.matches.similar_videos import vector_of  # slow to import
+    from resight.matches.similar_videos import whole_vectors  # slow to import
 
-    for video_id in videos.all_ids(catalog):
-        if listing.recommendable(catalog, [video_id]) and (own := vector_of(catalog, video_id)):
-            yield ExportedVideoVector(video_id=video_id, model_id=own.model_id, vector=own.vector.tolist())
+    video_ids = videos.all_ids(stores.catalog)
+    while page := list(islice(video_ids, videos.PAGE)):
+        for own in whole_vectors(sorted(listing.recommendable(stores.catalog, page)), settings, stores):
+            yield ExportedVideoVector(
+                video_id=own.video_id, model_id=own.model_id, vector=own.vector.tolist()
+            )

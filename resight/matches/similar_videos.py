@@ -1,12 +1,15 @@
-"""Derives each video's one vector from its stored major objects, indexes it, and finds similar videos."""
+"""Indexes a vector of each video's major objects, and ranks the nearest videos with their topics added."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from sqlalchemy import select
 
 from resight.damage.index_guard import require_whole
 from resight.matches.embeddings import read_appearance
+from resight.matches.topics import MODEL_ID, Topics
+from resight.models.arrays import Array
 from resight.settings import Settings
 from resight.storage.catalog import Catalog, analyses, listing
 from resight.storage.catalog.database import IDS, rows_for
@@ -14,7 +17,7 @@ from resight.storage.catalog.schema import major_objects
 from resight.storage.index.videos import KIND, VideoHit, VideoIndex, VideoVector
 from resight.storage.stores import Stores
 from resight.storage.vision_messages import read_tracklet
-from resight.vision.reid.video_similarity import distant_similarity, similarities, video_vector
+from resight.vision.reid.video_similarity import distant_similarity, similarities, video_vector, with_topic
 
 GRAPH_VIDEOS = 100
 """This many of the nearest videos are ranked by diffusion."""
@@ -60,15 +63,39 @@ def similar_videos(video_id: str, settings: Settings, stores: Stores) -> Iterato
     require_whole(KIND, settings, stores, is_new_kind=True)
     index, limit = VideoIndex(stores.index().collections), GRAPH_VIDEOS
     hits = index.nearest(video, limit)
-    if near := index.vectors(video, _recommendable(hits, stores.catalog)):
-        scores = similarities(video.vector, np.array(list(near.values()))).tolist()
-        yield dict(sorted(zip(near, scores, strict=True), key=lambda pair: (-pair[1], pair[0])))
+    nearest = _ranked(
+        video, index.vectors(video, _recommendable(hits, stores.catalog)), Topics(settings, stores)
+    )
+    yield nearest
+    ceiling = min(nearest.values(), default=1.0)
     for further in FURTHER_VIDEOS:
         if len(hits) < limit:
             return
         hits, limit = index.nearest(video, further), further
         found = _recommendable(hits, stores.catalog)
-        yield {other: distant_similarity(hit.cosine) for other, hit in found.items()}
+        yield {other: min(distant_similarity(hit.cosine), ceiling) for other, hit in found.items()}
+
+
+def _ranked(video: VideoVector, near: dict[str, Array], topics: Topics) -> dict[str, float]:
+    query, known = video.vector, topics.of([video.video_id, *near] if near else [])
+    if video.video_id in known:
+        query = with_topic(query, known[video.video_id])
+        near = {other: with_topic(vector, known[other]) for other, vector in near.items() if other in known}
+    scores = similarities(query, np.array(list(near.values()))).tolist() if near else []
+    return dict(sorted(zip(near, scores, strict=True), key=lambda pair: (-pair[1], pair[0])))
+
+
+def whole_vectors(video_ids: Collection[str], settings: Settings, stores: Stores) -> Iterator[VideoVector]:
+    """Yield the vectors that rank these videos: their objects' part, and their topics where they have any."""
+    found = [video for each in video_ids if (video := vector_of(stores.catalog, each))]
+    known = Topics(settings, stores).of([video.video_id for video in found])
+    for video in found:
+        if (topic := known.get(video.video_id)) is None:
+            yield video
+        else:
+            yield replace(
+                video, model_id=f"{video.model_id}+{MODEL_ID}", vector=with_topic(video.vector, topic)
+            )
 
 
 def having_labels(catalog: Catalog, video_ids: Collection[str], labels: set[str]) -> set[str]:

@@ -2,6 +2,7 @@ import pytest
 
 from tests import reuploads
 from tests.servers import on_both_catalogs
+from tests.topics import fake_topics  # noqa: F401
 
 
 @pytest.fixture

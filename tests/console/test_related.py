@@ -1,3 +1,6 @@
+from tests.topics import fake_topics  # noqa: F401
+
+
 def test_the_related_page_says_why_each_video_is_there(site):
     for video_id, things in {"asked": b"cat", "same": b"cat dog", "<b>other": b"yak"}.items():
         site.upload(video_id, things)

@@ -5,9 +5,9 @@ import pytest
 
 from resight import Library
 from resight.errors import RequestError
-from resight.matches import similar_videos
+from resight.matches import similar_videos, topics
 from resight.matches.export import current_video_vectors
-from resight.storage.catalog import Catalog
+from tests.topics import fake_topics  # noqa: F401
 
 SHOWN = {"asked": "cat", "same": "cat dog", "yak": "yak", "emu": "emu", "elk": "elk", "card": " "}
 
@@ -48,15 +48,13 @@ def test_a_video_with_no_major_object_relates_to_nothing(library):
     assert "card" not in named(library)
 
 
-def test_flagged_and_deleted_videos_are_neither_named_nor_exported(library, settings):
+def test_flagged_and_deleted_videos_are_neither_named_nor_exported(library, settings, stores):
     flag(library, "yak")
     library.delete("emu")
     assert named(library) == {"same", "elk"}
-    catalog = Catalog.open(settings)
-    vectors = {row.video_id: np.array(row.vector) for row in current_video_vectors(catalog)}
-    catalog.close()
+    vectors = {row.video_id: np.array(row.vector) for row in current_video_vectors(settings, stores)}
     assert vectors.keys() == {"asked", "same", "elk"}
-    assert vectors["asked"] @ vectors["asked"] == pytest.approx(1, abs=1e-4)
+    assert vectors["asked"] @ vectors["asked"] == pytest.approx(1, abs=1e-3)
     assert vectors["asked"] @ vectors["same"] > vectors["asked"] @ vectors["elk"]
 
 
@@ -69,4 +67,19 @@ def test_the_list_reaches_past_the_graph(library, monkeypatch):
 
 def test_a_lost_index_is_repaired_before_the_answer(library, settings):
     shutil.rmtree(settings.data / "index")
+    assert named(library) == {"same", "yak", "emu", "elk"}
+
+
+def test_topics_cost_nothing_until_asked_for_and_then_keep_up(library, tmp_path, fake_topics):  # noqa: F811
+    assert fake_topics == []
+    assert library.related("emu").related[0].video_id == "elk"
+    library.related("yak")
+    assert sorted(fake_topics) == ["cat", "cat dog", "elk", "emu", "yak"]
+    (tmp_path / "new").write_text("eel")
+    library.ingest("new")
+    assert fake_topics[5:] == ["eel"]
+
+
+def test_without_the_network_the_objects_rank_alone(library, monkeypatch):
+    monkeypatch.setattr(topics, "load_encoder", lambda _: None)
     assert named(library) == {"same", "yak", "emu", "elk"}

@@ -1,7 +1,7 @@
 """Chooses the few objects that a video is about, by duration and size, and the views to describe them in."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -19,8 +19,8 @@ MIN_SIZE = 0.01
 """Nothing that fills less of the picture than this is major."""
 MIN_SCORE = 0.85
 """Below this mean score, only a shot's most prominent tracklet can be major."""
-MIN_PERSON_SCORE = 0.72
-"""People need this score instead, since the detector seldom invents one."""
+MIN_EXPECTED_SCORE = 0.72
+"""This score will do for a person, and for a class that the video surely shows elsewhere."""
 GLIMPSE_S, GLIMPSE_SHARE = 1.0, 0.35
 """A doubtful thing is a phantom if it is seen for less than this time and this share of its shot."""
 WHOLE_SIZE = 0.9
@@ -33,7 +33,7 @@ IN_PLACE_IOU = 0.6
 OVERLAY_SHARE = 0.9
 """A box is an overlay if this share of it stays unchanged outside the footage."""
 FRAME_SIZE, FRAME_OVERLAY_SHARE = 0.6, 0.2
-"""A thing is a frame if it fills the first share of the picture, and graphics fill the second of it."""
+"""A doubtful thing is a frame if it fills the first share of the picture, and graphics the second of it."""
 
 SAME_BOX_IOU = 0.6
 NESTED_SHARE = 0.8
@@ -60,8 +60,12 @@ def major_candidates(
     times_s: Sequence[float],
     layout: Layout,
     settings: MajorSettings,
+    sure_labels: Container[str] = (),
 ) -> list[Tracklet]:
-    """Choose a shot's tracklets that could be major, and add its scene if none is large and central."""
+    """Choose a shot's tracklets that could be major, and add its scene if none is large and central.
+
+    `sure_labels` are the classes that the detector is sure of somewhere in the video.
+    """
     shot_s = times_s[-1] - times_s[0]
     most = (
         settings.candidates_per_short_shot
@@ -75,7 +79,7 @@ def major_candidates(
             chosen and prominence(one) < settings.min_prominence_share * prominence(chosen[0])
         ):
             break
-        if _is_credible(one, shot_s, is_first=not rank) and not _is_graphic(one, layout):
+        if _is_credible(one, shot_s, sure_labels, is_first=not rank) and not _is_graphic(one, layout):
             chosen.append(one)
     central = [one for one in chosen if one.size >= LARGE_SIZE and _is_central(one)]
     if sum(map(prominence, central)) >= LARGE_SIZE * (shot_s + _MOMENT_S) or layout.window is None:
@@ -83,10 +87,10 @@ def major_candidates(
     return [*chosen, Tracklet(shot, SCENE, 1.0, np.array(times_s), np.tile(layout.window, (len(times_s), 1)))]
 
 
-def _is_credible(tracklet: Tracklet, shot_s: float, is_first: bool) -> bool:
+def _is_credible(tracklet: Tracklet, shot_s: float, sure_labels: Container[str], is_first: bool) -> bool:
     """An unlikely box is worth describing only as the one large thing in the shot."""
-    if kind_of(tracklet.label) == "person":
-        return tracklet.score >= MIN_PERSON_SCORE or (is_first and tracklet.size >= LARGE_SIZE)
+    if kind_of(tracklet.label) == "person" or tracklet.label in sure_labels:
+        return tracklet.score >= MIN_EXPECTED_SCORE or (is_first and tracklet.size >= LARGE_SIZE)
     if tracklet.is_doubtful and tracklet.duration_s < min(GLIMPSE_S, GLIMPSE_SHARE * shot_s):
         return False
     return tracklet.score >= MIN_SCORE or (is_first and LARGE_SIZE <= tracklet.size < WHOLE_SIZE)
@@ -105,7 +109,7 @@ def _is_graphic(tracklet: Tracklet, layout: Layout) -> bool:
         # A caption on a still photograph hides no subject, unless that photograph is the video's end card.
         is_packaging = layout.is_plain_card or layout.is_bumper
         return not is_subject or (is_packaging and (is_still or tracklet.size >= FRAME_SIZE))
-    if is_thing and tracklet.size >= FRAME_SIZE:
+    if is_thing and tracklet.size >= (WHOLE_SIZE if is_subject else FRAME_SIZE):
         return layout.overlay_share(box) >= FRAME_OVERLAY_SHARE
     return layout.overlay_share(box) >= OVERLAY_SHARE and not (is_subject and layout.is_frozen)
 
@@ -138,10 +142,12 @@ def choose_major(objects: Sequence[Sequence[Tracklet]]) -> list[bool]:
 def _repeats(tracklet: Tracklet, other: Tracklet) -> bool:
     """Tell whether a tracklet is another box on the same thing, or on a part of it, as on half of a couch.
 
-    People and animals stand before each other, so the tracker's word that they are two holds.
+    People and sure animals stand before each other, so the tracker's word that they are two holds.
     """
     kinds = {kind_of(one.label) for one in (tracklet, other)}
     if tracklet.shot != other.shot or "scene" in kinds or "person" in kinds:
+        return False
+    if kinds == {"animal"} and not (tracklet.is_doubtful or other.is_doubtful):
         return False
     theirs = interpolate(other.times_s, other.boxes, tracklet.times_s.clip(*other.times_s[[0, -1]]))
     is_one_class = tracklet.label == other.label
@@ -151,8 +157,6 @@ def _repeats(tracklet: Tracklet, other: Tracklet) -> bool:
         area(tracklet.boxes), area(theirs)
     )
     is_same = iou(tracklet.boxes, theirs) >= SAME_BOX_IOU
-    if kinds == {"animal"}:
-        return bool((tracklet.is_doubtful or other.is_doubtful) and is_same.mean() >= 0.5)
     return bool((is_same | (nested & is_one_class)).mean() >= 0.5)
 
 

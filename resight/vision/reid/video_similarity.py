@@ -18,6 +18,9 @@ _LOG_ASPECTS = np.linspace(-1.5, 1, 6)
 _LOG_BOBS = np.linspace(-4.6, -1.6, 5)
 """A box's top strays by a hundredth of its height for a seated speaker, and by a fifth in a squat."""
 
+TOPIC_WEIGHT = 2
+"""A video's topic has this weight, against one for its objects."""
+
 GRAPH_NEIGHBOURS = 10
 """Two videos are joined in the graph if each is among this many nearest of the other."""
 _EDGE_POWER = 3
@@ -31,6 +34,10 @@ def video_vector(objects: Sequence[tuple[AppearanceFeatures, Sequence[Tracklet]]
     appearance = sum(sum(map(_weight, own)) * seen.vector(APPEARANCE_WEIGHTS) for seen, own in objects)
     posture = sum(_weight(one) * _posture(one, aspect) for _, own in objects for one in own)
     return unit(np.r_[unit(np.asarray(appearance)), POSTURE_WEIGHT**0.5 * unit(np.asarray(posture))])
+
+
+def with_topic(vector: Array, topic: Array) -> Array:
+    return unit(np.r_[vector, TOPIC_WEIGHT**0.5 * topic])
 
 
 def _weight(tracklet: Tracklet) -> float:

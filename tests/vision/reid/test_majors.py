@@ -45,6 +45,11 @@ def test_a_glimpse_of_a_doubtful_thing_is_a_phantom():
     assert candidates(tracklet(label="bear", span_s=(0, 0.3), score=0.96)) == ["scene"]
 
 
+def test_a_glimpse_of_a_class_that_another_shot_surely_shows_is_credible():
+    glimpse, found = tracklet(span_s=(0, 0.3), score=0.75), layout(*two_frames("coffee"))
+    assert glimpse in major_candidates([glimpse], 0, (0, 1), found, MajorSettings(), sure_labels={"dog"})
+
+
 def test_nothing_on_an_end_card_is_a_candidate():
     card = overlays.end_card(clips.photo("astronaut"), "ann")
     found = tracklet((0.38, 0.1, 0.24, 0.35), "person"), tracklet(WHOLE, "tv", score=0.9)
@@ -64,6 +69,7 @@ def test_a_news_frame_and_its_insets_are_no_candidates_but_its_footage_is():
     frame, inset = tracklet(WHOLE, "tv"), tracklet((0.72, 0.3, 0.26, 0.4), "person")
     assert candidates(frame, inset, frames=frames) == ["scene"]
     assert candidates(frame, inset, tracklet(), frames=frames) == ["dog"]
+    assert candidates(tracklet((0, 0, 0.7, 1), "bowl"), frames=frames) == ["bowl"]
 
 
 def test_a_caption_on_a_still_picture_hides_no_subject_unless_it_is_the_end_card():
