@@ -16,6 +16,7 @@ KAFKA_LOGGING = [
     f"org.apache.logging.log4j:{name}:2.24.3" for name in ("log4j-api", "log4j-core", "log4j-slf4j-impl")
 ]
 FETCH_LIMIT_S = 600
+LIBRARY_FOLDERS = ("lib/*-linux-gnu", "usr/lib/*-linux-gnu", "usr/lib/*-linux-gnu/pulseaudio")
 
 IS_ROOT = os.geteuid() == 0
 # Under root the servers run as another user, who cannot enter root's home.
@@ -61,7 +62,7 @@ def debian_program(package, path):
         shutil.rmtree(state)
         if not (root / path).exists():
             missing(f"{name} is needed, and this system's package {package} does not hold it")
-        libraries = [*root.glob("**/lib/*-linux-gnu"), *root.glob("usr/lib/*-linux-gnu/pulseaudio")]
+        libraries = [each for pattern in LIBRARY_FOLDERS for each in root.glob(pattern)]
         variables = {"LD_LIBRARY_PATH": os.pathsep.join(map(str, libraries))}
         if fonts := next(root.glob("usr/share/fonts"), None):
             variables["FONTCONFIG_FILE"] = str(folder / "fonts.conf")
