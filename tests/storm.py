@@ -11,7 +11,10 @@ from tests.service import STAGES
 
 
 def weather(service, kafka, postgres, events, seed, kills, restarts=1, pause_s=1.0, **environment):
-    """Send the events while the faults strike, wait until all is through, and return the faults' tally."""
+    """Send the events while the faults strike, wait until all is through, and return the faults' tally.
+
+    A function among the events is called in its turn.
+    """
     chance = random.Random(seed)
     workers = {(stage, number): service.start(stage, **environment) for stage in STAGES for number in (1, 2)}
     for worker in workers.values():
@@ -21,8 +24,7 @@ def weather(service, kafka, postgres, events, seed, kills, restarts=1, pause_s=1
     chance.shuffle(faults)
     share = -(-len(events) // len(faults))
     for round_number, fault in enumerate(faults):
-        if some := events[round_number * share : (round_number + 1) * share]:
-            service.send(*some)
+        play(service, events[round_number * share : (round_number + 1) * share])
         time.sleep(chance.uniform(0, pause_s))
         if fault == "kill":
             place = chance.choice(sorted(workers))
@@ -37,6 +39,14 @@ def weather(service, kafka, postgres, events, seed, kills, restarts=1, pause_s=1
     service.drain(PATIENCE_S + 10 * len(events))
     assert all(worker.poll() is None for worker in workers.values()), "a worker died of itself"
     return Counter(faults)
+
+
+def play(service, events):
+    for event in events:
+        if callable(event):
+            event()
+        else:
+            service.send(event)
 
 
 def findings(catalog):

@@ -15,7 +15,7 @@ PARTS = ("master", "volume", "filer", "s3")
 
 
 class S3(Server):
-    """`environment` holds the AWS_* variables that lead a client here."""
+    """`environment` holds the AWS_* variables that lead a client here, and `settings` resight's `stores`."""
 
     def __init__(self):
         self._weed = program("weed", "seaweedfs")
@@ -23,6 +23,11 @@ class S3(Server):
         names = [f"{part}.{kind}" for part in PARTS for kind in ("port", "port.grpc")]
         self._ports = dict(zip(names, free_ports(len(names)), strict=True))
         self.endpoint = f"http://{HOST}:{self._ports['s3.port']}"
+        self.settings = {
+            "s3_endpoint": self.endpoint,
+            "s3_access_key_id": ACCESS_KEY,
+            "s3_secret_access_key": SECRET_KEY,
+        }
         self.environment = {
             "AWS_ENDPOINT_URL": self.endpoint,
             "AWS_ACCESS_KEY_ID": ACCESS_KEY,
