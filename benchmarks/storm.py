@@ -70,15 +70,19 @@ def _of_banked_videos() -> Iterator[Row]:
     delayed = [name for name in UPLOADS if any("damaged" in each.error for each in history[name])]
     yield _real("Workers killed", "", str(faults["kill"]))
     yield _real("Kinds of entry that matched their upload", str(len(CASES)), str(len(kinds)))
-    yield _real("Uploads that waited in review for the damaged entry", "", str(len(delayed)))
+    yield _real("Uploads judged while an entry was damaged", "", str(len(delayed)))
     yield count("Banked uploads ever published as `allow`", BANKED & ever_allowed(history))
     allowed = {name for name in UPLOADS if verdicts[name][0] == ACTION_ALLOW}
     yield count("Uploads wrongly allowed or flagged at the end", allowed ^ ALLOWED)
     yield count("Verdicts that differ from the quiet run", (n for n in UPLOADS if verdicts[n] != expected[n]))
-    yield count(
-        "Videos that differ from the quiet run", (n for n in UPLOADS if videos[n] != expected_videos[n])
+    differing = (name for name in UPLOADS if videos[name][0] != expected_videos[name][0])
+    yield count("Videos whose shots or objects differ from the quiet run", differing)
+    yield count("Matches and copies that only one run has", pairs.keys() ^ expected_pairs.keys())
+    ours, theirs = (
+        dict(each for _, own in run.values() for each in own) for run in (videos, expected_videos)
     )
-    yield count("Matches and copies that differ from the quiet run", pairs.keys() ^ expected_pairs.keys())
+    shifts = [abs(ours[each] - theirs[each]) for each in ours.keys() & theirs.keys()]
+    yield _real("Largest difference in a match's score", "", f"{max(shifts, default=0):.3f}")
     stale = (name for name in UPLOADS if history[name][-1].action != verdicts[name][0])
     yield count("Verdicts that differ from their last event", stale)
 

@@ -7,6 +7,7 @@ from functools import partial
 from resight.v1.recognition_pb2 import Classifier
 
 from resight import Library
+from resight.moderation.texts import Label
 from resight.storage.blobs import Blobs
 from resight.storage.retained_blobs import entry_folder
 from resight.v1.moderation_pb2 import ACTION_ALLOW, Kind, Verdict
@@ -36,7 +37,7 @@ def _add_picture(library, folder):
 def _add_object(library, folder):
     path = clips.write_video(folder / "cat.mp4", clips.still("chelsea", 1, (320, 240), FPS), FPS)
     [cat, *_] = library.show(video_id := library.ingest(path)[0].video_id).objects
-    added = library.bank_stored(BANK, video_id, object_id=cat.object_id)
+    added = library.bank_stored(BANK, video_id, Label(name="cat"), object_id=cat.object_id)
     library.delete(video_id)
     return added
 
@@ -135,7 +136,7 @@ class Script:
         yield from kinds[1::2]
         yield partial(banks.update, BANK, "block")
         if with_damage:
-            yield self._damage
+            yield partial(self._damage, UPLOADS.keys() - during_damage)
         yield from map(event, during_damage)
         if with_damage:
             yield partial(self._mend, during_damage)
@@ -151,15 +152,20 @@ class Script:
         assert not addition.error, addition.error
         return addition.entry.entry_id
 
-    def _damage(self):
+    def _damage(self, earlier):
+        """The earlier uploads are judged first, or the damage would hide one that was wrongly allowed."""
+        self._await_verdicts(earlier)
         blobs = Blobs.open(self._service.settings)
         for path in blobs.listing(entry_folder(self._fragile)):
             blobs.write(path, blobs.get(path)[:100])
 
     def _mend(self, waiting):
         """The entry stays damaged until these uploads have had a verdict."""
-        wait_for(lambda: set(waiting) <= published(self._service).keys(), "verdicts during the damage", 900)
+        self._await_verdicts(waiting)
         self._add(partial(_add_footage, FRAGILE))
+
+    def _await_verdicts(self, names):
+        wait_for(lambda: set(names) <= published(self._service).keys(), f"the verdicts on {names}", 900)
 
 
 def published(service):
