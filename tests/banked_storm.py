@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from resight.v1.recognition_pb2 import Classifier
-
 from resight import Library
 from resight.moderation.texts import Label
 from resight.storage.blobs import Blobs
 from resight.storage.retained_blobs import entry_folder
 from resight.v1.moderation_pb2 import ACTION_ALLOW, Kind, Verdict
+from resight.v1.recognition_pb2 import Classifier
 from resight.video.frame_hashes import hash_views
 from tests import clips, sounds
 from tests.scenes import FPS, barred, branded, card, inset, mirrored, painting, scene
