@@ -503,6 +503,7 @@ class Embedding(_message.Message):
     SPLITS_FIELD_NUMBER: _builtins.int
     STRIPES_FIELD_NUMBER: _builtins.int
     POINTS_FIELD_NUMBER: _builtins.int
+    IS_ANIMAL_FIELD_NUMBER: _builtins.int
     object_id: _builtins.str
     model_id: _builtins.str
     """Vectors of different models are never compared."""
@@ -510,6 +511,8 @@ class Embedding(_message.Message):
     """Little-endian float16, of unit length."""
     points: _builtins.bytes
     """Local features on a thing or a scene, as docs/reference/formats.md lays them out."""
+    is_animal: _builtins.bool
+    """Whether the detector took it for an animal, even if it is unsure which, so that the label is `object`."""
     @_builtins.property
     def splits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Where in the vector each part after the first begins: summary, foreground, colours."""
@@ -527,10 +530,11 @@ class Embedding(_message.Message):
         splits: _abc.Iterable[_builtins.int] | None = ...,
         stripes: _abc.Iterable[_builtins.bytes] | None = ...,
         points: _builtins.bytes = ...,
+        is_animal: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_id", b"model_id", "object_id", b"object_id", "points", b"points", "splits", b"splits", "stripes", b"stripes", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_animal", b"is_animal", "model_id", b"model_id", "object_id", b"object_id", "points", b"points", "splits", b"splits", "stripes", b"stripes", "vector", b"vector"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
