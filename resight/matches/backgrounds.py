@@ -5,9 +5,11 @@ A group of copies counts as one neighbour, so a viral clip does not make what it
 
 import hashlib
 import struct
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
+from functools import cache
+from itertools import starmap
+from operator import attrgetter, itemgetter
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -27,7 +29,7 @@ from resight.vision.reid.background import (
     pair_score,
     through_shared,
 )
-from resight.vision.reid.kinds import kind_of
+from resight.vision.reid.kinds import Kind
 
 ObjectName = tuple[str, str]
 """A video's id and an object's id name the object."""
@@ -37,12 +39,14 @@ MAX_VIDEOS = 5000
 
 _ENTRY = struct.Struct("<8sd")
 """An entry holds a digest of the neighbour's video id, which may have to be erased, and its distance."""
+_DISTANCE = itemgetter(1)
 
 
 @dataclass(frozen=True, slots=True)
 class Neighbour:
     key: ObjectKey
     label: str
+    kind: Kind
     distance: float
     """It is in radii, before any scaling."""
     by_face: bool = False
@@ -56,6 +60,7 @@ class Neighbourhood:
 
     key: ObjectKey
     label: str
+    kind: Kind
     neighbours: Sequence[Neighbour]
     settings: Settings
 
@@ -103,19 +108,20 @@ def after_arrival(
     """Return a background for each of a video's objects, and those of their neighbours that they change."""
     earliest = groups.read(connection, videos_in(found))
 
-    def digest(key: ObjectKey) -> bytes:
-        return hashlib.sha256(earliest.get(key.video_id, key.video_id).encode()).digest()[:8]
+    @cache
+    def digest(video_id: str) -> bytes:
+        return hashlib.sha256(earliest.get(video_id, video_id).encode()).digest()[:8]
 
     changed: dict[ObjectName, Background] = {}
     for own in found:
         scoring = own.settings.reid.scoring
         near = [each for each in own.neighbours if not each.by_face]
-        entries = [(digest(each.key), each.distance) for each in near]
-        changed[name_of(own.key)] = _background(entries, own.label, scoring)
+        entries = [(digest(each.key.video_id), each.distance) for each in near]
+        changed[name_of(own.key)] = _background(entries, own.kind, scoring)
         for each in near:
             if before := changed.get(name := name_of(each.key), stored.get(name)):
-                entries = [*_ENTRY.iter_unpack(before.packed), (digest(own.key), each.distance)]
-                if (after := _background(entries, each.label, scoring)) != before:
+                entries = [*_ENTRY.iter_unpack(before.packed), (digest(own.key.video_id), each.distance)]
+                if (after := _background(entries, each.kind, scoring)) != before:
                     changed[name] = after
     return changed
 
@@ -163,12 +169,10 @@ def pair_scores(
     )
 
 
-def _background(entries: Sequence[tuple[bytes, float]], label: str, scoring: ScoringSettings) -> Background:
-    nearest: dict[bytes, float] = {}
-    for digest, distance in sorted(entries, key=lambda entry: entry[1]):
-        nearest.setdefault(digest, distance)
-    distances, kind = list(nearest.values()), kind_of(label)
+def _background(entries: Iterable[tuple[bytes, float]], kind: Kind, scoring: ScoringSettings) -> Background:
+    # Of the entries for one video or group, the nearest is written last, and so is kept.
+    nearest_first = sorted(dict(sorted(entries, key=_DISTANCE, reverse=True)).items(), key=_DISTANCE)
+    distances = list(map(_DISTANCE, nearest_first))
     scale = Scale(0, 0) if is_template(distances, kind) else local_scale(distances, kind, scoring)
-    digests = list(nearest)
-    packed = b"".join(_ENTRY.pack(digests[at], distances[at]) for at in counted(distances, scoring))
-    return Background(packed, scale)
+    near, far = counted(distances, scoring)
+    return Background(b"".join(starmap(_ENTRY.pack, nearest_first[near] + nearest_first[far])), scale)

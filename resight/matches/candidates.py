@@ -115,13 +115,14 @@ def measure_candidates(
             Neighbour(
                 key,
                 others[key].label,
+                appearances[key].kind,
                 distance,
                 by_face(own, appearances[key]),
                 are_other_people(own, appearances[key], distance, settings.reid.scoring),
             )
             for key, distance in zip(near, distances.tolist(), strict=True)
         ]
-        found.append(Neighbourhood(major.key, major.label, neighbours, settings))
+        found.append(Neighbourhood(major.key, major.label, own.kind, neighbours, settings))
     return found
 
 

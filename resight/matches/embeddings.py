@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from itertools import pairwise
 
 import numpy as np
 from sqlalchemy import select
@@ -33,16 +34,19 @@ def embedding_messages(
             splits=np.cumsum([len(part) for part in view.parts[:-1]]).tolist(),
             stripes=() if view.stripes is None else map(pack_vector, view.stripes),
             points=pack_frame(DescribedFrame(0, 0, view.points)) if view.points else b"",
+            is_animal=view.is_animal,
         )
         for view in (kept.through(heads) for kept in views_to_index(views, settings.reid.views))
     ]
 
 
 def read_appearance(message: Embedding) -> AppearanceFeatures:
+    vector, stripes = read_vector(message.vector), message.stripes
     return AppearanceFeatures(
-        [unit(part) for part in np.split(read_vector(message.vector), list(message.splits))],
-        np.array([read_vector(stripe) for stripe in message.stripes]) if message.stripes else None,
+        [unit(vector[start:stop]) for start, stop in pairwise([0, *message.splits, len(vector)])],
+        read_vector(b"".join(stripes)).reshape(len(stripes), -1) if stripes else None,
         unpack_frames(message.points)[0].features if message.points else None,
+        message.is_animal,
     )
 
 

@@ -60,7 +60,7 @@ class KindSettings(Group):
 
 
 class PersonSettings(KindSettings):
-    weights: Weights = (1.5, 1, 0.5)
+    weights: Weights = (1.5, 1, 1)
     radius: PositiveFloat = 0.13
 
 

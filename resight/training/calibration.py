@@ -14,7 +14,7 @@ from resight.settings.reid import ScoringSettings
 from resight.training.examples import TrainingExample
 from resight.vision.reid.appearance import INDEX_WEIGHTS
 from resight.vision.reid.background import local_scale, pair_score
-from resight.vision.reid.kinds import Kind, kind_of
+from resight.vision.reid.kinds import Kind
 from resight.vision.reid.similarity import distances_to
 
 _UNSEEN_ERRORS = 5
@@ -49,13 +49,13 @@ def score_pairs(
         near = [other for other in np.argsort(-(vectors @ vectors[number])) if other != number][:candidates]
         distances = distances_to(query, [appearances[other] for other in near], scoring)
         measured += [(number, other, distance) for other, distance in zip(near, distances, strict=True)]
-        scales.append(local_scale(sorted(distances), kind_of(query.label), scoring).present)
+        scales.append(local_scale(sorted(distances), query.kind, scoring).present)
     rows = [
         (
             number,
             pair_score(distance, scales[number], scales[other], scoring),
             examples[other].instance == examples[number].instance,
-            kind_of(appearances[number].label, appearances[other].label),
+            appearances[number].kind_with(appearances[other]),
         )
         for number, other, distance in measured
     ]

@@ -31,8 +31,8 @@ def catalog(tmp_path, catalog_url):
 def add(catalog, video_id, matching=()):
     upload = Upload(video_id=video_id, revision=1, uri="file:///a")
     revisions.accept(catalog, upload, FILE)
-    near = [Neighbour(ObjectKey(other, 1, "dog"), "dog", 0) for other in matching]
-    found = [Neighbourhood(ObjectKey(video_id, 1, "dog"), "dog", near, Settings())]
+    near = [Neighbour(ObjectKey(other, 1, "dog"), "dog", "animal", 0) for other in matching]
+    found = [Neighbourhood(ObjectKey(video_id, 1, "dog"), "dog", "animal", near, Settings())]
     results.finish(catalog, Features(upload=upload), found)
 
 

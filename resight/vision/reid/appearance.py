@@ -1,7 +1,7 @@
 """Extracts an object's appearance features from one view of it, and chooses the views to index."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -50,6 +50,7 @@ class AppearanceFeatures:
     """A person has a unit vector for each horizontal stripe of the body, as PCB cuts it."""
     points: LocalFeatures | None = None
     """A thing or a scene keeps its shape, and so has local features."""
+    is_animal: bool = False
 
     @cached_property
     def head(self) -> PersonHead | None:
@@ -63,7 +64,7 @@ class AppearanceFeatures:
             parts[number] = unit(parts[number] @ matrix)
         if stripes is not None and "stripes" in heads:
             stripes = unit((stripes[:, None] @ heads["stripes"])[:, 0])
-        return AppearanceFeatures(parts, stripes, self.points)
+        return replace(self, parts=parts, stripes=stripes)
 
     def vector(self, weights: Sequence[float]) -> Array:
         """Join the parts in one unit vector, whose cosine with another is the weighted mean of the parts'."""
@@ -97,7 +98,7 @@ def extract_appearance(
         return AppearanceFeatures(parts, stripes=unit(np.hstack(stripes)))
     if points and settings.points and kind != "animal":
         return AppearanceFeatures(parts, points=_points_on_object(pixels, extent, settings.points))
-    return AppearanceFeatures(parts)
+    return AppearanceFeatures(parts, is_animal=kind == "animal")
 
 
 def mean_appearance(views: Sequence[AppearanceFeatures]) -> AppearanceFeatures:
@@ -107,6 +108,7 @@ def mean_appearance(views: Sequence[AppearanceFeatures]) -> AppearanceFeatures:
         [unit(np.mean(part, axis=0)) for part in zip(*(view.parts for view in views), strict=True)],
         unit(np.mean(stripes, axis=0)) if stripes else None,
         next((view.points for view in views if view.points), None),
+        2 * sum(view.is_animal for view in views) > len(views),
     )
 
 

@@ -16,7 +16,7 @@ SKIPPED = 2
 """This many of the nearest neighbours are not counted, since they are often the object itself."""
 FAR_RANK = 25
 """The look-alike of this rank lies beyond the videos of one object, unless there are more than so many."""
-FAR_RATIO = 2.5
+FAR_RATIO = 2.3
 """What is this many times nearer than that look-alike still matches, however many videos show it."""
 SMALLEST_SCALE, LARGEST_SCALE = 0.45, 2.0
 STEP = 0.02
@@ -27,9 +27,9 @@ TEMPLATE_VIDEOS = {0.2: 4, 0.3: 10}
 
 SHARED_RANK = 3
 """A video is a shared neighbour of two objects if it is among this many of the nearest of both."""
-SHARED_WEIGHT = 0.7
+SHARED_WEIGHT = 0.75
 """The way through a shared neighbour has this share in a distance. Higher finds more views, and drifts."""
-SHORTEST_SHARE = 0.77
+SHORTEST_SHARE = 0.67
 """A shared neighbour leaves at least this share of a distance."""
 
 
@@ -48,7 +48,7 @@ class _Spacing:
 _SPACINGS: dict[Kind, _Spacing] = {
     "person": _Spacing(typical=0.19, same_sort=0.57, far_scale=0.9),
     "animal": _Spacing(typical=0.31, same_sort=0.6, far_scale=0.75),
-    "thing": _Spacing(typical=0.45, same_sort=0.8, far_scale=0.65),
+    "thing": _Spacing(typical=0.48, same_sort=0.8, far_scale=0.65),
     "scene": _Spacing(typical=0.47, same_sort=0.62, far_scale=0.65),
 }
 
@@ -86,11 +86,11 @@ def is_template(background: Sequence[float], kind: Kind) -> bool:
     )
 
 
-def counted(background: Sequence[float], settings: ScoringSettings) -> list[int]:
-    """Return the positions of the neighbours on which the scale depends, now or with more of them."""
+def counted(background: Sequence[float], settings: ScoringSettings) -> tuple[slice, slice]:
+    """Return the two runs of neighbours on which the scale depends, now or with more of them."""
     nearest = max(SKIPPED + settings.background, *TEMPLATE_VIDEOS.values())
     plain = bisect_left(background, settings.plain_match)
-    return [at for at in range(len(background)) if at < nearest or plain <= at < plain + FAR_RANK]
+    return slice(nearest), slice(max(nearest, plain), plain + FAR_RANK)
 
 
 def through_shared(distance: float, ours: Mapping[bytes, float], theirs: Mapping[bytes, float]) -> float:

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from operator import mul
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from resight.settings.reid import ScoringSettings
 from resight.vision.local_features.geometry import verify
 from resight.vision.reid.appearance import AppearanceFeatures
 from resight.vision.reid.background import local_scale, pair_score
-from resight.vision.reid.kinds import Kind, kind_of
+from resight.vision.reid.kinds import UNNAMED, Kind, kind_of
 
 HEAD_WEIGHT = 0.6
 """Two plainly seen heads have this share in the distance between two people."""
@@ -34,6 +36,14 @@ class ObjectAppearance:
     views: Sequence[AppearanceFeatures]
     """The mean comes first."""
     face: Array | None = None
+
+    @cached_property
+    def kind(self) -> Kind:
+        """An animal of no sure class is still compared as an animal."""
+        return "animal" if self.label == UNNAMED and self.views[0].is_animal else kind_of(self.label)
+
+    def kind_with(self, other: "ObjectAppearance") -> Kind:
+        return self.kind if self.kind == other.kind else kind_of(self.label, other.label)
 
 
 def distances_to(
@@ -74,7 +84,7 @@ def scores(
     distances = distances_to(query, candidates, settings)
     has_face = np.array([by_face(query, candidate) for candidate in candidates], bool)
     background = sorted(distances[~has_face & (distances >= settings.plain_match)])
-    scales = np.where(has_face, 1, min(1, local_scale(background, kind_of(query.label), settings).present))
+    scales = np.where(has_face, 1, min(1, local_scale(background, query.kind, settings).present))
     return np.array(
         [pair_score(one, each, each, settings) for one, each in zip(distances, scales, strict=True)]
     )
@@ -84,7 +94,7 @@ def normalised_distance(
     first: ObjectAppearance, second: ObjectAppearance, settings: ScoringSettings
 ) -> float:
     """Return one minus the similarity of the two objects' most alike views, in radii of their kind."""
-    kind = kind_of(first.label, second.label)
+    kind = first.kind_with(second)
     pairs = [(one, other) for one in first.views for other in second.views]
     if first.face is None or second.face is None:
         return max(min(_view_distance(one, other, kind, settings) for one, other in pairs), 0)
@@ -96,9 +106,9 @@ def normalised_distance(
 def view_similarity(
     first: AppearanceFeatures, second: AppearanceFeatures, kind: Kind, settings: ScoringSettings
 ) -> float:
-    cosines = [one @ other for one, other in zip(first.parts, second.parts, strict=True)]
+    cosines = [float(one @ other) for one, other in zip(first.parts, second.parts, strict=True)]
     weights = getattr(settings, kind).weights[: len(cosines)]
-    whole = float(np.dot(cosines, weights)) / sum(weights)
+    whole: float = sum(map(mul, cosines, weights)) / sum(weights)
     if first.stripes is None or second.stripes is None:
         return whole
     by_stripe = float(np.vdot(first.stripes, second.stripes)) / len(first.stripes)

@@ -119,3 +119,8 @@ def test_flat_frames_gradients_captions_and_logos_are_blank():
 def test_a_dark_scene_and_a_thing_on_white_are_not_blank():
     assert not is_blank(photo("coffee") // 4)
     assert not is_blank(pasted(plain(255), "coffee", [0.4, 0.3, 0.2, 0.4]))
+
+
+def test_an_animal_of_no_sure_class_is_compared_as_an_animal():
+    cat, cup = (replace(appearance(photo("chelsea"), label), label="object") for label in ("cat", "cup"))
+    assert (cat.kind_with(cat), cup.kind_with(cup), cat.kind_with(cup)) == ("animal", "thing", "thing")
