@@ -20,6 +20,7 @@ from resight.storage.packs import read_keyframes
 from resight.storage.vision_messages import decode_grey, decode_picture, read_tracklet, tracklet_message
 from resight.v1.analysis_pb2 import Features, Keyframe, Object, Tracklets
 from resight.vision.detection.boxes import crop
+from resight.vision.detection.restoration import restored
 from resight.vision.reid.appearance import AppearanceFeatures, extract_appearance, mean_appearance
 from resight.vision.reid.grouping import GROUPING_WEIGHTS, group_across_shots
 from resight.vision.reid.kinds import SCENE, kind_of
@@ -33,6 +34,7 @@ from resight.vision.reid.majors import (
     major_candidates,
     prominence,
 )
+from resight.vision.tracking.cuts import extend_by_track
 from resight.vision.tracking.tracklets import Tracklet
 
 
@@ -60,16 +62,18 @@ class FeaturesStage:
         means = [mean_appearance(own) for own in views.values()]
         vectors = np.array([mean.vector(GROUPING_WEIGHTS) for mean in means])
         heads = [mean.head for mean in means]
-        groups = by_prominence(group_across_shots(list(views), vectors, reid.grouping, heads))
+        linked = group_across_shots(list(views), vectors, reid.grouping, heads)
+        extended, undescribed = extend_by_track(linked, (one for one in tracklets if one not in views))
+        groups = by_prominence(extended)
 
         features = Features(
             upload=found.upload, media=found.media, shots=found.shots, keyframes=found.keyframes
         )
-        minors: list[Sequence[Tracklet]] = [[one] for one in tracklets if one not in views]
+        minors: list[Sequence[Tracklet]] = [*undescribed]
         for group, major in zip(groups, choose_major(groups), strict=True):
             if major:
                 features.objects.append(described := _object(video_id, group, major=True))
-                own = [view for tracklet in group for view in views[tracklet]]
+                own = [view for tracklet in group for view in views.get(tracklet, ())]
                 features.embeddings.extend(embedding_messages(described.object_id, own, self._settings))
             else:
                 minors.append(group)
@@ -115,7 +119,7 @@ def describe_tracklets(
     numbers = sorted(wanted)
 
     def describe(job: tuple[int, bytes]) -> list[tuple[Tracklet, AppearanceFeatures]]:
-        picture = decode_picture(job[1])
+        picture = restored(decode_picture(job[1]), keyframes[job[0]].hue_rotation)
         return [
             (
                 tracklet,

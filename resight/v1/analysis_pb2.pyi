@@ -325,7 +325,7 @@ class Keyframe(_message.Message):
     OFFSET_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     IS_POPUP_FIELD_NUMBER: _builtins.int
-    HUE_TURN_FIELD_NUMBER: _builtins.int
+    HUE_ROTATION_FIELD_NUMBER: _builtins.int
     time_s: _builtins.float
     shot: _builtins.int
     """Its shot's position among the video's shots."""
@@ -334,7 +334,7 @@ class Keyframe(_message.Message):
     size: _builtins.int
     is_popup: _builtins.bool
     """Something has just been laid over the picture, which the next keyframe may no longer show."""
-    hue_turn: _builtins.float
+    hue_rotation: _builtins.float
     """The degrees by which a filter has turned its hues since its shot began."""
     def __init__(
         self,
@@ -345,11 +345,11 @@ class Keyframe(_message.Message):
         offset: _builtins.int = ...,
         size: _builtins.int = ...,
         is_popup: _builtins.bool = ...,
-        hue_turn: _builtins.float = ...,
+        hue_rotation: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "hue_turn", b"hue_turn", "is_popup", b"is_popup", "offset", b"offset", "shot", b"shot", "size", b"size", "time_s", b"time_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "hue_rotation", b"hue_rotation", "is_popup", b"is_popup", "offset", b"offset", "shot", b"shot", "size", b"size", "time_s", b"time_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -434,12 +434,15 @@ class Tracklet(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     BOXES_FIELD_NUMBER: _builtins.int
     DOUBTFUL_FIELD_NUMBER: _builtins.int
+    TRACK_FIELD_NUMBER: _builtins.int
     shot: _builtins.int
     label: _builtins.str
     score: _builtins.float
     """The detector's mean confidence."""
     doubtful: _builtins.bool
     """The label is only the detector's best guess."""
+    track: _builtins.int
+    """Tracklets that share this number are one object, which was followed over a doubtful cut."""
     @_builtins.property
     def boxes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Box]: ...
     def __init__(
@@ -450,12 +453,15 @@ class Tracklet(_message.Message):
         score: _builtins.float = ...,
         boxes: _abc.Iterable[Global___Box] | None = ...,
         doubtful: _builtins.bool = ...,
+        track: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_track", b"_track", "track", b"track"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "doubtful", b"doubtful", "label", b"label", "score", b"score", "shot", b"shot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_track", b"_track", "boxes", b"boxes", "doubtful", b"doubtful", "label", b"label", "score", b"score", "shot", b"shot", "track", b"track"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__track: _TypeAlias = _typing.Literal["track"]  # noqa: Y015
+    _WhichOneofArgType__track: _TypeAlias = _typing.Literal["_track", b"_track"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__track) -> _WhichOneofReturnType__track | None: ...
 
 Global___Tracklet: _TypeAlias = Tracklet  # noqa: Y015
 

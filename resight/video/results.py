@@ -29,6 +29,8 @@ class Keyframe:
     jpeg: bytes
     is_popup: bool = False
     """Something has just been laid over the picture, which the next keyframe may no longer show."""
+    hue_rotation: float = 0.0
+    """A filter has turned the hues by this many degrees since the shot began."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,6 +28,7 @@ from resight.errors import VideoError
 from resight.video.clips import cut
 from resight.video.frame_hashes import FrameHasher
 from resight.video.frames import Frames
+from resight.video.hues import mark_hue_rotations
 from resight.video.keyframes import ByteBudget, choose_keyframes, mark_popups
 from resight.video.results import Keyframe, Rendition, Shot, StripPiece, Summary
 from resight.video.samples import take_samples
@@ -66,10 +67,12 @@ def scan(
     for _, run in groupby(strip.record(samples) if strip else samples, key=attrgetter("frame.display")):
         finder = ShotFinder(settings.shots)
         for shot, labelled in groupby(finder.label(run), key=itemgetter(0)):
-            marked = mark_popups(sample for _, sample in labelled)
+            marked = mark_popups(mark_hue_rotations(sample for _, sample in labelled))
             for chosen in choose_keyframes(marked, settings.keyframes, allowance):
                 jpeg = allowance.jpeg(chosen.frame)
-                on_keyframe(Keyframe(chosen.time_s, len(starts_s) + shot, jpeg, chosen.is_popup))
+                on_keyframe(
+                    Keyframe(chosen.time_s, len(starts_s) + shot, jpeg, chosen.is_popup, chosen.hue_rotation)
+                )
         starts_s += finder.starts_s
     if strip:
         strip.finish(frames.duration_s)
