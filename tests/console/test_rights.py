@@ -25,6 +25,7 @@ RIGHTS = {
     "search": {"read", "moderate"},
     "upload": {"admin"},
     "pipeline": {"read", "moderate", "admin"},
+    "hash_lists": {"moderate", "admin"},
     "holds": {"moderate", "admin"},
     "holds.place": {"admin"},
     "holds.release": {"admin"},
