@@ -42,12 +42,13 @@ class HammingIndex:
 
     def __init__(self, hashes: Array) -> None:
         self._hashes = np.ascontiguousarray(hashes)
-        words = self._hashes.view(np.uint16)
-        rows, tails = np.empty(words.T.shape, np.int32), np.empty(words.T.shape, np.uint32)
+        columns = self._hashes.view(np.uint16).T.copy()
+        rows, tails = np.empty(columns.shape, np.int32), np.empty(columns.shape, np.uint32)
         counts = np.empty((WORDS, 1 << 16), np.int32)
-        for place, (own, following) in enumerate(zip(words.T.copy(), _tails(words).T, strict=True)):
+        for place, own in enumerate(columns):
             rows[place] = order = np.argsort(own, kind="stable")
-            tails[place], counts[place] = following.take(order), np.bincount(own, minlength=1 << 16)
+            tails[place] = _tail(columns, place).take(order)
+            counts[place] = np.bincount(own, minlength=1 << 16)
         self._rows, self._tails, self._counts = rows.ravel(), tails.ravel(), counts.ravel()
         self._starts = np.cumsum(self._counts) - self._counts
 
@@ -56,7 +57,8 @@ class HammingIndex:
         queries = np.ascontiguousarray(queries)
         for first in range(0, len(queries), QUERIES_AT_ONCE):
             words = queries[first : first + QUERIES_AT_ONCE].view(np.uint16)
-            probes, tails = ((words + _WORD_OFFSETS)[..., None] ^ _NEIGHBOURS).ravel(), _tails(words).ravel()
+            probes = ((words + _WORD_OFFSETS)[..., None] ^ _NEIGHBOURS).ravel()
+            tails = _tail(words.T, np.arange(WORDS)).T.ravel()
             used = np.flatnonzero(self._counts[probes])
             batches = np.cumsum(self._counts[probes[used]]) // PAIRS_AT_ONCE
             for batch in np.split(used, np.flatnonzero(np.diff(batches)) + 1):
@@ -76,9 +78,9 @@ class HammingIndex:
                 yield asked[close], rows[close], distances[close]
 
 
-def _tails(words: Array) -> Array:
-    """For each word of some hashes, the two that follow it around the ring."""
-    return np.stack([np.roll(words, -1, 1), np.roll(words, -2, 1)], -1).view(np.uint32)[..., 0]
+def _tail(columns: Array, place: int | Array) -> Array:
+    """Join the two words that follow a place, in hashes that lie in columns."""
+    return np.asarray(columns[(place + 1) % WORDS].astype(np.uint32) << 16 | columns[(place + 2) % WORDS])
 
 
 class HashedFrames:

@@ -39,8 +39,10 @@ class HashIndex:
     def __init__(self, records: Array) -> None:
         self.size = len(records)
         self._entry_ids, self._frames = records["entry_id"].copy(), records["frame"].copy()
-        self.has_md5 = bool((records["hash"][:, :16] == records["hash"][:, 16:]).all(1).any())
-        self._index = HammingIndex(records["hash"])
+        hashes = np.ascontiguousarray(records["hash"])
+        quarters = hashes.view(np.uint64)
+        self.has_md5 = bool((quarters[:, 0] == quarters[:, 2]).any())  # see `batches.widened`
+        self._index = HammingIndex(hashes)
 
     def hits(self, shown: Array, media: Media) -> Iterator[tuple[str, Array]]:
         """Yield the id of each entry that an upload's frames or digests are near, with its `HIT`s."""
