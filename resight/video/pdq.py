@@ -53,9 +53,12 @@ def _jarosz_taps(length: int, reduction: int) -> tuple[Array, Array]:
         weights = weights[..., None] * is_inside / is_inside.sum(-1, keepdims=True).clip(1)
     lines = lines.reshape(_SIDE, -1).clip(0, full - 1) // reduction
     first = lines.min(1, keepdims=True)
-    taps = np.zeros((_SIDE, 1, (lines - first).max() + 1), np.float32)
-    np.add.at(taps, (np.arange(_SIDE)[:, None], 0, lines - first), weights.reshape(_SIDE, -1))
-    lines = np.minimum(first + np.arange(taps.shape[-1]), length - 1)
+    count = (lines - first).max() + 1
+    places = lines - first + count * np.arange(_SIDE)[:, None]
+    taps = (
+        np.bincount(places.ravel(), weights.ravel(), _SIDE * count).reshape(_SIDE, 1, -1).astype(np.float32)
+    )
+    lines = np.minimum(first + np.arange(count), length - 1)
     return np.concatenate([lines, length - 1 - lines]), np.concatenate([taps, taps])
 
 

@@ -17,6 +17,7 @@ def test_a_list_is_imported_reviewed_and_exported(site_with_frames):
     assert "<b>Fake</b>" in site.page("/review", id="v").text
     bank = site.page("/bank", name="shared")
     assert "SHA-256" in bank.text
+    assert "Prune" in site.get(bank.link("/bank/import")).text
     assert f'"video_sha256","{digest}"' in site.get(bank.link("hashes.csv")).text
     told = site.submit("/bank/import", files=[("file", ("b.csv", content + b"zz,"))], name="shared").json()
     assert "b.csv: 0 hashes added, 1 unchanged, 1 unreadable.\nLine 3: 'zz' is no hash" in told["error"]

@@ -1,10 +1,10 @@
-"""Imports lists of hashes from a bank's page, and exports the bank."""
+"""The page that imports lists of hashes into a bank, and the bank's export."""
 
 from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from flask import Blueprint, Response, url_for
+from flask import Blueprint, Response, render_template, url_for
 
 from resight.admin.access import STAFF
 from resight.console import fields, replies, services, sessions
@@ -17,6 +17,12 @@ from resight.v1.moderation_service_pb2 import Addition
 NAMED_LINES = 10
 
 blueprint = Blueprint("hash_lists", __name__)
+
+
+@blueprint.get("/bank/import")
+@sessions.needs(STAFF)
+def import_form() -> str:
+    return render_template("hash_import.html", bank=services().banks.get(fields.identifier("name")))
 
 
 @blueprint.post("/bank/import")

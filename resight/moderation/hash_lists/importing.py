@@ -33,6 +33,7 @@ IMPORT_LOCK = int.from_bytes(b"hashes")
 MIN_BALANCED = 0.25
 """Nearly every PDQ hash has exactly half of its bits set, and one SHA-256 digest in twenty."""
 
+_Row = Row[*tuple[Any, ...]]
 _STORED = select(entries.c.entry_id, entries.c.state, entries.c.reason, entries.c.name, entries.c.confirmed)
 _STORED = _STORED.where(entries.c.entry_id.in_(IDS))
 
@@ -132,14 +133,14 @@ def _clear_away(connection: Connection, removed: list[str]) -> None:
         erase_rows(connection, removed)
 
 
-def _differs(line: Line, row: Row[Any], confirmed: bool) -> bool:
+def _differs(line: Line, row: _Row, confirmed: bool) -> bool:
     """What a line leaves empty stays as it is, and so does an entry that someone has disabled."""
     is_vouched_for = confirmed and not row.confirmed
     return line.reason not in ("", row.reason) or line.name not in ("", row.name) or is_vouched_for
 
 
 def _update(
-    connection: Connection, lines: Mapping[str, Line], stored: Mapping[str, Row[Any]], confirmed: bool
+    connection: Connection, lines: Mapping[str, Line], stored: Mapping[str, _Row], confirmed: bool
 ) -> None:
     these = entries.c.entry_id.in_(lines)
     jobs.schedule(connection, these)
@@ -167,7 +168,9 @@ def _insert(
         rows.append(
             shared | said | {"entry_id": key, "external_id": line.external_id, "duration_s": duration_s}
         )
-        stored[key] = StoredHash(type=line.type, value=line.value, quality=line.quality, batch_id=batch_id)
+        stored[key] = StoredHash(
+            type=line.type, value=line.value, quality=line.quality or 0, batch_id=batch_id
+        )
     connection.execute(entries.insert(), rows)
     connection.execute(
         entry_contents.insert(),
