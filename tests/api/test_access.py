@@ -19,7 +19,7 @@ RIGHTS = {
     "admin": "SubmitVideo StreamVideo DeleteVideo PlaceHold ReleaseHold CreateBank UpdateBank RemoveBank",
     "moderate": "DismissMatches GetReviewQueue Decide",
     "moderate or admin": "ListHolds ListAuditRecords ListBanks AddEntry StreamEntry GetEntry ListEntries "
-    "ChangeEntries",
+    "ImportHashes ExportHashes ChangeEntries",
     "read or moderate": "GetVerdict BatchGetVerdicts ListVerdicts",
 }
 
