@@ -26,9 +26,13 @@ def tracklet_message(tracklet: Tracklet) -> analysis_pb2.Tracklet:
         score=tracklet.score,
         doubtful=tracklet.is_doubtful,
         boxes=[analysis_pb2.Box(time_s=time_s, x=x, y=y, w=w, h=h) for time_s, (x, y, w, h) in rows],
+        track=tracklet.track,
     )
 
 
 def read_tracklet(message: analysis_pb2.Tracklet) -> Tracklet:
     rows = np.array([[box.time_s, box.x, box.y, box.w, box.h] for box in message.boxes])
-    return Tracklet(message.shot, message.label, message.score, rows[:, 0], rows[:, 1:], message.doubtful)
+    track = message.track if message.HasField("track") else None
+    return Tracklet(
+        message.shot, message.label, message.score, rows[:, 0], rows[:, 1:], message.doubtful, track
+    )
