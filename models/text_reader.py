@@ -4,6 +4,7 @@ Their weights come inside the rapidocr package, so nothing is downloaded. None o
 """
 
 import hashlib
+import unicodedata
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -69,12 +70,17 @@ def _decoded(likelihoods: Array, symbols: Array, names: list[str]) -> tuple[str,
             peaks.append(0.0)
             rivals.append(0.0)
         previous = best
-        is_same = names[second].lower() == "".join(text[-1:]).lower()
+        is_same = bool(text) and _plain(names[second]) == _plain(text[-1])
         if best != _BLANK:
             peaks[-1] = max(peaks[-1], likelihood + is_same * second_likelihood)
         elif text and names[second].strip() and not is_same:
             rivals[-1] = max(rivals[-1], second_likelihood)
     return "".join(text), [float(min(peak, 1 - rival)) for peak, rival in zip(peaks, rivals, strict=True)]
+
+
+def _plain(character: str) -> str:
+    """Drop the case, the accent and the width of a character. Doubt about those is no doubt of the letter."""
+    return unicodedata.normalize("NFKD", character)[:1].lower()
 
 
 def _as_input(picture: Picture, steps: tuple[int, int]) -> Array:
