@@ -15,7 +15,8 @@ from resight.models.text_reader import MODEL_ID, TextNetworks, alphabet
 from resight.moderation.banks import entries
 from resight.moderation.signals import EntryCache, Match, Signal, Tick
 from resight.moderation.signals.text_passages import Finding, PatternIndex, box_at
-from resight.moderation.signals.text_patterns import Pattern, canonical, spellings
+from resight.moderation.signals.text_patterns import Pattern
+from resight.moderation.signals.text_spelling import canonical, spellings
 from resight.moderation.texts import MAX_NAME, checked_text
 from resight.settings import Settings
 from resight.storage.derived import DerivedData
@@ -110,25 +111,18 @@ def _line_message(line: Line, video: VideoOrEntry) -> TextLine:
     return TextLine(
         text=line.text,
         confidences=bytes(round(255 * min(each, 1)) for each in line.confidences),
-        start_s=_change_s(video, first)
-        if _is_in_one_shot(video, first)
-        else video.shots[video.keyframes[first].shot].start_s,
-        end_s=_change_s(video, last + 1)
-        if _is_in_one_shot(video, last + 1)
-        else video.shots[video.keyframes[last].shot].end_s,
+        start_s=_edge_s(video, first, first - 1),
+        end_s=_edge_s(video, last, last + 1),
         boxes=boxes,
     )
 
 
-def _is_in_one_shot(video: VideoOrEntry, number: int) -> bool:
-    """Say whether a keyframe and the one before it are of one shot."""
-    keyframes = video.keyframes
-    return 0 < number < len(keyframes) and keyframes[number - 1].shot == keyframes[number].shot
-
-
-def _change_s(video: VideoOrEntry, number: int) -> float:
-    """Estimate when the text changed between a keyframe and the one before it."""
-    before, after = video.keyframes[number - 1], video.keyframes[number]
+def _edge_s(video: VideoOrEntry, showing: int, lacking: int) -> float:
+    """Estimate when a line came or went, between a keyframe that shows it and a neighbour that does not."""
+    keyframes, shot = video.keyframes, video.keyframes[showing].shot
+    if not 0 <= lacking < len(keyframes) or keyframes[lacking].shot != shot:
+        return video.shots[shot].start_s if lacking < showing else video.shots[shot].end_s
+    before, after = (keyframes[each] for each in sorted((showing, lacking)))
     return after.time_s if after.is_popup else (before.time_s + after.time_s) / 2
 
 

@@ -4,19 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, zip_longest
+from itertools import groupby
 
-from resight.moderation.signals.text_patterns import (
-    MIN_INEXACT,
-    Agreement,
-    Pattern,
-    Shown,
-    spellings,
-    without_escapes,
-)
+from resight.moderation.signals.text_patterns import MIN_INEXACT, UNCLEAR, Agreement, Pattern, Shown
+from resight.moderation.signals.text_spelling import spellings, without_escapes
 from resight.v1.analysis_pb2 import Box
 from resight.v1.text_pb2 import TextLine
 
+CONTEXT = 60
+"""A finding quotes up to this many characters on each side of its match."""
 MAX_LINE_GAP = 1.0
 """The lines of one caption are at most this many of their heights apart."""
 MAX_PAUSE_S = 1.0
@@ -45,9 +41,9 @@ class Passage:
         else:
             self.text = "\n".join(line.text for line in lines)
             self.confidences = [
-                each / 255
-                for line, following in zip_longest(lines, lines[1:])
-                for each in _confidences(line, following)
+                each
+                for number, line in enumerate(lines)
+                for each in _confidences(line, lines[max(number - 1, 0) : number + 2])
             ]
             self.line_at = [number for number, line in enumerate(lines) for _ in range(len(line.text) + 1)]
         self.lines = lines
@@ -58,9 +54,6 @@ class PatternIndex:
 
     A match differs from its entry in at most one place, so one half of the entry is there exactly.
     """
-
-    CONTEXT = 60
-    """A finding quotes this many characters on each side of its match."""
 
     def __init__(self, patterns: Mapping[str, Sequence[Pattern]]) -> None:
         self.entry_ids = set(patterns)
@@ -96,7 +89,7 @@ class PatternIndex:
     ) -> Finding:
         first, last = passage.line_at[places[0]], passage.line_at[places[-1]]
         lines = passage.lines[first : last + 1]
-        around = range(max(places[0] - self.CONTEXT, 0), min(places[-1] + self.CONTEXT, len(passage.text)))
+        around = range(max(places[0] - CONTEXT, 0), min(places[-1] + CONTEXT, len(passage.text)))
         text = "".join(passage.text[each] for each in around if first <= passage.line_at[each] <= last)
         # Captions that follow each other may be parts of different sentences, with others missed between.
         is_seen_at_once = max(line.start_s for line in lines) < min(line.end_s for line in lines)
@@ -120,11 +113,20 @@ def passages(lines: Sequence[TextLine]) -> Iterator[Passage]:
     yield from map(Passage, runs)
 
 
-def _confidences(line: TextLine, following: TextLine | None) -> list[int]:
-    """Add one for the line's break. Its last letter is in doubt if the next caption types its word on."""
-    *others, last = line.confidences
-    goes_on = following and re.match(rf"{re.escape(line.text)}[.-]?\w", following.text)
-    return [*others, 0 if goes_on and following and following.start_s > line.start_s else last, 255]
+def _confidences(line: TextLine, neighbours: Sequence[TextLine]) -> list[float]:
+    """Add one for the line's break. An end is in doubt if, just before or after, its word clearly goes on.
+
+    The line is then being typed, or a part of it is hidden.
+    """
+    confidences = [each / 255 for each in line.confidences]
+    text = re.escape(line.text)
+    for other in (each for each in neighbours if each.start_s != line.start_s):
+        for end, longer in (0, rf"(\w)[.-]?{text}"), (-1, rf"{text}[.-]?(\w)"):
+            if (found := re.search(longer, other.text)) and other.confidences[
+                found.start(1)
+            ] >= UNCLEAR * 255:
+                confidences[end] = 0
+    return [*confidences, 1]
 
 
 def _captions(lines: Sequence[TextLine]) -> Iterator[list[TextLine]]:

@@ -1,20 +1,18 @@
 """Says whether some words that were read are a banked phrase or address, and how sure that is.
 
-Both sides are reduced to a skeleton: their letters and digits, without case, accents or look-alikes. Where
-the skeletons agree, what was left out decides: the ends of words, an address's dots, and unclear letters.
+Where the two skeletons agree, what they leave out decides: the ends of words, an address's dots, and how
+clearly each letter was read.
 """
-# ruff: noqa: RUF001
 
 import operator
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
 from itertools import pairwise, takewhile
-from urllib.parse import unquote
+
+from resight.moderation.signals.text_spelling import Spelling, is_address, spellings
 
 SURE = 0.6
 """A match blocks only if every letter of it was read with this confidence."""
@@ -22,120 +20,15 @@ UNCLEAR = 0.9
 """A letter that was read with less confidence may be another."""
 MIN_INEXACT = 6
 """A shorter entry is never matched through a misread letter."""
-
-_LOOK_ALIKES = {
-    "a": "4@аαɑᴀ",
-    "b": "8вβʙƅ",
-    "c": "сϲς¢ᴄ",
-    "d": "ԁđðᴅ",
-    "e": "3€еεєᴇ",
-    "f": "ƒꜰ",
-    "g": "9ɡɢ",
-    "h": "нһηħʜ",
-    "j": "јϳᴊ",
-    "k": "кκᴋ",
-    "l": "1!|iіӏιıɪłǀʟ",
-    "m": "мμᴍ",
-    "n": "пνɴ",
-    "o": "0оοσøᴏ〇",
-    "p": "рρᴘ",
-    "q": "ԛ",
-    "r": "гʀ",
-    "s": "5$ѕꜱ",
-    "t": "7тτᴛ",
-    "u": "ᴜ",
-    "v": "ѵᴠ",
-    "w": "ԝωᴡ",
-    "x": "х×χ",
-    "y": "уγυʏ",
-    "z": "ζᴢ",
-}
-_PLAIN = str.maketrans({alike: letter for letter, alikes in _LOOK_ALIKES.items() for alike in alikes})
-_SIGNS = "@¢€!|$×"
-"""Each of these is a sign in one text and a letter in another, so a text is matched both ways."""
+MIN_UNDISGUISED = 0.3
+"""This share of a match must be letters for letters and digits for digits, since 505 is not SOS."""
 _RUN_TOGETHER = ({"m", "rn"}, {"w", "vv"})
-
-_DISGUISED_DOT = re.compile(r"\s*[\[({]\s*(?:\.|dot)\s*[\])}]\s*|[。｡·•]", re.IGNORECASE)
-_SPOKEN_DOT = re.compile(r"(?<=\w) dot (?=\w)", re.IGNORECASE)
-_SCHEME = re.compile(r"^(?:[a-z]+://)?(?:www\.(?=.+\.))?", re.IGNORECASE)
-_ADDRESS = re.compile(
-    r"@[\w.]+|(?:[\w.+-]+@)?(?:[\w-]+\.)+(?:[^\W\d_]{2,}|\d+(?<=\.\d)|(?<=\d\.)\d+)(?:[:/?#]\S*)?"
-)
-_DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
 
 
 class Agreement(IntEnum):
     NONE = 0
     DOUBTFUL = 1
     SURE = 2
-
-
-@dataclass(frozen=True, slots=True)
-class Spelling:
-    """A text, and its skeleton."""
-
-    text: str
-    skeleton: str
-    places: Sequence[int]
-    """Where in the text each letter of the skeleton comes from."""
-
-    def gap(self, letter: int) -> str:
-        """Return what stands between a letter of the skeleton and the one before it, or the text's ends."""
-        start = self.places[letter - 1] + 1 if letter else 0
-        between = self.text[start : self.places[letter] if letter < len(self.places) else None]
-        return unicodedata.normalize("NFKC", between).translate(_DASHES)
-
-
-def spellings(text: str, *, spoken_dots: bool = False) -> Iterator[Spelling]:
-    """Yield each way to take a text. All have its length, so that a place means the same in each."""
-
-    def as_dot(found: re.Match[str]) -> str:
-        return ".".ljust(len(found[0]), "\N{ZERO WIDTH SPACE}")
-
-    dotted = _DISGUISED_DOT.sub(as_dot, text)
-    for form in dict.fromkeys([dotted, _SPOKEN_DOT.sub(as_dot, dotted) if spoken_dots else dotted]):
-        inner_signs = {each.start() for each in re.finditer(f"[{_SIGNS}](?=[{_SIGNS}]*[^\\W_])", form)}
-        every_sign = {place for place, character in enumerate(form) if character in _SIGNS}
-        but_at = {place for place in every_sign if form[place] != "@"}
-        for signs in dict.fromkeys(map(frozenset, ((), inner_signs, every_sign, but_at))):
-            letters = [
-                (letter, place)
-                for place, character in enumerate(form)
-                if character not in _SIGNS or place in signs
-                for letter in _folded(character)
-            ]
-            yield Spelling(form, "".join(each for each, _ in letters), [place for _, place in letters])
-
-
-@lru_cache(maxsize=1 << 15)
-def _folded(character: str) -> str:
-    parts = character if character in _SIGNS else unicodedata.normalize("NFKD", character).casefold()
-    return "".join(filter(str.isalnum, parts.translate(_PLAIN)))
-
-
-def without_escapes(link: str) -> str:
-    """Undo a link's percent signs and Punycode."""
-
-    def decoded(label: re.Match[str]) -> str:
-        with suppress(UnicodeError):
-            return label[0].lower().encode().decode("idna")
-        return label[0]
-
-    return re.sub(r"(?i)\bxn--[a-z0-9-]+", decoded, unquote(link))
-
-
-def canonical(typed: str) -> str:
-    """Return an entry's text on one line. An address loses its scheme, its "www." and its disguises."""
-    visible = "".join(each for each in typed if unicodedata.category(each) != "Cf")
-    text = " ".join(unicodedata.normalize("NFKC", visible).split())
-    address = without_escapes(_SCHEME.sub("", _DISGUISED_DOT.sub(".", text.strip("<>\"'“”‘’"))))
-    address = address.removeprefix("*.").strip("./")
-    return address.lower() if is_address(address) else text
-
-
-def is_address(text: str) -> bool:
-    """Say whether a text is a domain, a link, an email address or a handle, whose punctuation matters."""
-    return _ADDRESS.fullmatch(text) is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,6 +61,11 @@ class Pattern:
         differing = self.skeleton[head : len(self.skeleton) - tail], read[head : len(read) - tail]
         if any(differing) and not self._may_be_misread(*differing, shown, start + head):
             return Agreement.NONE
+        undisguised = sum(
+            self._own.at(own).isdigit() == shown.spelling.at(other).isdigit() for own, other in letters
+        )
+        if undisguised < MIN_UNDISGUISED * len(letters):
+            return Agreement.NONE
         gaps = [
             self._gap(self._own.gap(own), shown.spelling.gap(other), shown.is_code)
             for (own_before, other_before), (own, other) in pairwise(letters)
@@ -194,10 +92,7 @@ class Pattern:
     def _letter(self, own: int, shown: Shown, other: int) -> Agreement:
         """Judge two characters that fold alike. A disguise of the entry is the entry, but not the reverse."""
         text, place = shown.spelling.text, shown.spelling.places[other]
-        banked, read = (
-            unicodedata.normalize("NFKD", each)[0]
-            for each in (self._own.text[self._own.places[own]], text[place])
-        )
+        banked, read = (unicodedata.normalize("NFKC", each) for each in (self._own.at(own), text[place]))
         confidence = shown.confidences[place]
         if {banked.lower(), read.lower()} == {"i", "l"}:
             # Only a capital I looks like a small l. Among letters of the other case, either is a disguise.
@@ -217,7 +112,8 @@ class Pattern:
             ends_sentence = re.search(r"[.!?;]\s", read) and not own_signs
             return Agreement.DOUBTFUL if ends_sentence else Agreement.SURE
         if own_signs == read_signs:
-            return Agreement.SURE
+            is_full_stop = read in (". ", ".\n")
+            return Agreement.DOUBTFUL if is_full_stop else Agreement.SURE
         # The recogniser often drops a sign, or takes a dot for a comma. It seldom invents one.
         is_dropped = not read_signs and (read or own_signs != "-")
         may_be_misread = not is_code and (is_dropped or (own_signs == "." and read_signs in ",:"))
@@ -225,22 +121,28 @@ class Pattern:
 
     def _ends(self, shown: Shown, start: int, end: int) -> Agreement:
         """A match must begin and end with a word, and an address with a label."""
-        spelling, agreement = shown.spelling, Agreement.SURE
-        if self._own.text.startswith("@") and not _signs_in(spelling.gap(start)).endswith("@"):
+        if self._own.text.startswith("@") and not _signs_in(shown.spelling.gap(start)).endswith("@"):
             return Agreement.NONE
-        for gap, inside, outside, step in (start, start, start - 1, -1), (end, end - 1, end, 1):
-            if not 0 <= outside < len(spelling.skeleton) or _has_no_spaces(spelling, inside, outside):
-                continue
-            between = spelling.gap(gap)
-            if not between or between in self._joining_signs(is_after=step > 0):
-                is_unclear = shown.confidences[spelling.places[outside]] < SURE
-                is_run_together = " " in self._own.text and not any(map(spelling.gap, range(start + 1, end)))
-                if not (is_unclear or (is_run_together and not _is_digit(spelling, inside, outside))):
-                    return Agreement.NONE
-                agreement = Agreement.DOUBTFUL
-            elif between == " " and _is_spelt_out(spelling, gap - step, gap + step):
-                agreement = Agreement.DOUBTFUL
-        return agreement
+        lacks_spaces = " " in self._own.text and not any(map(shown.spelling.gap, range(start + 1, end)))
+        return min(
+            self._end(shown, start, start - 1, lacks_spaces), self._end(shown, end - 1, end, lacks_spaces)
+        )
+
+    def _end(self, shown: Shown, inside: int, outside: int, lacks_spaces: bool) -> Agreement:
+        """Judge what parts a match's first or last letter from its neighbour."""
+        spelling, gap = shown.spelling, max(inside, outside)
+        if not 0 <= outside < len(spelling.skeleton) or _has_no_spaces(spelling, inside, outside):
+            return Agreement.SURE
+        between, joining = spelling.gap(gap), ("", *self._joining_signs(is_after=outside > inside))
+        if between in joining:
+            is_unclear = shown.confidences[spelling.places[outside]] < SURE
+            is_run_together = lacks_spaces and not _is_digit(spelling, inside, outside)
+            return Agreement.DOUBTFUL if is_unclear or is_run_together else Agreement.NONE
+        if between.strip(" ") in joining and (
+            between.startswith(" .") or _is_spelt_out(spelling, gap - 1, gap + 1)
+        ):
+            return Agreement.DOUBTFUL
+        return Agreement.SURE
 
     def _joining_signs(self, *, is_after: bool) -> Sequence[str]:
         """List the signs across which an address goes on. A domain may have more labels before it."""
@@ -261,7 +163,7 @@ def _signs_in(gap: str) -> str:
 
 
 def _is_digit(spelling: Spelling, *letters: int) -> bool:
-    return all(spelling.text[spelling.places[each]].isdigit() for each in letters)
+    return all(spelling.at(each).isdigit() for each in letters)
 
 
 def _has_no_spaces(spelling: Spelling, *letters: int) -> bool:

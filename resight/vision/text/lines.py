@@ -26,10 +26,11 @@ END_MARGIN = 0.3
 def find_lines(likelihoods: Array) -> list[Array]:
     """Return each line's four corners, clockwise from its top left."""
     cores = (likelihoods > MIN_PIXEL_LIKELIHOOD).astype(np.uint8)
+    contours, hierarchy = cv2.findContours(cores, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     lines = []
-    for contour in cv2.findContours(cores, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        x, y, w, h = cv2.boundingRect(contour)
-        if cv2.mean(likelihoods[y : y + h, x : x + w], cores[y : y + h, x : x + w])[0] < MIN_MEAN_LIKELIHOOD:
+    for number, contour in enumerate(contours):
+        is_hole = hierarchy[0, number, 3] >= 0
+        if is_hole or _mean_within(likelihoods, cv2.convexHull(contour)) < MIN_MEAN_LIKELIHOOD:
             continue
         centre, sides, angle = cv2.minAreaRect((contour + 0.5).astype(np.float32))
         width, height = np.add(sides, 1)
@@ -54,6 +55,12 @@ def sides_of(corners: Array) -> tuple[float, float]:
     """Return a line's length and height."""
     length, height = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1).tolist()
     return length, height
+
+
+def _mean_within(likelihoods: Array, hull: Array) -> float:
+    x, y, width, height = cv2.boundingRect(hull)
+    mask = cv2.fillConvexPoly(np.zeros((height, width), np.uint8), hull - np.array([x, y], np.int32), (1,))
+    return float(cv2.mean(likelihoods[y : y + height, x : x + width], mask)[0])
 
 
 def _in_reading_order(corners: Array) -> Array:

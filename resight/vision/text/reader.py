@@ -28,7 +28,8 @@ LEGIBLE = 0.5
 """Under this mean confidence a reading is noise, and is not kept."""
 MAY_BE_FLIPPED = 0.8
 """Under this mean confidence a large line is also read mirrored, and upside down."""
-MIN_FLIPPED_LENGTH, MIN_FLIPPED_HEIGHT = 80, 16
+MIN_FLIPPED_HEIGHT, MIN_FLIPPED_LENGTH = 14, 4
+"""In pixels, and in heights. A smaller line reads badly anyway, and a shorter one is seldom text."""
 CUT_OFF = 0.5
 """A line whose box reaches this many of its heights past the picture's side may go on there."""
 
@@ -154,9 +155,13 @@ class _LineFollower:
         line = _read_line(self._picture, corners, self._networks)
         track = _Track(line, corners, Patch(self._picture, corners), self._time_s)
         for number, earlier in enumerate(self._gone):
-            if earlier.line.text == line.text:
-                earlier.line.confidences = list(map(max, earlier.line.confidences, line.confidences))
-                track.line, track.reads = self._gone.pop(number).line, earlier.reads + 1
+            if _is_nearly(earlier.line.text, line.text):
+                track.reads = self._gone.pop(number).reads + 1
+                if earlier.line.text == line.text:
+                    earlier.line.confidences = list(map(max, earlier.line.confidences, line.confidences))
+                    track.line = earlier.line
+                if earlier.patch.learn_letters(self._picture, earlier.corners):
+                    track.patch, track.corners = earlier.patch, earlier.corners
                 break
         return track
 
@@ -164,7 +169,11 @@ class _LineFollower:
 def _read_line(picture: Picture, corners: Array, networks: TextNetworks) -> Line:
     level, (length, height) = cut_out(picture, corners), sides_of(corners)
     line = Line(*networks.read(level))
-    if line.clarity < MAY_BE_FLIPPED and length >= MIN_FLIPPED_LENGTH and height >= MIN_FLIPPED_HEIGHT:
+    if (
+        line.clarity < MAY_BE_FLIPPED
+        and length >= MIN_FLIPPED_LENGTH * height
+        and height >= MIN_FLIPPED_HEIGHT
+    ):
         flipped = (Line(*networks.read(cv2.flip(level, axes))) for axes in (1, -1))
         line = next((each for each in flipped if each.clarity >= MAY_BE_FLIPPED), line)
     overshoots = -corners[:, 0].min(), corners[:, 0].max() - picture.shape[1]
@@ -174,12 +183,19 @@ def _read_line(picture: Picture, corners: Array, networks: TextNetworks) -> Line
     return line
 
 
+def _is_nearly(one: str, other: str) -> bool:
+    """Say whether two readings differ only in spaces, or in a stray character that a background adds."""
+    shorter, longer = sorted((one.replace(" ", ""), other.replace(" ", "")), key=len)
+    return shorter in (longer, longer[1:], longer[:-1])
+
+
 def _covers(known: Array, found: Array) -> bool:
     """Say whether a detected line holds not even one letter more than a known line does."""
     length, height = sides_of(found)
     shared, _ = cv2.intersectConvexConvex(known, found)
     reach = np.ptp(np.vstack([known, found]) @ (found[1] - found[0])) / length
-    return bool(shared > 0.5 * length * height and reach < sides_of(known)[0] + 0.5 * height)
+    known_length, known_height = sides_of(known)
+    return bool(shared > 0.5 * length * max(height, known_height) and reach < known_length + 0.5 * height)
 
 
 def _box_of(corners: Array, picture: Picture) -> Box:

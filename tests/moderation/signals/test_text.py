@@ -1,5 +1,7 @@
 """Text entries, with the real decoder and the real reading networks."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import zxingcpp
 from resight.models.text_reader import TextNetworks
 from resight.moderation.texts import Label
 from resight.storage.catalog.derived_schema import derived_data
+from resight.vision.text.lines import find_lines
 from tests import reuploads
 from tests.clips import pan, still
 from tests.moderation.signals.test_footage import either_order, encoded, in_order
@@ -103,6 +106,24 @@ def test_a_caption_is_read_once_when_first_needed_and_forgotten_with_its_video(t
     team.library.delete("clip")
     with stores.catalog.reading() as connection:
         assert connection.execute(derived_data.select()).all() == []
+
+
+def test_a_caption_is_not_read_in_every_keyframe_while_busy_footage_moves_behind_it(team, reads):
+    clip = [each.copy() for each in pan("astronaut", 4, fps=FPS, speed=0.5)]
+    for picture, (shade, thickness) in product(clip, ((0, 4), (255, 2))):
+        cv2.putText(picture, "FREE CASH", (60, 100), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (shade,) * 3, thickness)
+    bank_text(team, "free cash", team.bank("block"))
+    team.upload(clip=encoded(clip))
+    assert team.actions() == {"clip": "block"}
+    assert sum("CASH" in text for text in reads) <= 8  # of 16 keyframes: a few at first, then one a second
+
+
+def test_a_frame_around_the_picture_hides_no_line_inside_it():
+    likelihoods = np.ones((100, 200), np.float32)
+    likelihoods[3:-3, 3:-3] = 0
+    likelihoods[45:55, 50:150] = 1
+    [corners] = find_lines(likelihoods)
+    assert corners.mean(axis=0) == pytest.approx([100, 50])
 
 
 def test_allowed_footage_excuses_its_own_text_and_none_that_is_laid_over_it(team):

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from resight.moderation.signals.text_passages import PatternIndex
-from resight.moderation.signals.text_patterns import Pattern, canonical
+from resight.moderation.signals.text_patterns import Pattern
+from resight.moderation.signals.text_spelling import canonical
 from resight.v1.analysis_pb2 import Box
 from resight.v1.text_pb2 import TextLine
 
@@ -56,8 +57,13 @@ CASES = {
             "qr:example com",
         ],
     },
+    "example.org": {"doubtful": ["m y - e x a m p l e . o r g", "example . org . evil . com"]},
+    "free.it": {"sure": ["Go to free.it - now"], "doubtful": ["This is free. It is"]},
+    "sos": {"sure": ["S05"], "none": ["Room 505"]},
+    "1337": {"sure": ["l337"], "none": ["leet"]},
+    "202.555.0134": {"sure": ["202-555-0134"]},
     "paypa1.com": {"sure": ["paypa1.com"], "doubtful": ["paypal.com"]},
-    "bücher.de": {"sure": ["BÜCHER.DE", "qr:https://xn--bcher-kva.de/"]},
+    "bücher.de": {"sure": ["BÜCHER.DE", "qr:https://xn--bcher-kva.de/"], "doubtful": ["bucher.de"]},
     "10.1.2.34": {"sure": ["http://10.1.2.34/a"], "none": ["10.1.23.4", "110.1.2.34"]},
     "t.me/scam": {"sure": ["t.me/scam?a"], "none": ["t.me/scam_help", "t.me/scampi", "chat.me/scam"]},
     "ann@example.com": {"sure": ["ann @ example.com"], "none": ["jo.ann@example.com", "joann@example.com"]},
@@ -80,7 +86,8 @@ def test_a_phrase_runs_over_the_lines_of_one_caption_and_doubtfully_over_success
     assert judged("free cash", line("Get free"), line("cash now", start_s=5)) == "none"
 
 
-def test_a_word_that_is_still_being_typed_is_not_sure():
+def test_a_word_that_is_still_being_typed_or_partly_hidden_is_not_sure():
+    assert judged("example.com", line("myexample.com"), line("example.com", start_s=1)) == "doubtful"
     assert judged("example.co", line("example.co"), line("example.com", start_s=1)) == "doubtful"
 
 
