@@ -135,7 +135,7 @@ class Layout:
 
 def _without_specks(cells: Array) -> Array:
     _, groups, statistics, _ = cv2.connectedComponentsWithStats(cells.view(np.uint8))
-    return np.asarray(cells & (statistics[groups, cv2.CC_STAT_AREA] >= MIN_PINNED_CELLS))
+    return np.asarray(cells & (statistics[:, cv2.CC_STAT_AREA].take(groups.astype(int)) >= MIN_PINNED_CELLS))
 
 
 def _cells(mask: Array) -> Array:

@@ -48,7 +48,7 @@ def _posture(tracklet: Tracklet, aspect: float) -> Array:
     _, tops, widths, heights = tracklet.boxes.T
     height = max(heights.mean(), 1e-3)
     shape, bob = aspect * widths.mean() / height, tops.std() / height
-    return np.r_[_soft_bins(shape, _LOG_ASPECTS), _soft_bins(bob, _LOG_BOBS)]
+    return np.concatenate([_soft_bins(shape, _LOG_ASPECTS), _soft_bins(bob, _LOG_BOBS)])
 
 
 def _soft_bins(value: float, log_centres: Array) -> Array:
