@@ -36,6 +36,8 @@ PARTS = {
     "bank-cost": "banks.cost:many_entries",
     "look-back": "banks.cost:looking_back",
     "bank-text": "banks.text:rows",
+    "words-cost": "banks.words:cost",
+    "words-search": "banks.words:search",
     "budget": "budget:rows",  # last, since it leaves this process set up as a worker
 }
 """Each part's function. It is imported only when it is run, so that no other part's needs get in the way."""
