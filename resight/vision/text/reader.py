@@ -155,7 +155,7 @@ class _LineFollower:
         line = _read_line(self._picture, corners, self._networks)
         track = _Track(line, corners, Patch(self._picture, corners), self._time_s)
         for number, earlier in enumerate(self._gone):
-            if _is_nearly(earlier.line.text, line.text):
+            if earlier.line.text.replace(" ", "") == line.text.replace(" ", ""):
                 track.reads = self._gone.pop(number).reads + 1
                 if earlier.line.text == line.text:
                     earlier.line.confidences = list(map(max, earlier.line.confidences, line.confidences))
@@ -181,12 +181,6 @@ def _read_line(picture: Picture, corners: Array, networks: TextNetworks) -> Line
         if line.text and overshoot > CUT_OFF * height:
             line.confidences[end] = min(line.confidences[end], LEGIBLE)
     return line
-
-
-def _is_nearly(one: str, other: str) -> bool:
-    """Say whether two readings differ only in spaces, or in a stray character that a background adds."""
-    shorter, longer = sorted((one.replace(" ", ""), other.replace(" ", "")), key=len)
-    return shorter in (longer, longer[1:], longer[:-1])
 
 
 def _covers(known: Array, found: Array) -> bool:
