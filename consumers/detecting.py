@@ -11,7 +11,7 @@ from itertools import chain
 
 import numpy as np
 
-from resight.models.arrays import Picture
+from resight.models.arrays import Array, Picture
 from resight.models.detector import Detector, Encoding
 from resight.models.parallel import map_ahead
 from resight.settings import Settings
@@ -20,8 +20,9 @@ from resight.storage.blobs import Blobs
 from resight.storage.packs import read_keyframes
 from resight.storage.vision_messages import decode_picture
 from resight.v1.analysis_pb2 import Keyframe
-from resight.vision.detection.boxes import area, iou
+from resight.vision.detection.boxes import area, intersection, iou
 from resight.vision.detection.detections import SURE_SCORE, Detections, detect
+from resight.vision.detection.restoration import restored
 
 ANCHOR_GAP_S = 4.0
 """There is an anchor about this often, however few keyframes there are."""
@@ -40,6 +41,7 @@ ANCHORS_AHEAD = 3
 """An anchor's resolution follows from those this far before it, so results never depend on the cores."""
 _ANCHORS_REMEMBERED = 3
 
+_MIDDLE = np.array([1, 1, 1, 1]) / 3
 _SCORE_POWER = 4
 """This power makes unsure boxes count for little, since they come and go where nothing moves."""
 
@@ -113,7 +115,7 @@ class DetectorPass:
         )
 
     def _detect(self, number: int, jpeg: bytes, pixels: int) -> DetectedKeyframe:
-        picture = decode_picture(jpeg)
+        picture = restored(decode_picture(jpeg), self._keyframes[number].hue_rotation)
         encoding = self._detector.encode(picture, pixels)
         return DetectedKeyframe(number, picture, encoding, detect(self._detector, encoding))
 
@@ -135,11 +137,22 @@ def choose_anchors(times_s: Sequence[float], shots: Sequence[int], settings: Det
 
 
 def disagreement(first: Detections, second: Detections) -> float:
-    """Average one minus each box's best IoU in the other keyframe. Large, sure boxes count most."""
+    """Average one minus each box's best IoU in the other keyframe. Large, sure boxes count most.
+
+    Each keyframe's subject counts by itself too, or a still crowd behind it would hide how it moves.
+    """
     overlaps = iou(first.boxes[:, None], second.boxes)
-    misses = 1 - np.r_[overlaps.max(1, initial=0), overlaps.max(0, initial=0)]
+    misses = 1 - overlaps.max(1, initial=0), 1 - overlaps.max(0, initial=0)
     weights = np.concatenate([np.sqrt(area(one.boxes)) * one.scores**_SCORE_POWER for one in (first, second)])
-    return float(weights @ misses / max(weights.sum(), 1e-9))
+    mean = float(weights @ np.concatenate(misses) / max(weights.sum(), 1e-9))
+    return max(mean, *map(_subject_miss, (first, second), misses))
+
+
+def _subject_miss(detections: Detections, misses: Array) -> float:
+    """The subject is the largest sure box that reaches the middle. A distant view has none."""
+    is_central = intersection(detections.boxes, _MIDDLE) > 0
+    sizes = area(detections.boxes) * (detections.scores >= SURE_SCORE) * is_central
+    return float(misses[sizes.argmax()]) if sizes.max(initial=0) >= FAR_SIZE else 0.0
 
 
 def pixels_beside(neighbours: Sequence[Detections], settings: DetectionSettings) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 
 from resight.consumers.detecting import DetectorPass
 from resight.models.arrays import Array
@@ -17,6 +17,7 @@ from resight.video.results import PIECE_LENGTH
 from resight.video.strip import unpack_thumbnails
 from resight.vision.detection.tifn import Tifn
 from resight.vision.tracking.colours import colours
+from resight.vision.tracking.cuts import TrackedShot, join_over_cuts
 from resight.vision.tracking.flow import follow_flow
 from resight.vision.tracking.tracker import Tracker
 from resight.vision.tracking.tracklets import Tracklet
@@ -54,17 +55,25 @@ class TrackletsStage:
         return lambda tick: unpacked(tick // PIECE_LENGTH)[tick % PIECE_LENGTH]
 
     def _track(self, shots: Shots) -> Iterator[Tracklet]:
+        thumbnail = self._thumbnails(shots.media.strip)
+        for tracklets in join_over_cuts(self._tracked_shots(shots), self._settings.tracking):
+            yield from (follow_flow(tracklets, thumbnail) if shots.media.strip else tracklets)
+
+    def _tracked_shots(self, shots: Shots) -> Iterator[TrackedShot]:
         detector, settings, keyframes = self.prepare(), self._settings, shots.keyframes
-        tifn, thumbnail = Tifn(detector, settings.detection.tifn), self._thumbnails(shots.media.strip)
+        tifn, tracker = Tifn(detector, settings.detection.tifn), None
         detected = DetectorPass(keyframes, self._blobs, detector, settings)
         for shot, run in groupby(detected, key=lambda keyframe: keyframes[keyframe.number].shot):
+            first = next(run)
+            is_same_scene = tracker is not None and tracker.sees_again(first.encoding.maps)
             tifn.start_shot()
             tracker = Tracker(settings.tracking, load_heads(settings.trained))
-            for keyframe in run:
+            for keyframe in chain([first], run):
                 found = (
                     tifn.detect(keyframe.encoding) if settings.detection.tifn.enabled else keyframe.detections
                 )
                 time_s = keyframes[keyframe.number].time_s
                 tracker.add(time_s, found, keyframe.encoding.maps, colours(keyframe.picture, found.boxes))
-            tracklets = list(tracker.tracklets(shot, detector.labels))
-            yield from (follow_flow(tracklets, thumbnail) if shots.media.strip else tracklets)
+            yield TrackedShot(
+                shots.shots[shot].start_s, tracker.tracklets(shot, detector.labels), is_same_scene
+            )

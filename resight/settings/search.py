@@ -33,7 +33,7 @@ class ShortlistSettings(Group):
     """A search with a deadline takes this many from the index. More finds fainter things, if time allows."""
     unhurried_chunks: PositiveInt = 8000
     """A search with no deadline takes this many, some six hours of video. More takes longer."""
-    close_chunks: PositiveInt = 80
+    close_chunks: PositiveInt = 120
     """This many of the best, beyond those that plainly hold the thing, have all their points compared.
     More finds fainter things, and takes longer."""
 

@@ -55,7 +55,13 @@ class KeyframeWriter(PackWriter[Keyframe]):
 
     def add(self, keyframe: results.Keyframe) -> None:
         self.append(
-            Keyframe(time_s=keyframe.time_s, shot=keyframe.shot, is_popup=keyframe.is_popup), keyframe.jpeg
+            Keyframe(
+                time_s=keyframe.time_s,
+                shot=keyframe.shot,
+                is_popup=keyframe.is_popup,
+                hue_rotation=keyframe.hue_rotation,
+            ),
+            keyframe.jpeg,
         )
 
 

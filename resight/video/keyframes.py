@@ -27,6 +27,8 @@ AMPLE = 0.9
 
 NOISE_LEVELS = 10
 """Luma that may change in a pixel where nothing moves."""
+MAX_STEADY_LIGHT = 4
+"""Mean luma that changes by more between two measurements shows a change of light."""
 MIN_AREA = 12
 """A patch of change with fewer thumbnail pixels than this is nothing that a detector would find."""
 SIZE_RANGE = (4.0, 40.0)
@@ -123,6 +125,7 @@ class MotionMeter:
 
     def travel(self, first: Pixels, second: Pixels) -> float:
         """How many of its own sizes the quickest thing moves between two grey thumbnails."""
+        second = _in_light_of(first, second)
         changed = cv2.threshold(cv2.absdiff(first, second), NOISE_LEVELS, 1, cv2.THRESH_BINARY)[1]
         if cv2.countNonZero(changed) < MIN_AREA:
             return 0.0
@@ -137,6 +140,17 @@ class MotionMeter:
         distances = np.bincount(patches.ravel(), own.ravel())[1:] / areas
         sizes = (areas / np.maximum(widths, heights)).clip(*SIZE_RANGE)
         return float((distances / sizes)[areas >= MIN_AREA].max(initial=0) + np.hypot(*view) / SIZE_RANGE[1])
+
+
+def _in_light_of(reference: Pixels, grey: Pixels) -> Pixels:
+    """Undo a change of the whole picture's light, which would make one patch of all that moves."""
+    (mean, spread), (own_mean, own_spread) = (
+        np.ravel(cv2.meanStdDev(each)).tolist() for each in (reference, grey)
+    )
+    if abs(mean - own_mean) <= MAX_STEADY_LIGHT:
+        return grey
+    gain = (spread + 1) / (own_spread + 1)
+    return cv2.addWeighted(grey, gain, grey, 0, mean - gain * own_mean)
 
 
 def mark_popups(shot: Iterable[Sample]) -> Iterator[Sample]:

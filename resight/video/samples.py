@@ -23,6 +23,8 @@ class Sample:
     """The thumbnail at half its size."""
     is_popup: bool = False
     """Something has just been laid over the picture, or taken off it."""
+    hue_rotation: float = 0.0
+    """A filter has turned the hues by this many degrees since the shot began."""
 
     @property
     def time_s(self) -> float:

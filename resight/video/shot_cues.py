@@ -204,6 +204,9 @@ def least_detail(stack: Pixels) -> float:
     # Captions that stay put would count as detail, and so would their surroundings.
     changed = cv2.erode(changed_pixels(stack[0], stack[-1]).view(np.uint8), np.ones((3, 3), np.uint8))
     energy = np.array([cv2.norm(detail(picture) * changed, cv2.NORM_L2SQR) for picture in stack]) + 1
+    # A dissolve's brightness runs straight from end to end. Light that dips below that line hides detail too.
+    light = stack[..., 0].mean((1, 2)) + 1
+    energy *= np.maximum(np.linspace(light[0], light[-1], len(light)) / light, 1) ** 2
     return float((energy / np.linspace(energy[0], energy[-1], len(energy))).min())
 
 

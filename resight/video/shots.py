@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, starmap
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -59,9 +59,13 @@ MAX_SHAPED_WIPE_ERROR = 0.7
 MIN_SEAM = 0.28
 """This share of a slide's moving edge must show. Lower takes a passing post for a slide."""
 MIN_REPLACED = 0.7
-"""Motion leaves at least this share of a wipe's or a slide's change unexplained."""
+"""Motion leaves at least this share of a gradual transition's change unexplained."""
 MAX_SURVIVING_SHAPES = 0.46
 """Shapes that correlate better than this across a span show a changing filter, and no transition."""
+MAX_CUT_SURVIVING_SHAPES = 0.55
+"""The same holds for a single step, in which motion wears shapes down less."""
+MAX_RELATIVE_SURVIVAL = 0.7
+"""Shapes survive a transition at most this share as well as they survive an equal time beside it."""
 MAX_CAMERA_TRAVEL = 0.35
 """The view may move this many picture widths in a transition, besides a slide's one. More is a pan."""
 LENGTH_COST = 0.25
@@ -150,8 +154,9 @@ class _TransitionSearch:
         self._spans: list[Transition] = []
 
     def run(self) -> list[Transition]:
-        for before, after in find_fades(self._times_s, self._pictures, self._settings):
-            self._claim(Transition(before, after))
+        for fade in starmap(Transition, find_fades(self._times_s, self._pictures, self._settings)):
+            if not self._only_dims(fade):
+                self._claim(fade)
         fades = len(self._spans)
         for span in chain(
             self._cuts(), self._inserts(), self._gradual_transitions(), self._cuts_amid_flicker()
@@ -197,9 +202,8 @@ class _TransitionSearch:
             # The largest step nearby may be another cut. The second shows footage whose frames repeat.
             nearby = np.sort(np.concatenate([earlier, later]))[-2:-1]
             background = np.concatenate([earlier[:1], later[:1], nearby]).max(initial=0)
-            span = Transition(step, step + 1)
-            if background < MAX_NEARBY_CHANGE * steps[step] and self._scene_differs(span):
-                yield span
+            if background < MAX_NEARBY_CHANGE * steps[step] and self._is_cut(step):
+                yield Transition(step, step + 1)
 
     def _inserts(self) -> Iterator[Transition]:
         """A picture that only one sample shows has a cut on each side, and each hides the other."""
@@ -277,16 +281,37 @@ class _TransitionSearch:
             return False
         if shot_cues.camera_travel(stack) > MAX_CAMERA_TRAVEL + has_seam:
             return False
-        return is_blend or (
-            self._similarity(span) < SAME_SCENE_SIMILARITY and shot_cues.replaced(stack) > MIN_REPLACED
-        )
+        # Trails blend a moving picture with itself, which motion explains.
+        differs = is_blend or self._similarity(span) < SAME_SCENE_SIMILARITY
+        return differs and shot_cues.replaced(stack) > MIN_REPLACED
 
     def _is_replaced(self, span: Transition) -> bool:
         """A filter that turns hues or pulses the light can pass for a dissolve, but leaves the shapes."""
-        stack = self._pictures[span.before : span.after + 1]
-        return self._scene_differs(span) and (
-            len(stack) == 2 or shot_cues.surviving_shapes(stack) < MAX_SURVIVING_SHAPES
+        if span.after - span.before == 1:
+            return self._is_cut(span.before)
+        return self._scene_differs(span) and self._survival(span) < min(
+            MAX_SURVIVING_SHAPES, MAX_RELATIVE_SURVIVAL * self._survival_beside(span)
         )
+
+    def _is_cut(self, step: int) -> bool:
+        span = Transition(step, step + 1)
+        return self._scene_differs(span) and self._survival(span) < MAX_CUT_SURVIVING_SHAPES
+
+    def _only_dims(self, fade: Transition) -> bool:
+        """Light that sinks and returns can pass for a fade, but the same shapes show at every step."""
+        is_inside = fade.before >= 0 and fade.after < len(self._times_s)
+        steps = (Transition(step, step + 1) for step in range(*fade))
+        return is_inside and all(self._survival(step) >= MAX_CUT_SURVIVING_SHAPES for step in steps)
+
+    def _survival(self, span: Transition) -> float:
+        return shot_cues.surviving_shapes(self._pictures[span.before : span.after + 1])
+
+    def _survival_beside(self, span: Transition) -> float:
+        """Motion alone wears shapes down. The calmer side shows how fast, if the shots are long enough."""
+        length, end = span.after - span.before, len(self._times_s)
+        sides = [Transition(span.before - length, span.before), Transition(span.after, span.after + length)]
+        whole = (side for side in sides if side.before >= 0 and side.after < end and self._is_free(side))
+        return max(map(self._survival, whole), default=1.0)
 
     def _scene_differs(self, span: Transition) -> bool:
         limit = SAME_SCENE_SIMILARITY + SIMILARITY_PER_CHANGE * float(self._distances[span])

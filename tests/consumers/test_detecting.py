@@ -59,6 +59,11 @@ def test_keyframes_disagree_when_what_matters_has_changed(later, disagrees):
     assert (disagreement(squares((0.1, 0.3, 1)), later) > MAX_DISAGREEMENT) == disagrees
 
 
+def test_a_still_crowd_does_not_hide_that_the_subject_leaps():
+    crowd = [(left, 0.1, 1) for left in np.arange(9) / 10]
+    assert disagreement(squares((0.1, 0.4, 1), *crowd), squares((0.5, 0.4, 1), *crowd)) > MAX_DISAGREEMENT
+
+
 def test_empty_keyframes_agree():
     assert disagreement(squares(), squares()) == 0
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from tests.clips import FPS, pan, photo, still
+from tests.effects import lit, under
 
 
 def gaps_s(keyframes):
@@ -21,11 +22,13 @@ def test_faster_motion_gets_more_keyframes_up_to_four_a_second(scan_clip):
     assert 0.23 <= gaps_s(fast).min() <= gaps_s(fast).mean() < 0.33
 
 
-def test_small_walker_before_a_fixed_camera_counts_as_motion(scan_clip):
+@pytest.mark.parametrize("pulse", [0, 0.4])
+def test_small_walker_before_a_fixed_camera_counts_as_motion_in_any_light(scan_clip, pulse):
     walker = photo("astronaut", (10, 30))
     clip = [photo("rocket").copy() for _ in range(4 * FPS)]
     for index, picture in enumerate(clip):
         picture[60:90, 20 + index : 30 + index] = walker
+    clip = under(lambda picture, time_s: lit(picture, 1 + pulse * np.sin(6 * time_s)), clip)
     assert gaps_s(scan_clip(clip)[1]).mean() < 0.5
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests.clips import FPS, SIZE, join, pan, photo, still
+from tests.effects import EFFECTS, strobe, under, with_trails
 
 BLACK = np.zeros((SIZE[1], SIZE[0], 3), np.uint8)
 
@@ -52,6 +53,23 @@ def filtered(picture, time_s):
     return cv2.convertScaleAbs(
         cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB_FULL), alpha=1 - pulse / 2, beta=80 * pulse
     )
+
+
+@pytest.mark.parametrize("effect", EFFECTS)
+def test_an_effect_adds_no_transition_hides_no_cut_and_sets_off_no_popups(scan_clip, effect):
+    summary, keyframes = scan_clip(
+        under(effect, pan("chelsea", 2.28, speed=0.3) + pan("astronaut", 2, speed=0.3))
+    )
+    assert cuts_s(summary) == pytest.approx([2.28], abs=0.2)
+    if effect is not strobe:  # a flash that reveals fine detail may hold a caption, and gets a keyframe
+        assert sum(keyframe.is_popup for keyframe in keyframes) <= 1
+
+
+@pytest.mark.parametrize("name", ["chelsea", "astronaut"])
+def test_trails_behind_a_jerky_pan_are_no_dissolve(scan_clip, name):
+    wide = photo(name, (3 * SIZE[0], SIZE[1]))
+    lefts = np.interp(np.arange(3 * FPS), [FPS, 1.5 * FPS], [0, 0.4 * SIZE[0]]).astype(int)
+    assert cuts_s(scan_clip(with_trails([wide[:, left : left + SIZE[0]] for left in lefts]))[0]) == []
 
 
 def test_flash_does_not_hide_a_cut(scan_clip):

@@ -10,7 +10,7 @@ from typing import TypeVar
 from resight.settings.search import SearchSettings
 from resight.vision.instance_search.checks import Checked, Embed, SightingChecker, path_boxes, reranked
 from resight.vision.instance_search.example import Example
-from resight.vision.instance_search.fine_pass import CandidatePath, Examined, FinePass
+from resight.vision.instance_search.fine_pass import CandidatePath, Examined, FinePass, runs_of
 from resight.vision.instance_search.sightings import Sighting, joined
 from resight.vision.local_features.chunks import StoredChunk
 
@@ -82,7 +82,8 @@ def find_sightings(
     )
     examined = [fine.examine(chunk) for chunk in budget.within(EXAMINING_SHARE, best)]
     if not settings.checks.geometry:
-        pieces = [_unchecked(each) for chunk in budget.within(1, examined) for each in fine.candidates(chunk)]
+        runs = budget.within(1, runs_of(examined))
+        pieces = [_unchecked(each) for run in runs for each in fine.candidates(run)]
         return SearchOutcome(_ranked(pieces)[:top], screened, budget.ran_out)
 
     checker = SightingChecker(example, fine)

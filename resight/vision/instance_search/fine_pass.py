@@ -1,7 +1,8 @@
 """The fine pass over one chunk: point matches, confidence maps, paths, and the inliers along each path."""
 
 from bisect import insort
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,6 +34,8 @@ WINDOW_SLACK = 0.04
 
 MAP_SIDE = 32
 """A confidence map has this many steps along its long side. More places windows better, and is slower."""
+MAX_RUN_CHUNKS = 20
+"""A path runs through at most this many chunks, about a minute, which bounds how late a search can stop."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +139,46 @@ class Examined:
         """No path through the chunk weighs more."""
         return _together(float(seeds.max(initial=0)) for seeds in self.support)
 
+    @property
+    def frame_size(self) -> tuple[int, int]:
+        features = self.stored.chunk.frames[0].features
+        return features.width, features.height
+
+    def places(self) -> list[Array]:
+        """Return where each frame's points lie, from 0 to 1."""
+        frames = (frame.features for frame in self.stored.chunk.frames)
+        return [features.points[:, :2] / (features.width, features.height) for features in frames]
+
+
+def runs_of(chunks: Iterable[Examined]) -> list[list[Examined]]:
+    """Group the chunks that follow each other in one shot."""
+    shots: dict[tuple[str, int, tuple[int, int]], list[Examined]] = defaultdict(list)
+    for each in chunks:
+        shots[each.stored.video_id, each.stored.chunk.shot, each.frame_size].append(each)
+    runs: list[list[Examined]] = []
+    for own in shots.values():
+        end_s = -np.inf
+        for each in sorted(own, key=lambda each: each.stored.chunk.start_s):
+            if each.stored.chunk.start_s >= end_s or len(runs[-1]) == MAX_RUN_CHUNKS:
+                runs.append([])
+            runs[-1].append(each)
+            end_s = each.stored.chunk.end_s
+    return runs
+
+
+def _with_votes(chunk: Examined, paths: Iterable[WindowPath]) -> Iterator[CandidatePath]:
+    """Give each path the seeds in its windows that no earlier path has claimed."""
+    places, unclaimed = chunk.places(), list(chunk.support)
+    for path in paths:
+        votes = []
+        for frame, box in zip(path.frames.tolist(), path.boxes, strict=True):
+            offsets = places[frame][chunk.matches[frame].pairs[:SEEDS, 1]] - (box[:2] + box[2:] / 2)
+            weights = unclaimed[frame] * (np.abs(offsets) <= box[2:] / 2 + WINDOW_SLACK).all(1)
+            if weights.any():
+                votes.append(Vote(frame, float(weights.max()), int(weights.argmax()), chunk.matches[frame]))
+                unclaimed[frame] = unclaimed[frame] - weights
+        yield CandidatePath(chunk.stored, path, sorted(votes, key=lambda vote: -vote.weight))
+
 
 def _together(weights: Iterable[float]) -> float:
     """Agreement in a second frame counts for less, since chance matches last from frame to frame too."""
@@ -172,40 +215,35 @@ class FinePass:
         return Examined(stored, matches, support)
 
     def best_first(self, chunks: Iterable[Examined]) -> Iterator[CandidatePath]:
-        """Yield candidates by falling weight, looking for a chunk's paths only once they could be next."""
+        """Yield candidates by falling weight, looking for a run's paths only once they could be next."""
         waiting: list[CandidatePath] = []
-        for chunk in sorted(chunks, key=lambda chunk: -chunk.ceiling):
-            while waiting and waiting[-1].weight >= chunk.ceiling:
+        ceilings = [(max(chunk.ceiling for chunk in run), run) for run in runs_of(chunks)]
+        for ceiling, run in sorted(ceilings, key=lambda pair: -pair[0]):
+            while waiting and waiting[-1].weight >= ceiling:
                 yield waiting.pop()
-            for candidate in self.candidates(chunk):
+            for candidate in self.candidates(run):
                 if candidate.votes:
                     insort(waiting, candidate, key=lambda each: each.weight)
         yield from reversed(waiting)
 
-    def candidates(self, chunk: Examined) -> Iterator[CandidatePath]:
-        frames = [frame.features for frame in chunk.stored.chunk.frames]
-        size = np.array([frames[0].width, frames[0].height])
+    def candidates(self, run: Sequence[Examined]) -> Iterator[CandidatePath]:
+        """Yield the paths through consecutive chunks of one shot, cut into one piece for each chunk."""
+        maps, aspect = [self._maps(chunk) for chunk in run], self._example.size[0] / self._example.size[1]
+        for chunk, paths in zip(run, find_paths(maps, aspect, self._settings), strict=True):
+            yield from _with_votes(chunk, paths)
+
+    def _maps(self, chunk: Examined) -> Array:
+        size = np.array(chunk.frame_size)
         columns, rows = np.ceil(size * MAP_SIDE / size.max()).astype(int).tolist()
-        grids = partitions(rows, columns, self._settings.partitions)
-        places = [features.points[:, :2] / (features.width, features.height) for features in frames]
-        maps = [
-            grids.confidence(
-                place, found.pairs[:, 1], self._example.place[found.pairs[:, 0]], found.weights, self._words
-            )
-            for place, found in zip(places, chunk.matches, strict=True)
-        ]
-        unclaimed = list(chunk.support)
-        for path in find_paths(np.array(maps), self._example.size[0] / self._example.size[1], self._settings):
-            votes = []
-            for frame, box in zip(path.frames.tolist(), path.boxes, strict=True):
-                offsets = places[frame][chunk.matches[frame].pairs[:SEEDS, 1]] - (box[:2] + box[2:] / 2)
-                weights = unclaimed[frame] * (np.abs(offsets) <= box[2:] / 2 + WINDOW_SLACK).all(1)
-                if weights.any():
-                    votes.append(
-                        Vote(frame, float(weights.max()), int(weights.argmax()), chunk.matches[frame])
-                    )
-                    unclaimed[frame] = unclaimed[frame] - weights
-            yield CandidatePath(chunk.stored, path, sorted(votes, key=lambda vote: -vote.weight))
+        grids, ours = partitions(rows, columns, self._settings.partitions), self._example.place
+        return np.array(
+            [
+                grids.confidence(
+                    place, found.pairs[:, 1], ours[found.pairs[:, 0]], found.weights, self._words
+                )
+                for place, found in zip(chunk.places(), chunk.matches, strict=True)
+            ]
+        )
 
     def pose(self, features: LocalFeatures, vote: Vote) -> Pose:
         """Fit the inliers of a vote's seed. If there are too few, the seed alone gives a similarity."""

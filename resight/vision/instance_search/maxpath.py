@@ -32,28 +32,57 @@ class WindowPath:
 
 
 def find_paths(
-    maps: Array, aspect: float, settings: PathSettings, window_sides: Sequence[float] = WINDOW_SIDES
-) -> Iterator[WindowPath]:
-    """Yield paths through frames × rows × columns, best first, in windows `aspect` times as wide as high."""
-    _, rows, columns = maps.shape
+    chunks: Sequence[Array],
+    aspect: float,
+    settings: PathSettings,
+    window_sides: Sequence[float] = WINDOW_SIDES,
+) -> list[list[WindowPath]]:
+    """Return the paths in each of a shot's consecutive chunks, in windows `aspect` times as wide as high.
+
+    A chunk is maps of frames × rows × columns. Its first path is its part of the best path through the
+    whole shot that passes it, with that path's score. So where a thing is faint, its neighbours place it.
+    """
+    _, rows, columns = chunks[0].shape
     shape = np.array([columns, rows])
     sides = np.outer(window_sides, np.sqrt([aspect, 1 / aspect])) * shape.max()
-    sizes = np.clip(sides.round().astype(int), 1, shape)
-    threshold = min(adaptive_threshold(maps, BETA), PEAK_SHARE * float(maps.max()))
-    gains = maps - np.float32(threshold)
-    for _ in range(PATHS_PER_CHUNK):
-        sums = window_sums(gains, sizes)
-        score, steps = (
-            max_path(sums, round(MAX_MOVE * shape.max())) if settings.max_path else best_windows(sums)
-        )
-        if score <= 0:
-            return
-        size = sizes[steps[:, 1]]
-        near = steps[:, [3, 2]] - size // 2
-        near, far = np.maximum(near, 0), np.minimum(near + size, shape)
-        yield WindowPath(score, steps[:, 0], np.hstack([near / shape, (far - near) / shape]))
-        for frame, (left, top), (right, bottom) in zip(steps[:, 0], near, far, strict=True):
-            gains[frame, top:bottom, left:right] = -threshold
+    sizes, reach = np.clip(sides.round().astype(int), 1, shape), round(MAX_MOVE * shape.max())
+
+    def paths_in(maps: Array, beyond: Array | None) -> Iterator[WindowPath]:
+        threshold = _threshold(maps)
+        gains = maps - np.float32(threshold)
+        for lift in ([] if beyond is None else [beyond]) + [0] * PATHS_PER_CHUNK:
+            sums = window_sums(gains, sizes) + lift
+            score, steps = max_path(sums, reach) if settings.max_path else best_windows(sums)
+            if score <= 0:
+                return
+            size = sizes[steps[:, 1]]
+            near = steps[:, [3, 2]] - size // 2
+            near, far = np.maximum(near, 0), np.minimum(near + size, shape)
+            yield WindowPath(score, steps[:, 0], np.hstack([near / shape, (far - near) / shape]))
+            for frame, (left, top), (right, bottom) in zip(steps[:, 0], near, far, strict=True):
+                gains[frame, top:bottom, left:right] = -threshold
+
+    if len(chunks) == 1 or not settings.max_path:
+        return [list(paths_in(maps, None)) for maps in chunks]
+    sums = [window_sums(maps - np.float32(_threshold(maps)), sizes) for maps in chunks]
+    return [list(paths_in(*pair)) for pair in zip(chunks, _gains_beyond(sums, reach), strict=True)]
+
+
+def _gains_beyond(chunks: Sequence[Array], reach: int) -> Iterator[Array]:
+    """Yield, for each chunk's sums, the most that a path gains in other chunks by reaching its end frames."""
+    sums = np.concatenate(chunks)
+    earlier, later = _totals(sums, reach) - sums, _totals(sums[::-1], reach)[::-1] - sums
+    first = 0
+    for own in chunks:
+        beyond = np.zeros_like(own)
+        beyond[0] += earlier[first]
+        beyond[-1] += later[first + len(own) - 1]
+        yield beyond
+        first += len(own)
+
+
+def _threshold(maps: Array) -> float:
+    return min(adaptive_threshold(maps, BETA), PEAK_SHARE * float(maps.max()))
 
 
 def adaptive_threshold(maps: Array, beta: float) -> float:
@@ -81,15 +110,7 @@ def max_path(sums: Array, reach: int) -> tuple[float, Array]:
 
     Returns it with the path's rows of frame, size, row and column.
     """
-    totals = sums.copy()
-    kernel = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
-    for frame in range(1, len(totals)):
-        before = totals[frame - 1]
-        best = np.maximum(before, 0)
-        np.maximum(best[1:], before[:-1], out=best[1:])
-        np.maximum(best[:-1], before[1:], out=best[:-1])
-        totals[frame] += np.array([cv2.dilate(plane, kernel) for plane in best])
-
+    totals = _totals(sums, reach)
     steps = [np.array(np.unravel_index(totals.argmax(), totals.shape))]
     spans = np.array([1, reach, reach])
     while (frame := steps[-1][0] - 1) >= 0:
@@ -99,6 +120,19 @@ def max_path(sums: Array, reach: int) -> tuple[float, Array]:
             break
         steps.append(np.array([frame, *(low + np.unravel_index(neighbours.argmax(), neighbours.shape))]))
     return float(totals.max()), np.array(steps[::-1])
+
+
+def _totals(sums: Array, reach: int) -> Array:
+    """Return the highest total of any path that ends in each window."""
+    totals = sums.copy()
+    kernel = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
+    for frame in range(1, len(totals)):
+        before = totals[frame - 1]
+        best = np.maximum(before, 0)
+        np.maximum(best[1:], before[:-1], out=best[1:])
+        np.maximum(best[:-1], before[1:], out=best[:-1])
+        totals[frame] += np.array([cv2.dilate(plane, kernel) for plane in best])
+    return totals
 
 
 def best_windows(sums: Array) -> tuple[float, Array]:

@@ -35,7 +35,7 @@ class Sighting:
 
 
 def joined(pieces: Iterable[Sighting]) -> list[Sighting]:
-    """Best first. A piece that meets a better one lengthens it, unless the better is surer in kind."""
+    """Best first. A piece that meets a better one lengthens it, unless only the better is a match."""
     videos: dict[str, list[Sighting]] = {}
     for piece in sorted(pieces, key=lambda piece: -piece.score):
         apart: list[Sighting] = []
@@ -43,7 +43,7 @@ def joined(pieces: Iterable[Sighting]) -> list[Sighting]:
         for other in videos.get(piece.video_id, []):
             (same if _meet(other, piece) else apart).append(other)
         whole, *rest = sorted([*same, piece], key=lambda each: -each.score)
-        if (whole.confident, whole.is_match) > (piece.confident, piece.is_match):
+        if whole.is_match and not piece.is_match:
             continue
         boxes = whole.boxes
         for other in rest:

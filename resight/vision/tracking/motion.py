@@ -75,11 +75,12 @@ class KalmanFilter:
         return np.square([place * size, place * size, scale, scale])
 
 
-def camera_motion(before: Map, after: Map, moving: Array) -> Array:
+def camera_motion(before: Map, after: Map, moving: Array) -> Array | None:
     """Estimate the affine map, in coordinates from 0 to 1, that takes the earlier background to the later.
 
     Cells of two feature maps are paired with the most similar one anywhere, so a jump of half the
     picture is found as surely as a small one. Cells under the `moving` boxes are left out.
+    Return None if the backgrounds do not agree, or too little of them shows.
     """
     rows, columns, _ = before.shape
     background = np.indices((rows, columns)).sum(0) % 2 == 0
@@ -87,14 +88,14 @@ def camera_motion(before: Map, after: Map, moving: Array) -> Array:
         crop(background, box)[:] = False
     sources = np.argwhere(background)
     if len(sources) < _MIN_INLIERS:
-        return STILL
+        return None
     best = on_host((before[background] @ unit(after).reshape(-1, after.shape[2]).T).argmax(1))
     targets = np.stack(np.divmod(best, after.shape[1]), axis=1)
     earlier = sources[:, ::-1] + 0.5
     later = (targets[:, ::-1] + 0.5) * (columns, rows) / after.shape[1::-1]
     motion, inliers = cv2.estimateAffinePartial2D(earlier, later, ransacReprojThreshold=1.2)
     if motion is None or inliers.sum() < max(_MIN_INLIERS, len(sources) / 6):
-        return STILL
+        return None
     if not 0.5 < np.linalg.det(motion[:, :2]) < 2:
-        return STILL
+        return None
     return np.asarray(motion * [columns, rows, 1] / [[columns], [rows]])

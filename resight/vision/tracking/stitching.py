@@ -9,16 +9,15 @@ import numpy as np
 
 from resight.models.arrays import Array, unit
 from resight.settings.vision import TrackingSettings
-from resight.vision.detection.boxes import clipped
+from resight.vision.detection.boxes import clipped, iou
 from resight.vision.tracking import cpsn
+from resight.vision.tracking.colours import colour_evidence
 from resight.vision.tracking.motion import measure
 
 MAX_GAP_S = 3.0
 """An absence of up to this long is bridged."""
 CLASS_WEIGHT = 3
 """Different classes count these log-odds against a match. Labels flip, so it is no ban."""
-NEUTRAL_COLOUR = 0.65
-"""This similarity of colours speaks neither for a match nor against it."""
 COLOUR_WEIGHT = 15
 """A unit of similarity between the mean colours of two tracks is worth these log-odds."""
 REACH = 0.5
@@ -27,6 +26,12 @@ REACH_PER_SECOND = 1.0
 """Each second of absence adds this much to the reach."""
 GROWTH = 0.4
 """This change in the logarithm of the size costs one unit of log-odds."""
+SUCCESSION_GAIN = 4
+"""A track that starts just as another ends has these log-odds, as things seldom vanish or appear."""
+MAX_SUCCESSION_STEPS = 2
+"""The one must start within this many keyframes of the other's end."""
+HANDOVER_IOU = 0.3
+"""Two tracks may share the keyframe where they meet if their boxes overlap this much, as a trail's do."""
 
 
 @dataclass(eq=False)
@@ -71,7 +76,7 @@ class Track:
 
 
 def stitch(tracks: Sequence[Track], times_s: Array, settings: TrackingSettings) -> list[Track]:
-    """Merge tracks that never share a keyframe, most alike first. `tracks` come in order of their starts.
+    """Merge tracks that are never seen apart, most alike first. `tracks` come in order of their starts.
 
     A whole track's mean appearance is far steadier than one detection's, so it can settle what the
     tracker had to leave open.
@@ -99,27 +104,43 @@ def stitch(tracks: Sequence[Track], times_s: Array, settings: TrackingSettings) 
 
 
 def _gain(first: Track, second: Track, times_s: Array, settings: TrackingSettings) -> float:
-    """Return the log-odds that two tracks are one."""
-    if not first.boxes.keys().isdisjoint(second.boxes):
+    """Return the log-odds that two tracks are one. The first starts no later than the second."""
+    steps = min(second.boxes) - max(first.boxes)
+    if not (first.boxes.keys().isdisjoint(second.boxes) or (steps == 0 and _hands_over(first, second))):
         return -np.inf
-    stitch = settings.stitch
-    gain = COLOUR_WEIGHT * (unit(first.colours) @ unit(second.colours) - NEUTRAL_COLOUR)
+    gain = similarity_gain(first, second, settings) + SUCCESSION_GAIN * (0 <= steps <= MAX_SUCCESSION_STEPS)
+    if gain <= 0:
+        return gain
+    boxes = first.boxes | second.boxes
+    joints = np.array(
+        [(a, b) for a, b in pairwise(sorted(boxes)) if (a in second.boxes) != (b in second.boxes)]
+    )
+    before, after = (np.array([boxes[number] for number in side]) for side in joints.T)
+    return gain - jump_cost(before, after, np.diff(times_s[joints])[:, 0])
+
+
+def _hands_over(first: Track, second: Track) -> bool:
+    shared = max(first.boxes)
+    are_tracks = len(first.boxes) > 1 and len(second.boxes) > 1
+    return are_tracks and bool(iou(first.boxes[shared], second.boxes[shared]) > HANDOVER_IOU)
+
+
+def similarity_gain(first: Track, second: Track, settings: TrackingSettings) -> float:
+    """Return the log-odds that two tracks are one, by their colours, classes and appearance."""
+    gain = COLOUR_WEIGHT * colour_evidence(unit(first.colours)[None], unit(second.colours)[None]).item()
     gain -= CLASS_WEIGHT * (1 - unit(np.sqrt(first.classes)) @ unit(np.sqrt(second.classes)))
     if settings.cpsn.enabled:
         similarity = cpsn.similarity(
             unit(first.appearance)[None], unit(second.appearance)[None], settings.cpsn
         )[0]
-        gain += stitch.appearance_weight * (similarity - stitch.neutral_appearance)
-    if gain <= 0:
-        return float(gain)
+        gain += settings.stitch.appearance_weight * (similarity - settings.stitch.neutral_appearance)
+    return float(gain)
 
-    boxes = first.boxes | second.boxes
-    joints = np.array(
-        [(a, b) for a, b in pairwise(sorted(boxes)) if (a in first.boxes) != (b in first.boxes)]
-    )
-    before, after = (measure(np.array([boxes[number] for number in side])) for side in joints.T)
+
+def jump_cost(boxes_before: Array, boxes_after: Array, gaps_s: Array) -> float:
+    """Return the mean log-odds against an object's moving from each box to the next in so many seconds."""
+    before, after = measure(boxes_before), measure(boxes_after)
     size = np.exp((before[:, 2:] + after[:, 2:]).mean(1) / 2)
-    reach = size * (REACH + REACH_PER_SECOND * np.diff(times_s[joints])[:, 0])
-    jumps = np.linalg.norm((after - before)[:, :2], axis=1) / reach
+    jumps = np.linalg.norm((after - before)[:, :2], axis=1) / (size * (REACH + REACH_PER_SECOND * gaps_s))
     growth = (after - before)[:, 2:].mean(1) / GROWTH
-    return float(gain - (jumps**2 + growth**2).mean())
+    return float((jumps**2 + growth**2).mean())

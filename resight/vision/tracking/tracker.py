@@ -1,7 +1,7 @@
 """Links one shot's detections into tracklets, as DeepSort does, with CPSN for appearance."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import lap  # SciPy's assignment takes a hundred times as long to import
@@ -12,9 +12,10 @@ from resight.models.heads import Heads
 from resight.settings.vision import TrackingSettings
 from resight.vision.detection.detections import Detections
 from resight.vision.tracking import cpsn
+from resight.vision.tracking.colours import colour_evidence
 from resight.vision.tracking.labels import is_sure
 from resight.vision.tracking.motion import STILL, KalmanFilter, camera_motion
-from resight.vision.tracking.stitching import CLASS_WEIGHT, NEUTRAL_COLOUR, Track, stitch
+from resight.vision.tracking.stitching import CLASS_WEIGHT, Track, stitch
 from resight.vision.tracking.tracklets import Tracklet
 
 START_SCORE = 0.85
@@ -29,7 +30,7 @@ MAX_AGE_S = 2.0
 """An unseen track waits this long. Longer bridges more occlusions, and joins more strangers."""
 SURPRISE_LIMIT = 10
 """A move may be this unlikely, in log-odds, and still continue a track."""
-WEAKNESS_WEIGHT = 4
+WEAKNESS_WEIGHT = 7
 """A detection of no score counts these log-odds against a match, so tracks prefer sure ones."""
 COLOUR_WEIGHT = 17
 """A unit of similarity between colours is worth these log-odds."""
@@ -98,24 +99,32 @@ class Tracker:
         self._times_s.append(time_s)
         self._previous = maps[_CAMERA_STAGE], detections.boxes[credible]
 
-    def tracklets(self, shot: int, labels: Mapping[int, str]) -> Iterator[Tracklet]:
-        """Yield the confirmed tracks. DeepSort's confirmation is judged here with hindsight."""
+    def tracklets(self, shot: int, labels: Mapping[int, str]) -> dict[Tracklet, Track]:
+        """Return the confirmed tracks. DeepSort's confirmation is judged here with hindsight."""
+        confirmed = {}
         settings, times_s = self._settings, np.array(self._times_s)
         for track in stitch(self._tracks, times_s, settings):
             score = float(np.mean(track.scores))
             seen_enough = len(track.scores) > 1 or len(times_s) <= 2 or score >= LONE_SCORE
             if seen_enough and track.credible >= CREDIBLE_SHARE * len(track.scores):
                 is_doubtful = not is_sure(track.classes, track.scores, len(times_s))
-                yield Tracklet(
-                    shot, labels[int(track.classes.argmax())], score, *track.path(times_s), is_doubtful
-                )
+                label = labels[int(track.classes.argmax())]
+                confirmed[Tracklet(shot, label, score, *track.path(times_s), is_doubtful)] = track
+        return confirmed
+
+    def sees_again(self, maps: Mapping[int, Map]) -> bool:
+        """Tell whether another keyframe shows the background of the last one that was added."""
+        return self._camera(maps[_CAMERA_STAGE]) is not None
+
+    def _camera(self, feature_map: Map) -> Array | None:
+        return camera_motion(self._previous[0], feature_map, self._previous[1]) if self._previous else None
 
     def _predict(self, time_s: float, feature_map: Map) -> None:
         self._live = [live for live in self._live if self._may_go_on(live, time_s)]
-        if self._live and self._previous:
-            camera = camera_motion(self._previous[0], feature_map, self._previous[1])
+        if self._live:
+            camera = self._camera(feature_map)
             for live in self._live:
-                live.in_scene.predict(time_s - self._times_s[-1], camera)
+                live.in_scene.predict(time_s - self._times_s[-1], STILL if camera is None else camera)
                 live.on_screen.predict(time_s - self._times_s[-1], STILL)
 
     def _may_go_on(self, live: _LiveTrack, time_s: float) -> bool:
@@ -133,13 +142,12 @@ class Tracker:
             np.minimum(one.in_scene.surprise(boxes), one.on_screen.surprise(boxes)) for one in self._live
         ]
         classes = unit(np.sqrt([live.track.classes for live in self._live]))
-        same_colour = np.array([live.colours for live in self._live]) @ colours.T
         gain = (
             SURPRISE_LIMIT
             - np.array(surprise)
             - CLASS_WEIGHT * (1 - classes @ np.sqrt(detections.classes).T)
             - WEAKNESS_WEIGHT * (1 - detections.scores)
-            + COLOUR_WEIGHT * (same_colour - NEUTRAL_COLOUR)
+            + COLOUR_WEIGHT * colour_evidence(np.array([live.colours for live in self._live]), colours)
         )
         if settings.cpsn.enabled:
             self._weigh_appearance(gain, cells)

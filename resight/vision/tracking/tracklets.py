@@ -15,6 +15,8 @@ class Tracklet:
     boxes: Array
     is_doubtful: bool = False
     """The detector is unsure of its label."""
+    track: int | None = None
+    """Tracklets that share this number are one object, which was followed over a doubtful cut."""
 
     @property
     def duration_s(self) -> float:

@@ -11,6 +11,8 @@ from resight.settings.search import CheckSettings, SearchSettings
 from resight.video.results import Keyframe, Shot
 from resight.vision.instance_search.example import example_vectors, prepare
 from resight.vision.instance_search.finder import SCREENING_SHARE, find_sightings
+from resight.vision.instance_search.fine_pass import Examined, runs_of
+from resight.vision.instance_search.sightings import Sighting, joined
 from resight.vision.local_features.chunks import StoredChunk, chunk_vector, cut_chunks
 from resight.vision.local_features.described_frames import choose_frames, describe_frames
 
@@ -128,6 +130,21 @@ def test_two_at_once_are_two_sightings(example):
 def test_a_cut_ends_a_sighting_unless_the_thing_stays_in_place(example, second_x, sightings):
     shots = [(1, COFFEE, lambda _: [(THING, 20, 20)]), (1, ROCKET, lambda _: [(THING, second_x, 20)])]
     assert len(confident(example, film("cut", shots))) == sightings
+
+
+@pytest.mark.parametrize(("partial", "end_s"), [(True, 2), (False, 1)])
+def test_a_partial_piece_lengthens_a_confident_sighting_and_an_unsure_one_does_not(partial, end_s):
+    first, second = (np.array([row(start_s, 50, 50), row(start_s + 1, 50, 50)]) for start_s in (0, 1))
+    best, *_ = joined([Sighting("a", 0.9, True, first), Sighting("a", 0.5, False, second, partial)])
+    assert (best.confident, best.boxes[-1, 0]) == (True, end_s)
+
+
+def test_paths_run_through_only_the_chunks_that_follow_each_other_in_a_shot():
+    chunks = film("a", [(11, COFFEE, lambda _: []), (1, ROCKET, lambda _: [])])
+    examined = [Examined(chunks[number], [], []) for number in (4, 1, 3, 0)]
+    starts_s = [each.chunk.start_s for each in chunks]
+    runs = [[starts_s.index(each.stored.chunk.start_s) for each in run] for run in runs_of(examined)]
+    assert sorted(runs) == [[0, 1], [3], [4]]
 
 
 def test_nothing_is_confident_where_the_thing_is_absent(example, others):

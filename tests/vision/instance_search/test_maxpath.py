@@ -56,12 +56,23 @@ def test_a_path_outlasts_a_brighter_flash_which_comes_second():
     for frame in range(4):
         maps[frame, 4:8, 2 * frame : 2 * frame + 4] = 1
     maps[2, 24:28, 24:28] = 2
-    steady, flash, *_ = find_paths(maps, 1, PathSettings(), window_sides=(0.125,))
+    [[steady, flash, *_]] = find_paths([maps], 1, PathSettings(), window_sides=(0.125,))
     assert steady.boxes * 32 == pytest.approx(np.array([[2 * frame, 4, 4, 4] for frame in range(4)]))
     assert (flash.frames.tolist(), (flash.boxes * 32).tolist()) == ([2], [[24, 24, 4, 4]])
-    alone = next(find_paths(maps, 1, PathSettings(max_path=False), window_sides=(0.125,)))
+    [[alone, *_]] = find_paths([maps], 1, PathSettings(max_path=False), window_sides=(0.125,))
     assert alone.boxes[2, 0] * 32 == 24
 
 
+def test_a_path_runs_through_the_chunks_of_a_shot_even_where_it_is_faint():
+    maps = np.full((9, 32, 32), 0.01, np.float32)
+    maps[:, 4:8, 4:8] = 1
+    maps[3:6, 4:8, 4:8], maps[3:6, 24:28, 24:28] = 0.1, 0.3
+    chunks = np.split(maps, 3)
+    before, [faint, brighter, *_], after = find_paths(chunks, 1, PathSettings(), window_sides=(0.125,))
+    assert (faint.boxes * 32).tolist() == [[4, 4, 4, 4]] * 3
+    assert (brighter.boxes * 32).tolist() == [[24, 24, 4, 4]] * 3
+    assert before[0].score == pytest.approx(faint.score) == after[0].score
+
+
 def test_empty_maps_have_no_path():
-    assert list(find_paths(np.zeros((2, 8, 8), np.float32), 1, PathSettings())) == []
+    assert find_paths([np.zeros((2, 8, 8), np.float32)] * 2, 1, PathSettings()) == [[], []]
