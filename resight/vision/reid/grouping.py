@@ -16,6 +16,8 @@ LINK_SIMILARITY = 0.6
 """From this similarity a tracklet joins an object. Lower joins more views, and more strangers."""
 PERSON_LINK_SIMILARITY = 0.69
 """People need this similarity instead, since they all look somewhat alike."""
+TRACKED_SIMILARITY = 0.3
+"""What the tracker followed over a doubtful cut needs only this, since an effect may have changed it."""
 OTHER_HEAD_SIMILARITY = 0.88
 """People whose heads differ need this similarity, which one who has merely turned their head still has."""
 OTHER_HEAD_DISTANCE, SEEN_HEAD_VISIBILITY = 0.1, 0.5
@@ -42,13 +44,15 @@ def group_across_shots(
     thresholds = np.where(is_person, PERSON_LINK_SIMILARITY, LINK_SIMILARITY)
     seen = {at: head for at, head in enumerate(heads) if head and head.visibility >= SEEN_HEAD_VISIBILITY}
     with_head, head_vectors = np.array(list(seen)), np.array([head.vector for head in seen.values()])
+    tracks = np.array([tracklet.track for tracklet in tracklets], float)  # NaN, for none, equals nothing
     objects: list[list[Tracklet]] = []
 
     def surplus(number: int) -> Array:
         """Return by how much each query tracklet passes the threshold: -inf if it cannot be joined."""
         rivals = [owners[other] for other in shot if tracklets[other].coincides(tracklets[number])]
-        open_to_it = in_query_set & (is_scene == is_scene[number]) & ~np.isin(owners, rivals)
-        needed = np.maximum(thresholds, thresholds[number])
+        on_its_track = (tracks == tracks[number]) & (owners >= 0)
+        open_to_it = (in_query_set | on_its_track) & (is_scene == is_scene[number]) & ~np.isin(owners, rivals)
+        needed = np.where(on_its_track, TRACKED_SIMILARITY, np.maximum(thresholds, thresholds[number]))
         if number in seen:
             differs = 1 - head_vectors @ seen[number].vector > OTHER_HEAD_DISTANCE
             needed[with_head[differs]] = OTHER_HEAD_SIMILARITY
