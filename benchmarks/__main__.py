@@ -35,6 +35,7 @@ PARTS = {
     "bank-pictures": "banks.pictures:many_pictures",
     "bank-cost": "banks.cost:many_entries",
     "look-back": "banks.cost:looking_back",
+    "bank-sounds": "banks.sounds:rows",
     "bank-text": "banks.text:rows",
     "words-cost": "banks.words:cost",
     "words-search": "banks.words:search",

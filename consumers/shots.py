@@ -21,7 +21,7 @@ from resight.v1.analysis_pb2 import Features, Media, Shots
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
 from resight.video.decoder import Decoder
-from resight.videos import results, revisions, uris
+from resight.videos import late_sound, results, revisions, uris
 from resight.videos.fetching import fetch
 from resight.videos.scanning import scan_video
 
@@ -86,6 +86,7 @@ class ShotsStage:
             self._require_video(path)  # a host's error page must not displace results or a block
         revision = revisions.accept(self._stores.catalog, request, file)
         if revision is None:
+            self._add_late_sound(request.video_id, path, file.sha256)
             return None
         upload = copy(request)
         upload.revision = revision
@@ -93,6 +94,11 @@ class ShotsStage:
             return reused
         with self._decoder() as decoder:
             return scan_video(decoder, path, upload, file.sha256, self._stores.blobs)
+
+    def _add_late_sound(self, video_id: str, path: Path, sha256: str) -> None:
+        if (video := late_sound.lacking_sound(self._stores.catalog, video_id)) and video.sha256 == sha256:
+            with self._decoder() as decoder:
+                late_sound.add_sound(video, path, decoder, self._stores)
 
     def _require_video(self, path: Path) -> None:
         """Raise VideoError unless a file decodes as far as its first keyframe."""

@@ -6,6 +6,7 @@ import threading
 import time
 
 from resight.copies.lookup import CopyChecker
+from resight.copies.stored_sound import index_sound
 from resight.damage import marks
 from resight.damage.blobs import despite_damage
 from resight.errors import ResightError
@@ -62,6 +63,7 @@ class Recovery:
         def match() -> None:
             record = videos.record_of(catalog, video_id)
             if record and not marks.is_marked(catalog, video_id):
+                index_sound(video_id, self._stores)  # it may have come after the rest
                 found = find_neighbours(analyses.majors_of(catalog, video_id), self._settings, self._stores)
                 results.replace_matches(catalog, video_id, record.revision, found)
                 results.add_copies(catalog, video_id, record.revision, self._find_copies(video_id))

@@ -8,7 +8,8 @@ from resight.storage.catalog.schema import rechecks
 from resight.v1.moderation_pb2 import ACTION_ALLOW
 
 OTHER_VIDEOS = ""
-"""This stands for an entry's id if the video was matched while others were being restored to the index."""
+"""This stands for an entry's id if the video was matched while others were being restored to the index,
+or if its sound was added after it was matched."""
 
 
 def add(connection: Connection, video_id: str, entry_id: str) -> None:
