@@ -36,9 +36,9 @@ def silence(seconds):
     return np.zeros(round(seconds * RATE))
 
 
-def hum(seconds):
+def hum(seconds, harmonics=19):
     times_s = np.arange(seconds * RATE) / RATE
-    return sum(np.sin(2 * np.pi * 50 * k * times_s) / k for k in range(1, 20)) / 10
+    return sum(np.sin(2 * np.pi * 50 * k * times_s) / k for k in range(1, harmonics + 1)) / 10
 
 
 def on_tape(samples, speed):

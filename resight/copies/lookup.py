@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 
 from resight.copies import groups
 from resight.copies.recorded_copies import FoundCopy, copy_id
 from resight.copies.stored_footage import open_footage
-from resight.copies.stored_sound import compare_sound, is_one_still
+from resight.copies.stored_sound import compare_sound, is_one_still, sounding_alike
 from resight.errors import StoreError
 from resight.matches import dismissals
 from resight.settings.copies import CopySettings, DiscountSettings
@@ -15,7 +15,12 @@ from resight.storage.catalog import chunks, outlines
 from resight.storage.catalog.analyses import played_s
 from resight.storage.stores import Stores
 from resight.v1.match_pb2 import Changes, Copy, Segment
-from resight.v1.sound_pb2 import SOUND_MATCH_DIFFERENT, SOUND_MATCH_SAME, SOUND_MATCH_SILENT
+from resight.v1.sound_pb2 import (
+    SOUND_MATCH_DIFFERENT,
+    SOUND_MATCH_MUTED,
+    SOUND_MATCH_SAME,
+    SOUND_MATCH_SILENT,
+)
 from resight.v1.stored_pb2 import Outline
 from resight.vision.copy_alignment import results
 from resight.vision.copy_alignment.candidates import ChunkHit
@@ -52,15 +57,11 @@ class CopyChecker:
             duplicate: self._identical(upload, duplicate, revision)
             for duplicate, revision in exact_duplicates.items()
         }
-        for copy, other in self._check(upload):
-            other_id, revision = copy.other_video_id, other.upload.revision
-            if other.media.sha256 == upload.media.sha256:
-                found[other_id] = self._identical(upload, other_id, revision)
-                continue
-            sound = compare_sound(copy, upload, other, self._stores.blobs)
-            if sound != SOUND_MATCH_DIFFERENT or not is_one_still(copy, upload):
-                found[other_id] = both = found_copy(video_id, copy, revision, self._settings.discounts)
-                both.ours.sound = both.theirs.sound = sound
+        checked = self._compared(upload)
+        if None in checked.values() and (alike := sounding_alike(upload, self._stores)):
+            # Other episodes with its cover may have taken every place, and left out its true copies.
+            checked |= self._compared(upload, alike)
+        found |= {other_id: copy for other_id, copy in checked.items() if copy}
         earliest = groups.earliest_of(catalog, found) if found else {}
         ranked = sorted(
             found, key=lambda each: (earliest.get(each, each) != each, -found[each].ours.coverage)
@@ -77,7 +78,28 @@ class CopyChecker:
             found.ours.sound = found.theirs.sound = sound
         return found
 
-    def _check(self, upload: Outline) -> list[tuple[AlignedCopy, Outline]]:
+    def _compared(self, upload: Outline, within: Sequence[str] = ()) -> dict[str, FoundCopy | None]:
+        """Describe each video that shares footage, or give None if that is one still under other sound."""
+        found: dict[str, FoundCopy | None] = {}
+        for copy, other in self._check(upload, within):
+            other_id, revision = copy.other_video_id, other.upload.revision
+            if other.media.sha256 == upload.media.sha256:
+                found[other_id] = self._identical(upload, other_id, revision)
+                continue
+            both = found_copy(upload.upload.video_id, copy, revision, self._settings.discounts)
+            both.ours.sound = both.theirs.sound = compare_sound(copy, upload, other, self._stores.blobs)
+            if not is_one_still(copy, upload) or both.ours.sound not in (
+                SOUND_MATCH_DIFFERENT,
+                SOUND_MATCH_MUTED,
+            ):
+                found[other_id] = both
+            elif both.ours.sound == SOUND_MATCH_MUTED:  # a bare cover must not join all episodes in one group
+                found[other_id] = replace(both, whole_sides=0)
+            else:
+                found[other_id] = None
+        return found
+
+    def _check(self, upload: Outline, within: Sequence[str]) -> list[tuple[AlignedCopy, Outline]]:
         """Each copy with the other video's outline. It starts again without a video that goes meanwhile."""
         video_id, catalog = upload.upload.video_id, self._stores.catalog
         dismissed = dismissals.dismissed_with(catalog, video_id)
@@ -92,10 +114,10 @@ class CopyChecker:
             try:
                 found = find_copies(
                     open_footage(upload, self._stores),
-                    partial(self._lookup, video_id),
+                    lambda query, count, only: self._lookup(video_id, query, count, only or within),
                     open_other,
                     self._settings,
-                    viral_ids=[each for each in self._viral_ids() if each != video_id],
+                    viral_ids=[each for each in self._viral_ids() if each != video_id and not within],
                 )
             except StoreError:
                 gone = [

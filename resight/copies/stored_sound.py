@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from math import log2
 
-import numpy as np
-
 from resight.models.arrays import Array
 from resight.storage.blobs import Blobs
 from resight.storage.catalog.outlines import outline_of
@@ -22,8 +20,12 @@ from resight.v1.sound_pb2 import (
 from resight.v1.stored_pb2 import Outline
 from resight.video.sound_peaks import read_peaks
 from resight.vision.copy_alignment.results import AlignedCopy
-from resight.vision.sound_alignment.comparison import is_audible, plays_the_same
-from resight.vision.sound_alignment.triplets import between
+from resight.vision.sound_alignment.comparison import is_audible, is_within, plays_the_same, sampled_windows
+from resight.vision.sound_alignment.triplets import window_terms
+
+ALIKE_HITS = 16
+ALIKE_TERMS = 20
+"""Two windows of one sound share about a hundred terms, and two of unrelated sounds a few."""
 
 
 def peaks_of(track: SoundTrack, blobs: Blobs) -> Array:
@@ -53,6 +55,15 @@ def compare_sound(copy: AlignedCopy, upload: Outline, other: Outline, blobs: Blo
     return SOUND_MATCH_SAME if is_same else SOUND_MATCH_DIFFERENT
 
 
+def sounding_alike(upload: Outline, stores: Stores) -> list[str]:
+    """Name a few videos that may have an upload's sound, unchanged. None of them is verified."""
+    tracks = filter(is_audible, (peaks_of(track, stores.blobs) for track in upload.media.sound.tracks))
+    queries = [window_terms(peaks, window) for peaks in tracks for window in sampled_windows(peaks)]
+    answers = SoundIndex(stores.index().collections).best([each for each in queries if len(each)], ALIKE_HITS)
+    alike = {hit.key.owner_id for answer in answers for hit in answer if hit.shared >= ALIKE_TERMS}
+    return sorted(alike - {upload.upload.video_id})
+
+
 def is_one_still(copy: AlignedCopy, upload: Outline) -> bool:
     """Say whether all that two videos share is a single picture in which nothing moves."""
     shots = [
@@ -71,8 +82,6 @@ def _audible(video: Outline, copy: AlignedCopy, blobs: Blobs) -> Sequence[Array]
     """Return the peaks of each track during a copy. A still picture could be aligned anywhere, so has all."""
     tracks = [peaks_of(track, blobs) for track in video.media.sound.tracks if not track.is_hidden]
     if _moves(copy):
-        tracks = [
-            np.unique(np.concatenate([between(peaks, each.start_s, each.end_s) for each in copy.segments]))
-            for peaks in tracks
-        ]
+        spans = [(each.start_s, each.end_s) for each in copy.segments]
+        tracks = [peaks[is_within(peaks, spans)] for peaks in tracks]
     return list(filter(is_audible, tracks))

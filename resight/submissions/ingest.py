@@ -1,17 +1,22 @@
 """Processes files and folders in this process, as `resight ingest` does."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
 from pathlib import Path
 
 from resight.consumers.pipeline import Pipeline, capacity
 from resight.consumers.stages import Stages
+from resight.errors import VideoError
+from resight.moderation.verdicts import rechecks
 from resight.settings import Settings
 from resight.storage.catalog import videos
 from resight.storage.stores import Stores
 from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_FAILED, Outcome
+from resight.video.decoder import Decoder
+from resight.videos import late_sound
 from resight.videos.admission import Admission, discover
 
 logger = logging.getLogger(__name__)
@@ -47,6 +52,7 @@ class FileIngester:
                 self._pipeline.abandon()
                 self._pipeline = None
             raise
+        self._add_late_sound({path: each.video_id for path, each in outcomes.items() if each.unchanged})
         self._stores.sweep()
         return [outcomes[path] for path in found.paths]
 
@@ -81,6 +87,21 @@ class FileIngester:
                 yield from collect()
         while in_flight:
             yield from collect()
+
+    def _add_late_sound(self, unchanged: Mapping[Path, str]) -> None:
+        """Examine the sound of the videos that were stored without it, and check them again."""
+        catalog = self._stores.catalog
+        with closing(Decoder(self._settings.video)) as decoder:
+            for path, video_id in unchanged.items():
+                if video := late_sound.lacking_sound(catalog, video_id):
+                    try:
+                        late_sound.add_sound(video, path, decoder, self._stores)
+                    except VideoError as error:
+                        logger.warning("The sound of %s was not examined: %s", video_id, error)
+        if unchanged and rechecks.videos_owed(catalog, rechecks.OTHER_VIDEOS, limit=1):
+            from resight.damage.recovery import Recovery
+
+            Recovery(self._settings, self._stores).catch_up()
 
     def _submit(self, upload: Upload) -> Future[None]:
         self._pipeline = self._pipeline or Pipeline(self._settings, self._stores, self._stages)

@@ -29,6 +29,9 @@ MIN_AMPLITUDE = 0.01
 """About what a tone at 85 dB below full scale gives. Dither is quieter."""
 MIN_SHARE_OF_LOUDEST = 0.003
 """What lies 50 dB under the loudest band of its frame is a codec's noise."""
+STEADY_FRAMES = 41
+MIN_SHARE_OF_WHOLE = 0.04
+"""Sound is a hum where no band, in so many frames, gains this share of the whole sound's amplitude."""
 NEIGHBOURHOOD = np.ones((11, 11), np.uint8)
 BACKGROUND = (25, 63)
 BACKGROUND_WEIGHT = 0.5
@@ -96,13 +99,20 @@ def _peaks(block: Array) -> Array:
     """Find the peaks of a block, except in its margins. Their times are from its start."""
     if not block.any():
         return np.empty(0, PEAK)
-    amplitudes = _spectrogram(block)
+    # A file may hold floats of any size, and even some that are no numbers.
+    left, right = np.nan_to_num(block).clip(-16, 16).T
+    middle, side = (left + right) / 2, (left - right) / 2
+    amplitudes = _spectrogram(middle, side)
     rises = amplitudes - np.roll(amplitudes, RISE_FRAMES, axis=0)
     background = cv2.blur(cv2.log(amplitudes + MIN_AMPLITUDE), BACKGROUND)
     levels = (cv2.log(np.maximum(rises, MIN_AMPLITUDE / 100)) - BACKGROUND_WEIGHT * background) * 8.686
     floors = np.maximum(MIN_SHARE_OF_LOUDEST * amplitudes.max(axis=1, keepdims=True), MIN_AMPLITUDE)
     is_peak = (levels == cv2.dilate(levels, NEIGHBOURHOOD)) & (rises > MIN_RISE * amplitudes)
-    frames, bands = np.add(np.nonzero((is_peak & (amplitudes > floors))[1:-1, 1:-1]), 1)
+    # A tone's band has its deviation, times the sum of the window, over the square root of two.
+    wholes = _frames(middle).std(axis=1, keepdims=True) * WINDOW / 8**0.5
+    greatest = cv2.dilate(rises.max(axis=1, keepdims=True), np.ones((STEADY_FRAMES, 1), np.uint8))
+    is_peak &= (amplitudes > floors) & (greatest > MIN_SHARE_OF_WHOLE * wholes)
+    frames, bands = np.add(np.nonzero(is_peak[1:-1, 1:-1]), 1)
 
     peaks, own = np.empty(len(frames), PEAK), levels[frames, bands]
     exact_frames = frames + _vertex(levels[frames - 1, bands], own, levels[frames + 1, bands])
@@ -115,21 +125,20 @@ def _peaks(block: Array) -> Array:
     return np.asarray(peaks[is_inner & (rivals(peaks) < MAX_RIVALS)])
 
 
-def _spectrogram(block: Array) -> Array:
+def _spectrogram(middle: Array, side: Array) -> Array:
     """Return amplitudes, a row for each frame and a column for each band."""
-    # A file may hold floats of any size, and even some that are no numbers.
-    left, right = np.nan_to_num(block).clip(-16, 16).T
-    powers = _powers((left + right) / 2)
-    if (
-        side := (left - right) / 2
-    ).any():  # channels in opposite phase cancel in the sum, and are still heard
+    powers = _powers(middle)
+    if side.any():  # channels in opposite phase cancel in the middle, and are still heard
         powers = np.maximum(powers, _powers(side) - powers)
     return np.sqrt(cv2.GaussianBlur(powers, (0, 0), BLUR[0], sigmaY=BLUR[1]))
 
 
+def _frames(samples: Array) -> Array:
+    return np.lib.stride_tricks.sliding_window_view(samples, WINDOW)[::HOP]
+
+
 def _powers(samples: Array) -> Array:
-    frames = np.lib.stride_tricks.sliding_window_view(samples, WINDOW)[::HOP]
-    spectra = np.fft.rfft(frames * np.hanning(WINDOW).astype(np.float32))
+    spectra = np.fft.rfft(_frames(samples) * np.hanning(WINDOW).astype(np.float32))
     return np.asarray((spectra.real**2 + spectra.imag**2) @ _bands())
 
 

@@ -10,8 +10,9 @@ from resight.v1.moderation_pb2 import (
     ENTRY_STATE_HELD,
     KIND_COPY,
     KIND_SIGHTING,
+    KIND_SOUND,
 )
-from tests import sightings
+from tests import sightings, sounds
 from tests.api.client import TIMEOUT_S, refused
 from tests.servers.server import wait_for
 
@@ -143,6 +144,15 @@ class TestWithFrames:
     @pytest.fixture
     def fake_vision(self, monkeypatch):
         sightings.without_networks(monkeypatch)
+
+    def test_the_sound_of_a_streamed_or_a_stored_video_is_banked(self, client, tmp_path):
+        content = sounds.video(tmp_path / "v.mp4", sounds.song(1, 4)).read_bytes()
+        client.finished(client.stream("v", content))
+        client.CreateBank(name="b")
+        first = calls.StreamEntryRequest(bank="b", size_bytes=len(content), chunk=content, sound=True)
+        streamed = settled(client, client.moderation.StreamEntry(iter([first]), timeout=TIMEOUT_S).entry)
+        assert (streamed.kind, streamed.matches) == (KIND_SOUND, 1)
+        assert client.AddEntry(bank="b", sound_of_video_id="v").entry.entry_id == streamed.entry_id
 
     def test_streamed_files_are_told_apart_and_look_back(self, client):
         def stream(content, size_bytes=None):

@@ -80,7 +80,9 @@ def test_sound_that_cannot_be_read_is_named(tmp_path):
     assert "damaged near" in listen(two, Limits()).partial_cause
 
 
-@pytest.mark.parametrize("samples", [sounds.silence(8), sounds.hum(8)], ids=["silence", "hum"])
+@pytest.mark.parametrize(
+    "samples", [sounds.silence(8), sounds.hum(8), sounds.hum(8, 4)], ids=["silence", "buzz", "hum"]
+)
 def test_silence_and_hum_are_nothing_to_recognise(tmp_path, samples):
     [track] = listen(sounds.write(tmp_path / "a.m4a", samples), Limits()).tracks
     assert not is_audible(read_peaks(track.peaks))

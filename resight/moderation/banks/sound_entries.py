@@ -15,7 +15,7 @@ from resight.vision.sound_alignment.comparison import is_audible
 
 
 def of_file(path: Path, decoder: Decoder, blobs: Blobs, entry_id: str) -> EntryContents:
-    return _contents(decoder.listen(path), blobs, entry_id)
+    return of_sound(decoder.listen(path), blobs, entry_id)
 
 
 def of_stored_video(video: Analysis, blobs: Blobs, entry_id: str) -> EntryContents:
@@ -26,11 +26,11 @@ def of_stored_video(video: Analysis, blobs: Blobs, entry_id: str) -> EntryConten
         for each in video.media.sound.tracks:
             yield SoundTrack(each.name, each.duration_s, peaks_of(each, blobs).tobytes(), each.is_hidden)
 
-    return _contents(Sound(tuple(tracks()), video.media.sound.partial_cause), blobs, entry_id)
+    return of_sound(Sound(tuple(tracks()), video.media.sound.partial_cause), blobs, entry_id)
 
 
-def _contents(sound: Sound, blobs: Blobs, entry_id: str) -> EntryContents:
-    """It has no hash of its file, which would make it match as footage too."""
+def of_sound(sound: Sound, blobs: Blobs, entry_id: str) -> EntryContents:
+    """The contents have no hash of the file, which would make them match as footage too."""
     if sound.partial_cause:
         raise VideoError(f"a bank takes only whole sounds, and {sound.partial_cause}")
     contents = EntryContents()

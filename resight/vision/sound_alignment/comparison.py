@@ -25,8 +25,9 @@ WHOLE_SHARE = 0.7
 
 
 def is_audible(peaks: Array) -> bool:
-    """Say whether a sound has enough in it to be recognised."""
-    return len(peaks) >= MIN_PEAKS and bool(np.ptp(peaks["time_s"]) >= MIN_LENGTH_S)
+    """Say whether a sound has enough in it to be recognised. The two ends of a hum have not."""
+    busy_s = len(np.unique(peaks["time_s"] // 0.5)) * 0.5
+    return len(peaks) >= MIN_PEAKS and busy_s > MIN_LENGTH_S
 
 
 def shared(peaks: Array, others: Array, windows: Iterable[int], speed: float = 0) -> list[SoundSegment]:
@@ -42,12 +43,22 @@ def plays_the_same(peaks: Array, others: Array, speed: float = 0) -> bool:
     """Say whether most of the shorter of two audible sounds is in the other. A shared intro is too little."""
     if np.ptp(peaks["time_s"]) > np.ptp(others["time_s"]):
         peaks, others, speed = others, peaks, -speed
-    times_s = peaks["time_s"]
-    sampled = np.quantile(times_s, (np.arange(SAMPLED_WINDOWS) + 0.5) / SAMPLED_WINDOWS) // WINDOW_S
-    is_shared = np.zeros(len(peaks), bool)
-    for segment in shared(peaks, others, sorted(set(map(int, sampled))), speed):
-        is_shared |= (segment.start_s <= times_s) & (times_s <= segment.end_s)
-    return bool(is_shared.mean() >= MIN_SAME)
+    spans = [(each.start_s, each.end_s) for each in shared(peaks, others, sampled_windows(peaks), speed)]
+    return bool(is_within(peaks, spans).mean() >= MIN_SAME)
+
+
+def sampled_windows(peaks: Array) -> list[int]:
+    """Choose a few windows, spread evenly over a sound's peaks."""
+    times_s = np.quantile(peaks["time_s"], (np.arange(SAMPLED_WINDOWS) + 0.5) / SAMPLED_WINDOWS)
+    return sorted({int(time_s // WINDOW_S) for time_s in times_s})
+
+
+def is_within(peaks: Array, spans: Iterable[tuple[float, float]]) -> Array:
+    """Say of each peak whether it lies in one of some spans of seconds."""
+    inside = np.zeros(len(peaks), bool)
+    for span in spans:
+        inside[slice(*np.searchsorted(peaks["time_s"], span))] = True
+    return inside
 
 
 def lookup_in(peaks: Array) -> Lookup[None]:

@@ -129,10 +129,15 @@ def window_triplets(peaks: Array, window: int, density: Density, margin_s: float
     return Triplets(times_s[members], octaves[members])
 
 
+def window_terms(peaks: Array, window: int) -> Array:
+    """Return the distinct terms by which a window is indexed."""
+    return np.unique(window_triplets(peaks, window, INDEXED).terms())
+
+
 def indexed_terms(peaks: Array) -> Iterator[tuple[int, Array]]:
-    """Yield the number and the distinct terms of each window that has any."""
+    """Yield the number and the terms of each window that has any."""
     for window in windows(peaks):
-        if len(terms := np.unique(window_triplets(peaks, window, INDEXED).terms())):
+        if len(terms := window_terms(peaks, window)):
             yield window, terms
 
 

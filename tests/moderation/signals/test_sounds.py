@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from resight import Settings
 from resight.admin.reindex import reindex
 from resight.evaluation.sets import score
 from resight.moderation.texts import Label
@@ -24,6 +25,11 @@ either_order = pytest.mark.parametrize("bank_first", [True, False])
 @pytest.fixture
 def vision(monkeypatch):
     reuploads.without_networks(monkeypatch)
+
+
+@pytest.fixture
+def settings(request, tmp_path):
+    return Settings(data=tmp_path / "data", copies={"candidates": getattr(request, "param", {})})
 
 
 def bank(team, path, action="block", **options):
@@ -112,12 +118,12 @@ def test_sound_outlives_the_index_and_a_damaged_blob_costs_one_video(team, setti
     assert team.actions() == {"1.mp4": "block", "2.mp4": "block"}
 
 
-def test_one_cover_under_two_sounds_is_no_copy_and_a_copy_says_how_it_sounds(team):
-    cover, footage = [clips.photo("astronaut")] * 30, scenes.scene(1, 6)[:: scenes.FPS // sounds.FPS]
+@pytest.mark.parametrize("settings", [{"max_a_moment": 2}], indirect=True, ids=["few places"])
+def test_one_cover_under_other_sound_is_no_copy_and_a_copy_says_how_it_sounds(team):
+    cover, footage = [clips.photo("astronaut")] * 20, scenes.scene(1, 6)[:: scenes.FPS // sounds.FPS]
     uploads = {
-        "episode 1": ([EXCERPT], cover),
-        "episode 2": ([OTHER], cover),
-        "episode 1 again": ([sounds.noisy(EXCERPT)], cover),
+        **{f"episode {number}": ([song(number, 4)], cover) for number in range(4)},
+        **{f"episode {number} again": ([sounds.noisy(song(number, 4))], cover) for number in range(4)},
         "clip": ([EXCERPT], footage),
         "dubbed": ([OTHER], footage),
         "muted": ([], footage),
@@ -128,14 +134,26 @@ def test_one_cover_under_two_sounds_is_no_copy_and_a_copy_says_how_it_sounds(tea
     def copies(name):
         return {each.other_video_id[:-4]: each.sound for each in team.library.matches(f"{name}.mp4").copies}
 
-    assert copies("episode 1") == {"episode 1 again": SOUND_MATCH_SAME}
-    assert copies("episode 2") == {}
+    for number in range(4):
+        assert copies(f"episode {number}") == {f"episode {number} again": SOUND_MATCH_SAME}
     assert copies("clip") == {"dubbed": SOUND_MATCH_DIFFERENT, "muted": SOUND_MATCH_MUTED}
     team.banks.add.picture(team.bank("block"), clips.encoded(cover[0], "PNG"), Label())
     team.banks.settle()
     assert {name for name, action in team.actions().items() if action == "block"} == {
         f"{name}.mp4" for name in uploads if name.startswith("episode")
     }
+
+
+def test_a_video_that_was_stored_without_its_sound_gets_it_when_it_is_ingested_again(team, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("resight.videos.scanning.store_sound", lambda *_: None)
+        team.library.ingest(sounds.video(Path("old.mp4"), EXCERPT))
+    bank(team, sounds.write(Path("song.m4a"), SONG))
+    assert team.actions() == {"old.mp4": "allow"}
+    assert "ingest it again" in team.library.bank_stored("block", ["old.mp4"], sound=True)[0].error
+    [outcome] = team.library.ingest("old.mp4")
+    assert (outcome.unchanged, team.actions()) == (True, {"old.mp4": "block"})
+    assert bank(team, "song.m4a", "review").entry.matches == 1
 
 
 def test_a_set_of_sounds_is_scored(team, tmp_path):
