@@ -1,10 +1,11 @@
 """Ranks videos by a description in words, and previews what a description would flag."""
 
+import logging
 import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
 
@@ -14,6 +15,7 @@ from resight.damage.index_guard import require_whole
 from resight.errors import ResightError
 from resight.identifiers import as_text
 from resight.models.arrays import Array
+from resight.periodic import LEAVING_S
 from resight.search.descriptions import scorer_for
 from resight.search.frame_vectors import FrameVectors
 from resight.search.scopes import Scope
@@ -29,6 +31,8 @@ from resight.v1.analysis_pb2 import Box
 from resight.v1.recognition_pb2 import Preview
 from resight.v1.search_pb2 import Sighting, Sightings
 from resight.vision.recognition.scoring import Scorer, score
+
+logger = logging.getLogger(__name__)
 
 DEEPENING = 4
 """The index is asked for this many keyframes for each video that is wanted, and then as many times more."""
@@ -114,7 +118,7 @@ class WordSearcher:
     def close(self) -> None:
         self._closed.set()
         if self._reading:
-            self._reading.exception()  # waits
+            wait([self._reading], LEAVING_S)
 
     def _best(self, scorer: Scorer, scope: Scope, top: int, exact: bool = False) -> list[FrameHit]:
         within: Sequence[str] = ()
@@ -178,6 +182,8 @@ class WordSearcher:
                 self.vectors.catch_up(tick)
                 self._whole_at, self._whole_generation = time.monotonic(), generation
         except Exception as error:
+            if not self._closed.is_set():
+                logger.warning("The next search by words will go on reading the earlier uploads: %s", error)
             outcome.set_exception(error)
         else:
             outcome.set_result(None)

@@ -76,7 +76,7 @@ def kept_outputs(name: str, load: Callable[[], Network], settings: Settings, sto
         network, workers = load(), settings.inference.workers
         samples = list(sample_keyframes(video.shots, video.keyframes))
         keyframes = [video.keyframes[each.keyframe] for each in samples]
-        pictures = without_repeats(map(decode_picture, read_keyframes(stores.blobs, keyframes)))
+        pictures = without_repeats(samples, map(decode_picture, read_keyframes(stores.blobs, keyframes)))
         results = map_ahead(
             lambda each: each if each is None else network(each), pictures, workers, 2 * workers
         )

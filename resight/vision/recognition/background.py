@@ -10,13 +10,15 @@ a bird, a horse, a farm animal, a wild animal, a fish, an insect, a flower, a tr
 a bicycle, a motorcycle, a train, a boat, an airplane, a meal, fruit, vegetables, a cake, a cup, a bottle,
 a kitchen utensil, a household appliance, a tool, a machine, a phone, a computer, a camera, a toy, a ball,
 a book, a musical instrument, furniture, clothes, shoes, a bag, jewellery, cosmetics, a package, a sign,
-a lamp, a statue
+a lamp, a statue, a glass, a plate, a pan, a box, a pen, a watch, glasses, a hat, a door, a window,
+a table, a bed, a television, a microphone, a candle, sweets, bread, a salad, coffee, juice
 """
 _PLACES = """
 a living room, a kitchen, a bedroom, a bathroom, an office, a classroom, a shop, a restaurant, a workshop,
 a hospital, a gym, a stage, a studio, a corridor, a street, a road, a city, a building, a house, a park,
 a stadium, a farm, a forest, mountains, a desert, a beach, the sea, a river, snow, the sky, a sunset,
-a night scene
+a night scene, a market, a museum, a church, a factory, a construction site, an airport, a car park,
+a swimming pool, a playground, a waterfall, rocks, clouds, rain, a field, a lake, a cave
 """
 _DOINGS = """
 talking, sitting, standing, walking, running, jumping, climbing, swimming, sleeping, eating, drinking,
@@ -24,10 +26,15 @@ cooking, cleaning, reading, writing, painting, singing, dancing, laughing, cryin
 shopping, exercising, working, repairing something, making a craft, playing music, using a phone,
 getting ready, posing, gesturing
 """
+_PASTIMES = """
+football, basketball, tennis, golf, baseball, cricket, volleyball, gymnastics, cycling, skateboarding,
+horse riding, fishing, hiking, camping, yoga, gardening, sewing, woodwork, baking, hairdressing,
+a board game
+"""
 _GATHERINGS = """
 people talking, people walking, people dancing, people hugging, people celebrating, people working,
 children playing, a team sport, a ball game, a race, athletics, a water sport, a winter sport, a concert,
-a wedding, a meeting, an interview
+a wedding, a meeting, an interview, a parade, a ceremony, a lecture
 """
 _MEDIA = """
 text, a logo, a website, a chart, a map, a cartoon, a video game, a painting, a pattern, a blank screen
@@ -42,6 +49,7 @@ BACKGROUND = (
     *_listed(_THINGS),
     *_listed(_PLACES),
     *(f"a person {doing}" for doing in _listed(_DOINGS)),
+    *_listed(_PASTIMES),
     *_listed(_GATHERINGS),
     *_listed(_MEDIA),
 )

@@ -12,8 +12,8 @@ import numpy as np
 from resight.models.arrays import Array, unit
 from resight.vision.recognition.scoring import Scorer
 
-FEEDBACK_WEIGHT = 0.1
-NEUTRAL_LIKENESS = 0.22
+FEEDBACK_WEIGHT = 0.07
+NEUTRAL_LIKENESS = 0.24
 """A keyframe that lies this far along the examples' direction gains no margin, and loses none."""
 PRIOR_EXAMPLES = 2
 """Feedback has half of its weight with this many positive examples."""

@@ -13,8 +13,10 @@ from resight.models.arrays import Picture
 INTERVAL_S = 1.0
 """A shot is sampled about this often, so whatever lasts as long is seen."""
 THUMBNAIL = (16, 16)
-MIN_CHANGE = 24
-"""A keyframe is new if some cell of its thumbnail differs by this many levels from the last that was new."""
+NOISE_LEVELS = 24
+"""A keyframe repeats another if no cell of their thumbnails differs by this much."""
+DRIFT_LEVELS = 64
+"""While no cell differs by this much, a shot merely drifts, and every other sample will do."""
 
 
 class Shot(Protocol):
@@ -39,6 +41,8 @@ class Sample:
     """This is the keyframe's position among its video's."""
     start_s: float
     end_s: float
+    is_sudden: bool
+    """It is the first of its shot, or a pop-up."""
 
 
 def sample_keyframes(shots: Sequence[Shot], keyframes: Sequence[Keyframe]) -> Iterator[Sample]:
@@ -57,16 +61,16 @@ def sample_keyframes(shots: Sequence[Shot], keyframes: Sequence[Keyframe]) -> It
         _, firsts = np.unique(np.searchsorted(ends_s, times_s[popups]), return_index=True)
         chosen = np.union1d(nearest, popups[firsts])
         bounds_s = [shot.start_s, *((times_s[chosen[1:]] + times_s[chosen[:-1]]) / 2).tolist(), shot.end_s]
-        yield from (Sample(own[each], *span) for each, span in zip(chosen, pairwise(bounds_s), strict=True))
+        for place, span in zip(chosen, pairwise(bounds_s), strict=True):
+            yield Sample(own[place], *span, is_sudden=place == chosen[0] or keyframes[own[place]].is_popup)
 
 
-def without_repeats(pictures: Iterable[Picture]) -> Iterator[Picture | None]:
-    """Pass on the pictures, with None in place of each that shows nothing new."""
-    last = None
-    for picture in pictures:
+def without_repeats(samples: Iterable[Sample], pictures: Iterable[Picture]) -> Iterator[Picture | None]:
+    """Pass on the samples' pictures, with None in place of each that shows nothing new."""
+    last, has_skipped = None, False
+    for sample, picture in zip(samples, pictures, strict=True):
         thumbnail = cv2.resize(picture, THUMBNAIL, interpolation=cv2.INTER_AREA)
-        if last is None or cv2.absdiff(thumbnail, last).max() >= MIN_CHANGE:
-            last = thumbnail
-            yield picture
-        else:
-            yield None
+        levels = NOISE_LEVELS if sample.is_sudden or has_skipped else DRIFT_LEVELS
+        has_skipped = last is not None and cv2.absdiff(thumbnail, last).max() < levels
+        last = last if has_skipped else thumbnail
+        yield None if has_skipped else picture

@@ -18,9 +18,9 @@ from scipy.special import expit
 from resight.models.arrays import Array, unit
 
 PHRASINGS = ("{}", "a photo of {}.")
-NEIGHBOURS = 6
+NEIGHBOURS = 10
 """A baseline is the mean cosine to this many background phrases."""
-FLAGGING_MARGIN = 0.02
+FLAGGING_MARGIN = 0.022
 """A keyframe is flagged from this margin on. `Scorer` counts its margins from here."""
 USUAL_OVERLAP = 0.87
 OVERLAP_WEIGHT = 0.6

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from resight.v1.analysis_pb2 import Keyframe, Shot
-from resight.vision.recognition.sampling import INTERVAL_S, sample_keyframes, without_repeats
+from resight.vision.recognition.sampling import INTERVAL_S, Sample, sample_keyframes, without_repeats
 from tests import clips
 
 
@@ -46,4 +46,15 @@ def test_noise_is_a_repeat_and_a_small_new_thing_is_not():
     noisy = np.clip(photo + np.random.default_rng(0).normal(0, 8, photo.shape), 0, 255).astype(np.uint8)
     marked = photo.copy()
     marked[100:148, 200:264] = 0
-    assert [each is not None for each in without_repeats([photo, noisy, marked])] == [True, False, True]
+    assert kept([photo, noisy, noisy, marked]) == [True, False, False, True]
+
+
+def test_a_drift_is_sampled_half_as_often_unless_it_is_sudden():
+    shades = [np.full((32, 32, 3), 30 * step, np.uint8) for step in range(5)]
+    assert kept(shades) == [True, False, True, False, True]
+    assert all(kept(shades, is_sudden=True))
+
+
+def kept(pictures, is_sudden=False):
+    samples = [Sample(0, 0, 1, is_sudden)] * len(pictures)
+    return [each is not None for each in without_repeats(samples, pictures)]
