@@ -26,8 +26,8 @@ MAX_READS = 3
 """Any other line is read in up to this many keyframes, since what lies behind it changes."""
 LEGIBLE = 0.5
 """Under this mean confidence a reading is noise, and is not kept."""
-MAY_BE_FLIPPED = 0.8
-"""Under this mean confidence a large line is also read mirrored, and upside down."""
+WELL_READ = 0.8
+"""Under this mean confidence a line may be no text. A large one is also read mirrored, and upside down."""
 MIN_FLIPPED_HEIGHT, MIN_FLIPPED_LENGTH = 14, 4
 """In pixels, and in heights. A smaller line reads badly anyway, and a shorter one is seldom text."""
 CUT_OFF = 0.5
@@ -72,7 +72,7 @@ def read_video(keyframes: Iterable[Keyframe], networks: TextNetworks) -> list[Li
         if picture is None:
             raise ValueError("a keyframe is no JPEG")
         follower.keep_still_lines(picture, keyframe.time_s)
-        follower.add(finder.new_lines(picture, keyframe.time_s, [each.corners for each in follower.tracks]))
+        follower.add(finder.new_lines(picture, keyframe.time_s, follower.tracks))
         found = read_codes(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY))
         codes = {text: codes.get(text) or Line(text, []) for text in found if text}
         shown = [(each.line, each.corners) for each in follower.tracks]
@@ -91,10 +91,13 @@ class _LineFinder:
         self._swept_s = -SWEEP_INTERVAL_S
         self._examined: Picture = np.empty(0)
 
-    def new_lines(self, picture: Picture, time_s: float, known: list[Array]) -> list[Array]:
+    def new_lines(self, picture: Picture, time_s: float, tracks: list[_Track]) -> list[Array]:
+        known = [each.corners for each in tracks]
+        # A false detection may be as large as the picture, and must not hide what appears within it.
+        legible = [each.corners for each in tracks if each.line.clarity >= WELL_READ]
         if time_s - self._swept_s >= SWEEP_INTERVAL_S or picture.shape != self._examined.shape:
             self._swept_s, likelihoods = time_s, self._networks.find(picture)
-        elif (changed := changed_pixels(picture, self._examined, known)).any():
+        elif (changed := changed_pixels(picture, self._examined, legible)).any():
             likelihoods = self._at_two_sizes(picture, rows_with_strokes(picture, changed))
         else:
             return []
@@ -169,13 +172,9 @@ class _LineFollower:
 def _read_line(picture: Picture, corners: Array, networks: TextNetworks) -> Line:
     level, (length, height) = cut_out(picture, corners), sides_of(corners)
     line = Line(*networks.read(level))
-    if (
-        line.clarity < MAY_BE_FLIPPED
-        and length >= MIN_FLIPPED_LENGTH * height
-        and height >= MIN_FLIPPED_HEIGHT
-    ):
+    if line.clarity < WELL_READ and length >= MIN_FLIPPED_LENGTH * height and height >= MIN_FLIPPED_HEIGHT:
         flipped = (Line(*networks.read(cv2.flip(level, axes))) for axes in (1, -1))
-        line = next((each for each in flipped if each.clarity >= MAY_BE_FLIPPED), line)
+        line = next((each for each in flipped if each.clarity >= WELL_READ), line)
     overshoots = -corners[:, 0].min(), corners[:, 0].max() - picture.shape[1]
     for end, overshoot in zip((0, -1), overshoots, strict=True):
         if line.text and overshoot > CUT_OFF * height:
