@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 
+from resight.settings.reid import GroupingSettings
 from resight.settings.vision import DetectionSettings, TrackingSettings
 from resight.storage.vision_messages import read_tracklet, tracklet_message
 from resight.vision.detection.detections import Detections
+from resight.vision.reid.grouping import group_across_shots
+from resight.vision.reid.person_head import PersonHead
 from resight.vision.tracking.colours import colours
 from resight.vision.tracking.cuts import TrackedShot, extend_by_track, join_over_cuts
 from resight.vision.tracking.tracker import Tracker
@@ -52,6 +55,13 @@ def test_nothing_is_followed_unless_the_scene_and_the_object_go_on(later):
 
 def tracklet(shot, track=None):
     return Tracklet(shot, "dog", 1, np.array([float(shot)]), np.ones((1, 4)), track=track)
+
+
+@pytest.mark.parametrize(("track", "head", "objects"), [(0, 0, 1), (None, 0, 2), (0, 1, 2)])
+def test_a_track_links_tracklets_that_look_less_alike_unless_their_heads_differ(track, head, objects):
+    tracklets, vectors = [tracklet(0, track), tracklet(1, track)], np.array([[1, 0], [0.5, 0.87]])
+    heads = [PersonHead(vector=np.eye(2)[number], visibility=1) for number in (0, head)]
+    assert len(group_across_shots(tracklets, vectors, GroupingSettings(), heads)) == objects
 
 
 def test_undescribed_tracklets_join_those_on_their_track():
