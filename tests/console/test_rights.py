@@ -17,6 +17,7 @@ RIGHTS = {
     "descriptions.add_classifier": {"admin"},
     "videos": {"read", "moderate", "admin"},
     "videos.use_box": {"read", "moderate"},
+    "videos.related": {"read", "moderate"},
     "videos.delete": {"admin"},
     "videos.match_page": {"read", "moderate"},
     "videos.dismiss_pair": {"moderate"},
