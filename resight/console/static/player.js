@@ -12,6 +12,7 @@ document.addEventListener("click", async ({ target }) => {
     URL.revokeObjectURL(video.src);
     video.src = URL.createObjectURL(await reply.blob());
     video.hidden = false;
+    video.scrollIntoView({ block: "nearest" });
     await video.play();
   } catch (error) {
     say(error.message, true);
