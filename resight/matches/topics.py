@@ -1,4 +1,4 @@
-"""Keeps each video's topic: SigLIP's vector of its main keyframes, made once a lookup needs it."""
+"""Keeps each video's topic: SigLIP's vector of its main keyframes, made only where words are in use."""
 
 import logging
 from collections.abc import Callable, Collection, Iterator
@@ -13,6 +13,7 @@ from resight.models import siglip
 from resight.models.arrays import Array, unit
 from resight.models.parallel import map_ahead
 from resight.models.recipe import pinned
+from resight.search.frame_vectors import FrameVectors
 from resight.settings import Settings
 from resight.settings.vision import InferenceSettings
 from resight.storage.catalog import analyses
@@ -55,10 +56,16 @@ class Topics:
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._inference, self._stores = settings.inference, stores
+        self._words = FrameVectors(settings, stores)
         self._kept = DerivedData(stores, f"topic {MODEL_ID}", self._derive)
 
     def of(self, video_ids: Collection[str]) -> dict[str, Array]:
-        """Return the topics of some videos. A damaged one has none, and nor has any without the network."""
+        """Return the topics of some videos. A damaged one has none, and nor has any without the network.
+
+        Related videos never cause its download: a description or a search by words does that.
+        """
+        if not self._words.is_in_use():
+            return {}
         stored = {each: kept.content for each in video_ids if (kept := self._kept.stored(each))}
         missing, workers = [each for each in video_ids if each not in stored], self._inference.workers
         if missing and not load_encoder(self._inference):

@@ -17,7 +17,7 @@ OLD, NEW, MODERATOR, ADMIN = (word * 16 for word in "onma")
 TOKENS = {"read_tokens": [OLD, NEW], "moderate_tokens": [MODERATOR], "admin_tokens": [ADMIN]}
 RIGHTS = {
     "admin": "SubmitVideo StreamVideo DeleteVideo PlaceHold ReleaseHold CreateBank UpdateBank RemoveBank",
-    "moderate": "DismissMatches GetReviewQueue Decide",
+    "moderate": "DismissMatches GetReviewQueue Decide ReportVideo",
     "moderate or admin": "ListHolds ListAuditRecords ListBanks AddEntry StreamEntry GetEntry ListEntries "
     "ImportHashes ExportHashes ChangeEntries",
     "read or moderate": "GetVerdict BatchGetVerdicts ListVerdicts",

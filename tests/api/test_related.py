@@ -7,7 +7,6 @@ from resight import Library
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE
 from tests.api.client import refused
 from tests.servers import on_both_catalogs
-from tests.topics import fake_topics  # noqa: F401
 
 
 def related(client, **filters):

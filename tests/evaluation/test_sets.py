@@ -11,7 +11,6 @@ from resight.evaluation.video_scores import crowd_scores
 from resight.v1.analysis_pb2 import Box, Object, Shot, Tracklet
 from resight.v1.video_pb2 import Video
 from tests import reuploads, sightings
-from tests.topics import fake_topics  # noqa: F401
 
 LEFT, RIGHT = [0.0, 0.0, 0.4, 0.4], [0.6, 0.0, 0.4, 0.4]
 

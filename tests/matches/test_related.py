@@ -80,6 +80,6 @@ def test_topics_cost_nothing_until_asked_for_and_then_keep_up(library, tmp_path,
     assert fake_topics[5:] == ["eel"]
 
 
-def test_without_the_network_the_objects_rank_alone(library, monkeypatch):
-    monkeypatch.setattr(topics, "load_encoder", lambda _: None)
+def test_without_words_the_objects_rank_alone_and_no_network_is_loaded(library, monkeypatch):
+    monkeypatch.setattr(topics, "load_encoder", lambda _: pytest.fail("SigLIP was loaded"))
     assert named(library) == {"same", "yak", "emu", "elk"}
