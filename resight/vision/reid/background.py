@@ -27,9 +27,9 @@ TEMPLATE_VIDEOS = {0.2: 4, 0.3: 10}
 
 SHARED_RANK = 3
 """A video is a shared neighbour of two objects if it is among this many of the nearest of both."""
-SHARED_WEIGHT = 0.75
+SHARED_WEIGHT = 0.7
 """The way through a shared neighbour has this share in a distance. Higher finds more views, and drifts."""
-SHORTEST_SHARE = 0.67
+SHORTEST_SHARE = 0.77
 """A shared neighbour leaves at least this share of a distance."""
 
 
@@ -48,7 +48,7 @@ class _Spacing:
 _SPACINGS: dict[Kind, _Spacing] = {
     "person": _Spacing(typical=0.19, same_sort=0.57, far_scale=0.9),
     "animal": _Spacing(typical=0.31, same_sort=0.6, far_scale=0.75),
-    "thing": _Spacing(typical=0.48, same_sort=0.8, far_scale=0.65),
+    "thing": _Spacing(typical=0.5, same_sort=0.8, far_scale=0.65),
     "scene": _Spacing(typical=0.47, same_sort=0.62, far_scale=0.65),
 }
 
