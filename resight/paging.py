@@ -37,7 +37,11 @@ def read_token(token: str, *kinds: type) -> list[Any]:
         is_storable = all(b"\0" not in str(each).encode() for each in position)
         if isinstance(position, list) and tuple(map(type, position)) == kinds and is_storable:
             return position
-    raise RequestError("page_token is not one that this call gave out")
+    raise unknown_token()
+
+
+def unknown_token() -> RequestError:
+    return RequestError("page_token is not one that this call gave out")
 
 
 def fitting(items: Sequence[_Item], page_bytes: int = PAGE_BYTES) -> Sequence[_Item]:
@@ -49,14 +53,20 @@ def fitting(items: Sequence[_Item], page_bytes: int = PAGE_BYTES) -> Sequence[_I
     return items
 
 
+def with_token(
+    found: Sequence[_Item], size: int, position: Callable[[_Item], Sequence[str | float]]
+) -> tuple[Sequence[_Item], str]:
+    """Cut a page from up to `size + 1` items, and return it with the next page's token, if there is one."""
+    page = fitting(found[:size])
+    return page, write_token(*position(page[-1])) if len(page) < len(found) else ""
+
+
 def by_key(
     read: Callable[[str, int], Sequence[_Item]], key: Callable[[_Item], str], asked: int, token: str
 ) -> tuple[Sequence[_Item], str]:
     """Return a page and the next one's token. `read` gives up to so many items that follow a key."""
     size, [after] = size_of(asked), read_token(token, str) if token else [""]
-    found = read(after, size + 1)
-    page = fitting(found[:size])
-    return page, write_token(key(page[-1])) if len(page) < len(found) else ""
+    return with_token(read(after, size + 1), size, lambda last: [key(last)])
 
 
 def every(page: Callable[[str, int], tuple[Sequence[_Item], str]]) -> Iterator[_Item]:

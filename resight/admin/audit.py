@@ -47,7 +47,7 @@ class Audit:
         size = paging.size_of(page_size)
         [after] = paging.read_token(page_token, int) if page_token else [None]
         if after is not None and not 0 <= after < 2**63:
-            raise RequestError("page_token is not one that this call gave out")
+            raise paging.unknown_token()
         found = audit.read(
             self._catalog,
             subject=subject or video_id,
@@ -57,10 +57,7 @@ class Audit:
             after=after,
             limit=size + 1,
         )
-        records = paging.fitting(found[:size])
-        return AuditPage(
-            records, paging.write_token(records[-1].sequence) if len(records) < len(found) else ""
-        )
+        return AuditPage(*paging.with_token(found, size, lambda last: [last.sequence]))
 
     def records(
         self, *, subject: str = "", video_id: str = "", actor: str = "", oldest_first: bool = True

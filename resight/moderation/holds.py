@@ -104,10 +104,9 @@ class Holds:
     def page(self, token: str = "", size: int = 0) -> tuple[Sequence[Hold], str]:
         """Return some holds in order of their videos' ids, and the next page's token if there is one."""
         size = paging.size_of(size)
-        video_id, hold_id = paging.read_token(token, str, str) if token else ("", "")
-        found = _read_page(self._catalog, video_id, hold_id, size + 1)
-        page = paging.fitting(found[:size])
-        return page, paging.write_token(page[-1].video_id, page[-1].hold_id) if len(page) < len(found) else ""
+        after = tuple(paging.read_token(token, str, str)) if token else ("", "")
+        found = _read(self._catalog, tuple_(holds.c.video_id, holds.c.hold_id) > after, size + 1)
+        return paging.with_token(found, size, lambda last: (last.video_id, last.hold_id))
 
     def every(self) -> Iterator[Hold]:
         return paging.every(self.page)
@@ -179,10 +178,6 @@ def _erase(catalog: Catalog, actor: str, hold: Hold) -> bool:
         if released := connection.execute(holds.delete().where(holds.c.hold_id == hold.hold_id)).rowcount > 0:
             audit.add(connection, actor, "hold.release", hold.video_id, hold=hold.hold_id)
         return released
-
-
-def _read_page(catalog: Catalog, after_video_id: str, after_hold_id: str, limit: int) -> list[Hold]:
-    return _read(catalog, tuple_(holds.c.video_id, holds.c.hold_id) > (after_video_id, after_hold_id), limit)
 
 
 def _read(catalog: Catalog, which: ColumnElement[bool], limit: int | None = None) -> list[Hold]:

@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from resight import paging
-from resight.errors import RequestError
 from resight.identifiers import unknown_video
 from resight.matches import match_listing
 from resight.matches.match_listing import MatchCursor
@@ -78,7 +77,7 @@ class Videos:
             try:
                 before = datetime.fromisoformat(time), video_id
             except ValueError:
-                raise RequestError("page_token is not one that this call gave out") from None
+                raise paging.unknown_token() from None
         rows = browsing.newest(self._catalog, before, size + 1, status)
         return _page(rows, size, lambda last: (str(last.arrived_at), last.video_id))
 
