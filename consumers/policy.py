@@ -8,7 +8,8 @@ from collections.abc import Callable
 from resight import logs, metrics
 from resight.consumers import faults
 from resight.consumers.faults import HandedBack, RetryPolicy
-from resight.consumers.jobs import STAGES, Analysis, Job, PoisonMessageGuard, Result, Step
+from resight.consumers.jobs import STAGES, Analysis, Job, Result, Step
+from resight.consumers.poison_messages import PoisonMessageGuard
 from resight.errors import VideoError
 from resight.settings import Settings
 from resight.storage.catalog import videos

@@ -5,7 +5,7 @@ import grpc
 import pytest
 from prometheus_client import REGISTRY
 
-from resight.consumers import jobs
+from resight.consumers import poison_messages
 from resight.consumers.matcher import MatcherStage
 from resight.errors import ModelError, StoreError
 from resight.storage.blobs import Blobs
@@ -214,7 +214,7 @@ def test_a_video_that_keeps_killing_the_server_fails_and_its_neighbour_does_not(
         (uploads / name).write_text("dog")
         ticket = Inbox(stores.blobs).add(Upload(video_id=name, uri=(uploads / name).as_uri(), revision=1))
         for death in "12345":
-            jobs._begin_attempt(stores.catalog, f"inbox/{ticket}", death, alone)
+            poison_messages._begin_attempt(stores.catalog, f"inbox/{ticket}", death, alone)
     client = serve()
     wait_for(lambda: not Inbox(stores.blobs).requests(), "the inbox to empty")
     assert "5 workers died" in client.GetVideo(video_id="poison").video.error

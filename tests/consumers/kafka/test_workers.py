@@ -2,7 +2,7 @@
 
 import signal
 
-from resight.consumers import jobs
+from resight.consumers import poison_messages
 from resight.storage.catalog import outbox
 from resight.v1.analysis_pb2 import Features
 from resight.v1.events_pb2 import FAULT_CRASHES
@@ -37,7 +37,9 @@ def test_sigterm_finishes_what_it_can_and_hands_back_the_rest(new_service):
     worker.terminate()
     assert (worker.wait(PATIENCE_S), service.lag()["tracklets"]) == (0, 1)
     position = f"{service.names.topic('shots')}/0/0"
-    assert jobs._unended_attempts(service.catalog, position, besides="") == []  # a hand-back is no crash
+    assert (
+        poison_messages._unended_attempts(service.catalog, position, besides="") == []
+    )  # a hand-back is no crash
 
     worker = service.start("tracklets", "--set", "consumer.grace_s=120")
     wait_for(lambda: len(service.tracked()) == 2)
