@@ -1,4 +1,4 @@
-"""The hash signal: finds single frames of banked videos and pictures, however brief or plain they are.
+"""Finds single frames of banked videos and pictures, however brief or plain they are.
 
 hash_candidates.py pairs frames whose PDQ hashes are near, and hash_verification.py decides what the pairs
 prove. A banked picture, or a video that resight 0.1 analysed, is given its hashes here on first use.
@@ -19,7 +19,7 @@ from resight.moderation.signals.contents import footage_of
 from resight.moderation.signals.hash_candidates import HashedFrames, among_entries, among_uploads
 from resight.moderation.signals.hash_verification import MAX_GAP_S, verify
 from resight.storage.blobs import Blobs
-from resight.storage.catalog import analyses, outlines, schema
+from resight.storage.catalog import analyses, outlines
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.moderation_schema import entry_contents
 from resight.storage.messages import AnalysedVideo, VideoOrEntry
@@ -35,9 +35,6 @@ from resight.vision.local_features.described_frames import decoded
 
 HASHES_AT_ONCE = 200_000
 """Looking back indexes this many hashes of stored videos at once. They take some 100 MB."""
-
-OUTLINES_AT_ONCE = 64
-"""The number of outlines that are read at once. An hour's hashes take 10 MB."""
 
 
 class FrameHashSignal(Signal):
@@ -119,7 +116,7 @@ class FrameHashSignal(Signal):
 def stored_videos(stores: Stores, known: set[str], tick: Tick) -> Iterator[dict[str, Outline]]:
     """Yield the outlines of the videos not in `known`, in batches, hashing any that lacks hashes."""
     catalog, batch, hashes = stores.catalog, {}, 0
-    for outline in every_outline(catalog):
+    for outline in outlines.every(catalog):
         if (video_id := outline.upload.video_id) in known:
             continue
         tick(0)
@@ -127,7 +124,7 @@ def stored_videos(stores: Stores, known: set[str], tick: Tick) -> Iterator[dict[
             if not (video := analyses.analysis_of(catalog, video_id)).HasField("media"):
                 continue  # it was deleted meanwhile
             outline.media.frame_hashes = hash_video(video, stores.blobs)
-            add_to_video(catalog, outline, Media(frame_hashes=outline.media.frame_hashes))
+            outlines.add_hashes(catalog, outline, Media(frame_hashes=outline.media.frame_hashes))
         batch[video_id] = outline
         hashes += len(read_hashes(outline.media.frame_hashes))
         if hashes >= HASHES_AT_ONCE:
@@ -164,19 +161,6 @@ def hash_video(video: VideoOrEntry, blobs: Blobs) -> bytes:
     ticks = range(footage.ticks if video.media.strip else 0)
     strip = (_timed(footage.thumbnails(range(tick, tick + 1))[0], tick / STRIP_RATE) for tick in ticks)
     return _packed([*_of_keyframes(video.keyframes, blobs), *strip])
-
-
-def every_outline(catalog: Catalog) -> Iterator[Outline]:
-    """Yield the outline of each stored video, with no transaction held between pages."""
-    table = schema.outlines
-    query, after = select(table).order_by(table.c.video_id).limit(OUTLINES_AT_ONCE), ""
-    while True:
-        with catalog.reading() as connection:
-            rows = connection.execute(query.where(table.c.video_id > after)).all()
-        if not rows:
-            return
-        yield from (Outline.FromString(row.shots) for row in rows)
-        after = rows[-1].video_id
 
 
 def add_to_entry(catalog: Catalog, entry_id: str, hashes: bytes) -> None:
@@ -238,16 +222,3 @@ def _timed(grey: Array, time_s: float) -> Array:
 def _packed(views: Iterable[Array]) -> bytes:
     frames = np.concatenate([np.zeros(0, FRAME_HASH), *views])
     return frames[np.argsort(frames["start_s"], kind="stable")].tobytes()
-
-
-def add_to_video(catalog: Catalog, outline: Outline, hashes: Media) -> None:
-    """Give hashes to a video that was stored without them, unless it has been replaced meanwhile."""
-    table = schema.outlines
-    this = table.c.video_id == outline.upload.video_id
-    with catalog.writing() as connection:
-        stored = Outline.FromString(
-            connection.scalar(select(table.c.shots).where(this).with_for_update()) or b""
-        )
-        if stored.upload == outline.upload:
-            stored.media.MergeFrom(hashes)
-            connection.execute(table.update().where(this).values(shots=stored.SerializeToString()))

@@ -15,12 +15,12 @@ from resight.models.arrays import Array
 from resight.moderation.banks import entries
 from resight.moderation.hash_lists import batches
 from resight.moderation.signals import Match, Signal, Tick
-from resight.moderation.signals.frame_hashes import add_to_video, stored_videos, video_hashes
+from resight.moderation.signals.frame_hashes import stored_videos, video_hashes
 from resight.moderation.signals.hash_candidates import LINK, HammingIndex, nearest_links
 from resight.moderation.signals.hash_evidence import HIT, THE_FILE, evidence_of
 from resight.settings import Settings
 from resight.storage import files
-from resight.storage.catalog import Catalog, videos
+from resight.storage.catalog import Catalog, outlines, videos
 from resight.storage.messages import AnalysedVideo
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Media
@@ -113,8 +113,8 @@ def among_stored(
     index: HashIndex, stores: Stores, known: set[str], tick: Tick
 ) -> Iterator[tuple[Upload, list[Evidence]]]:
     """Yield each stored video, outside `known`, that some hashes match. No file is decoded again."""
-    for outlines in stored_videos(stores, known, tick):
-        for video in outlines.values():
+    for batch in stored_videos(stores, known, tick):
+        for video in batch.values():
             tick(0)
             if index.has_md5 and not video.media.md5:
                 _add_md5(video, stores.catalog)
@@ -131,7 +131,7 @@ def _add_md5(video: Outline, catalog: Catalog) -> None:
         with suppress(VideoError):
             if files.stamp_of(path := files.path_of(record.uri)) == record.stamp:
                 video.media.md5 = files.md5_of(path)
-                add_to_video(catalog, video, Media(md5=video.media.md5))
+                outlines.add_hashes(catalog, video, Media(md5=video.media.md5))
 
 
 def _index_of(entry_id: str, contents: EntryContents) -> HashIndex:

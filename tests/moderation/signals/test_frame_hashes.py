@@ -6,7 +6,7 @@ import pytest
 
 from resight.errors import PictureError
 from resight.moderation.signals import frame_hashes
-from resight.storage.catalog.schema import outlines
+from resight.storage.catalog import outlines, schema
 from tests import reuploads
 from tests.moderation.signals.test_footage import either_order, encoded, in_order
 from tests.scenes import HEIGHT, WIDTH, barred, cut, mirrored, painting, scene
@@ -120,11 +120,11 @@ def test_an_allowed_excerpt_excuses_no_further_frame(team):
 
 def test_what_was_stored_without_hashes_is_given_them(team, stores):
     team.upload(old=encoded(amid_other_footage([disc(RED)] * 3)))
-    [outline] = frame_hashes.every_outline(stores.catalog)
+    [outline] = outlines.every(stores.catalog)
     outline.media.ClearField("frame_hashes")
     outline.media.ClearField("renditions")
     with stores.catalog.writing() as connection:
-        connection.execute(outlines.update().values(shots=outline.SerializeToString()))
+        connection.execute(schema.outlines.update().values(shots=outline.SerializeToString()))
     entry_id = team.add(team.bank("block"), encoded(scene(1, 2)), settle=False)
     frame_hashes.add_to_entry(stores.catalog, entry_id, b"")
 
@@ -133,7 +133,7 @@ def test_what_was_stored_without_hashes_is_given_them(team, stores):
 
     assert team.actions()["old"] == "block"
     assert team.actions()["new"] != "allow"
-    assert all(each.media.frame_hashes for each in frame_hashes.every_outline(stores.catalog))
+    assert all(each.media.frame_hashes for each in outlines.every(stores.catalog))
 
 
 def test_a_picture_whose_stored_hashes_were_replaced_meanwhile_still_blocks(team, stores):
