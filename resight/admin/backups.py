@@ -16,7 +16,7 @@ from resight.admin.reindex import reindex
 from resight.errors import ResightError, StoreError
 from resight.settings import Settings
 from resight.storage.blobs import FORMAT_VERSION, video_folder
-from resight.storage.catalog.database import BUSY_TIMEOUT_S, damage_of
+from resight.storage.catalog.database import BUSY_TIMEOUT_S, FILE_NAME, damage_of
 from resight.storage.stores import Stores
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_DONE, STATUS_PENDING, STATUS_UNSPECIFIED
 
@@ -26,7 +26,7 @@ MANIFEST = "backup.json"
 DRAFT = ".unfinished"
 
 PathInside = Annotated[str, Field(pattern=r"^[^./][^/]*(/[^./][^/]*)*$")]
-CATALOG, BLOBS = "catalog.sqlite", "blobs"
+CATALOG, BLOBS = FILE_NAME, "blobs"
 ROUNDS = 20
 """A snapshot is tried this often. Each round copies only what the last one left, so a third is rare."""
 Revision = tuple[str, int]

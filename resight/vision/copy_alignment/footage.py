@@ -62,7 +62,7 @@ class Footage:
         return self.within(start_s * STRIP_RATE, end_s * STRIP_RATE)
 
     def thumbnails(self, ticks: range) -> Array:
-        return np.stack([self._piece(tick // PIECE_LENGTH)[tick % PIECE_LENGTH] for tick in ticks])
+        return np.stack([self._thumbnail(tick) for tick in ticks])
 
     def picture(self, keyframe: Keyframe) -> Array:
         """A keyframe's grey pixels."""
@@ -91,9 +91,12 @@ class Footage:
         before, after = self._frozen_for(range(tick, -1, -1)), self._frozen_for(range(tick, self.ticks))
         return range(tick + 1 - before, tick + after)
 
+    def _thumbnail(self, tick: int) -> Array:
+        return np.asarray(self._piece(tick // PIECE_LENGTH)[tick % PIECE_LENGTH])
+
     def _frozen_for(self, ticks: range) -> int:
         """How many of some ticks in a row show the picture of the first."""
-        thumbnails = (self._piece(tick // PIECE_LENGTH)[tick % PIECE_LENGTH] for tick in ticks)
+        thumbnails = map(self._thumbnail, ticks)
         blocks = (
             cv2.resize(each, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) for each in thumbnails
         )
