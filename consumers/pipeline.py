@@ -24,16 +24,16 @@ Run = Callable[[str, Callable[[], Step], Upload | Analysis], Result]
 """Takes a message through the named stage, which the callable loads, and deals with its faults."""
 
 
-def _give_way() -> None:
+def _lower_priority() -> None:
     if sys.platform == "linux":  # elsewhere a priority is the whole process's
         os.nice(BACKGROUND_NICENESS)
 
 
-class _Loading:
+class _StageLoader:
     """Loads a stage in the background. After a failure, the next video to ask starts another try."""
 
-    def __init__(self, loader: ThreadPoolExecutor, load: Callable[[], Step]) -> None:
-        self._start: Callable[[], Future[Step]] = lambda: loader.submit(load)
+    def __init__(self, thread: ThreadPoolExecutor, load: Callable[[], Step]) -> None:
+        self._start: Callable[[], Future[Step]] = lambda: thread.submit(load)
         self._lock = threading.Lock()
         self._attempt: Future[Step] | None = self._start()
 
@@ -54,7 +54,7 @@ class Pipeline:
         self, settings: Settings, stores: Stores, stages: Stages | None = None, *, in_background: bool = False
     ) -> None:
         """`in_background` makes its work, and all that it starts, give way to the process's other threads."""
-        on_start = _give_way if in_background else None
+        on_start = _lower_priority if in_background else None
         stages = stages_or_default(stages)
         self._stores = stores
         self._abandoned = threading.Event()
@@ -63,7 +63,7 @@ class Pipeline:
         # One thread, in order of need: threads that import the same packages can trip over each other.
         self._loader = ThreadPoolExecutor(1, "load", on_start)
         self._later_stages = [
-            _Loading(self._loader, partial(build, settings, stores))
+            _StageLoader(self._loader, partial(build, settings, stores))
             for build in (stages.tracklets, stages.features, stages.matcher)
         ]
 
@@ -89,7 +89,7 @@ class Pipeline:
 
     def _process(self, upload: Upload, trusted: bool, run: Run) -> None:
         loaders: list[Callable[[], Any]] = [lambda: self._shots if trusted else self._shots.from_roots]
-        loaders += [partial(self._when_ready, loading) for loading in self._later_stages]
+        loaders += [partial(self._when_ready, stage) for stage in self._later_stages]
         message: Any = upload
         with logs.about(video_id=upload.video_id):
             for stage, load in zip(STAGES, loaders, strict=True):
@@ -112,11 +112,11 @@ class Pipeline:
                 raise ResightError(f"the {stage} stage cannot run: {error}") from error
             raise
 
-    def _when_ready(self, loading: _Loading) -> Step:
+    def _when_ready(self, stage: _StageLoader) -> Step:
         if self._abandoned.is_set():
             raise ResightError("the work was abandoned")
         try:
-            return loading.result()
+            return stage.result()
         except ResightError:
             raise
         except Exception as error:

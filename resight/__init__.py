@@ -1,4 +1,4 @@
-"""Finds the videos that show the identical object."""
+"""Checks uploads against banks of known content, and finds the videos that share footage or an object."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -80,14 +80,14 @@ class LocalQueue:
         self._add(_Submission.of(ticket, upload))
 
     def forget(self, deletion: Upload) -> None:
-        def is_overtaken(upload: Upload) -> bool:
+        def is_superseded(upload: Upload) -> bool:
             return upload.video_id == deletion.video_id and upload.revision <= deletion.revision
 
         with self._changed:
-            overtaken = [each for each in self._waiting if is_overtaken(each.upload)]
-            self._waiting = [each for each in self._waiting if not is_overtaken(each.upload)]
-            self._unfinished -= len(overtaken)
-        for submission in overtaken:
+            superseded = [each for each in self._waiting if is_superseded(each.upload)]
+            self._waiting = [each for each in self._waiting if not is_superseded(each.upload)]
+            self._unfinished -= len(superseded)
+        for submission in superseded:
             self._inbox.remove(submission.ticket)
 
     def is_alive(self) -> bool:

@@ -26,7 +26,7 @@ class Queue(Protocol):
         """Block until the request would outlive this process. A file's bytes are kept, and give the URI."""
 
     def forget(self, deletion: Upload) -> None:
-        """Let go of what a deletion has overtaken."""
+        """Drop the submissions that a deletion has superseded."""
 
     def is_alive(self) -> bool: ...
 
@@ -61,7 +61,7 @@ class Intake:
         upload.uri = inbox.SCHEME
         _check(upload)
         self._queue.check_room()
-        self._give_revision(upload)  # now, so that a deletion during the stream overtakes it
+        self._give_revision(upload)  # now, so that a deletion during the stream supersedes it
         with received(chunks, size_bytes, self._settings) as file:
             return self._enqueue(upload, file, actor)
 

@@ -42,7 +42,7 @@ class Frames:
         rough_from: int | None = None,
     ) -> None:
         self._path, self._limits = path, limits
-        self._effort = DecodeOptions(threads, max_gap_s, rough_from)
+        self._options = DecodeOptions(threads, max_gap_s, rough_from)
         self._seconds_at_size = defaultdict[tuple[int, int], float](float)
         self.renditions: list[Rendition] = []
         self.partial_cause: str | None = None
@@ -97,7 +97,7 @@ class Frames:
         display: Display | None = None
         end_s = 0.0
         try:
-            for frame in track.decode(self._effort):
+            for frame in track.decode(self._options):
                 if display is None or not display.can_show(frame.display):
                     display = frame.display
                 end_s = frame.end_s

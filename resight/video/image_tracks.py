@@ -40,7 +40,7 @@ class StillTrack(MediaTrack):
         super().__init__(name)
         self._read = read
 
-    def decode(self, effort: DecodeOptions) -> Iterator[TrackFrame]:
+    def decode(self, options: DecodeOptions) -> Iterator[TrackFrame]:
         picture = self._read()
         if not picture.is_whole:
             self.partial_cause = "the picture is cut short"
@@ -54,7 +54,7 @@ class AnimationTrack(MediaTrack):
         super().__init__(name)
         self._data, self._limits = data, limits
 
-    def decode(self, effort: DecodeOptions) -> Iterator[TrackFrame]:
+    def decode(self, options: DecodeOptions) -> Iterator[TrackFrame]:
         with as_upload():
             image = open_image(io.BytesIO(self._data))
             frames = count_frames(image)

@@ -41,7 +41,7 @@ class StreamTrack(MediaTrack):
         self._source, self._index, self._limits = source, index, source.limits
         self._reached_s = 0.0
 
-    def decode(self, effort: DecodeOptions) -> Iterator[TrackFrame]:
+    def decode(self, options: DecodeOptions) -> Iterator[TrackFrame]:
         with self._source.open() as container:
             stream = self._stream(container)
             if stream.codec_context is None:
@@ -50,7 +50,7 @@ class StreamTrack(MediaTrack):
             if (container.duration or 0) / av.time_base > self._limits.max_duration_s:
                 self._check_packet_durations()
             clock, display = self._clock(container, stream), None
-            for decoded in self._decode(container, stream, effort):
+            for decoded in self._decode(container, stream, options):
                 check_pixels(decoded.width, decoded.height, self._limits)
                 drop_stray_matrix(decoded)
                 time_s = clock.time_of(self._stamp(decoded, container), decoded.duration)
@@ -92,15 +92,15 @@ class StreamTrack(MediaTrack):
                 return  # decoding will meet the same, and report any damage
 
     def _decode(
-        self, container: InputContainer, stream: VideoStream, effort: DecodeOptions
+        self, container: InputContainer, stream: VideoStream, options: DecodeOptions
     ) -> Iterator[VideoFrame]:
         codec = _decoder(stream)
-        codec.thread_count = effort.threads
+        codec.thread_count = options.threads
         codec.thread_type = "AUTO"
         codec.options = {"max_pixels": str(min(int(self._limits.max_pixels * PADDING), 2**31 - 1))}
-        if effort.rough_from and max(codec.width, codec.height) >= effort.rough_from:
+        if options.rough_from and max(codec.width, codec.height) >= options.rough_from:
             codec.options["skip_loop_filter"] = "all"
-        thinner = Thinner(effort.max_gap_s / float(stream.time_base or 1))
+        thinner = Thinner(options.max_gap_s / float(stream.time_base or 1))
         started = False  # a recording may begin between two key pictures, which is no damage
         has_packets = has_frames = False
         for packet in self._demux(container, stream):
@@ -155,9 +155,9 @@ class StreamTrack(MediaTrack):
 class CoverTrack(StreamTrack):
     """An attached picture, which is read without the rest of the file."""
 
-    def decode(self, effort: DecodeOptions) -> Iterator[TrackFrame]:
+    def decode(self, options: DecodeOptions) -> Iterator[TrackFrame]:
         # Its own duration is that of the whole file.
-        return (frame._replace(end_s=frame.start_s + DEFAULT_FRAME_S) for frame in super().decode(effort))
+        return (frame._replace(end_s=frame.start_s + DEFAULT_FRAME_S) for frame in super().decode(options))
 
     def _demux(self, container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[Any] | None]:
         yield from islice((packet for packet in container.demux(stream) if packet.size), 1)
@@ -180,9 +180,9 @@ class HiddenTrack(StreamTrack):
         return None
 
     def _decode(
-        self, container: InputContainer, stream: VideoStream, effort: DecodeOptions
+        self, container: InputContainer, stream: VideoStream, options: DecodeOptions
     ) -> Iterator[VideoFrame]:
-        frames = super()._decode(container, stream, replace(effort, max_gap_s=0))
+        frames = super()._decode(container, stream, replace(options, max_gap_s=0))
         return (frame for frame in frames if frame.pts in self._hidden_stamps)
 
     def _demux(self, container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[Any] | None]:

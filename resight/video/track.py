@@ -55,7 +55,7 @@ class MediaTrack(ABC):
         """Why some of it could not be decoded. It is final after the last frame."""
 
     @abstractmethod
-    def decode(self, effort: DecodeOptions) -> Iterator[TrackFrame]:
+    def decode(self, options: DecodeOptions) -> Iterator[TrackFrame]:
         """Read the track from its start. Raises VideoError past a limit, or if it cannot be read at all."""
 
 

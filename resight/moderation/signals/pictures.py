@@ -60,7 +60,7 @@ _DECIMALS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Pictures:
+class BankedPictures:
     """The pictures that were being matched at one moment."""
 
     compared_directly: frozenset[str]
@@ -92,7 +92,7 @@ class PictureIndex:
         self._filed = 0
         self._files: list[InvertedFile] = []
 
-    def current(self) -> Pictures:
+    def current(self) -> BankedPictures:
         """Return the pictures that are being matched now. It blocks while it reads the new ones."""
         catalog, oldest = self._stores.catalog, self._settings.moderation.pictures.compare_all
         with self._lock:
@@ -108,7 +108,7 @@ class PictureIndex:
             finally:
                 self._file_new_postings()
             numbers = self._numbers.items.items()
-            return Pictures(
+            return BankedPictures(
                 frozenset(direct | {entry_id for entry_id, number in numbers if number is None}),
                 tuple(self._files),
                 {number: entry_id for entry_id, number in numbers if number is not None},
@@ -153,7 +153,7 @@ class _Picture:
         if not examined:
             return []
         pieces = matches_in(examined, self._fine, self._checker)
-        return _earned(pieces, self._example)
+        return _capped_if_simple(pieces, self._example)
 
     @cached_property
     def _checker(self) -> SightingChecker:
@@ -202,7 +202,7 @@ class PictureSignal(Signal):
             found = find_sightings(
                 example, stored, self._search, SIGHTINGS_A_ROUND, followed_unsure=0
             ).sightings
-            sure = _earned([each for each in found if each.is_match], example)
+            sure = _capped_if_simple([each for each in found if each.is_match], example)
             if not sure:
                 return
             revisions = {record.video_id: record.revision for record in records}
@@ -257,7 +257,7 @@ class PictureSignal(Signal):
         )
 
 
-def _earned(pieces: list[Sighting], example: Example) -> list[Sighting]:
+def _capped_if_simple(pieces: list[Sighting], example: Example) -> list[Sighting]:
     """A simple shape within a scene may be any wheel, dot or sign, so it is never more than partial."""
     if example.is_simple_shape:
         return [replace(each, confident=False, partial=True) for each in pieces]

@@ -1,4 +1,4 @@
-"""How two stacks that lie over each other agree, tick by tick: in looks, and in what moves."""
+"""How two stacks that lie over each other agree, tick by tick: in appearance, and in what moves."""
 
 import cv2
 import numpy as np
@@ -55,7 +55,7 @@ def agree(mine: Array, theirs: Array) -> Array:
     return found
 
 
-def holds(agreement: Array) -> Array:
+def could_be_copy(agreement: Array) -> Array:
     """Whether each tick could belong to a copy."""
     alike = (agreement["similarity"] >= MIN_SIMILARITY) & ~moves_otherwise(agreement)
     return np.asarray(alike | (agreement["texture"] < BLANK))

@@ -8,7 +8,7 @@ import numpy as np
 from resight.models.arrays import Array
 from resight.video.results import STRIP_RATE
 from resight.vision.copy_alignment import stacks
-from resight.vision.copy_alignment.agreement import MIN_SIMILARITY, agree, holds, own_motion
+from resight.vision.copy_alignment.agreement import MIN_SIMILARITY, agree, could_be_copy, own_motion
 from resight.vision.copy_alignment.footage import Footage
 from resight.vision.copy_alignment.hypotheses import Hypothesis
 from resight.vision.copy_alignment.registration import (
@@ -37,8 +37,8 @@ CLEAR_GAIN = 0.02
 SPEED_STEP = 0.04
 CHANCE = 0.15
 """The correlation that unrelated moments reach."""
-LOOKS = 0.5
-"""How much looks count against motion, which tells moments apart far better."""
+APPEARANCE_WEIGHT = 0.5
+"""How much appearance counts against motion, which tells moments apart far better."""
 BACKDROP = 0.9
 """The share that is taken off the similarity which a moment has to all others."""
 PLAIN_BONUS = 1.02
@@ -129,7 +129,7 @@ class Aligner:
         gap = max(1, round(MAX_GAP_S * STRIP_RATE))
         end = np.s_[-gap:] if forwards else np.s_[:gap]
         pin = float(alignment.ticks.mean()), float(alignment.other_ticks.mean())
-        while holds(alignment.agreement[end]).any():
+        while could_be_copy(alignment.agreement[end]).any():
             mapping = replace(
                 mapping,
                 homography=alignment.homographies[end][alignment.agreement["similarity"][end].argmax()],
@@ -216,11 +216,11 @@ def find_line(mine: Array, theirs: Array, pivot: int, max_speed: float) -> Line:
 
 def _similarities(mine: Array, theirs: Array) -> tuple[Array, Array]:
     """How alike each tick of one is to each of the other, above chance: forwards, and backwards."""
-    looks = correlations(stacks.texture(mine), stacks.texture(theirs), 1e-3)
-    moves = correlations(own_motion(mine), own_motion(theirs), 1e-2)
-    looks -= BACKDROP * np.maximum(np.median(looks, axis=1, keepdims=True) - CHANCE, 0)
-    looks = np.maximum(LOOKS * (looks - CHANCE), 0)
-    return looks + np.maximum(moves - CHANCE, 0), looks + np.maximum(-moves - CHANCE, 0)
+    appearance = correlations(stacks.texture(mine), stacks.texture(theirs), 1e-3)
+    motion = correlations(own_motion(mine), own_motion(theirs), 1e-2)
+    appearance -= BACKDROP * np.maximum(np.median(appearance, axis=1, keepdims=True) - CHANCE, 0)
+    appearance = np.maximum(APPEARANCE_WEIGHT * (appearance - CHANCE), 0)
+    return appearance + np.maximum(motion - CHANCE, 0), appearance + np.maximum(-motion - CHANCE, 0)
 
 
 def correlations(first: Array, second: Array, floor: float) -> Array:

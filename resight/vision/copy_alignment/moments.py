@@ -19,7 +19,7 @@ from resight.vision.copy_alignment.verification import describe_changes, seconds
 
 REACH = 16
 """Ticks of the upload, on each side of a hypothesis, that are compared."""
-SAME_SCENE = 0.6
+MIN_SCENE_SHARE = 0.6
 """A scene goes on while its similarity to the entry stays above this share of the proposed moment's."""
 SAMPLES = 5
 """Moments of the scene that are judged. A scene with no more ticks than this is judged by its best."""
@@ -55,7 +55,7 @@ def match_moments(upload: Footage, entry: Footage, hypothesis: Hypothesis) -> Se
     theirs = stacks.texture(grid.draw_other(entry_ticks, hypothesis.homography))
     similarity = correlations(stacks.texture(grid.upload), theirs, 1e-3)
     best, proposed = similarity.max(1), hypothesis.tick - ticks.start
-    rows = _run(best >= SAME_SCENE * best[proposed], proposed)
+    rows = _run(best >= MIN_SCENE_SHARE * best[proposed], proposed)
     # A cut may blend two pictures into the first and the last.
     inner = rows[1:-1] if len(rows) > SAMPLES else rows[[best[rows].argmax()]]
     nearest = entry_ticks.start + similarity[inner].argmax(1)

@@ -17,7 +17,7 @@ from resight.vision.copy_alignment.footage import Footage, content_box
 REACH = 0.2
 """How far a picture may be out of place, as a share of its sides."""
 MISFIT = 0.3
-"""Where textures differ by this mean square, as under a sticker, a pixel has half the say."""
+"""Where textures differ by this mean square, as under a sticker, a pixel has half the weight."""
 DAMPING = 2e-5
 """Holds back the terms that the pictures say little about, such as the timing of a still."""
 OWN_STEPS = 2
@@ -155,8 +155,8 @@ def register(grid: CommonGrid, ticks: Array, mapping: SpaceTimeMap, steps: int) 
 
 
 def _weighted(effects: Array, misfit: Array) -> tuple[Array, Array]:
-    say = MISFIT / (MISFIT + stacks.blur(misfit * misfit))
-    return effects * say.reshape(len(say), 1, -1), misfit * say
+    weights = MISFIT / (MISFIT + stacks.blur(misfit * misfit))
+    return effects * weights.reshape(len(weights), 1, -1), misfit * weights
 
 
 def common_grid(

@@ -50,7 +50,7 @@ class Segment:
     score: float
     """How alike the two look, in 0..1."""
     motion: float | None
-    """The correlation of what moves, or None if it rests on looks alone."""
+    """The correlation of what moves, or None if it rests on appearance alone."""
     changes: Changes
     inconclusive: bool = False
     """Only a part of the picture agrees, or too little was seen to be sure. Only banks keep such a one."""

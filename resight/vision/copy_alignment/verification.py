@@ -16,7 +16,7 @@ import numpy as np
 from resight.models.arrays import Array
 from resight.video.results import STRIP_RATE, strip_length
 from resight.vision.copy_alignment import homographies
-from resight.vision.copy_alignment.agreement import BLANK, MIN_MOTION, QUIET, holds, moves_otherwise
+from resight.vision.copy_alignment.agreement import BLANK, MIN_MOTION, QUIET, could_be_copy, moves_otherwise
 from resight.vision.copy_alignment.alignment import MAX_GAP_S, Aligner, Alignment
 from resight.vision.copy_alignment.footage import Footage
 from resight.vision.copy_alignment.hypotheses import Hypothesis
@@ -66,7 +66,7 @@ class PairVerifier:
         """The segments that a hypothesis leads to, each with its homography."""
         if not (alignment := Aligner(upload, other, self._max_speed, self._compared).align(refined)):
             return []
-        self._compared.update(alignment.ticks[holds(alignment.agreement)].tolist())
+        self._compared.update(alignment.ticks[could_be_copy(alignment.agreement)].tolist())
         self._are_two_takes |= shows_another_take(alignment)
         return list(cut_segments(alignment, upload, other, self._max_speed))
 
@@ -82,8 +82,8 @@ def cut_segments(
     fastest = max_speed * SPEED_SLACK
     # Two photos are videos of one tick.
     min_still = min(MIN_STILL_S * STRIP_RATE, strip_length(max(upload.played_s, other.played_s)))
-    held = np.flatnonzero(holds(alignment.agreement))
-    for run in np.split(held, np.flatnonzero(np.diff(held) > MAX_GAP_S * STRIP_RATE) + 1):
+    agreeing = np.flatnonzero(could_be_copy(alignment.agreement))
+    for run in np.split(agreeing, np.flatnonzero(np.diff(agreeing) > MAX_GAP_S * STRIP_RATE) + 1):
         if len(run) < min(2, min_still):
             continue
         ends, agreement = run[[0, -1]], alignment.agreement[run[0] : run[-1] + 1]

@@ -61,7 +61,7 @@ class Example:
     """A number that the views of one point share."""
     descriptors: Array
     words: Array
-    """Each point's nearest, nearest first."""
+    """Each point's nearest visual words, the nearest first."""
     word_distances: Array
     chance: Array
     """The cosine to each descriptor that unrelated points reach."""

@@ -1,6 +1,6 @@
 """Compares two aligned pictures region by region, to tell a copy from a picture that shares a part with it.
 
-A copy may be recompressed, tinted, or in part covered, blurred or out of frame. Three things are not excused:
+A copy may be recompressed, tinted, or in part covered, blurred or out of frame. Three things rule it out:
 much of the picture shows something else, nearly all of its lettering is gone, or strokes have been replaced
 by others in the same style, as when a word, a digit or the modules of a code are changed.
 """
@@ -297,7 +297,7 @@ def _regions(changed: Array) -> Iterator[tuple[Array, ...]]:
 def _is_displaced(ours: Array, theirs: Array, region: tuple[Array, ...]) -> bool:
     """Whether a small shift explains most of a change, as it does for the outline of a bent shape.
 
-    Thin strokes are never excused so, since a changed word shifts the rest of its line.
+    Thin strokes are never tolerated so, since a changed word shifts the rest of its line.
     """
     thin = (cv2.morphologyEx(ours, each, _square(WINDOW)) for each in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
     if np.mean(np.maximum(*thin)[region] > MIN_STROKE) > MAX_THIN:

@@ -56,7 +56,7 @@ def match(first: LocalFeatures, second: LocalFeatures) -> Array:
 def seed_inliers(source: Array, target: Array, seeds: Array | slice) -> Array:
     """Mark, seeds × matches, the inliers of the similarity that a seed's sizes and angles fix."""
     _, _, growth, rotation = changes = _changes(source, target)
-    # Few pairs rotation and grow alike, so places are compared for those alone.
+    # Few pairs rotate and grow alike, so places are compared for those alone.
     alike = _alike(growth - growth[seeds, None], rotation - rotation[seeds, None])
     rows, others = np.nonzero(alike)
     alike[rows, others] = _in_place(changes, np.arange(len(source))[seeds][rows], others)
