@@ -37,9 +37,8 @@ def test_sigterm_finishes_what_it_can_and_hands_back_the_rest(new_service):
     worker.terminate()
     assert (worker.wait(PATIENCE_S), service.lag()["tracklets"]) == (0, 1)
     position = f"{service.names.topic('shots')}/0/0"
-    assert (
-        poison_messages._unended_attempts(service.catalog, position, besides="") == []
-    )  # a hand-back is no crash
+    # A hand-back is no crash.
+    assert poison_messages._unended_attempts(service.catalog, position, besides="") == []
 
     worker = service.start("tracklets", "--set", "consumer.grace_s=120")
     wait_for(lambda: len(service.tracked()) == 2)
