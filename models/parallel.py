@@ -24,7 +24,8 @@ Result = TypeVar("Result")
 def tune_process() -> None:
     """Set this process up for several threads that work on pictures."""
     # The work is spread by keyframe, so these libraries' own threads would only spin.
-    cv2.setNumThreads(0)
+    # Zero would turn them off too, but a call that is running in another thread divides by this number.
+    cv2.setNumThreads(1)
     threadpool_limits(1, "blas")
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     if platform.libc_ver()[0] == "glibc":
