@@ -80,7 +80,7 @@ workers:
   matcher:
     stages: [matcher]
     cores: 1
-    memory: {request: 512Mi, limit: 2Gi}
+    # It runs the networks that descriptions, classifiers and texts need, so it keeps the default memory.
     gracePeriodSeconds: 900
     # It often waits for the stores.
     settings: {consumer: {videos_per_core: 2}}

@@ -72,14 +72,14 @@ def record(connection: Connection, video_id: str, found: Sequence[FoundCopy]) ->
         for told, one in ((each.ours, each.theirs), (each.theirs, each.ours))
     ]
     new = set(connection.scalars(insert_new(connection, copies).returning(copies.c.video_id), rows))
-    announce(connection, between(video_id, new - {video_id}))
+    publish(connection, between(video_id, new - {video_id}))
     groups.join(connection, video_id, {each.ours.other_video_id: each.whole_sides for each in found})
     return [each.ours for each in found if each.ours.other_video_id in new]
 
 
 def withdraw(connection: Connection, video_id: str) -> None:
     """Remove a video's copies, and take it out of its group."""
-    announce(connection, involving(video_id), retracted=True)
+    publish(connection, involving(video_id), retracted=True)
     groups.leave(connection, video_id)
     connection.execute(copies.delete().where(involving(video_id)))
 
@@ -87,13 +87,13 @@ def withdraw(connection: Connection, video_id: str) -> None:
 def retract(connection: Connection, video_id: str, other_video_id: str) -> bool:
     """Remove the copy between two videos, and say whether there was one."""
     pair = between(video_id, [other_video_id])
-    announce(connection, pair, retracted=True)
+    publish(connection, pair, retracted=True)
     if existed := connection.execute(copies.delete().where(pair)).rowcount > 0:
         groups.regroup(connection, video_id)
     return existed
 
 
-def announce(connection: Connection, which: ColumnElement[bool], *, retracted: bool = False) -> None:
+def publish(connection: Connection, which: ColumnElement[bool], *, retracted: bool = False) -> None:
     """Put a match event into the outbox for each of some copies, if both of its videos may be named."""
     if outbox.is_kept(connection):
         connection.execute(select(*_KEY).where(which).order_by(*_KEY).with_for_update())

@@ -22,4 +22,4 @@ def set_withheld(connection: Connection, video_id: str, withheld: bool) -> None:
 def publish_all(connection: Connection, video_id: str, *, retracted: bool) -> None:
     """Publish a video's matches and copies that now stand, or retract those that soon will not."""
     match_events.publish(connection, match_events.involving(video_id), retracted=retracted)
-    recorded_copies.announce(connection, recorded_copies.involving(video_id), retracted=retracted)
+    recorded_copies.publish(connection, recorded_copies.involving(video_id), retracted=retracted)

@@ -26,7 +26,7 @@ from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.moderation_schema import holds
 from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import lock
-from resight.storage.packs import nearest_keyframe, read_keyframes
+from resight.storage.packs import jpeg_at
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import Hold
 from resight.v1.stored_pb2 import HoldContents
@@ -118,7 +118,7 @@ class Holds:
         """Return the JPEG of the hold's keyframe that stands for a time."""
         if not (kept := self._kept(hold_id)).keyframes:
             raise RequestError("this hold has no keyframes: its video had failed")
-        return next(read_keyframes(self._blobs, [nearest_keyframe(kept, time_s)]))
+        return jpeg_at(self._blobs, kept, time_s)
 
     def _kept(self, hold_id: str) -> HoldContents:
         if (kept := contents_of(self._catalog, checked_id(hold_id, "hold_id"))) is None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from PIL import Image, ImageFilter
 
 from resight.storage.blobs import Blobs
-from resight.storage.packs import nearest_keyframe, read_keyframes
+from resight.storage.packs import jpeg_at, read_keyframes
 from resight.v1 import analysis_pb2
 from resight.v1.stored_pb2 import Analysis, EntryContents
 
@@ -24,7 +24,7 @@ class Keyframes:
 
     def jpeg_at(self, analysis: Analysis, time_s: float) -> bytes:
         """Return the keyframe that stands for a time in a video."""
-        return next(read_keyframes(self._blobs, [nearest_keyframe(analysis, time_s)]))
+        return jpeg_at(self._blobs, analysis, time_s)
 
 
 def decoded(keyframe: analysis_pb2.Keyframe, blobs: Blobs) -> Image.Image:

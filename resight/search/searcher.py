@@ -21,7 +21,7 @@ from resight.search.stored_chunks import open_chunks
 from resight.settings import Settings
 from resight.storage.catalog import analyses, listing
 from resight.storage.catalog.chunks import ChunkRecord
-from resight.storage.packs import nearest_keyframe, read_keyframes
+from resight.storage.packs import jpeg_at
 from resight.storage.stores import Stores
 from resight.v1 import analysis_pb2, search_pb2
 from resight.vision.instance_search.checks import Embed
@@ -96,7 +96,7 @@ class Searcher:
             raise RequestError(f"{video_id} has no keyframes: it is pending, or it failed")
         if not 0 <= time_s <= analysis.media.duration_s:
             raise RequestError(f"{video_id} lasts {analysis.media.duration_s:.2f} s, and has no {time_s:g} s")
-        return next(read_keyframes(self._stores.blobs, [nearest_keyframe(analysis, time_s)]))
+        return jpeg_at(self._stores.blobs, analysis, time_s)
 
     def _refuse_if_damaged(self, records: Sequence[ChunkRecord], known: Iterable[str]) -> None:
         """The search that meets a damaged video says so. Later ones pass over it, if they have another."""

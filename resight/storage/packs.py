@@ -81,6 +81,10 @@ def load_keyframes(blobs: Blobs, keyframes: Sequence[Keyframe]) -> Iterator[resu
         yield results.Keyframe(keyframe.time_s, keyframe.shot, jpeg)
 
 
+def jpeg_at(blobs: Blobs, analysis: WithKeyframes, time_s: float) -> bytes:
+    return next(read_keyframes(blobs, [nearest_keyframe(analysis, time_s)]))
+
+
 def nearest_keyframe(analysis: WithKeyframes, time_s: float) -> Keyframe:
     """Choose within the shot of that time, since a nearer keyframe across a cut shows something else."""
     shot = sum(each.start_s <= time_s for each in analysis.shots) - 1

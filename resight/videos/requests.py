@@ -86,7 +86,7 @@ def apply_description(connection: Connection, record: Record, upload: Upload) ->
     }:
         _update(connection, record, **news)
     if (at := news.get("uploaded_at")) and at != (record.uploaded_at and in_utc(record.uploaded_at)):
-        recorded_copies.announce(
+        recorded_copies.publish(
             connection, recorded_copies.involving(record.video_id)
         )  # another may now have come first
         groups.regroup(connection, record.video_id)

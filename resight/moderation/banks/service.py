@@ -27,7 +27,7 @@ from resight.moderation.texts import (
 from resight.moderation.verdicts import evidence
 from resight.settings import Settings
 from resight.storage.catalog import audit, moderation_schema
-from resight.storage.packs import nearest_keyframe, read_keyframes
+from resight.storage.packs import jpeg_at
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
@@ -221,8 +221,7 @@ class Banks:
             from resight.rendering.thumbnails import thumbnail
 
             return thumbnail(contents, contents.objects[0].object_id, self._stores.blobs, VIEW_SIDE)
-        keyframe = nearest_keyframe(contents, entry.duration_s / 2 if time_s is None else time_s)
-        return next(read_keyframes(self._stores.blobs, [keyframe]))
+        return jpeg_at(self._stores.blobs, contents, entry.duration_s / 2 if time_s is None else time_s)
 
     def unsettled(self) -> int:
         """Count the entries, and the batches of hashes, whose job is not done."""

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, select, tuple_
 
-from resight.moderation.texts import UNFILTERED, Filter, View
+from resight.moderation.texts import ACTIONS, UNFILTERED, Filter, View
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.moderation_schema import entries, evidence, verdicts
 from resight.storage.catalog.schema import videos
@@ -20,7 +20,6 @@ from resight.v1.moderation_pb2 import (
     Verdict,
 )
 
-_ACTIONS = {"block": ACTION_BLOCK, "review": ACTION_REVIEW, "allow": ACTION_ALLOW}
 _OF_VIDEOS = (
     select(videos.c.video_id, videos.c.status, videos.c.revision, videos.c.uploader_id)
     .add_columns(verdicts.c.action, verdicts.c.verdict)
@@ -156,7 +155,7 @@ def _places(
 ) -> Select[float, str]:
     at = _rank_in(view)
     query = select(at, verdicts.c.video_id).where(*_conditions(only, verdicts.c.video_id))
-    query = query.where(verdicts.c.action == _ACTIONS[view] if view in _ACTIONS else at.is_not(None))
+    query = query.where(verdicts.c.action == ACTIONS[view] if view in ACTIONS else at.is_not(None))
     place, last = tuple_(at, verdicts.c.video_id), after and (after.at, after.video_id)
     if (view == "open") != backwards:
         return (query.where(place > last) if last else query).order_by(at, verdicts.c.video_id)
