@@ -1,5 +1,7 @@
 """The sample from which the terms of a server's collection are weighed."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from qdrant_client import QdrantClient
@@ -40,8 +42,20 @@ def test_a_sample_weighs_terms_much_as_the_whole_collection_would(server):
 
 def test_a_process_that_saw_the_collection_grow_agrees_with_one_that_starts_later(server, monkeypatch):
     monkeypatch.setattr(frequencies, "SAMPLE_REFRESH_S", 0)
+    monkeypatch.setattr(frequencies, "FULL_SAMPLE_REFRESH_S", 0)
     early, seen = SampledFrequencies(server, "chunks", 50), []
     for start in range(0, 200, 40):
         add(server, range(start, start + 40))
         seen.append(weights(early))
     assert seen[0] != seen[-1] == weights(SampledFrequencies(server, "chunks", 50))
+
+
+@pytest.mark.parametrize(("size", "draws"), [(100, 3), (10, 1)])
+def test_each_write_is_counted_in_a_small_collection_and_costs_a_large_one_no_draw(server, size, draws):
+    watched = Mock(wraps=server)
+    sample = SampledFrequencies(watched, "chunks", size)
+    for start in (0, 20, 40):
+        add(server, range(start, start + 20))
+        sample.expire()
+        weights(sample)
+    assert watched.scroll.call_count == draws

@@ -20,7 +20,9 @@ SAMPLE_POINTS = 2048
 """A sample holds so many points. More tells rare terms apart better, and takes longer to read."""
 SAMPLE_PAGE = 128
 SAMPLE_REFRESH_S = 10
-"""A sample takes in other processes' writes after this long."""
+"""The counts of a small collection take in other processes' writes after this long."""
+FULL_SAMPLE_REFRESH_S = 300
+"""A full sample hardly changes with a write, and each draw reads that many points from every shard."""
 
 
 class DocumentFrequencies:
@@ -62,17 +64,22 @@ class SampledFrequencies:
         self._lock = threading.Lock()
 
     def expire(self) -> None:
-        """Call this after a write, so that the next query counts it."""
+        """Call this after a write, so that the next query counts it if the collection is counted whole."""
         with self._lock:
-            self._drawn_at = -math.inf
+            if not self._is_full():
+                self._drawn_at = -math.inf
 
     def weighed(self, queries: Sequence[Query]) -> list[Query]:
         """This may block, and raises what the backend does."""
         with self._lock:
-            if time.monotonic() - self._drawn_at >= SAMPLE_REFRESH_S:
+            refresh_s = FULL_SAMPLE_REFRESH_S if self._is_full() else SAMPLE_REFRESH_S
+            if time.monotonic() - self._drawn_at >= refresh_s:
                 self._draw()
                 self._drawn_at = time.monotonic()
             return self._frequencies.weighed(queries, len(self._sample))
+
+    def _is_full(self) -> bool:
+        return len(self._sample) >= self._size
 
     def _draw(self) -> None:
         """Only the vectors of points that are new to the sample are read."""
