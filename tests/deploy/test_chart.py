@@ -148,6 +148,7 @@ def test_rules_and_dashboards_reach_the_cluster_under_the_job_that_is_scraped(tm
         ({"workers": {"more": {"cores": 4}}}, "stages"),
         ({"uploadRoots": ["/srv/uploads"]}, "uploadRoots"),
         ({"ingress": {"enabled": True}}, "host"),
+        ({"ingress": {"enabled": True, "host": "https://resight.example.com/"}}, "ingress/host"),
         ({"ingress": {"enabled": True, "host": "resight.example.com"}}, "networkPolicy.consoleFrom"),
     ],
 )
