@@ -48,7 +48,7 @@ def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Run
     folder = recipe.folder(f"{openvino.get_version()} {processor}")
     if not (folder / MANIFEST).exists():
         _compile(recipe, folder)
-    try:
+    with trial.reading_cache(f"The compiled form of {recipe.source}", folder):
         manifest = BuildManifest.model_validate_json((folder / MANIFEST).read_bytes())
         parts = {
             name: Network(folder / f"{name}.xml", build.precision, inference.cores, build.is_dynamic)
@@ -56,11 +56,6 @@ def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Run
         }
         for name, network in parts.items():
             trial.check(folder / f"{name}.xml", network)
-    except (RuntimeError, ValueError, OSError) as error:
-        raise ModelError(
-            f"The compiled form of {recipe.source} is damaged or cannot be read. "
-            f"Remove {folder} to compile it again."
-        ) from error
     return parts, manifest
 
 

@@ -16,6 +16,7 @@ from filelock import FileLock
 from openvino import opset13
 
 from resight.errors import ModelError
+from resight.models import trial
 from resight.models.arrays import Array, Picture
 from resight.models.recipe import cache_folder
 from resight.models.runtime import Network, core
@@ -28,6 +29,9 @@ LINE_HEIGHT = 48
 _DETECTOR_STEPS, _RECOGNISER_STEPS = (64, 64), (LINE_HEIGHT, 64)
 """An input's height and width are padded to multiples of these, since each new shape is slow at first."""
 _BLANK = 0
+_TRIAL_WORD = "market"
+_TRIAL_OVERLAP = 0.3
+"""The pixels found must have this IoU with the word's box. More may refuse a sound detector."""
 
 
 class TextNetworks:
@@ -35,9 +39,11 @@ class TextNetworks:
 
     def __init__(self, inference: InferenceSettings) -> None:
         detector, recogniser = _converted()
-        self._detector = Network(detector, inference.precision, inference.cores)
-        self._recogniser = Network(recogniser, inference.precision, inference.cores)
         self._symbols = ["", *alphabet(), " "]
+        with trial.reading_cache(f"The compiled form of {MODEL_ID}", detector.parent):
+            self._detector = Network(detector, inference.precision, inference.cores)
+            self._recogniser = Network(recogniser, inference.precision, inference.cores)
+            self._try_on_a_word()
 
     def find(self, picture: Picture) -> Array:
         """Return how likely each pixel is to lie in the core of a line."""
@@ -49,6 +55,17 @@ class TextNetworks:
         """Read a level line that is `LINE_HEIGHT` high. Return its text, and each character's confidence."""
         likelihoods, symbols = (each[0] for each in self._recogniser(_as_input(line, _RECOGNISER_STEPS)))
         return _decoded(likelihoods, symbols, self._symbols)
+
+    def _try_on_a_word(self) -> None:
+        """Damaged weights may load without complaint, and then find no text in any video."""
+        line = np.full((LINE_HEIGHT, 4 * LINE_HEIGHT, 3), 255, np.uint8)
+        cv2.putText(line, _TRIAL_WORD, (16, 36), cv2.FONT_HERSHEY_SIMPLEX, 1.2, (0, 0, 0), 2)
+        left, top, width, height = cv2.boundingRect(255 - line[..., 0])
+        found = self.find(line) > 0.5
+        within = found[top : top + height, left : left + width].sum()
+        overlap = within / (found.sum() + width * height - within)
+        if overlap < _TRIAL_OVERLAP or _TRIAL_WORD not in self.read(line)[0]:
+            raise ValueError("the networks cannot find and read a plain word")
 
 
 @cache

@@ -1,11 +1,13 @@
 """Tries a compiled part on an input whose result is known, since damaged weights load without complaint."""
 
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from resight.errors import ModelError
 from resight.models.arrays import Array, Runner
 
 TOLERANCE = 0.02
@@ -26,6 +28,15 @@ def check(file: Path, network: Runner) -> None:
     for found, known in zip(network(*inputs), expected, strict=True):
         if not np.linalg.norm(np.asarray(found, float) - known) <= TOLERANCE * np.linalg.norm(known):
             raise ValueError(f"its {file.stem} no longer gives the results that it gave when it was compiled")
+
+
+@contextmanager
+def reading_cache(what: str, path: Path) -> Iterator[None]:
+    """Blame a failure on the cached file or folder that holds `what`, and say how to mend it."""
+    try:
+        yield
+    except (RuntimeError, ValueError, OSError, EOFError) as error:
+        raise ModelError(f"{what} is damaged or cannot be read. Remove {path} to make it again.") from error
 
 
 def _path(file: Path, side: str) -> Path:

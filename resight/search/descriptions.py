@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from resight.errors import RequestError
 from resight.identifiers import as_text
-from resight.models import siglip
+from resight.models import siglip, trial
 from resight.models.arrays import Array, Picture
 from resight.models.parallel import map_ahead
 from resight.models.recipe import cache_folder, pinned
@@ -58,4 +58,8 @@ def _background(inference: InferenceSettings) -> Array:
                 draft := path.with_suffix(".draft.npy"), list(map_ahead(encode, BACKGROUND, workers, workers))
             )
             draft.replace(path)
-    return np.asarray(np.load(path))
+    with trial.reading_cache("The background of descriptions", path):
+        background = np.asarray(np.load(path))
+        if not np.allclose(np.linalg.norm(background, axis=1), 1, atol=1e-3):
+            raise ValueError("it holds something other than unit vectors")
+    return background

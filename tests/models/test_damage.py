@@ -9,10 +9,12 @@ import pytest
 from openvino import opset13
 
 from resight.errors import ModelError
-from resight.models import runtime
+from resight.models import runtime, text_reader
 from resight.models.compiler.precision import Draft, build
 from resight.models.faces import FaceNetworks
 from resight.models.recipe import BuildManifest, Recipe
+from resight.models.text_reader import TextNetworks
+from resight.search import descriptions
 from resight.settings.vision import InferenceSettings
 from tests.face_models import face_models
 
@@ -59,6 +61,32 @@ def test_damage_to_openvinos_own_cache_is_noticed_too(folder):
     cached.write_bytes(with_a_hole(cached.read_bytes()))
     with pytest.raises(ModelError, match=f"Remove {folder}"):
         runtime.load(RECIPE, InferenceSettings())
+
+
+@pytest.mark.parametrize("name", ["detector.bin", "recogniser.bin"])
+def test_text_networks_whose_weights_have_changed_are_refused(tmp_path, monkeypatch, name):
+    for file in text_reader._converted():
+        for part in (file, file.with_suffix(".bin")):
+            shutil.copy(part, tmp_path)
+    weights = np.fromfile(tmp_path / name, np.float32)
+    weights[(weights > 0.01) & (weights < 0.4)] *= -1  # sizes and scales stay, so that the file loads
+    weights.tofile(tmp_path / name)
+    converted = tmp_path / "detector.xml", tmp_path / "recogniser.xml"
+    monkeypatch.setattr(text_reader, "_converted", lambda: converted)
+    with pytest.raises(ModelError, match=f"Remove {tmp_path}") as refusal:
+        TextNetworks(InferenceSettings())
+    assert "plain word" in str(refusal.value.__cause__)
+
+
+@pytest.mark.parametrize("harm", [cut, with_a_hole, lambda _: b""])
+def test_a_damaged_background_of_descriptions_names_the_file_to_remove(tmp_path, monkeypatch, harm):
+    path = tmp_path / "networks" / f"background-{descriptions.MODEL_ID}.npy"
+    path.parent.mkdir()
+    np.save(path, np.eye(64, dtype=np.float32))
+    path.write_bytes(harm(path.read_bytes()))
+    monkeypatch.setattr(descriptions, "cache_folder", lambda: tmp_path)
+    with pytest.raises(ModelError, match=f"Remove {path}"):
+        descriptions._background.__wrapped__(InferenceSettings())
 
 
 def test_sface_runs_as_it_is_published_although_it_lists_its_weights_as_inputs(tmp_path):
