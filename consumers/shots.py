@@ -93,7 +93,7 @@ class ShotsStage:
         if reused := _reuse_analysis(upload, file.sha256, self._settings.reid.model_id, self._stores):
             return reused
         with self._decoder() as decoder:
-            return scan_video(decoder, path, upload, file.sha256, self._stores.blobs)
+            return scan_video(decoder, path, upload, file, self._stores.blobs)
 
     def _add_late_sound(self, video_id: str, path: Path, sha256: str) -> None:
         if (video := late_sound.lacking_sound(self._stores.catalog, video_id)) and video.sha256 == sha256:

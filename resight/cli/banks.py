@@ -26,6 +26,8 @@ Entries = Annotated[
 IfHeld = Annotated[
     bool, typer.Option("--if-held", help="Decide the case of a flood, unless another moderator already has.")
 ]
+MAX_PRINTED = 100
+"""A change to the whole of a larger bank is told as a count."""
 _ACTION_HELP = "What a match calls for. An allow bank exempts the footage that it holds."
 _TRIAL_HELP = "On trial, it records what it would have done, and does nothing."
 
@@ -252,9 +254,12 @@ def _change(
     if_held: bool = False,
 ) -> None:
     named = library.banks.find(name, *entries) if entries else None
-    library.banks.change(change, name, named, note=note, if_held=if_held)
+    changed = library.banks.change(change, name, named, note=note, if_held=if_held)
     _settle(library, named)  # unchanged ones too, so that the same command finishes an interrupted one
-    tables.print_entries(_listed(library, name, named), as_json, f"{name} has no entries.")
+    if not (named or as_json) and (count := library.banks.get(name).entries) > MAX_PRINTED:
+        terminal.tell(f"Entries changed in {name}: {len(changed):,} of {count:,}.")
+    else:
+        tables.print_entries(_listed(library, name, named), as_json, f"{name} has no entries.")
 
 
 def _listed(library: Library, name: str, entry_ids: list[str] | None) -> Iterable[Entry]:

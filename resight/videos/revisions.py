@@ -28,7 +28,7 @@ from resight.v1.video_pb2 import (
 from resight.videos import requests, results, uris
 from resight.videos.uris import without_secrets
 
-_NO_FILE = {"uri": "", "stamp": "", "sha256": ""}
+_NO_FILE = {"uri": "", "stamp": "", "sha256": "", "md5": None}
 _FETCHED = {"fetch_error": None, "outdated": None}
 CLOCK_MS = range(10**12, 10**13)
 """The revisions that are taken for times in milliseconds, from the year 2001 on."""
@@ -94,7 +94,7 @@ def accept(catalog: Catalog, upload: Upload, file: Fingerprint) -> int | None:
                 raise VideoError("the file changed while it was being processed")
             return joined
 
-        source = _source(upload) | {"stamp": file.stamp, "sha256": file.sha256}
+        source = _source(upload) | {"stamp": file.stamp, "sha256": file.sha256, "md5": file.md5}
         if same_bytes and record.status in (STATUS_PENDING, STATUS_DONE):
             _update(connection, upload.video_id, **source | _FETCHED)
             if record.outdated:

@@ -102,9 +102,7 @@ class EntryAdder:
             with self._decoding:
                 if sound:
                     return sound_entries.of_file(path, self._decoder, self._stores.blobs, entry_id)
-                return of_video_file(
-                    entry_id, path, file.sha256, self._decoder, self._settings, self._stores.blobs
-                )
+                return of_video_file(entry_id, path, file, self._decoder, self._settings, self._stores.blobs)
 
         if sound:
             return self._add(actor, bank, KIND_SOUND, label, f"sound {file.sha256}".encode(), make)
@@ -255,12 +253,12 @@ class EntryAdder:
 
 
 def of_video_file(
-    entry_id: str, path: Path, sha256: str, decoder: Decoder, settings: Settings, blobs: Blobs
+    entry_id: str, path: Path, file: files.Fingerprint, decoder: Decoder, settings: Settings, blobs: Blobs
 ) -> EntryContents:
     """Make the contents of a video file. It is decoded into a scratch folder, so a bad one leaves nothing."""
     with TemporaryDirectory(prefix="resight-entry-") as folder:
         scratch = Blobs(Path(folder))
-        found = scan_video(decoder, path, Upload(video_id=entry_id), sha256, scratch)
+        found = scan_video(decoder, path, Upload(video_id=entry_id), file, scratch)
         if found.media.partial_cause:
             raise VideoError(f"a bank takes only whole videos, and {found.media.partial_cause}")
         contents = _footage(found)

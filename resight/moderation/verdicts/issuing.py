@@ -24,6 +24,7 @@ from resight.v1.moderation_pb2 import (
     ACTION_REVIEW,
     ACTION_UNSPECIFIED,
     KIND_DESCRIPTION,
+    KIND_HASH,
     Action,
     Decision,
     Evidence,
@@ -135,7 +136,10 @@ def add_findings(
     with catalog.writing() as connection:
         record = lock(connection, {video_id}).get(video_id)
         has_analysis = connection.scalar(select(analyses.c.video_id).filter_by(video_id=video_id))
-        if not (record and record.revision == revision and has_analysis):
+        if not (record and record.revision == revision):
+            return False
+        needs_analysis = {each.kind for each in findings.evidence} != {KIND_HASH}  # a digest needs none
+        if not has_analysis and (needs_analysis or record.status != STATUS_FAILED):
             return False
         if unless_decided and _decision_on(connection, record):
             return False

@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-FORMAT_VERSION = "0009"
+FORMAT_VERSION = "0010"
 
 metadata = MetaData()
 
@@ -52,6 +52,8 @@ videos = Table(
     Column("fetch_error", Text),
     # That request may have named other bytes, which nobody has examined or decided on.
     Column("outdated", Boolean),
+    # Of the same bytes as sha256. Release 0.1.0 kept none.
+    Column("md5", Text),
     Index("ix_videos_status_video_id", "status", "video_id"),
     Index("ix_videos_status_arrived_at", "status", "arrived_at", "video_id"),
     Index("ix_videos_unread", "newest_revision", "video_id", sqlite_where=_UNREAD, postgresql_where=_UNREAD),
