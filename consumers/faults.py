@@ -17,6 +17,7 @@ from resight.errors import (
     VideoError,
 )
 from resight.logs import without_queries
+from resight.moderation.hash_lists.failed_files import check_failed_file
 from resight.storage.catalog import Catalog
 from resight.storage.stores import Stores
 from resight.v1 import events_pb2 as events
@@ -78,6 +79,7 @@ def fail_video(catalog: Catalog, upload: Upload, error: Exception) -> None:
         revisions.fail(catalog, upload, cause, file_is_gone=is_gone)
     except RefusedValueError:
         revisions.fail(catalog, Upload(video_id=upload.video_id, revision=upload.revision), cause)
+    check_failed_file(catalog, upload.video_id)
 
 
 class HandedBack(BaseException):

@@ -17,6 +17,7 @@ from resight.moderation.signals.contents import stored_chunks
 from resight.moderation.signals.picture_examples import store_example
 from resight.moderation.signals.pictures import PictureSignal
 from resight.storage.blobs import Blobs
+from resight.storage.files import Fingerprint
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import KIND_SIGHTING, Entry
 from resight.v1.stored_pb2 import Analysis, EntryContents
@@ -94,7 +95,7 @@ def _videos(paths: list[Path], settings: Settings, blobs: Blobs) -> Iterator[tup
     """Decoded and described as an upload is, but by no network."""
     with closing(Decoder(settings.video)) as decoder:
         for path in paths:
-            found = adding.of_video_file(path.stem, path, "", decoder, settings, blobs)
+            found = adding.of_video_file(path.stem, path, Fingerprint("", ""), decoder, settings, blobs)
             video = Analysis(
                 media=found.media, shots=found.shots, keyframes=found.keyframes, chunks=found.chunks
             )

@@ -4,12 +4,15 @@ import hashlib
 import os
 import re
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from resight.errors import VideoError
+
+BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +20,8 @@ class Fingerprint:
     stamp: str
     """The stamp changes whenever the bytes may have, and is known without reading them."""
     sha256: str
+    md5: str = ""
+    """Hash lists know files by this digest too."""
 
 
 def uri_of(path: Path) -> str:
@@ -55,13 +60,12 @@ def fingerprint(path: Path, max_bytes: int) -> Fingerprint:
         raise VideoError(f"the file cannot be read: {error.strerror}") from error
 
 
-def md5_of(path: Path) -> str:
-    """Hash lists know files by this digest too. Raises VideoError if the file cannot be read."""
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, partial(hashlib.md5, usedforsecurity=False)).hexdigest()
-    except OSError as error:
-        raise VideoError(f"the file cannot be read: {error.strerror}") from error
+def md5_if_unchanged(uri: str, stamp: str) -> str:
+    """Return the MD5 digest of a file that still has a stamp, and otherwise nothing."""
+    with suppress(VideoError, OSError):
+        if stamp_of(path := path_of(uri)) == stamp:
+            return _read_through(str(path), stamp).md5
+    return ""
 
 
 def still_holds(uri: str, known: Fingerprint, max_bytes: int) -> bool:
@@ -79,5 +83,9 @@ def _stamp(status: os.stat_result) -> str:
 
 @lru_cache(maxsize=256)
 def _read_through(path: str, stamp: str) -> Fingerprint:
+    sha256, md5 = hashlib.sha256(), hashlib.md5(usedforsecurity=False)
     with Path(path).open("rb") as file:
-        return Fingerprint(stamp, hashlib.file_digest(file, "sha256").hexdigest())
+        while block := file.read(BLOCK_BYTES):
+            sha256.update(block)
+            md5.update(block)
+    return Fingerprint(stamp, sha256.hexdigest(), md5.hexdigest())

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from resight.storage import files
 from resight.storage.blobs import Blobs
+from resight.storage.files import Fingerprint
 from resight.storage.packs import KeyframeWriter, PackWriter
 from resight.v1.analysis_pb2 import Media, Rendition, Shot, Shots, StripPiece
 from resight.v1.sound_pb2 import Sound, SoundTrack
@@ -13,9 +13,8 @@ from resight.video import results
 from resight.video.decoder import Decoder
 
 
-def scan_video(decoder: Decoder, path: Path, upload: Upload, sha256: str, blobs: Blobs) -> Shots:
+def scan_video(decoder: Decoder, path: Path, upload: Upload, file: Fingerprint, blobs: Blobs) -> Shots:
     """Decode a file, and store its keyframes, strip and sound. Raises VideoError if the file is at fault."""
-    md5 = files.md5_of(path)
     keyframes, strip = KeyframeWriter(blobs, upload), PackWriter[StripPiece](blobs, upload, "strip")
     summary = decoder.scan(path, keyframes.add, lambda piece: strip.append(StripPiece(), piece.packed))
     return Shots(
@@ -26,8 +25,8 @@ def scan_video(decoder: Decoder, path: Path, upload: Upload, sha256: str, blobs:
             duration_s=summary.duration_s,
             width=summary.width,
             height=summary.height,
-            sha256=sha256,
-            md5=md5,
+            sha256=file.sha256,
+            md5=file.md5,
             partial_cause=summary.partial_cause or "",
             strip=strip.finish(),
             frame_hashes=summary.frame_hashes,

@@ -106,3 +106,12 @@ class TestWithFrames:
         quick("bank", "remove", "b", "list/clip.MOV")
         listed = {row["name"]: row["matches"] for row in quick.json("bank", "list", "b")}
         assert listed == {"face.png": 1, "v.mp4 at 1.5 s": 1}
+
+
+def test_a_change_to_a_large_bank_is_told_as_a_count(quick):
+    Path("list.txt").write_text("\n".join(f"{number:032x}" for number in range(1, 121)))
+    quick("bank", "create", "shared")
+    quick("bank", "import", "shared", "list.txt")
+    told = quick("bank", "disable", "shared")
+    assert (told.out, told.err.strip()) == ("", "Entries changed in shared: 120 of 120.")
+    assert len(quick.json("bank", "enable", "shared")) == 120

@@ -66,6 +66,15 @@ def read(catalog: Catalog, batch_ids: Iterable[str]) -> NDArray[np.void]:
     return np.frombuffer(b"".join(row.records for row in rows), RECORD)
 
 
+def records_with(catalog: Catalog, digests: Collection[bytes]) -> NDArray[np.void]:
+    """Find some digests with no index, by reading each batch in turn."""
+    wanted, found = np.array([widened(each) for each in digests], "S32"), [np.zeros(0, RECORD)]
+    for batch_id in all_ids(catalog):
+        records = read(catalog, [batch_id])
+        found.append(records[np.isin(records["hash"].view("S32").ravel(), wanted)])
+    return np.concatenate(found)
+
+
 def look_back_again(connection: Connection, entry_ids: Collection[str]) -> None:
     """Give a job to the batches of some entries. A lease that is running stays."""
     for batch_id in sorted(_by_batch(connection, entry_ids)):

@@ -69,7 +69,7 @@ def of_words(text: str) -> Fields:
 
 
 def of_cells(cells: list[str]) -> Fields:
-    """Read a row that has no headings."""
+    """Read a row that has no headings. Its longest hashes are listed, and a shorter one may be their id."""
     cells = [cell for cell in cells if cell]
     if cells[0].startswith("hash="):  # pdq-photo-hasher --details
         return [(role_of(found[1]), found[2]) for found in map(_KEYED.fullmatch, cells) if found]
@@ -77,10 +77,10 @@ def of_cells(cells: list[str]) -> Fields:
         return by_headings(("frame", "quality", "hash", "seconds"), cells)
     lengths = [max(map(len, HASH_LIKE.findall(cell)), default=0) for cell in cells]
     place = lengths.index(max(lengths)) if any(lengths) else cells.index(max(cells, key=len))
-    fields = [("hash", cells[place])]
-    others = [
-        cell for cell, length in zip(cells, lengths, strict=True) if length < 64 and cell != cells[place]
-    ]
+    alike = [cell for cell in cells if len(cell) == lengths[place] and HASH_LIKE.fullmatch(cell)]
+    listed = dict.fromkeys([cells[place], *alike])
+    fields = [("hash", cell) for cell in listed]
+    others = [cell for cell, length in zip(cells, lengths, strict=True) if length < 64 and cell not in listed]
     if word := next((cell for cell in others if type_named(cell) or is_other_type(cell)), ""):
         others.remove(word)
         fields.append(("type", word))

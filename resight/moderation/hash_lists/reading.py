@@ -26,6 +26,7 @@ _DELIMITER = re.compile(
 )
 _BARE_VPDQ = re.compile(r'(\w+\s+)?\[\s*"\w')
 _NOT_TEXT = re.compile("[\udc80-\udcff]")
+_ARRAY_KEYS = ("data", "hashes", "items", "results", "value")
 _UNKNOWN = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 _Row = tuple[int, Fields]
 
@@ -148,8 +149,8 @@ def _is_video(document: list[object] | dict[str, object]) -> bool:
 
 
 def _json_rows(document: list[object] | dict[str, object]) -> Iterator[_Row]:
-    items = document.get("data") if isinstance(document, dict) else document
-    return enumerate(map(_of_json, items if isinstance(items, list) else [document]), 1)
+    arrays = [document.get(key) for key in _ARRAY_KEYS] if isinstance(document, dict) else [document]
+    return enumerate(map(_of_json, next((each for each in arrays if isinstance(each, list)), [document])), 1)
 
 
 def _of_json(item: object) -> Fields:
@@ -171,6 +172,9 @@ def _text_rows(lines: Sequence[str]) -> Iterator[_Row]:
             continue
         if headings:
             cells, following = _cells(lines, place, delimiter)
+            if headings.roles[-1] == "reason":  # which may hold the delimiter, with no quotes
+                last = len(headings.roles) - 1
+                cells[last:] = [f"{delimiter} ".join(filter(None, cells[last:]))]
             if cells != headings.cells:
                 yield place + 1, roles.by_headings(headings.roles, cells)
         elif text.startswith("{") and (item := _json_of(text)):

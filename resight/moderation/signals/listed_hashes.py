@@ -6,11 +6,9 @@ digests. hash_evidence.py decides what the answers prove.
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 import numpy as np
 
-from resight.errors import VideoError
 from resight.models.arrays import Array
 from resight.moderation.banks import entries
 from resight.moderation.hash_lists import batches
@@ -21,6 +19,7 @@ from resight.moderation.signals.hash_evidence import HIT, THE_FILE, evidence_of
 from resight.settings import Settings
 from resight.storage import files
 from resight.storage.catalog import Catalog, outlines, videos
+from resight.storage.catalog.videos import Record
 from resight.storage.messages import AnalysedVideo
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Media
@@ -122,16 +121,27 @@ def among_stored(
                 video.media, read_hashes(video.media.frame_hashes), [index], stores.catalog
             ):
                 yield video.upload, found
+    for record in videos.failed_files(stores.catalog):
+        tick(0)
+        if record.video_id not in known and (found := in_failed_file(record, index, stores.catalog)):
+            yield Upload(video_id=record.video_id, revision=record.revision), found
+
+
+def in_failed_file(record: Record, index: HashIndex, catalog: Catalog) -> list[Evidence]:
+    """Match a file that could not be analysed, of which only the digests are known."""
+    media = Media(sha256=record.sha256, md5=record.md5)
+    if index.has_md5 and not media.md5:
+        media.md5 = files.md5_if_unchanged(record.uri, record.stamp)
+    return _evidence_in(media, read_hashes(b""), [index], catalog)
 
 
 def _add_md5(video: Outline, catalog: Catalog) -> None:
     """Give a video that resight 0.1 stored its digest, if its file still lies unchanged on this machine."""
     record = videos.record_of(catalog, video.upload.video_id)
     if record and record.sha256 == video.media.sha256:
-        with suppress(VideoError):
-            if files.stamp_of(path := files.path_of(record.uri)) == record.stamp:
-                video.media.md5 = files.md5_of(path)
-                outlines.add_hashes(catalog, video, Media(md5=video.media.md5))
+        video.media.md5 = files.md5_if_unchanged(record.uri, record.stamp)
+        if video.media.md5:
+            outlines.add_hashes(catalog, video, Media(md5=video.media.md5))
 
 
 def _index_of(entry_id: str, contents: EntryContents) -> HashIndex:

@@ -23,6 +23,12 @@ MIN_INEXACT = 6
 MIN_UNDISGUISED = 0.3
 """This share of a match must be letters for letters and digits for digits, since 505 is not SOS."""
 _RUN_TOGETHER = ({"m", "rn"}, {"w", "vv"})
+_INTERNATIONAL_NUMBER = re.compile(r"\+\d{1,3}[ .-]+(?:\(0\))?((?:[ ().-]*\d){7,})")
+_LINK_SO_FAR = re.compile(r"\w\.\w{2,}[/?]\S*\Z")
+_NEXT_ITEM = re.compile(r"\b[a-z]+ *\n[A-Z][a-z]")
+"""A capital after a line that ends in a small word begins a new item, as on a sign or a menu."""
+MAX_LINK = 300
+"""So many characters before an address are searched for another site's link."""
 
 
 class Agreement(IntEnum):
@@ -44,12 +50,16 @@ class Shown:
 class Pattern:
     """One spelling of an entry."""
 
-    def __init__(self, spelling: Spelling) -> None:
+    def __init__(self, spelling: Spelling, at_best: Agreement = Agreement.SURE) -> None:
+        self._at_best = at_best
         self._own, self.skeleton, self._is_address = spelling, spelling.skeleton, is_address(spelling.text)
 
     @classmethod
     def all_of(cls, text: str) -> list["Pattern"]:
-        return [cls(each) for each in spellings(text)][: 1 if is_address(text) else None]
+        patterns = [cls(each) for each in spellings(text)][: 1 if is_address(text) else None]
+        if number := _INTERNATIONAL_NUMBER.fullmatch(text):  # as dialled at home, it may be another country's
+            patterns += [cls(next(spellings(trunk + number[1])), Agreement.DOUBTFUL) for trunk in ("", "0")]
+        return patterns
 
     def agreement(self, shown: Shown, start: int, end: int) -> Agreement:
         """Judge the letters of a skeleton from `start` up to `end`."""
@@ -61,6 +71,7 @@ class Pattern:
         differing = self.skeleton[head : len(self.skeleton) - tail], read[head : len(read) - tail]
         if any(differing) and not self._may_be_misread(*differing, shown, start + head):
             return Agreement.NONE
+        is_doubtful = any(differing) or self._is_part_of_more(shown.spelling, start, end)
         undisguised = sum(
             self._own.at(own).isdigit() == shown.spelling.at(other).isdigit() for own, other in letters
         )
@@ -72,11 +83,24 @@ class Pattern:
             if (own - own_before, other - other_before) == (1, 1)
         ]
         return min(
-            Agreement.DOUBTFUL if any(differing) else Agreement.SURE,
+            Agreement.DOUBTFUL if is_doubtful else self._at_best,
             self._ends(shown, start, end),
             *gaps,
             *(self._letter(own, shown, other) for own, other in letters),
         )
+
+    def _is_part_of_more(self, read: Spelling, start: int, end: int) -> bool:
+        """An address may lie in another site's link. A phrase may cut a compound word, or span two items."""
+        if self._is_address:
+            place = read.places[start]
+            is_handle = self._own.text.startswith("@")  # a link to a profile is that handle
+            return not is_handle and bool(_LINK_SO_FAR.search(read.text, max(place - MAX_LINK, 0), place))
+        if _NEXT_ITEM.search(read.text[read.places[start] : read.places[end - 1] + 1]):
+            return True
+        hyphens = {
+            gap for gap in range(max(start, 1), min(end + 1, len(read.places))) if read.gap(gap) == "-"
+        }
+        return " " in self._own.text and bool(hyphens) and hyphens <= {start, end}
 
     def _may_be_misread(self, own: str, read: str, shown: Shown, at: int) -> bool:
         """Say whether the recogniser may have turned these letters of the entry into those."""

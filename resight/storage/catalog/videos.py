@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, func, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Row, Select, func, select
 
 from resight.identifiers import as_text, unknown_video
 from resight.storage import files
@@ -14,7 +15,7 @@ from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import superseded, videos
 from resight.storage.files import Fingerprint
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Visibility
-from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED, Status
+from resight.v1.video_pb2 import STATUS_DELETED, STATUS_FAILED, STATUS_UNSPECIFIED, Status
 
 PAGE = 1000
 
@@ -45,6 +46,7 @@ class Record:
     visibility_revision: int | None
     fetch_error: str | None
     outdated: bool | None
+    md5: str | None
 
     @property
     def problem(self) -> str:
@@ -100,16 +102,25 @@ def lock(connection: Connection, video_ids: set[str]) -> dict[str, Record]:
 
 
 def all_ids(catalog: Catalog) -> Iterator[str]:
-    """Yield every id in order, a page at a time, with no transaction left open between pages."""
-    first_page = select(videos.c.video_id).where(EXISTS).order_by(videos.c.video_id).limit(PAGE)
-    query = first_page
+    return (row.video_id for row in _paged(catalog, select(videos.c.video_id).where(EXISTS)))
+
+
+def failed_files(catalog: Catalog) -> Iterator[Record]:
+    """Yield the failed videos whose bytes were read."""
+    query = _RECORDS.where(videos.c.status == STATUS_FAILED, videos.c.sha256 != "")
+    return (Record(*row) for row in _paged(catalog, query))
+
+
+def _paged(catalog: Catalog, query: Select[Any]) -> Iterator[Row[Any]]:
+    """Yield rows in order of id, a page at a time, with no transaction left open between pages."""
+    query = first_page = query.order_by(None).order_by(videos.c.video_id).limit(PAGE)
     while True:
         with catalog.reading() as connection:
-            page = connection.scalars(query).all()
+            page = connection.execute(query).all()
         yield from page
         if len(page) < PAGE:
             return
-        query = first_page.where(videos.c.video_id > page[-1])
+        query = first_page.where(videos.c.video_id > page[-1].video_id)
 
 
 def _records(catalog: Catalog, *conditions: ColumnElement[bool]) -> list[Record]:

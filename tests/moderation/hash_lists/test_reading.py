@@ -45,6 +45,8 @@ def told(each):
         (f"#7;{M};Stolen, twice", "MD5", M, {"id": "#7", "reason": "Stolen, twice"}),
         (f"{M}\tpdq\t{A}", "PDQ", A, {"id": M}),
         (f"{A},spam", None, A, {"reason": "spam"}),
+        (f"id,hash,reason\n1,{M},Spam, and fraud,,", "MD5", M, {"id": "1", "reason": "Spam, and fraud"}),
+        (json.dumps({"count": 1, "hashes": [M]}), "MD5", M, {}),
         (f"Hash\n{M}", "MD5", M, {}),
         (f"Case,Code\n007,{M}", "MD5", M, {"id": "007"}),
         (
@@ -66,6 +68,11 @@ def told(each):
 )
 def test_each_form_gives_its_hash(read, text, label, value, said):
     assert read(text) == [(label, value, said)]
+
+
+@pytest.mark.parametrize("listed", [[A, B], [M, M[::-1], M[1:] + "0"]])
+def test_a_row_without_headings_loses_none_of_its_hashes(read, listed):
+    assert [(value, said) for _, value, said in read(",".join(listed))] == [(each, {}) for each in listed]
 
 
 def test_a_row_may_hold_several_hashes_and_a_file_several_videos(read):

@@ -10,6 +10,7 @@ import pytest
 from resight.errors import ConflictError, RequestError
 from resight.moderation.hash_lists import batches, importing
 from resight.moderation.texts import Label
+from resight.v1.video_pb2 import STATUS_FAILED
 from tests import reuploads
 from tests.servers import on_both_catalogs
 
@@ -85,6 +86,22 @@ def test_a_whole_bank_is_disabled_enabled_and_erased(team):
     team.banks.settle()
     assert set(team.actions().values()) == {"allow"}
     assert not batches.all_ids(team.library._stores.catalog)
+
+
+@on_both_catalogs
+def test_a_file_that_cannot_be_decoded_is_found_by_its_digest(team):
+    bank = team.bank("block")
+    files = {name: picture(name)[:20] + name.encode() for name in ("a", "b", "c", "d", "unlisted")}
+    team.upload(a=files["a"], b=files["b"])
+    types = {"a": "md5", "b": "sha256", "c": "md5", "d": "sha256"}
+    load(team, bank, [f"{hashlib.new(types[name], files[name]).hexdigest()},{name}," for name in types])
+    team.upload(c=files["c"], d=files["d"], unlisted=files["unlisted"])
+    assert team.actions() == dict.fromkeys(types, "block") | {"unlisted": "review"}
+    verdict = team.verdicts.get("c")
+    assert (verdict.status, verdict.evidence[0].external_id) == (STATUS_FAILED, "c")
+
+    team.change("disable", bank)
+    assert set(team.actions().values()) == {"review"}
 
 
 def test_pruning_removes_what_is_no_longer_listed_unless_a_line_is_bad(team):

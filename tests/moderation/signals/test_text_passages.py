@@ -36,10 +36,11 @@ CASES = {
     "free cash": {
         "sure": [
             "Get FREE CASH!", "freecash", "F R E E  C A S H", "fr33 ca$h!", "frée çash", "ＦＲＥＥ c@sh",
-            "qr:free%20cash",
+            "qr:free%20cash", "get-free-cash-now", "free cash - today",
         ],
         "doubtful": [
             "free c~ash", "free c~osh", "#getfreecashnow", "It is free. Cash only", "c a r e f r e e c a s h",
+            "sugar-free cash", "free cash-flow chart",
         ],
         "none": ["carefree cash", "free cashew", "free wash", "free", "cash free", "free hot cash"],
     },
@@ -50,7 +51,10 @@ CASES = {
             "example.com", "See EXAMPLE.COM.", "shop.example.com/a", "ann@example.com", "examp1e (dot) com",
             "example dot com", "e x a m p l e . c o m", "qr:https://example.com:443/?a=1", "qr:example%2Ecom",
         ],
-        "doubtful": ["example com", "example,com", "exarnple.com", "qr:https://examp1e.com"],
+        "doubtful": [
+            "example com", "example,com", "exarnple.com", "qr:https://examp1e.com", "news.org/example.com",
+            "qr:https://search.org/?q=is+example.com+safe",
+        ],
         "none": [
             "notexample.com", "my-example.com", "example.com.evil.org", "example.community", "example.co",
             "ex.ample.com", "ex-ample.com", "examples.com", "qr:https://example.com@evil.org",
@@ -67,8 +71,10 @@ CASES = {
     "10.1.2.34": {"sure": ["http://10.1.2.34/a"], "none": ["10.1.23.4", "110.1.2.34"]},
     "t.me/scam": {"sure": ["t.me/scam?a"], "none": ["t.me/scam_help", "t.me/scampi", "chat.me/scam"]},
     "ann@example.com": {"sure": ["ann @ example.com"], "none": ["jo.ann@example.com", "joann@example.com"]},
-    "@scam_bot": {"sure": ["Ask @Scam_Bot"], "none": ["a scam_bot", "@scam_bot2"]},
+    "@scam_bot": {"sure": ["Ask @Scam_Bot", "a.com/@scam_bot"], "none": ["a scam_bot", "@scam_bot2"]},
     "+1 202 555 0134": {"sure": ["+1 (202) 555-0134"], "none": ["+1 202 555 0135", "+120255501345"]},
+    "+1 (202) 555-0134": {"doubtful": ["Call (202) 555-0134"], "none": ["555-0134", "+442025550134"]},
+    "+44 20 7946 0018": {"sure": ["qr:tel:+442079460018"], "doubtful": ["020 7946 0018"]},
     "免费现金": {"sure": ["领取免费现金吧"], "none": ["免费现场"]},
 }  # fmt: skip
 
@@ -81,6 +87,8 @@ def test_disguises_match_and_near_misses_do_not(entry):
 
 def test_a_phrase_runs_over_the_lines_of_one_caption_and_doubtfully_over_successive_captions():
     assert judged("free cash", line("Get free"), line("cash now", row=1)) == "sure"
+    assert judged("free cash", line("Get Free"), line("Cash Now", row=1)) == "sure"
+    assert judged("free cash", line("Parking: free"), line("Cash or card", row=1)) == "doubtful"
     assert judged("free cash", line("Get free"), line("cash now", row=9)) == "none"
     assert judged("free cash", line("Get free"), line("cash now", start_s=1)) == "doubtful"
     assert judged("free cash", line("Get free"), line("cash now", start_s=5)) == "none"
