@@ -24,17 +24,17 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16resight/v1/sound.proto\x12\nresight.v1\"F\n\x05Sound\x12&\n\x06tracks\x18\x01 \x03(\x0b\x32\x16.resight.v1.SoundTrack\x12\x15\n\rpartial_cause\x18\x02 \x01(\t\"m\n\nSoundTrack\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x0c\n\x04\x62lob\x18\x03 \x01(\t\x12\x0e\n\x06offset\x18\x04 \x01(\r\x12\x0c\n\x04size\x18\x05 \x01(\r\x12\x11\n\tis_hidden\x18\x06 \x01(\x08*\x89\x01\n\nSoundMatch\x12\x1b\n\x17SOUND_MATCH_UNSPECIFIED\x10\x00\x12\x14\n\x10SOUND_MATCH_SAME\x10\x01\x12\x19\n\x15SOUND_MATCH_DIFFERENT\x10\x02\x12\x15\n\x11SOUND_MATCH_MUTED\x10\x03\x12\x16\n\x12SOUND_MATCH_SILENT\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16resight/v1/sound.proto\x12\nresight.v1\"]\n\x05Sound\x12&\n\x06tracks\x18\x01 \x03(\x0b\x32\x16.resight.v1.SoundTrack\x12\x15\n\rpartial_cause\x18\x02 \x01(\t\x12\x15\n\ris_sound_file\x18\x03 \x01(\x08\"m\n\nSoundTrack\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x0c\n\x04\x62lob\x18\x03 \x01(\t\x12\x0e\n\x06offset\x18\x04 \x01(\r\x12\x0c\n\x04size\x18\x05 \x01(\r\x12\x11\n\tis_hidden\x18\x06 \x01(\x08*\x89\x01\n\nSoundMatch\x12\x1b\n\x17SOUND_MATCH_UNSPECIFIED\x10\x00\x12\x14\n\x10SOUND_MATCH_SAME\x10\x01\x12\x19\n\x15SOUND_MATCH_DIFFERENT\x10\x02\x12\x15\n\x11SOUND_MATCH_MUTED\x10\x03\x12\x16\n\x12SOUND_MATCH_SILENT\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'resight.v1.sound_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SOUNDMATCH']._serialized_start=222
-  _globals['_SOUNDMATCH']._serialized_end=359
+  _globals['_SOUNDMATCH']._serialized_start=245
+  _globals['_SOUNDMATCH']._serialized_end=382
   _globals['_SOUND']._serialized_start=38
-  _globals['_SOUND']._serialized_end=108
-  _globals['_SOUNDTRACK']._serialized_start=110
-  _globals['_SOUNDTRACK']._serialized_end=219
+  _globals['_SOUND']._serialized_end=131
+  _globals['_SOUNDTRACK']._serialized_start=133
+  _globals['_SOUNDTRACK']._serialized_end=242
 # @@protoc_insertion_point(module_scope)

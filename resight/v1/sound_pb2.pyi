@@ -55,8 +55,11 @@ class Sound(_message.Message):
 
     TRACKS_FIELD_NUMBER: _builtins.int
     PARTIAL_CAUSE_FIELD_NUMBER: _builtins.int
+    IS_SOUND_FILE_FIELD_NUMBER: _builtins.int
     partial_cause: _builtins.str
     """Why some of it could not be read. That makes the video partial once a sound is banked."""
+    is_sound_file: _builtins.bool
+    """Set in an entry that was made of a sound file, and not of a video's sound."""
     @_builtins.property
     def tracks(self) -> _containers.RepeatedCompositeFieldContainer[Global___SoundTrack]:
         """A track that is silent throughout is left out."""
@@ -66,10 +69,11 @@ class Sound(_message.Message):
         *,
         tracks: _abc.Iterable[Global___SoundTrack] | None = ...,
         partial_cause: _builtins.str = ...,
+        is_sound_file: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["partial_cause", b"partial_cause", "tracks", b"tracks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_sound_file", b"is_sound_file", "partial_cause", b"partial_cause", "tracks", b"tracks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

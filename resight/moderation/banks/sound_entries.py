@@ -15,7 +15,9 @@ from resight.vision.sound_alignment.comparison import is_audible
 
 
 def of_file(path: Path, decoder: Decoder, blobs: Blobs, entry_id: str) -> EntryContents:
-    return of_sound(decoder.listen(path), blobs, entry_id)
+    contents = of_sound(decoder.listen(path), blobs, entry_id)
+    contents.media.sound.is_sound_file = decoder.is_sound_file(path)
+    return contents
 
 
 def of_stored_video(video: Analysis, blobs: Blobs, entry_id: str) -> EntryContents:

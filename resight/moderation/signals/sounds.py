@@ -3,8 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import Self
 
 from resight.copies.stored_sound import peaks_of
 from resight.models.arrays import Array
@@ -22,8 +23,9 @@ from resight.v1.sound_pb2 import Sound, SoundTrack
 from resight.v1.stored_pb2 import EntryContents
 from resight.videos import unread_sound
 from resight.vision.sound_alignment.alignment import SoundSegment
-from resight.vision.sound_alignment.comparison import shared, without_jingles, without_rivals
-from resight.vision.sound_alignment.finder import SoundSearch
+from resight.vision.sound_alignment.comparison import shared, without_rivals
+from resight.vision.sound_alignment.finder import MIN_EVIDENCE, SoundSearch
+from resight.vision.sound_alignment.jingles import Jingle, WholeSound, judge
 from resight.vision.sound_alignment.triplets import windows
 
 SURE_EVIDENCE = 70.0
@@ -37,6 +39,11 @@ HELD_TRACKS = 64
 class _Track:
     stored: SoundTrack
     peaks: Array
+    is_sound_file: bool
+
+    @classmethod
+    def of(cls, sound: Sound, stored: SoundTrack, blobs: Blobs) -> Self:
+        return cls(stored, peaks_of(stored, blobs), sound.is_sound_file)
 
 
 _Shared = dict[SoundSegment, str]
@@ -55,9 +62,9 @@ class SoundSignal(Signal):
 
     def check(self, video: AnalysedVideo) -> list[Evidence]:
         found = defaultdict[str, _Shared](dict)
-        for key, mine, _, segments in self._search(video.media.sound, self._entries, self._entry_sound):
-            found[key.owner_id] |= dict.fromkeys(segments, mine.stored.name)
-        return [_evidence(entry_id, own) for entry_id, own in found.items()]
+        for key, upload, entry, segments in self._search(video.media.sound, self._entries, self._entry_sound):
+            found[key.owner_id] |= _without_jingles(segments, upload, entry)
+        return [_evidence(entry_id, own) for entry_id, own in found.items() if own]
 
     def look_back(
         self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
@@ -70,8 +77,9 @@ class SoundSignal(Signal):
 
         self._flag_unread()
         found = defaultdict[tuple[str, int], _Shared](dict)
-        for key, _, theirs, segments in self._search(contents.media.sound, self._uploads, sound_of, tick):
-            found[key.owner_id, key.revision] |= {each.reversed(): theirs.stored.name for each in segments}
+        for key, entry, upload, segments in self._search(contents.media.sound, self._uploads, sound_of, tick):
+            if kept := _without_jingles([each.reversed() for each in segments], upload, entry):
+                found[key.owner_id, key.revision] |= kept
         for (video_id, revision), own in found.items():
             known.add(video_id)
             yield Match(video_id, revision, _evidence(entry_id, own))
@@ -106,14 +114,12 @@ class SoundSignal(Signal):
                 search.search(window)
             for key, segments in search.segments.items():
                 if theirs := open_track(key):
-                    shorter_s = min(mine.stored.duration_s, theirs.stored.duration_s)
-                    if kept := without_jingles(without_rivals(segments), mine.peaks, theirs.peaks, shorter_s):
-                        yield key, mine, theirs, kept
+                    yield key, mine, theirs, without_rivals(segments)
 
     def _open(self, sound_of: Callable[[TrackKey], Sound | None], key: TrackKey) -> _Track | None:
         if (sound := sound_of(key)) is None:
             return None
-        return _Track(sound.tracks[key.track], peaks_of(sound.tracks[key.track], self._stores.blobs))
+        return _Track.of(sound, sound.tracks[key.track], self._stores.blobs)
 
     def _entry_sound(self, key: TrackKey) -> Sound | None:
         contents = entries.matching_contents(self._stores.catalog, [key.owner_id]).get(key.owner_id)
@@ -128,7 +134,20 @@ class SoundSignal(Signal):
 
 
 def _tracks(sound: Sound, blobs: Blobs) -> Iterator[_Track]:
-    return (_Track(track, peaks_of(track, blobs)) for track in sound.tracks)
+    return (_Track.of(sound, track, blobs) for track in sound.tracks)
+
+
+def _without_jingles(segments: Sequence[SoundSegment], upload: _Track, entry: _Track) -> _Shared:
+    """What may be a jingle keeps the least evidence of a match, so that it calls for review at most."""
+    sounds = [WholeSound(each.peaks, each.stored.duration_s) for each in (upload, entry)]
+    kept: _Shared = {}
+    for segment in segments:
+        jingle = judge(segment, *sounds, is_sound_file=entry.is_sound_file)
+        if jingle is Jingle.NO:
+            kept[segment] = upload.stored.name
+        elif jingle is Jingle.PERHAPS:
+            kept[replace(segment, evidence=MIN_EVIDENCE)] = upload.stored.name
+    return kept
 
 
 def _evidence(entry_id: str, found: _Shared) -> Evidence:

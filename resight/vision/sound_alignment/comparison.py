@@ -1,6 +1,6 @@
-"""Compares two given sounds, with no index, and sets aside what they share by way of packaging."""
+"""Compares two given sounds, with no index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -15,13 +15,6 @@ MIN_PEAKS = 24
 SAMPLED_WINDOWS = 6
 MIN_SAME = 0.5
 """Two sounds are the same if so much of the shorter one's peaks lie in what they share."""
-
-MAX_JINGLE_S = 6.0
-"""Platforms' jingles last from two to five seconds."""
-EDGE_S = 1.0
-"""How far a jingle may lie from the first or the last peak of a sound."""
-WHOLE_SHARE = 0.7
-"""What makes up this much of either sound is that sound, and no jingle."""
 
 
 def is_audible(peaks: Array) -> bool:
@@ -85,17 +78,3 @@ def without_rivals(segments: Iterable[SoundSegment]) -> list[SoundSegment]:
         if shared_s < one.length_s / 2:
             kept.append(one)
     return sorted(kept, key=lambda each: each.start_s)
-
-
-def without_jingles(
-    segments: Sequence[SoundSegment], peaks: Array, others: Array, shorter_s: float
-) -> list[SoundSegment]:
-    """Drop a brief segment that opens both sounds, or closes both. The shorter one lasts `shorter_s`."""
-    times_s, other_times_s = peaks["time_s"], others["time_s"]
-
-    def is_jingle(segment: SoundSegment) -> bool:
-        opens = max(segment.start_s - times_s[0], segment.other_start_s - other_times_s[0]) <= EDGE_S
-        closes = max(times_s[-1] - segment.end_s, other_times_s[-1] - segment.other_end_s) <= EDGE_S
-        return bool(opens or closes) and segment.length_s <= min(MAX_JINGLE_S, WHOLE_SHARE * shorter_s)
-
-    return [segment for segment in segments if not is_jingle(segment)]

@@ -88,6 +88,25 @@ def test_a_videos_sound_is_banked_only_when_asked_and_its_jingle_matches_nothing
     )
 
 
+@either_order
+def test_what_may_be_a_jingle_or_the_banked_sound_itself_is_reviewed(team, bank_first):
+    jingle, talk = cut(song(3), 0, 4), cut(song(4), 0, 10)
+    uploads = {
+        "opens with the song": ([cut(SONG, 0, 4), OTHER], "review"),
+        "closes with the song": ([OTHER, cut(SONG, 12, 16)], "review"),
+        "only its opening": ([cut(SONG, 0, 5)], "block"),
+        "answers the video": ([cut(talk, 0, 5.5), OTHER], "review"),
+        "opens as the video does": ([cut(talk, 0, 3.5), OTHER], "allow"),
+        "compilation": ([OTHER, jingle, OTHER], "review"),
+    }
+    entries = sounds.write(Path("song.m4a"), SONG), sounds.video(Path("talk.mp4"), np.hstack([talk, jingle]))
+    paths = [sounds.video(Path(f"{name}.mp4"), np.hstack(parts)) for name, (parts, _) in uploads.items()]
+    team.library.ingest([] if bank_first else paths)
+    team.library.bank_files(team.bank("block"), entries, sound=True)
+    team.library.ingest(paths if bank_first else [])
+    assert team.actions() == {f"{name}.mp4": action for name, (_, action) in uploads.items()}
+
+
 def test_an_allowed_video_excuses_the_song_that_it_plays_itself_and_no_other(team):
     footage = scenes.scene(1, 6)[:: scenes.FPS // sounds.FPS]
     bank(team, sounds.write(Path("licensed.mp4"), EXCERPT, pictures=footage), "allow")
