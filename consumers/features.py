@@ -24,7 +24,7 @@ from resight.vision.detection.restoration import restored
 from resight.vision.reid.appearance import AppearanceFeatures, extract_appearance, mean_appearance
 from resight.vision.reid.grouping import GROUPING_WEIGHTS, group_across_shots
 from resight.vision.reid.kinds import SCENE, kind_of
-from resight.vision.reid.layout import Layout
+from resight.vision.reid.layout import MIN_CARD_S, Layout, closes_on_card
 from resight.vision.reid.majors import (
     by_prominence,
     choose_major,
@@ -86,6 +86,9 @@ class FeaturesStage:
         shots = {
             shot: list(run) for shot, run in groupby(found.keyframes, key=lambda keyframe: keyframe.shot)
         }
+        if shots and (card_s := self._unmarked_card_s(shots[last := max(shots)])) is not None:
+            shots[last] = shots[last][:-2]
+            by_shot[last] = [one for one in by_shot.get(last, []) if one.times_s[[0, -1]].mean() < card_s]
         compared = [own[place] for own in shots.values() for place in (len(own) // 4, -1 - len(own) // 4)]
         sure_labels = {tracklet.label for tracklet in tracklets if not tracklet.is_doubtful}
         greys = map(decode_grey, read_keyframes(self._blobs, compared))
@@ -96,6 +99,14 @@ class FeaturesStage:
             yield from major_candidates(
                 by_shot.get(shot, []), shot, times_s, layout, self._settings.reid.major, sure_labels
             )
+
+    def _unmarked_card_s(self, shot: Sequence[Keyframe]) -> float | None:
+        """Return when a plain card starts that ends the last shot, if its transition passed for motion."""
+        if len(shot) <= 2 or shot[-1].time_s - shot[-2].time_s < MIN_CARD_S:
+            return None
+        compared = shot[0], *shot[-2:]
+        first, earlier, later = map(decode_grey, read_keyframes(self._blobs, compared))
+        return shot[-2].time_s if closes_on_card(first, earlier, later) else None
 
 
 def describe_tracklets(
