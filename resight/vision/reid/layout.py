@@ -25,6 +25,8 @@ CHANGED_SHARE = 0.1
 """A cell or a line of lettering has changed if this share of its pixels has."""
 FROZEN_SHARE = 0.01
 """A shot is frozen if less than this share of its cells changes."""
+SETTLING_LEVELS = 24
+"""A card's first frames are coded coarsely, so a bumper is frozen unless its pixels differ by this many."""
 MOVING_SHARE = 0.5
 """If more of the detail changes, the footage moves, and any sharp thing that stays is laid over it."""
 PINNED_LEVELS = 6
@@ -35,10 +37,16 @@ MIN_PINNED_CELLS = 5
 """Fewer adjoining cells that stay are chance, or a crosshair."""
 PLAIN_TEXTURE = 0.12
 """A picture is plain if less than this share of it, lettering aside, has a photograph's detail."""
+DRAWN_TEXTURE = 0.03
+"""With less than this share, it holds no photograph at all, but at most a logo."""
 BUSY_TEXTURE = 0.3
 """Marks all over a picture with this much detail are things that a fixed camera filmed."""
 MIN_WINDOW = 0.15
 """A smaller share of the picture is an avatar or a thumbnail, and no scene."""
+MIN_CARD_S = 0.5
+"""A card that closes a shot of footage stands for at least this long."""
+REPLACED_SHARE = 0.25
+"""It leaves less than this share of the shot's first picture unchanged."""
 
 WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
 CENTRE = np.array([0.4, 0.4, 0.2, 0.2])
@@ -56,14 +64,17 @@ class Layout:
         self._later = cv2.resize(scaled(later, graphics.SIDE), self._grey.shape[::-1])
         self._difference = cv2.absdiff(self._grey, self._later)
         self._still = _cells(self._difference > CHANGE_LEVELS) < CHANGED_SHARE
-        self.is_frozen = bool(1 - self._still.mean() < FROZEN_SHARE)
+        changes = _cells(self._difference > (SETTLING_LEVELS if is_bumper else CHANGE_LEVELS))
+        self.is_frozen = bool((changes >= CHANGED_SHARE).mean() < FROZEN_SHARE)
         self.is_bumper = is_bumper
 
     @cached_property
     def is_plain_card(self) -> bool:
-        """This is lettering on a fill, a gradient or a blur, with at most a small picture."""
+        """This is a fill, a gradient or a blur, with lettering and a small picture, or a bumper's logo."""
         if self._texture.mean() >= PLAIN_TEXTURE:
             return False
+        if self.is_bumper and self.is_frozen and self._texture.mean() < DRAWN_TEXTURE:
+            return True
         return any(crop(self._mark(self._lines), band).any() for band in _WITHIN_CORNERS)
 
     @cached_property
@@ -93,6 +104,11 @@ class Layout:
         if self.window is not None:
             crop(overlay, self.window)[:] = False
         return float(crop(overlay, box).mean())
+
+    def is_sticker(self, box: Array) -> bool:
+        """Tell whether all of a box is an overlay on moving footage, but for the cells on its outline."""
+        inner = box + np.array([1, 1, -2, -2]) / GRID
+        return self.window is not None and not self.is_frozen and self.overlay_share(inner) == 1
 
     @cached_property
     def _lines(self) -> list[TextLine]:
@@ -131,6 +147,16 @@ class Layout:
         sharp, moved = graphics.find_sharp_edges(self._grey) & moves, self._difference > PINNED_LEVELS
         stay, move = _cells(sharp & ~moved), _cells(sharp & moved)
         return [_without_specks((stay > CHANGED_SHARE) & (stay > odds * move)) for odds in PINNED_ODDS]
+
+
+def closes_on_card(first: Array, earlier: Array, later: Array) -> bool:
+    """Tell whether a shot's last two keyframes show a plain card that has replaced its first picture."""
+    closing = Layout(earlier, later, is_bumper=True)
+    return (
+        closing.is_frozen
+        and closing.is_plain_card
+        and Layout(first, later).still_share(WHOLE) < REPLACED_SHARE
+    )
 
 
 def _without_specks(cells: Array) -> Array:

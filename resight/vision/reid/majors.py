@@ -101,6 +101,8 @@ def _is_graphic(tracklet: Tracklet, layout: Layout) -> bool:
     box = np.median(tracklet.boxes, axis=0)
     if np.quantile(iou(tracklet.boxes, box), 0.25) < IN_PLACE_IOU:
         return False
+    if layout.is_sticker(box):
+        return True
     is_subject = tracklet.size >= LARGE_SIZE and not tracklet.is_doubtful
     is_thing, is_still = kind_of(tracklet.label) == "thing", layout.still_share(box) >= OVERLAY_SHARE
     if tracklet.size >= LARGE_SIZE and not is_thing and not is_still:

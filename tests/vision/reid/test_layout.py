@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from resight.vision.reid.layout import Layout
+from resight.vision.reid.layout import Layout, closes_on_card
 from tests import clips, overlays
 from tests.overlays import SIZE
 
@@ -30,6 +30,32 @@ def test_cards_and_text_templates_have_no_window(name):
     photo = clips.photo(name, SIZE)
     assert layout(overlays.end_card(photo, name)).window is None
     assert layout(overlays.quoted(photo, "Nothing great was\never done in a hurry")).window is None
+
+
+def logo_card():
+    return cv2.circle(np.full((360, 640, 3), 20, np.uint8), (320, 180), 60, (250, 40, 90), -1)
+
+
+def test_a_logo_without_lettering_is_a_card_where_it_opens_or_closes_a_video():
+    assert layout(logo_card(), is_bumper=True).is_card
+    assert not layout(logo_card()).is_card
+
+
+def test_an_end_card_is_frozen_though_its_first_frame_is_coded_coarsely():
+    card = overlays.in_news_frame(clips.photo("coffee"))
+    coarse = cv2.imdecode(cv2.imencode(".jpg", card, [cv2.IMWRITE_JPEG_QUALITY, 30])[1], cv2.IMREAD_COLOR)
+    assert not layout(coarse, card).is_frozen
+    assert layout(coarse, card, is_bumper=True).is_card
+
+
+def test_a_shot_closes_on_a_card_only_if_a_plain_one_replaces_its_picture():
+    footage, photo, card = (
+        cv2.cvtColor(each, cv2.COLOR_RGB2GRAY)
+        for each in (clips.photo("chelsea", SIZE), clips.photo("coffee", SIZE), logo_card())
+    )
+    assert closes_on_card(footage, card, card)
+    assert not closes_on_card(footage, photo, photo)
+    assert not closes_on_card(np.roll(card, 150, axis=1), card, card)
 
 
 def test_a_card_whose_lettering_changes_is_still_a_card():

@@ -64,6 +64,13 @@ def test_a_speaker_before_a_plain_wall_is_no_card_despite_captions():
     assert candidates(tracklet((0.38, 0.04, 0.25, 0.4), "person", score=0.9), frames=captioned) == ["person"]
 
 
+def test_a_sticker_of_a_person_on_moving_footage_is_no_candidate():
+    frames = [each.copy() for each in two_frames("coffee")]
+    for frame in frames:
+        frame[150:340, 455:625] = clips.photo("astronaut", (170, 190))
+    assert candidates(tracklet((0.7, 0.41, 0.28, 0.54), "person"), frames=frames) == ["scene"]
+
+
 def test_a_news_frame_and_its_insets_are_no_candidates_but_its_footage_is():
     frames = [overlays.in_news_frame(each) for each in two_frames("astronaut")]
     frame, inset = tracklet(WHOLE, "tv"), tracklet((0.72, 0.3, 0.26, 0.4), "person")
