@@ -100,7 +100,7 @@ def add(
     if sum(map(bool, (sources, texts, words, classifier is not None))) != 1 or (of_sources and not sources):
         raise typer.BadParameter("give either files, or --text, or --words, or --classifier")
     if bool(classifier_label) != (classifier is not None) or (threshold is not None and classifier is None):
-        raise typer.BadParameter("--classifier needs --label, and only it takes that and --threshold")
+        raise typer.BadParameter("give --classifier and --label together, and --threshold only with them")
     with terminal.progress_bar("Banking") as advance:
 
         def progress(step: str, share: float) -> None:

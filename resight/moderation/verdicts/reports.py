@@ -18,7 +18,7 @@ def checked(report: Report) -> Report:
     """Return a report as it is stored, or raise RequestError."""
     source = checked_source(source_word(report.source or REPORT_SOURCE_VIEWER))
     if not (reason := checked_text(report.reason, "a report's reason", MAX_NOTE).strip()):
-        raise RequestError("a report needs a reason, and its source must be viewer, appeal or system")
+        raise RequestError("a report needs a reason")
     if not math.isfinite(report.score):
         raise RequestError("a report's score must be a finite number")
     return Report(

@@ -192,7 +192,7 @@ def _record_decision(
             entry_ids=sorted({*set_aside, *shown, *(each.entry_id for each in unlisted)}),
         )
         issuing.note_decision(connection, record, decision)
-        examples.note_decision(connection, video_id, decision, before.evidence)
+        examples.note_decision(connection, video_id, decision, before)
         # The verdict told the moderator that a replacement was not examined.
         connection.execute(videos.update().filter_by(video_id=video_id).values(outdated=None))
         details = {
