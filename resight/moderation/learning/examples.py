@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, select
@@ -21,6 +21,7 @@ from resight.v1.moderation_pb2 import (
     KIND_DESCRIPTION,
     Decision,
     Evidence,
+    Verdict,
 )
 from resight.v1.recognition_pb2 import Example
 
@@ -31,19 +32,12 @@ _DESCRIBED = [examples.c[name] for name in Example.DESCRIPTOR.fields_by_name]
 _IS_KEPT = entries.c.state != ENTRY_STATE_REMOVED
 
 
-def note_decision(
-    connection: Connection, video_id: str, decision: Decision, shown: Iterable[Evidence]
-) -> None:
+def note_decision(connection: Connection, video_id: str, decision: Decision, shown: Verdict) -> None:
     """Make examples of a decision, in place of those of an earlier one. The caller has locked the video.
 
-    An allow speaks against every opinion that was shown. A block bears out only the surest, and none if
-    a match with a banked example could be its reason.
+    The decision counts towards the precision of each opinion that was shown, though not all learn from it.
     """
-    flags = [each for each in shown if not each.excused and each.action != ACTION_ALLOW]
-    opinions = [each for each in flags if each.kind in policy.OPINIONS]
-    if is_block := decision.action == ACTION_BLOCK:
-        has_other_reason = any(each.kind not in policy.OPINIONS and not each.trial for each in flags)
-        opinions = [] if has_other_reason else sorted(opinions, key=lambda each: -each.score)[:1]
+    opinions, taught = _judged_by(decision, shown)
     earlier = connection.scalars(select(examples.c.entry_id).filter_by(video_id=video_id)).all()
     if not (touched := {*earlier, *(each.entry_id for each in opinions)}):
         return
@@ -54,12 +48,12 @@ def note_decision(
             example = Example(
                 example_id=id_for(video_id.encode()),
                 entry_id=each.entry_id,
-                positive=is_block,
+                positive=decision.action == ACTION_BLOCK,
                 video_id=video_id,
                 time_s=each.keyframe_s,
                 added_by=decision.moderator,
             )
-            _insert(connection, example, _vector_of(connection, video_id, each))
+            _insert(connection, example, _vector_of(connection, video_id, each) if each in taught else None)
     _relearn(connection, kept)
 
 
@@ -126,6 +120,23 @@ def thumbnail(catalog: Catalog, entry_id: str, example_id: str) -> bytes | None:
 
 def id_for(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _judged_by(decision: Decision, shown: Verdict) -> tuple[list[Evidence], list[Evidence]]:
+    """Return the opinions that a decision judges, and those of them that should learn from it.
+
+    An allow speaks against them all. A block judges none if a banked example could be its reason.
+    Otherwise it teaches the surest of those that queued the video. One that is on trial, or that was
+    overturned, learns only if nothing else, such as a report, brought the video before the moderator.
+    """
+    flags = [each for each in shown.evidence if not each.excused and each.action != ACTION_ALLOW]
+    opinions = [each for each in flags if each.kind in policy.OPINIONS]
+    if decision.action != ACTION_BLOCK:
+        return opinions, opinions
+    if any(each.kind not in policy.OPINIONS and not each.trial for each in flags):
+        return [], []
+    reasons = list(filter(policy.counts, opinions)) or ([] if shown.reports.count else opinions)
+    return opinions, sorted(reasons, key=lambda each: -each.score)[:1]
 
 
 def _latest(catalog: Catalog, entry_id: str, *columns: ColumnElement[Any]) -> list[Row[Any]]:

@@ -39,6 +39,11 @@ a wedding, a meeting, an interview, a parade, a ceremony, a lecture
 _MEDIA = """
 text, a logo, a website, a chart, a map, a cartoon, a video game, a painting, a pattern, a blank screen
 """
+# SigLIP reads, so a card that says "Fire sale" fits "fire". These are enough to fill a card's baseline.
+_TITLE_CARDS = """
+a title card, an intro title, a title, a video title, a slogan, a saying, plain text, a text-only image,
+text on a coloured background, words on a plain background, a simple text graphic, a banner with text
+"""
 
 
 def _listed(text: str) -> list[str]:
@@ -52,4 +57,5 @@ BACKGROUND = (
     *_listed(_PASTIMES),
     *_listed(_GATHERINGS),
     *_listed(_MEDIA),
+    *_listed(_TITLE_CARDS),
 )

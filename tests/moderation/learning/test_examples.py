@@ -86,3 +86,22 @@ def test_a_block_that_a_banked_copy_explains_teaches_no_description(team, cats):
     team.add(team.bank("review", "rights"), clip((CAT, 1.5)))
     decide(team, "c", "block")
     assert team.library.examples.listed(cats) == []
+
+
+def test_a_block_counts_for_each_description_and_teaches_the_one_that_queued_the_video(team):
+    team.upload(a=clip(CAT))
+    tried = team.library.bank_words(team.banks.create("tried", trial=True).name, "a cat")[0].entry.entry_id
+    live = team.library.bank_words(team.bank("review"), "a kitten")[0].entry.entry_id
+    scores = {each.entry_id: each.score for each in team.verdicts.get("a").evidence}
+    assert scores[tried] > scores[live]
+
+    decide(team, "a", "block")
+    assert [team.banks.entry(each).precision for each in (tried, live)] == [1, 1]
+    assert [len(team.library.examples.listed(each)) for each in (tried, live)] == [0, 1]
+
+
+def test_a_block_on_a_report_does_not_bear_out_a_flag_that_was_overturned(team, cats):
+    decide(team, "a", "allow")
+    team.verdicts.report("a", "The speaker insults me")
+    decide(team, "a", "block")
+    assert team.library.examples.listed(cats) == []

@@ -1,13 +1,15 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 from resight.errors import RequestError
 from resight.models import siglip
 from resight.moderation.texts import Label
 from resight.search.frame_vectors import FrameVectors
 from resight.v1.moderation_pb2 import ACTION_REVIEW, KIND_DESCRIPTION
-from tests import sightings
+from tests import clips, sightings
 from tests.scenes_in_words import ASTRONAUT, CAT, COFFEE, ROCKET, clip
 
 
@@ -65,3 +67,12 @@ def test_the_network_is_left_alone_until_words_are_used(team, monkeypatch):
     assert team.library.search_words("a cat").hits[0].video_id == "first"
     team.upload(second=clip(ROCKET))
     assert vectors.index.missing_videos() == []
+
+
+@pytest.mark.parametrize(("title", "words"), [("Hot dog recipe", "a dog"), ("Fire your boss", "fire")])
+def test_a_title_card_does_not_show_what_it_names(team, title, words):
+    card = Image.new("RGB", (640, 360), "navy")
+    ImageDraw.Draw(card).text((320, 180), title, font_size=44, anchor="mm")
+    team.upload(card=clips.encoded(np.asarray(card), "PNG"))
+    team.library.bank_words(team.bank("review"), words)
+    assert team.actions() == {"card": "allow"}
