@@ -61,6 +61,7 @@ LIKELY_CHANGES = (
     ),  # played faster or slower, as a tape is
     *(Change(step, 0) for step in (_STEP, -_STEP)),
     *(Change(0, step) for step in (_STEP, -_STEP)),
+    *(Change(1, 0), Change(1, 1), Change(-1, 0)),  # the 2x and 0.5x that editors offer
 )
 """Each finds a sound whose real change lies within about 0.25 of it, and a clear one from farther."""
 

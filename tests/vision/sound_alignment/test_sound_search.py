@@ -34,6 +34,9 @@ def found_in(samples, others=PEAKS):
         pytest.param(sounds.under_a_voice(sounds.on_tape(EXCERPT, 1.25)), 1.25, 3.9, id="faster, voice"),
         pytest.param(cut(song(1, speed=1.25), 3.2, 9.6), 1.25, 0, id="tempo"),
         pytest.param(cut(song(1, semitones=-3), 4, 12), 1, -3, id="pitch"),
+        pytest.param(sounds.on_tape(EXCERPT, 2), 2, 12, id="twice the speed"),
+        pytest.param(cut(song(1, speed=2), 2, 6), 2, 0, id="twice the tempo"),
+        pytest.param(cut(song(1, speed=0.5), 8, 24), 0.5, 0, id="half the tempo"),
     ],
 )
 def test_an_edited_excerpt_is_found_with_its_seconds_and_its_change(edited, speed, semitones):
