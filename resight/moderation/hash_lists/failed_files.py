@@ -1,6 +1,5 @@
 """Compares an upload that could not be analysed with the listed digests, which need no decoding."""
 
-from resight.moderation.hash_lists import batches
 from resight.moderation.verdicts import issuing
 from resight.moderation.verdicts.evidence import Findings
 from resight.storage.catalog import Catalog, videos
@@ -12,6 +11,8 @@ def check_failed_file(catalog: Catalog, video_id: str) -> None:
 
     Any stage's process may meet a failure, so this keeps no index in memory.
     """
+    from resight.moderation.hash_lists import batches  # it loads numpy, which a lookup must not wait for
+
     record = videos.record_of(catalog, video_id)
     if not (record and record.status == STATUS_FAILED and record.sha256):
         return
