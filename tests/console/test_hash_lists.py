@@ -21,3 +21,13 @@ def test_a_list_is_imported_reviewed_and_exported(site_with_frames):
     assert f'"video_sha256","{digest}"' in site.get(bank.link("hashes.csv")).text
     told = site.submit("/bank/import", files=[("file", ("b.csv", content + b"zz,"))], name="shared").json()
     assert "b.csv: 0 hashes added, 1 unchanged, 1 unreadable.\nLine 3: 'zz' is no hash" in told["error"]
+
+
+def test_an_entry_shows_a_listed_file_that_has_no_frames(site_with_frames):
+    site, content = site_with_frames, sightings.png()[:20]
+    site.upload("v", content)
+    site.change("/banks", {"name": "shared", "action": "block"})
+    digest = hashlib.sha256(content).hexdigest()
+    site.change("/bank/import", files=[("file", ("a.txt", digest.encode()))], name="shared")
+
+    assert "Failed" in site.get(site.page("/review", id="v").link("/entry?")).text

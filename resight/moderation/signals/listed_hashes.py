@@ -129,7 +129,7 @@ def among_stored(
 
 def in_failed_file(record: Record, index: HashIndex, catalog: Catalog) -> list[Evidence]:
     """Match a file that could not be analysed, of which only the digests are known."""
-    media = Media(sha256=record.sha256, md5=record.md5)
+    media = Media(sha256=record.sha256, md5=record.md5 or "")
     if index.has_md5 and not media.md5:
         media.md5 = files.md5_if_unchanged(record.uri, record.stamp)
     return _evidence_in(media, read_hashes(b""), [index], catalog)

@@ -111,7 +111,7 @@ def failed_files(catalog: Catalog) -> Iterator[Record]:
     return (Record(*row) for row in _paged(catalog, query))
 
 
-def _paged(catalog: Catalog, query: Select[Any]) -> Iterator[Row[Any]]:
+def _paged(catalog: Catalog, query: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
     """Yield rows in order of id, a page at a time, with no transaction left open between pages."""
     query = first_page = query.order_by(None).order_by(videos.c.video_id).limit(PAGE)
     while True:
