@@ -11,7 +11,6 @@ from sqlalchemy import ColumnElement, Connection, Row, func, or_, select, tuple_
 
 from resight.moderation.banks import bank_records, jobs
 from resight.moderation.banks.jobs import EntryJob
-from resight.moderation.hash_lists import batches
 from resight.moderation.texts import Order
 from resight.storage.catalog import audit, moderation_schema
 from resight.storage.catalog.database import IDS, Catalog, insert_new, rows_for
@@ -116,6 +115,8 @@ def erase(catalog: Catalog, job: EntryJob) -> None:
 
 def erase_rows(connection: Connection, entry_ids: Collection[str]) -> None:
     """Delete those of some entries that are marked as removed."""
+    from resight.moderation.hash_lists import batches  # it loads numpy, which a lookup must not wait for
+
     is_removed = entries.c.state + 0 == ENTRY_STATE_REMOVED  # the sum keeps SQLite off the index of states
     removed = jobs.lock_entries(connection, entries.c.entry_id.in_(entry_ids) & is_removed)
     batches.drop(connection, removed)

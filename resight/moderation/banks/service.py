@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, get_args
 from resight import identifiers, paging
 from resight.errors import ConflictError, NameTakenError, RequestError, UnknownBankError
 from resight.moderation.banks import bank_records, entries, jobs
-from resight.moderation.hash_lists import batches
 from resight.moderation.texts import (
     MAX_NAME,
     MAX_NOTE,
@@ -225,6 +224,8 @@ class Banks:
 
     def unsettled(self) -> int:
         """Count the entries, and the batches of hashes, whose job is not done."""
+        from resight.moderation.hash_lists import batches
+
         return jobs.count(self._catalog) + batches.count_jobs(self._catalog)
 
     def settle(
