@@ -11,6 +11,7 @@ from sqlalchemy import select
 from resight.moderation.banks import entries
 from resight.moderation.learning import examples
 from resight.moderation.signals import Match, Signal, Tick
+from resight.moderation.verdicts import cases
 from resight.search.by_words import WordSearcher
 from resight.search.descriptions import checked_words, scorer_for
 from resight.search.frame_outputs import FrameOutputs, from_bytes
@@ -19,7 +20,7 @@ from resight.storage.catalog import moderation_schema
 from resight.storage.index.backend import Vector
 from resight.storage.messages import AnalysedVideo
 from resight.storage.stores import Stores
-from resight.v1.moderation_pb2 import KIND_DESCRIPTION, Evidence
+from resight.v1.moderation_pb2 import ACTION_ALLOW, KIND_DESCRIPTION, Evidence
 from resight.v1.recognition_stored_pb2 import StoredDescription
 from resight.v1.stored_pb2 import EntryContents
 from resight.vision.recognition.learning import RESEMBLANCE, LearntScorer, learn, unlearnt
@@ -69,11 +70,16 @@ class DescriptionSignal(Signal):
     def look_back(
         self, entry_id: str, contents: EntryContents, known: set[str], tick: Tick
     ) -> Iterator[Match]:
+        """A video that a moderator has allowed must also fit the words alone, or learning would undo that."""
         if (scorer := self.scorers().get(entry_id)) is None:
             return
         for video_id in sorted(self.videos_matching(scorer, tick) - known):
             tick(0)
             known.add(video_id)
+            verdict = cases.of_video(self._catalog, video_id)
+            is_allowed = verdict is not None and verdict.decision.action == ACTION_ALLOW
+            if is_allowed and not self.match_in(video_id, entry_id, unlearnt(_of_words(contents))):
+                continue
             if match := self.match_in(video_id, entry_id, scorer):
                 yield match
 
@@ -117,12 +123,16 @@ class DescriptionSignal(Signal):
     def _fit(
         self, entry_id: str, contents: EntryContents, library: Callable[[], list[Vector]]
     ) -> LearntScorer:
-        scorer = Scorer(np.frombuffer(contents.description.weights, "<f4"), contents.description.offset)
+        scorer = _of_words(contents)
         if not (taught := examples.vectors(self._catalog, entry_id)):
             return unlearnt(scorer)
         positive, vectors = zip(*taught, strict=True)
         sample = np.array(library(), np.float32).reshape(-1, len(scorer.weights))
         return learn(scorer, np.array(list(map(from_bytes, vectors))), np.array(positive), sample)
+
+
+def _of_words(contents: EntryContents) -> Scorer:
+    return Scorer(np.frombuffer(contents.description.weights, "<f4"), contents.description.offset)
 
 
 def _evidence(entry_id: str, scorer: LearntScorer, frames: FrameOutputs, slack: float = 0) -> Evidence:

@@ -64,6 +64,10 @@ def test_learning_leaves_decided_verdicts_and_colleagues_cases_as_they_are(team,
     decide(team, "b", "block")
     assert team.banks.entry(cats).precision == 1
 
+    team.change("disable", "review")
+    team.change("enable", "review")
+    assert team.verdicts.get("cup") == unflagged
+
 
 def test_a_picture_teaches_what_the_words_miss_and_no_more(team, cats):
     team.upload(rocket=clip(ROCKET), person=clip(ASTRONAUT))
