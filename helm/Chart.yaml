@@ -1,6 +1,6 @@
 apiVersion: v2
 name: resight
-description: Finds the videos that show the identical object. Kafka, PostgreSQL, Qdrant and S3 are yours to run.
+description: A moderation service for video platforms.
 type: application
 version: 0.1.0
 appVersion: "0.1.0"
