@@ -130,12 +130,14 @@ def score_copies(truth: Truth, found: Mapping[str, Mapping[str, Sequence[Span]]]
 
 def span_iou(segments: Sequence[Span], true: Span) -> float:
     """Return the IoU of the segments' hull with the true span, averaged over both clocks."""
-    ious = []
-    for at in (0, 2):
-        starts = min(segment[at] for segment in segments), true[at]
-        ends = max(segment[at + 1] for segment in segments), true[at + 1]
-        ious.append(max(0, min(ends) - max(starts)) / (max(ends) - min(starts)))
-    return fmean(ious)
+    return fmean(hull_iou([each[at : at + 2] for each in segments], *true[at : at + 2]) for at in (0, 2))
+
+
+def hull_iou(intervals: Sequence[Sequence[float]], start_s: float, end_s: float) -> float:
+    """Return the IoU of the hull of some intervals, each a start and an end, with the true interval."""
+    starts = min(start for start, _ in intervals), start_s
+    ends = max(end for _, end in intervals), end_s
+    return max(0, min(ends) - max(starts)) / (max(ends) - min(starts))
 
 
 def share_with_copies(found: Mapping[str, Mapping[str, Sequence[Span]]]) -> float:

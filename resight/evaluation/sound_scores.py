@@ -6,10 +6,10 @@ from statistics import fmean
 
 from resight.errors import ResightError
 from resight.evaluation.labels import Truth
+from resight.evaluation.match_scores import hull_iou
 from resight.evaluation.scoring import Progress, share
 from resight.library import Library
 from resight.moderation.texts import Label
-from resight.v1.moderation_pb2 import Evidence
 from resight.videos.admission import SOUND_SUFFIXES, VIDEO_SUFFIXES, discover
 
 BANK = "sounds"
@@ -26,7 +26,8 @@ def sound_scores(library: Library, folder: Path, truth: Truth, progress: Progres
         if original := labels["original"]:
             by_edit[labels["edit"]].append(original in found)
             if original in found:
-                ious.append(_span_iou(found[original], *labels["original_span"]))
+                in_original = [(each.other_start_s, each.other_end_s) for each in found[original].segments]
+                ious.append(hull_iou(in_original, *labels["original_span"]))
     recalls = {f"recall_{edit}": fmean(caught) for edit, caught in sorted(by_edit.items())}
     return {
         "recall": share(len(ious), sum(map(len, by_edit.values()))),
@@ -49,10 +50,3 @@ def _bank_originals(library: Library, folder: Path, truth: Truth) -> dict[str, s
             raise ResightError(f"{addition.source} cannot be banked: {addition.error}")
         names[addition.entry.entry_id] = Path(addition.source).relative_to(folder).as_posix()
     return names
-
-
-def _span_iou(evidence: Evidence, start_s: float, end_s: float) -> float:
-    """Return the IoU of the segments' hull with the true span, on the original's clock."""
-    starts = min(each.other_start_s for each in evidence.segments), start_s
-    ends = max(each.other_end_s for each in evidence.segments), end_s
-    return max(0, min(ends) - max(starts)) / (max(ends) - min(starts))

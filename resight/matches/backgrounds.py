@@ -38,7 +38,7 @@ MAX_VIDEOS = 5000
 """One arrival changes the backgrounds of at most this many videos, the nearest, however long it is."""
 
 _ENTRY = struct.Struct("<8sd")
-"""An entry holds a digest of the neighbour's video id, which may have to be erased, and its distance."""
+"""An entry holds a digest of a neighbour's video id, since the id may have to be erased, and a distance."""
 _DISTANCE = itemgetter(1)
 
 

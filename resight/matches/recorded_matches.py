@@ -86,16 +86,17 @@ def record(
         *_affected_pairs(connection, stored, changed),
         *connection.execute(_PAIRS_BY_ID, {"ids": own_ids}),
     ]
-    held = {pair.match_id: pair for pair in pairs if all(each in locked for each in _videos_of(pair))}
-    new = _rescore(connection, held.values(), stored | changed, settings.reid)
+    locked_pairs = {pair.match_id: pair for pair in pairs if all(each in locked for each in _videos_of(pair))}
+    new = _rescore(connection, locked_pairs.values(), stored | changed, settings.reid)
     return sorted(new, key=attrgetter("score"), reverse=True)
 
 
 def retract(connection: Connection, video_id: str, other_video_id: str | None = None) -> int:
     """Remove all of a video's matches, or only those with one other video. Return how many there were."""
-    which, near = match_events.involving(video_id), _near(video_id)
+    which, near = match_events.involving(video_id), _pairs_involving(video_id)
     if other_video_id is not None:
-        which, near = which & match_events.involving(other_video_id), near & _near(other_video_id)
+        which &= match_events.involving(other_video_id)
+        near &= _pairs_involving(other_video_id)
     retracted = _retract(connection, which)
     connection.execute(near_pairs.delete().where(near))
     return retracted
@@ -106,7 +107,7 @@ def _retract(connection: Connection, which: ColumnElement[bool]) -> int:
     return connection.execute(matches.delete().where(which)).rowcount
 
 
-def _near(video_id: str) -> ColumnElement[bool]:
+def _pairs_involving(video_id: str) -> ColumnElement[bool]:
     return (near_pairs.c.video_id == video_id) | (near_pairs.c.other_video_id == video_id)
 
 
@@ -171,7 +172,7 @@ def _near_pairs(
 
 
 def _replace_pairs(connection: Connection, video_id: str, rows: Sequence[dict[str, Any]]) -> list[str]:
-    """Store a video's pairs, and drop those that it found earlier and no longer does. Return their ids."""
+    """Store a video's pairs and return their ids. Drop any that it found earlier and no longer does."""
     ids = [row["match_id"] for row in rows]
     found_by_it = [
         select(table.c.match_id).where(table.c.video_id == video_id) for table in (matches, near_pairs)
@@ -192,27 +193,27 @@ def _rescore(
 ) -> list[ObjectMatch]:
     """Make the matches among these pairs agree with the backgrounds, publish that, and return the new."""
     new: list[dict[str, Any]] = []
-    moved, lost, hopeless = [], [], []
+    rescored, lost, out_of_reach = [], [], []
     for pair in pairs:
         names = (pair.video_id, pair.object_id), (pair.other_video_id, pair.other_object_id)
         score, highest = pair_scores(names, pair.distance, pair.by_face, known, settings.scoring)
         if highest < settings.confident_score:
-            hopeless.append(pair.match_id)
+            out_of_reach.append(pair.match_id)
         if score < settings.confident_score:
             lost += [] if pair.score is None else [pair.match_id]
         elif pair.score is None:
             new.append({name: getattr(pair, name) for name in _PAIR_FIELDS} | {"score": score})
         elif abs(score - pair.score) >= SCORE_TOLERANCE:
-            moved.append({"id": pair.match_id, "score": score})
+            rescored.append({"id": pair.match_id, "score": score})
     if lost:
         _retract(connection, matches.c.match_id.in_(lost))
-    if hopeless:
-        connection.execute(near_pairs.delete().where(near_pairs.c.match_id.in_(hopeless)))
+    if out_of_reach:
+        connection.execute(near_pairs.delete().where(near_pairs.c.match_id.in_(out_of_reach)))
     if new:
         connection.execute(matches.insert(), new)
-    if moved:
-        connection.execute(_SET_SCORE, moved)
-    if published := [*(row["match_id"] for row in new), *(row["id"] for row in moved)]:
+    if rescored:
+        connection.execute(_SET_SCORE, rescored)
+    if published := [*(row["match_id"] for row in new), *(row["id"] for row in rescored)]:
         match_events.publish(connection, matches.c.match_id.in_(published))
     return [
         ObjectMatch(confident=True, **{name: row[name] for name in row if name != "video_id"}) for row in new

@@ -14,7 +14,7 @@ MIN_COHERENCE = 0.6
 """The colour patterns of two samples must correlate this well, at some angle, to be compared."""
 MIN_STEP = 8
 """A turn of fewer degrees may be noise. It is left to grow against the same earlier sample."""
-MIN_TURN = 25
+MIN_ROTATION = 25
 """A total of fewer degrees is not reported, so that ordinary footage is left as it is."""
 REST_S = 1.0
 """Hues that have not turned for this long are at rest."""
@@ -24,18 +24,18 @@ FORGETTING_RATE = 20
 
 def mark_hue_rotations(shot: Iterable[Sample]) -> Iterator[Sample]:
     """Pass on one shot's samples, each with the angle by which its hues have turned since the first."""
-    reference, turn, turned_s, previous_s = None, 0.0, 0.0, 0.0
+    reference, angle, rotated_s, previous_s = None, 0.0, 0.0, 0.0
     for sample in shot:
         chroma = _chroma(sample.yuv)
         step = None if reference is None else _rotation(reference, chroma)
         if step != 0:
             reference = chroma
         if step:
-            turn, turned_s = math.remainder(turn + step, 360), sample.time_s
-        elif sample.time_s - turned_s > REST_S:
-            turn = math.copysign(max(abs(turn) - FORGETTING_RATE * (sample.time_s - previous_s), 0), turn)
+            angle, rotated_s = math.remainder(angle + step, 360), sample.time_s
+        elif sample.time_s - rotated_s > REST_S:
+            angle = math.copysign(max(abs(angle) - FORGETTING_RATE * (sample.time_s - previous_s), 0), angle)
         previous_s = sample.time_s
-        yield replace(sample, hue_rotation=turn) if abs(turn) >= MIN_TURN else sample
+        yield replace(sample, hue_rotation=angle) if abs(angle) >= MIN_ROTATION else sample
 
 
 def _chroma(yuv: Pixels) -> Pixels:

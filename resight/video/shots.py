@@ -63,7 +63,7 @@ MIN_REPLACED = 0.7
 MAX_SURVIVING_SHAPES = 0.46
 """Shapes that correlate better than this across a span show a changing filter, and no transition."""
 MAX_CUT_SURVIVING_SHAPES = 0.55
-"""The same holds for a single step, in which motion wears shapes down less."""
+"""Shapes that correlate this well across one step show no cut. It is higher, as one step has less motion."""
 MAX_RELATIVE_SURVIVAL = 0.7
 """Shapes survive a transition at most this share as well as they survive an equal time beside it."""
 MAX_CAMERA_TRAVEL = 0.35

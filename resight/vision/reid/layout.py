@@ -38,7 +38,7 @@ MIN_PINNED_CELLS = 5
 PLAIN_TEXTURE = 0.12
 """A picture is plain if less than this share of it, lettering aside, has a photograph's detail."""
 DRAWN_TEXTURE = 0.03
-"""With less than this share, it holds no photograph at all, but at most a logo."""
+"""A picture with less than this share of detail holds no photograph, but at most a logo."""
 BUSY_TEXTURE = 0.3
 """Marks all over a picture with this much detail are things that a fixed camera filmed."""
 MIN_WINDOW = 0.15
@@ -46,7 +46,7 @@ MIN_WINDOW = 0.15
 MIN_CARD_S = 0.5
 """A card that closes a shot of footage stands for at least this long."""
 REPLACED_SHARE = 0.25
-"""It leaves less than this share of the shot's first picture unchanged."""
+"""A closing card leaves less than this share of the shot's first picture unchanged."""
 
 WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
 CENTRE = np.array([0.4, 0.4, 0.2, 0.2])

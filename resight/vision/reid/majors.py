@@ -36,8 +36,9 @@ FRAME_SIZE, FRAME_OVERLAY_SHARE = 0.6, 0.2
 """A doubtful thing is a frame if it fills the first share of the picture, and graphics the second of it."""
 
 SAME_BOX_IOU = 0.6
+"""Two things whose boxes have this IoU are one."""
 NESTED_SHARE = 0.8
-"""Two things are one at that IoU, or if they are of one class and this share of one lies in the other."""
+"""Two things of one class are one if this share of one lies in the other."""
 
 _MOMENT_S = 0.04
 """A single frame counts as lasting this long."""
