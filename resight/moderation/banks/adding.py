@@ -22,7 +22,6 @@ from resight.moderation.texts import (
     bank_name,
     checked_actor,
     checked_text,
-    unknown_bank,
 )
 from resight.search.searcher import Searcher
 from resight.search.stored_chunks import describe_chunks
@@ -35,7 +34,6 @@ from resight.storage.packs import read_keyframes
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Object, Shots, Tracklet, Tracklets
 from resight.v1.moderation_pb2 import (
-    ACTION_ALLOW,
     ENTRY_STATE_REMOVED,
     KIND_CLASSIFIER,
     KIND_COPY,
@@ -228,10 +226,7 @@ class EntryAdder:
         return entries.by_id(catalog, entry_id) or entry
 
     def _described(self, bank: str, kind: Kind.ValueType, label: Label) -> Entry:
-        if (action := bank_records.action_of(self._stores.catalog, bank_name(bank))) is None:
-            raise unknown_bank(bank)
-        if action == ACTION_ALLOW and kind != KIND_COPY:
-            raise RequestError(f"{bank} is an allow bank, which excuses footage, and so holds only videos")
+        bank_records.check_may_hold(self._stores.catalog, bank, kind)
         return Entry(
             bank=bank_name(bank),
             kind=kind,

@@ -5,13 +5,14 @@ import time
 from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy import Connection, func, select
 
+from resight.errors import RequestError
 from resight.moderation.banks import jobs
-from resight.moderation.texts import action_word
+from resight.moderation.texts import action_word, bank_name, unknown_bank
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation_schema import banks, entries, evidence
 from resight.storage.catalog.schema import rechecks
-from resight.v1.moderation_pb2 import ACTION_ALLOW, ENTRY_STATE_REMOVED, Action, Bank
+from resight.v1.moderation_pb2 import ACTION_ALLOW, ENTRY_STATE_REMOVED, KIND_COPY, Action, Bank, Kind
 
 _PRESENT = entries.c.state != ENTRY_STATE_REMOVED
 _BANKS = select(
@@ -82,10 +83,20 @@ def listed(catalog: Catalog, only: str | None = None) -> list[Bank]:
         ]
 
 
-def action_of(catalog: Catalog, name: str) -> Action.ValueType | None:
+def action_of(catalog: Catalog, typed: str) -> Action.ValueType:
+    """Return a bank's action, however its name was typed, or raise UnknownBankError."""
+    query = select(banks.c.action).where(banks.c.name == bank_name(typed))
     with catalog.reading() as connection:
-        action = connection.scalar(select(banks.c.action).where(banks.c.name == name))
-    return None if action is None else Action.ValueType(action)
+        action = connection.scalar(query)
+    if action is None:
+        raise unknown_bank(typed)
+    return Action.ValueType(action)
+
+
+def check_may_hold(catalog: Catalog, typed: str, kind: Kind.ValueType) -> None:
+    """Raise unless a bank exists, and takes entries of this kind."""
+    if action_of(catalog, typed) == ACTION_ALLOW and kind != KIND_COPY:
+        raise RequestError(f"{typed} is an allow bank, which excuses footage, and so holds only videos")
 
 
 def keep(connection: Connection, name: str) -> bool:

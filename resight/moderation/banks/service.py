@@ -249,8 +249,7 @@ class Banks:
 
     def _known(self, name: str) -> str:
         """Return the name of a bank that exists. Unlike `get`, it counts no entries."""
-        if bank_records.action_of(self._catalog, bank_name(name)) is None:
-            raise unknown_bank(name)
+        bank_records.action_of(self._catalog, name)
         return bank_name(name)
 
     def _news(self, entry_id: str) -> str:

@@ -19,12 +19,11 @@ from resight.moderation.texts import (
     bank_name,
     checked_actor,
     checked_text,
-    unknown_bank,
 )
 from resight.storage.catalog import audit
 from resight.storage.stores import Stores
 from resight.v1.hash_list_pb2 import HASH_TYPE_UNSPECIFIED, HashImport, HashType, ListedHash
-from resight.v1.moderation_pb2 import ACTION_ALLOW, Action
+from resight.v1.moderation_pb2 import KIND_HASH
 from resight.v1.moderation_service_pb2 import Addition
 
 _COUNTS = ("added", "updated", "unchanged", "set_aside", "bad_line_count")
@@ -61,8 +60,7 @@ class HashLists:
         A bad line or list stops nothing else. `label` stands in for what a line leaves out. `prune` removes
         the bank's hashes that none of these lists holds, unless one of them or of their lines was refused.
         """
-        if self._action_of(bank) == ACTION_ALLOW:
-            raise RequestError(f"{bank} is an allow bank, which excuses footage, and so holds only videos")
+        bank_records.check_may_hold(self._stores.catalog, bank, KIND_HASH)
         bank, actor, catalog = bank_name(bank), checked_actor(actor or self._actor), self._stores.catalog
         label = Label(
             reason=checked_text(label.reason, "the reason", MAX_NOTE),
@@ -108,7 +106,7 @@ class HashLists:
 
         A page may be empty and yet not the last.
         """
-        self._action_of(bank)
+        bank_records.action_of(self._stores.catalog, bank)
         size, [after] = paging.size_of(size), paging.read_token(token, str) if token else [""]
         found = exporting.entries_after(self._stores, bank_name(bank), after, size)
         page, room = list[ListedHash](), paging.PAGE_BYTES
@@ -121,7 +119,7 @@ class HashLists:
         return page, paging.write_token(after) if len(found) == size else ""
 
     def every(self, bank: str, only: HashType.ValueType = HASH_TYPE_UNSPECIFIED) -> Iterator[ListedHash]:
-        self._action_of(bank)  # before the first line is written
+        bank_records.action_of(self._stores.catalog, bank)  # before the first line is written
         return paging.every(partial(self.page, bank, only))
 
     def export(
@@ -131,11 +129,6 @@ class HashLists:
         if form not in exporting.WRITERS:
             raise RequestError("a list's format is csv, threatexchange or plain")
         return exporting.WRITERS[form](self.every(bank, only))
-
-    def _action_of(self, bank: str) -> Action.ValueType:
-        if (action := bank_records.action_of(self._stores.catalog, bank_name(bank))) is None:
-            raise unknown_bank(bank)
-        return action
 
     def _audit(self, actor: str, bank: str, name: str, report: HashImport, label: Label) -> None:
         if report.added or report.updated:

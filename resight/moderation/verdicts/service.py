@@ -23,7 +23,6 @@ from resight.moderation.texts import (
     checked_source,
     checked_text,
     source_word,
-    unknown_bank,
 )
 from resight.moderation.verdicts import cases, issuing, reports
 from resight.moderation.verdicts.cases import Place
@@ -73,8 +72,8 @@ class Verdicts:
 
     def checked_filter(self, typed: Filter) -> Filter:
         """Return a filter as the catalog spells it. A misspelt bank must not look like an empty queue."""
-        if typed.bank and bank_records.action_of(self._catalog, bank_name(typed.bank)) is None:
-            raise unknown_bank(typed.bank)
+        if typed.bank:
+            bank_records.action_of(self._catalog, typed.bank)
         return Filter(
             typed.bank and bank_name(typed.bank),
             typed.uploader_id and checked_id(typed.uploader_id, "uploader_id"),
