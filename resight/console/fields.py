@@ -9,6 +9,7 @@ from flask import request
 
 from resight.errors import RequestError
 from resight.identifiers import checked_id
+from resight.moderation.texts import Label
 from resight.vision.instance_search.example_files import Box, checked_box
 
 _Word = TypeVar("_Word", bound=str)
@@ -51,6 +52,11 @@ def whole_number(name: str) -> int | None:
     if text(name) and not re.fullmatch("-?[0-9]{1,19}", text(name)):
         raise RequestError(f"the field {name} takes a whole number, unlike {text(name)[:40]!r}")
     return int(text(name)) if text(name) else None
+
+
+def label() -> Label:
+    """Return what a form says of a new entry."""
+    return Label(prose("reason"), prose("external_id"), confirmed=is_ticked("confirmed"))
 
 
 def box() -> Box | None:

@@ -106,9 +106,7 @@ def entry_form() -> str:
 def add_entry() -> Response:
     with receiving(services().settings.video.limits.max_bytes) as files:
         bank = request.args.get("bank") or fields.prose("bank")
-        label = Label(
-            fields.prose("reason"), fields.prose("external_id"), confirmed=fields.is_ticked("confirmed")
-        )
+        label = fields.label()
         url, since_s = url_for(".one", name=bank), time.time()
         if files:
             batch = take_each(files, partial(_add_file, bank, label))

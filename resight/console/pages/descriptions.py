@@ -12,7 +12,7 @@ from resight.console.replies import done
 from resight.console.uploads import name_of, receiving, take_each
 from resight.console.wording import counted
 from resight.errors import BusyError, RequestError
-from resight.moderation.texts import MAX_NAME, Label
+from resight.moderation.texts import MAX_NAME
 from resight.v1.moderation_pb2 import Entry
 from resight.v1.recognition_pb2 import Classifier, Example
 
@@ -47,7 +47,7 @@ def preview() -> str:
 @sessions.needs(STAFF)
 def add() -> Response:
     adder, actor = services().banks.add, sessions.caller().name
-    return _added(adder.description(fields.prose("bank"), fields.prose("words"), _label(), actor=actor))
+    return _added(adder.description(fields.prose("bank"), fields.prose("words"), fields.label(), actor=actor))
 
 
 @blueprint.post("/classifier")
@@ -57,7 +57,9 @@ def add_classifier() -> Response:
         model=fields.prose("model"), label=fields.prose("label"), threshold=fields.number("threshold")
     )
     return _added(
-        services().banks.add.classifier(fields.prose("bank"), choice, _label(), actor=sessions.caller().name)
+        services().banks.add.classifier(
+            fields.prose("bank"), choice, fields.label(), actor=sessions.caller().name
+        )
     )
 
 
@@ -87,10 +89,6 @@ def forget() -> Response:
 def _teach(entry_id: str, positive: bool, file: FileStorage) -> Example:
     name, actor = name_of(file)[-MAX_NAME:], sessions.caller().name
     return services().examples.add(entry_id, file.read(), positive=positive, name=name, actor=actor)
-
-
-def _label() -> Label:
-    return Label(fields.prose("reason"), fields.prose("external_id"), confirmed=fields.is_ticked("confirmed"))
 
 
 def _added(entry: Entry) -> Response:
