@@ -118,6 +118,11 @@ def score_copies(truth: Truth, found: Mapping[str, Mapping[str, Sequence[Span]]]
             by_edit[label["edit"]].append(bool(segments))
             if segments:
                 ious.append(span_iou(segments, label["span"]))
+    return edit_scores(by_edit, ious, pairs)
+
+
+def edit_scores(by_edit: Mapping[str, Sequence[bool]], ious: Sequence[float], pairs: int) -> dict[str, float]:
+    """Score a set of edits from which were caught, each catch's IoU, and the number of pairs reported."""
     recalls = {f"recall_{edit}": fmean(caught) for edit, caught in sorted(by_edit.items())}
     return {
         "recall": share(len(ious), sum(map(len, by_edit.values()))),

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from pathlib import Path
-from statistics import fmean
 
 from resight.errors import ResightError
 from resight.evaluation.labels import Truth
-from resight.evaluation.match_scores import hull_iou
-from resight.evaluation.scoring import Progress, share
+from resight.evaluation.match_scores import edit_scores, hull_iou
+from resight.evaluation.scoring import Progress
 from resight.library import Library
 from resight.moderation.texts import Label
 from resight.videos.admission import SOUND_SUFFIXES, VIDEO_SUFFIXES, discover
@@ -28,14 +27,7 @@ def sound_scores(library: Library, folder: Path, truth: Truth, progress: Progres
             if original in found:
                 in_original = [(each.other_start_s, each.other_end_s) for each in found[original].segments]
                 ious.append(hull_iou(in_original, *labels["original_span"]))
-    recalls = {f"recall_{edit}": fmean(caught) for edit, caught in sorted(by_edit.items())}
-    return {
-        "recall": share(len(ious), sum(map(len, by_edit.values()))),
-        "precision": share(len(ious), pairs),
-        "worst_edit_recall": min(recalls.values(), default=1.0),
-        "span_iou": fmean(ious) if ious else 0.0,
-        **recalls,
-    }
+    return edit_scores(by_edit, ious, pairs)
 
 
 def _bank_originals(library: Library, folder: Path, truth: Truth) -> dict[str, str]:
