@@ -78,8 +78,7 @@ def serve_until_stopped(settings: Settings, on_console: Callable[[str], None]) -
     with serving(settings, console.serving if settings.console.enabled else None) as addresses:
         if addresses.console:
             on_console(addresses.console)
-        while not stop.wait(0.5):  # a signal that reaches another thread wakes no wait
-            pass
+        stop.wait()
     os._exit(0)  # a plain exit would wait for the threads of videos that outlasted the drain
 
 

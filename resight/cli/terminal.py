@@ -1,8 +1,10 @@
 """Results go to standard output, and all else to standard error. Users' text stays text in both."""
 
 import logging
+import os
 import signal
 import sys
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -32,14 +34,19 @@ def set_up() -> None:
 
 
 def on_stop(stop: Callable[[], None]) -> None:
-    """Call `stop` at SIGTERM or Ctrl-C. A Ctrl-C after that ends the process at once."""
+    """Call `stop` from another thread at SIGTERM or Ctrl-C. A Ctrl-C after that ends the process at once."""
 
-    def handle(_number: int, _frame: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    def watch() -> None:
+        os.read(reader, 1)
         stop()
 
+    # A handler runs only when the main thread wakes, and a signal that reaches another thread wakes no wait.
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer)
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, handle)
+        signal.signal(number, lambda *_: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    threading.Thread(target=watch, name="signals", daemon=True).start()
 
 
 def printable(text: str) -> str:
