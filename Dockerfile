@@ -20,10 +20,12 @@ RUN --mount=type=cache,target=/root/.cache/uv \
         --requirements pyproject.toml --constraints requirements.txt
 
 COPY . .
+# Any value also brings the network for descriptions and search by words, which takes 813 MB.
+ARG WORDS=
 # The hub client makes some files that only their owner may read.
 RUN --mount=type=cache,target=/root/.cache/uv \
     uv pip install --python /opt/resight/venv --no-deps --build-constraints requirements.txt . \
-    && resight download-models \
+    && resight download-models ${WORDS:+--words} \
     && chmod -R a+rX /opt/resight/models
 
 

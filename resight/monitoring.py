@@ -17,6 +17,8 @@ from resight.settings.service import MonitoringSettings
 logger = logging.getLogger(__name__)
 
 USUAL_PORTS = range(9464, 9464 + 64)
+POLL_S = 0.1
+"""The server takes up to this long to notice that it is to stop."""
 
 Checks = Mapping[str, Callable[[], bool]]
 """Each check says whether a named part is well. A check must not block."""
@@ -46,7 +48,7 @@ def serve_monitoring(settings: MonitoringSettings, *, ready: Checks, live: Check
                 self.wfile.write(f"failing: {', '.join(failing)}\n".encode() if failing else b"ok\n")
 
     with _bind(settings, Handler) as server:
-        threading.Thread(target=server.serve_forever, name="monitoring", daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[POLL_S], name="monitoring", daemon=True).start()
         logger.info("Serving /metrics, /livez and /readyz on %s port %d.", settings.host, server.server_port)
         try:
             yield server.server_port

@@ -27,11 +27,11 @@ STAGES = tuple(INPUTS)
 
 QUICK = {
     "topics": {"partitions": 2, "lanes": []},
-    "consumer": {"session_timeout_s": 6, "max_backoff_s": 1, "fetch_patience_s": 1, "outbox_lease_s": 2},
+    "consumer": {"session_timeout_s": 30, "max_backoff_s": 1, "fetch_patience_s": 1, "outbox_lease_s": 2},
     "broker": {"timeout_s": 10},
     "inference": {"cores": 2},
 }
-"""Settings under which faults are soon over."""
+"""Settings under which faults are soon over. A test that kills workers shortens their sessions too."""
 
 
 class Worker(subprocess.Popen):

@@ -37,9 +37,9 @@ def as_git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [as_wheel, as_git_url])
-def test_the_demo_runs_when_installed(tmp_path, package):
-    source, environment = tmp_path / "source", tmp_path / "environment"
+def install(package, folder):
+    """Return the new environment's folder."""
+    source, environment = folder / "source", folder / "environment"
 
     def unwanted(folder, names):
         return set(names) - set(SOURCE) if Path(folder) == ROOT else {"__pycache__"}
@@ -50,10 +50,29 @@ def test_the_demo_runs_when_installed(tmp_path, package):
     next(environment.glob("lib/*/site-packages")).joinpath("borrowed.pth").write_text(
         sysconfig.get_path("purelib")
     )
-    install = (find_uv_bin(), "pip", "install", "--no-deps", *NO_DOWNLOADS, "--python", environment)
-    run(*install, package(source), cwd=tmp_path)
+    command = (find_uv_bin(), "pip", "install", "--no-deps", *NO_DOWNLOADS, "--python", environment)
+    run(*command, package(source), cwd=folder)
     shutil.rmtree(source)
+    return environment
 
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    return install(as_wheel, tmp_path_factory.mktemp("wheel"))
+
+
+def test_a_git_url_installs_the_same_files_as_a_wheel(environment, tmp_path):
+    def files_in(installed):
+        [package] = installed.glob("lib/*/site-packages/resight")
+        files = (path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
+        return {path.relative_to(package): path.read_bytes() for path in files}
+
+    from_git = install(as_git_url, tmp_path)
+    assert files_in(from_git) == files_in(environment)
+    assert "ingest" in run(from_git / "bin" / "resight", "--help", cwd=tmp_path)
+
+
+def test_the_demo_runs_when_installed(environment, tmp_path):
     resight = environment / "bin" / "resight"
     objects, copies, sightings, verdicts = re.split(r"\n\d\. .*\?\n", run(resight, "demo", cwd=tmp_path))[1:]
     assert "motorcycle" in objects

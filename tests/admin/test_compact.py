@@ -1,3 +1,7 @@
+import os
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -10,8 +14,17 @@ SECRET = "zq7-kx19-vw"
 TERM_WEIGHT = 0.8123456
 
 
+def written_parts(path):
+    """Edge's files are mostly holes, which take long to read."""
+    with suppress(OSError), path.open("rb", buffering=0) as file:  # it is raised once no data follows
+        while True:
+            start = file.seek(file.tell(), os.SEEK_DATA)
+            yield os.pread(file.fileno(), file.seek(start, os.SEEK_HOLE) - start, start)
+
+
 def files_with(folder, needle):
-    return {path.name for path in folder.rglob("*") if path.is_file() and needle in path.read_bytes()}
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {path.name for path in files if any(needle in part for part in written_parts(path))}
 
 
 def traces_of(thing):

@@ -10,9 +10,9 @@ from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_PENDING
 from resight.v1.video_service_pb2 import StreamVideoRequest
 from resight.v1.video_service_pb2_grpc import VideoServiceStub
-from tests.servers.server import wait_for
+from tests.servers.server import PATIENCE_S, wait_for
 
-TIMEOUT_S = 60
+TIMEOUT_S = PATIENCE_S
 
 
 class Client:

@@ -9,6 +9,7 @@ from resight.consumers import poison_messages
 from resight.consumers.matcher import MatcherStage
 from resight.errors import ModelError, StoreError
 from resight.storage.blobs import Blobs
+from resight.submissions.local_queue import LocalQueue
 from resight.v1.moderation_pb2 import ACTION_REVIEW
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, VISIBILITY_PUBLIC, Upload
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED, STATUS_PENDING
@@ -188,11 +189,15 @@ def test_a_replacement_that_never_comes_keeps_the_results_and_is_not_allowed(ser
     assert client.GetVerdict(video_id="a").verdict.action == ACTION_REVIEW
 
 
-def test_a_drain_finishes_the_video_in_flight_and_the_rest_resume(serve, hold, fake_vision):
+def test_a_drain_finishes_the_video_in_flight_and_the_rest_resume(serve, fake_vision, monkeypatch):
+    closing, close = [], LocalQueue.close
+    monkeypatch.setattr(
+        LocalQueue, "close", lambda queue, drain_s: (closing.append(queue), close(queue, drain_s))
+    )
+    fake_vision.while_tracking = lambda shots: wait_for(lambda: closing and closing[0]._closing, "the drain")
     client = serve(**ONE_AT_A_TIME)
     submitted = [client.submit("a", "cat"), client.stream("b", b"cat b"), client.submit("c", "cat c")]
     wait_for(lambda: fake_vision.decoded)
-    threading.Timer(0.5, hold.set).start()
     client.stop_server()
     assert len(fake_vision.decoded) == 1
 

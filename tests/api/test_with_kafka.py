@@ -3,6 +3,7 @@
 import pytest
 
 from resight.admin.doctor import examine
+from resight.settings.kafka import BrokerSettings
 from resight.storage.blobs import Blobs
 from resight.submissions import kafka_queue
 from resight.v1.upload_pb2 import Upload
@@ -33,7 +34,7 @@ def test_submissions_reach_the_workers_and_deletions_reach_the_topic(
     assert client.GetMatches(video_id="b").matches.status == STATUS_PENDING
 
     service.start()
-    assert [client.finished(each, 120).status for each in submitted] == [STATUS_DONE] * 2
+    assert [client.finished(each).status for each in submitted] == [STATUS_DONE] * 2
     assert service.settled("left over") == [STATUS_DONE]
     assert client.named_by("a") == {"b"}
     assert not fake_vision.decoded
@@ -52,5 +53,6 @@ def test_without_its_topics_a_submission_is_refused_and_doctor_says_why(serve, k
     with refused("UNAVAILABLE"):
         client.submit("a", "cat")
     assert not client.ListVideos().videos
-    [fault] = [finding for finding in examine(client.settings, {}) if not finding.ok]
+    patient = client.settings.model_copy(update={"broker": BrokerSettings()})
+    [fault] = [finding for finding in examine(patient, {}) if not finding.ok]
     assert (fault.part, "resight topics create" in fault.detail) == ("kafka", True)

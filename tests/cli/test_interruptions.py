@@ -2,11 +2,15 @@ import json
 import os
 import shutil
 import signal
+from contextlib import closing
 
 import psutil
 import pytest
 
+from resight.settings import Settings
+from resight.storage.catalog import Catalog
 from tests import clips
+from tests.servers.server import PATIENCE_S, wait_for_end
 
 COUNT = 10
 
@@ -19,7 +23,8 @@ def busy(resight):
     clips.write_video(videos / "0.mp4", clips.pan("chelsea", 1))
     for number in range(1, COUNT):
         shutil.copy(videos / "0.mp4", videos / f"{number}.mp4")
-    with resight.start("ingest", "videos", "--json") as process:
+    # With more cores, all the clips would be in flight together, and might finish together.
+    with resight.start("ingest", "videos", "--json", "--set", "inference.cores=1") as process:
         yield process, json.loads(process.stdout.readline())["video_id"]
         process.kill()
 
@@ -36,10 +41,10 @@ def test_a_stopped_ingest_loses_nothing_leaves_no_process_and_carries_on(resight
     children = psutil.Process(process.pid).children(recursive=True)
     os.killpg(process.pid, stop)
 
-    assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert "Traceback" not in process.communicate(timeout=PATIENCE_S)[1]
     assert process.returncode == status
     assert children
-    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(children, timeout=3)[1])
+    wait_for_end(*children)
     assert {row["status"] for row in resight.json("show").values()} <= {"STATUS_DONE", "STATUS_PENDING"}
 
     again = resight.json("ingest", "videos")
@@ -50,11 +55,10 @@ def test_a_stopped_ingest_loses_nothing_leaves_no_process_and_carries_on(resight
 
 def test_lookups_work_while_an_ingest_runs(resight, busy):
     process, finished = busy
-    # Held still, it is sure to be in the middle of its work, with the catalog and the index open.
-    process.send_signal(signal.SIGSTOP)
-    assert resight.json("show")[finished]["status"] == "STATUS_DONE"
-    assert finished in resight.json("matches", finished, "--top", "3")
-    process.send_signal(signal.SIGCONT)
+    # While it cannot write, it is sure to be in the middle of its work, with the catalog and the index open.
+    with closing(Catalog.open(Settings(data=resight.folder / "data"))) as catalog, catalog.writing():
+        assert resight.json("show")[finished]["status"] == "STATUS_DONE"
+        assert finished in resight.json("matches", finished, "--top", "3")
     assert process.wait() == 0
 
 

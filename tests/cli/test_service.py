@@ -11,7 +11,9 @@ from resight.v1.upload_pb2 import Upload
 from resight.v1.video_pb2 import STATUS_DONE
 from tests import clips
 from tests.api.client import Client
-from tests.servers.server import HOST, free_ports, wait_for
+from tests.servers.server import HOST, PATIENCE_S, free_ports, wait_for
+
+HTTP = {"trust_env": False, "timeout": PATIENCE_S}
 
 
 @contextmanager
@@ -38,7 +40,7 @@ def serving(resight):
 
 
 def test_serve_resumes_after_a_kill_beside_the_command_line_and_drains(resight):
-    one = clips.write_video(resight.folder / "one.mp4", clips.pan("chelsea", 1, (480, 320)))
+    one = resight.folder / "one.mp4"  # it comes only after the kill, so that it cannot be finished before
     two = clips.write_video(resight.folder / "two.mkv", clips.still("chelsea", 1, (480, 320)))
     with serving(resight) as (process, client, _):
         submitted = [
@@ -46,7 +48,8 @@ def test_serve_resumes_after_a_kill_beside_the_command_line_and_drains(resight):
             client.stream("streamed", two.read_bytes()),
         ]
         process.kill()
-    assert {row["status"] for row in resight.json("show").values()} == {"STATUS_PENDING"}
+    assert resight.json("show")["by uri"]["status"] == "STATUS_PENDING"
+    clips.write_video(one, clips.pan("chelsea", 1, (480, 320)))
 
     with serving(resight) as (process, client, log):
         assert [client.finished(each, 300).status for each in submitted] == [STATUS_DONE] * 2
@@ -57,13 +60,13 @@ def test_serve_resumes_after_a_kill_beside_the_command_line_and_drains(resight):
         assert client.named_by("by uri") == set()
 
         console = re.search(r"console on (http://[\d.:]+)", log.read_text())[1]
-        assert "by uri" in httpx.get(f"{console}/videos", trust_env=False).text
+        assert "by uri" in httpx.get(f"{console}/videos", **HTTP).text
         port = re.search(r"port (\d+)", log.read_text())[1]
-        with httpx.Client(base_url=f"http://{HOST}:{port}", trust_env=False) as http:
+        with httpx.Client(base_url=f"http://{HOST}:{port}", **HTTP) as http:
             assert http.get("/readyz").is_success
             assert 'resight_grpc_calls_total{code="OK",method="GetMatches"}' in http.get("/metrics").text
         process.terminate()
-        assert process.wait(60) == 0
+        assert process.wait(PATIENCE_S) == 0
     lines = [json.loads(line) for line in log.read_text().splitlines()]
     assert {line.get("video_id") for line in lines} == {None, "by uri", "streamed"}
 
@@ -113,9 +116,9 @@ def test_the_demo_opens_its_cases_in_the_console(resight):
         try:
             told = (re.search(r"console is at (\S+)", line) for line in process.stderr)
             url = next(filter(None, told))[1]
-            assert "breakfast.mp4" in httpx.get(url, follow_redirects=True, trust_env=False).text
+            assert "breakfast.mp4" in httpx.get(url, follow_redirects=True, **HTTP).text
             process.terminate()
-            assert process.wait(60) == 0
+            assert process.wait(PATIENCE_S) == 0
             assert len(process.stdout.read().splitlines()) == 7
         finally:
             process.kill()

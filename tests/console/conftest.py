@@ -10,7 +10,7 @@ from tests.console.site import ANY_PORT, running
 @pytest.fixture
 def start(settings, monkeypatch):
     """Start a server on the test's data, with some settings changed."""
-    # Its metrics endpoint takes half a second to stop.
+    # Its metrics endpoint takes a while to stop.
     monkeypatch.setattr("resight.api.serving.serve_monitoring", lambda *_, **__: nullcontext())
     with ExitStack() as consoles:
 

@@ -69,8 +69,10 @@ class Image:
         return IMAGE_PATHS.sub(f"{self.folder}/", text)
 
     def as_container(self, **environment):
-        """Options for subprocess. The process gets no variable but these and the image's."""
-        return {"env": self.environment | environment, "cwd": self.workdir, **AS_USER}
+        """Options for subprocess. The process gets these variables and the image's, and none of ours."""
+        # In place of the bytecode that a real build compiles, most of which is never imported.
+        bytecode = {"PYTHONPYCACHEPREFIX": str(self.folder / "cache/bytecode")}
+        return {"env": self.environment | bytecode | environment, "cwd": self.workdir, **AS_USER}
 
     def _copy(self, sources, target):
         if sources[0].startswith("--from=ghcr.io/astral-sh/uv:"):

@@ -10,7 +10,6 @@ import os
 import pwd
 import re
 import shutil
-import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -20,7 +19,7 @@ import httpx
 import pytest
 
 from tests.servers.programs import program
-from tests.servers.server import HOST, free_ports, wait_for
+from tests.servers.server import HOST, PATIENCE_S, free_ports, is_listening, wait_for
 
 DOCS = Path(__file__).parents[2] / "docs"
 GRPC_ADDRESS = "127.0.0.1:50051"
@@ -60,22 +59,17 @@ class Terminal:
         server = self._cleanup.enter_context(self._start(f"exec {command.removesuffix('&')}"))
         self._cleanup.callback(server.terminate)
 
-        def is_listening():
+        def has_started():
             assert server.poll() is None, f"{command} ended"
-            return all(map(is_open, (self.grpc_port, self.console_port)))
+            return all(map(is_listening, (self.grpc_port, self.console_port)))
 
-        wait_for(is_listening, command)
+        wait_for(has_started, command)
         return ""
 
     def _start(self, script, **streams):
         script = script.replace(GRPC_ADDRESS, f"{HOST}:{self.grpc_port}")
         command = ["bash", "-ec", f". '{self._state}'\n{script}"]
         return subprocess.Popen(command, cwd=self.folder, text=True, stdin=subprocess.DEVNULL, **streams)
-
-
-def is_open(port):
-    with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
 
 
 def examples(page):
@@ -132,7 +126,9 @@ def terminal(tmp_path):
 def test_the_tutorial_prints_what_it_shows_and_ends_with_a_case_in_the_console(terminal, demo):
     follow(DOCS / "tutorial.md", terminal, demo)
 
-    console = httpx.get(f"http://{HOST}:{terminal.console_port}", follow_redirects=True, trust_env=False)
+    console = httpx.get(
+        f"http://{HOST}:{terminal.console_port}", follow_redirects=True, trust_env=False, timeout=PATIENCE_S
+    )
     assert "clips/breakfast.mp4" in console.text
 
 

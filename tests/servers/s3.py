@@ -8,7 +8,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from tests.servers.programs import program
-from tests.servers.server import HOST, Server, free_ports, is_listening
+from tests.servers.server import HOST, PATIENCE_S, Server, free_ports, is_listening
 
 ACCESS_KEY, SECRET_KEY = "resight", "only-for-tests"
 PARTS = ("master", "volume", "filer", "s3")
@@ -39,7 +39,8 @@ class S3(Server):
     def new_bucket(self, name=None):
         """Make an empty bucket, and return its name."""
         name = name or f"test-{uuid.uuid4().hex[:8]}"
-        httpx.post(f"http://{HOST}:{self._ports['filer.port']}/buckets/{name}/", trust_env=False)
+        url = f"http://{HOST}:{self._ports['filer.port']}/buckets/{name}/"
+        httpx.post(url, trust_env=False, timeout=PATIENCE_S)
         return name
 
     def store(self, bucket):

@@ -19,20 +19,39 @@ PATIENCE_S = 180
 
 
 def wait_for(condition, what="a condition", limit_s=PATIENCE_S):
-    """Return the first true answer of `condition`."""
-    deadline = time.monotonic() + limit_s
+    """Return the first true answer of `condition`. It is asked often at first, since most waits are short."""
+    started = time.monotonic()
     while not (answer := condition()):
-        assert time.monotonic() < deadline, f"waited {limit_s} s in vain for {what}"
-        time.sleep(0.2)
+        waited_s = time.monotonic() - started
+        assert waited_s < limit_s, f"waited {limit_s} s in vain for {what}"
+        time.sleep(min(0.01 + waited_s / 4, 0.2))
     return answer
 
 
+def wait_for_end(*processes):
+    """They are psutil's. A zombie has ended too, since a container may have no init to reap it."""
+
+    def has_ended(process):
+        try:
+            return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_for(lambda: all(map(has_ended, processes)), f"the end of {processes}")
+
+
 def free_ports(count):
-    listeners = [socket.create_server((HOST, 0)) for _ in range(count)]
-    ports = [listener.getsockname()[1] for listener in listeners]
-    for listener in listeners:
-        listener.close()
-    return ports
+    return [_reserved_port() for _ in range(count)]
+
+
+def _reserved_port():
+    """Leave a port in TIME_WAIT. A server may bind it, and for a minute it is given to nobody else."""
+    with (
+        socket.create_server((HOST, 0)) as listener,
+        socket.create_connection(listener.getsockname()),
+    ):
+        listener.accept()[0].close()
+        return listener.getsockname()[1]
 
 
 def is_listening(port):

@@ -4,10 +4,9 @@ import json
 import random
 import shutil
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import numpy as np
-import psutil
 import pytest
 from qdrant_client import QdrantClient
 
@@ -21,6 +20,7 @@ from resight.storage.index.backend import (
 from resight.storage.index.collections import VIDEO_FIELDS, Collections, connect, point_id
 from resight.storage.index.edge.engine import Engine
 from resight.storage.index.server import QdrantServer
+from tests.servers.server import wait_for_end
 from tests.storage.test_index import edge_processes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
@@ -168,7 +168,7 @@ def test_no_acknowledged_write_or_deletion_is_lost_to_a_kill_at_any_moment(setti
             builders = process.children()
             process.kill()
             assert held(collections) == sorted(expected)
-            assert all(map(has_ended, builders))
+            wait_for_end(*builders)
         collections.settle()
         assert held(collections) == sorted(expected)
     sizes = segment_sizes(settings.data)
@@ -176,21 +176,11 @@ def test_no_acknowledged_write_or_deletion_is_lost_to_a_kill_at_any_moment(setti
     assert len(list(settings.data.rglob("edge_config.json"))) == len(sizes)
 
 
-def has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        for _ in range(600):
-            if process.status() == "zombie":
-                return True
-            time.sleep(0.05)
-        return False
-    return True
-
-
 def test_a_build_outlasts_the_last_client_and_then_the_process_ends(settings):
     with closing(Collections(connect(settings), settings.stores)) as collections:
         write(collections, range(FRESH))
         [process] = edge_processes(settings)
-    assert has_ended(process)
+    wait_for_end(process)
     assert segment_sizes(settings.data) == [FRESH, None]
 
 
@@ -201,7 +191,7 @@ def test_a_build_leaves_alone_a_new_data_folder_at_its_own_one_s_path(settings):
     shutil.move(settings.data, settings.data.with_name("old"))
     with closing(Collections(connect(settings), settings.stores)) as collections:
         write(collections, [100])
-        assert has_ended(process)
+        wait_for_end(process)
     assert segment_sizes(settings.data) == [None]
     assert segment_sizes(settings.data.with_name("old")) == [FRESH, None]
 

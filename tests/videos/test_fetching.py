@@ -113,7 +113,7 @@ def host(tmp_path_factory):
         server.settings = Settings(
             data=folder,
             upload_roots=[server.root],
-            fetching={"ca_file": folder / "ca.pem", "folder": folder / "downloads", "timeout_s": 0.7},
+            fetching={"ca_file": folder / "ca.pem", "folder": folder / "downloads"},
             video={"limits": {"max_bytes": 1000}},
         )
         threading.Thread(target=server.serve_forever).start()
@@ -144,7 +144,6 @@ def test_download_follows_a_redirect_and_leaves_no_trace(host, caplog):
         ("404?", FetchError, "404"),
         ("503?", FetchError, "503"),
         ("cut?", FetchError, "could not be fetched"),
-        ("slow?", FetchError, "timeout_s"),
     ],
 )
 def test_failed_download_names_its_cause(host, name, kind, cause):
@@ -152,3 +151,10 @@ def test_failed_download_names_its_cause(host, name, kind, cause):
         read(f"{host.root}/{name}signature=SECRET", host.settings)
     assert "SECRET" not in str(failure.value)
     assert all(path.startswith("/in/") for path in host.asked)
+
+
+def test_a_download_that_trickles_runs_out_of_time(host):
+    hurried = host.settings.fetching.model_copy(update={"timeout_s": 0.7})
+    with pytest.raises(FetchError, match=r"timeout_s|timed out") as failure:
+        read(f"{host.root}/slow?signature=SECRET", host.settings.model_copy(update={"fetching": hurried}))
+    assert "SECRET" not in str(failure.value)

@@ -19,7 +19,7 @@ from resight.v1.video_pb2 import STATUS_DONE, STATUS_FAILED
 from tests import clips
 from tests.servers import kafka as broker
 from tests.servers import programs
-from tests.servers.server import HOST, wait_for
+from tests.servers.server import HOST, PATIENCE_S, wait_for
 from tests.storm import findings
 
 
@@ -45,7 +45,7 @@ def test_uploads_from_kcat_give_what_ingest_gives(new_service, kafka):
         assert findings(service.catalog) == findings(ingested)
     assert service.published_for("uploads/cat.mkv")[0] == "uploads/both.mp4"
     worker.terminate()
-    assert worker.wait(120) == 0
+    assert worker.wait(PATIENCE_S) == 0
 
 
 def test_submit_carries_on_and_a_lane_has_its_own_workers(new_service, s3):

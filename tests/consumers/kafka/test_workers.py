@@ -50,12 +50,13 @@ def test_sigterm_finishes_what_it_can_and_hands_back_the_rest(new_service):
 
 
 def test_an_event_that_kills_workers_is_given_up_and_its_neighbours_are_not(new_service):
-    service = new_service(consumer={"max_crashes": 2, "session_timeout_s": 3}, topics={"partitions": 1})
+    service = new_service(consumer={"max_crashes": 2}, topics={"partitions": 1})
     service.start("shots", "features", "matcher")
     for video_id, text in {"before": "cat", "killer": "poison", "after": "cat"}.items():
         service.upload(video_id, text)
     for _ in range(3):  # once in company, and twice alone
-        assert service.start("tracklets", TRACKING_S="0.3").wait(PATIENCE_S) == -signal.SIGKILL
+        doomed = service.start("tracklets", "--set", "consumer.session_timeout_s=3", TRACKING_S="0.3")
+        assert doomed.wait(PATIENCE_S) == -signal.SIGKILL
     service.start("tracklets")
     service.drain()
 
@@ -78,7 +79,7 @@ def test_a_crash_between_commit_and_publishing_loses_no_match(new_service):
 
 
 def test_videos_that_reach_different_matchers_together_are_matched(new_service, postgres):
-    service = new_service(catalog=postgres.new_database(), consumer={"session_timeout_s": 30})
+    service = new_service(catalog=postgres.new_database())
     service.start("shots", "tracklets", "features")
     matchers = [service.start("matcher") for _ in range(2)]
     wait_for(lambda: all(each.log.read_text().count("Took on partitions") for each in matchers))
@@ -131,7 +132,8 @@ def test_workers_may_start_together_and_before_their_catalog(new_service, postgr
 
 
 def test_a_storm_changes_no_result(new_service, kafka, postgres):
-    quiet, stormy = new_service("quiet"), new_service("stormy", catalog=postgres.new_database())
+    quiet = new_service("quiet")
+    stormy = new_service("stormy", catalog=postgres.new_database(), consumer={"session_timeout_s": 6})
     texts = {f"v{number}": f"thing{number % 9} other{number % 7}" for number in range(36)} | {"bad": "broken"}
     events = [{"video_id": name, "uri": stormy.write(name, text)} for name, text in texts.items()]
     worker = quiet.start(RESIGHT_UPLOAD_ROOTS=stormy.uploads.as_uri())
