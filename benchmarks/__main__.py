@@ -16,6 +16,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 
 PARTS = {
     "speed": "speed:against_the_stack",
+    "signals": "banks.every_signal:rows",
     "variety": "speed:variety",
     "thousand": "speed:thousand",
     "hour": "speed:hour",

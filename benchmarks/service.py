@@ -39,11 +39,11 @@ def against_ingest(bench: Bench) -> Iterator[Row]:
         with Service(kafka, Path(scratch, "timed"), light=False, base={}, upload_roots=roots) as service:
             started = time.monotonic()
             with watching_memory(service.start().pid) as samples:
-                _process(service, sorted(folder.iterdir()))
+                process(service, sorted(folder.iterdir()))
             kafka_s = time.monotonic() - started
             time.sleep(3)
             started = time.monotonic()
-            _process(service, [clip])
+            process(service, [clip])
             idle_s = time.monotonic() - started
     yield Row("Speed through Kafka, against `resight ingest`", "0.9", f"{direct.wall_s / kafka_s:.2f}")
     yield Row("Peak memory of a worker with all four stages", "2 GB", gigabytes(max(samples)))
@@ -67,7 +67,7 @@ def sizing(bench: Bench) -> Iterator[Row]:
             yield from _kept(service, clips)
 
 
-def _process(service: Service, videos: Sequence[Path]) -> None:
+def process(service: Service, videos: Sequence[Path]) -> None:
     service.send(*({"video_id": str(video), "uri": video.as_uri()} for video in videos))
     for video in videos:
         while not (record := service.record(str(video))) or record.status == STATUS_PENDING:
@@ -84,7 +84,7 @@ def _work(service: Service, clips: Sequence[Path]) -> Iterator[Row]:
     before = {stage: usage(family(pid)) for stage, pid in pids.items()}
     with ExitStack() as stack:
         memory = {stage: stack.enter_context(watching_memory(pid)) for stage, pid in pids.items()}
-        _process(service, clips)
+        process(service, clips)
     for stage, pid in pids.items():
         cost_s = (usage(family(pid)).cpu_s - before[stage].cpu_s) / inputs.duration_s(clips)
         yield Row(

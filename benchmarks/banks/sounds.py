@@ -77,8 +77,8 @@ def _accuracy(bench: Bench, settings: Settings, count: int) -> Iterator[Row]:
 
 
 def dubbed_clips(bench: Bench) -> Path:
-    """The clips of `speed`, which have no sound, each with a song in stereo AAC."""
-    folder = bench.cache / "clips-dubbed"
+    """The clips of `speed`, each with a song in stereo AAC in place of its own sound."""
+    folder = bench.cache / f"{'trial-' * bench.trial}clips-dubbed"
     if not folder.exists():
         (draft := folder.with_suffix(".unfinished")).mkdir(exist_ok=True)
         for clip, song in zip(sorted(inputs.repeated(bench, 1).iterdir()), cycle(_originals(bench))):
