@@ -21,7 +21,7 @@ from benchmarks.distractors import HEIGHT, WIDTH
 from benchmarks.measuring import Bench
 from benchmarks.scale.filling import cached, in_bulk, segment_ends, video_id, video_row
 from resight.consumers.shots import ShotsStage
-from resight.damage.index_repair import index_chunks
+from resight.copies.stored_footage import index_chunks
 from resight.evaluation.sets import read_truth
 from resight.models.arrays import Array
 from resight.search.stored_chunks import describe_chunks, store_chunks
