@@ -11,7 +11,7 @@ from benchmarks.banks.filler import filler_picture, photographs
 from benchmarks.measuring import Bench, Row
 from resight import Settings
 from resight.evaluation.sets import read_truth
-from resight.moderation.banks import adding, entries
+from resight.moderation.banks import entries, video_entries
 from resight.moderation.banks.service import Banks
 from resight.moderation.signals.contents import stored_chunks
 from resight.moderation.signals.picture_examples import store_example
@@ -95,7 +95,7 @@ def _videos(paths: list[Path], settings: Settings, blobs: Blobs) -> Iterator[tup
     """Decoded and described as an upload is, but by no network."""
     with closing(Decoder(settings.video)) as decoder:
         for path in paths:
-            found = adding.of_video_file(path.stem, path, Fingerprint("", ""), decoder, settings, blobs)
+            found = video_entries.of_file(path.stem, path, Fingerprint("", ""), decoder, settings, blobs)
             video = Analysis(
                 media=found.media, shots=found.shots, keyframes=found.keyframes, chunks=found.chunks
             )
