@@ -29,6 +29,8 @@ class Job:
     """This is set if the event could not be read. The message then holds as much of it as is known."""
     excerpt: bytes = b""
     """The first bytes of the event go into its dead letter if it is refused."""
+    report_fault: str = ""
+    """This says why the event's report could not be read. The rest of its request goes on."""
     attempt: str = field(default_factory=lambda: uuid.uuid4().hex)
     unavailable_since: float | None = None
     """The time at which the file was first found missing is taken from the monotonic clock."""

@@ -6,10 +6,10 @@ from functools import partial
 from resight.consumers.faults import discard_if_superseded
 from resight.copies.lookup import CopyChecker
 from resight.copies.recorded_copies import FoundCopy
+from resight.copies.stored_footage import index_chunks
 from resight.copies.stored_sound import index_sound
 from resight.damage import marks
 from resight.damage.blobs import despite_damage
-from resight.damage.index_repair import index_chunks
 from resight.damage.recovery import REPAIR_S, Recovery
 from resight.errors import VectorIndexError
 from resight.matches.backgrounds import Neighbourhood

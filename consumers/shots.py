@@ -8,8 +8,9 @@ from pathlib import Path
 from queue import LifoQueue
 
 from resight.damage.blobs import set_aside, set_aside_if_damaged
-from resight.errors import DamagedBlobError
+from resight.errors import DamagedBlobError, VideoError
 from resight.matches.recorded_matches import object_id
+from resight.moderation.hash_lists.failed_files import is_listed
 from resight.settings import Settings
 from resight.settings.video import VideoSettings
 from resight.storage import files
@@ -83,7 +84,7 @@ class ShotsStage:
         set_aside_if_damaged(self._stores, request.video_id)  # so that the same bytes mend it
         record = videos.record_of(self._stores.catalog, request.video_id)
         if record and record.status != STATUS_PENDING and record.sha256 not in ("", file.sha256):
-            self._require_video(path)  # a host's error page must not displace results or a block
+            self._require_video(path, file)  # a host's error page must not displace results or a block
         revision = revisions.accept(self._stores.catalog, request, file)
         if revision is None:
             self._add_late_sound(request.video_id, path, file.sha256)
@@ -100,14 +101,18 @@ class ShotsStage:
             with self._decoder() as decoder:
                 late_sound.add_sound(video, path, decoder, self._stores)
 
-    def _require_video(self, path: Path) -> None:
-        """Raise VideoError unless a file decodes as far as its first keyframe."""
+    def _require_video(self, path: Path, file: files.Fingerprint) -> None:
+        """Raise VideoError unless a file decodes as far as its first keyframe, or a hash list knows it."""
 
         def stop(_keyframe: object) -> None:
             raise _DecodedError
 
-        with self._decoder() as decoder, suppress(_DecodedError):
-            decoder.scan(path, stop, None)
+        try:
+            with self._decoder() as decoder, suppress(_DecodedError):
+                decoder.scan(path, stop, None)
+        except VideoError:
+            if not is_listed(self._stores.catalog, file):
+                raise
 
     @contextmanager
     def _decoder(self) -> Iterator[Decoder]:

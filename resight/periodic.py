@@ -14,17 +14,24 @@ LEAVING_S = 1.0
 
 
 @contextmanager
+def retried_later(name: str) -> Iterator[None]:
+    """Log a fault in one round of a loop, with its traceback if it is a bug, and let the loop go on."""
+    try:
+        yield
+    except Exception as error:
+        unforeseen = not isinstance(error, ResightError)
+        logger.warning("%s failed, and will be tried again: %s", name, error, exc_info=unforeseen)
+
+
+@contextmanager
 def repeating(name: str, chore: Callable[[], None], interval_s: float) -> Iterator[None]:
     """Do a chore now, and again after each interval, while the block lasts. A fault ends only its round."""
     stopping = threading.Event()
 
     def run() -> None:
         while not stopping.is_set():
-            try:
+            with retried_later(name):
                 chore()
-            except Exception as error:
-                unforeseen = not isinstance(error, ResightError)
-                logger.warning("%s failed, and will be tried again: %s", name, error, exc_info=unforeseen)
             stopping.wait(interval_s)
 
     thread = threading.Thread(target=run, name=name, daemon=True)

@@ -7,16 +7,13 @@ from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 
-from google.protobuf.message import DecodeError
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
-from kafka.consumer.fetcher import ConsumerRecord
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.errors import KafkaError
 from kafka.structs import MemberState
 
 from resight import metrics
 from resight.consumers.faults import RetryPolicy
-from resight.consumers.jobs import Analysis, Job
 from resight.consumers.kafka.brokers import (
     INPUTS,
     TopicNames,
@@ -26,13 +23,9 @@ from resight.consumers.kafka.brokers import (
     connect,
     milliseconds,
 )
-from resight.consumers.kafka.upload_events import RefusedUploadError, read_request
+from resight.consumers.kafka.records import RecordParser
 from resight.consumers.kafka.worker_pool import WorkerPool
-from resight.errors import EventError
 from resight.settings import Settings
-from resight.v1.analysis_pb2 import Features, Shots, Tracklets
-from resight.v1.upload_pb2 import Upload
-from resight.videos.requests import checked
 
 logger = logging.getLogger(__name__)
 
@@ -45,12 +38,6 @@ BRIEF_MS = 3000
 LAG_INTERVAL_S = 5
 SESSIONS_ADRIFT = 3
 """A consumer is replaced once it has been out of touch with its group for so many session timeouts."""
-
-RECEIVED_HEADER = "resight-received-ms"
-"""This header carries the time of an upload's event through the stages."""
-REMEMBERED_VIDEOS = 1000
-EXCERPT_BYTES = 500
-_READS: dict[str, type[Analysis]] = {"tracklets": Shots, "features": Tracklets, "matcher": Features}
 
 
 class Reader:
@@ -205,48 +192,3 @@ def _listed(partitions: Iterable[TopicPartition]) -> str:
 
 def _is_stable(consumer: KafkaConsumer) -> bool:
     return bool(consumer.group_metadata().state == MemberState.STABLE)
-
-
-class RecordParser:
-    """Turns records into jobs, and never blocks. One thread gives it each partition's records in order."""
-
-    def __init__(self, stage: str) -> None:
-        self._stage, self._reads = stage, _READS.get(stage)
-        self._latest: dict[tuple[int, str], tuple[int, int, int]] = {}
-
-    def __call__(self, record: ConsumerRecord) -> Job:
-        value = record.value or b""
-        written_ms = record.timestamp if record.timestamp > 0 else time.time_ns() // 1_000_000
-        message, refusal = self._read(value)
-        if isinstance(message, Upload) and not message.revision and (message.uri or not refusal):
-            message.revision = self._revision(record, message.video_id, written_ms)
-        carried = dict(record.headers).get(RECEIVED_HEADER) or b""
-        received_ms = int(carried) if carried.isdigit() and len(carried) < 20 else written_ms
-        position = f"{record.topic}/{record.partition}/{record.offset}"
-        return Job(position, self._stage, message, received_ms, refusal, value[:EXCERPT_BYTES])
-
-    def _read(self, value: bytes) -> tuple[Upload | Analysis, EventError | None]:
-        try:
-            if not self._reads:
-                return read_request(value), None
-            message = self._reads.FromString(value)
-            checked(message.upload)
-            return message, None
-        except RefusedUploadError as error:
-            return error.upload, error
-        except EventError as error:
-            return Upload(video_id=error.video_id), error
-        except (DecodeError, RecursionError) as error:
-            return Upload(), EventError(f"the event is not what this topic holds: {error}")
-
-    def _revision(self, record: ConsumerRecord, video_id: str, written_ms: int) -> int:
-        """Use the record's time, raised if need be so that requests of one millisecond keep their order."""
-        key, revision = (record.partition, video_id), written_ms
-        if latest := self._latest.pop(key, None):
-            latest_offset, latest_ms, latest_revision = latest
-            if record.offset > latest_offset and written_ms >= latest_ms:
-                revision = max(written_ms, latest_revision + 1)
-        self._latest[key] = record.offset, written_ms, revision
-        if len(self._latest) > REMEMBERED_VIDEOS:
-            del self._latest[next(iter(self._latest))]
-        return revision

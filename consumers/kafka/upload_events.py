@@ -49,6 +49,14 @@ class RefusedUploadError(EventError):
         self.upload = upload
 
 
+class RefusedReportError(EventError):
+    """A malformed report, whose request is sound and goes on. The request's report is empty."""
+
+    def __init__(self, cause: str, upload: Upload) -> None:
+        super().__init__(cause, upload.video_id)
+        self.upload = upload
+
+
 def _unambiguous(time: object) -> object:
     """A spreadsheet's day number, or a date without dashes, would be read as a moment in 1970."""
     if not (number := re.fullmatch(r"([+-]?\d+)(\.\d*)?", str(time))):
@@ -74,7 +82,7 @@ class _Fields(BaseModel):
 class _ReportFields(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    reason: str
+    reason: str = ""
     source: str = "viewer"
     reporter: str = ""
     score: float | None = None
@@ -92,7 +100,11 @@ def read_request(event: bytes) -> Upload:
         raise EventError(f"the event is neither an Upload with a video_id, nor JSON: {error}") from None
     if not isinstance(fields, dict):
         raise EventError('the event must be a JSON object, as in {"video_id": "…", "uri": "…"}')
-    return request_from(fields, _report_in(fields))
+    try:
+        report = _report_in(fields)
+    except RequestError as error:
+        raise RefusedReportError(str(error), request_from(fields, Report())) from None
+    return request_from(fields, report)
 
 
 def request_from(fields: Mapping[str, Any], report: Report | None = None) -> Upload:
@@ -124,16 +136,19 @@ def _given(spelt: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
 
 
 def _report_in(fields: Mapping[str, Any]) -> Report | None:
-    """A malformed report is read as one with no reason, and refused when it is filed: its upload goes on."""
-    said = _spelt(fields).get("report")
+    """Raises RequestError. What else a report must hold is checked when it is filed."""
+    if (said := _spelt(fields).get("report")) is None:
+        return None
     if not isinstance(said, dict):
-        return None if said is None else Report()
+        raise RequestError('a report must be a JSON object, as in {"reason": "…"}')
     try:
         typed = _ReportFields(**_given(_spelt(said), _ReportFields)).model_dump()
         source = typed.pop("source").strip().lower().removeprefix("report_source_")
         return Report(source=checked_source(source), **typed)
-    except (ValueError, RequestError):
-        return Report()
+    except ValidationError as error:
+        raise RequestError(_faults_in(error)) from None
+    except ValueError as error:
+        raise RequestError(f"a field cannot be stored: {error}") from None
 
 
 def _from_protobuf(upload: Upload) -> Upload:
@@ -149,12 +164,15 @@ def _typed(given: Mapping[str, Any]) -> Upload:
     try:
         return Upload(**_Fields(**given).model_dump())
     except ValidationError as error:
-        faults = (
-            _worded("".join(map(str, each["loc"])), each["input"], each["msg"]) for each in error.errors()
-        )
-        raise EventError("; ".join(faults)) from None
+        raise EventError(_faults_in(error)) from None
     except (ValueError, OverflowError) as error:
         raise EventError(f"a field cannot be stored: {error}") from None
+
+
+def _faults_in(error: ValidationError) -> str:
+    return "; ".join(
+        _worded("".join(map(str, each["loc"])), each["input"], each["msg"]) for each in error.errors()
+    )
 
 
 def _worded(field: str, value: object, fault: str) -> str:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from resight import paging
 from resight.errors import RequestError
-from resight.json_form import as_json
 from resight.spreadsheets import csv_lines
 from resight.storage.catalog import Catalog, audit
 from resight.v1.audit_pb2 import AuditRecord
@@ -73,10 +72,6 @@ class Audit:
                 page_token=token,
             )
         )
-
-
-def as_json_lines(records: Iterable[AuditRecord]) -> Iterator[str]:
-    return (as_json(record) + "\n" for record in records)
 
 
 def as_csv(records: Iterable[AuditRecord]) -> Iterator[str]:

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from resight.admin.access import Right
-from resight.admin.audit import as_csv, as_json_lines
+from resight.admin.audit import as_csv
 from resight.cli import terminal
 from resight.cli.commands import Commands, Json, Output
 from resight.identifiers import as_text
+from resight.json_form import as_json_lines
 from resight.library import Library
 from resight.v1.audit_pb2 import AuditRecord, Token
 

@@ -13,6 +13,7 @@ from resight.errors import ResightError
 from resight.identifiers import as_text
 from resight.library import Library
 from resight.moderation.texts import Change, Label, Order
+from resight.rendering.wording import counted
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED, Entry
 from resight.v1.recognition_pb2 import Classifier
 
@@ -28,6 +29,7 @@ IfHeld = Annotated[
 ]
 MAX_PRINTED = 100
 """A change to the whole of a larger bank is told as a count."""
+_SETTLING = "Updating verdicts"
 _ACTION_HELP = "What a match calls for. An allow bank exempts the footage that it holds."
 _TRIAL_HELP = "On trial, it records what it would have done, and does nothing."
 
@@ -101,11 +103,7 @@ def add(
         raise typer.BadParameter("give either files, or --text, or --words, or --classifier")
     if bool(classifier_label) != (classifier is not None) or (threshold is not None and classifier is None):
         raise typer.BadParameter("give --classifier and --label together, and --threshold only with them")
-    with terminal.progress_bar("Banking") as advance:
-
-        def progress(step: str, share: float) -> None:
-            advance(share, f"{step}, {share:.0%}")
-
+    with terminal.step_bar("Banking") as progress:
         if texts:
             additions = library.bank_texts(name, texts, label, progress=progress)
         elif words:
@@ -169,7 +167,7 @@ def set_(
     if action is None and trial is None:
         raise typer.BadParameter("give --action, --trial or --no-trial")
     changed = library.banks.update(name, action, trial)
-    _settle(library, None)
+    _settle(library, name)
     tables.print_banks([changed], as_json)
 
 
@@ -223,7 +221,7 @@ def remove(
         if not yes:
             _ask_to_erase(name, count)
         library.banks.remove(name)
-    _settle(library, entry_ids)
+    _settle(library, name, entry_ids)
     for entry in removed:
         entry.state, entry.matches = ENTRY_STATE_REMOVED, 0
         terminal.print_json(entry)
@@ -233,12 +231,13 @@ def remove(
 @bank.add
 def resume(library: Library) -> None:
     """Finish the work of changes that were interrupted. A running `resight serve` does so by itself."""
-    _settle(library, None)
+    with terminal.share_bar(_SETTLING) as progress:
+        library.banks.settle(progress=progress)
     terminal.tell("The verdicts agree with the banks.")
 
 
 def _ask_to_erase(name: str, entry_count: int) -> None:
-    loss = f"the whole bank {name}, with {entry_count:,} {'entry' if entry_count == 1 else 'entries'}"
+    loss = f"the whole bank {name}, with {counted(entry_count, 'entry', 'entries')}"
     if not sys.stdin.isatty():
         raise ResightError(f"this would erase {loss}: add --yes, or name the entries to remove")
     typer.confirm(terminal.printable(f"Erase {loss}?"), abort=True, err=True)
@@ -255,7 +254,7 @@ def _change(
 ) -> None:
     named = library.banks.find(name, *entries) if entries else None
     changed = library.banks.change(change, name, named, note=note, if_held=if_held)
-    _settle(library, named)  # unchanged ones too, so that the same command finishes an interrupted one
+    _settle(library, name, named)  # unchanged ones too, so that the same command finishes an interrupted one
     if not (named or as_json) and (count := library.banks.get(name).entries) > MAX_PRINTED:
         terminal.tell(f"Entries changed in {name}: {len(changed):,} of {count:,}.")
     else:
@@ -266,6 +265,10 @@ def _listed(library: Library, name: str, entry_ids: list[str] | None) -> Iterabl
     return map(library.banks.entry, entry_ids) if entry_ids else library.banks.every_entry(name)
 
 
-def _settle(library: Library, entry_ids: Collection[str] | None) -> None:
-    with terminal.progress_bar("Updating verdicts") as advance:
-        library.banks.settle(entry_ids, lambda share: advance(share, f"{share:.0%}"))
+def _settle(library: Library, name: str, entry_ids: Collection[str] | None = None) -> None:
+    """Wait for some entries of a bank, or all, and for no other bank."""
+    with terminal.share_bar(_SETTLING) as progress:
+        if entry_ids is None:
+            library.banks.settle_bank(name, progress)
+        else:
+            library.banks.settle(entry_ids, progress)

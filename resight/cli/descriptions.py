@@ -1,36 +1,31 @@
 """The commands about descriptions: previewing one, and showing, adding to and undoing what it has learnt."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from resight.cli import tables, terminal
+from resight.cli import terminal
 from resight.cli.banks import Name
 from resight.cli.commands import BoxText, Json, box_from
 from resight.errors import PictureError, ResightError
 from resight.identifiers import as_text
 from resight.library import Library
 from resight.moderation.texts import MAX_NAME, precision_of
+from resight.rendering.wording import clock
 from resight.v1.recognition_pb2 import Example
 from resight.v1.search_pb2 import Sighting, Sightings
 from resight.videos.admission import discover
 
 Description = Annotated[str, typer.Argument(metavar="ENTRY", help="A description's words, or its id.")]
-
-
-@contextmanager
-def reading_uploads() -> Iterator[Callable[[float], None]]:
-    """Show how far the first search by words has come with the earlier uploads."""
-    with terminal.progress_bar("Reading uploads") as advance:
-        yield lambda share: advance(share, f"{share:.0%}")
+READING = "Reading uploads"
+"""The first search by words shows this while it embeds the earlier uploads."""
 
 
 def print_hits(groups: Iterable[tuple[str, Sequence[Sighting]]], heading: str) -> None:
     def row(name: str, hit: Sighting) -> Sequence[str]:
-        start, keyframe, end = (tables.clock(box.time_s) for box in hit.boxes)
+        start, keyframe, end = (clock(box.time_s) for box in hit.boxes)
         return name, hit.video_id, start, end, keyframe, f"{hit.score:.3f}", "yes" if hit.confident else "no"
 
     rows = [row(name, hit) for name, hits in groups for hit in hits]
@@ -54,7 +49,7 @@ def preview(
     as_json: Json = False,
 ) -> None:
     """Show what a description would flag: its best and its borderline hits, and its share of the uploads."""
-    with reading_uploads() as progress:
+    with terminal.share_bar(READING) as progress:
         found = library.preview(words, progress)
     groups = ("Best", found.best), ("Borderline", found.borderline)
     if as_json:
@@ -119,7 +114,7 @@ def forget(
 
 def _print_examples(listed: Iterable[Example], as_json: bool, if_none: str) -> None:
     def row(each: Example) -> Sequence[str]:
-        source = f"{each.video_id} at {tables.clock(each.time_s)}" if each.video_id else each.name
+        source = f"{each.video_id} at {clock(each.time_s)}" if each.video_id else each.name
         shows = "yes" if each.positive else "no"
         return each.example_id, source, shows, each.added_by, terminal.time_of(each.added_at)
 

@@ -13,7 +13,7 @@ from resight.admin.events import Events
 from resight.cli import terminal
 from resight.cli.commands import Commands, Ids, Json, Lane, Output
 from resight.errors import ResightError
-from resight.json_form import as_json as json_line
+from resight.json_form import as_json_lines
 from resight.settings import Settings
 from resight.v1.events_pb2 import DeadLetter
 from resight.v1.video_pb2 import STATUS_FAILED
@@ -119,7 +119,7 @@ def export(
             Exported.EMBEDDINGS: events.current_embeddings,
             Exported.VECTORS: events.current_video_vectors,
         }[what]()
-        terminal.write_lines((f"{json_line(row)}\n" for row in rows), output)
+        terminal.write_lines(as_json_lines(rows), output)
 
 
 def _letters(settings: Settings, ids: list[str] | None) -> list[DeadLetter]:

@@ -9,7 +9,7 @@ from resight.cli import terminal
 from resight.cli.banks import Name
 from resight.cli.commands import Json, Output
 from resight.errors import ResightError
-from resight.json_form import as_json as json_of
+from resight.json_form import as_json_lines
 from resight.library import Library
 from resight.moderation.texts import Label
 from resight.v1.hash_list_pb2 import HashType
@@ -41,14 +41,8 @@ def import_(
     nothing else, and makes the exit status 1. After an interruption, the same command carries on.
     """
     label = Label(reason=reason, external_id=external_id, confirmed=confirmed)
-    with terminal.progress_bar("Importing") as advance:
-        additions = library.import_hashes(
-            name,
-            files,
-            label,
-            prune=prune,
-            progress=lambda step, share: advance(share, f"{step}, {share:.0%}"),
-        )
+    with terminal.step_bar("Importing") as progress:
+        additions = library.import_hashes(name, files, label, prune=prune, progress=progress)
     if not additions:
         raise ResightError("found no lists")
     shown = additions if as_json else [each for each in additions if not each.error]
@@ -81,7 +75,7 @@ def export(
     """
     lists, wanted = library.banks.hash_lists, HashType.Value(f"HASH_TYPE_{(only or 'unspecified').upper()}")
     if as_json:
-        terminal.write_lines((json_of(each) + "\n" for each in lists.every(name, wanted)), output)
+        terminal.write_lines(as_json_lines(lists.every(name, wanted)), output)
     else:
         terminal.write_lines(lists.export(name, form, wanted), output)
 

@@ -15,6 +15,7 @@ from resight.cli.tables import COPY_HEADINGS, copy_cells
 from resight.errors import PictureError, RequestError, UnknownVideoError
 from resight.library import Library
 from resight.matches import related as related_lists
+from resight.rendering.wording import word
 from resight.v1.match_pb2 import CopyGroup
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Status
 from resight.v1.video_service_pb2 import RelatedVideos
@@ -74,7 +75,7 @@ def _related_rows(found: RelatedVideos) -> list[Sequence[str]]:
             f"the same {each.reason.label}" if each.identical_object else "looks similar",
         )
         for each in found.related
-    ] or [(found.video_id, "none" if is_finished else tables.word(Status, found.status))]
+    ] or [(found.video_id, "none" if is_finished else word(Status, found.status))]
 
 
 def duplicates(
@@ -158,7 +159,7 @@ def search(
     for query in pictures or words or ():
         try:
             if words:
-                with descriptions.reading_uploads() as progress:
+                with terminal.share_bar(descriptions.READING) as progress:
                     found = library.search_words(
                         query, top=top, deadline_s=deadline, progress=progress, **only
                     )

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 from resight.cli.terminal import print_rows, print_table, tell, time_of
 from resight.errors import UnknownVideoError
 from resight.library import Library
 from resight.moderation.texts import precision_of
-from resight.rendering.copy_summary import what_changed
+from resight.rendering.wording import clock, what_changed, word
 from resight.v1.analysis_pb2 import Object, Rendition
 from resight.v1.match_pb2 import Copy, Matches, Segment
 from resight.v1.moderation_pb2 import Action, Bank, Entry, EntryState, Evidence, Hold, Kind, Verdict
@@ -184,11 +183,6 @@ def print_holds(holds: Iterable[Hold], as_json: bool, if_none: str) -> None:
     print_rows(holds, as_json, headings, row, if_none)
 
 
-def word(enum: Any, number: int) -> str:
-    """Turn a protobuf enum's value into a word, such as "done" for STATUS_DONE."""
-    return str(enum.Name(number)).rpartition("_")[2].lower()
-
-
 def _object_row(found: Object) -> Sequence[str]:
     times_s = [box.time_s for tracklet in found.tracklets for box in tracklet.boxes]
     shots = [str(shot) for shot in sorted({tracklet.shot for tracklet in found.tracklets})]
@@ -263,11 +257,6 @@ def _evidence_cells(evidence: Evidence, renditions: Sequence[Rendition]) -> Sequ
 def _some(names: Sequence[str]) -> str:
     rest = len(names) - NAMES_IN_A_CELL
     return ", ".join(names[:NAMES_IN_A_CELL]) + (f" and {rest} more" if rest > 0 else "")
-
-
-def clock(time_s: float) -> str:
-    minutes, tenths = divmod(round(time_s * 10), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"
 
 
 def _span(start_s: float, end_s: float) -> str:

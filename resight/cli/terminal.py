@@ -152,6 +152,20 @@ def progress_bar(activity: str) -> Iterator[Callable[[float | None, str], None]]
         )
 
 
+@contextmanager
+def share_bar(activity: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the share done."""
+    with progress_bar(activity) as advance:
+        yield lambda share: advance(share, f"{share:.0%}")
+
+
+@contextmanager
+def step_bar(activity: str) -> Iterator[Callable[[str, float], None]]:
+    """Yield a function that takes the name of a step, and the share of it that is done."""
+    with progress_bar(activity) as advance:
+        yield lambda step, share: advance(share, f"{step}, {share:.0%}")
+
+
 class _StandardErrorHandler(logging.Handler):
     """Looks standard error up for each record, because a progress bar stands in for it."""
 

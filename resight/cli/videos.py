@@ -9,9 +9,9 @@ import typer
 
 from resight.cli import tables, terminal
 from resight.cli.commands import Ids, Json, answers
-from resight.cli.tables import word
 from resight.errors import ResightError
 from resight.library import Library
+from resight.rendering.wording import word
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, Outcome, Status
 
 
@@ -100,6 +100,6 @@ def render(
     ),
 ) -> None:
     """Write a video with its boxes drawn on, and its major objects labelled."""
-    with terminal.progress_bar("Rendering") as advance:
-        library.render(video_id, output, lambda share: advance(share, f"{share:.0%}"))
+    with terminal.share_bar("Rendering") as progress:
+        library.render(video_id, output, progress)
     terminal.tell(f"Wrote {output}")

@@ -11,7 +11,7 @@ from werkzeug.exceptions import Forbidden, MisdirectedRequest
 from resight.admin.access import is_loopback
 from resight.console import services
 
-FILES = ("pictures.picture", "playback.clip", "audit.export")
+FILES = ("pictures.picture", "playback.clip", "audit.export", "hash_lists.export")
 """These endpoints serve no page, so another site may not link to them."""
 HEADERS = {
     "Content-Security-Policy": (

@@ -5,6 +5,7 @@ its text and its chosen files. A browser without the script gets a redirect, or 
 """
 
 import logging
+from collections.abc import Iterable
 from http import HTTPStatus
 
 from flask import Response, jsonify, make_response, redirect, render_template, request
@@ -48,6 +49,11 @@ def is_scripted() -> bool:
 def done(url: str, said: str = "") -> Response:
     """End a change: go to a page, and say there what was done."""
     return jsonify(go=url, said=said) if is_scripted() else make_response(redirect(url, HTTPStatus.SEE_OTHER))
+
+
+def download(lines: Iterable[str], name: str, mimetype: str) -> Response:
+    """Stream a file, which the browser saves under a name of ours."""
+    return Response(lines, mimetype=mimetype, headers={"Content-Disposition": f"attachment; filename={name}"})
 
 
 def tell_fault(error: Exception) -> Response:

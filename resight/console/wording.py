@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from urllib.parse import urlencode
 
 from flask import request
@@ -9,7 +10,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from resight.console.replies import sentence
 from resight.moderation.texts import precision_of
-from resight.rendering.copy_summary import what_changed
+from resight.rendering.wording import clock, counted, what_changed, word
 from resight.submissions.backlog import COUNTED_UP_TO
 from resight.v1.match_pb2 import Copy
 from resight.v1.moderation_pb2 import Action, EntryState, Evidence, Kind
@@ -23,19 +24,8 @@ def here(**changes: object) -> str:
     return f"{request.script_root}{request.path}?{urlencode(fields)}"
 
 
-def clock(time_s: float) -> str:
-    """Write a time as a player shows it, to the tenth of a second."""
-    minutes, tenths = divmod(round(time_s * 10), 600)
-    lead = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
-    return f"{lead}:{tenths / 10:04.1f}"
-
-
 def when(time: datetime | Timestamp) -> str:
     return f"{time if isinstance(time, datetime) else time.ToDatetime(UTC):%Y-%m-%d %H:%M} UTC"
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def capped(number: int) -> str:
@@ -58,10 +48,6 @@ def changes(found: Copy | Evidence) -> str:
     return what_changed(found if isinstance(found, Copy) else Copy(changes=found.changes))
 
 
-def _word(name_of: Callable[..., str]) -> Callable[[int], str]:
-    return lambda value: name_of(value).rpartition("_")[2].lower()
-
-
 FILTERS: dict[str, Callable[..., object]] = {
     "clock": clock,
     "when": when,
@@ -74,9 +60,9 @@ FILTERS: dict[str, Callable[..., object]] = {
     "precision": precision_of,
     "middle_s": middle_s,
     "other_middle_s": other_middle_s,
-    "status": _word(Status.Name),
-    "action": _word(Action.Name),
-    "kind": _word(Kind.Name),
-    "source": _word(ReportSource.Name),
-    "state": _word(EntryState.Name),
+    "status": partial(word, Status),
+    "action": partial(word, Action),
+    "kind": partial(word, Kind),
+    "source": partial(word, ReportSource),
+    "state": partial(word, EntryState),
 }

@@ -1,21 +1,24 @@
 """A stored video as the search for copies sees it. Its blobs are read only where it is looked at."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from itertools import islice
 
-from resight.search.stored_chunks import read_chunks
+from resight.search.stored_chunks import BATCH, read_chunks
 from resight.storage.blobs import Blobs
 from resight.storage.catalog.analyses import analysis_of
 from resight.storage.catalog.chunks import chunks_of
+from resight.storage.catalog.outlines import outline_of
 from resight.storage.messages import VideoOrEntry
-from resight.storage.packs import load_keyframes
+from resight.storage.packs import load_keyframes, read_part
 from resight.storage.stores import Stores
 from resight.v1.analysis_pb2 import Keyframe
 from resight.v1.stored_pb2 import Outline
 from resight.video import results
 from resight.video.results import Rendition, Shot, Summary
+from resight.vision.copy_alignment.candidates import indexed_vector
 from resight.vision.copy_alignment.footage import Footage, keyframes_around
-from resight.vision.local_features.chunks import FeatureChunk
+from resight.vision.local_features.chunks import FeatureChunk, chunk_vector
 from resight.vision.local_features.described_frames import DescribedFrame
 
 HELD_STRETCHES = 4
@@ -37,6 +40,15 @@ def open_footage(outline: Outline, stores: Stores) -> Footage:
     return footage_from(outline, chunks_between, keyframes, stores.blobs)
 
 
+def index_chunks(video_id: str, stores: Stores) -> None:
+    """Put a video's chunks in the index, which serves both the search by example and that for copies."""
+    outline = outline_of(stores.catalog, video_id)
+    vector = partial(indexed_vector, open_footage(outline, stores)) if outline else chunk_vector
+    stored = read_chunks(stores, chunks_of(stores.catalog, video_id))
+    while batch := [(record, vector(chunk)) for record, chunk in islice(stored, BATCH)]:
+        stores.chunk_index().add(batch)
+
+
 def footage_from(
     video: Outline | VideoOrEntry,
     chunks_between: Callable[[float, float], Iterator[FeatureChunk]],
@@ -52,8 +64,7 @@ def footage_from(
         return [frame for frame in frames if start_s <= frame.time_s <= end_s]
 
     def read_piece(number: int) -> bytes:
-        piece = media.strip[number]
-        return blobs.get_ranges(piece.blob, [piece.offset], [piece.size])[0]
+        return read_part(blobs, media.strip[number])
 
     shots = tuple(Shot(shot.start_s, shot.end_s) for shot in video.shots)
 

@@ -7,9 +7,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
 
-from resight.copies.stored_footage import open_footage
+from resight.copies.stored_footage import index_chunks
 from resight.copies.stored_sound import index_sound
 from resight.damage import marks
 from resight.damage.blobs import EntryWatch, despite_damage
@@ -18,19 +17,15 @@ from resight.matches.faces import face_index, index_faces
 from resight.matches.similar_videos import index_video
 from resight.moderation.banks import entries
 from resight.moderation.signals import Signal
-from resight.search.stored_chunks import BATCH, read_chunks
 from resight.settings import Settings
 from resight.storage.catalog import analyses, index_state, listing, receipts
 from resight.storage.catalog.chunks import chunks_of
 from resight.storage.catalog.index_state import IndexState, Phase
-from resight.storage.catalog.outlines import outline_of
 from resight.storage.catalog.receipts import ENTRY_REVISION, NO_COLLECTION, Receipt
 from resight.storage.index import integrity
 from resight.storage.index.entries import KINDS
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import Kind
-from resight.vision.copy_alignment.candidates import indexed_vector
-from resight.vision.local_features.chunks import chunk_vector
 
 logger = logging.getLogger(__name__)
 
@@ -148,14 +143,6 @@ class IndexRepair:
             raise
         index_state.advance(self._catalog, state, *following)
         return True
-
-
-def index_chunks(video_id: str, stores: Stores) -> None:
-    outline = outline_of(stores.catalog, video_id)
-    vector = partial(indexed_vector, open_footage(outline, stores)) if outline else chunk_vector
-    stored = read_chunks(stores, chunks_of(stores.catalog, video_id))
-    while batch := [(record, vector(chunk)) for record, chunk in islice(stored, BATCH)]:
-        stores.chunk_index().add(batch)
 
 
 def restore_objects(settings: Settings, stores: Stores, video_ids: Sequence[str]) -> None:

@@ -8,14 +8,17 @@ from resight.moderation.banks import jobs
 from resight.moderation.verdicts import issuing, rechecks
 from resight.storage.catalog import audit, outlines
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation_schema import IS_MATCHING, entries, entry_contents
+from resight.storage.catalog.moderation_schema import (
+    IS_KEPT,
+    IS_MATCHING,
+    entries,
+    entry_contents,
+)
 from resight.storage.catalog.schema import analyses, damaged_entries, damaged_videos, videos
 from resight.storage.catalog.videos import lock
-from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED
 from resight.v1.stored_pb2 import Analysis, EntryContents
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL
 
-_IS_KEPT = entries.c.state != ENTRY_STATE_REMOVED
 _DAMAGED_ENTRIES = select(damaged_entries)
 
 
@@ -86,7 +89,7 @@ def marked_videos(catalog: Catalog) -> list[str]:
 def mark_entry(catalog: Catalog, entry_id: str, blob: str) -> bool:
     """Return False if the entry has gone, or is marked already."""
     with catalog.writing() as connection:
-        if not jobs.lock_entries(connection, (entries.c.entry_id == entry_id) & _IS_KEPT):
+        if not jobs.lock_entries(connection, (entries.c.entry_id == entry_id) & IS_KEPT):
             return False
         insert = insert_new(connection, damaged_entries).returning(damaged_entries.c.entry_id)
         if is_new := bool(connection.execute(insert, {"entry_id": entry_id, "blob": blob}).all()):

@@ -1,6 +1,5 @@
 """Finishes a repair of the index, and matches again the videos that came while it was incomplete."""
 
-import logging
 import math
 import threading
 import time
@@ -9,17 +8,15 @@ from resight.copies.lookup import CopyChecker
 from resight.copies.stored_sound import index_sound
 from resight.damage import marks
 from resight.damage.blobs import despite_damage
-from resight.errors import ResightError
 from resight.matches.candidates import find_neighbours
 from resight.moderation.screening import Screening
 from resight.moderation.verdicts import rechecks
+from resight.periodic import retried_later
 from resight.settings import Settings
 from resight.storage.catalog import analyses, videos
 from resight.storage.catalog.index_state import Phase
 from resight.storage.stores import Stores
 from resight.videos import results
-
-logger = logging.getLogger(__name__)
 
 REPAIR_S = 10.0
 """The seconds that one upload or lookup spends on a repair of the index, enough for a small library."""
@@ -49,12 +46,9 @@ class Recovery:
     def run(self, stopping: threading.Event) -> None:
         """Watch the index and repair it, until the process is stopping."""
         while not stopping.wait(IDLE_S):
-            try:
+            with retried_later("A check of the index"):
                 self._screening.repair.check()
                 self.catch_up(IDLE_S)
-            except Exception as error:
-                unforeseen = not isinstance(error, ResightError)
-                logger.warning("The index will be checked again: %s", error, exc_info=unforeseen)
 
     def rematch(self, video_id: str) -> None:
         """Find a stored video's matches, copies and evidence again. No copy or evidence is withdrawn."""

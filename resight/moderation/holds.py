@@ -15,7 +15,6 @@ from resight.damage.blobs import reading_video
 from resight.errors import ConflictError, RequestError, UnknownVideoError
 from resight.identifiers import checked_id
 from resight.moderation import policy
-from resight.moderation.banks.bank_records import timestamp
 from resight.moderation.texts import MAX_NOTE, checked_actor, checked_text
 from resight.moderation.verdicts import cases
 from resight.moderation.verdicts.service import Verdicts
@@ -26,6 +25,7 @@ from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.moderation_schema import holds
 from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import lock
+from resight.storage.messages import timestamp
 from resight.storage.packs import jpeg_at
 from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import Hold

@@ -7,6 +7,7 @@ from typing import Literal
 
 from resight.errors import RequestError, UnknownBankError
 from resight.identifiers import as_text
+from resight.rendering.wording import word
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ACTION_BLOCK,
@@ -26,6 +27,7 @@ from resight.v1.report_pb2 import (
 
 MAX_NAME = 200
 MAX_NOTE = 2000
+MAX_PATH = 4096
 
 ACTIONS = {"allow": ACTION_ALLOW, "review": ACTION_REVIEW, "block": ACTION_BLOCK}
 _SOURCES = {"viewer": REPORT_SOURCE_VIEWER, "appeal": REPORT_SOURCE_APPEAL, "system": REPORT_SOURCE_SYSTEM}
@@ -69,6 +71,15 @@ def checked_text(typed: str, field: str, most: int) -> str:
     return text
 
 
+def checked_label(typed: Label) -> Label:
+    return Label(
+        name=checked_text(typed.name, "an entry's name", MAX_NAME),
+        reason=checked_text(typed.reason, "the reason", MAX_NOTE),
+        external_id=checked_text(typed.external_id, "the external id", MAX_NAME),
+        confirmed=typed.confirmed,
+    )
+
+
 def checked_action(typed: str, field: str, choices: Sequence[str] = tuple(ACTIONS)) -> Action.ValueType:
     if typed not in choices:
         raise RequestError(f"{field} is {', '.join(choices[:-1])} or {choices[-1]}")
@@ -101,12 +112,12 @@ def unknown_bank(typed: str) -> UnknownBankError:
 
 
 def action_word(action: Action.ValueType) -> str:
-    return Action.Name(action).removeprefix("ACTION_").lower()
+    return word(Action, action)
 
 
 def source_word(source: ReportSource.ValueType) -> str:
     """Return an empty word for a number that is no source."""
-    return next((word for word, each in _SOURCES.items() if each == source), "")
+    return next((name for name, each in _SOURCES.items() if each == source), "")
 
 
 def precision_of(entry: Entry) -> str:

@@ -80,7 +80,7 @@ def matched_frames(
         """Penalise a small box, or a nearby cut and keyframes that are far apart, and then an end."""
         off_centre = abs(each.step - len(steps) / 2)
         if isinstance(theirs, Analysis | EntryContents) and each.theirs:
-            apart_s = abs(each.theirs.time_s - _other_time_s(*steps[each.step]))
+            apart_s = abs(each.theirs.time_s - other_time_s(*steps[each.step]))
             return (
                 not each.is_matched,
                 _may_straddle(ours, theirs, *steps[each.step]),
@@ -175,7 +175,7 @@ def _may_straddle(ours: Analysis, theirs: Analysis | EntryContents, time_s: floa
         return _shot_at(analysis, at_s - CUT_MARGIN_S) != _shot_at(analysis, at_s + CUT_MARGIN_S)
 
     start_s, end_s = _shot_within(ours, time_s, segment)
-    cuts_differ = is_near_cut(ours, time_s) != is_near_cut(theirs, _other_time_s(time_s, segment))
+    cuts_differ = is_near_cut(ours, time_s) != is_near_cut(theirs, other_time_s(time_s, segment))
     return end_s - start_s < 2 * CUT_MARGIN_S or cuts_differ
 
 
@@ -188,11 +188,12 @@ def _counterpart(
     start_s, end_s = _shot_within(ours, time_s, segment)
     margin_s = min(CUT_MARGIN_S, (end_s - start_s) / 2)
     inner_s = min(max(time_s, start_s + margin_s), end_s - margin_s)
-    shot, other_s = _shot_at(theirs, _other_time_s(inner_s, segment)), _other_time_s(time_s, segment)
+    shot, other_s = _shot_at(theirs, other_time_s(inner_s, segment)), other_time_s(time_s, segment)
     nearest = min(theirs.keyframes, key=lambda each: (each.shot != shot, abs(each.time_s - other_s)))
     return view_of(theirs, nearest.time_s)
 
 
-def _other_time_s(time_s: float, segment: Segment) -> float:
+def other_time_s(time_s: float, segment: Segment) -> float:
+    """Map a time in a segment to the other video's clock."""
     other_s = sorted((segment.other_start_s, segment.other_end_s), reverse=segment.backwards)
     return float(np.interp(time_s, (segment.start_s, segment.end_s), other_s))

@@ -13,10 +13,10 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from resight.errors import DamagedBlobError, ResightError
 from resight.models.arrays import Picture
-from resight.rendering.copy_summary import what_changed
-from resight.rendering.moments import TRIED_MOMENTS
+from resight.rendering.moments import TRIED_MOMENTS, other_time_s
 from resight.rendering.output import whole_file
 from resight.rendering.thumbnails import decoded, largest_view
+from resight.rendering.wording import what_changed
 from resight.storage.blobs import Blobs
 from resight.storage.catalog import analyses
 from resight.storage.packs import nearest_keyframe
@@ -180,12 +180,10 @@ def _copy_pairs(groups: Iterable[CopyGroup], stores: Stores) -> Iterator[_TilePa
 def _aligned_keyframes(copy: Copy, ours: Analysis, theirs: Analysis) -> tuple[Keyframe, Keyframe]:
     """Return the two keyframes of the longest segment that come nearest to showing one moment."""
     segment = max(copy.segments, key=lambda each: each.end_s - each.start_s)
-    rate = (segment.other_end_s - segment.other_start_s) / (segment.end_s - segment.start_s)
     candidates = []
     for time_s in np.linspace(segment.start_s, segment.end_s, TRIED_MOMENTS + 2)[1:-1].tolist():
         own = nearest_keyframe(ours, time_s)
-        played_s = segment.end_s - own.time_s if segment.backwards else own.time_s - segment.start_s
-        other_s = segment.other_start_s + played_s * rate
+        other_s = other_time_s(own.time_s, segment)
         other = nearest_keyframe(theirs, other_s)
         outside = not segment.start_s <= own.time_s < segment.end_s
         candidates.append(((outside, abs(other.time_s - other_s)), own, other))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from resight.storage.catalog.analyses import stored_features
 from resight.storage.catalog.database import insert_new
@@ -67,23 +67,10 @@ class DerivedData:
     def every(self, skip: Container[str], tick: Callable[[float], None]) -> Iterator[Derived]:
         """Yield the data of each undamaged video that is not in `skip`, and derive what is missing.
 
-        `tick` is often given the share of the videos that are done.
+        `tick` is often given the share of the videos that are done. No transaction is held between pages.
         """
-        return self._walk(skip, tick)
-
-    def catch_up(self, tick: Callable[[float], None]) -> Iterator[Derived]:
-        """Derive and yield the data of just those videos that lack it."""
-        has_it = exists().where(
-            derived_data.c.name == self._name, derived_data.c.video_id == analyses.c.video_id
-        )
-        return self._walk((), tick, ~has_it)
-
-    def _walk(
-        self, skip: Container[str], tick: Callable[[float], None], *conditions: ColumnElement[bool]
-    ) -> Iterator[Derived]:
-        """Go through the videos in order of id, with no transaction held between pages."""
         is_damaged = exists().where(damaged_videos.c.video_id == analyses.c.video_id)
-        wanted = select(analyses.c.video_id).where(~is_damaged, *conditions)
+        wanted = select(analyses.c.video_id).where(~is_damaged)
         with self._catalog.reading() as connection:
             total = connection.execute(select(func.count()).select_from(wanted.subquery())).scalar_one()
         done, after = 0, ""

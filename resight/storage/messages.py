@@ -1,6 +1,8 @@
-"""Types for the functions that serve several of the stored messages, and the places that those name."""
+"""What the stored messages share: types that stand for several of them, their places in blobs, and times."""
 
 from collections.abc import Iterator
+
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from resight.v1.analysis_pb2 import Chunk, Features, Keyframe, StripPiece
 from resight.v1.recognition_stored_pb2 import ModelFile
@@ -26,3 +28,9 @@ def places_in(message: WithKeyframes) -> Iterator[Keyframe | Chunk | StripPiece 
         yield from message.media.sound.tracks
     if isinstance(message, EntryContents):
         yield from message.classifier.files
+
+
+def timestamp(time_s: float) -> Timestamp:
+    stamp = Timestamp()
+    stamp.FromMicroseconds(round(time_s * 1e6))
+    return stamp

@@ -65,6 +65,11 @@ class KeyframeWriter(PackWriter[Keyframe]):
         )
 
 
+def read_part(blobs: Blobs, place: Chunk | StripPiece) -> bytes:
+    [part] = blobs.get_ranges(place.blob, [place.offset], [place.size])
+    return part
+
+
 def read_keyframes(blobs: Blobs, keyframes: Sequence[Keyframe]) -> Iterator[bytes]:
     """Yield the JPEGs in the order given, reading one pack at a time. Order of time is the cheapest."""
     for path, run in groupby(keyframes, key=lambda keyframe: keyframe.blob):

@@ -6,8 +6,9 @@ import pytest
 from sqlalchemy import create_engine, text
 
 from resight import paging
-from resight.admin.audit import Audit, as_csv, as_json_lines
+from resight.admin.audit import Audit, as_csv
 from resight.errors import RequestError, StoreError
+from resight.json_form import as_json_lines
 from resight.storage.catalog import Catalog, audit, database
 from resight.v1.audit_pb2 import AuditRecord
 from tests.servers import on_both_catalogs

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from resight.moderation.texts import Label
 from tests import sightings
 
 
@@ -115,3 +116,21 @@ def test_a_change_to_a_large_bank_is_told_as_a_count(quick):
     told = quick("bank", "disable", "shared")
     assert (told.out, told.err.strip()) == ("", "Entries changed in shared: 120 of 120.")
     assert len(quick.json("bank", "enable", "shared")) == 120
+
+
+def test_a_change_to_a_whole_bank_waits_for_its_own_jobs_and_for_no_others(quick, library, write):
+    library.ingest(write("a.mp4", "vase"))
+    [vase] = library.show("a.mp4").objects
+    for name in ("ours", "theirs"):
+        library.banks.add.object(library.banks.create(name).name, "a.mp4", vase.object_id, Label())
+
+    for command, action in [
+        (("set", "ours", "--action", "block"), "BLOCK"),
+        (("disable", "ours"), "ALLOW"),
+        (("enable", "ours"), "BLOCK"),
+        (("remove", "ours", "--yes"), "ALLOW"),
+    ]:
+        quick("bank", *command)
+        assert (actions(quick), library.banks.unsettled()) == ({"a.mp4": action}, 1)
+    quick("bank", "resume")
+    assert (actions(quick), library.banks.unsettled()) == ({"a.mp4": "REVIEW"}, 0)

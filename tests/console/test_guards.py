@@ -22,7 +22,7 @@ def test_another_site_can_link_to_a_page_and_do_nothing_else(site):
     for headers in ELSEWHERE:
         assert site.post("/video/delete?id=v", headers=headers).status_code == 403
         assert site.post("/sign-out", headers=headers).status_code == 403
-        for path in ("/picture/video?id=v", "/audit.csv"):
+        for path in ("/picture/video?id=v", "/audit.csv", "/bank/hashes.csv?name=a"):
             assert site.get(path, headers=headers).status_code == 403
         assert site.get("/video?id=v", headers=headers | {"Sec-Fetch-Dest": "iframe"}).status_code == 403
         assert site.get("/video?id=v", headers=headers | {"Sec-Fetch-Dest": "document"}).status_code == 200

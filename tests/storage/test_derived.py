@@ -33,7 +33,7 @@ def shouting(library, stores, write):
 def test_each_file_is_derived_once_and_its_data_goes_with_the_video(shouting, library, write):
     assert not shouting.data.is_in_use()
     assert shouting.every(skip={"b"}) == {"a": b"CAT", "c": b"CAT"}
-    assert [each.video_id for each in shouting.data.catch_up(lambda share: None)] == ["b"]
+    assert shouting.derived == [b"cat"]
     assert shouting.every() == {"a": b"CAT", "b": b"DOG", "c": b"CAT"}
     assert shouting.derived == [b"cat", b"dog"]
 

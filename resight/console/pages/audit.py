@@ -3,8 +3,9 @@
 from flask import Blueprint, Response, render_template
 
 from resight.admin.access import STAFF
-from resight.admin.audit import as_csv, as_json_lines
-from resight.console import fields, services, sessions
+from resight.admin.audit import as_csv
+from resight.console import fields, replies, services, sessions
+from resight.json_form import as_json_lines
 
 LISTED = 50
 EXPORTS = {"csv": (as_csv, "text/csv"), "jsonl": (as_json_lines, "application/x-ndjson")}
@@ -27,5 +28,4 @@ def listing() -> str:
 def export(form: str) -> Response:
     write, mimetype = EXPORTS[form]
     records = services().audit.records(subject=fields.text("subject"), actor=fields.text("actor"))
-    saved_as = {"Content-Disposition": f"attachment; filename=resight-audit.{form}"}
-    return Response(write(records), mimetype=mimetype, headers=saved_as)
+    return replies.download(write(records), f"resight-audit.{form}", mimetype)

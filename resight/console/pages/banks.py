@@ -15,9 +15,9 @@ from resight.admin.access import POLICY, STAFF
 from resight.console import fields, pictures, services, sessions
 from resight.console.replies import done
 from resight.console.uploads import name_of, receiving, scratch_folder, take_each
-from resight.console.wording import counted
 from resight.errors import RequestError
 from resight.moderation.texts import MAX_NAME, Change, Label
+from resight.rendering.wording import counted
 from resight.v1.moderation_pb2 import Entry
 
 LISTED = 30

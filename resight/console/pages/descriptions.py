@@ -10,9 +10,9 @@ from resight.admin.access import POLICY, STAFF, Right
 from resight.console import fields, guards, pictures, services, sessions
 from resight.console.replies import done
 from resight.console.uploads import name_of, receiving, take_each
-from resight.console.wording import counted
 from resight.errors import BusyError, RequestError
 from resight.moderation.texts import MAX_NAME
+from resight.rendering.wording import counted
 from resight.v1.moderation_pb2 import Entry
 from resight.v1.recognition_pb2 import Classifier, Example
 

@@ -9,9 +9,9 @@ from flask import Blueprint, Response, render_template, url_for
 from resight.admin.access import STAFF
 from resight.console import fields, replies, services, sessions
 from resight.console.uploads import name_of, receiving, scratch_folder
-from resight.console.wording import counted
 from resight.errors import RequestError
 from resight.moderation.texts import Label
+from resight.rendering.wording import counted
 from resight.v1.moderation_service_pb2 import Addition
 
 NAMED_LINES = 10
@@ -56,8 +56,7 @@ def import_lists() -> Response:
 @sessions.needs(STAFF)
 def export() -> Response:
     lines = services().banks.hash_lists.export(fields.identifier("name"))
-    saved_as = {"Content-Disposition": "attachment; filename=resight-hashes.csv"}
-    return Response(lines, mimetype="text/csv", headers=saved_as)
+    return replies.download(lines, "resight-hashes.csv", "text/csv")
 
 
 def _report(addition: Addition) -> list[str]:

@@ -27,7 +27,7 @@ def state() -> str:
     return render_template(
         "pipeline.html",
         backlog=services().intake.backlog(),
-        to_review=services().verdicts.backlog(COUNTED_UP_TO)[0] + services().verdicts.held_entries(),
+        to_review=services().verdicts.open_cases(COUNTED_UP_TO),
         unsettled=services().banks.unsettled(),
         has_kafka=bool(settings.kafka),
         lags=waiting,

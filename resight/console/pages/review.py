@@ -11,9 +11,8 @@ from werkzeug.exceptions import NotFound
 from resight.admin.access import Right
 from resight.console import fields, pictures, services, sessions
 from resight.console.replies import done
-from resight.console.wording import FILTERS
 from resight.errors import RequestError, UnknownBankError
-from resight.moderation.texts import Filter, View
+from resight.moderation.texts import Filter, View, action_word
 from resight.moderation.verdicts.review_queue import CaseId, Reviewer
 from resight.submissions.backlog import COUNTED_UP_TO
 from resight.v1.moderation_pb2 import Entry, Verdict
@@ -49,7 +48,7 @@ def cases() -> ResponseReturnValue:
         only=only,
         narrowed=_filter_fields(),
         bank_names=services().banks.names(),
-        waiting=services().verdicts.backlog(COUNTED_UP_TO)[0] + services().verdicts.held_entries(),
+        waiting=services().verdicts.open_cases(COUNTED_UP_TO),
         listed=listed,
         next_token=next_token,
         case=case,
@@ -107,7 +106,7 @@ def decide() -> Response:
     verdict = services().verdicts.decide(
         fields.identifier(), action, fields.prose("note"), version, actor=sessions.caller().name
     )
-    return _move_on(f"The verdict on {verdict.video_id} is {FILTERS['action'](verdict.action)}.")
+    return _move_on(f"The verdict on {verdict.video_id} is {action_word(verdict.action)}.")
 
 
 @blueprint.post("/review/report")

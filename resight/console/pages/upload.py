@@ -8,9 +8,9 @@ from werkzeug.datastructures import FileStorage
 from resight.admin.access import Right
 from resight.console import fields, services, sessions
 from resight.console.uploads import name_of, receiving, size_of, take_each
-from resight.console.wording import counted
 from resight.errors import RequestError
 from resight.identifiers import checked_id
+from resight.rendering.wording import counted
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Upload
 
 CHUNK_BYTES = 1 << 20

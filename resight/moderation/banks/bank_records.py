@@ -2,7 +2,6 @@
 
 import time
 
-from google.protobuf.timestamp_pb2 import Timestamp
 from sqlalchemy import Connection, func, select
 
 from resight.errors import RequestError
@@ -10,13 +9,13 @@ from resight.moderation.banks import jobs
 from resight.moderation.texts import action_word, bank_name, unknown_bank
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import Catalog, insert_new
-from resight.storage.catalog.moderation_schema import banks, entries, evidence
+from resight.storage.catalog.moderation_schema import HAS_MATCHES, IS_KEPT, banks, entries
 from resight.storage.catalog.schema import rechecks
+from resight.storage.messages import timestamp
 from resight.v1.moderation_pb2 import ACTION_ALLOW, ENTRY_STATE_REMOVED, KIND_COPY, Action, Bank, Kind
 
-_PRESENT = entries.c.state != ENTRY_STATE_REMOVED
 _BANKS = select(
-    banks, select(func.count()).where(entries.c.bank == banks.c.name, _PRESENT).scalar_subquery()
+    banks, select(func.count()).where(entries.c.bank == banks.c.name, IS_KEPT).scalar_subquery()
 ).order_by(banks.c.name)
 
 
@@ -36,7 +35,6 @@ def change(
 
     Return False if the bank has gone, or if a version is given and the bank has another.
     """
-    has_matches = select(evidence.c.entry_id).where(evidence.c.entry_id == entries.c.entry_id).exists()
     was_left_out = select(rechecks.c.entry_id).where(rechecks.c.entry_id == entries.c.entry_id).exists()
     this, its_entries = banks.c.name == name, entries.c.bank == name
     with catalog.writing() as connection:
@@ -50,7 +48,7 @@ def change(
         connection.execute(banks.update().where(this), changed)
         # Whoever is recording a match holds its entry. So wait, and only then see which have matches.
         jobs.lock_entries(connection, its_entries)
-        jobs.schedule(connection, its_entries & (has_matches | was_left_out))
+        jobs.schedule(connection, its_entries & (HAS_MATCHES | was_left_out))
         audit.add(connection, actor, "bank.change", name, **_details(bank))
         return True
 
@@ -112,12 +110,6 @@ def allowing(catalog: Catalog, entry_ids: list[str]) -> set[str]:
         return set(
             connection.scalars(query.where(entries.c.entry_id.in_(entry_ids), banks.c.action == ACTION_ALLOW))
         )
-
-
-def timestamp(time_s: float) -> Timestamp:
-    stamp = Timestamp()
-    stamp.FromMicroseconds(round(time_s * 1e6))
-    return stamp
 
 
 def _details(bank: Bank) -> dict[str, str]:

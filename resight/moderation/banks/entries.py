@@ -24,6 +24,7 @@ from resight.storage.catalog.moderation_schema import (
     exemptions,
 )
 from resight.storage.catalog.schema import damaged_entries
+from resight.storage.messages import timestamp
 from resight.v1.moderation_pb2 import (
     ENTRY_STATE_DISABLED,
     ENTRY_STATE_HELD,
@@ -244,7 +245,7 @@ def _read(catalog: Catalog, *conditions: ColumnElement[bool], limit: int) -> lis
 def _message(row: Row[Any]) -> Entry:
     return Entry(
         **{name: getattr(row, name) for name in (*_GIVEN_FIELDS, "state", "added_by", "matches", "damaged")},
-        added_at=bank_records.timestamp(row.added_at),
+        added_at=timestamp(row.added_at),
         blocked=row.blocked,
         allowed=row.allowed,
         precision=row.blocked / decided if (decided := row.blocked + row.allowed) else None,

@@ -1,21 +1,20 @@
 """Does the jobs of changed entries: looks back, judges videos again, and clears up after a removal."""
 
-import logging
 import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
 from functools import partial
 
 from resight.damage import marks
 from resight.damage.blobs import damage_in_entry, despite_damage, set_aside
-from resight.errors import ResightError, StoreError
 from resight.moderation.banks import entries, jobs
 from resight.moderation.banks.jobs import EntryJob
+from resight.moderation.banks.leases import Lease
 from resight.moderation.hash_lists import batches
 from resight.moderation.hash_lists import jobs as hash_jobs
 from resight.moderation.screening import Screening
 from resight.moderation.signals import Tick
 from resight.moderation.verdicts import evidence, issuing, rechecks
+from resight.periodic import retried_later
 from resight.settings import Settings
 from resight.storage import retained_blobs
 from resight.storage.catalog import videos
@@ -25,18 +24,10 @@ from resight.storage.stores import Stores
 from resight.v1.moderation_pb2 import ENTRY_STATE_REMOVED, KIND_DESCRIPTION
 from resight.v1.stored_pb2 import EntryContents
 
-logger = logging.getLogger(__name__)
-
 IDLE_S = 1.0
 """The seconds between polls of the catalog for the jobs that other processes leave."""
 WAIT_S = 0.1
-RENEWALS = 15
-"""How often a lease is renewed within its length. Each renewal also records the job's progress."""
 PAGE = 200
-
-
-class _InterruptedError(ResightError):
-    """The entry has changed again, or the process is stopping."""
 
 
 class BankJobWorker:
@@ -70,6 +61,12 @@ class BankJobWorker:
         if progress:
             progress(1)
 
+    def settle_bank(self, bank: str, progress: Callable[[float], None] | None = None) -> None:
+        """Block until a bank's entries have no job left. The hashes of all banks share their batches' job."""
+        if hash_jobs.bank_has_hashes(self._stores.catalog, bank):
+            self._settle_batches()
+        self.settle(jobs.unfinished_in(self._stores.catalog, bank), progress)
+
     def settle_hashes(self, progress: Callable[[float], None] | None = None) -> None:
         """Block until no hash has a job left."""
         self._settle_batches()
@@ -79,17 +76,14 @@ class BankJobWorker:
         """Do whatever jobs come up, until the process is stopping."""
         self._stopping = stopping
         while not stopping.is_set():
-            try:
+            with retried_later("An entry's job"):
                 if hash_jobs.sweep(self._stores.catalog):
                     continue
                 if job := jobs.take(self._stores.catalog, self._lease_s):
-                    self._do(job, lambda _share: None)
+                    self._do(job)
                     continue
                 if self._look_back_for_batches():
                     continue
-            except Exception as error:
-                unforeseen = not isinstance(error, ResightError)
-                logger.warning("An entry's job will be tried again: %s", error, exc_info=unforeseen)
             stopping.wait(IDLE_S)
 
     def intact_contents(self, entry_id: str) -> EntryContents | None:
@@ -117,27 +111,22 @@ class BankJobWorker:
     def _look_back_for_batches(self) -> bool:
         return hash_jobs.look_back(self._stores, self.screening, self._lease_s, self._stopping)
 
-    def _do(self, job: EntryJob, tell: Tick) -> None:
-        try:
-            with self._leased(job, tell) as tick:
-                if job.state in MATCHING:
-                    self._bring_in(job, tick)
-                else:
-                    self._take_out(job, tick)
-        except BaseException as error:
-            with suppress(StoreError):  # then the lease runs out instead
-                jobs.give_back(self._stores.catalog, job)
-            if not isinstance(error, _InterruptedError):
-                raise
-        else:
-            jobs.finish(self._stores.catalog, job)
+    def _do(self, job: EntryJob, tell: Tick | None = None) -> None:
+        catalog = self._stores.catalog
+        lease = Lease(
+            self._lease_s,
+            renew=partial(jobs.renew, catalog, job, self._lease_s),
+            give_back=partial(jobs.give_back, catalog, job),
+            finish=partial(jobs.finish, catalog, job),
+        )
+        work = self._bring_in if job.state in MATCHING else self._take_out
+        lease.run(partial(work, job), self._stopping, tell)
 
     def _bring_in(self, job: EntryJob, tick: Tick) -> None:
         """Do the job of an entry that is being matched. A look back counts only if the index stayed whole."""
         repair = self.screening.repair
-        was_damaged = self._is_damaged(
-            job.entry_id
-        )  # if it is mended meanwhile, its next job does the checks
+        # If it is mended meanwhile, its next job does the checks.
+        was_damaged = self._is_damaged(job.entry_id)
         if job.kind == KIND_DESCRIPTION:
             from resight.moderation.learning.revising import revise
 
@@ -202,29 +191,3 @@ class BankJobWorker:
             tick(0)
             issuing.reconsider(catalog, entry_id, video_ids)
             after = video_ids[-1]
-
-    @contextmanager
-    def _leased(self, job: EntryJob, tell: Tick) -> Iterator[Tick]:
-        """A thread renews the lease, since one step of the work may outlast it."""
-        ended, outdated, share = threading.Event(), threading.Event(), 0.0
-
-        def renew() -> None:
-            while not ended.wait(self._lease_s / RENEWALS):
-                with suppress(StoreError):
-                    if not jobs.renew(self._stores.catalog, job, self._lease_s, share):
-                        outdated.set()
-
-        def tick(done: float) -> None:
-            nonlocal share
-            if outdated.is_set() or self._stopping.is_set():
-                raise _InterruptedError
-            share = max(share, done)
-            tell(share)
-
-        renewer = threading.Thread(target=renew, name="lease", daemon=True)
-        renewer.start()
-        try:
-            yield tick
-        finally:
-            ended.set()
-            renewer.join()

@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, case, func, select
 from resight.moderation.texts import Change
 from resight.storage.catalog import audit
 from resight.storage.catalog.database import AT_ONCE, IDS, Catalog, rows_for
-from resight.storage.catalog.moderation_schema import HAS_BLOBS, IS_MATCHING, entries
+from resight.storage.catalog.moderation_schema import HAS_BLOBS, IS_KEPT, IS_MATCHING, entries
 from resight.v1.moderation_pb2 import (
     ENTRY_STATE_DISABLED,
     ENTRY_STATE_ENABLED,
@@ -57,7 +57,7 @@ def change_entries(
     act = {"enable": enable_entries, "disable": _disable, "confirm": confirm_entries, "remove": _remove}[
         change
     ]
-    in_state = entries.c.state.in_(states) if states else entries.c.state != ENTRY_STATE_REMOVED
+    in_state = entries.c.state.in_(states) if states else IS_KEPT
     named, fitting = sorted(entry_ids or ()), (entries.c.bank == bank) & in_state
     batches = [
         fitting & entries.c.entry_id.in_(named[start : start + AT_ONCE])
@@ -177,6 +177,12 @@ def unfinished(catalog: Catalog, among: Collection[str] | None = None) -> dict[s
         return {row.entry_id: row.progress for row in rows_for(catalog, _UNFINISHED_AMONG, among)}
     with catalog.reading() as connection:
         return {row.entry_id: row.progress for row in connection.execute(_UNFINISHED)}
+
+
+def unfinished_in(catalog: Catalog, bank: str) -> list[str]:
+    """List the entries of a bank that have a job. The bank itself may have been removed."""
+    with catalog.reading() as connection:
+        return list(connection.scalars(_UNFINISHED.where(entries.c.bank == bank)))
 
 
 def unlearnt(catalog: Catalog) -> list[str]:

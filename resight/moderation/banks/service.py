@@ -12,6 +12,7 @@ from resight.moderation.banks import bank_records, entries, jobs
 from resight.moderation.texts import (
     MAX_NAME,
     MAX_NOTE,
+    MAX_PATH,
     PICTURED,
     UNFILTERED,
     Change,
@@ -43,7 +44,6 @@ if TYPE_CHECKING:
     from resight.moderation.hash_lists.service import HashLists
 
 VIEW_SIDE = 640
-MAX_PATH = 4096
 _WAYS_TO_NAME: tuple[tuple[str, Callable[[str], str]], ...] = (
     ("entry_id", str),
     ("external_id", str),
@@ -233,6 +233,10 @@ class Banks:
     ) -> None:
         """Block until some entries, or all, have no job left. `progress` is given the share that is done."""
         self._worker.settle(entry_ids, progress)
+
+    def settle_bank(self, name: str, progress: Callable[[float], None] | None = None) -> None:
+        """Block until the entries of one bank, which may just have been removed, have no job left."""
+        self._worker.settle_bank(bank_name(name), progress)
 
     def settle_learning(self) -> None:
         """Block until the undecided verdicts agree with what the descriptions have learnt or unlearnt."""

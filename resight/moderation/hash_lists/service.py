@@ -14,11 +14,10 @@ from resight.moderation.hash_lists import exporting, importing
 from resight.moderation.hash_lists.reading import read_list
 from resight.moderation.texts import (
     MAX_NAME,
-    MAX_NOTE,
     Label,
     bank_name,
     checked_actor,
-    checked_text,
+    checked_label,
 )
 from resight.storage.catalog import audit
 from resight.storage.stores import Stores
@@ -62,11 +61,7 @@ class HashLists:
         """
         bank_records.check_may_hold(self._stores.catalog, bank, KIND_HASH)
         bank, actor, catalog = bank_name(bank), checked_actor(actor or self._actor), self._stores.catalog
-        label = Label(
-            reason=checked_text(label.reason, "the reason", MAX_NOTE),
-            external_id=checked_text(label.external_id, "the external id", MAX_NAME),
-            confirmed=label.confirmed,
-        )
+        label = checked_label(label)
         additions, listed = [], set[str]()
         for source, path in files:
             additions.append(addition := Addition(source=as_text(source)))

@@ -9,15 +9,14 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 
 from resight.moderation import policy
 from resight.moderation.banks import jobs
-from resight.moderation.banks.bank_records import timestamp
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.derived_schema import derived_data
 from resight.storage.catalog.examples_schema import examples
-from resight.storage.catalog.moderation_schema import IS_MATCHING, entries
+from resight.storage.catalog.moderation_schema import IS_KEPT, IS_MATCHING, entries
+from resight.storage.messages import timestamp
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ACTION_BLOCK,
-    ENTRY_STATE_REMOVED,
     KIND_DESCRIPTION,
     Decision,
     Evidence,
@@ -29,7 +28,6 @@ MAX_EXAMPLES = 500
 """An entry learns from this many of its latest examples, which bounds the time that learning takes."""
 
 _DESCRIBED = [examples.c[name] for name in Example.DESCRIPTOR.fields_by_name]
-_IS_KEPT = entries.c.state != ENTRY_STATE_REMOVED
 
 
 def note_decision(connection: Connection, video_id: str, decision: Decision, shown: Verdict) -> None:
@@ -41,7 +39,7 @@ def note_decision(connection: Connection, video_id: str, decision: Decision, sho
     earlier = connection.scalars(select(examples.c.entry_id).filter_by(video_id=video_id)).all()
     if not (touched := {*earlier, *(each.entry_id for each in opinions)}):
         return
-    kept = jobs.lock_entries(connection, entries.c.entry_id.in_(touched) & _IS_KEPT)
+    kept = jobs.lock_entries(connection, entries.c.entry_id.in_(touched) & IS_KEPT)
     connection.execute(examples.delete().filter_by(video_id=video_id))
     for each in opinions:
         if each.entry_id in kept:
@@ -69,7 +67,7 @@ def add_picture(catalog: Catalog, example: Example, vector: bytes, thumbnail: by
     """Add a picture, in place of the same one. Return False if the entry has been removed."""
     entry_id, said = example.entry_id, {"example": example.name, "positive": str(example.positive).lower()}
     with catalog.writing() as connection:
-        if not jobs.lock_entries(connection, (entries.c.entry_id == entry_id) & _IS_KEPT):
+        if not jobs.lock_entries(connection, (entries.c.entry_id == entry_id) & IS_KEPT):
             return False
         connection.execute(examples.delete().filter_by(entry_id=entry_id, example_id=example.example_id))
         _insert(connection, example, vector, thumbnail)

@@ -13,7 +13,7 @@ from filelock import FileLock
 from resight.errors import ModelError, RequestError
 from resight.models.classifier import ImageClassifier, files_of
 from resight.models.recipe import cache_folder
-from resight.moderation.texts import MAX_NAME, checked_text
+from resight.moderation.texts import MAX_NAME, MAX_PATH, checked_text
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
 from resight.storage.retained_blobs import entry_folder
@@ -22,7 +22,6 @@ from resight.v1.recognition_stored_pb2 import StoredClassifier
 from resight.v1.stored_pb2 import EntryContents
 
 DEFAULT_THRESHOLD = 0.5
-MAX_PATH = 4096
 LISTED_LABELS = 8
 
 

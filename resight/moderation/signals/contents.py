@@ -6,7 +6,7 @@ from functools import partial
 from resight.copies.stored_footage import footage_from
 from resight.storage.blobs import Blobs
 from resight.storage.messages import VideoOrEntry
-from resight.storage.packs import load_keyframes
+from resight.storage.packs import load_keyframes, read_part
 from resight.v1 import analysis_pb2
 from resight.v1.stored_pb2 import EntryContents
 from resight.video.results import Keyframe
@@ -16,8 +16,7 @@ from resight.vision.local_features.described_frames import unpack_frames
 
 
 def read_chunk(place: analysis_pb2.Chunk, blobs: Blobs) -> FeatureChunk:
-    [packed] = blobs.get_ranges(place.blob, [place.offset], [place.size])
-    return FeatureChunk(place.start_s, place.end_s, unpack_frames(packed))
+    return FeatureChunk(place.start_s, place.end_s, unpack_frames(read_part(blobs, place)))
 
 
 def stored_chunks(contents: VideoOrEntry, blobs: Blobs) -> Iterator[StoredChunk]:

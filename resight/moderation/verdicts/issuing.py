@@ -8,7 +8,6 @@ from sqlalchemy import Connection, Row, select
 
 from resight.matches import withholding
 from resight.moderation import policy
-from resight.moderation.banks.bank_records import timestamp
 from resight.moderation.policy import counts
 from resight.moderation.texts import action_word
 from resight.moderation.verdicts import evidence, rechecks, reports
@@ -18,6 +17,7 @@ from resight.storage.catalog.database import Catalog, insert_new
 from resight.storage.catalog.moderation_schema import decisions, holds, verdicts
 from resight.storage.catalog.schema import analyses
 from resight.storage.catalog.videos import Record, lock
+from resight.storage.messages import timestamp
 from resight.v1.moderation_pb2 import (
     ACTION_ALLOW,
     ACTION_BLOCK,

@@ -9,7 +9,6 @@ from resight.errors import ConflictError, UnknownVideoError
 from resight.identifiers import as_text, checked_id, unknown_video
 from resight.moderation import policy
 from resight.moderation.banks import bank_records, entries
-from resight.moderation.banks.bank_records import timestamp
 from resight.moderation.learning import examples
 from resight.moderation.texts import (
     MAX_NOTE,
@@ -29,6 +28,7 @@ from resight.moderation.verdicts.cases import Place
 from resight.storage.catalog import Catalog, audit
 from resight.storage.catalog.schema import videos
 from resight.storage.catalog.videos import lock
+from resight.storage.messages import timestamp
 from resight.v1.moderation_pb2 import ACTION_ALLOW, Action, Decision, Verdict
 from resight.v1.report_pb2 import Report
 from resight.v1.video_pb2 import STATUS_DELETED, STATUS_UNSPECIFIED
@@ -87,6 +87,10 @@ class Verdicts:
     def held_entries(self) -> int:
         """Count the suspended entries, which are the rest of the review queue. `Banks.held` lists them."""
         return entries.count_suspended(self._catalog)
+
+    def open_cases(self, most: int | None = None) -> int:
+        """Count the whole review queue: its videos, up to `most`, and its suspended entries."""
+        return self.backlog(most)[0] + self.held_entries()
 
     def decide(
         self, video_id: str, action: str, note: str = "", version: int = 0, *, actor: str = ""

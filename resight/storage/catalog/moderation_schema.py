@@ -1,9 +1,27 @@
 """The catalog's tables for moderation. Times are seconds since the epoch."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary, SmallInteger, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    LargeBinary,
+    SmallInteger,
+    Table,
+    Text,
+    select,
+)
 
 from resight.storage.catalog.schema import metadata as metadata
-from resight.v1.moderation_pb2 import ENTRY_STATE_ENABLED, ENTRY_STATE_HELD, KIND_HASH, EntryState, Kind
+from resight.v1.moderation_pb2 import (
+    ENTRY_STATE_ENABLED,
+    ENTRY_STATE_HELD,
+    ENTRY_STATE_REMOVED,
+    KIND_HASH,
+    EntryState,
+    Kind,
+)
 
 banks = Table(
     "banks",
@@ -156,6 +174,11 @@ MATCHING = (ENTRY_STATE_ENABLED, ENTRY_STATE_HELD)
 
 IS_MATCHING = entries.c.state.not_in([state for state in EntryState.values() if state not in MATCHING])
 """This is worded to fit no index, or SQLite would read nearly every entry through the index of states."""
+
+IS_KEPT = entries.c.state != ENTRY_STATE_REMOVED
+"""A removed entry keeps its row until its job is done."""
+
+HAS_MATCHES = select(evidence.c.entry_id).where(evidence.c.entry_id == entries.c.entry_id).exists()
 
 HAS_BLOBS = entries.c.kind.in_([kind for kind in Kind.values() if kind != KIND_HASH])
 """Hashes lie in the catalog alone. This fits the index of kinds, and so passes over millions at no cost."""

@@ -173,9 +173,10 @@ def test_metrics_and_logs_tell_of_each_video(running):
 def test_reports_come_alone_or_with_an_upload_and_a_bad_one_fails_no_video(running):
     running.send({"video_id": "yak", "report": {"reason": "a fight"}})
     running.upload("yak", "yak", report={"Reason": "nudity", "source": "System", "score": 0.9})
-    running.send({"video_id": "yak", "report": {"source": "robot"}})
+    running.send({"video_id": "yak", "report": {"reason": "a fight", "source": "robot"}})
     running.drain()
     verdict = json.loads(running.run("verdicts", "yak", "--json").stdout)
     assert (verdict["action"], int(verdict["reports"]["count"])) == ("ACTION_REVIEW", 2)
     assert running.record("yak").status == STATUS_DONE
-    assert [letter.fault for letter in running.letters() if letter.video_id == "yak"] == [FAULT_EVENT]
+    [letter] = (each for each in running.letters() if each.video_id == "yak")
+    assert (letter.fault, "source is viewer, appeal or system" in letter.cause) == (FAULT_EVENT, True)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resight.consumers.kafka.reader import RecordParser
+from resight.consumers.kafka.records import RecordParser
 from resight.consumers.kafka.upload_events import read_request
 from resight.consumers.kafka.worker_pool import OffsetTracker
 from resight.errors import EventError
@@ -139,6 +139,22 @@ def test_requests_of_one_millisecond_get_rising_revisions_and_the_same_ones_agai
         for offset, timestamp in enumerate([100, 100, 101, 200])
     ]
     assert [intake(record).upload.revision for record in records * 2] == [100, 101, 102, 200] * 2
+
+
+@pytest.mark.parametrize(
+    ("report", "cause"),
+    [
+        ({"reason": "a fight", "source": "robot"}, "source is viewer, appeal or system"),
+        ({"reason": "a fight", "score": "high"}, "score: 'high' is refused"),
+        ("a fight", "must be a JSON object"),
+    ],
+)
+def test_a_malformed_report_keeps_its_cause_and_its_request_goes_on(report, cause):
+    event = json.dumps({"video_id": "a", "visibility": "private", "report": report}).encode()
+    record = SimpleNamespace(topic="t", partition=0, offset=0, timestamp=100, value=event, headers=[])
+    job = RecordParser("shots")(record)
+    assert cause in job.report_fault
+    assert (job.refusal, job.upload.visibility, job.upload.revision) == (None, VISIBILITY_PRIVATE, 100)
 
 
 @seeded

@@ -134,7 +134,7 @@ def test_a_video_that_expires_while_it_is_banked_leaves_no_entry(team, settings,
         return frames
 
     team.upload(video="mug")
-    monkeypatch.setattr("resight.moderation.banks.adding.read_keyframes", read_then_expire)
+    monkeypatch.setattr("resight.moderation.banks.video_entries.read_keyframes", read_then_expire)
     with pytest.raises(ConflictError, match="deleted meanwhile"):
         team.add_object(team.bank("block"), "video")
     assert kept_files(settings, "entries") == []

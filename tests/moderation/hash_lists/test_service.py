@@ -104,6 +104,19 @@ def test_a_file_that_cannot_be_decoded_is_found_by_its_digest(team):
     assert set(team.actions().values()) == {"review"}
 
 
+def test_a_replacement_that_cannot_be_decoded_displaces_results_only_if_its_digest_is_listed(team):
+    files = {name: picture(name)[:20] + name.encode() for name in ("listed", "disabled", "unlisted")}
+    lines = [f"{hashlib.sha256(files[name]).hexdigest()},{name}," for name in ("listed", "disabled")]
+    load(team, bank := team.bank("block"), lines)
+    team.change("disable", bank, *team.banks.find(bank, "disabled"))
+    team.upload(**{name: picture(name) for name in files})
+
+    team.upload(**files)
+
+    assert team.actions() == {"listed": "block", "disabled": "review", "unlisted": "review"}
+    assert [team.verdicts.get(name).status == STATUS_FAILED for name in files] == [True, False, False]
+
+
 def test_pruning_removes_what_is_no_longer_listed_unless_a_line_is_bad(team):
     bank = team.bank("block")
     team.upload(v=picture("vase"))

@@ -1,4 +1,6 @@
-"""Says in a few words how a copy was changed, for tables, pages and sheets."""
+"""How tables, pages and sheets write an enum, a time, a count, and the changes to a copy."""
+
+from typing import Any
 
 from resight.v1.match_pb2 import Copy
 from resight.v1.sound_pb2 import SOUND_MATCH_DIFFERENT, SOUND_MATCH_MUTED, SOUND_MATCH_SAME
@@ -6,6 +8,22 @@ from resight.v1.sound_pb2 import SOUND_MATCH_DIFFERENT, SOUND_MATCH_MUTED, SOUND
 SAME_SPEED = 0.03
 """A speed this near 1 is within the error of alignment."""
 SAME_PITCH = 0.2
+
+
+def word(enum: Any, number: int) -> str:
+    """Turn a protobuf enum's value into a word, such as "done" for STATUS_DONE."""
+    return str(enum.Name(number)).rpartition("_")[2].lower()
+
+
+def clock(time_s: float) -> str:
+    """Write a time as a player shows it, to the tenth of a second."""
+    minutes, tenths = divmod(round(time_s * 10), 600)
+    lead = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{lead}:{tenths / 10:04.1f}"
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def what_changed(copy: Copy) -> str:
