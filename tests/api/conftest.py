@@ -8,6 +8,7 @@ import pytest
 from resight.api.serving import serving
 from resight.settings import Settings
 from tests.api.client import Client
+from tests.serving import without_waits_or_deadlines
 
 
 @pytest.fixture
@@ -17,8 +18,9 @@ def uploads(tmp_path):
 
 
 @pytest.fixture
-def serve(settings, fake_vision, uploads):
+def serve(settings, fake_vision, uploads, monkeypatch):
     """Start a server with some settings changed, and return a client of it."""
+    without_waits_or_deadlines(monkeypatch)
     with ExitStack() as running:
 
         def start(api=None, **more):

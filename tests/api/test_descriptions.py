@@ -20,7 +20,7 @@ def fake_vision(monkeypatch):
 
 
 def test_words_are_searched_previewed_banked_and_taught(serve):
-    client = serve(search={"serving": {"limit_s": 600}})
+    client = serve()
     search, descriptions = SearchServiceStub(client.channel).Search, DescriptionServiceStub(client.channel)
     client.finished(client.stream("hidden", clip(CAT, mirrored=True), visibility=VISIBILITY_PRIVATE))
     client.finished(client.stream("rocket", clip(ROCKET)))

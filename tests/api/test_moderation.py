@@ -106,7 +106,7 @@ def test_a_flood_shows_in_the_queue_and_in_the_metrics(serve, monkeypatch):
         blocked = REGISTRY.get_sample_value("resight_recent_verdicts", {"action": "block"})
         return [blocked, *map(REGISTRY.get_sample_value, ("resight_held_entries", "resight_review_backlog"))]
 
-    wait_for(lambda: gauges() == [2, 1, 1], "the gauges", 10)
+    wait_for(lambda: gauges() == [2, 1, 1], "the gauges")
 
     case = {"bank": "stolen", "entries": [queue.held_entries[0].entry_id], "if_held": True}
     client.ChangeEntries(change=calls.ENTRY_CHANGE_CONFIRM, **case)

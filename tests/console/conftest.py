@@ -5,6 +5,7 @@ import pytest
 from resight.settings import Settings
 from tests import sightings
 from tests.console.site import ANY_PORT, running
+from tests.serving import without_waits_or_deadlines
 
 
 @pytest.fixture
@@ -12,6 +13,7 @@ def start(settings, monkeypatch):
     """Start a server on the test's data, with some settings changed."""
     # Its metrics endpoint takes a while to stop.
     monkeypatch.setattr("resight.api.serving.serve_monitoring", lambda *_, **__: nullcontext())
+    without_waits_or_deadlines(monkeypatch)
     with ExitStack() as consoles:
 
         def start(**more):

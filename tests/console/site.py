@@ -2,6 +2,7 @@
 
 from contextlib import closing, contextmanager
 from html.parser import HTMLParser
+from urllib.parse import parse_qs, urlsplit
 
 import httpx
 
@@ -10,10 +11,10 @@ from resight.api.serving import serving
 from resight.console import server as console
 from resight.moderation.banks.service import Banks
 from resight.moderation.verdicts.service import Verdicts
-from resight.storage.catalog import listing
+from resight.storage.catalog import videos
 from resight.storage.stores import Stores
 from resight.v1.video_pb2 import STATUS_PENDING
-from tests.servers.server import wait_for
+from tests.servers.server import PATIENCE_S, wait_for
 
 ANY_PORT = {"port": 0}
 SCRIPTED = {"X-Requested-With": "resight"}
@@ -24,7 +25,7 @@ def running(settings):
     with (
         serving(settings, console.serving) as addresses,
         closing(Stores(settings)) as stores,
-        Site(base_url=addresses.console, timeout=60, follow_redirects=True, trust_env=False) as site,
+        Site(base_url=addresses.console, timeout=PATIENCE_S, follow_redirects=True, trust_env=False) as site,
     ):
         site.url, site.settings, site.stores = addresses.console, settings, stores
         yield site
@@ -43,10 +44,13 @@ class Site(httpx.Client):
     def upload(self, video_id, content, **form):
         reply = self.submit("/upload", {"id": video_id, **form}, {"file": ("a.mp4", content)})
         assert reply.status_code == 200, reply.text
-        self.wait_for_video(video_id)
+        [revision] = parse_qs(urlsplit(reply.json()["go"]).query)["awaited"]
 
-    def wait_for_video(self, video_id):
-        wait_for(lambda: listing.status_of(self.stores.catalog, video_id) != STATUS_PENDING, video_id)
+        def is_over():
+            record = videos.record_of(self.stores.catalog, video_id)
+            return record.newest_revision >= int(revision) and record.status != STATUS_PENDING
+
+        wait_for(is_over, video_id)
 
     def change(self, path, data=None, files=None, **fields):
         """Send a form that must succeed, and wait until the verdicts have followed."""

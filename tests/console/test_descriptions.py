@@ -6,7 +6,7 @@ WORDS = "a <b>cat</b>"
 
 def test_a_description_is_previewed_added_decided_on_and_taught(start, monkeypatch):
     sightings.without_networks(monkeypatch)
-    site = start(search={"serving": {"limit_s": 600}})
+    site = start()
     site.upload("cat", clip((ROCKET, 2), CAT))
     site.upload("cup", clip(COFFEE))
     site.change("/banks", {"name": "pets", "action": "review"})

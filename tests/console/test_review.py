@@ -67,7 +67,7 @@ def test_colleagues_who_decide_at_once_on_two_servers_never_share_a_case(site, s
 
     def decide_four(url):
         address = "/review"
-        with Site(base_url=url, follow_redirects=True, trust_env=False) as own:
+        with Site(base_url=url, timeout=site.timeout, follow_redirects=True, trust_env=False) as own:
             for _ in range(4):
                 page = own.page(address)
                 assert "open too" not in page.text

@@ -10,6 +10,7 @@ from tests import sightings
 from tests.console.browser.steps import sign_in
 from tests.console.site import ANY_PORT, running
 from tests.servers.programs import chromium
+from tests.serving import without_waits_or_deadlines
 
 FLAGS = (
     "--disable-background-networking",
@@ -36,10 +37,11 @@ def browser():
 @pytest.fixture(scope="module")
 def shared_site(tmp_path_factory):
     """One server for a module's tests. Its videos are really decoded and searched, but have no objects."""
-    settings = Settings(data=tmp_path_factory.mktemp("data"), api=ANY_PORT, console=ANY_PORT)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("resight.api.serving.serve_monitoring", lambda *_, **__: nullcontext())
         sightings.without_networks(patch)
+        without_waits_or_deadlines(patch)
+        settings = Settings(data=tmp_path_factory.mktemp("data"), api=ANY_PORT, console=ANY_PORT)
         with running(settings) as site:
             site.tokens = {name: site.token(name, "moderate", "admin") for name in ("ana", "ben")}
             site.act_as(site.tokens["ana"])
