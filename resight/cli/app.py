@@ -60,7 +60,7 @@ def _resight(
     pass
 
 
-def run() -> int | str | None:
+def run() -> int:
     """Run the command in `sys.argv`, and return its exit status."""
     terminal.set_up()
     try:
@@ -69,5 +69,5 @@ def run() -> int | str | None:
         terminal.complain(str(error))
         return 1
     except SystemExit as ending:
-        return ending.code
+        return int(ending.code or 0)
     return 0

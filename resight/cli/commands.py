@@ -47,6 +47,8 @@ NEED_NO_LIBRARY = {
     **{group: {"create"} for group in ("bank", "token", "topics")},
 }
 """These commands of each group begin a library, or use none. The others refuse a mistyped data folder."""
+_opened: list[Library] = []
+"""A command's library is kept until the process ends, so that no time is spent on freeing its networks."""
 _COMMON = [
     inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
     for name, option in {"data": Data, "config": Config, "assignments": Set, "preset": Preset}.items()
@@ -91,6 +93,7 @@ def _with_common_options(function: Command, needs_library: bool) -> Command:
         if first.annotation is Settings:
             return function(settings, **given)
         with Library(settings) as library:
+            _opened.append(library)
             return function(library, **given)
 
     command.__signature__ = inspect.Signature([*own, *_COMMON])  # type: ignore[attr-defined]
