@@ -25,6 +25,8 @@ NEAR = 5
 """Ticks by which two matching keyframes may be out of step."""
 FAR = 48
 """Before a fixed camera any two keyframes match, so they may be this many ticks out of step."""
+WIDE_STEP = 3
+"""One tick in this many is tried, where the nearest ticks do not fit."""
 RELATED = 0.25
 """The similarity from which two pictures may be one that is out of place."""
 STEADY_FIDELITY = 0.96
@@ -98,27 +100,23 @@ class Aligner:
 
     def refine(self, hypothesis: Hypothesis) -> Hypothesis | None:
         """Find the moment whose homography holds no move of the camera, as one between keyframes does."""
-        similarity, homography = self._best_moment(hypothesis, NEAR, step=1)
-        if RELATED <= similarity < SAME_MOMENT:
-            wide_similarity, wide_homography = self._best_moment(hypothesis, FAR // 2, step=3)
+        near, wide = (
+            self.other.within(hypothesis.other_tick - reach, hypothesis.other_tick + reach + 1)
+            for reach in (NEAR, FAR // 2)
+        )
+        similarity, homography = self._best_moment(hypothesis, near, step=1)
+        if RELATED <= similarity < SAME_MOMENT and any(tick not in near for tick in wide[::WIDE_STEP]):
+            wide_similarity, wide_homography = self._best_moment(hypothesis, wide, WIDE_STEP)
             if wide_similarity > similarity + CLEAR_GAIN:
                 similarity, homography = wide_similarity, wide_homography
         return replace(hypothesis, homography=homography) if similarity >= MIN_SIMILARITY else None
 
-    def _best_moment(self, hypothesis: Hypothesis, reach: int, step: int) -> tuple[float, Array]:
+    def _best_moment(self, hypothesis: Hypothesis, other_range: range, step: int) -> tuple[float, Array]:
         """Fit the other's thumbnails to the upload's, and return the best similarity and homography."""
-        near = self.other.within(hypothesis.other_tick - reach, hypothesis.other_tick + reach + 1)
-        if not (
-            grid := common_grid(
-                self.upload,
-                range(hypothesis.tick, hypothesis.tick + 1),
-                self.other,
-                near,
-                hypothesis.homography,
-            )
-        ):
+        tick = range(hypothesis.tick, hypothesis.tick + 1)
+        if not (grid := common_grid(self.upload, tick, self.other, other_range, hypothesis.homography)):
             return -1, hypothesis.homography
-        other_ticks = np.array(near[::step])
+        other_ticks = np.array(other_range[::step])
         mine = np.repeat(stacks.texture(grid.upload), len(other_ticks), axis=0)
         each = register_each(grid, mine, other_ticks, hypothesis.homography)
         similarity = stacks.correlation(mine, stacks.texture(grid.draw_other(other_ticks, each)))
