@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from sqlalchemy import Connection, select
 
@@ -87,14 +88,15 @@ class ReviewQueue:
         # The view is read under the lock, or a case that a colleague has just decided would look free.
         with _changing_claims(self._catalog) as connection:
             taken = {each.case for each in _current_claims(connection) if each.reviewer != reviewer.key}
-            candidates = [
+            candidates = (
                 case
                 for wanted in (replace(only, reviewer=reviewer.moderator), only)
                 for start in ((place, None) if wrap and place else (place,))
                 for case in cases.beyond(connection, view, wanted, start, len(taken) + 2, backwards)
                 if case != leaving
-            ]
-            if chosen := min(candidates, key=taken.__contains__, default=None):
+            )
+            nearest = next(candidates, None)
+            if chosen := next((case for case in chain([nearest], candidates) if case not in taken), nearest):
                 _put_claim(connection, _claim(reviewer, chosen))
             return chosen
 
