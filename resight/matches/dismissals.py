@@ -7,9 +7,11 @@ from resight.errors import RequestError
 from resight.identifiers import unknown_video
 from resight.matches import recorded_matches
 from resight.storage.catalog import audit, listing
-from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.database import VIDEO_ID, Catalog, insert_new
 from resight.storage.catalog.schema import dismissals
 from resight.storage.catalog.videos import lock
+
+_OF_VIDEO = select(dismissals.c.other_video_id).where(dismissals.c.video_id == VIDEO_ID)
 
 
 def dismiss_matches(catalog: Catalog, video_id: str, other_video_id: str, actor: str) -> int:
@@ -40,9 +42,7 @@ def dismissed_with(catalog: Catalog, video_id: str) -> set[str]:
 
 
 def read(connection: Connection, video_id: str) -> set[str]:
-    return set(
-        connection.scalars(select(dismissals.c.other_video_id).where(dismissals.c.video_id == video_id))
-    )
+    return set(connection.scalars(_OF_VIDEO, {"video_id": video_id}))
 
 
 def forget(connection: Connection, video_id: str) -> None:

@@ -13,14 +13,14 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select, union
 
 from resight.matches import backgrounds, match_events
 from resight.matches.backgrounds import Background, Neighbour, Neighbourhood, ObjectName, name_of, pair_scores
 from resight.settings.reid import ReidSettings
 from resight.storage.catalog.analyses import ObjectKey
 from resight.storage.catalog.background_schema import near_pairs
-from resight.storage.catalog.database import IDS
+from resight.storage.catalog.database import IDS, VIDEO_ID
 from resight.storage.catalog.schema import matches
 from resight.v1.analysis_pb2 import Tracklet
 from resight.v1.match_pb2 import ObjectMatch
@@ -38,6 +38,10 @@ _PAIRS_OF_VIDEOS = (
     .limit(MAX_RESCORED)
 )
 _PAIRS_BY_ID = _PAIRS.where(near_pairs.c.match_id.in_(IDS))
+_FOUND_BY_VIDEO = union(
+    *(select(table.c.match_id).where(table.c.video_id == VIDEO_ID) for table in (matches, near_pairs))
+)
+_DROP_PAIRS = near_pairs.delete().where(near_pairs.c.match_id.in_(IDS))
 _SET_SCORE = matches.update().where(matches.c.match_id == bindparam("id"))
 
 
@@ -174,12 +178,9 @@ def _near_pairs(
 def _replace_pairs(connection: Connection, video_id: str, rows: Sequence[dict[str, Any]]) -> list[str]:
     """Store a video's pairs and return their ids. Drop any that it found earlier and no longer does."""
     ids = [row["match_id"] for row in rows]
-    found_by_it = [
-        select(table.c.match_id).where(table.c.video_id == video_id) for table in (matches, near_pairs)
-    ]
-    if lost := {each for query in found_by_it for each in connection.scalars(query)}.difference(ids):
+    if lost := set(connection.scalars(_FOUND_BY_VIDEO, {"video_id": video_id})).difference(ids):
         _retract(connection, matches.c.match_id.in_(lost))
-    connection.execute(near_pairs.delete().where(near_pairs.c.match_id.in_([*lost, *ids])))
+    connection.execute(_DROP_PAIRS, {"ids": [*lost, *ids]})
     if rows:
         connection.execute(near_pairs.insert(), rows)
     return ids
@@ -208,7 +209,7 @@ def _rescore(
     if lost:
         _retract(connection, matches.c.match_id.in_(lost))
     if out_of_reach:
-        connection.execute(near_pairs.delete().where(near_pairs.c.match_id.in_(out_of_reach)))
+        connection.execute(_DROP_PAIRS, {"ids": out_of_reach})
     if new:
         connection.execute(matches.insert(), new)
     if rescored:

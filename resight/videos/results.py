@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from resight.copies import recorded_copies
 from resight.copies.recorded_copies import FoundCopy
@@ -23,6 +23,15 @@ from resight.v1.match_pb2 import Matches
 from resight.v1.stored_pb2 import Analysis, ObjectEmbeddings
 from resight.v1.video_pb2 import STATUS_DONE, STATUS_PARTIAL, STATUS_PENDING
 from resight.videos import unread_sound, uris
+
+_DUPLICATE = (
+    select(videos.c.video_id, videos.c.revision, analyses.c.features)
+    .join(analyses, analyses.c.video_id == videos.c.video_id)
+    .join(schema.outlines, schema.outlines.c.video_id == videos.c.video_id)
+    # The sum keeps SQLite off the index by status, which would lead it through every finished video.
+    .where(videos.c.sha256 == bindparam("sha256"), videos.c.status + 0 == STATUS_DONE)
+    .limit(1)
+)
 
 
 def record_analysis(catalog: Catalog, features: Features) -> bool:
@@ -61,15 +70,8 @@ def record_analysis(catalog: Catalog, features: Features) -> bool:
 
 def analysis_of_duplicate(catalog: Catalog, sha256: str) -> Features | None:
     """Return the analysis as the features stage gave it, or None if no finished video has these bytes."""
-    query = (
-        select(videos.c.video_id, videos.c.revision, analyses.c.features)
-        .join(analyses, analyses.c.video_id == videos.c.video_id)
-        .join(schema.outlines, schema.outlines.c.video_id == videos.c.video_id)
-        # The sum keeps SQLite off the index by status, which would lead it through every finished video.
-        .where(videos.c.sha256 == sha256, videos.c.status + 0 == STATUS_DONE)
-    )
     with catalog.reading() as connection:
-        duplicate = connection.execute(query.limit(1)).one_or_none()
+        duplicate = connection.execute(_DUPLICATE, {"sha256": sha256}).one_or_none()
         if duplicate is None:
             return None
         analysis = Analysis.FromString(duplicate.features)

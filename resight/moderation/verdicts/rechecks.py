@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from resight.storage.catalog.database import Catalog, insert_new
+from resight.storage.catalog.database import VIDEO_ID, Catalog, insert_new
 from resight.storage.catalog.moderation_schema import IS_MATCHING, banks, entries
 from resight.storage.catalog.schema import rechecks
 from resight.v1.moderation_pb2 import ACTION_ALLOW
@@ -10,6 +10,15 @@ from resight.v1.moderation_pb2 import ACTION_ALLOW
 OTHER_VIDEOS = ""
 """This stands for an entry's id if the video was matched while others were being restored to the index,
 or if its sound was added after it was matched."""
+
+_FIRST_LEFT_OUT = (
+    select(entries.c.name, entries.c.bank, entries.c.entry_id)
+    .join(rechecks, rechecks.c.entry_id == entries.c.entry_id)
+    .join(banks, banks.c.name == entries.c.bank)
+    .where(rechecks.c.video_id == VIDEO_ID, IS_MATCHING, banks.c.action != ACTION_ALLOW, ~banks.c.trial)
+    .order_by(entries.c.entry_id)
+    .limit(1)
+)
 
 
 def add(connection: Connection, video_id: str, entry_id: str) -> None:
@@ -32,13 +41,7 @@ def videos_owed(catalog: Catalog, entry_id: str, limit: int, after: str = "") ->
 
 def cause(connection: Connection, video_id: str) -> str:
     """Say why a video has not earned `allow`, or nothing if no entry that could flag it was left out."""
-    query = (
-        select(entries.c.name, entries.c.bank, entries.c.entry_id)
-        .join(rechecks, rechecks.c.entry_id == entries.c.entry_id)
-        .join(banks, banks.c.name == entries.c.bank)
-        .where(rechecks.c.video_id == video_id, IS_MATCHING, banks.c.action != ACTION_ALLOW, ~banks.c.trial)
-    )
-    if (entry := connection.execute(query.order_by(entries.c.entry_id).limit(1)).first()) is None:
+    if (entry := connection.execute(_FIRST_LEFT_OUT, {"video_id": video_id}).first()) is None:
         return ""
     return (
         f"it was not checked against the entry {entry.name} ({entry.entry_id}) of the bank {entry.bank}, "

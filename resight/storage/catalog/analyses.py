@@ -6,10 +6,18 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from resight.storage.catalog import chunks
-from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.database import VIDEO_ID, Catalog
 from resight.storage.catalog.schema import analyses, major_objects, videos
 from resight.v1.analysis_pb2 import Embedding, Media, Rendition
 from resight.v1.stored_pb2 import Analysis, ObjectEmbeddings
+
+_ANALYSIS = select(analyses.c.features).where(analyses.c.video_id == VIDEO_ID)
+_WITH_REVISION = _ANALYSIS.add_columns(videos.c.revision).join(
+    videos, videos.c.video_id == analyses.c.video_id
+)
+_MAJORS = (
+    select(major_objects).where(major_objects.c.video_id == VIDEO_ID).order_by(major_objects.c.object_id)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,17 +37,14 @@ class MajorObject:
 def analysis_of(catalog: Catalog, video_id: str) -> Analysis:
     """Return a video's analysis without its upload and chunks. It is empty if the video has none."""
     with catalog.reading() as connection:
-        stored = connection.scalar(select(analyses.c.features).where(analyses.c.video_id == video_id))
+        stored = connection.scalar(_ANALYSIS, {"video_id": video_id})
     return Analysis.FromString(stored or b"")
 
 
 def stored_features(catalog: Catalog, video_id: str) -> Analysis:
     """Read a video's analysis with its id, revision and chunks. It is empty if the video has none."""
-    query = select(analyses.c.features, videos.c.revision).join(
-        videos, videos.c.video_id == analyses.c.video_id
-    )
     with catalog.reading() as connection:
-        if (row := connection.execute(query.where(analyses.c.video_id == video_id)).first()) is None:
+        if (row := connection.execute(_WITH_REVISION, {"video_id": video_id}).first()) is None:
             return Analysis()
         analysis = Analysis.FromString(row.features)
         analysis.upload.video_id, analysis.upload.revision = video_id, row.revision
@@ -48,7 +53,6 @@ def stored_features(catalog: Catalog, video_id: str) -> Analysis:
 
 
 def majors_of(catalog: Catalog, video_id: str) -> list[MajorObject]:
-    query = select(major_objects).where(major_objects.c.video_id == video_id)
     with catalog.reading() as connection:
         return [
             MajorObject(
@@ -56,7 +60,7 @@ def majors_of(catalog: Catalog, video_id: str) -> list[MajorObject]:
                 row.label,
                 ObjectEmbeddings.FromString(row.embeddings).embeddings,
             )
-            for row in connection.execute(query.order_by(major_objects.c.object_id))
+            for row in connection.execute(_MAJORS, {"video_id": video_id})
         ]
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from resight.storage.catalog.database import IDS, Catalog, rows_for
+from resight.storage.catalog.database import IDS, VIDEO_ID, Catalog, rows_for
 from resight.storage.catalog.schema import chunks, copy_groups
 from resight.v1.analysis_pb2 import Chunk, Features, Keyframe
 from resight.v1.stored_pb2 import ChunkKeyframes
@@ -33,7 +33,7 @@ _PLACE = ("start_s", "end_s", "blob", "offset", "size")
 _RECORDS = select(*(chunks.c[field.name] for field in fields(ChunkRecord)))
 # A check for copies asks these two for every candidate, and building a query costs more than running it.
 _IN_STRETCH = _RECORDS.where(
-    chunks.c.video_id == bindparam("video_id"),
+    chunks.c.video_id == VIDEO_ID,
     chunks.c.start_s <= bindparam("end_s"),
     chunks.c.end_s >= bindparam("start_s"),
 ).order_by(chunks.c.start_s, chunks.c.end_s)

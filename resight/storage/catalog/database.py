@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,8 @@ MIGRATION_LOCK = int.from_bytes(b"resight")
 
 IDS = bindparam("ids", expanding=True, type_=Text)
 """This stands for the ids in a query that is built once, since building costs more than running."""
+VIDEO_ID = bindparam("video_id", type_=Text)
+"""This stands for one video's id in such a query."""
 AT_ONCE = 5000
 """One query takes so many ids, which is well under what SQLite and PostgreSQL accept."""
 _stamp = Table(
@@ -113,7 +116,8 @@ class Catalog:
         """Read from one snapshot, which no writer blocks."""
         with _store_faults(), self._engine.connect() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN")
+                # Sent through SQLAlchemy, this would take as long as most of the queries that follow it.
+                connection.connection.cursor().execute("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
@@ -203,9 +207,13 @@ def take_lock(connection: Connection, key: int) -> None:
 
 
 def insert_new(connection: Connection, table: Table) -> Insert:
-    """Build an INSERT that leaves alone the rows that are already there."""
-    dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
-    statement: Insert = dialect.insert(table).on_conflict_do_nothing()
+    """Return an INSERT that leaves alone the rows that are already there."""
+    return _insert_new(connection.dialect.name, table)
+
+
+@cache
+def _insert_new(dialect: str, table: Table) -> Insert:
+    statement: Insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
     return statement
 
 

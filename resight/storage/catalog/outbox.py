@@ -10,6 +10,8 @@ from sqlalchemy import Connection, func, select
 from resight.storage.catalog.database import Catalog
 from resight.storage.catalog.schema import KEEPS_OUTBOX, flags, outbox
 
+_IS_KEPT = select(flags.c.name).where(flags.c.name == KEEPS_OUTBOX)
+
 
 @dataclass(frozen=True, slots=True)
 class OutboxRow:
@@ -23,7 +25,7 @@ class OutboxRow:
 
 
 def is_kept(connection: Connection) -> bool:
-    return connection.scalar(select(flags.c.name).where(flags.c.name == KEEPS_OUTBOX)) is not None
+    return connection.scalar(_IS_KEPT) is not None
 
 
 def add(connection: Connection, topic: str, events: Iterable[tuple[str, Message]]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, bindparam, select
 
-from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.database import VIDEO_ID, Catalog
 from resight.storage.catalog.schema import outlines, videos
 from resight.storage.catalog.videos import FIRST_SEEN
 from resight.storage.messages import AnalysedVideo
@@ -14,7 +14,14 @@ from resight.v1.stored_pb2 import Outline
 PAGE = 64
 """The number of outlines that are read at once. An hour's frame hashes take 10 MB."""
 
-_OUTLINE = select(outlines.c.shots).where(outlines.c.video_id == bindparam("video_id"))
+_OUTLINE = select(outlines.c.shots).where(outlines.c.video_id == VIDEO_ID)
+_SAME_BYTES = (
+    select(videos.c.video_id, videos.c.revision)
+    .join(outlines, outlines.c.video_id == videos.c.video_id)
+    .where(videos.c.sha256 == bindparam("sha256"), videos.c.video_id != VIDEO_ID)
+)
+_EARLIEST = _SAME_BYTES.order_by(FIRST_SEEN, videos.c.video_id).limit(1)
+_LAST_FIRST = _SAME_BYTES.order_by(FIRST_SEEN.desc(), videos.c.video_id.desc())
 
 
 def insert(connection: Connection, video: AnalysedVideo) -> None:
@@ -63,14 +70,8 @@ def every(catalog: Catalog) -> Iterator[Outline]:
 
 def with_same_bytes(catalog: Catalog, video_id: str, sha256: str, latest: int) -> dict[str, int]:
     """Return the revisions of other videos with these bytes: the earliest, and so many of the latest."""
-    query = (
-        select(videos.c.video_id, videos.c.revision)
-        .join(outlines, outlines.c.video_id == videos.c.video_id)
-        .where(videos.c.sha256 == sha256, videos.c.video_id != video_id)
-    )
+    values = {"video_id": video_id, "sha256": sha256}
     with catalog.reading() as connection:
-        rows = connection.execute(query.order_by(FIRST_SEEN, videos.c.video_id).limit(1)).all()
-        if rows:
-            last_first = query.order_by(FIRST_SEEN.desc(), videos.c.video_id.desc())
-            rows = [*rows, *connection.execute(last_first.limit(latest))]
+        if rows := connection.execute(_EARLIEST, values).all():
+            rows = [*rows, *connection.execute(_LAST_FIRST.limit(latest), values)]
     return {row.video_id: row.revision for row in rows}

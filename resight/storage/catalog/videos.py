@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, FromClause, Row, Select, func,
 
 from resight.identifiers import as_text, unknown_video
 from resight.storage import files
-from resight.storage.catalog.database import Catalog
+from resight.storage.catalog.database import IDS, VIDEO_ID, Catalog
 from resight.storage.catalog.schema import superseded, videos
 from resight.storage.files import Fingerprint
 from resight.v1.upload_pb2 import VISIBILITY_PRIVATE, Visibility
@@ -62,6 +62,8 @@ class Record:
 
 
 _RECORDS = select(*(videos.c[field.name] for field in fields(Record))).order_by(videos.c.video_id)
+_BY_ID = _RECORDS.where(videos.c.video_id == VIDEO_ID, _KNOWN)
+_LOCKED = _RECORDS.where(videos.c.video_id.in_(IDS)).with_for_update()
 
 
 def first_seen(table: FromClause) -> ColumnElement[datetime]:
@@ -84,7 +86,9 @@ def in_utc(time: datetime) -> datetime:
 
 
 def record_of(catalog: Catalog, video_id: str) -> Record | None:
-    return next(iter(_records(catalog, videos.c.video_id == video_id, _KNOWN)), None)
+    with catalog.reading() as connection:
+        row = connection.execute(_BY_ID, {"video_id": video_id}).first()
+    return Record(*row) if row else None
 
 
 def records_at(catalog: Catalog, uri: str) -> list[Record]:
@@ -97,8 +101,7 @@ def records_with(catalog: Catalog, sha256: str) -> list[Record]:
 
 def lock(connection: Connection, video_ids: set[str]) -> dict[str, Record]:
     """Hold videos' rows until the transaction ends. Taking them in order of id prevents deadlock."""
-    rows = connection.execute(_RECORDS.where(videos.c.video_id.in_(video_ids)).with_for_update())
-    return {row.video_id: Record(*row) for row in rows}
+    return {row.video_id: Record(*row) for row in connection.execute(_LOCKED, {"ids": list(video_ids)})}
 
 
 def all_ids(catalog: Catalog) -> Iterator[str]:
