@@ -5,9 +5,10 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import compress
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, exists, func, or_, select, tuple_
 
 from resight.moderation.banks import bank_records, jobs
 from resight.moderation.banks.jobs import EntryJob
@@ -39,6 +40,9 @@ from resight.v1.stored_pb2 import EntryContents
 Position = tuple[str | float, str]
 """An entry's position in an order is the value that it is sorted by, and its id."""
 
+_IN_USE = entries.c.state.in_(moderation_schema.MATCHING)
+"""Unlike `IS_MATCHING`, this is worded to fit the index of states."""
+_EACH_KIND_IN_USE = select(*(exists().where(_IN_USE, entries.c.kind == kind) for kind in Kind.values()))
 _GIVEN_FIELDS = (
     "entry_id",
     "bank",
@@ -185,9 +189,15 @@ def all_ids(catalog: Catalog) -> list[str]:
     return _ids(catalog, HAS_BLOBS)
 
 
-def of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int | None = None) -> list[str]:
-    """List up to `limit` of the entries of a kind that are being matched."""
-    return _ids(catalog, entries.c.state.in_(moderation_schema.MATCHING) & (entries.c.kind == kind), limit)
+def of_kind(catalog: Catalog, kind: Kind.ValueType) -> list[str]:
+    """List the entries of a kind that are being matched."""
+    return _ids(catalog, _IN_USE & (entries.c.kind == kind))
+
+
+def kinds_in_use(catalog: Catalog) -> set[Kind.ValueType]:
+    """Return the kinds of which an entry is being matched."""
+    with catalog.reading() as connection:
+        return set(compress(Kind.values(), connection.execute(_EACH_KIND_IN_USE).one()))
 
 
 def oldest_of_kind(catalog: Catalog, kind: Kind.ValueType, limit: int) -> list[str]:
@@ -232,9 +242,9 @@ def set_contents(catalog: Catalog, entry_id: str, contents: EntryContents) -> No
         jobs.schedule(connection, (entries.c.entry_id == entry_id) & IS_MATCHING, must_look_back=True)
 
 
-def _ids(catalog: Catalog, which: ColumnElement[bool], limit: int | None = None) -> list[str]:
+def _ids(catalog: Catalog, which: ColumnElement[bool]) -> list[str]:
     with catalog.reading() as connection:
-        return list(connection.scalars(select(entries.c.entry_id).where(which).limit(limit)))
+        return list(connection.scalars(select(entries.c.entry_id).where(which)))
 
 
 def _read(catalog: Catalog, *conditions: ColumnElement[bool], limit: int) -> list[Entry]:
