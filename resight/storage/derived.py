@@ -1,12 +1,14 @@
 """Data that is derived from a video's keyframes when it is first needed, and kept until the video goes."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
-from functools import partial
+from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection, exists, func, select
 
+from resight.scanning import scan
 from resight.storage.catalog.analyses import stored_features
 from resight.storage.catalog.database import insert_new
 from resight.storage.catalog.derived_schema import derived_data
@@ -34,11 +36,15 @@ class DerivedData:
     """One kind of derived data. Threads and processes may share it, and every call blocks.
 
     `name` must change whenever `derive` would give other data, as with a new model. A call that derives
-    raises DamagedBlobError if the video's keyframes are damaged, or have just been removed.
+    raises DamagedBlobError if the video's keyframes are damaged, or have just been removed. `every`
+    derives the data of `workers` videos at once.
     """
 
-    def __init__(self, stores: Stores, name: str, derive: Derive) -> None:
-        self._catalog, self._name, self._derive = stores.catalog, name, derive
+    def __init__(self, stores: Stores, name: str, derive: Derive, workers: int = 1) -> None:
+        self._catalog, self._blobs = stores.catalog, stores.blobs
+        self._name, self._derive, self._workers = name, derive, workers
+        self._source_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()
         self._rows = select(derived_data.c.video_id, derived_data.c.revision, derived_data.c.content).where(
             derived_data.c.name == name
         )
@@ -47,11 +53,16 @@ class DerivedData:
         """Return a video's data, derived now unless it or a duplicate has it. An entry's is not kept."""
         source = _source_of(video)
         same = self._rows.where(derived_data.c.source == source).limit(1)
-        with self._catalog.reading() as connection:
-            known = connection.execute(same).first()
-        content: bytes = known.content if known else self._derive(video, tick)
-        if not isinstance(video, EntryContents) and not (known and known.video_id == video.upload.video_id):
-            self._keep(video, source, content)
+        with self._lock:
+            source_lock = self._source_locks.setdefault(source, threading.Lock())
+        with source_lock:  # duplicates that come together wait for the first
+            with self._catalog.reading() as connection:
+                known = connection.execute(same).first()
+            content: bytes = known.content if known else self._derive(video, tick)
+            if not isinstance(video, EntryContents) and not (
+                known and known.video_id == video.upload.video_id
+            ):
+                self._keep(video, source, content)
         return content
 
     def stored(self, video_id: str) -> Derived | None:
@@ -73,6 +84,7 @@ class DerivedData:
         wanted = select(analyses.c.video_id).where(~is_damaged)
         with self._catalog.reading() as connection:
             total = connection.execute(select(func.count()).select_from(wanted.subquery())).scalar_one()
+        missing: list[str] = []
         done, after = 0, ""
         while True:
             page = wanted.where(analyses.c.video_id > after).order_by(analyses.c.video_id).limit(PAGE)
@@ -81,20 +93,28 @@ class DerivedData:
                 rows = connection.execute(self._rows.where(derived_data.c.video_id.in_(video_ids)))
                 stored = {row.video_id: Derived(*row) for row in rows}
             if not video_ids:
-                return
+                break
+            after = video_ids[-1]
             for video_id in video_ids:
-                still_working = partial(tick, done / max(total, done + 1))
-                still_working()
-                done, after = done + 1, video_id
+                tick(done / max(total, done + 1))
                 if video_id in skip:
-                    continue
-                if found := stored.get(video_id) or self._derived_now(video_id, still_working):
-                    yield found
+                    done += 1
+                elif video_id in stored:
+                    done += 1
+                    yield stored[video_id]
+                else:
+                    missing.append(video_id)
+
+        def tick_rest(share: float) -> None:
+            tick((done + share * len(missing)) / max(total, done + len(missing)))
+
+        yield from filter(None, scan(self._derived_now, missing, self._workers, tick_rest))
 
     def _derived_now(self, video_id: str, tick: Callable[[], None]) -> Derived | None:
         """Return None if the video has gone meanwhile."""
         video = stored_features(self._catalog, video_id)
-        return Derived(video_id, video.upload.revision, self.of(video, tick)) if video.keyframes else None
+        with self._blobs.blaming():  # at once, before other threads' reads push this one's out of memory
+            return Derived(video_id, video.upload.revision, self.of(video, tick)) if video.keyframes else None
 
     def _keep(self, video: AnalysedVideo, source: str, content: bytes) -> None:
         """Store the data only while its revision's analysis is stored, since the two are removed together."""

@@ -11,7 +11,7 @@ class Shouting:
 
     def __init__(self, stores):
         self.stores, self.derived, self.meanwhile = stores, [], lambda: None
-        self.data = DerivedData(stores, "shouting", self.derive)
+        self.data = DerivedData(stores, "shouting", self.derive, workers=2)
 
     def derive(self, video, tick):
         [text] = read_keyframes(self.stores.blobs, video.keyframes)
@@ -47,3 +47,9 @@ def test_nothing_is_kept_of_a_video_that_is_deleted_while_its_data_is_derived(sh
     shouting.meanwhile = lambda: library.delete("b")
     assert shouting.data.of(stored_features(stores.catalog, "b")) == b"DOG"
     assert not shouting.data.is_in_use()
+
+
+def test_duplicates_that_are_scanned_together_are_derived_once(shouting, library, write):
+    library.ingest([write(name, "dog") for name in "def"])
+    assert shouting.every(skip={"c"}) == {"a": b"CAT"} | dict.fromkeys("bdef", b"DOG")
+    assert shouting.derived == [b"cat", b"dog"]
