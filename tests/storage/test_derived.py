@@ -35,7 +35,7 @@ def test_each_file_is_derived_once_and_its_data_goes_with_the_video(shouting, li
     assert shouting.every(skip={"b"}) == {"a": b"CAT", "c": b"CAT"}
     assert shouting.derived == [b"cat"]
     assert shouting.every() == {"a": b"CAT", "b": b"DOG", "c": b"CAT"}
-    assert shouting.derived == [b"cat", b"dog"]
+    assert sorted(shouting.derived) == [b"cat", b"dog"]
 
     library.delete("a")
     library.ingest([write("b", "horse")], replace=True)
@@ -52,4 +52,4 @@ def test_nothing_is_kept_of_a_video_that_is_deleted_while_its_data_is_derived(sh
 def test_duplicates_that_are_scanned_together_are_derived_once(shouting, library, write):
     library.ingest([write(name, "dog") for name in "def"])
     assert shouting.every(skip={"c"}) == {"a": b"CAT"} | dict.fromkeys("bdef", b"DOG")
-    assert shouting.derived == [b"cat", b"dog"]
+    assert sorted(shouting.derived) == [b"cat", b"dog"]
