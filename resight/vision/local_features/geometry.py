@@ -83,7 +83,8 @@ def fit_affine(
         return None
     source, target = first[pairs[:, 0]], second[pairs[:, 1]]
     agree = seed_inliers(source, target, np.s_[:seeds])
-    kept = np.flatnonzero(agree[agree.sum(1).argmax()])
+    if len(kept := np.flatnonzero(agree[agree.sum(1).argmax()])) < min_inliers:
+        return None
     here, there, growth, rotation = _changes(source, target)
     for _ in range(REFITS):
         kept = _distinct(_distinct(kept, there), here)
