@@ -89,5 +89,5 @@ def chunk_vector(chunk: FeatureChunk) -> SparseVector:
     words = np.concatenate([frame.features.words for frame in chunk.frames])
     angles = np.concatenate([frame.features.points[:, 3] for frame in chunk.frames])
     rotations = (angles * (ROTATION_BINS / (2 * np.pi))).round().astype(np.uint32) % ROTATION_BINS
-    terms = np.unique((words * ROTATION_BINS + rotations)[~np.isin(words, vocabulary().stopped)])
+    terms = np.unique((words * ROTATION_BINS + rotations)[~vocabulary().is_stopped[words]])
     return SparseVector(terms, np.full(len(terms), (len(terms) + LENGTH_EASE) ** -0.5, np.float32))

@@ -1,7 +1,7 @@
 """The fixed vocabulary: compacts RootSIFT descriptors, and names the visual word of each."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +45,11 @@ class Vocabulary:
     """The stop list: words so common in any picture that they say nothing."""
     background: Array
     """Descriptors drawn at random, which show how near a chance match comes."""
+
+    @cached_property
+    def is_stopped(self) -> Array:
+        """For each word, whether it is on the stop list."""
+        return np.isin(np.arange(WORDS), self.stopped)
 
     def compact(self, root_sift: Array) -> Array:
         return compact(root_sift - self.mean, self.projection)
