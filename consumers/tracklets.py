@@ -11,6 +11,7 @@ from resight.models.heads import load_heads
 from resight.models.runtime import load_once
 from resight.settings import Settings
 from resight.storage.blobs import Blobs
+from resight.storage.packs import read_part
 from resight.storage.vision_messages import tracklet_message
 from resight.v1.analysis_pb2 import Shots, StripPiece, Tracklets
 from resight.video.results import PIECE_LENGTH
@@ -49,8 +50,7 @@ class TrackletsStage:
     def _thumbnails(self, strip: Sequence[StripPiece]) -> Callable[[int], Array]:
         @lru_cache(maxsize=1)
         def unpacked(number: int) -> Array:
-            piece = strip[number]
-            return unpack_thumbnails(self._blobs.get_ranges(piece.blob, [piece.offset], [piece.size])[0])
+            return unpack_thumbnails(read_part(self._blobs, strip[number]))
 
         return lambda tick: unpacked(tick // PIECE_LENGTH)[tick % PIECE_LENGTH]
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from resight.models.arrays import Array, Map, beside, on_host, unit
 
+WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
 TIME_GRACE_S = 0.02
 """A tracklet still counts as present this long before its first box and after its last."""
 

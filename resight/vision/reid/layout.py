@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from resight.models.arrays import Array
-from resight.vision.detection.boxes import area, crop
+from resight.vision.detection.boxes import WHOLE, area, crop
 from resight.vision.local_features.features import scaled
 from resight.vision.reid import graphics
 from resight.vision.reid.graphics import CLEAR_BORDER, FAINT_BORDER, Border, TextLine
@@ -48,7 +48,6 @@ MIN_CARD_S = 0.5
 REPLACED_SHARE = 0.25
 """A closing card leaves less than this share of the shot's first picture unchanged."""
 
-WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
 CENTRE = np.array([0.4, 0.4, 0.2, 0.2])
 _WITHIN_CORNERS = np.array([0.4, 0, 0.2, 1]), np.array([0, 0.25, 1, 0.5])
 """A card's lettering reaches into one of these bands. A watermark in a corner does not."""
