@@ -52,6 +52,17 @@ BATCH = 200
 Piece = tuple[Array, Points]
 
 
+class _Still(Footage):
+    """A filler video whose thumbnail is at hand, which saves decoding its strip."""
+
+    def __init__(self, thumbnail: Array) -> None:
+        super().__init__(video.Summary(1, WIDTH, HEIGHT, (video.Shot(0, 1),), None), lambda *_: (), bytes)
+        self._still = thumbnail
+
+    def thumbnails(self, ticks: range) -> Array:
+        return np.stack([self._still] * len(ticks))
+
+
 def uploads_of(bench: Bench) -> dict[str, str | None]:
     """Some of the `copies` set's uploads, each with its original if it is a copy."""
     truth = read_truth(bench.sets / "copies")
@@ -122,14 +133,11 @@ def _add(numbers: range, pieces: Sequence[Piece], stores: Stores) -> None:
             DescribedFrame(0.5, 0, points),
             cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA),
         )
-        strip = pack_thumbnails([thumbnail] * video.STRIP_RATE)
+        strip = pack_thumbnails([thumbnail]) * video.STRIP_RATE  # each copy decodes as one more frame
         keyframes.add(video.Keyframe(0.5, 0, distractors.jpeg_of(grey)))
         strips.append(StripPiece(), strip)
         packed.append((Chunk(end_s=1), pack_frame(frame)))
-        footage = Footage(
-            video.Summary(1, WIDTH, HEIGHT, (video.Shot(0, 1),), None), lambda *_: (), [strip].__getitem__
-        )
-        vectors.append(indexed_vector(footage, search_chunks.FeatureChunk(0, 1, [frame])))
+        vectors.append(indexed_vector(_Still(thumbnail), search_chunks.FeatureChunk(0, 1, [frame])))
     stored = zip(
         numbers, keyframes.finish(), strips.finish(), store_chunks(packed, owner, blobs), strict=True
     )

@@ -91,4 +91,4 @@ def kept_outputs(name: str, load: Callable[[], Network], settings: Settings, sto
                 outputs.append(output)
         return FrameOutputs(np.array(times_s), np.array(outputs)).serialise()
 
-    return DerivedData(stores, name, derive)
+    return DerivedData(stores, name, derive, settings.inference.cores)

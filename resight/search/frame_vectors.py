@@ -1,12 +1,14 @@
 """Keeps SigLIP's vector of each sampled keyframe in the catalog and the index, once anything needs them."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from resight.damage import marks
 from resight.damage.blobs import despite_damage
 from resight.errors import ModelError
+from resight.scanning import scan
 from resight.search.descriptions import MODEL_ID, picture_encoder
 from resight.search.frame_outputs import FrameOutputs, kept_outputs, name_for
 from resight.settings import Settings
@@ -24,7 +26,7 @@ class FrameVectors:
     """Threads and processes may share the vectors, and every call blocks. Making this loads no network."""
 
     def __init__(self, settings: Settings, stores: Stores) -> None:
-        self._stores = stores
+        self._stores, self._cores = stores, settings.inference.cores
         self._kept = kept_outputs(NAME, partial(picture_encoder, settings.inference), settings, stores)
         self._can_keep_up = True
 
@@ -55,11 +57,11 @@ class FrameVectors:
 
     def catch_up(self, tick: Callable[[float], None]) -> None:
         """Index each video that the index lacks. `tick` is given the share that is done, and may raise."""
-        missing = self.index.missing_videos()
-        for done, video_id in enumerate(missing):
-            still_working = partial(tick, done / len(missing))
-            still_working()
+
+        def add(video_id: str, still_working: Callable[[], None]) -> None:
             despite_damage(self._stores, partial(self._add_stored, video_id, still_working))
+
+        deque(scan(add, self.index.missing_videos(), self._cores, tick), maxlen=0)
 
     def restore(self, video_ids: Sequence[str]) -> None:
         """Index again those of some videos that have vectors."""

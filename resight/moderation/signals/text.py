@@ -46,7 +46,9 @@ class TextSignal(Signal):
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._stores = stores
         self._networks = load_once(partial(TextNetworks, settings.inference))
-        self._screen_text = DerivedData(stores, f"text {READER_VERSION}, {MODEL_ID}", self._read)
+        self._screen_text = DerivedData(
+            stores, f"text {READER_VERSION}, {MODEL_ID}", self._read, settings.inference.cores
+        )
         self._cache = EntryCache(stores.catalog, lambda _, contents: Pattern.all_of(contents.text))
         self._banked, self._loading = PatternIndex({}), threading.Lock()
 
