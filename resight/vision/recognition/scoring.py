@@ -8,12 +8,12 @@ A keyframe's vector carries its baseline in further channels, and a description'
 So a margin is one dot product, which the index can rank by.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from resight.models.arrays import Array, unit
 
@@ -76,7 +76,7 @@ class Scorer:
 
 def score(margin: float) -> float:
     """Turn a margin into a score in 0..1, which is one half at the threshold."""
-    return round(float(expit(margin / MARGIN_SCALE)), _DECIMALS)
+    return round((1 + math.tanh(margin / MARGIN_SCALE / 2)) / 2, _DECIMALS)
 
 
 def _baseline(vector: Array, background: Array) -> float:
