@@ -11,6 +11,7 @@ from itertools import product
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from resight.models.arrays import Array
 
@@ -113,6 +114,14 @@ _BROAD_STYLE = _Style(0.25, (0.7, 1.4))
 """A region holds few broad strokes, so its tones vary more from one character to the next."""
 
 
+@dataclass(frozen=True, slots=True)
+class _FineDetail:
+    picture: Array
+    detail: Array
+    power: Array
+    """The mean square of the detail, in the window around each pixel."""
+
+
 def agrees_throughout(reference: Array, shown: Array, visible: Array | None = None) -> bool:
     """Whether `shown` is the whole of `reference`, but for parts that are covered, blurred or out of frame.
 
@@ -128,11 +137,11 @@ def agrees_throughout(reference: Array, shown: Array, visible: Array | None = No
     agreeing, foreign = _layout_shares(reference, shown, seen)
     if agreeing < MIN_AGREEING:
         return False
-    power = _mean(_detail(reference, 2) ** 2, WINDOW)
+    power = _fine(reference).power
     if not (strong := (seen > 0) & (power > max(np.median(power), MIN_DETAIL**2))).any():
         return True
     ours, theirs, correlation = _equally_sharp(reference, shown, strong)
-    best_fifth, best_twentieth = np.quantile(correlation[strong], (0.8, 0.95))
+    best_fifth, best_twentieth = _quantiles(correlation[strong], (0.8, 0.95))
     if best_twentieth >= EXACT and (
         agreeing < MIN_AGREEING_BESIDE_EXACT
         or foreign > MAX_FOREIGN
@@ -194,7 +203,8 @@ def _realigned(reference: Array, shown: Array, seen: Array) -> tuple[Array, Arra
                 shown, warp, size, None, flags | cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
             )
             tried.append((warped, cv2.warpPerspective(seen, warp, size, None, flags)))
-    return max(tried, key=lambda each: float((_correlation(reference, each[0]).clip(0) ** 4).sum()))
+    fine = _fine(reference)
+    return max(tried, key=lambda each: float(((_correlation(fine, _fine(each[0])).clip(0) ** 2) ** 2).sum()))
 
 
 def _layout_shares(reference: Array, shown: Array, seen: Array) -> tuple[float, float]:
@@ -242,7 +252,8 @@ def _has_other_strokes(ours: Array, theirs: Array, seen: Array, clean_style: _St
     if not (changed & strokes).any():
         return False
     shifted = (np.roll(theirs, shift, (0, 1)) for shift in product((-1, 0, 1), repeat=2))
-    correlation = np.max([_correlation(ours, each) for each in shifted], 0)
+    fine = _fine(ours)
+    correlation = np.max([_correlation(fine, _fine(each)) for each in shifted], 0)
     unlike = changed & strokes & (correlation < MAX_UNLIKE_CORRELATION)
     erased = changed & strokes & (lost > NOISE + MIN_CHANGE * our_contrast)
 
@@ -270,9 +281,11 @@ def _has_lone_change(ours: Array, theirs: Array, contrast: Array, inside: Array)
     if not marks.any():
         return False
     error = _mean(np.abs(ours - theirs), 3) / (contrast + NOISE) * marks
-    usual = np.quantile(error[marks], 0.98)
+    usual = _quantiles(error[marks], 0.98)
     peaks = error > max(MIN_LONE_CHANGE, LONE_FACTOR * usual)
-    peaks &= _correlation(ours, theirs) < MIN_CORRELATION
+    if not peaks.any():
+        return False
+    peaks &= _correlation(_fine(ours), _fine(theirs)) < MIN_CORRELATION
     slopes = np.abs(_slopes(ours)), np.abs(_slopes(theirs))
     return any(
         np.ptp(region, axis=1).max() < 3 * REGION_GAP
@@ -325,28 +338,44 @@ def _shows_backdrop(ours: Array, theirs: Array, region: tuple[Array, ...]) -> bo
 
 def _equally_sharp(reference: Array, shown: Array, strong: Array) -> tuple[Array, Array, Array]:
     """The two pictures, with the sharper one blurred until they correlate best, and that correlation."""
-    sigmas = [(each, BLURS[0]) for each in BLURS] + [(BLURS[0], each) for each in BLURS[1:3]]
-    pairs = ((_blurred(reference, ours), _blurred(shown, theirs)) for ours, theirs in sigmas)
-    tried = ((ours, theirs, _correlation(ours, theirs)) for ours, theirs in pairs)
-    return max(tried, key=lambda each: float(np.quantile(each[2][strong], 0.8)))
+    ours, theirs = (
+        [_fine(_blurred(picture, sigma)) for sigma in sigmas]
+        for picture, sigmas in ((reference, BLURS), (shown, BLURS[:3]))
+    )
+    pairs = [(each, theirs[0]) for each in ours] + [(ours[0], each) for each in theirs[1:]]
+    tried = ((one.picture, other.picture, _correlation(one, other)) for one, other in pairs)
+    return max(tried, key=lambda each: float(_quantiles(each[2][strong], 0.8)))
 
 
 def _in_tones_of(ours: Array, theirs: Array, same: Array) -> Array:
     """Undo the second picture's uneven lighting and its tone curve, as the parts that agree show them."""
     y, x = np.indices(ours.shape, np.float32) / max(ours.shape)
-    terms = np.stack([theirs * each for each in (1, x, y, theirs / 255)] + [np.ones_like(x), x, y], -1)
-    lit = terms @ np.linalg.lstsq(terms[same], ours[same])[0]
+    terms = np.stack([theirs * each for each in (1, x, y, theirs / 255)] + [np.ones_like(x), x, y])
+    known = terms.reshape(len(terms), -1).compress(same.ravel(), 1).astype(float)
+    mix = np.linalg.lstsq(known @ known.T, known @ ours[same])[0]
+    lit = np.tensordot(mix.astype(np.float32), terms, 1)
     levels = np.linspace(0, 1, 33)
     return np.asarray(
-        np.interp(lit, np.quantile(lit[same], levels), np.quantile(ours[same], levels)), np.float32
+        np.interp(lit, _quantiles(lit[same], levels), _quantiles(ours[same], levels)), np.float32
     )
 
 
-def _correlation(first: Array, second: Array) -> Array:
+def _quantiles(values: Array, shares: ArrayLike) -> Array:
+    """Do as `np.quantile` does, several times as fast: sorting is vectorised, and its selection is not."""
+    places, ordered = np.multiply(shares, len(values) - 1), np.sort(values)
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    return np.asarray(below + places % 1 * (above - below))
+
+
+def _fine(picture: Array) -> _FineDetail:
+    detail = _detail(picture, 2)
+    return _FineDetail(picture, detail, _mean(detail**2, WINDOW))
+
+
+def _correlation(first: _FineDetail, second: _FineDetail) -> Array:
     """Correlate two pictures' fine detail, in the window around each pixel."""
-    first, second = _detail(first, 2), _detail(second, 2)
-    powers = _mean(first**2, WINDOW) * _mean(second**2, WINDOW)
-    return np.asarray(_mean(first * second, WINDOW) / np.sqrt(powers.clip(1e-3)))
+    powers = first.power * second.power
+    return np.asarray(_mean(first.detail * second.detail, WINDOW) / np.sqrt(powers.clip(1e-3)))
 
 
 def _beyond(first: Array, second: Array) -> Array:
@@ -370,11 +399,11 @@ def _detail(grey: Array, sigma: float) -> Array:
 
 
 def _blurred(grey: Array, sigma: float) -> Array:
-    return cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)
+    return cv2.GaussianBlur(grey.astype(np.float32, copy=False), (0, 0), sigma)
 
 
 def _mean(values: Array, window: int) -> Array:
-    return cv2.blur(values.astype(np.float32), (window, window))
+    return cv2.blur(values.astype(np.float32, copy=False), (window, window))
 
 
 def _resized(picture: Array, factor: float) -> Array:
