@@ -12,6 +12,7 @@ from resight.errors import VideoError
 from resight.settings.video import Limits, VideoSettings
 from resight.video.decoder import Decoder, DecoderStoppedError
 from tests.clips import pan, still, write_video
+from tests.servers.server import wait_for_end
 
 SCRIPT = """
 import signal, sys
@@ -148,6 +149,4 @@ def test_child_of_an_unguarded_script_ignores_ctrl_c_and_dies_with_it(short, tmp
         assert script.stdout.readline() == "2 set()\n"
         assert psutil.Process(script.pid).children() == [child]
         script.kill()
-        # A container may have no init to reap the child.
-        _, alive = psutil.wait_procs([child], timeout=2)
-        assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+        wait_for_end(child)
