@@ -6,7 +6,7 @@ import io
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -43,10 +43,15 @@ class Source:
     probe_whole: bool = False
     """Find the streams that begin part way."""
     ignore_edit_list: bool = False
+    _unread: list[InputContainer] = field(default_factory=list, init=False, compare=False)
 
     @contextmanager
     def open(self) -> Iterator[InputContainer]:
         """Raises VideoError for a bad file."""
+        if self._unread:
+            with self._unread.pop() as container:
+                yield container
+            return
         options = {"format_whitelist": f"{FORMATS},{SOUND_FORMATS}", "protocol_whitelist": "none"}
         options |= WHOLE_PROBE if self.probe_whole else {}
         options |= {"ignore_editlist": "1"} if self.ignore_edit_list else {}
@@ -57,6 +62,19 @@ class Source:
             if self.probe_whole and container.format.name == "flv":  # the other formats rewind themselves
                 container.seek(FLV_HEADER_BYTES, unsupported_byte_offset=True)
             yield container
+
+    @contextmanager
+    def peek(self) -> Iterator[InputContainer]:
+        """Open the file to list its streams, and read no packet.
+
+        Opening decodes several frames, so the first `open` within the block takes this container over.
+        """
+        with self.open() as container:
+            self._unread.append(container)
+            try:
+                yield container
+            finally:
+                self._unread.clear()
 
 
 def check_pixels(width: int, height: int, limits: Limits) -> None:

@@ -41,11 +41,11 @@ def find_tracks(path: Path, limits: Limits) -> Iterator[MediaTrack]:
 
 
 def _video_tracks(source: Source, name: str = "video track") -> Iterator[MediaTrack]:
-    with source.open() as container:
+    with source.peek() as container:
         has_sound, is_headerless = bool(container.streams.audio), container.format.name in HEADERLESS_FORMATS
         tracks = list(_stream_tracks(source, container, name))
         known = {_identity(stream) for stream in container.streams.video}
-    yield from tracks
+        yield from tracks
     late = []
     if is_headerless:
         source = replace(source, probe_whole=True)

@@ -1,6 +1,7 @@
 """The PDQ hash of every distinct frame that is looked at, whole and with its margins cut off."""
 
 from collections.abc import Iterable, Iterator
+from operator import mul
 
 import cv2
 import numpy as np
@@ -109,7 +110,7 @@ def hash_views(grey: Pixels, reduction: int = 1, levels: int = 255) -> Pixels:
     views = []
     for margins in _nested_margins(grey):
         flips = pdq.downsample(inside(grey, margins), reduction)
-        if np.ptp(samples := flips[0]) >= BLANK_RANGE:
+        if _spread(samples := flips[0]) >= BLANK_RANGE:
             values = pdq.coefficients(flips)
             bits, stable = pdq.pack(values > 0), pdq.pack(_is_stable(values[0]))
             flat = 100 * np.count_nonzero(np.abs(cv2.Laplacian(samples, -1)) < FLAT_LEVELS) // samples.size
@@ -121,7 +122,7 @@ def hash_views(grey: Pixels, reduction: int = 1, levels: int = 255) -> Pixels:
 def inside(picture: Pixels, margins: Pixels) -> Pixels:
     """The part of a picture of any size that a view covers, which is one pixel at least."""
     height, width = picture.shape[:2]
-    left, top, right, bottom = np.rint(margins.astype(float) * [width, height, width, height]).astype(int)
+    left, top, right, bottom = map(round, map(mul, margins.tolist(), [width, height] * 2))
     top, left = min(top, height - 1), min(left, width - 1)
     return picture[top : max(top + 1, height - bottom), left : max(left + 1, width - right)]
 
@@ -142,11 +143,16 @@ def _nested_margins(grey: Pixels) -> Iterator[Pixels]:
 
 def _margin(lines: Pixels) -> int:
     """How many of a picture's first lines are all of one shade."""
-    if np.ptp(lines[0]) > MARGIN_SPREAD:
+    if _spread(lines[0]) > MARGIN_SPREAD:
         return 0
     sampled = np.ascontiguousarray(lines[:, ::4].T)
     spread = np.maximum.accumulate(sampled.max(0)) - np.minimum.accumulate(sampled.min(0))
     return int(np.count_nonzero(spread <= MARGIN_SPREAD))
+
+
+def _spread(grey: Pixels) -> float:
+    darkest, lightest, *_ = cv2.minMaxLoc(grey)
+    return lightest - darkest
 
 
 def _is_stable(values: Pixels) -> Pixels:

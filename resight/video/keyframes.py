@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import cv2
@@ -63,11 +64,13 @@ def choose_keyframes(
     yield chosen
     captions = CaptionWatch(chosen)
     held = None  # chosen, unless the shot ends so soon that its last sample does as well
-    speed, travel, previous_s = 0.0, 0.0, sample.time_s
+    speed: Callable[[], float] = lambda: 0.0  # noqa: E731
+    travel, previous_s = 0.0, sample.time_s
     for sample in shot:
-        if (step_s := sample.time_s - measured.time_s) >= MOTION_STEP_S:
-            speed, measured = meter.travel(measured.grey, sample.grey) / step_s, sample
-        travel += speed * (sample.time_s - previous_s)
+        if sample.time_s - measured.time_s >= MOTION_STEP_S:
+            speed, measured = cache(partial(meter.speed, measured, sample)), sample
+        if travel < settings.max_travel:  # more would change nothing, so it is not measured
+            travel += speed() * (sample.time_s - previous_s)
         previous_s = sample.time_s
         if (missed := captions.missed(sample)) and allowance.left(sample.time_s) > 0:
             yield from filter(None, (held, missed))
@@ -109,7 +112,8 @@ class ByteBudget:
         worst, best = JPEG_QUALITIES
         ease = min(max(self.left(frame.time_s) / AMPLE, 0), 1)
         quality = round(worst + (best - worst) * ease**2)
-        options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+        # Optimised codes save about 2% of the bytes and take three times as long, so they wait for need.
+        options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, int(ease < 1)]
         jpeg = cv2.imencode(".jpg", frame.bgr(settings.long_side), options)[1].tobytes()
         self._full_at_s = max(self._full_at_s, frame.time_s) + len(jpeg) / settings.bytes_a_second
         return jpeg
@@ -122,6 +126,9 @@ class MotionMeter:
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(1)
         self._flow.setGradientDescentIterations(8)
+
+    def speed(self, first: Sample, second: Sample) -> float:
+        return self.travel(first.grey, second.grey) / (second.time_s - first.time_s)
 
     def travel(self, first: Pixels, second: Pixels) -> float:
         """How many of its own sizes the quickest thing moves between two grey thumbnails."""

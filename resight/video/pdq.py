@@ -33,13 +33,14 @@ def downsample(grey: Array, reduction: int = 1) -> Array:
     samples = grey
     for _axis in range(2):
         lines, weights = _jarosz_taps(len(samples), reduction)
-        samples = np.matmul(weights, samples[lines].astype(np.float32))[:, 0].T
-    return np.asarray(samples.reshape(2, _SIDE, 2, _SIDE).swapaxes(1, 2).reshape(4, _SIDE, _SIDE))
+        filtered = weights @ samples[lines].astype(np.float32)
+        samples = cv2.transpose(filtered.reshape(2 * _SIDE, -1))
+    return np.array([samples[::down, ::across] for down in (2, -2) for across in (2, -2)])
 
 
 @lru_cache(maxsize=256)
 def _jarosz_taps(length: int, reduction: int) -> tuple[Array, Array]:
-    """The lines that each sample is made of, and their weights, counting from one end and then the other.
+    """The lines around each sample, and their weights in it and in its counterpart from the other end.
 
     They are those of two box filters, which are cut short at the edges.
     """
@@ -52,14 +53,14 @@ def _jarosz_taps(length: int, reduction: int) -> tuple[Array, Array]:
         is_inside = (lines >= 0) & (lines < full)
         weights = weights[..., None] * is_inside / is_inside.sum(-1, keepdims=True).clip(1)
     lines = lines.reshape(_SIDE, -1).clip(0, full - 1) // reduction
-    first = lines.min(1, keepdims=True)
+    lines = np.stack([lines, length - 1 - lines[::-1]], axis=1)
+    first = lines.min((1, 2), keepdims=True)
     count = (lines - first).max() + 1
-    places = lines - first + count * np.arange(_SIDE)[:, None]
-    taps = (
-        np.bincount(places.ravel(), weights.ravel(), _SIDE * count).reshape(_SIDE, 1, -1).astype(np.float32)
-    )
+    places = lines - first + count * np.arange(2 * _SIDE).reshape(_SIDE, 2, 1)
+    weights = weights.reshape(_SIDE, -1)
+    taps = np.bincount(places.ravel(), np.hstack([weights, weights[::-1]]).ravel(), 2 * _SIDE * count)
     lines = np.minimum(first + np.arange(count), length - 1)
-    return np.concatenate([lines, length - 1 - lines]), np.concatenate([taps, taps])
+    return lines, taps.reshape(_SIDE, 2, 1, count).astype(np.float32)
 
 
 def coefficients(samples: Array) -> Array:

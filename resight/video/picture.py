@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Self
 
 import cv2
@@ -115,7 +115,7 @@ class Display:
         return cv2.flip(pixels, 0) if self.flip_y else pixels
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Frame:
     """One frame. Nothing is converted until it is asked for."""
 
@@ -143,20 +143,27 @@ class Frame:
 
     def thumbnail(self, size: tuple[int, int]) -> Pixels:
         """A small picture in 8-bit YUV as it is stored, but upright. Far cheaper than `bgr`."""
-        decoded = self._planar()
         width, height = self.display.stored(size)
-        luma, *chroma = _planes(decoded)
+        luma, *chroma = self._planes
         # Averaging by a whole factor is many times faster than by any other.
         luma = cv2.resize(
             cv2.resize(luma, (2 * width, 2 * height)), (width, height), interpolation=cv2.INTER_AREA
         )
         pixels = cv2.merge([luma, *(cv2.resize(plane, (width, height)) for plane in chroma)])
-        return self.display.upright(_in_8_bits(pixels, decoded))
+        return self.display.upright(self._in_8_bits(pixels))
 
     def luma(self) -> Pixels:
         """The picture's 8-bit luma as it is stored, but upright."""
-        decoded = self._planar()
-        return self.display.upright(_in_8_bits(_planes(decoded)[0], decoded))
+        return self.display.upright(self._in_8_bits(self._planes[0]))
+
+    @cached_property
+    def _planes(self) -> list[Pixels]:
+        return _planes(self._planar())
+
+    def _in_8_bits(self, pixels: Pixels) -> Pixels:
+        if pixels.dtype == np.uint8:
+            return pixels
+        return cv2.convertScaleAbs(pixels, alpha=0.5 ** (self.decoded.format.components[0].bits - 8))
 
     def _planar(self) -> VideoFrame:
         if PLANAR_YUV.fullmatch(self.decoded.format.name):
@@ -173,16 +180,16 @@ def drop_stray_matrix(frame: VideoFrame) -> None:
 
 def _planes(frame: VideoFrame) -> list[Pixels]:
     """Views of a planar frame's own memory."""
-    dtype = np.uint8 if frame.format.components[0].bits == 8 else np.uint16
+    dtype = _sample_type(frame.format.name)
     return [
         np.frombuffer(memoryview(plane), dtype).reshape(plane.height, -1)[:, : plane.width]
         for plane in frame.planes
     ]
 
 
-def _in_8_bits(pixels: Pixels, source: VideoFrame) -> Pixels:
-    extra_bits = source.format.components[0].bits - 8
-    return cv2.convertScaleAbs(pixels, alpha=0.5**extra_bits) if extra_bits else pixels
+@cache
+def _sample_type(pixel_format: str) -> np.dtype[Any]:
+    return np.dtype(np.uint8 if VideoFormat(pixel_format).components[0].bits == 8 else np.uint16)
 
 
 def _halved(frame: VideoFrame) -> VideoFrame:

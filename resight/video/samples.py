@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import cv2
 
@@ -9,6 +10,7 @@ from resight.video.picture import Frame, Pixels
 
 THUMBNAIL_SIZE = (128, 72)
 """Thumbnails have this size, or its transpose if a video starts tall. A distant walker still shows."""
+BATCH_SIZE = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,12 @@ def take_samples(frames: Iterable[Frame], max_gap_s: float, long_side: int) -> I
         size = size or (THUMBNAIL_SIZE[::-1] if is_tall else THUMBNAIL_SIZE)
         thumbnail = reduced.thumbnail(size)
         yield Sample(reduced, cv2.extractChannel(thumbnail, 0), cv2.resize(thumbnail, None, fx=0.5, fy=0.5))
+
+
+def in_batches(samples: Iterator[Sample]) -> Iterator[Sample]:
+    """Pass samples on, but draw several at a time, so that a step's code stays in the processor's caches."""
+    while batch := list(islice(samples, BATCH_SIZE)):
+        yield from batch
 
 
 def _thin(frames: Iterable[Frame], max_gap_s: float) -> Iterator[Frame]:

@@ -31,7 +31,7 @@ from resight.video.frames import Frames
 from resight.video.hues import mark_hue_rotations
 from resight.video.keyframes import ByteBudget, choose_keyframes, mark_popups
 from resight.video.results import Keyframe, Rendition, Shot, StripPiece, Summary
-from resight.video.samples import take_samples
+from resight.video.samples import in_batches, take_samples
 from resight.video.shots import ShotFinder
 from resight.video.sound_tracks import is_sound_file, listen
 from resight.video.strip import StripRecorder
@@ -61,13 +61,13 @@ def scan(
     rough_from = 2 * long_side if settings.keyframes.skip_deblocking else None
     frames = Frames(path, settings.limits, threads, max_gap_s=max_gap_s, rough_from=rough_from)
     hasher = FrameHasher()
-    samples = hasher.record(take_samples(frames, max_gap_s, long_side))
+    samples = in_batches(hasher.record(in_batches(take_samples(frames, max_gap_s, long_side))))
     strip = StripRecorder(on_strip) if on_strip else None
     allowance, starts_s = ByteBudget(settings.keyframes), list[float]()
     for _, run in groupby(strip.record(samples) if strip else samples, key=attrgetter("frame.display")):
         finder = ShotFinder(settings.shots)
         for shot, labelled in groupby(finder.label(run), key=itemgetter(0)):
-            marked = mark_popups(mark_hue_rotations(sample for _, sample in labelled))
+            marked = in_batches(mark_popups(in_batches(mark_hue_rotations(sample for _, sample in labelled))))
             for chosen in choose_keyframes(marked, settings.keyframes, allowance):
                 jpeg = allowance.jpeg(chosen.frame)
                 on_keyframe(

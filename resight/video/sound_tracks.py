@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -82,16 +82,15 @@ def _sources(path: Path, limits: Limits) -> Iterator[Source]:
 def sound_streams(path: Path, limits: Limits) -> Iterator[SoundStream]:
     """Raises VideoError, perhaps after some, for a bad file."""
     for source in _sources(path, limits):
-        with source.open() as container:
-            format_name = container.format.name
-            indexes = [each.index for each in container.streams.audio]
+        with ExitStack() as opened:
+            container = opened.enter_context(source.peek())
             hidden = [each.index for each in container.streams.audio if _hides_sound(container, each)]
-        if format_name in HEADERLESS_FORMATS:
-            source = replace(source, probe_whole=True)
-            with source.open() as container:
-                indexes = [each.index for each in container.streams.audio]
-        for number, index in enumerate(indexes, 1):
-            yield SoundStream(f"sound track {number}", source, index)
+            if container.format.name in HEADERLESS_FORMATS:
+                source = replace(source, probe_whole=True)
+                container = opened.enter_context(source.peek())
+            indexes = [each.index for each in container.streams.audio]
+            for number, index in enumerate(indexes, 1):
+                yield SoundStream(f"sound track {number}", source, index)
         for index in hidden:
             name = f"untrimmed sound track {indexes.index(index) + 1}"
             yield SoundStream(name, replace(source, ignore_edit_list=True), index)

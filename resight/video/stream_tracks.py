@@ -128,11 +128,12 @@ class StreamTrack(MediaTrack):
     def _demux(self, container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[Any] | None]:
         """Yield the stream's packets, then the None that drains the decoder."""
         end_s, since_break = 0.0, math.inf
+        ticks_s = {each.index: float(each.time_base or 0) for each in container.streams}
         try:
             for packet in container.demux():
                 stamp = packet.dts if packet.pts is None else packet.pts
-                if stamp is not None and packet.time_base:
-                    end_s = max(end_s, (stamp + (packet.duration or 0)) * float(packet.time_base))
+                if stamp is not None:
+                    end_s = max(end_s, (stamp + (packet.duration or 0)) * ticks_s[packet.stream.index])
                 if packet.stream is stream and packet.size:
                     since_break = (
                         math.inf if packet.is_keyframe else 0 if packet.is_corrupt else since_break + 1
