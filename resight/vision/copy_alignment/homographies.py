@@ -5,7 +5,6 @@ import numpy as np
 
 from resight.models.arrays import Array
 
-WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
 CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float)
 MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]], float)
 ROTATE_90 = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]], float)

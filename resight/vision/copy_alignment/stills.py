@@ -12,6 +12,7 @@ from resight.video.results import STRIP_RATE
 from resight.vision.copy_alignment import homographies, stacks
 from resight.vision.copy_alignment.footage import Footage
 from resight.vision.copy_alignment.results import Segment
+from resight.vision.detection.boxes import WHOLE
 from resight.vision.instance_search.regions import MIN_STROKE, agrees_throughout
 from resight.vision.local_features.features import scaled
 
@@ -113,7 +114,7 @@ def _registered_keyframes(
     mine: list[Array], theirs: list[Array], homography: Array
 ) -> tuple[Array, Array, Array] | None:
     """Draw two videos' keyframes on one grid, at the coarser resolution and within what both show."""
-    if (shared := homographies.overlap(homography, homographies.WHOLE, homographies.WHOLE)) is None:
+    if (shared := homographies.overlap(homography, WHOLE, WHOLE)) is None:
         return None
     box = np.concatenate([shared.min(0), shared.max(0)])
     their_slopes = homographies.slopes(homography, shared.mean(0)) * np.array(theirs[0].shape[::-1])[:, None]

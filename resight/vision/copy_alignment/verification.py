@@ -21,6 +21,7 @@ from resight.vision.copy_alignment.alignment import MAX_GAP_S, Aligner, Alignmen
 from resight.vision.copy_alignment.footage import Footage
 from resight.vision.copy_alignment.hypotheses import Hypothesis
 from resight.vision.copy_alignment.results import Changes, Segment
+from resight.vision.detection.boxes import WHOLE
 
 MIN_STILL_S = 1.0
 """The shortest still picture that makes a segment."""
@@ -163,7 +164,7 @@ def seconds(ticks: Array, tick_length: float, footage: Footage) -> tuple[float, 
 
 def describe_changes(homography: Array, speed: float, upload: Footage, other: Footage) -> Changes:
     """A negative speed is footage that runs backwards."""
-    shared = homographies.overlap(homography, homographies.WHOLE, homographies.WHOLE)
+    shared = homographies.overlap(homography, WHOLE, WHOLE)
     shared = homographies.CORNERS if shared is None else shared
     forward = np.diag([upload.aspect, 1]) @ np.linalg.inv(homographies.slopes(homography, shared.mean(0)))
     forward /= [other.aspect, 1]
