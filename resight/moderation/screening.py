@@ -40,7 +40,8 @@ class Screening:
             return self._signals[kind]
 
     def signals_in_use(self) -> list[Signal]:
-        return [self.signal(kind) for kind in SIGNALS if entries.of_kind(self._stores.catalog, kind, limit=1)]
+        in_use = entries.kinds_in_use(self._stores.catalog)
+        return [self.signal(kind) for kind in SIGNALS if kind in in_use]
 
     def check(self, video: AnalysedVideo) -> Findings:
         """Check a video that is in the index already. An entry that comes later finds it by looking back.
