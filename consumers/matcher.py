@@ -101,10 +101,10 @@ class MatcherStage:
         self._stores.index().add(majors)
         index_video(video_id, self._stores)
         index_faces(majors, self._settings, self._stores)
-        index_chunks(video_id, self._stores)
+        footage = index_chunks(video_id, self._stores)
         index_sound(video_id, self._stores)
         near = find_neighbours(majors, self._settings, self._stores)
-        copies, findings = self._find_copies(video_id), self._screening.check(features)
+        copies, findings = self._find_copies(video_id, footage), self._screening.check(features)
         self._frames.keep_up(features)  # after the check, which may be the first to embed any keyframe
         self._topics.keep_up(features)
         return near, copies, findings

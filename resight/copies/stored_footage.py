@@ -40,13 +40,18 @@ def open_footage(outline: Outline, stores: Stores) -> Footage:
     return footage_from(outline, chunks_between, keyframes, stores.blobs)
 
 
-def index_chunks(video_id: str, stores: Stores) -> None:
-    """Put a video's chunks in the index, which serves both the search by example and that for copies."""
+def index_chunks(video_id: str, stores: Stores) -> Footage | None:
+    """Put a video's chunks in the index, which serves both the search by example and that for copies.
+
+    Return the video's footage, which still holds the last pieces of the strip that were decoded.
+    """
     outline = outline_of(stores.catalog, video_id)
-    vector = partial(indexed_vector, open_footage(outline, stores)) if outline else chunk_vector
+    footage = open_footage(outline, stores) if outline else None
+    vector = partial(indexed_vector, footage) if footage else chunk_vector
     stored = read_chunks(stores, chunks_of(stores.catalog, video_id))
     while batch := [(record, vector(chunk)) for record, chunk in islice(stored, BATCH)]:
         stores.chunk_index().add(batch)
+    return footage
 
 
 def footage_from(
