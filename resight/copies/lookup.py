@@ -44,8 +44,11 @@ class CopyChecker:
         self._settings, self._stores = settings, stores
         self._viral: tuple[float, list[str]] = float("-inf"), []
 
-    def __call__(self, video_id: str) -> list[FoundCopy]:
-        """The copies to record, the longest first but for groups' earliest videos, which lead. Blocks."""
+    def __call__(self, video_id: str, footage: Footage | None = None) -> list[FoundCopy]:
+        """The copies to record, the longest first but for groups' earliest videos, which lead. Blocks.
+
+        A caller that has the video's `footage` open passes it on, so that less is decoded again.
+        """
         catalog, limits = self._stores.catalog, self._settings.groups
         upload = outlines.outline_of(catalog, video_id)
         if upload is None:
@@ -57,10 +60,11 @@ class CopyChecker:
             duplicate: self._identical(upload, duplicate, revision)
             for duplicate, revision in exact_duplicates.items()
         }
-        checked = self._compared(upload)
+        footage = footage or open_footage(upload, self._stores)
+        checked = self._compared(upload, footage)
         if None in checked.values() and (alike := sounding_alike(upload, self._stores)):
             # Other episodes with its cover may have taken every place, and left out its true copies.
-            checked |= self._compared(upload, alike)
+            checked |= self._compared(upload, footage, alike)
         found |= {other_id: copy for other_id, copy in checked.items() if copy}
         earliest = groups.earliest_of(catalog, found) if found else {}
         ranked = sorted(
@@ -78,10 +82,12 @@ class CopyChecker:
             found.ours.sound = found.theirs.sound = sound
         return found
 
-    def _compared(self, upload: Outline, within: Sequence[str] = ()) -> dict[str, FoundCopy | None]:
+    def _compared(
+        self, upload: Outline, footage: Footage, within: Sequence[str] = ()
+    ) -> dict[str, FoundCopy | None]:
         """Describe each video that shares footage, or give None if that is one still under other sound."""
         found: dict[str, FoundCopy | None] = {}
-        for copy, other in self._check(upload, within):
+        for copy, other in self._check(upload.upload.video_id, footage, within):
             other_id, revision = copy.other_video_id, other.upload.revision
             if other.media.sha256 == upload.media.sha256:
                 found[other_id] = self._identical(upload, other_id, revision)
@@ -99,9 +105,11 @@ class CopyChecker:
                 found[other_id] = None
         return found
 
-    def _check(self, upload: Outline, within: Sequence[str]) -> list[tuple[AlignedCopy, Outline]]:
+    def _check(
+        self, video_id: str, footage: Footage, within: Sequence[str]
+    ) -> list[tuple[AlignedCopy, Outline]]:
         """Each copy with the other video's outline. It starts again without a video that goes meanwhile."""
-        video_id, catalog = upload.upload.video_id, self._stores.catalog
+        catalog = self._stores.catalog
         dismissed = dismissals.dismissed_with(catalog, video_id)
         opened: dict[str, Outline | None] = {}
 
@@ -113,7 +121,7 @@ class CopyChecker:
         while True:
             try:
                 found = find_copies(
-                    open_footage(upload, self._stores),
+                    footage,
                     lambda query, count, only: self._lookup(video_id, query, count, only or within),
                     open_other,
                     self._settings,
