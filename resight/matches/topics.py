@@ -23,9 +23,8 @@ from resight.storage.packs import read_keyframes
 from resight.storage.stores import Stores
 from resight.storage.vision_messages import decode_picture, read_tracklet
 from resight.v1.analysis_pb2 import Keyframe
-from resight.vision.detection.boxes import crop
+from resight.vision.detection.boxes import WHOLE, crop
 from resight.vision.reid.kinds import SCENE
-from resight.vision.reid.layout import WHOLE
 from resight.vision.reid.majors import prominence
 
 logger = logging.getLogger(__name__)
