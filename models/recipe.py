@@ -17,11 +17,13 @@ PINNED_REVISIONS = {
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
 }
 
-_GRAPH_VERSION = 5
-"""Raise it whenever the compiler's output changes, so that old builds are not used."""
+MANIFEST = "manifest.json"
 
-Int8Layers: TypeAlias = Literal["convolutions", "matrices", "weights"]
-"""With "weights", the matrices' inputs are scaled as they come, which is slower and survives outliers."""
+_GRAPH_VERSIONS = {"detector": 6, "embedder": 6, "image-encoder": 6, "text-encoder": 5, "classifier": 5}
+"""Raise a kind's number whenever the compiler's output for it changes, so that old builds are not used."""
+
+Int8Layers: TypeAlias = Literal["convolutions", "matrices", "matrices by token"]
+"""By token, each token is also scaled as it comes, which is a little slower and survives outliers."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Recipe:
     def folder(self, runtime: str) -> Path:
         """Return the folder of the build for this runtime and processor."""
         files = [(file.name, file.stat().st_mtime_ns) for file in sorted(Path(self.source).glob("*"))]
-        identity = repr((_GRAPH_VERSION, astuple(self), pinned(self.source), files, runtime))
+        identity = repr((_GRAPH_VERSIONS[self.kind], astuple(self), pinned(self.source), files, runtime))
         name = f"{self.kind}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
         return cache_folder() / "networks" / name
 
@@ -48,8 +50,6 @@ class PartBuild(BaseModel):
     precision: Precision
     error: float
     """This is one minus the mean cosine between its outputs and those of torch in float32."""
-    is_dynamic: bool = False
-    """Only its weights are stored in int8, and their inputs are quantised as it runs."""
 
 
 class NetworkDescription(BaseModel):

@@ -41,7 +41,7 @@ _MAPS_FOR_OTHER_DETECTORS = "timm/resnet50.a1_in1k"
 class NetworkPart:
     module: nn.Module
     inputs: Inputs
-    int8: Int8Layers | None = None
+    int8: tuple[Int8Layers, ...] = ()
     """These of its layers may be quantised."""
     free_axes: tuple[int, ...] = ()
     """The length of these axes may vary, in every input."""
@@ -120,10 +120,12 @@ def embedder_blueprint(recipe: Recipe) -> Blueprint:
     name, revision = pinned(recipe.source)
     inputs = pictures(recipe.side, recipe.side)
     if name.startswith("timm/"):
-        part = NetworkPart(Convolutional(timm_network(recipe.source)).eval(), inputs, "convolutions", (1, 2))
+        part = NetworkPart(
+            Convolutional(timm_network(recipe.source)).eval(), inputs, ("convolutions",), (1, 2)
+        )
     else:
         network = Dinov2Model.from_pretrained(name, revision=revision)
-        part = NetworkPart(Dinov2(network, recipe.side).eval(), inputs, "matrices", (1, 2))
+        part = NetworkPart(Dinov2(network, recipe.side).eval(), inputs, ("matrices",), (1, 2))
     return Blueprint({"embedder": part})
 
 
@@ -144,8 +146,6 @@ class StageMaps(nn.Module):
 
 
 class DetrEncoder(nn.Module):
-    """Its transformer layers are not quantised: in int8 they misjudge things that DETR has no word for."""
-
     def __init__(self, detector: Any) -> None:
         super().__init__()
         self.normalise = Normalise()
@@ -222,10 +222,10 @@ def detector_blueprint(recipe: Recipe) -> Blueprint:
     if isinstance(detector, DetrForObjectDetection):
         fixed_size = None
         encoder = NetworkPart(
-            DetrEncoder(detector).eval(), pictures(576, 320), "convolutions", free_axes=(1, 2)
+            DetrEncoder(detector).eval(), pictures(448, 256), ("convolutions", "matrices"), free_axes=(1, 2)
         )
         decoder = NetworkPart(
-            DetrDecoder(detector), partial(_decoder_inputs, encoder), "matrices", free_axes=(1,)
+            DetrDecoder(detector), partial(_decoder_inputs, encoder), ("matrices",), free_axes=(1,)
         )
     else:
         processor = AutoImageProcessor.from_pretrained(name, revision=revision)

@@ -13,9 +13,9 @@ from resight.models.compiler.recognition import (
     image_encoder_blueprint,
     text_encoder_blueprint,
 )
-from resight.models.recipe import NetworkDescription, Recipe
+from resight.models.recipe import Recipe
 
-CALIBRATION_INPUTS = 21
+CALIBRATION_INPUTS = 14
 CHECK_INPUTS = 3
 _BLUEPRINTS = {
     "detector": detector_blueprint,
@@ -31,16 +31,10 @@ def blueprint_of(recipe: Recipe) -> Blueprint:
     return _BLUEPRINTS[recipe.kind](recipe)
 
 
-def draft_network(recipe: Recipe, scratch: Path) -> tuple[dict[str, Draft], NetworkDescription]:
-    blueprint = blueprint_of(recipe)
-    drafts = {name: draft(part, scratch / f"{name}.xml") for name, part in blueprint.parts.items()}
-    return drafts, blueprint.description
-
-
 def draft(part: NetworkPart, file: Path) -> Draft:
     with torch.no_grad():
         checks = part.inputs(CHECK_INPUTS, 1)
-        calibration = part.inputs(CALIBRATION_INPUTS, 0) if part.int8 not in (None, "weights") else []
+        calibration = part.inputs(CALIBRATION_INPUTS, 0) if part.int8 else []
         expected = [part.module(*inputs) for inputs in checks]
         example, axes = checks[0], dict.fromkeys(part.free_axes, torch.export.Dim.DYNAMIC)
         program = torch.export.export(part.module, example, dynamic_shapes=[axes] * len(example))

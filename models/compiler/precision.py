@@ -10,6 +10,7 @@ import openvino
 from resight.errors import ModelError
 from resight.models import trial
 from resight.models.arrays import Array
+from resight.models.compiler.int8 import quantised
 from resight.models.recipe import Int8Layers, PartBuild
 from resight.models.runtime import Network, core
 from resight.settings.vision import Precision
@@ -23,7 +24,7 @@ class Draft:
     """A draft is one part of a network in float32, with inputs to quantise and check it."""
 
     file: Path
-    int8: Int8Layers | None
+    int8: tuple[Int8Layers, ...]
     calibration: list[list[Array]]
     """The ranges of these inputs set the int8 scales."""
     checks: list[list[Array]]
@@ -35,9 +36,9 @@ def build(draft: Draft, file: Path, lowest: Precision) -> PartBuild:
     """Write the part to `file`. Low precision is silently wrong on some processors, so each is checked."""
     model, expected = core().read_model(draft.file), draft.expected
     for precision in _ladder(draft, lowest):
-        openvino.save_model(_quantised(model, draft) if precision == "int8" else model, file, False)
-        is_dynamic = precision == "int8" and draft.int8 == "weights"
-        network = Network(file, precision, cores=1, is_dynamic=is_dynamic)
+        lowered = quantised(model, draft.int8, draft.calibration) if precision == "int8" else model
+        openvino.save_model(lowered, file, False)
+        network = Network(file, precision, cores=1)
         found = [network(*inputs) for inputs in draft.checks]
         error = max(
             disagreement(np.concatenate(ours), np.concatenate(torchs))
@@ -47,7 +48,7 @@ def build(draft: Draft, file: Path, lowest: Precision) -> PartBuild:
         for blob in file.parent.glob("*.blob"):
             blob.unlink()
         if error <= TOLERANCES[precision]:
-            return PartBuild(precision=precision, error=error, is_dynamic=is_dynamic)
+            return PartBuild(precision=precision, error=error)
     raise ModelError(f"even in float32, its {file.stem} differs from torch's by {error:.3f}")
 
 
@@ -69,18 +70,3 @@ def _ladder(draft: Draft, lowest: Precision) -> list[Precision]:
     }
     ladder = list(TOLERANCES)
     return [precision for precision in ladder[ladder.index(lowest) :] if offered[precision]]
-
-
-def _quantised(model: openvino.Model, draft: Draft) -> openvino.Model:
-    import nncf
-
-    if draft.int8 == "weights":
-        return nncf.compress_weights(model.clone(), mode=nncf.CompressWeightsMode.INT8_ASYM)
-    matrices = draft.int8 == "matrices"
-    in_float = ["ScaledDotProductAttention", *(["Convolution"] if matrices else ["MatMul", "MVN"])]
-    return nncf.quantize(
-        model,
-        nncf.Dataset(draft.calibration),
-        model_type=nncf.ModelType.TRANSFORMER if matrices else None,
-        ignored_scope=nncf.IgnoredScope(types=in_float, validate=False),
-    )

@@ -51,11 +51,11 @@ class Classifier(nn.Module):
 
 
 def image_encoder_blueprint(recipe: Recipe) -> Blueprint:
-    """Its activations have outliers: with fixed int8 scales, its vectors keep a cosine of only 0.92."""
+    """Its activations have outliers: with fixed int8 scales, its vectors keep a cosine of only 0.98."""
     name, revision = pinned(recipe.source)
     network = SiglipVisionModel.from_pretrained(name, revision=revision)
     side = network.config.image_size
-    part = NetworkPart(ImageEncoder(network).eval(), pictures(side, side), "weights")
+    part = NetworkPart(ImageEncoder(network).eval(), pictures(side, side), ("matrices by token",))
     return Blueprint({"encoder": part}, NetworkDescription(fixed_size=(side, side)))
 
 

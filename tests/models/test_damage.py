@@ -12,7 +12,7 @@ from resight.errors import ModelError
 from resight.models import runtime, text_reader
 from resight.models.compiler.precision import Draft, build
 from resight.models.faces import FaceNetworks
-from resight.models.recipe import BuildManifest, Recipe
+from resight.models.recipe import MANIFEST, BuildManifest, Recipe
 from resight.models.text_reader import TextNetworks
 from resight.search import descriptions
 from resight.settings.vision import InferenceSettings
@@ -28,9 +28,9 @@ def folder(tmp_path, monkeypatch):
     values = opset13.parameter([8, 256], np.float32)
     model = openvino.Model([opset13.matmul(values, opset13.constant(WEIGHTS), False, False)], [values])
     openvino.save_model(model, tmp_path / "draft.xml", False)
-    draft = Draft(tmp_path / "draft.xml", None, [], [[WEIGHTS[:8]]], [[WEIGHTS[:8] @ WEIGHTS]])
+    draft = Draft(tmp_path / "draft.xml", (), [], [[WEIGHTS[:8]]], [[WEIGHTS[:8] @ WEIGHTS]])
     manifest = BuildManifest(parts={"part": build(draft, tmp_path / "part.xml", "float32")})
-    (tmp_path / runtime.MANIFEST).write_text(manifest.model_dump_json())
+    (tmp_path / MANIFEST).write_text(manifest.model_dump_json())
     monkeypatch.setattr(Recipe, "folder", lambda *_: tmp_path)
     runtime.load(RECIPE, InferenceSettings())
     return tmp_path
