@@ -41,9 +41,13 @@ class Postings:
 
     @classmethod
     def of(cls, number: int, example: Example) -> "Postings":
-        """List an example's points, but not its flipped variants: the frame is flipped instead."""
+        """List an example's points, but not its flipped variants: the frame is flipped instead.
+
+        Stop words are left out. They would make a third of all comparisons, and most false votes.
+        """
         _, firsts, which = np.unique(example.place, return_index=True, return_inverse=True)
-        own = np.flatnonzero(example.variant == example.variant[firsts][which])
+        is_stopped = np.isin(example.words[:, 0], vocabulary().stopped)
+        own = np.flatnonzero((example.variant == example.variant[firsts][which]) & ~is_stopped)
         return cls(
             np.full(len(own), number, np.int32),
             example.words[own, 0],
