@@ -24,6 +24,8 @@ from resight.settings.vision import InferenceSettings
 
 MODEL_ID = "PP-OCRv6 small"
 _DETECTOR, _RECOGNISER = "PP-OCRv6_det_small.onnx", "PP-OCRv6_rec_small.onnx"
+_GRAPH_VERSION = 2
+"""Raise it whenever the networks are converted otherwise, so that old files are not used."""
 
 LINE_HEIGHT = 48
 _DETECTOR_STEPS, _RECOGNISER_STEPS = (64, 64), (LINE_HEIGHT, 64)
@@ -48,8 +50,8 @@ class TextNetworks:
     def find(self, picture: Picture) -> Array:
         """Return how likely each pixel is to lie in the core of a line."""
         height, width = picture.shape[:2]
-        [likelihoods] = self._detector(_as_input(picture, _DETECTOR_STEPS))
-        return np.asarray(likelihoods[0, 0, :height, :width])
+        [logits] = self._detector(_as_input(picture, _DETECTOR_STEPS))
+        return np.asarray((1 + np.tanh(logits[0, 0, :height, :width] / 2)) / 2)
 
     def read(self, line: Picture) -> tuple[str, list[float]]:
         """Read a level line that is `LINE_HEIGHT` high. Return its text, and each character's confidence."""
@@ -115,17 +117,23 @@ def _weights(name: str) -> Path:
 
 def _converted() -> tuple[Path, Path]:
     """Return the two networks in OpenVINO's format. The first use on a machine writes them, in a second."""
-    identity = f"{distribution('rapidocr').version} {MODEL_ID} {openvino.get_version()}"
+    identity = f"{_GRAPH_VERSION} {distribution('rapidocr').version} {MODEL_ID} {openvino.get_version()}"
     folder = cache_folder() / "networks" / f"text-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     detector, recogniser, finished = folder / "detector.xml", folder / "recogniser.xml", folder / "finished"
     if not finished.exists():
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):
             if not finished.exists():
-                openvino.save_model(core().read_model(_weights(_DETECTOR)), detector, False)
+                openvino.save_model(_logits(core().read_model(_weights(_DETECTOR))), detector, False)
                 openvino.save_model(_best_two(core().read_model(_weights(_RECOGNISER))), recogniser, False)
                 finished.touch()
     return detector, recogniser
+
+
+def _logits(detector: openvino.Model) -> openvino.Model:
+    """Cut off the last sigmoid. OpenVINO takes its one channel a pixel at a time, for a tenth of the pass."""
+    sigmoid = detector.get_results()[0].input_value(0).get_node()
+    return openvino.Model([sigmoid.input_value(0)], detector.get_parameters())
 
 
 def _best_two(recogniser: openvino.Model) -> openvino.Model:

@@ -46,13 +46,16 @@ def many_entries(bench: Bench) -> Iterator[Row]:
     count = 150 if bench.trial else ENTRIES
     full = cached(bench.cache / f"banks/{count}", partial(_fill, bench, count))
     empty = cached(bench.cache / "banks/0", partial(_fill, bench, 0))
+    yield from added_time(bench, f"{count:,} entries", full, empty)
+
+
+def added_time(bench: Bench, banked: str, full: Settings, empty: Settings) -> Iterator[Row]:
+    """Ingest the clips into two data folders by turns."""
     warm_up(bench)
-    for repeats, rounds in SIZES:
+    for repeats, rounds in [(1, 1)] if bench.trial else SIZES:
         folder = inputs.repeated(bench, repeats)
         ratio = median(ingest_s(folder, full) / ingest_s(folder, empty) for _ in range(rounds))
-        name = (
-            f"Time to ingest {inputs.duration_s(folder.iterdir()):.0f} s with {count:,} entries, against none"
-        )
+        name = f"Time to ingest {inputs.duration_s(folder.iterdir()):.0f} s with {banked}, against none"
         yield Row(name, "under 1.1×", f"{ratio:.2f}×")
 
 

@@ -6,7 +6,6 @@ which must lie in the cache folder as `ThreatExchange`.
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import av
@@ -14,9 +13,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from benchmarks import inputs
-from benchmarks.banks.cost import SIZES, ingest_s
+from benchmarks.banks.cost import added_time
 from benchmarks.measuring import RESIGHT, Bench, Row, bytes_on_disk, gigabytes, measure
-from benchmarks.speed import warm_up
 from resight import Settings
 from resight.evaluation.sets import read_truth
 from resight.models.arrays import Array
@@ -84,7 +82,8 @@ def samples(bench: Bench) -> Iterator[Row]:
 def million(bench: Bench) -> Iterator[Row]:
     count = 10_000 if bench.trial else MILLION
     shown = np.concatenate([_hashed(path) for path in sorted(inputs.repeated(bench, 1).iterdir())])
-    others = np.concatenate([_hashed(path) for path in sorted(bench.sets.glob("copies/originals/*"))])
+    originals = sorted(bench.sets.glob("copies/originals/*"))[:: 12 if bench.trial else 1]
+    others = np.concatenate([_hashed(path) for path in originals])
     shown = shown[:: max(1, len(shown) // ASKED_FRAMES)]
     listed = filler(others["hash"], shown["hash"], count)
     yield Row("Matches lost against brute force", "none", "{:,} of {:,}".format(*lost(listed, shown)))
@@ -99,13 +98,7 @@ def million(bench: Bench) -> Iterator[Row]:
             took = measure([*RESIGHT, "bank", "import", "filler", path, "--data", full])
             sizes = {"Memory": gigabytes(took.peak_bytes), "On disk": gigabytes(bytes_on_disk(full))}
             yield Row(name, goal, {"Time": f"{took.wall_s:.0f} s", **sizes})
-        warm_up(bench)
-        with_list, without = (Settings().embedded_in(folder) for folder in (full, empty))
-        for repeats, rounds in SIZES:
-            videos = inputs.repeated(bench, repeats)
-            ratio = median(ingest_s(videos, with_list) / ingest_s(videos, without) for _ in range(rounds))
-            name = f"Time to ingest {inputs.duration_s(videos.iterdir()):.0f} s with that list, against none"
-            yield Row(name, "under 1.1×", f"{ratio:.2f}×")
+        yield from added_time(bench, "that list", *(Settings().embedded_in(each) for each in (full, empty)))
 
 
 def filler(real: Array, shown: Array, count: int) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
@@ -62,7 +62,7 @@ def rows(bench: Bench) -> Iterator[Row]:
 def _accuracy(bench: Bench, settings: Settings, count: int) -> Iterator[Row]:
     """The uploads are only checked, and not stored."""
     folder, right, found = bench.sets / "sounds", 0, 0
-    truth = read_truth(folder)
+    truth = dict(islice(read_truth(folder).items(), 0, None, 10 if bench.trial else 1))
     with closing(Stores(settings)) as stores:
         signal = Screening(settings, stores).signal(KIND_SOUND)
         for name, labels in truth.items():

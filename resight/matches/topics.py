@@ -24,6 +24,7 @@ from resight.storage.stores import Stores
 from resight.storage.vision_messages import decode_picture, read_tracklet
 from resight.v1.analysis_pb2 import Keyframe
 from resight.vision.detection.boxes import WHOLE, crop
+from resight.vision.recognition.scoring import without_baseline
 from resight.vision.reid.kinds import SCENE
 from resight.vision.reid.majors import prominence
 
@@ -90,9 +91,20 @@ class Topics:
         views, encode = list(_main_views(video)), load_encoder(self._inference)
         if not views or encode is None:
             return b""
-        jpegs = read_keyframes(self._stores.blobs, [keyframe for keyframe, _ in views])
-        vectors = [encode(jpeg, box) for jpeg, (_, box) in zip(jpegs, views, strict=True)]
+        known, vectors = self._embedded_for_words(video), []
+        for keyframe, box in views:
+            if keyframe.time_s in known and np.allclose(box, WHOLE):
+                vectors.append(without_baseline(known[keyframe.time_s]))
+            else:
+                vectors += (encode(jpeg, box) for jpeg in read_keyframes(self._stores.blobs, [keyframe]))
         return pack_vector(unit(np.mean(vectors, axis=0)))
+
+    def _embedded_for_words(self, video: VideoOrEntry) -> dict[float, Array]:
+        """Return the vectors that some of an upload's keyframes have already, by their times."""
+        if not isinstance(video, AnalysedVideo) or not (stored := self._words.stored(video.upload.video_id)):
+            return {}
+        _, frames = stored
+        return dict(zip(frames.times_s[:, 1].tolist(), frames.outputs, strict=True))
 
 
 def _main_views(video: VideoOrEntry) -> Iterator[tuple[Keyframe, Array]]:

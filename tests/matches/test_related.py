@@ -7,6 +7,10 @@ from resight import Library
 from resight.errors import RequestError
 from resight.matches import similar_videos, topics
 from resight.matches.export import current_video_vectors
+from resight.search.frame_outputs import FrameOutputs
+from resight.search.frame_vectors import FrameVectors
+from resight.storage.catalog import analyses
+from resight.vision.recognition.scoring import with_baseline
 from tests.topics import fake_topics  # noqa: F401
 
 SHOWN = {"asked": "cat", "same": "cat dog", "yak": "yak", "emu": "emu", "elk": "elk", "card": " "}
@@ -78,6 +82,19 @@ def test_topics_cost_nothing_until_asked_for_and_then_keep_up(library, tmp_path,
     (tmp_path / "new").write_text("eel")
     library.ingest("new")
     assert fake_topics[5:] == ["eel"]
+
+
+def test_a_keyframe_that_words_embedded_is_not_embedded_again(library, stores, fake_topics, monkeypatch):  # noqa: F811
+    def stored(_, video_id):
+        times_s = np.array(
+            [[each.time_s] * 3 for each in analyses.analysis_of(stores.catalog, video_id).keyframes]
+        )
+        vector = with_baseline(np.eye(26)[ord(SHOWN[video_id][0]) % 26], np.eye(26))
+        return 1, FrameOutputs(times_s, np.tile(vector, (len(times_s), 1)))
+
+    monkeypatch.setattr(FrameVectors, "stored", stored)
+    assert library.related("emu").related[0].video_id == "elk"
+    assert fake_topics == []
 
 
 def test_without_words_the_objects_rank_alone_and_no_network_is_loaded(library, monkeypatch):

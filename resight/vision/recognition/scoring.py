@@ -48,6 +48,11 @@ def with_baseline(embedding: Array, background: Array) -> Array:
     )
 
 
+def without_baseline(vector: Array) -> Array:
+    """Return the embedding that a keyframe's vector was made from."""
+    return unit(vector[:-BASELINE_CHANNELS])
+
+
 @dataclass(frozen=True, slots=True)
 class Scorer:
     """A keyframe's margin is its vector times `weights`, plus `offset`. It is flagged from zero on."""
