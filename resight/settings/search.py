@@ -10,10 +10,10 @@ class FeatureSettings(Group):
 
     long_side: int = Field(default=480, ge=32)
     """Points are found at this many pixels. Larger finds smaller things, and time grows with its square."""
-    sampled_side: int = Field(default=480, ge=32)
-    """Below `long_side`, SIFT seeks the same points in this many pixels, with less blur. Lower finds
-    fewer small points, and time falls with its cube."""
-    max_points: PositiveInt = 600
+    sampled_side: int = Field(default=320, ge=32)
+    """SIFT seeks its finest points in twice this many pixels. It counts from half of `long_side` to all of
+    it. Higher places small points more exactly, and takes longer."""
+    max_points: PositiveInt = 700
     """A keyframe keeps this many points. More finds things in clutter, and costs time and 42 bytes each."""
     gap_s: PositiveFloat = 1.0
     """Described keyframes are this far apart. Lower finds briefer sightings, and costs time and storage."""
