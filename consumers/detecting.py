@@ -1,14 +1,15 @@
 """Chooses which keyframes the detector sees and at what resolution, and runs it on them, on all cores.
 
 It first sees a few, the anchors. Where two of these disagree it sees the keyframe midway too, and so on.
-Elsewhere a straight line between their boxes does as well.
+Elsewhere a straight line between their boxes does as well. A brief shot gets one look, and so does a still.
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 
+import cv2
 import numpy as np
 
 from resight.models.arrays import Array, Picture
@@ -18,7 +19,7 @@ from resight.settings import Settings
 from resight.settings.vision import DetectionSettings
 from resight.storage.blobs import Blobs
 from resight.storage.packs import read_keyframes
-from resight.storage.vision_messages import decode_picture
+from resight.storage.vision_messages import decode_grey, decode_picture
 from resight.v1.analysis_pb2 import Keyframe
 from resight.vision.detection.boxes import area, intersection, iou
 from resight.vision.detection.detections import SURE_SCORE, Detections, detect
@@ -26,8 +27,12 @@ from resight.vision.detection.restoration import restored
 
 ANCHOR_GAP_S = 4.0
 """There is an anchor about this often, however few keyframes there are."""
-MAX_DISAGREEMENT = 0.55
-"""Past this disagreement of two keyframes, the detector looks between them. Lower tracks more closely."""
+CLOSE_ALLOWANCE = 0.15
+"""Close-ups may disagree by this much more, since parts of bodies come and go at their edges."""
+CLOSE_GAP_S = 0.9
+"""The detector looks between close-ups only if they are further apart than this."""
+STILL_LEVELS = 10
+"""Two keyframes show one still if no part of them differs by more grey levels than this."""
 CLOSE_SIZE = 0.25
 """A keyframe is a close-up if its largest object fills this share of it."""
 FAR_SIZE = 0.06
@@ -81,15 +86,26 @@ class DetectorPass:
         )
 
     def _anchors(self) -> Iterator[DetectedKeyframe]:
+        def detect_still(job: tuple[list[int], bytes, int]) -> Iterator[DetectedKeyframe]:
+            numbers, jpeg, pixels = job
+            first = self._detect(numbers[0], jpeg, pixels)
+            return (replace(first, number=number) for number in numbers)
+
         times_s, shots = [one.time_s for one in self._keyframes], [one.shot for one in self._keyframes]
-        recent: deque[Detections] = deque(maxlen=_ANCHORS_REMEMBERED)
+        recent: deque[DetectedKeyframe] = deque(maxlen=_ANCHORS_REMEMBERED)
         jobs = (
-            (number, jpeg, pixels_beside(recent, self._settings))
-            for number, jpeg in self._read(choose_anchors(times_s, shots, self._settings))
+            (numbers, jpeg, self._pixels_after(recent, shots[numbers[0]]))
+            for numbers, jpeg in _stills(self._read(choose_anchors(times_s, shots, self._settings)))
         )
-        for anchor in map_ahead(lambda job: self._detect(*job), jobs, self._workers, ahead=ANCHORS_AHEAD):
-            recent.append(anchor.detections)
+        for anchor in chain.from_iterable(map_ahead(detect_still, jobs, self._workers, ahead=ANCHORS_AHEAD)):
+            recent.append(anchor)
             yield anchor
+
+    def _pixels_after(self, recent: Sequence[DetectedKeyframe], shot: int) -> int:
+        """A video's close-ups go on from shot to shot, but only a shot's own anchors call for more pixels."""
+        own = [one for one in recent if self._keyframes[one.number].shot == shot]
+        pixels = pixels_beside([one.detections for one in own or recent], self._settings)
+        return pixels if own else min(pixels, self._settings.pixels)
 
     def _gaps(self) -> Iterator[_Gap]:
         start = None
@@ -109,10 +125,10 @@ class DetectorPass:
         return self._fill(_Gap(gap.start, middle, gap.jpegs)) + self._fill(_Gap(middle, gap.end, gap.jpegs))
 
     def _in_doubt(self, start: DetectedKeyframe, end: DetectedKeyframe) -> bool:
-        return (
-            end.number > start.number + 1
-            and disagreement(start.detections, end.detections) > MAX_DISAGREEMENT
-        )
+        if end.number <= start.number + 1:
+            return False
+        gap_s = self._keyframes[end.number].time_s - self._keyframes[start.number].time_s
+        return needs_look_between(start.detections, end.detections, gap_s, self._settings)
 
     def _detect(self, number: int, jpeg: bytes, pixels: int) -> DetectedKeyframe:
         picture = restored(decode_picture(jpeg), self._keyframes[number].hue_rotation)
@@ -125,15 +141,43 @@ class DetectorPass:
 
 
 def choose_anchors(times_s: Sequence[float], shots: Sequence[int], settings: DetectionSettings) -> list[int]:
-    """Choose both ends of each shot, and as few keyframes between them as allowed, evenly spread."""
+    """Choose both ends of each shot, and as few keyframes between them as allowed, evenly spread.
+
+    A brief shot has one anchor, in its middle.
+    """
     times, anchors = np.asarray(times_s), []
     for members in np.split(np.arange(len(times)), np.flatnonzero(np.diff(shots)) + 1):
-        if len(members):
+        if 0 < len(members) <= settings.anchor_stride and np.ptp(times[members]) < settings.brief_shot_s:
+            anchors.append(int(members[(len(members) - 1) // 2]))
+        elif len(members):
             steps = np.maximum(np.diff(times[members]) / ANCHOR_GAP_S, 1 / settings.anchor_stride)
             way = np.r_[0, steps.cumsum()]
             stops = np.linspace(0, way[-1], 1 + int(np.ceil(way[-1].round(6))))
             anchors += np.unique(np.interp(stops, way, members).round()).astype(int).tolist()
     return anchors
+
+
+def _stills(keyframes: Iterable[tuple[int, bytes]]) -> Iterator[tuple[list[int], bytes]]:
+    """Gather the numbers of each run of keyframes that show one picture, and give its first JPEG."""
+    numbers, first, first_grey = list[int](), b"", np.empty(0)
+    for number, jpeg in keyframes:
+        grey = decode_grey(jpeg, shrunk=True)
+        if grey.shape != first_grey.shape or cv2.norm(grey, first_grey, cv2.NORM_INF) > STILL_LEVELS:
+            if numbers:
+                yield numbers, first
+            numbers, first, first_grey = [], jpeg, grey
+        numbers.append(number)
+    if numbers:
+        yield numbers, first
+
+
+def needs_look_between(
+    first: Detections, second: Detections, gap_s: float, settings: DetectionSettings
+) -> bool:
+    """Tell whether two keyframes disagree too much for straight lines between their boxes."""
+    if max(_largest(first), _largest(second)) < CLOSE_SIZE:
+        return disagreement(first, second) > settings.max_disagreement
+    return gap_s > CLOSE_GAP_S and disagreement(first, second) > settings.max_disagreement + CLOSE_ALLOWANCE
 
 
 def disagreement(first: Detections, second: Detections) -> float:
@@ -162,9 +206,12 @@ def pixels_beside(neighbours: Sequence[Detections], settings: DetectionSettings)
 
 
 def _pixels_for(detections: Detections, settings: DetectionSettings) -> int:
-    sizes = area(detections.boxes)
-    largest = sizes[detections.scores >= SURE_SCORE].max(initial=0)
-    if largest >= CLOSE_SIZE:
+    if (largest := _largest(detections)) >= CLOSE_SIZE:
         return settings.close_pixels
-    tiny = detections.scores[sizes < TINY_SIZE].sum()
+    tiny = detections.scores[area(detections.boxes) < TINY_SIZE].sum()
     return settings.far_pixels if 0 < largest < FAR_SIZE or tiny >= CROWD_COUNT else settings.pixels
+
+
+def _largest(detections: Detections) -> float:
+    """Return the share of the picture that the largest sure detection fills."""
+    return float(area(detections.boxes)[detections.scores >= SURE_SCORE].max(initial=0))

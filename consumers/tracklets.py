@@ -62,6 +62,8 @@ class TrackletsStage:
     def _tracked_shots(self, shots: Shots) -> Iterator[TrackedShot]:
         detector, settings, keyframes = self.prepare(), self._settings, shots.keyframes
         tifn, tracker = Tifn(detector, settings.detection.tifn), None
+        first_s = {each.shot: each.time_s for each in reversed(keyframes)}
+        last_s = {each.shot: each.time_s for each in keyframes}
         detected = DetectorPass(keyframes, self._blobs, detector, settings)
         for shot, run in groupby(detected, key=lambda keyframe: keyframes[keyframe.number].shot):
             first = next(run)
@@ -74,6 +76,5 @@ class TrackletsStage:
                 )
                 time_s = keyframes[keyframe.number].time_s
                 tracker.add(time_s, found, keyframe.encoding.maps, colours(keyframe.picture, found.boxes))
-            yield TrackedShot(
-                shots.shots[shot].start_s, tracker.tracklets(shot, detector.labels), is_same_scene
-            )
+            tracks = tracker.tracklets(shot, detector.labels, (first_s[shot], last_s[shot]))
+            yield TrackedShot(shots.shots[shot].start_s, tracks, is_same_scene)

@@ -17,7 +17,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "major": {"candidates_per_shot": 2, "candidates_per_short_shot": 1, "min_prominence_share": 0.35},
             "views": {"leader_gap_s": 4, "gap_s": 8},
         },
-        "search": {"features": {"gap_s": 1.5, "sampled_side": 400}},
+        "search": {"features": {"gap_s": 1.5, "sampled_side": 280}},
     },
     "default": {},
     "thorough": {

@@ -17,9 +17,9 @@ _RETIRED_SCORING = ("expansion_match", "expansion_weight", "uncrowded")
 class MajorSettings(Group):
     candidates_per_shot: PositiveInt = 4
     """This many of a shot's tracklets are embedded, and so can be grouped or major. Each costs a crop."""
-    short_shot_s: NonNegativeFloat = 0.6
+    short_shot_s: NonNegativeFloat = 0.7
     """A shot that is briefer than this counts as short. Higher saves time amid cuts, and misses more."""
-    candidates_per_short_shot: PositiveInt = 3
+    candidates_per_short_shot: PositiveInt = 1
     """This many of a short shot's tracklets are embedded. More costs the most amid rapid cuts."""
     min_prominence_share: float = Field(default=0.15, ge=0, le=1)
     """A candidate needs this share of the prominence of its shot's leader. Lower admits more bystanders."""

@@ -44,6 +44,10 @@ class DetectionSettings(Group):
     """This hub id, `id@revision` or folder names the detector. A new one is compiled on its first use."""
     anchor_stride: int = Field(default=4, ge=1)
     """The detector sees at least one in this many keyframes. Higher is faster, and misses brief visits."""
+    brief_shot_s: NonNegativeFloat = 1.0
+    """It sees a briefer shot only once. Higher is faster amid cuts, and follows less of the motion."""
+    max_disagreement: float = Field(default=0.55, ge=0, le=1)
+    """It looks between two keyframes whose boxes differ by more. Higher is faster, and tracks loosely."""
     pixels: int = Field(default=320 * 576, ge=128 * 128)
     """Keyframes are scaled to this area. More finds smaller objects, and takes time in proportion."""
     close_pixels: int = Field(default=256 * 448, ge=128 * 128)

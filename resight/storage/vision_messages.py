@@ -14,8 +14,10 @@ def decode_picture(jpeg: bytes) -> Picture:
     return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
 
 
-def decode_grey(jpeg: bytes) -> Array:
-    return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
+def decode_grey(jpeg: bytes, shrunk: bool = False) -> Array:
+    """A shrunk picture has a quarter of the width and height."""
+    mode = cv2.IMREAD_REDUCED_GRAYSCALE_4 if shrunk else cv2.IMREAD_GRAYSCALE
+    return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), mode))
 
 
 def tracklet_message(tracklet: Tracklet) -> analysis_pb2.Tracklet:

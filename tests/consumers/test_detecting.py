@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from resight.consumers.detecting import (
-    MAX_DISAGREEMENT,
     DetectorPass,
     choose_anchors,
     disagreement,
+    needs_look_between,
     pixels_beside,
 )
 from resight.models.detector import Encoding
@@ -32,7 +32,7 @@ def squares(*rows):
 @given(st.lists(st.tuples(st.floats(0.1, 2), st.booleans()), max_size=40))
 def test_anchors_hold_both_ends_of_every_shot_and_leave_no_long_run(steps):
     times_s, shots = np.cumsum([gap for gap, _ in steps]), np.cumsum([cut for _, cut in steps])
-    anchors = choose_anchors(times_s, shots, SETTINGS)
+    anchors = choose_anchors(times_s, shots, DetectionSettings(brief_shot_s=0))
     ends = {end for shot in set(shots) for end in np.flatnonzero(shots == shot)[[0, -1]]}
     assert anchors == sorted(set(anchors))
     assert ends <= set(anchors)
@@ -56,12 +56,15 @@ def test_close_keyframes_are_skipped_and_sparse_ones_are_not():
     ids=["a small step", "an unsure box comes", "a speck comes", "a leap", "it is gone"],
 )
 def test_keyframes_disagree_when_what_matters_has_changed(later, disagrees):
-    assert (disagreement(squares((0.1, 0.3, 1)), later) > MAX_DISAGREEMENT) == disagrees
+    assert (disagreement(squares((0.1, 0.3, 1)), later) > SETTINGS.max_disagreement) == disagrees
 
 
 def test_a_still_crowd_does_not_hide_that_the_subject_leaps():
     crowd = [(left, 0.1, 1) for left in np.arange(9) / 10]
-    assert disagreement(squares((0.1, 0.4, 1), *crowd), squares((0.5, 0.4, 1), *crowd)) > MAX_DISAGREEMENT
+    assert (
+        disagreement(squares((0.1, 0.4, 1), *crowd), squares((0.5, 0.4, 1), *crowd))
+        > SETTINGS.max_disagreement
+    )
 
 
 def test_empty_keyframes_agree():
@@ -85,21 +88,25 @@ def test_resolution_follows_the_size_of_things(sides, pixels):
 class ShadeDetector:
     """Sees one box, as far to the right as the picture is light."""
 
+    def __init__(self, side=0.3):
+        self.side, self.looks = side, []
+
     def encode(self, picture, pixels):
+        self.looks.append(pixels)
         return Encoding({4: np.zeros((1, 1, 1))}, (picture.mean() / 255,))
 
     def decode(self, encoding, attention):
-        return np.array([[1.0, 0]]), np.array([[encoding.state[0], 0.3, 0.3, 0.3]])
+        return np.array([[1.0, 0]]), np.array([[encoding.state[0], 0.3, self.side, self.side]])
 
 
-def numbers_seen(lefts, folder, cores=2):
+def numbers_seen(lefts, folder, cores=2, detector=None, shot_length=100):
     blobs = Blobs(folder)
     writer = KeyframeWriter(blobs, Upload(video_id="clip"))
     for number, left in enumerate(lefts):
         jpeg = cv2.imencode(".jpg", np.full((16, 16, 3), round(255 * left), np.uint8))[1].tobytes()
-        writer.add(Keyframe(number / 4, 0, jpeg))
+        writer.add(Keyframe(number / 4, number // shot_length, jpeg))
     settings = Settings(inference={"cores": cores}, detection={"anchor_stride": 4})
-    detecting = DetectorPass(writer.finish(), blobs, ShadeDetector(), settings)
+    detecting = DetectorPass(writer.finish(), blobs, detector or ShadeDetector(), settings)
     return [seen.number for seen in detecting]
 
 
@@ -115,3 +122,26 @@ def test_a_leap_is_narrowed_down_to_two_keyframes(tmp_path, cores):
 @pytest.mark.parametrize("count", [0, 1])
 def test_the_shortest_videos_are_seen_whole(tmp_path, count):
     assert numbers_seen([0.1] * count, tmp_path) == list(range(count))
+
+
+def test_a_brief_shot_gets_one_look_unless_every_keyframe_is_wanted():
+    times_s, shots = [0, 0.3, 0.6, 0.7, 1.1, 1.2, 2.4], [0, 0, 0, 1, 1, 2, 2]
+    assert choose_anchors(times_s, shots, SETTINGS) == [1, 3, 5, 6]
+    assert choose_anchors(times_s, shots, DetectionSettings(anchor_stride=1)) == list(range(7))
+
+
+def test_a_still_gets_one_look_that_serves_all_its_anchors(tmp_path):
+    detector = ShadeDetector()
+    assert numbers_seen([0.1] * 9 + [0.15] * 8, tmp_path, detector=detector) == [0, 4, 8, 12, 16]
+    assert len(detector.looks) == 2
+
+
+def test_a_distant_view_raises_the_resolution_only_within_its_shot(tmp_path):
+    detector = ShadeDetector(side=0.1)
+    numbers_seen([0.1, 0.5] * 8, tmp_path, detector=detector, shot_length=1)
+    assert set(detector.looks) == {SETTINGS.pixels}
+
+
+@pytest.mark.parametrize(("side", "gap_s", "looks"), [(0.3, 0.5, True), (0.6, 0.5, False), (0.6, 2, True)])
+def test_close_ups_get_no_look_between_them_within_a_moment(side, gap_s, looks):
+    assert needs_look_between(squares((0.1, side, 1)), squares(), gap_s, SETTINGS) == looks

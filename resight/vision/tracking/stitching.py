@@ -56,13 +56,16 @@ class Track:
         self.colours = self.colours + other.colours
         self.appearance = self.appearance + other.appearance
 
-    def path(self, keyframe_times_s: Array) -> tuple[Array, Array]:
-        """Return its times and boxes. It came and went between two keyframes, so each end is put halfway."""
+    def path(self, keyframe_times_s: Array, span_s: tuple[float, float]) -> tuple[Array, Array]:
+        """Return its times and boxes, carried on beyond the first and last keyframes that show it.
+
+        An end lies halfway to the next keyframe that was looked at, or at the shot's end if there is none.
+        """
         numbers = sorted(self.boxes)
         times_s, boxes = list(keyframe_times_s[numbers]), [self.boxes[number] for number in numbers]
-        for end, inner, beyond in ((0, 1, numbers[0] - 1), (-1, -2, numbers[-1] + 1)):
-            if 0 <= beyond < len(keyframe_times_s):
-                step_s = (keyframe_times_s[beyond] - times_s[end]) / 2
+        bounds_s = np.r_[span_s[0], (keyframe_times_s[1:] + keyframe_times_s[:-1]) / 2, span_s[1]]
+        for end, inner, bound_s in ((0, 1, bounds_s[numbers[0]]), (-1, -2, bounds_s[numbers[-1] + 1])):
+            if step_s := bound_s - times_s[end]:
                 box = boxes[end].copy()
                 if len(numbers) > 1:
                     change = boxes[end] - boxes[inner]
@@ -70,7 +73,7 @@ class Track:
                         step_s / (times_s[end] - times_s[inner]), 0.5
                     )
                 place = len(boxes) if end else 0
-                times_s.insert(place, times_s[end] + step_s)
+                times_s.insert(place, bound_s)
                 boxes.insert(place, box)
         return np.array(times_s), clipped(np.array(boxes))
 

@@ -99,17 +99,23 @@ class Tracker:
         self._times_s.append(time_s)
         self._previous = maps[_CAMERA_STAGE], detections.boxes[credible]
 
-    def tracklets(self, shot: int, labels: Mapping[int, str]) -> dict[Tracklet, Track]:
-        """Return the confirmed tracks. DeepSort's confirmation is judged here with hindsight."""
+    def tracklets(
+        self, shot: int, labels: Mapping[int, str], span_s: tuple[float, float] | None = None
+    ) -> dict[Tracklet, Track]:
+        """Return the confirmed tracks. DeepSort's confirmation is judged here with hindsight.
+
+        `span_s` holds the shot's first and last times, if the keyframes that were added do not reach them.
+        """
         confirmed = {}
         settings, times_s = self._settings, np.array(self._times_s)
+        span_s = span_s or (self._times_s[0], self._times_s[-1])
         for track in stitch(self._tracks, times_s, settings):
             score = float(np.mean(track.scores))
             seen_enough = len(track.scores) > 1 or len(times_s) <= 2 or score >= LONE_SCORE
             if seen_enough and track.credible >= CREDIBLE_SHARE * len(track.scores):
                 is_doubtful = not is_sure(track.classes, track.scores, len(times_s))
                 label = labels[int(track.classes.argmax())]
-                confirmed[Tracklet(shot, label, score, *track.path(times_s), is_doubtful)] = track
+                confirmed[Tracklet(shot, label, score, *track.path(times_s, span_s), is_doubtful)] = track
         return confirmed
 
     def sees_again(self, maps: Mapping[int, Map]) -> bool:

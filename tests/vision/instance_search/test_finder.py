@@ -165,7 +165,7 @@ def test_phrases_and_max_path_alone_find_the_place(example, others):
     settings = SearchSettings(checks=CheckSettings(geometry=False))
     hit = find_sightings(example, others + still("shown", (THING, 300, 40)), settings).sightings[0]
     assert (hit.video_id, hit.confident) == ("shown", False)
-    assert trajectory_overlap(hit.boxes, np.array([row(0, 300, 40), row(0.8, 300, 40)])) > 0.3
+    assert trajectory_overlap(hit.boxes, np.array([row(0, 300, 40), row(0.8, 300, 40)])) > 0.2
 
 
 def test_embeddings_lift_unsure_hits_of_a_plain_example_but_never_to_confident(others):

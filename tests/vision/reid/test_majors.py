@@ -31,7 +31,7 @@ def test_a_short_shot_has_fewer_candidates_than_a_longer_shot_or_a_single_pictur
     counts = [
         len(candidates(*[tracklet(span_s=(0, end_s))] * 5, times_s=(0, end_s))) for end_s in (0, 0.4, 1)
     ]
-    assert counts == [4, 3, 4]
+    assert counts == [4, 1, 4]
 
 
 def test_an_unlikely_box_is_a_candidate_only_as_the_largest_and_never_as_the_whole_picture():
