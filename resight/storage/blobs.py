@@ -29,6 +29,8 @@ PIECE_BYTES = 8 << 20
 REMEMBERED_READS = 256
 """So many blobs that were read in part are remembered, since one of them may be to blame for an error."""
 _NAMED_BY_CONTENT = re.compile(r".*/([0-9a-f]{16})\.\w+")
+_PLAIN_PATH = re.compile(r"(\w+/)+\w+\.\w+", re.ASCII)
+"""Such a path cannot lead out of a folder."""
 
 
 class Blobs:
@@ -104,7 +106,7 @@ class Blobs:
         self._read_in_part.append(path)
         try:
             with _store_faults(), _if_missing(path):
-                parts = list(map(bytes, self._store.get_ranges(path, starts=offsets, lengths=sizes)))
+                parts = self._read_ranges(path, offsets, sizes)
         except BlobsError:
             if self.size(path) >= max(map(sum, zip(offsets, sizes, strict=True))):
                 raise
@@ -180,6 +182,13 @@ class Blobs:
             is_stray = not revision.isdecimal()
             if is_stray or int(revision) < before:
                 self.remove(path)
+
+    def _read_ranges(self, path: str, offsets: list[int], sizes: list[int]) -> list[bytes]:
+        """A file is read directly: the store hands each read to another thread, which waits for a core."""
+        if self._folder is None or not _PLAIN_PATH.fullmatch(path):
+            return list(map(bytes, self._store.get_ranges(path, starts=offsets, lengths=sizes)))
+        with (self._folder / path).open("rb", buffering=0) as file:
+            return [os.pread(file.fileno(), *each) for each in zip(sizes, offsets, strict=True)]
 
     def _verify(self, path: str) -> None:
         self.get(path)

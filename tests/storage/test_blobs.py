@@ -41,6 +41,13 @@ def test_an_id_never_becomes_a_path(tmp_path):
     assert [file for file in tmp_path.rglob("*") if file.is_file()] == [tmp_path / "blobs" / path]
 
 
+def test_a_range_of_a_file_outside_the_folder_is_not_read(tmp_path):
+    (tmp_path / "outside.test").write_bytes(b"private")
+    for path in "../outside.test", str(tmp_path / "outside.test"):
+        with pytest.raises((StoreError, ValueError)):
+            Blobs(tmp_path / "blobs").get_ranges(path, [0], [7])
+
+
 @pytest.mark.parametrize(
     "location", ["blobs", "gs://bucket", "file://host/blobs", "s3://key:SECRET@bucket", "s3://"]
 )
