@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -24,7 +25,6 @@ from resight.services import Services
 from resight.settings import Settings, load_settings
 from resight.storage.catalog import listing, videos
 from resight.storage.catalog.videos import find_record
-from resight.submissions.ingest import FileIngester
 from resight.v1.audit_pb2 import AuditRecord
 from resight.v1.hash_list_pb2 import ListedHash
 from resight.v1.match_pb2 import CopyGroup, Matches
@@ -39,6 +39,7 @@ from resight.videos import revisions
 if TYPE_CHECKING:
     from resight.consumers.stages import Stages
     from resight.models.arrays import Picture
+    from resight.submissions.ingest import FileIngester
     from resight.vision.instance_search.example_files import Box
 
 
@@ -59,8 +60,7 @@ class Library:
         self.actor = actor or identifiers.current_user()
         self.settings = settings or load_settings()
         self._services = services = Services(self.settings, self.actor)
-        self._stores = services.stores
-        self._ingester = FileIngester(self.settings, self._stores, stages)
+        self._stores, self._stages = services.stores, stages
         self.banks, self.verdicts, self.holds = services.banks, services.verdicts, services.holds
         self.audit, self.tokens, self.examples = services.audit, services.tokens, services.examples
 
@@ -355,7 +355,8 @@ class Library:
         write_sightings_sheet(searches, Path(output), self._stores)
 
     def close(self) -> None:
-        self._ingester.close()
+        if "_ingester" in vars(self):
+            self._ingester.close()
         self._services.close()
 
     def __enter__(self) -> Self:
@@ -363,6 +364,12 @@ class Library:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @cached_property
+    def _ingester(self) -> "FileIngester":
+        from resight.submissions.ingest import FileIngester  # slow to import
+
+        return FileIngester(self.settings, self._stores, self._stages)
 
     def _find(self, video_id: str) -> videos.Record:
         return find_record(self._stores.catalog, video_id)
