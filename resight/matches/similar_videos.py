@@ -104,6 +104,5 @@ def having_labels(catalog: Catalog, video_ids: Collection[str], labels: set[str]
 
 
 def _recommendable(hits: Sequence[VideoHit], catalog: Catalog) -> dict[str, VideoHit]:
-    allowed = listing.recommendable(catalog, {hit.video_id for hit in hits})
-    current = listing.revisions_with_points(catalog, allowed)
+    current = listing.recommendable_revisions(catalog, {hit.video_id for hit in hits})
     return {hit.video_id: hit for hit in hits if current.get(hit.video_id) == hit.revision and hit.cosine > 0}

@@ -4,9 +4,10 @@ import hashlib
 import threading
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
+from functools import cache
 from weakref import WeakValueDictionary
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, Select, bindparam, exists, func, select
 
 from resight.scanning import scan
 from resight.storage.catalog.analyses import stored_features
@@ -20,6 +21,8 @@ from resight.v1.stored_pb2 import EntryContents
 
 PAGE = 64
 """The number of videos whose data is read at once."""
+
+_ANY_NAMED = select(exists().where(derived_data.c.name == bindparam("name")))
 
 Derive = Callable[[VideoOrEntry, Callable[[], None]], bytes]
 """Makes a video's data. It calls its second argument now and then, which raises to end the work."""
@@ -45,9 +48,7 @@ class DerivedData:
         self._name, self._derive, self._workers = name, derive, workers
         self._source_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
-        self._rows = select(derived_data.c.video_id, derived_data.c.revision, derived_data.c.content).where(
-            derived_data.c.name == name
-        )
+        self._rows = _rows_named(name)
 
     def of(self, video: VideoOrEntry, tick: Callable[[], None] = lambda: None) -> bytes:
         """Return a video's data, derived now unless it or a duplicate has it. An entry's is not kept."""
@@ -73,7 +74,7 @@ class DerivedData:
     def is_in_use(self) -> bool:
         """Say whether any video has this data."""
         with self._catalog.reading() as connection:
-            return bool(connection.scalar(select(self._rows.exists())))
+            return bool(connection.scalar(_ANY_NAMED, {"name": self._name}))
 
     def every(self, skip: Container[str], tick: Callable[[float], None]) -> Iterator[Derived]:
         """Yield the data of each undamaged video that is not in `skip`, and derive what is missing.
@@ -125,6 +126,12 @@ class DerivedData:
             is_analysed = connection.scalar(select(analyses.c.video_id).filter_by(video_id=video_id))
             if record and record.revision == revision and is_analysed:
                 connection.execute(insert_new(connection, derived_data), row | {"content": content})
+
+
+@cache
+def _rows_named(name: str) -> Select[str, int, bytes]:
+    columns = derived_data.c
+    return select(columns.video_id, columns.revision, columns.content).where(columns.name == name)
 
 
 def remove(connection: Connection, video_id: str) -> None:

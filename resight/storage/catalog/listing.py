@@ -18,6 +18,9 @@ SAMPLE = 20
 _PRESENT = select(videos).where(EXISTS)
 _BY_ID = select(videos.c.video_id).where(videos.c.video_id.in_(IDS))
 _RECOMMENDABLE = _BY_ID.where(EXISTS, RECOMMENDABLE)
+_RECOMMENDABLE_REVISIONS = _RECOMMENDABLE.add_columns(videos.c.revision).where(
+    videos.c.status != STATUS_FAILED
+)
 _UPLOADERS = _BY_ID.add_columns(videos.c.uploader_id)
 
 
@@ -70,6 +73,11 @@ def some_finished_objects(catalog: Catalog) -> list[ObjectKey]:
 
 def recommendable(catalog: Catalog, video_ids: Collection[str]) -> set[str]:
     return {row.video_id for row in rows_for(catalog, _RECOMMENDABLE, video_ids)}
+
+
+def recommendable_revisions(catalog: Catalog, video_ids: Collection[str]) -> dict[str, int]:
+    """Give each recommendable video the revision that belongs in the index."""
+    return dict(rows_for(catalog, _RECOMMENDABLE_REVISIONS, video_ids))
 
 
 def uploaders(catalog: Catalog, video_ids: Collection[str]) -> dict[str, str | None]:
