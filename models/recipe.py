@@ -19,7 +19,7 @@ PINNED_REVISIONS = {
 
 MANIFEST = "manifest.json"
 
-_GRAPH_VERSIONS = {"detector": 6, "embedder": 6, "image-encoder": 6, "text-encoder": 5, "classifier": 5}
+_GRAPH_VERSIONS = {"detector": 7, "embedder": 6, "image-encoder": 6, "text-encoder": 5, "classifier": 5}
 """Raise a kind's number whenever the compiler's output for it changes, so that old builds are not used."""
 
 Int8Layers: TypeAlias = Literal["convolutions", "matrices", "matrices by token"]

@@ -73,14 +73,19 @@ def test_a_residual_block_keeps_its_results_at_another_size():
     assert error(ours, model, normal(6, 1, 3, 9, 14)) < 0.005
 
 
+def check_on_avx2():
+    assert not matrices.has_fast_kernel()
+    assert core().get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.f32
+    picture = opset13.parameter([1, 3, -1, -1], np.float32)
+    smooth = opset13.relu(convolved(picture, 1 + normal(1, CHANNELS, 3, 3, 3) / 20))
+    model = openvino.Model([opset13.transpose(smooth, [0, 2, 3, 1])], [picture])
+    dark_to_bright = np.tile(np.linspace(-1, 1, 32, dtype=np.float32), (1, 3, 32, 1))
+    assert error(quantised(model, ["convolutions"], [[dark_to_bright]]), model, dark_to_bright) < 0.001
+
+
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="AVX2 is an x86 extension")
-def test_a_processor_held_to_avx2_gets_convolutions_and_no_half_precision():
-    program = """
-from resight.models.compiler.int8.matrices import core, has_fast_kernel
-print(has_fast_kernel(), core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name())
-"""
-    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
-    assert subprocess.check_output([sys.executable, "-c", program], env=environment).split() == [
-        b"False",
-        b"f32",
-    ]
+def test_with_avx2_alone_the_kernels_are_fast_ones_and_a_bright_picture_does_not_overflow():
+    program = "from tests.models.test_int8 import check_on_avx2; check_on_avx2()"
+    subprocess.run(
+        [sys.executable, "-c", program], env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}, check=True
+    )

@@ -49,7 +49,8 @@ def quantise(map_: openvino.Output, ranges: Ranges) -> None:
     gains = highs / peak
     for layer, exact in zip(layers, weights, strict=True):
         scaled = exact * along(gains, 1, 4)
-        node, values = rounded(scaled)
+        # Without VNNI, two products must fit in 16 bits. ReLU's sparse maps do, and bright pictures do not.
+        node, values = rounded(scaled, bits=7 if low else 8)
         layer.input(1).replace_source_output(node.output(0))
         # Rounding shifts each output's mean, and the bias takes that back.
         shift = (scaled - values).sum((2, 3)) @ (ranges.mean / gains)

@@ -12,7 +12,6 @@ from resight.models.runtime import core
 
 TOP = 255
 """An activation becomes a whole number from zero to this."""
-_WEIGHT_TOP = 127
 _NARROWEST = 0.5
 """A channel that the calibration barely stirred still gets this share of the median range."""
 _TINY = 1e-12
@@ -60,9 +59,10 @@ def channel_steps(ranges: Ranges, weights: Sequence[Array]) -> tuple[Array, Arra
     return balanced * (widths / balanced).max() / TOP, np.round(-ranges.low / widths * TOP)
 
 
-def rounded(weights: Array) -> tuple[openvino.Node, Array]:
+def rounded(weights: Array, bits: int = 8) -> tuple[openvino.Node, Array]:
     """Round weights to int8, with a scale for each output. Return them as a node, and as its value."""
-    scales = np.abs(weights).max(tuple(range(1, weights.ndim)), keepdims=True) / _WEIGHT_TOP + _TINY
+    top = 2 ** (bits - 1) - 1
+    scales = np.abs(weights).max(tuple(range(1, weights.ndim)), keepdims=True) / top + _TINY
     whole = np.round(weights / scales)
     stored = opset13.convert(opset13.constant(whole.astype(np.int8)), np.float32)
     return opset13.multiply(stored, scales.astype(np.float32)), whole * scales
