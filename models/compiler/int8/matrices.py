@@ -135,7 +135,8 @@ def has_fast_kernel() -> bool:
 
 
 def _whole_numbers(values: openvino.Node) -> openvino.Node:
-    return opset13.fake_quantize(values, *np.float32([0, TOP, 0, TOP]), TOP + 1)
+    low, high = np.float32(0), np.float32(TOP)
+    return opset13.fake_quantize(values, low, high, low, high, TOP + 1)
 
 
 def _is_linear(node: openvino.Node) -> bool:
