@@ -46,7 +46,7 @@ def accuracy(bench: Bench) -> Iterator[Row]:
             for case, clip in clips.items()
             for evidence in library.verdicts.get(library.id_of(str(clip))).evidence
         }
-    true = {(case, entry_ids[case.entry]) for case in cases if not case.is_near_miss}
+    true = {(case, entry_ids[case.meant]) for case in cases if case.meant in entry_ids}
     blocked = {pair for pair, action in actions.items() if action == ACTION_BLOCK}
     for name, flagged, goals in ("Flags", actions.keys(), ("0.95", "0.99")), ("Blocks", blocked, ("", "")):
         found = len(true & flagged)

@@ -90,8 +90,9 @@ class Case:
     seed: int
     style: str
     entry: str
+    meant: str
+    """The entry, or a near miss of it, which by a rare chance is another case's entry."""
     shown: str
-    is_near_miss: bool
 
     @property
     def name(self) -> str:
@@ -99,15 +100,15 @@ class Case:
 
 
 def cases(seeds: range) -> Iterator[Case]:
-    """Two in three show their entry. No entry is shown in another's clip, except by a rare chance."""
+    """Two in three show their entry."""
     for seed in seeds:
         random, style = Random(seed), STYLES[seed % len(STYLES)]
         entry, near_misses = random.choice([_domain] if "code" in style else [_phrase, _domain, _address])(
             random
         )
         is_near_miss = seed // len(STYLES) % 3 == 2
-        shown = random.choice(near_misses) if is_near_miss else entry
-        yield Case(seed, style, entry, _dressed(shown, style, random), is_near_miss)
+        meant = random.choice(near_misses) if is_near_miss else entry
+        yield Case(seed, style, entry, meant, _dressed(meant, style, random))
 
 
 def _phrase(random: Random) -> tuple[str, list[str]]:
