@@ -166,7 +166,8 @@ class Pattern:
             between.startswith(" .") or _is_spelt_out(spelling, gap - 1, gap + 1)
         ):
             return Agreement.DOUBTFUL
-        return Agreement.SURE
+        is_wrapped = self._is_address and between in ("-\n", "_\n")  # it may go on across the line's break
+        return Agreement.DOUBTFUL if is_wrapped else Agreement.SURE
 
     def _joining_signs(self, *, is_after: bool) -> Sequence[str]:
         """List the signs across which an address goes on. A domain may have more labels before it."""

@@ -39,6 +39,7 @@ _LOOK_ALIKES = {
 _PLAIN = str.maketrans({alike: letter for letter, alikes in _LOOK_ALIKES.items() for alike in alikes})
 _SIGNS = "@¢€!|$×"
 """Each of these is a sign in one text and a letter in another, so a text is matched both ways."""
+_FULL_WIDTH_SIGNS = str.maketrans("＠￠！｜＄", "@¢!|$")
 
 _DISGUISED_DOT = re.compile(r"\s*[\[({]\s*(?:\.|dot)\s*[\])}]\s*|[。｡·•]", re.IGNORECASE)
 _SPOKEN_DOT = re.compile(r"(?<=\w) dot (?=\w)", re.IGNORECASE)
@@ -76,7 +77,7 @@ def spellings(text: str, *, spoken_dots: bool = False) -> Iterator[Spelling]:
     def as_dot(found: re.Match[str]) -> str:
         return ".".ljust(len(found[0]), "\N{ZERO WIDTH SPACE}")
 
-    dotted = _DISGUISED_DOT.sub(as_dot, text)
+    dotted = _DISGUISED_DOT.sub(as_dot, text.translate(_FULL_WIDTH_SIGNS))
     for form in dict.fromkeys([dotted, _SPOKEN_DOT.sub(as_dot, dotted) if spoken_dots else dotted]):
         inner_signs = {each.start() for each in re.finditer(f"[{_SIGNS}](?=[{_SIGNS}]*[^\\W_])", form)}
         every_sign = {place for place, character in enumerate(form) if character in _SIGNS}

@@ -36,7 +36,7 @@ CASES = {
     "free cash": {
         "sure": [
             "Get FREE CASH!", "freecash", "F R E E  C A S H", "fr33 ca$h!", "frée çash", "ＦＲＥＥ c@sh",
-            "qr:free%20cash", "get-free-cash-now", "free cash - today",
+            "qr:free%20cash", "get-free-cash-now", "free cash - today", "free cash！", "free ca＄h",
         ],
         "doubtful": [
             "free c~ash", "free c~osh", "#getfreecashnow", "It is free. Cash only", "c a r e f r e e c a s h",
@@ -71,7 +71,10 @@ CASES = {
     "10.1.2.34": {"sure": ["http://10.1.2.34/a"], "none": ["10.1.23.4", "110.1.2.34"]},
     "t.me/scam": {"sure": ["t.me/scam?a"], "none": ["t.me/scam_help", "t.me/scampi", "chat.me/scam"]},
     "ann@example.com": {"sure": ["ann @ example.com"], "none": ["jo.ann@example.com", "joann@example.com"]},
-    "@scam_bot": {"sure": ["Ask @Scam_Bot", "a.com/@scam_bot"], "none": ["a scam_bot", "@scam_bot2"]},
+    "@scam_bot": {
+        "sure": ["Ask @Scam_Bot", "a.com/@scam_bot", "加＠scam_bot！"],
+        "none": ["a scam_bot", "@scam_bot2"],
+    },
     "+1 202 555 0134": {"sure": ["+1 (202) 555-0134"], "none": ["+1 202 555 0135", "+120255501345"]},
     "+1 (202) 555-0134": {"doubtful": ["Call (202) 555-0134"], "none": ["555-0134", "+442025550134"]},
     "+44 20 7946 0018": {"sure": ["qr:tel:+442079460018"], "doubtful": ["020 7946 0018"]},
@@ -92,6 +95,12 @@ def test_a_phrase_runs_over_the_lines_of_one_caption_and_doubtfully_over_success
     assert judged("free cash", line("Get free"), line("cash now", row=9)) == "none"
     assert judged("free cash", line("Get free"), line("cash now", start_s=1)) == "doubtful"
     assert judged("free cash", line("Get free"), line("cash now", start_s=5)) == "none"
+
+
+def test_an_address_that_may_go_on_across_a_line_break_is_not_sure():
+    assert judged("example.com", line("Go to my-"), line("example.com", row=1)) == "doubtful"
+    assert judged("t.me/scam", line("t.me/scam_"), line("help", row=1)) == "doubtful"
+    assert judged("example.com", line("Go here -"), line("example.com.", row=1), line("Now", row=2)) == "sure"
 
 
 def test_a_word_that_is_still_being_typed_or_partly_hidden_is_not_sure():
