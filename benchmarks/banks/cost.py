@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks import distractors, inputs
 from benchmarks.measuring import RESIGHT, Bench, Row, measure
-from benchmarks.scale import footage, objects
+from benchmarks.scale import footage, objects, scanning
 from benchmarks.scale.filling import cached
 from benchmarks.speed import warm_up
 from resight import Library, Settings
@@ -60,6 +60,7 @@ def added_time(bench: Bench, banked: str, full: Settings, empty: Settings) -> It
 
 
 def looking_back(bench: Bench) -> Iterator[Row]:
+    yield from scanning.rows(bench)
     truth = read_truth(bench.sets / "sightings")
     examples = sorted(truth)[::6]
     originals = sorted(set(filter(None, footage.uploads_of(bench).values())))[:4]
