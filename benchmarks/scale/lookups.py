@@ -67,7 +67,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     for name, idle_ms, busy_ms in zip(lookups, idle, busy, strict=True):
         yield Row(
             f"`{name}` p99 during ingest and indexing, against idle",
-            "at most 5×",
+            "at most 3×",
             {"Ratio": f"{busy_ms / idle_ms:.1f}×", "Busy": f"{busy_ms:.1f} ms", "Idle": f"{idle_ms:.1f} ms"},
         )
 

@@ -133,7 +133,7 @@ class _Child:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[far_end.fileno()],
-                start_new_session=True,  # out of reach of the terminal's Ctrl-C
+                process_group=0,  # out of reach of Ctrl-C; in a session of its own, Linux would ignore `nice`
                 env=os.environ | CHILD_ENVIRONMENT | IMPORT_PATH,
             )
         self._usage = psutil.Process(self._process.pid)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
@@ -34,14 +34,22 @@ SOCKETS = "/tmp"
 """A socket's path holds about 100 bytes, which rules out the data folder and some TMPDIRs."""
 
 
+class _Link(NamedTuple):
+    connection: Connection
+    address: Path
+
+
 class EdgeClient(IndexBackend):
-    """Threads may share a client. The process lives for as long as any client of it is open."""
+    """Threads may share a client. The process lives for as long as any client of it is open.
+
+    Each call in flight has a connection to itself, so a lookup never waits for a thread of low priority.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._lock = threading.Lock()
-        self._connection: Connection | None = None
-        self._address = Path()
+        self._changed = threading.Condition()
+        self._idle: list[_Link] = []
+        self._calls = 0
         self._closed = False
 
     def names(self) -> list[str]:
@@ -88,48 +96,69 @@ class EdgeClient(IndexBackend):
 
     def close(self) -> None:
         """The last client blocks until the process lets go of the folder, unless that is building."""
-        with self._lock:
+        with self._changed:
             self._closed = True
-            if connection := self._connection:
-                with suppress(EOFError, OSError), connection:
-                    self._exchange(connection, None)
-                self._connection = None
+            self._changed.wait_for(lambda: not self._calls)
+            while self._idle:
+                with suppress(EOFError, OSError), self._idle.pop().connection as connection:
+                    _exchange(connection, None)
 
     def _send(self, method: str, *arguments: Any) -> Any:
         """Call a method of `Engine` in the Edge process. Blocks until it answers."""
-        with self._lock:
+        with self._changed:
             if self._closed:
                 raise VectorIndexError("index: it is closed")
-            if self._connection and _address_in(self._folder) != self._address:
-                self._connection.close()  # the folder was removed or replaced under its process
-                self._connection = None
-            for _ in range(ATTEMPTS):
-                if not self._connection:
-                    self._connection, self._address = _connect_or_start(self._folder)
-                with suppress(EOFError, OSError):
-                    return self._exchange(self._connection, (method, arguments))
-            raise VectorIndexError(f"index: its process keeps ending; see {self._folder / 'log'}")
-
-    def _exchange(self, connection: Connection, request: object) -> Any:
+            self._calls += 1
         try:
-            connection.send(request)
-            fault, answer = connection.recv()
-        except BaseException:
-            # After Ctrl-C too, or the next call would read this one's answer.
-            connection.close()
-            self._connection = None
-            raise
+            for _ in range(ATTEMPTS):
+                link = self._take_link()
+                with suppress(EOFError, OSError):
+                    fault, answer = _exchange(link.connection, (method, arguments))
+                    break
+                self._drop_idle_links()  # they lead to the same process
+            else:
+                raise VectorIndexError(f"index: its process keeps ending; see {self._folder / 'log'}")
+            with self._changed:
+                self._idle.append(link)
+        finally:
+            with self._changed:
+                self._calls -= 1
+                self._changed.notify_all()
         if fault:
             raise fault
         return answer
 
+    def _take_link(self) -> _Link:
+        with self._changed:
+            link = self._idle.pop() if self._idle else None
+        if link and link.address == _address_in(self._folder):
+            return link
+        if link:  # the folder was removed or replaced under its process
+            link.connection.close()
+            self._drop_idle_links()
+        return _connect_or_start(self._folder)
 
-def _connect_or_start(folder: Path) -> tuple[Connection, Path]:
+    def _drop_idle_links(self) -> None:
+        with self._changed:
+            while self._idle:
+                self._idle.pop().connection.close()
+
+
+def _exchange(connection: Connection, request: object) -> Any:
+    try:
+        connection.send(request)
+        return connection.recv()
+    except BaseException:
+        connection.close()  # after Ctrl-C too, or the next call would read this one's answer
+        raise
+
+
+def _connect_or_start(folder: Path) -> _Link:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "start.lock"):
         with suppress(FileNotFoundError, ConnectionRefusedError):
             if address := _address_in(folder):
-                return _connect(address), address
+                return _Link(_connect(address), address)
         return _start(folder)
 
 
@@ -160,7 +189,7 @@ def _connect(address: Path) -> Connection:
         raise
 
 
-def _start(folder: Path) -> tuple[Connection, Path]:
+def _start(folder: Path) -> _Link:
     """Listen first and hand the socket over, so that no client has to wait and look again."""
     address = Path(tempfile.mkdtemp(prefix="resight-", dir=SOCKETS), _socket_name(folder))
     link = folder / SOCKET_LINK
@@ -183,8 +212,8 @@ def _start(folder: Path) -> tuple[Connection, Path]:
             stdout=log,
             stderr=log,
             pass_fds=[listener.fileno()],
-            start_new_session=True,
+            process_group=0,  # in a session of its own, its builds would not give way to this one's lookups
             env=os.environ | IMPORT_PATH | {"OPENBLAS_NUM_THREADS": "1"},  # its idle threads would spin
         )
     threading.Thread(target=process.wait, name="reap-index", daemon=True).start()
-    return connection, address
+    return _Link(connection, address)

@@ -50,7 +50,7 @@ class Collection:
     def delete(self, where: Conditions) -> None:
         for segment in self:
             for records in segment.pages(PAGE, translation.conditions(where)):
-                segment.remove([record.id for record in records])
+                segment.remove([record.id for record in records], has_log=segment is self.segments.all[-1])
                 self._count_terms(map(translation.vector_of, records), -1)
 
     def query(self, queries: Sequence[Query], ef_search: int) -> list[list[ScoredPoint]]:

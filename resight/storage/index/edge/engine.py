@@ -34,6 +34,7 @@ class Engine(IndexBackend):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._open: dict[str, Collection] = {}
+        self._unflushed: set[str] = set()
         self.build: SegmentBuild | None = None
         self._fault, self._retry_at = "", 0.0
         folder.mkdir(exist_ok=True)
@@ -86,10 +87,12 @@ class Engine(IndexBackend):
 
     def upsert(self, name: str, points: Sequence[Point]) -> None:
         self._if_whole(name)
+        self._unflushed.add(name)
         self._collection(name).upsert(points)
 
     def delete(self, name: str, where: Conditions) -> None:
         if collection := self._if_whole(name):
+            self._unflushed.add(name)
             collection.delete(where)
 
     def query(self, name: str, queries: Sequence[Query], ef_search: int) -> list[list[ScoredPoint]]:
@@ -141,9 +144,12 @@ class Engine(IndexBackend):
             self._give_up(error)
 
     def flush(self, closing: bool = False) -> None:
-        for collection in self._open.values():
-            with suppress(DisturbedError):  # its files may now be another process's
-                collection.segments.flush(closing)
+        """Queries wait meanwhile, so unless it is `closing` it passes over what has not been written."""
+        for name, collection in self._open.items():
+            if closing or name in self._unflushed:
+                with suppress(DisturbedError):  # its files may now be another process's
+                    collection.segments.flush(closing)
+        self._unflushed.clear()
 
     def close(self) -> None:
         for collection in self._open.values():

@@ -46,9 +46,11 @@ class EdgeSegment:
     def __len__(self) -> int:
         return self.shard.info().points_count
 
-    def remove(self, ids: list[Any]) -> None:
+    def remove(self, ids: list[Any], has_log: bool = False) -> None:
+        """A segment that may have no log is flushed, which holds up every query until the disk has it."""
         self.shard.update(edge.UpdateOperation.delete_points(ids))
-        self.shard.flush()  # it may have no log
+        if not has_log:
+            self.shard.flush()
         if self.is_being_read:
             self.lost += ids
 
