@@ -7,7 +7,7 @@ strip, rows and point are its own, as an upload's would be.
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
@@ -82,11 +82,16 @@ def libraries(bench: Bench, sizes: Sequence[int]) -> Iterator[tuple[int, Setting
 
 
 def _analyse_sets(bench: Bench, folder: Path) -> None:
-    """With no network, since neither search nor copies needs objects. Uploads are kept out of the index."""
-    uploads, settings = uploads_of(bench), Settings().embedded_in(folder)
+    uploads = uploads_of(bench)
     sighted = sorted((bench.sets / "sightings").glob("videos/*"))[:: 20 if bench.trial else 1]
     paths = {f"videos/{path.name}": path for path in sighted}
     paths |= {name: bench.sets / "copies" / name for name in (*filter(None, uploads.values()), *uploads)}
+    analyse(paths, uploads, folder)
+
+
+def analyse(paths: Mapping[str, Path], unindexed: Container[str], folder: Path) -> None:
+    """Store some videos under their names with no network, since neither search nor copies needs objects."""
+    settings = Settings().embedded_in(folder)
     with closing(Stores(settings)) as stores, closing(ShotsStage(settings, stores)) as shots:
         for name, path in paths.items():
             found = shots(Upload(video_id=name, revision=1, uri=path.as_uri()))
@@ -94,7 +99,7 @@ def _analyse_sets(bench: Bench, folder: Path) -> None:
             features = Features(chunks=describe_chunks(Tracklets(**parts), stores.blobs, settings), **parts)
             results.record_analysis(stores.catalog, features)
             results.finish(stores.catalog, features, [])
-            if name not in uploads:
+            if name not in unindexed:
                 index_chunks(name, stores)
 
 

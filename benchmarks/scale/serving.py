@@ -78,9 +78,13 @@ def p99_ms(times_s: Iterable[float]) -> float:
 
 
 def warm(folder: Path) -> None:
-    """Bring the catalog and the index into the system's cache, where a service that is in use has them."""
+    """Bring the catalog, the index and the local features into the system's cache, as in a busy service."""
     buffer = bytearray(1 << 20)
-    for path in (folder / "catalog.sqlite", *(folder / "index").rglob("*")):
+    for path in (
+        folder / "catalog.sqlite",
+        *(folder / "index").rglob("*"),
+        *folder.glob("blobs/**/*features*"),
+    ):
         if path.is_file():
             with path.open("rb", buffering=0) as file:
                 while file.readinto(buffer):
