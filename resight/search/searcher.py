@@ -68,8 +68,9 @@ class Searcher:
         listed = draw_shortlist(example, scope, self._stores, settings.shortlist, deadline, clock)
         embed = partial(self._embed, wait=deadline == math.inf)
         set_aside = marks.marked_videos(self._stores.catalog)
+        chunks = open_chunks(self._stores, listed.records)
         found = find_sightings(
-            example, open_chunks(self._stores, listed.records), settings, top, deadline, embed, clock
+            example, chunks, settings, top, deadline, embed, clock, is_ranked=listed.is_ranked
         )
         self._refuse_if_damaged(listed.records, known=set_aside if found.examined_chunks else ())
         return search_pb2.Sightings(

@@ -12,14 +12,17 @@ from resight.storage.catalog import chunks
 from resight.storage.catalog.chunks import ChunkRecord
 from resight.storage.index.chunks import ChunkIndex
 from resight.storage.stores import Stores
-from resight.vision.instance_search.example import Example, example_vectors
+from resight.vision.instance_search.example import Example
+from resight.vision.instance_search.queries import query_groups
 
 RANKING_SHARE = 0.4
-"""The index gets at most this share of the time left. Past it, no further rotation is asked for."""
+"""The index gets at most this share of the time left. Past it, no further query is asked."""
 MAX_NAMED_VIDEOS = 20_000
 """The most that the index is told to keep to. A wider scope is applied to its answers instead."""
 MAX_SURPLUS = 10
 """How many times the shortlist's length may be asked for, to make up for the answers that a scope drops."""
+IDF_POWER = 2
+"""A cosine of tf-idf vectors weighs a term on both sides, and the stored side holds no weight for rarity."""
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -32,6 +35,7 @@ class Shortlist:
     """The chunks to examine, with the likeliest first."""
     total_chunks: int
     timed_out: bool = False
+    is_ranked: bool = True
 
 
 def draw_shortlist(
@@ -47,7 +51,7 @@ def draw_shortlist(
     total = scopes.count_chunks(catalog, scope, length)
     whole = chunks.records(catalog, *scope.on_chunks()) if total <= length else []
     if not total or (whole and deadline == math.inf):
-        return Shortlist(whole, total)
+        return Shortlist(whole, total, is_ranked=False)
 
     now = clock()
     until = now + RANKING_SHARE * (deadline - now)
@@ -64,15 +68,22 @@ def rank_chunks(
     within: Sequence[str] = (),
     is_late: Callable[[], bool] = lambda: False,
 ) -> tuple[list[str], bool]:
-    """Return the ids of the chunks likeliest to show an example, and whether time ran out for a rotation."""
-    ranked: list[tuple[str, float]] = []
+    """Return the ids of the chunks likeliest to show an example, and whether time ran out for a query."""
+    by_rank: list[list[tuple[str, float]]] = []
     timed_out = False
-    for query in example_vectors(example):
-        if timed_out := bool(ranked and is_late()):
-            break
-        above = ranked[-1][1] if len(ranked) == limit else None
-        ranked = merge_rankings([ranked, index.best(query, limit, within=within, above=above)])[:limit]
-    return [chunk_id for chunk_id, _ in ranked], timed_out
+    for group in query_groups(example):
+        # A full ranking uses up the shortlist's places within so many rounds.
+        rounds = min((-each[-1][1] + 1 for each in by_rank if len(each) == limit), default=limit)
+        wanted = min(math.ceil(rounds * group.places), limit)
+        ranked: list[tuple[str, float]] = []
+        for query in group.queries:
+            if timed_out := any(by_rank) and is_late():
+                break
+            above = ranked[-1][1] if len(ranked) == wanted else None
+            answer = index.best(query, wanted, within=within, above=above, idf_power=IDF_POWER)
+            ranked = merge_rankings([ranked, answer])[:wanted]
+        by_rank.append([(chunk_id, -rank / group.places) for rank, (chunk_id, _) in enumerate(ranked)])
+    return [chunk_id for chunk_id, _ in merge_rankings(by_rank)[:limit]], timed_out
 
 
 def _what_to_ask(scope: Scope, total: int, length: int, stores: Stores) -> tuple[Sequence[str], int]:

@@ -29,7 +29,7 @@ class ExampleSettings(Group):
 class ShortlistSettings(Group):
     """How many chunks of video a search examines."""
 
-    chunks: PositiveInt = 1500
+    chunks: PositiveInt = 2000
     """A search with a deadline takes this many from the index. More finds fainter things, if time allows."""
     unhurried_chunks: PositiveInt = 8000
     """A search with no deadline takes this many, some six hours of video. More takes longer."""

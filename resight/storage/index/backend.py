@@ -5,7 +5,7 @@ The types are resight's own, because qdrant-client takes half a second to import
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 Json = dict[str, Any]
 
@@ -41,8 +41,9 @@ class StoredPoint:
     payload: Json
 
 
-@dataclass(frozen=True, slots=True)
-class ScoredPoint:
+class ScoredPoint(NamedTuple):
+    """A search carries thousands between processes, and a tuple is pickled faster than a dataclass."""
+
     id: str
     score: float
     payload: Json
@@ -61,8 +62,8 @@ class Query:
     except_video: str | None = None
     min_score: float | None = None
     with_payload: bool = True
-    is_weighed: bool = True
-    """If not, a sparse query's score is the plain dot product."""
+    idf_power: int = 1
+    """A sparse query's terms are weighed by this power of their rarity. Zero gives the plain dot product."""
     exact: bool = False
     """A dense query then scores every point, and so misses none."""
 

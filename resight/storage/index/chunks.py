@@ -46,6 +46,7 @@ class ChunkIndex:
         within: Sequence[str] = (),
         outside: str | None = None,
         above: float | None = None,
+        idf_power: int = 1,
     ) -> list[tuple[str, float]]:
         """Return the ids and scores of the chunks that share most with a query. Some may not be current.
 
@@ -54,7 +55,9 @@ class ChunkIndex:
         if not len(query.terms):
             return []
         where = {"video_id": list(within)} if within else {}
-        request = Query(as_terms(query), limit, where, outside, min_score=above, with_payload=False)
+        request = Query(
+            as_terms(query), limit, where, outside, min_score=above, with_payload=False, idf_power=idf_power
+        )
         [points] = self._collections.query(self._collection(), [request])
         return [(point.id, point.score) for point in points]
 

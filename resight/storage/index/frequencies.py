@@ -39,14 +39,14 @@ class DocumentFrequencies:
     def weighed(self, queries: Sequence[Query], points: int) -> list[Query]:
         """The weights are those of Qdrant's own formula, for a collection of so many points."""
 
-        def weigh(vector: Vector) -> Terms:
-            assert isinstance(vector, Terms)
-            holders = self._counts[slots_of(vector)].clip(0, points)
-            return Terms(vector.indices, (np.log((points + 1) / (holders + 0.5)) * vector.values).tolist())
+        def weigh(query: Query) -> Query:
+            terms = query.vector
+            assert isinstance(terms, Terms)
+            holders = self._counts[slots_of(terms)].clip(0, points)
+            weights = np.log((points + 1) / (holders + 0.5)) ** query.idf_power * terms.values
+            return replace(query, vector=Terms(terms.indices, weights.tolist()))
 
-        return [
-            replace(query, vector=weigh(query.vector)) if query.is_weighed else query for query in queries
-        ]
+        return [weigh(query) if query.idf_power else query for query in queries]
 
 
 class SampledFrequencies:

@@ -133,7 +133,7 @@ class QdrantServer(IndexBackend):
 
     @_server_faults()
     def query(self, name: str, queries: Sequence[Query], ef_search: int) -> list[list[ScoredPoint]]:
-        if any(isinstance(each.vector, Terms) and each.is_weighed for each in queries):
+        if any(isinstance(each.vector, Terms) and each.idf_power for each in queries):
             sample = self._samples.get(name) or self._samples.setdefault(name, SampledFrequencies(self, name))
             queries = sample.weighed(queries)
         answers = self._client.query_batch_points(name, [_request(each, ef_search) for each in queries])

@@ -64,7 +64,7 @@ class SoundIndex:
         return [hit.key for hit in self._ask([_UNREAD], limit, 1)[0]]
 
     def _ask(self, queries: Sequence[Terms], limit: int, least: int) -> list[list[SoundHit[TrackKey]]]:
-        requests = [Query(terms, limit, min_score=least - 0.5, is_weighed=False) for terms in queries]
+        requests = [Query(terms, limit, min_score=least - 0.5, idf_power=0) for terms in queries]
         return [
             [
                 SoundHit(TrackKey(*owner, point.payload["track"]), point.payload["window"], point.score)

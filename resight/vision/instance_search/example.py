@@ -1,4 +1,4 @@
-"""Prepares an example: its points at several sizes and slants, mirrored and inverted, and its queries."""
+"""Prepares an example: its points at several sizes and slants, and mirrored and inverted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +9,11 @@ import numpy as np
 from resight.errors import PictureError
 from resight.models.arrays import Array, Picture
 from resight.video.picture import BLANK_RANGE
-from resight.vision.local_features.chunks import ROTATION_BINS, SparseVector
 from resight.vision.local_features.features import LocalFeatures, root_sift
 from resight.vision.local_features.vocabulary import cosines, vocabulary
+
+GIVEN, INVERTED, MIRRORED = range(3)
+"""The numbers of an example's first variants."""
 
 MARGIN = 0.15
 """A tight crop is continued by this share of its size, so that its outline has points too."""
@@ -26,13 +28,7 @@ MAX_STRETCH = 3
 """A long, thin example is described at no more than this many times each of `VIEW_SIDES`."""
 
 PROBES = 4
-"""The nearest words of each of the example's points that are asked for."""
-
-PROBE_FALLOFF = 0.04
-"""The squared distance, beyond the nearest word's, over which a word's weight falls by e."""
-
-VARIANT_WEIGHT = 0.6
-"""The words of a mirrored or inverted variant have this weight in a query."""
+"""A banked picture stores this many of the nearest words of each point."""
 
 VIEW_SIDES = (256, 128, 64, 40)
 """The example is described at these sizes: each is the side, in pixels, of a square of the same area."""
@@ -40,10 +36,6 @@ SQUEEZES = (0.6, 1.67)
 """These changes of aspect ratio stand for slanted views."""
 POINTS_PER_VIEW = 150
 """Each view keeps this many points. More finds partly hidden things, and slows matching."""
-QUERY_TERMS = 2500
-"""A query holds at most this many terms. More ranks better, and slows the index."""
-ROTATED_QUERY_WEIGHT = 0.75
-"""A query for an example that is not upright has this weight."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +70,7 @@ class Example:
     @property
     def rarity(self) -> float:
         """How far, in all, its points lie from those of chance: 20 for a cross, 70 for a word."""
-        return float((1 - self.chance[self.variant == 0]).sum())
+        return float((1 - self.chance[self.variant == GIVEN]).sum())
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,34 +111,6 @@ def prepare(picture: Picture, others: Sequence[Picture] = ()) -> Example:
         word_distances=word_distances,
         chance=np.concatenate([variant.chance for variant in variants]),
     )
-
-
-def example_vectors(example: Example) -> list[SparseVector]:
-    """Make a query of the inverted index for each rotation of the example, upright first."""
-    words, distances = example.words[:, :PROBES], example.word_distances[:, :PROBES]
-    worth = (1 - example.chance) * np.where(example.variant, VARIANT_WEIGHT, 1)
-    weights = worth[:, None] * np.exp((distances[:, :1] - distances) / PROBE_FALLOFF)
-    weights[np.isin(words, vocabulary().stopped)] = 0
-
-    angles = example.points[:, 3:] * (ROTATION_BINS / (2 * np.pi))
-    rotations = np.floor(angles) + np.array([0, 1])
-    nearness = np.minimum(1.5 * (1 - np.abs(rotations - angles)), 1)
-    terms = (
-        words[:, :, None] * ROTATION_BINS + (rotations % ROTATION_BINS).astype(np.uint32)[:, None]
-    ).ravel()
-    weights = (weights[:, :, None] * nearness[:, None]).ravel()
-
-    order = np.argsort(-weights)[: np.count_nonzero(weights)]
-    kept = order[np.sort(np.unique(terms[order], return_index=True)[1])[:QUERY_TERMS]]
-    terms, weights = terms[kept], weights[kept].astype(np.float32)
-    vectors = []
-    for rotation in range(ROTATION_BINS):
-        rotated = _rotated(terms, rotation)
-        order = rotated.argsort()
-        vectors.append(
-            SparseVector(rotated[order], weights[order] * (ROTATED_QUERY_WEIGHT if rotation else 1))
-        )
-    return vectors
 
 
 def _described(picture: Picture) -> _Variant:
@@ -191,8 +155,3 @@ def _places(points: Array) -> Array:
     places, sizes = points[:, 0] + 1j * points[:, 1], np.log2(points[:, 2])
     same = (np.abs(places - places[:, None]) < points[:, 2] / 2) & (np.abs(sizes - sizes[:, None]) < 1)
     return np.asarray(same.argmax(1)) if len(points) else np.zeros(0, np.intp)
-
-
-def _rotated(terms: Array, rotations: Array | int) -> Array:
-    """Rotate the points of some terms by so many bins."""
-    return np.asarray(terms - terms % ROTATION_BINS + (terms + rotations) % ROTATION_BINS)

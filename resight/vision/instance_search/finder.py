@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import TypeVar
 
 from resight.settings.search import SearchSettings
@@ -21,6 +22,8 @@ CHECKING_SHARE = 0.4
 EMBEDDING_SHARE = 0.5
 PROMISING_WEIGHT = 6.0
 """A screened weight that chance seldom reaches."""
+TRUSTED_CHUNKS = 40
+"""This many of the index's best chunks get a close look even if they fail the screen."""
 CHUNKS_A_HIT = 10
 """Bounds the promising chunks that are held in memory."""
 
@@ -71,15 +74,17 @@ def find_sightings(
     clock: Callable[[], float] = time.monotonic,
     *,
     followed_unsure: int = FOLLOWED_UNSURE,
+    is_ranked: bool = False,
 ) -> SearchOutcome:
-    """Search chunks given likeliest first. They are drawn one at a time, so they can be read lazily.
+    """Search chunks, which come likeliest first if `is_ranked`. They are drawn one at a time, so lazily.
 
     Blocks. Past `deadline`, a time on `clock`, it only finishes the current chunk and ranks what it has.
     """
     fine, budget = FinePass(example, settings.paths), _TimeBudget(deadline, clock)
-    best, screened = _screen(
-        budget.within(SCREENING_SHARE, chunks), fine, settings.shortlist.close_chunks, top
-    )
+    remaining = budget.within(SCREENING_SHARE, chunks)
+    first = list(islice(remaining, TRUSTED_CHUNKS if is_ranked else 0))
+    best, screened = _screen(chain(first, remaining), fine, settings.shortlist.close_chunks, top)
+    best += [stored for stored in first if not any(stored is each for each in best)]
     examined = [fine.examine(chunk) for chunk in budget.within(EXAMINING_SHARE, best)]
     if not settings.checks.geometry:
         runs = budget.within(1, runs_of(examined))

@@ -9,9 +9,10 @@ from resight.evaluation.search_scores import trajectory_overlap
 from resight.search.shortlists import merge_rankings
 from resight.settings.search import CheckSettings, SearchSettings
 from resight.video.results import Keyframe, Shot
-from resight.vision.instance_search.example import example_vectors, prepare
+from resight.vision.instance_search.example import prepare
 from resight.vision.instance_search.finder import SCREENING_SHARE, find_sightings
 from resight.vision.instance_search.fine_pass import Examined, runs_of
+from resight.vision.instance_search.queries import query_groups
 from resight.vision.instance_search.sightings import Sighting, joined
 from resight.vision.local_features.chunks import StoredChunk, chunk_vector, cut_chunks
 from resight.vision.local_features.described_frames import choose_frames, describe_frames
@@ -113,7 +114,8 @@ def test_a_changed_thing_is_ranked_first_and_found(example, others, shown):
             _, ours, theirs = np.intersect1d(query.terms, vector.terms, return_indices=True)
             yield stored.video_id, query.weights[ours] @ vector.weights[theirs]
 
-    assert merge_rankings(list(answer(query)) for query in example_vectors(example))[0][0] == "shown"
+    *_, rotations = query_groups(example)
+    assert merge_rankings(list(answer(query)) for query in rotations.queries)[0][0] == "shown"
 
 
 def test_a_thing_that_fills_the_frame_is_found(example):
