@@ -31,6 +31,8 @@ _COLOUR_AXES = ((20, 235, 4), (80, 176, 9), (80, 176, 9))
 """Lightness and the two axes of hue each have a lowest value, a highest value and a number of bins."""
 _FILLS = 0.9
 """A box that fills this share of its crop has no background around it."""
+_POINTS_SIDE = 480
+"""Small print is what tells packages apart, so an object's points are sought at full size."""
 _ON_OBJECT = 0.25
 """From this foreground weight a point belongs to the object."""
 
@@ -170,7 +172,7 @@ def _shares(values: Array, low: int, high: int, bins: int) -> Array:
 
 
 def _points_on_object(pixels: Picture, weights: Array, most: int) -> LocalFeatures:
-    found = extract(pixels, FeatureSettings(max_points=2 * most))
+    found = extract(pixels, FeatureSettings(max_points=2 * most, sampled_side=_POINTS_SIDE))
     places = (found.points[:, 1::-1] / (found.height, found.width) * weights.shape).astype(int)
     rows, columns = places.clip(0, np.array(weights.shape) - 1).T
     return found.select(np.flatnonzero(weights[rows, columns] > _ON_OBJECT)[:most])
