@@ -32,25 +32,27 @@ from resight.video.scan import scan
 STEPS = {
     "Decoding": ["video.frames:Frames.__iter__"],
     "Scaling": ["video.scan:take_samples"],
+    "Frame hashes": ["video.frame_hashes:FrameHasher.record"],
+    "Sound": ["video.scan:listen"],
     "Shots": ["video.shots:ShotFinder.label"],
     "Choosing keyframes": ["video.scan:choose_keyframes"],
     "Packing keyframes and the strip": [
-        "video.allowance:Allowance.jpeg",
+        "video.keyframes:ByteBudget.jpeg",
         "video.strip:StripRecorder.record",
         "video.strip:StripRecorder.finish",
     ],
-    "Detector": ["consumers.detecting:Detecting._see"],
-    "TIFN": ["detection.tifn:Tifn.detect"],
-    "CPSN": ["tracking.cpsn:appearances", "tracking.cpsn:similarity"],
+    "Detector": ["consumers.detecting:DetectorPass._detect"],
+    "TIFN": ["vision.detection.tifn:Tifn.detect"],
+    "CPSN": ["vision.tracking.cpsn:appearances", "vision.tracking.cpsn:similarity"],
     "The rest of tracking": ["consumers.tracklets:TrackletsStage.__call__"],
     "Embeddings": ["consumers.features:FeaturesStage.__call__"],
-    "Local features": ["consumers.features:describe_chunks", "reid.looking:extract"],
+    "Local features": ["consumers.features:describe_chunks", "vision.reid.appearance:extract"],
     "Matches, copies and banks": ["consumers.matcher:MatcherStage.__call__"],
     "Storage": [
         "consumers.shots:ShotsStage.__call__",
         "storage.blobs:Blobs.put",
         "storage.blobs:Blobs.get_ranges",
-        "storage.catalog.results:record_analysis",
+        "videos.results:record_analysis",
         "consumers.matcher:index_chunks",
     ],
 }
@@ -59,7 +61,7 @@ INDEX, OTHER = "The index's process", "Everything else"
 TIFN_ON = {"tifn": dict.fromkeys(("local_semantic", "local_location", "global_semantic"), True)}
 
 
-class Ledger:
+class StepClock:
     def __init__(self) -> None:
         self.spent_s: Counter[str] = Counter()
         self._steps, self._since_s = [OTHER], time.process_time()
@@ -111,24 +113,24 @@ def milliseconds(videos: Sequence[Path], **overrides: Any) -> dict[str, float]:
                 lambda _, path, *callbacks: scan(path, settings.video, 1, *callbacks),
             )
         )
-        ledger = Ledger()
+        clock = StepClock()
         for step, names in STEPS.items():
             for name in names:
                 owner, _, attribute = f"resight.{name}".replace(":", ".").rpartition(".")
-                charged = ledger.charging(step, getattr(pkgutil.resolve_name(owner), attribute))
+                charged = clock.charging(step, getattr(pkgutil.resolve_name(owner), attribute))
                 stack.enter_context(patch(f"{owner}.{attribute}", charged))
 
         library = stack.enter_context(Library(settings))
         library.delete(library.ingest(videos[:1])[0].video_id)  # loads the networks and starts the index
-        ledger.settle()
-        ledger.spent_s.clear()
+        clock.settle()
+        clock.spent_s.clear()
         children_s = usage(psutil.Process().children()).cpu_s
         for video in videos:
             library.ingest([video])
-        ledger.settle()
-        ledger.spent_s[INDEX] = usage(psutil.Process().children()).cpu_s - children_s
+        clock.settle()
+        clock.spent_s[INDEX] = usage(psutil.Process().children()).cpu_s - children_s
         seconds = inputs.duration_s(videos)
-        return {step: 1000 * ledger.spent_s[step] / seconds for step in (*STEPS, INDEX, OTHER)}
+        return {step: 1000 * clock.spent_s[step] / seconds for step in (*STEPS, INDEX, OTHER)}
 
 
 def floor_milliseconds(videos: Sequence[Path]) -> float:

@@ -33,15 +33,21 @@ def clips(bench: Bench) -> list[Path]:
     return [two_seconds(bench)] if bench.trial else list(_sources(bench))
 
 
-def repeated(bench: Bench, times: int) -> Path:
+def repeated(bench: Bench, times: int, *, with_sound: bool = False) -> Path:
     """A folder of the clips several times over, each time with other bytes."""
 
     def write(folder: Path) -> None:
         folder.mkdir()
         for number, (_, clip) in enumerate(product(range(times), clips(bench))):
-            _remux(clip, folder / f"{number:03}.mp4")
+            (_copy_distinctly if with_sound else _remux)(clip, folder / f"{number:03}.mp4")
 
-    return _kept(bench, f"clips-{times}", write)
+    return _kept(bench, f"clips-{times}{'-with-sound' * with_sound}", write)
+
+
+def _copy_distinctly(source: Path, target: Path) -> None:
+    """End the copy in an MP4 `free` box that holds its name, so that it is the duplicate of no other."""
+    name = target.name.encode()
+    target.write_bytes(source.read_bytes() + (8 + len(name)).to_bytes(4) + b"free" + name)
 
 
 def two_seconds(bench: Bench) -> Path:

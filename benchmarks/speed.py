@@ -11,7 +11,7 @@ from benchmarks.budget import floor_milliseconds
 from benchmarks.measuring import RESIGHT, Bench, Row, gigabytes, ingest, measure
 from resight.settings.cores import available_cores
 
-GOALS = {"default": "12×", "fast": "20×", "thorough": ""}
+GOALS = {"default": "16×", "fast": "24×", "thorough": ""}
 REPEATS = 4
 RUNS = 3
 """Of a brief command, whose median is taken."""
@@ -28,7 +28,7 @@ def against_the_stack(bench: Bench) -> Iterator[Row]:
         warm_up(bench, *options)
         sizes = [(REPEATS, 1), (1, runs)] if goal and not bench.trial else [(1, 1)]
         for repeats, count in sizes:
-            folder = inputs.repeated(bench, repeats)
+            folder = inputs.repeated(bench, repeats, with_sound=True)
             seconds = inputs.duration_s(folder.iterdir())
             results = [ingest(folder, *options) for _ in range(count)]
             rate = seconds / median(result.wall_s for result in results)

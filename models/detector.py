@@ -32,9 +32,13 @@ class Encoding:
         return rows, columns
 
 
+def detector_recipe(settings: DetectionSettings, inference: InferenceSettings) -> Recipe:
+    return Recipe("detector", settings.model, inference.precision)
+
+
 class Detector:
     def __init__(self, settings: DetectionSettings, inference: InferenceSettings) -> None:
-        parts, description = load(Recipe("detector", settings.model, inference.precision), inference)
+        parts, description = load(detector_recipe(settings, inference), inference)
         self._encoder, self._decoder = parts["encoder"], parts["decoder"]
         self._fixed_size = description.fixed_size
         self.labels = description.labels

@@ -17,9 +17,13 @@ class EmbedderOutput:
     """Its axes are rows, columns and channels."""
 
 
+def embedder_recipe(settings: ReidSettings, inference: InferenceSettings) -> Recipe:
+    return Recipe("embedder", settings.model, inference.precision, settings.side)
+
+
 class Embedder:
     def __init__(self, settings: ReidSettings, inference: InferenceSettings) -> None:
-        parts, _ = load(Recipe("embedder", settings.model, inference.precision, settings.side), inference)
+        parts, _ = load(embedder_recipe(settings, inference), inference)
         self._network, self._side = parts["embedder"], settings.side
 
     def __call__(self, crop: Picture, aspect: float = 1) -> EmbedderOutput:

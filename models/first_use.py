@@ -18,9 +18,9 @@ logger = logging.getLogger(__name__)
 
 
 def compile_once(recipe: Recipe, folder: Path) -> None:
-    """Block until the folder holds the build, and log each step. A lock admits one compiler at a time."""
+    """Block until the folder holds the build, and log each step. A lock admits one compiler to a folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.parent / "compiler.lock"):
+    with FileLock(folder.with_suffix(".lock")):
         if (folder / MANIFEST).exists():
             return
         logger.info("Preparing the %s %s for this processor. This happens once.", recipe.kind, recipe.source)

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 import openvino
 
+from resight.errors import ModelError
 from resight.models import trial
 from resight.models.arrays import Array, Runner
 from resight.models.first_use import compile_once
@@ -29,10 +30,7 @@ def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Run
         from resight.models import batched
 
         return batched.load(recipe, inference.batch, batched.gpu())
-    processor = [
-        core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
-    ]
-    folder = recipe.folder(f"{openvino.get_version()} {processor}")
+    folder = _folder(recipe)
     if not (folder / MANIFEST).exists():
         compile_once(recipe, folder)
     with trial.reading_cache(f"The compiled form of {recipe.source}", folder):
@@ -44,6 +42,24 @@ def load(recipe: Recipe, inference: InferenceSettings) -> tuple[Mapping[str, Run
         for name, network in parts.items():
             trial.check(folder / f"{name}.xml", network)
     return parts, manifest
+
+
+def start_compiling(recipe: Recipe, inference: InferenceSettings) -> None:
+    """Compile a network in the background if it needs that. `load` waits for it, and reports any failure."""
+
+    def compile_quietly() -> None:
+        with suppress(ModelError, OSError):
+            compile_once(recipe, folder)
+
+    if inference.device == "cpu" and not ((folder := _folder(recipe)) / MANIFEST).exists():
+        threading.Thread(target=compile_quietly, name="compile", daemon=True).start()
+
+
+def _folder(recipe: Recipe) -> Path:
+    processor = [
+        core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    ]
+    return recipe.folder(f"{openvino.get_version()} {processor}")
 
 
 def load_once(load: Callable[[], _Network]) -> Callable[[], _Network]:

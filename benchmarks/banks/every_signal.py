@@ -7,7 +7,6 @@ The stack's sound is matched by a clone of github.com/dpwe/audfprint, which must
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import product
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -39,7 +38,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         scratch = Path(folder)
         fill_bank(bench, scratch / "data")
         shutil.copytree(scratch / "data", scratch / "worker/data", symlinks=True)
-        uploads = distinct_copies(clips, 1 if bench.trial else REPEATS, scratch / "uploads")
+        uploads = clips if bench.trial else sorted(inputs.repeated(bench, REPEATS, with_sound=True).iterdir())
         result = measure([*RESIGHT, "ingest", *uploads, "--data", scratch / "data"])
         seconds = inputs.duration_s(uploads)
         rate = seconds / result.wall_s
@@ -74,15 +73,6 @@ def fill_bank(bench: Bench, data: Path) -> None:
         if errors := [each.error for each in added if each.error]:
             raise ValueError(f"an entry was refused: {errors[0]}")
         library.delete(library.ingest(inputs.two_seconds(bench))[0].video_id)
-
-
-def distinct_copies(clips: Sequence[Path], times: int, folder: Path) -> list[Path]:
-    """Each copy keeps its sound, and ends in an MP4 `free` box of its own, so that none is a duplicate."""
-    folder.mkdir()
-    for number, (_, clip) in enumerate(product(range(times), clips)):
-        box = (12).to_bytes(4) + b"free" + number.to_bytes(4)
-        (folder / f"{number:03}.mp4").write_bytes(clip.read_bytes() + box)
-    return sorted(folder.iterdir())
 
 
 def _peak_of_worker(folder: Path, uploads: Sequence[Path]) -> int:

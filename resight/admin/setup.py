@@ -23,6 +23,17 @@ def migrate(settings: Settings) -> str:
     return FORMAT_VERSION
 
 
+def start_compiling(settings: Settings) -> None:
+    """Begin to compile the networks that every ingest needs, side by side, if there are cores for that."""
+    from resight.models import runtime
+    from resight.models.detector import detector_recipe
+    from resight.models.embedder import embedder_recipe
+
+    if (inference := settings.inference).cores > 1:
+        runtime.start_compiling(detector_recipe(settings.detection, inference), inference)
+        runtime.start_compiling(embedder_recipe(settings.reid, inference), inference)
+
+
 def download_models(settings: Settings, words: bool = False) -> Iterator[tuple[str, Path]]:
     """Put each configured network in the hub's cache, and yield its name and folder. Nothing is compiled."""
     from resight.models import siglip

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from resight.admin import setup
 from resight.cli import descriptions, tables, terminal
 from resight.cli.commands import Config, Json, Set, settings_from
 from resight.cli.servers import serve_until_stopped
@@ -37,6 +38,7 @@ def demo(
     settings = settings_from(data or output / "data", config, assignments)
     if data is None:  # the demo's clips stay out of the user's own stores
         settings = settings.embedded_in(settings.data)
+    setup.start_compiling(settings)
     terminal.tell(f"Making clips in {output / 'clips'}")
     files, sheet = make_files(output), output / "matches.jpg"
     with Library(settings) as library:

@@ -9,6 +9,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "video": {"shots": {"max_frame_gap_s": 0.14}},
         "detection": {
             "anchor_stride": 5,
+            "brief_shot_s": 1.5,
             "pixels": 256 * 448,
             "close_pixels": 224 * 384,
             "far_pixels": 352 * 640,
@@ -17,7 +18,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "major": {"candidates_per_shot": 2, "candidates_per_short_shot": 1, "min_prominence_share": 0.35},
             "views": {"leader_gap_s": 4, "gap_s": 8},
         },
-        "search": {"features": {"gap_s": 1.5, "sampled_side": 280}},
+        "search": {"features": {"gap_s": 1.5}},
     },
     "default": {},
     "thorough": {
@@ -27,6 +28,6 @@ PRESETS: dict[str, dict[str, Any]] = {
             "major": {"candidates_per_shot": 6, "short_shot_s": 0},
             "views": {"per_tracklet": 5, "gap_s": 1},
         },
-        "search": {"features": {"gap_s": 0.5, "max_points": 900}},
+        "search": {"features": {"gap_s": 0.5, "max_points": 900, "sampled_side": 480}},
     },
 }
