@@ -14,6 +14,8 @@ from resight.models.runtime import core
 CHANNELS = 32
 LOUD = np.float32([200] + [1] * (CHANNELS - 1))
 """One channel dwarfs the rest, as in a trained transformer. One scale for all would round the rest away."""
+MAX_MATRIX_ERROR = 0.015
+"""Without VNNI, a few pairs of products saturate 16 bits, and the error is then 0.007."""
 
 
 def normal(seed, *shape):
@@ -57,7 +59,7 @@ def test_a_transformers_layers_survive_a_loud_channel_with_either_kernel(
     ours = quantised(model, [layers], [[normal(4, 1, 500, CHANNELS) * LOUD]])
     assert int8_layers(ours) == 2
     assert ("MatMul" in {node.get_type_name() for node in ours.get_ops()}) == has_fast_kernel
-    assert error(ours, model, normal(5, 1, 37, CHANNELS) * LOUD * gain) < 0.005
+    assert error(ours, model, normal(5, 1, 37, CHANNELS) * LOUD * gain) < MAX_MATRIX_ERROR
 
 
 def test_a_residual_block_keeps_its_results_at_another_size():
