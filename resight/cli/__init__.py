@@ -32,5 +32,8 @@ def main() -> None:
 def _end_process(status: int) -> None:
     """Leave the memory to the system, since taking the networks apart takes a quarter of a second."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
-        stream.flush()
+        try:
+            stream.flush()
+        except OSError:  # the command has met this fault already, and told of it
+            status = status or 1
     os._exit(status)

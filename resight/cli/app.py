@@ -1,5 +1,6 @@
 """Lists the commands, and tells the user of their faults."""
 
+import errno
 from typing import Annotated
 
 import typer
@@ -67,6 +68,11 @@ def run() -> int:
         app(prog_name="resight")
     except ResightError as error:
         terminal.complain(str(error))
+        return 1
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        terminal.complain(f"could not write {error.filename or 'the output'}: {error.strerror}")
         return 1
     except SystemExit as ending:
         return int(ending.code or 0)

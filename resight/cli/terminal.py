@@ -1,5 +1,6 @@
 """Results go to standard output, and all else to standard error. Users' text stays text in both."""
 
+import io
 import logging
 import os
 import signal
@@ -26,6 +27,8 @@ _Message = TypeVar("_Message", bound=Message)
 
 
 def set_up() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # so that a failed write fails its command
     handler = _StandardErrorHandler()
     logger = logging.getLogger("resight")
     logger.addHandler(handler)
@@ -76,6 +79,7 @@ def write_lines(lines: Iterable[str], output: Path | None) -> None:
     """Write UTF-8 to a file that appears whole or not at all, or else to standard output."""
     if output is None:
         sys.stdout.buffer.writelines(line.encode() for line in lines)
+        sys.stdout.flush()
         return
     from resight.rendering.output import whole_file
 

@@ -53,3 +53,10 @@ def test_an_id_that_no_store_could_hold_is_refused(quick):
     assert "1024 bytes" in quick("ingest", "a.mp4", "--id-prefix", "x" * 3000, status=1).err
     for typed in ("a\0b", "\ud800"):
         assert "no video has the id" in quick("show", typed, status=1).err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="only Linux has /dev/full")
+def test_a_full_disk_under_the_output_is_named(resight):
+    with Path("/dev/full").open("w") as full:
+        told = resight.run("token", "create", "ann", stdout=full, status=1).stderr
+    assert "could not write the output" in told
