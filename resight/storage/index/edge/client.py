@@ -115,7 +115,7 @@ class EdgeClient(IndexBackend):
                 with suppress(EOFError, OSError):
                     fault, answer = _exchange(link.connection, (method, arguments))
                     break
-                self._drop_idle_links()  # they lead to the same process
+                self._drop_idle_links(link.address)
             else:
                 raise VectorIndexError(f"index: its process keeps ending; see {self._folder / 'log'}")
             with self._changed:
@@ -135,13 +135,15 @@ class EdgeClient(IndexBackend):
             return link
         if link:  # the folder was removed or replaced under its process
             link.connection.close()
-            self._drop_idle_links()
+            self._drop_idle_links(link.address)
         return _connect_or_start(self._folder)
 
-    def _drop_idle_links(self) -> None:
+    def _drop_idle_links(self, address: Path) -> None:
+        """Close the links to one process. Another thread's link to its successor keeps that one alive."""
         with self._changed:
-            while self._idle:
-                self._idle.pop().connection.close()
+            for link in [each for each in self._idle if each.address == address]:
+                self._idle.remove(link)
+                link.connection.close()
 
 
 def _exchange(connection: Connection, request: object) -> Any:
