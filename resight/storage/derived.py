@@ -3,13 +3,14 @@
 import hashlib
 import threading
 from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection, Select, bindparam, exists, func, select
 
-from resight.scanning import scan
+from resight.scanning import TICK_INTERVAL_S, scan
 from resight.storage.catalog.analyses import stored_features
 from resight.storage.catalog.database import insert_new
 from resight.storage.catalog.derived_schema import derived_data
@@ -54,9 +55,7 @@ class DerivedData:
         """Return a video's data, derived now unless it or a duplicate has it. An entry's is not kept."""
         source = _source_of(video)
         same = self._rows.where(derived_data.c.source == source).limit(1)
-        with self._lock:
-            source_lock = self._source_locks.setdefault(source, threading.Lock())
-        with source_lock:  # duplicates that come together wait for the first
+        with self._locking(source, tick):
             with self._catalog.reading() as connection:
                 known = connection.execute(same).first()
             content: bytes = known.content if known else self._derive(video, tick)
@@ -110,6 +109,18 @@ class DerivedData:
             tick((done + share * len(missing)) / max(total, done + len(missing)))
 
         yield from filter(None, scan(self._derived_now, missing, self._workers, tick_rest))
+
+    @contextmanager
+    def _locking(self, source: str, tick: Callable[[], None]) -> Iterator[None]:
+        """Make duplicates that come together wait for the first. `tick` goes on, and may end the wait."""
+        with self._lock:
+            source_lock = self._source_locks.setdefault(source, threading.Lock())
+        while not source_lock.acquire(timeout=TICK_INTERVAL_S):
+            tick()
+        try:
+            yield
+        finally:
+            source_lock.release()
 
     def _derived_now(self, video_id: str, tick: Callable[[], None]) -> Derived | None:
         """Return None if the video has gone meanwhile."""

@@ -53,3 +53,15 @@ def test_duplicates_that_are_scanned_together_are_derived_once(shouting, library
     library.ingest([write(name, "dog") for name in "def"])
     assert shouting.every(skip={"c"}) == {"a": b"CAT"} | dict.fromkeys("bdef", b"DOG")
     assert sorted(shouting.derived) == [b"cat", b"dog"]
+
+
+def test_a_caller_that_waits_for_a_duplicate_can_give_up(shouting, stores):
+    def give_up():
+        raise TimeoutError
+
+    def ask_for_the_duplicate():
+        with pytest.raises(TimeoutError):
+            shouting.data.of(stored_features(stores.catalog, "c"), give_up)
+
+    shouting.meanwhile = ask_for_the_duplicate
+    assert shouting.data.of(stored_features(stores.catalog, "a")) == b"CAT"
