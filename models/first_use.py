@@ -41,8 +41,12 @@ def _run_compiler(recipe: Recipe, folder: Path) -> None:
             env=os.environ | IMPORT_PATH,
             text=True,
         ) as child:
-            for step in child.stdout or ():
-                logger.info("%s", step.strip())
+            try:
+                for step in child.stdout or ():
+                    logger.info("%s", step.strip())
+            except BaseException:
+                child.kill()  # it must not write on once the lock is released
+                raise
         errors.seek(0)
         lines = errors.read().decode(errors="replace").strip().splitlines()
     if child.returncode:

@@ -64,6 +64,10 @@ class PersonSettings(KindSettings):
     radius: PositiveFloat = 0.13
 
 
+class AnimalSettings(KindSettings):
+    radius: PositiveFloat = 0.21
+
+
 class ThingSettings(KindSettings):
     weights: Weights = (0.5, 2, 2)
 
@@ -75,7 +79,7 @@ class SceneSettings(KindSettings):
 
 class ScoringSettings(Group):
     person: PersonSettings = PersonSettings()
-    animal: KindSettings = KindSettings()
+    animal: AnimalSettings = AnimalSettings()
     thing: ThingSettings = ThingSettings()
     scene: SceneSettings = SceneSettings()
     stripe_weight: float = Field(default=0.4, ge=0, le=1)

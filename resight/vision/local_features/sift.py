@@ -92,7 +92,7 @@ class ScaleSpace:
         offsets = (before - after)[peaks] / (2 * (before - 2 * here + after)[peaks])
         points = upright[peaks[0]]
         points[:, 3] = -(peaks[1] + offsets) % _ANGLE_BINS * (2 * np.pi / _ANGLE_BINS)
-        return points
+        return np.asarray(points)
 
     def histograms(self, points: Array) -> Array:
         """Describe each point by 4 × 4 cells of 8 directions, in the order of `cv2.SIFT`."""
