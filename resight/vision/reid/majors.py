@@ -27,6 +27,8 @@ WHOLE_SIZE = 0.9
 """A thing's box of this size is a guess at the whole picture, as when shelves pass for a refrigerator."""
 LARGE_SIZE = 0.06
 """If nothing this large is near the centre of a shot, its scene is a major object."""
+HAND_SIZE = 0.5
+"""A hand fills less of the picture than this."""
 
 IN_PLACE_IOU = 0.6
 """A tracklet keeps its place if most of its boxes overlap their median by this much."""
@@ -40,6 +42,8 @@ SAME_BOX_IOU = 0.6
 NESTED_SHARE = 0.8
 """Two things of one class are one if this share of one lies in the other."""
 
+_EDGE = 0.03
+"""A box touches the picture's edge if it is within this share of it."""
 _MOMENT_S = 0.04
 """A single frame counts as lasting this long."""
 
@@ -82,7 +86,7 @@ def major_candidates(
             break
         if _is_credible(one, shot_s, sure_labels, is_first=not rank) and not _is_graphic(one, layout):
             chosen.append(one)
-    central = [one for one in chosen if one.size >= LARGE_SIZE and _is_central(one)]
+    central = [one for one in chosen if one.size >= LARGE_SIZE and _is_central(one) and not _may_be_hand(one)]
     if sum(map(prominence, central)) >= LARGE_SIZE * (shot_s + _MOMENT_S) or layout.window is None:
         return chosen
     return [*chosen, Tracklet(shot, SCENE, 1.0, np.array(times_s), np.tile(layout.window, (len(times_s), 1)))]
@@ -115,6 +119,14 @@ def _is_graphic(tracklet: Tracklet, layout: Layout) -> bool:
     if is_thing and tracklet.size >= (WHOLE_SIZE if is_subject else FRAME_SIZE):
         return layout.overlay_share(box) >= FRAME_OVERLAY_SHARE
     return layout.overlay_share(box) >= OVERLAY_SHARE and not (is_subject and layout.is_frozen)
+
+
+def _may_be_hand(tracklet: Tracklet) -> bool:
+    """A hand that holds a thing up passes for a doubtful person, who reaches in from a lower corner."""
+    if kind_of(tracklet.label) != "person" or not tracklet.is_doubtful or tracklet.size >= HAND_SIZE:
+        return False
+    x, y, w, h = np.median(tracklet.boxes, axis=0)
+    return bool(max(min(x, 1 - x - w), 1 - y - h) < _EDGE and tracklet.duration_s >= GLIMPSE_S)
 
 
 def _is_central(tracklet: Tracklet) -> bool:
