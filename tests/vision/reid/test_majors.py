@@ -27,6 +27,13 @@ def test_the_scene_stands_in_unless_something_large_is_central():
     assert candidates(tracklet((0, 0.6, 0.4, 0.4), "person")) == ["person", "scene"]
 
 
+def test_a_hand_that_reaches_in_from_a_corner_leaves_room_for_the_scene():
+    reaching = 0, 0.35, 0.65, 0.65
+    assert candidates(tracklet(reaching, "person", score=0.95)) == ["person", "scene"]
+    assert candidates(tracklet(reaching, "person")) == ["person"]
+    assert candidates(tracklet((0.2, 0.35, 0.6, 0.65), "person", score=0.95)) == ["person"]
+
+
 def test_a_short_shot_has_fewer_candidates_than_a_longer_shot_or_a_single_picture():
     counts = [
         len(candidates(*[tracklet(span_s=(0, end_s))] * 5, times_s=(0, end_s))) for end_s in (0, 0.4, 1)
