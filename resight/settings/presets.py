@@ -10,9 +10,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "detection": {
             "anchor_stride": 5,
             "brief_shot_s": 1.5,
+            "max_disagreement": 0.55,
             "pixels": 256 * 448,
             "close_pixels": 224 * 384,
-            "far_pixels": 352 * 640,
         },
         "reid": {
             "major": {"candidates_per_shot": 2, "candidates_per_short_shot": 1, "min_prominence_share": 0.35},

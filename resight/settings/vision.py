@@ -46,7 +46,7 @@ class DetectionSettings(Group):
     """The detector sees at least one in this many keyframes. Higher is faster, and misses brief visits."""
     brief_shot_s: NonNegativeFloat = 1.0
     """It sees a briefer shot only once. Higher is faster amid cuts, and follows less of the motion."""
-    max_disagreement: float = Field(default=0.55, ge=0, le=1)
+    max_disagreement: float = Field(default=0.5, ge=0, le=1)
     """It looks between two keyframes whose boxes differ by more. Higher is faster, and tracks loosely."""
     pixels: int = Field(default=320 * 576, ge=128 * 128)
     """Keyframes are scaled to this area. More finds smaller objects, and takes time in proportion."""
