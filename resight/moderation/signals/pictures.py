@@ -39,8 +39,6 @@ from resight.vision.instance_search.sightings import Sighting, joined
 from resight.vision.instance_search.voting import InvertedFile, Postings, queries_of
 from resight.vision.local_features.chunks import FeatureChunk, StoredChunk
 
-MIN_VOTING_RARITY = 27
-"""A plainer picture, such as a disc or a cross, has too few and too common points to win a vote."""
 READERS = 8
 """The number of blobs that are read at once."""
 WINDOW = 8
@@ -118,7 +116,7 @@ class PictureIndex:
     def _read(self, entry_id: str, contents: EntryContents) -> int | None:
         """Queue a picture's postings and return its number, or None if it is too plain to win a vote."""
         example = read_points(entry_id, contents, self._stores.blobs)
-        if example.rarity < MIN_VOTING_RARITY:
+        if example.is_simple_shape:  # it has too few and too common points
             return None
         number = next(self._next_number)
         self._unfiled.append(Postings.of(number, example))
@@ -148,7 +146,7 @@ class _Picture:
         self._fine = FinePass(self._example, settings.paths)
 
     def pieces_in(self, window: Iterable[StoredChunk], min_weight: float) -> list[Sighting]:
-        min_weight *= PLAIN_WEIGHT if self._example.rarity < MIN_VOTING_RARITY else 1
+        min_weight *= PLAIN_WEIGHT if self._example.is_simple_shape else 1
         examined = [each for each in map(self._fine.examine, window) if each.ceiling >= min_weight]
         if not examined:
             return []

@@ -69,7 +69,7 @@ class Example:
 
     @property
     def rarity(self) -> float:
-        """How far, in all, its points lie from those of chance: 20 for a cross, 70 for a word."""
+        """How far, in all, its points lie from those of chance: 30 for a cross, 70 for a word."""
         return float((1 - self.chance[self.variant == GIVEN]).sum())
 
 

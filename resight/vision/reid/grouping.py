@@ -20,7 +20,7 @@ TRACKED_SIMILARITY = 0.3
 """What the tracker followed over a doubtful cut needs only this, since an effect may have changed it."""
 OTHER_HEAD_SIMILARITY = 0.88
 """People whose heads differ need this similarity, which one who has merely turned their head still has."""
-OTHER_HEAD_DISTANCE, SEEN_HEAD_VISIBILITY = 0.1, 0.5
+OTHER_HEAD_DISTANCE, SEEN_HEAD_VISIBILITY = 0.11, 0.5
 """Two heads differ if they are further apart than this, and both are at least this visible."""
 UPDATE_MARGIN = 0.2
 """A tracklet enters the query set if it is this much nearer its object than the rest: the paper's delta."""
