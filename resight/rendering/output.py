@@ -15,6 +15,9 @@ from resight.video.picture import Pixels
 
 TICK_S = Fraction(1, 90_000)
 
+_X264_OPTIONS = {"preset": "veryfast", "x264-params": "cpu-independent=1"}
+"""Without the second, the same frames can give other bytes from run to run."""
+
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
@@ -34,7 +37,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 def write_mp4(path: Path, frames: Iterable[tuple[float, Pixels]]) -> None:
     """Encode BGR pictures of one size, each with its time in seconds."""
     with whole_file(path) as file, av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", options={"preset": "veryfast"})
+        stream = container.add_stream("libx264", options=_X264_OPTIONS)
         stream.codec_context.time_base = TICK_S
         stream.codec_context.colorspace = Colorspace.ITU709
         last_tick = -1

@@ -26,6 +26,7 @@ GRPC_ADDRESS = "127.0.0.1:50051"
 READER = "sam"
 """The pages' name for the operating system's user."""
 VARYING = {
+    "ALL": r"\b(9[5-9]|100)%",
     "RULE": r"─+",
     "SCORE_OR_BOX": r"\b[01]\.\d{2,}\b",
     "ID": r"\b[0-9a-f]{16,}\b",
