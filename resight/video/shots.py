@@ -64,6 +64,10 @@ MAX_SURVIVING_SHAPES = 0.46
 """Shapes that correlate better than this across a span show a changing filter, and no transition."""
 MAX_CUT_SURVIVING_SHAPES = 0.55
 """Shapes that correlate this well across one step show no cut. It is higher, as one step has less motion."""
+UNLIKE_SIMILARITY, MAX_UNLIKE_SURVIVING_SHAPES = 0.55, 0.7
+"""Below the first similarity, shapes may correlate up to the second, since two views can share a horizon."""
+MAX_FLICKER_SURVIVAL = 0.55
+"""Amid flicker, shapes survive a cut at most this share as well as they survive the steps beside it."""
 MAX_RELATIVE_SURVIVAL = 0.7
 """Shapes survive a transition at most this share as well as they survive an equal time beside it."""
 MAX_CAMERA_TRAVEL = 0.35
@@ -220,16 +224,21 @@ class _TransitionSearch:
         steps = np.diagonal(self._distances, 1)
         peaks = steps[1:-1] > np.maximum(np.maximum(steps[:-2], steps[2:]), MIN_GRADUAL_CHANGE)
         for step in (np.flatnonzero(peaks) + 1).tolist():
-            if self._is_free(Transition(step - 1, step + 2)):
-                before, across, after = (
-                    self._similarity(Transition(at, at + 1)) for at in range(step - 1, step + 2)
-                )
-                limit = min(SAME_SCENE_SIMILARITY, min(before, after) - MIN_SIMILARITY_DROP)
-                if (
-                    across < limit
-                    and shot_cues.camera_travel(self._pictures[step : step + 2]) < MAX_CUT_SHIFT
-                ):
-                    yield Transition(step, step + 1)
+            if (
+                self._is_free(Transition(step - 1, step + 2))
+                and self._breaks_shapes(step)
+                and shot_cues.camera_travel(self._pictures[step : step + 2]) < MAX_CUT_SHIFT
+            ):
+                yield Transition(step, step + 1)
+
+    def _breaks_shapes(self, step: int) -> bool:
+        """Whether a step leads to another scene, and keeps far less of the picture than those beside it."""
+        across, beside = Transition(step, step + 1), [Transition(at, at + 1) for at in (step - 1, step + 1)]
+        similarity = self._similarity(across)
+        return similarity < SAME_SCENE_SIMILARITY and (
+            similarity < min(map(self._similarity, beside)) - MIN_SIMILARITY_DROP
+            or self._survival(across) < MAX_FLICKER_SURVIVAL * min(map(self._survival, beside))
+        )
 
     def _gradual_transitions(self) -> Iterator[Transition]:
         """Yield the spans that stand out most first. Each must be claimed before the next is asked for."""
@@ -295,7 +304,12 @@ class _TransitionSearch:
 
     def _is_cut(self, step: int) -> bool:
         span = Transition(step, step + 1)
-        return self._scene_differs(span) and self._survival(span) < MAX_CUT_SURVIVING_SHAPES
+        if not self._scene_differs(span):
+            return False
+        survival = self._survival(span)
+        return survival < MAX_CUT_SURVIVING_SHAPES or (
+            survival < MAX_UNLIKE_SURVIVING_SHAPES and self._similarity(span) < UNLIKE_SIMILARITY
+        )
 
     def _only_dims(self, fade: Transition) -> bool:
         """Light that sinks and returns can pass for a fade, but the same shapes show at every step."""

@@ -162,3 +162,21 @@ def test_only_the_middle_of_a_slow_dissolve_goes_unexamined(scan_clip):
     last, first = next((a, b) for a, b in pairwise(keyframes) if a.shot != b.shot)
     assert len(summary.shots) == 2
     assert first.time_s - last.time_s < 1
+
+
+def test_cut_is_found_between_views_that_share_a_horizon(scan_clip):
+    clip = pan("astronaut", 1) + pan("coffee", 1)
+    streaks = 5 * np.sin(np.arange(75) / 4)[:, None, None]
+    for number, picture in enumerate(clip):
+        picture[: len(streaks)] = streaks + (230 if number < FPS else 200)
+    assert cuts_s(scan_clip(clip)[0]) == pytest.approx([1], abs=0.08)
+
+
+def test_cut_is_found_where_a_rolling_camera_meets_flickering_light(scan_clip):
+    tints = np.random.default_rng(0).uniform(0.6, 1, (2 * FPS, 3))
+    rolls = (cv2.getRotationMatrix2D(np.divide(SIZE, 2), 5 * step, 1) for step in range(2 * FPS))
+    clip = [
+        cv2.warpAffine((picture * tint).astype(np.uint8), roll, SIZE, borderMode=cv2.BORDER_REFLECT)
+        for picture, tint, roll in zip(still("coffee", 1) + still("astronaut", 1), tints, rolls, strict=True)
+    ]
+    assert cuts_s(scan_clip(clip)[0]) == pytest.approx([1], abs=0.15)
