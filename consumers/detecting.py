@@ -7,7 +7,7 @@ Elsewhere a straight line between their boxes does as well. A brief shot gets on
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, groupby
 
 import cv2
 import numpy as np
@@ -79,6 +79,11 @@ class DetectorPass:
     ) -> None:
         self._keyframes, self._blobs, self._detector = keyframes, blobs, detector
         self._settings, self._workers = settings.detection, settings.inference.workers
+        self._short_shots = {
+            shot
+            for shot, own in groupby(keyframes, key=lambda keyframe: keyframe.shot)
+            if settings.reid.major.is_short(float(np.ptp([keyframe.time_s for keyframe in own])))
+        }
 
     def __iter__(self) -> Iterator[DetectedKeyframe]:
         return chain.from_iterable(
@@ -102,7 +107,12 @@ class DetectorPass:
             yield anchor
 
     def _pixels_after(self, recent: Sequence[DetectedKeyframe], shot: int) -> int:
-        """A video's close-ups go on from shot to shot, but only a shot's own anchors call for more pixels."""
+        """A video's close-ups go on from shot to shot, but only a shot's own anchors call for more pixels.
+
+        Only the subject of a short shot is described, and few pixels find that.
+        """
+        if shot in self._short_shots:
+            return self._settings.close_pixels
         own = [one for one in recent if self._keyframes[one.number].shot == shot]
         pixels = pixels_beside([one.detections for one in own or recent], self._settings)
         return pixels if own else min(pixels, self._settings.pixels)

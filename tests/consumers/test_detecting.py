@@ -145,3 +145,10 @@ def test_a_distant_view_raises_the_resolution_only_within_its_shot(tmp_path):
 @pytest.mark.parametrize(("side", "gap_s", "looks"), [(0.3, 0.5, True), (0.6, 0.5, False), (0.6, 2, True)])
 def test_close_ups_get_no_look_between_them_within_a_moment(side, gap_s, looks):
     assert needs_look_between(squares((0.1, side, 1)), squares(), gap_s, SETTINGS) == looks
+
+
+@pytest.mark.parametrize(("keyframes", "pixels"), [(3, SETTINGS.close_pixels), (4, SETTINGS.pixels)])
+def test_a_short_shot_is_seen_in_few_pixels(tmp_path, keyframes, pixels):
+    detector = ShadeDetector()
+    numbers_seen([0.1] * keyframes, tmp_path, detector=detector)
+    assert detector.looks == [pixels]
