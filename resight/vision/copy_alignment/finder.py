@@ -3,6 +3,7 @@
 The index gives `candidates`, each of those gives `hypotheses`, and `verification` turns some into segments.
 """
 
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -45,6 +46,8 @@ IN_STEP_S = 0.5
 
 MAX_ALIGNMENTS = 10
 """This many hypotheses are verified in a round of queries. More finds more copies, and takes longer."""
+MIN_PATIENCE = 0.4
+"""This share of a round's hypotheses may come to nothing, however brief the upload is."""
 MASKING_VIDEOS = 4
 """After this many videos have been aligned, the index is asked again without their words."""
 
@@ -73,7 +76,8 @@ def find_copies(
                     yield segment
 
     open_footage = lru_cache(HELD_VIDEOS)(open_footage)
-    check = CopySearch(upload.ticks, lookup, open_footage, verify, settings.candidates, HitLimits())
+    patience = max(MIN_PATIENCE, upload.duration_s / settings.candidates.stretch_s)
+    check = CopySearch(upload.ticks, lookup, open_footage, verify, settings.candidates, HitLimits(), patience)
     for stretch in stretches(upload, settings.candidates.stretch_s):
         check.search(stretch, viral_ids)
     copies = []
@@ -96,12 +100,15 @@ class CopySearch:
         verify: Verify,
         settings: CandidateSettings,
         hit_limits: HitLimits,
+        patience: float = 1,
     ) -> None:
+        """A round ends once `patience`, a share of the hypotheses that it may verify, has come to nothing."""
         self.findings = FoundSegments(ticks, settings)
         self._lookup = lookup
         self._open = open_footage
         self._verify = verify
         self._hit_limits = hit_limits
+        self._patience = patience
         self._proposed: set[tuple[str, int, int, bytes]] = set()
 
     def search(self, stretch: Stretch, viral_ids: Sequence[str] = ()) -> None:
@@ -120,7 +127,8 @@ class CopySearch:
         candidates = find_candidates(stretch, self._lookup, self._hit_limits, only)
         waiting = deque((hit, self._hypotheses(stretch, route, hit)) for route, hit in candidates)
         tried, misses = set[ChunkHit](), Counter[str]()
-        while waiting and alignments:
+        max_misses = math.ceil(self._patience * alignments)
+        while waiting and alignments and misses.total() < max_misses:
             hit, hypotheses = waiting.popleft()
             if misses[hit.video_id] < MAX_MISSES and (found := next(hypotheses, None)):
                 misses[hit.video_id] += not self._explains(hit.video_id, stretch.footage, *found)

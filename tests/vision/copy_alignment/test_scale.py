@@ -46,6 +46,13 @@ def test_unrelated_video_is_turned_down_without_reading_its_strip():
     assert stored.work["pieces"] == 0
 
 
+def test_brief_upload_among_look_alikes_finds_its_original_and_gives_up_on_the_rest():
+    takes = {str(seed): scene(seed, 2, backdrop=30, pan=0, actors=1) for seed in range(1, 10)}
+    stored = Collection(**{name: analyse(take) for name, take in takes.items()})
+    assert list(stored.check(takes["9"][2:])) == ["9"]
+    assert stored.work["pieces"] <= 7
+
+
 def test_video_that_is_gone_is_passed_over():
     video = analyse(scene(1, 2))
     stored = Collection(gone=video)
