@@ -31,6 +31,10 @@ CLOSE_ALLOWANCE = 0.15
 """Close-ups may disagree by this much more, since parts of bodies come and go at their edges."""
 CLOSE_GAP_S = 0.9
 """The detector looks between close-ups only if they are further apart than this."""
+FAR_STRICTNESS = 0.1
+"""Distant views may disagree by this much less, since small things that pass each other are soon confused."""
+FLEETING_SHOT_S = 0.5
+"""A briefer shot is seen in as few pixels as a close-up, since only its subject is described."""
 STILL_LEVELS = 10
 """Two keyframes show one still if no part of them differs by more grey levels than this."""
 CLOSE_SIZE = 0.25
@@ -79,10 +83,10 @@ class DetectorPass:
     ) -> None:
         self._keyframes, self._blobs, self._detector = keyframes, blobs, detector
         self._settings, self._workers = settings.detection, settings.inference.workers
-        self._short_shots = {
+        self._fleeting_shots = {
             shot
             for shot, own in groupby(keyframes, key=lambda keyframe: keyframe.shot)
-            if settings.reid.major.is_short(float(np.ptp([keyframe.time_s for keyframe in own])))
+            if 0 < np.ptp([keyframe.time_s for keyframe in own]) < FLEETING_SHOT_S
         }
 
     def __iter__(self) -> Iterator[DetectedKeyframe]:
@@ -107,11 +111,8 @@ class DetectorPass:
             yield anchor
 
     def _pixels_after(self, recent: Sequence[DetectedKeyframe], shot: int) -> int:
-        """A video's close-ups go on from shot to shot, but only a shot's own anchors call for more pixels.
-
-        Only the subject of a short shot is described, and few pixels find that.
-        """
-        if shot in self._short_shots:
+        """A video's close-ups go on from shot to shot, but only a shot's own anchors call for more pixels."""
+        if shot in self._fleeting_shots:
             return self._settings.close_pixels
         own = [one for one in recent if self._keyframes[one.number].shot == shot]
         pixels = pixels_beside([one.detections for one in own or recent], self._settings)
@@ -185,9 +186,10 @@ def needs_look_between(
     first: Detections, second: Detections, gap_s: float, settings: DetectionSettings
 ) -> bool:
     """Tell whether two keyframes disagree too much for straight lines between their boxes."""
-    if max(_largest(first), _largest(second)) < CLOSE_SIZE:
-        return disagreement(first, second) > settings.max_disagreement
-    return gap_s > CLOSE_GAP_S and disagreement(first, second) > settings.max_disagreement + CLOSE_ALLOWANCE
+    excess = disagreement(first, second) - settings.max_disagreement
+    if (largest := max(_largest(first), _largest(second))) >= CLOSE_SIZE:
+        return gap_s > CLOSE_GAP_S and excess > CLOSE_ALLOWANCE
+    return excess > (-FAR_STRICTNESS if 0 < largest < FAR_SIZE else 0)
 
 
 def disagreement(first: Detections, second: Detections) -> float:

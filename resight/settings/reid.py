@@ -24,10 +24,6 @@ class MajorSettings(Group):
     min_prominence_share: float = Field(default=0.15, ge=0, le=1)
     """A candidate needs this share of the prominence of its shot's leader. Lower admits more bystanders."""
 
-    def is_short(self, span_s: float) -> bool:
-        """A shot whose keyframes span no time is a picture, which is not short."""
-        return 0 < span_s < self.short_shot_s
-
 
 class ViewSettings(Group):
     per_tracklet: PositiveInt = 3

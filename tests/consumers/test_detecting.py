@@ -147,8 +147,14 @@ def test_close_ups_get_no_look_between_them_within_a_moment(side, gap_s, looks):
     assert needs_look_between(squares((0.1, side, 1)), squares(), gap_s, SETTINGS) == looks
 
 
-@pytest.mark.parametrize(("keyframes", "pixels"), [(3, SETTINGS.close_pixels), (4, SETTINGS.pixels)])
-def test_a_short_shot_is_seen_in_few_pixels(tmp_path, keyframes, pixels):
+@pytest.mark.parametrize(("keyframes", "pixels"), [(2, SETTINGS.close_pixels), (4, SETTINGS.pixels)])
+def test_a_fleeting_shot_is_seen_in_few_pixels(tmp_path, keyframes, pixels):
     detector = ShadeDetector()
     numbers_seen([0.1] * keyframes, tmp_path, detector=detector)
     assert detector.looks == [pixels]
+
+
+@pytest.mark.parametrize(("side", "looks"), [(0.1, True), (0.3, False)])
+def test_distant_views_get_a_look_between_them_sooner(side, looks):
+    first, second = (squares((0.1 + step * side, side, 1)) for step in (0, 0.29))
+    assert needs_look_between(first, second, 1, SETTINGS) == looks

@@ -72,7 +72,11 @@ def major_candidates(
     `sure_labels` are the classes that the detector is sure of somewhere in the video.
     """
     shot_s = times_s[-1] - times_s[0]
-    most = settings.candidates_per_short_shot if settings.is_short(shot_s) else settings.candidates_per_shot
+    most = (
+        settings.candidates_per_short_shot
+        if 0 < shot_s < settings.short_shot_s
+        else settings.candidates_per_shot
+    )
     chosen: list[Tracklet] = []
     sizeable = [tracklet for tracklet in tracklets if tracklet.size >= MIN_SIZE]
     for rank, one in enumerate(sorted(sizeable, key=prominence, reverse=True)):
