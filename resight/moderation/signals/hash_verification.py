@@ -24,8 +24,8 @@ from resight.v1.stored_pb2 import EntryContents
 from resight.video import pdq
 from resight.video.frame_hashes import MAX_MARGINS, inside, read_hashes
 from resight.vision.copy_alignment.discounts import card_spans
-from resight.vision.instance_search.regions import agrees_throughout
 from resight.vision.local_features.described_frames import decoded
+from resight.vision.regions.comparison import agrees_throughout
 
 SIDE = 192
 """Pixels of the square in which two pictures are correlated. Different words still differ at this size."""

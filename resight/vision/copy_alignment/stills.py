@@ -13,8 +13,9 @@ from resight.vision.copy_alignment import homographies, stacks
 from resight.vision.copy_alignment.footage import Footage
 from resight.vision.copy_alignment.results import Segment
 from resight.vision.detection.boxes import WHOLE
-from resight.vision.instance_search.regions import MIN_STROKE, agrees_throughout
 from resight.vision.local_features.features import scaled
+from resight.vision.regions.comparison import agrees_throughout
+from resight.vision.regions.strokes import MIN_STROKE
 
 MAX_MOVING = 0.005
 """The share of a near-still picture that moves in a typical tick, as a cursor does."""

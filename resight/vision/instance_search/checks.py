@@ -15,11 +15,11 @@ from resight.video.results import Keyframe
 from resight.vision.detection.boxes import crop
 from resight.vision.instance_search.example import Example
 from resight.vision.instance_search.fine_pass import CandidatePath, FinePass, Vote
-from resight.vision.instance_search.regions import agrees_throughout, warp_onto_reference
 from resight.vision.instance_search.sightings import Sighting
 from resight.vision.instance_search.template import Template, follow
 from resight.vision.local_features.chunks import FeatureChunk
 from resight.vision.local_features.described_frames import decoded
+from resight.vision.regions.comparison import agrees_throughout, warp_onto_reference
 
 CLOSE_ENOUGH = 0.8
 """A similarity that needs no refining."""

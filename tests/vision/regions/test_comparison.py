@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from resight.vision.instance_search.regions import agrees_throughout, warp_onto_reference
+from resight.vision.regions.comparison import agrees_throughout, warp_onto_reference
 from tests.pictures import photo
 
 
@@ -142,3 +142,23 @@ def test_a_photograph_without_the_lettering_of_the_reference_does_not_agree():
     banner = scene("coffee")
     banner[250:] = 50
     assert not agrees(lettered(banner, "CHEAP WATCHES HERE", 285, outline=1), scene("coffee"))
+
+
+def captioned(words):
+    """A photograph under a white bar with thin lettering."""
+    picture = np.pad(cv2.resize(scene("astronaut"), (360, 230)), [(60, 0), (0, 0)], constant_values=255)
+    return lettered(picture, words, 30, 20, 0, 0)
+
+
+@pytest.mark.parametrize("scale", [0.4, 0.6, 0.9])
+@pytest.mark.parametrize("words", ["you had one job\nonly one", "happy birthday to my dear\nold grandmother"])
+def test_other_words_of_any_length_do_not_agree_in_a_small_copy(words, scale):
+    banked = captioned("they do not belong here\nsend them all away")
+    assert agrees(banked, banked, scale)
+    assert not agrees(banked, captioned(words), scale)
+
+
+def test_a_tiny_picture_without_the_caption_does_not_agree():
+    banked = captioned("they do not belong here\nsend them all away")
+    assert agrees(banked, banked, 0.1)
+    assert not agrees(banked, captioned(""), 0.1)
