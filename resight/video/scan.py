@@ -29,7 +29,8 @@ from resight.video.clips import cut
 from resight.video.frame_hashes import FrameHasher
 from resight.video.frames import Frames
 from resight.video.hues import mark_hue_rotations
-from resight.video.keyframes import ByteBudget, choose_keyframes, mark_popups
+from resight.video.keyframes import ByteBudget, choose_keyframes
+from resight.video.popups import mark_popups
 from resight.video.results import Keyframe, Rendition, Shot, StripPiece, Summary
 from resight.video.samples import in_batches, take_samples
 from resight.video.shots import ShotFinder

@@ -43,6 +43,7 @@ def choose_frames(
     """Which of a video's keyframes to describe: the nearest to the middle of each stretch of a shot.
 
     The keyframes numbered in `popups` are described too, each in place of any that follows it closely.
+    So is the start of a shot that a pop-up soon changes, since the cut may have been an overlay's coming.
     """
     times, chosen = np.asarray(times_s), []
     for members in np.split(np.arange(len(times)), np.flatnonzero(np.diff(shots)) + 1):
@@ -51,10 +52,13 @@ def choose_frames(
             count = max(1, round((own[-1] - own[0]) / settings.gap_s))
             middles = own[0] + (np.arange(count) + 0.5) * (own[-1] - own[0]) / count
             chosen += np.unique(np.interp(middles, own, members).round()).astype(int).tolist()
-    kept = set(chosen)
+    kept, ordered_shots = set(chosen), np.asarray(shots)
     for popup in popups:
         stop = int(np.searchsorted(times, times[popup] + settings.gap_s / 2))
         kept.difference_update(number for number in range(popup, stop) if shots[number] == shots[popup])
+        start = int(np.searchsorted(ordered_shots, shots[popup]))
+        if kept.isdisjoint(range(start, popup)) and times[popup] - times[start] < settings.gap_s:
+            kept.add(start)
     return sorted(kept.union(popups))
 
 

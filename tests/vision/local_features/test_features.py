@@ -87,3 +87,8 @@ def test_every_shot_gets_a_frame_and_long_ones_get_one_a_gap():
     assert chosen[0] < 2
     assert len(chosen) == 11
     assert choose_frames([], [], SETTINGS) == []
+
+
+def test_what_a_shot_shows_before_an_early_popup_is_described():
+    times_s, shots = [0, 0.5, 1, 1.2, 1.7, 2.2], [0, 0, 1, 1, 1, 1]
+    assert {2, 3} <= set(choose_frames(times_s, shots, SETTINGS, popups=[3]))
