@@ -34,7 +34,7 @@ CLOSE_GAP_S = 0.9
 FAR_STRICTNESS = 0.1
 """Distant views may disagree by this much less, since small things that pass each other are soon confused."""
 FLEETING_SHOT_S = 0.5
-"""A briefer shot is seen in as few pixels as a close-up, since only its subject is described."""
+"""A briefer shot is seen in as few pixels as a close-up, if only its subject is described."""
 STILL_LEVELS = 10
 """Two keyframes show one still if no part of them differs by more grey levels than this."""
 CLOSE_SIZE = 0.25
@@ -83,10 +83,11 @@ class DetectorPass:
     ) -> None:
         self._keyframes, self._blobs, self._detector = keyframes, blobs, detector
         self._settings, self._workers = settings.detection, settings.inference.workers
+        fleeting_s = min(FLEETING_SHOT_S, settings.reid.major.short_shot_s)
         self._fleeting_shots = {
             shot
             for shot, own in groupby(keyframes, key=lambda keyframe: keyframe.shot)
-            if 0 < np.ptp([keyframe.time_s for keyframe in own]) < FLEETING_SHOT_S
+            if 0 < np.ptp([keyframe.time_s for keyframe in own]) < fleeting_s
         }
 
     def __iter__(self) -> Iterator[DetectedKeyframe]:
@@ -189,7 +190,7 @@ def needs_look_between(
     excess = disagreement(first, second) - settings.max_disagreement
     if (largest := max(_largest(first), _largest(second))) >= CLOSE_SIZE:
         return gap_s > CLOSE_GAP_S and excess > CLOSE_ALLOWANCE
-    return excess > (-FAR_STRICTNESS if 0 < largest < FAR_SIZE else 0)
+    return excess > (-FAR_STRICTNESS if _is_distant(largest) else 0)
 
 
 def disagreement(first: Detections, second: Detections) -> float:
@@ -221,7 +222,11 @@ def _pixels_for(detections: Detections, settings: DetectionSettings) -> int:
     if (largest := _largest(detections)) >= CLOSE_SIZE:
         return settings.close_pixels
     tiny = detections.scores[area(detections.boxes) < TINY_SIZE].sum()
-    return settings.far_pixels if 0 < largest < FAR_SIZE or tiny >= CROWD_COUNT else settings.pixels
+    return settings.far_pixels if _is_distant(largest) or tiny >= CROWD_COUNT else settings.pixels
+
+
+def _is_distant(largest: float) -> bool:
+    return 0 < largest < FAR_SIZE
 
 
 def _largest(detections: Detections) -> float:

@@ -51,7 +51,7 @@ class DetectionSettings(Group):
     pixels: int = Field(default=320 * 576, ge=128 * 128)
     """Keyframes are scaled to this area. More finds smaller objects, and takes time in proportion."""
     close_pixels: int = Field(default=256 * 448, ge=128 * 128)
-    """Close-ups are scaled to this area instead. Less is faster, and misses more beside the subject."""
+    """Close-ups and the briefest shots get this area. Less is faster, and misses more beside the subject."""
     far_pixels: int = Field(default=416 * 736, ge=128 * 128)
     """Crowds and distant views are scaled to this area instead. More finds smaller objects, and is slower."""
     tifn: TifnSettings = TifnSettings()

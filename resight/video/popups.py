@@ -15,19 +15,22 @@ BLOCK = 4
 """Pixels of a thumbnail that are judged together."""
 MIN_CHANGE = 14
 """Mean grey levels by which a block changes when it is covered."""
-MIN_BLOCKS, MIN_LARGE_BLOCKS = 5, 16
-"""Adjoining blocks that must change. The first number holds a thing that is a tenth of the picture wide."""
-MIN_LEAP, MIN_LARGE_LEAP = 4, 2
+MIN_BLOCKS = 5
+"""Adjoining blocks that must change. They hold a thing that is a tenth of the picture wide."""
+MIN_LEAP = 4
 """How many times larger their change is than those just before and after it."""
+MIN_LARGE_BLOCKS, MIN_LARGE_LEAP = 16, 2
+"""Motion seldom makes so many blocks leap together, so they need only this smaller leap."""
 MIN_STILLNESS = 4
+"""A block stands still if most blocks change this many times more."""
 MIN_STILL_CONTRAST = 30
-"""Amid motion, an overlay then changes so many times less than most blocks, and than its own contrast."""
+"""Its contrast must also be this many times its change, since a plain block seems still as it moves."""
 NOISE = 0.5
 """Mean grey levels by which a still block changes."""
 REACH = 8
 """Pixels within which a thing that has only moved is looked for."""
 MAX_CORRELATION = 0.7
-BURST, BURST_S = 2, 0.5
+BURST, BURST_S = 3, 0.5
 """At most so many pop-ups are marked in so long, which bounds what flickering footage costs."""
 
 

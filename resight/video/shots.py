@@ -63,11 +63,13 @@ MIN_REPLACED = 0.7
 MAX_SURVIVING_SHAPES = 0.46
 """Shapes that correlate better than this across a span show a changing filter, and no transition."""
 MAX_CUT_SURVIVING_SHAPES = 0.55
-"""Shapes that correlate this well across one step show no cut. It is higher, as one step has less motion."""
-UNLIKE_SIMILARITY, MAX_UNLIKE_SURVIVING_SHAPES = 0.55, 0.7
-"""Below the first similarity, shapes may correlate up to the second, since two views can share a horizon."""
+"""Shapes that correlate this well across one step seldom show a cut. One step has little motion."""
+MAX_HORIZON_CUT_SIMILARITY, MAX_HORIZON_CUT_SURVIVAL = 0.55, 0.7
+"""Two views can share a horizon. So below this similarity, shapes may correlate this well across a cut."""
 MAX_FLICKER_SURVIVAL = 0.55
 """Amid flicker, shapes survive a cut at most this share as well as they survive the steps beside it."""
+MIN_SURVIVAL_BESIDE = 0.2
+"""That share means something only if shapes survive those steps this well."""
 MAX_RELATIVE_SURVIVAL = 0.7
 """Shapes survive a transition at most this share as well as they survive an equal time beside it."""
 MAX_CAMERA_TRAVEL = 0.35
@@ -235,10 +237,12 @@ class _TransitionSearch:
         """Whether a step leads to another scene, and keeps far less of the picture than those beside it."""
         across, beside = Transition(step, step + 1), [Transition(at, at + 1) for at in (step - 1, step + 1)]
         similarity = self._similarity(across)
-        return similarity < SAME_SCENE_SIMILARITY and (
-            similarity < min(map(self._similarity, beside)) - MIN_SIMILARITY_DROP
-            or self._survival(across) < MAX_FLICKER_SURVIVAL * min(map(self._survival, beside))
-        )
+        if similarity >= SAME_SCENE_SIMILARITY:
+            return False
+        if similarity < min(map(self._similarity, beside)) - MIN_SIMILARITY_DROP:
+            return True
+        usual = min(map(self._survival, beside))
+        return usual >= MIN_SURVIVAL_BESIDE and self._survival(across) < MAX_FLICKER_SURVIVAL * usual
 
     def _gradual_transitions(self) -> Iterator[Transition]:
         """Yield the spans that stand out most first. Each must be claimed before the next is asked for."""
@@ -308,7 +312,7 @@ class _TransitionSearch:
             return False
         survival = self._survival(span)
         return survival < MAX_CUT_SURVIVING_SHAPES or (
-            survival < MAX_UNLIKE_SURVIVING_SHAPES and self._similarity(span) < UNLIKE_SIMILARITY
+            survival < MAX_HORIZON_CUT_SURVIVAL and self._similarity(span) < MAX_HORIZON_CUT_SIMILARITY
         )
 
     def _only_dims(self, fade: Transition) -> bool:

@@ -46,8 +46,8 @@ IN_STEP_S = 0.5
 
 MAX_ALIGNMENTS = 10
 """This many hypotheses are verified in a round of queries. More finds more copies, and takes longer."""
-MIN_PATIENCE = 0.4
-"""This share of a round's hypotheses may come to nothing, however brief the upload is."""
+MIN_MISS_SHARE = 0.5
+"""This share of a round may come to nothing, however brief the upload is: one try for each query."""
 MASKING_VIDEOS = 4
 """After this many videos have been aligned, the index is asked again without their words."""
 
@@ -76,8 +76,10 @@ def find_copies(
                     yield segment
 
     open_footage = lru_cache(HELD_VIDEOS)(open_footage)
-    patience = max(MIN_PATIENCE, upload.duration_s / settings.candidates.stretch_s)
-    check = CopySearch(upload.ticks, lookup, open_footage, verify, settings.candidates, HitLimits(), patience)
+    miss_share = min(max(upload.duration_s / settings.candidates.stretch_s, MIN_MISS_SHARE), 1)
+    check = CopySearch(
+        upload.ticks, lookup, open_footage, verify, settings.candidates, HitLimits(), miss_share
+    )
     for stretch in stretches(upload, settings.candidates.stretch_s):
         check.search(stretch, viral_ids)
     copies = []
@@ -100,15 +102,15 @@ class CopySearch:
         verify: Verify,
         settings: CandidateSettings,
         hit_limits: HitLimits,
-        patience: float = 1,
+        miss_share: float = 1,
     ) -> None:
-        """A round ends once `patience`, a share of the hypotheses that it may verify, has come to nothing."""
+        """A round ends once `miss_share` of the hypotheses that it may verify has come to nothing."""
         self.findings = FoundSegments(ticks, settings)
         self._lookup = lookup
         self._open = open_footage
         self._verify = verify
         self._hit_limits = hit_limits
-        self._patience = patience
+        self._miss_share = miss_share
         self._proposed: set[tuple[str, int, int, bytes]] = set()
 
     def search(self, stretch: Stretch, viral_ids: Sequence[str] = ()) -> None:
@@ -116,7 +118,8 @@ class CopySearch:
         if viral_ids:
             self._round(stretch, MAX_ALIGNMENTS // 2, only=viral_ids)
         tried = self._round(stretch, MAX_ALIGNMENTS)
-        if len({hit.video_id for hit in tried}) >= MASKING_VIDEOS:
+        videos_that_end_a_round = self._miss_share * MAX_ALIGNMENTS / MAX_MISSES
+        if len({hit.video_id for hit in tried}) >= min(MASKING_VIDEOS, videos_that_end_a_round):
             # Popular footage or a popular logo filled the answers, and may hide something rarer.
             self._round(stretch.without(self._words_of(tried)), MAX_ALIGNMENTS // 2)
         for earliest in self.findings.groups_without_earliest(stretch.ticks)[:MAX_GROUPS]:
@@ -127,7 +130,7 @@ class CopySearch:
         candidates = find_candidates(stretch, self._lookup, self._hit_limits, only)
         waiting = deque((hit, self._hypotheses(stretch, route, hit)) for route, hit in candidates)
         tried, misses = set[ChunkHit](), Counter[str]()
-        max_misses = math.ceil(self._patience * alignments)
+        max_misses = math.ceil(self._miss_share * alignments)
         while waiting and alignments and misses.total() < max_misses:
             hit, hypotheses = waiting.popleft()
             if misses[hit.video_id] < MAX_MISSES and (found := next(hypotheses, None)):

@@ -5,7 +5,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from tests.vision.instance_search.test_regions import card, code
 
 from resight import Settings
 from resight.errors import PictureError
@@ -15,6 +14,7 @@ from resight.vision.local_features.described_frames import DescribedFrame
 from resight.vision.local_features.features import extract
 from tests import clips, sightings
 from tests.sightings import THING, png
+from tests.vision.regions.test_comparison import card, code
 
 either_order = pytest.mark.parametrize("bank_first", [True, False])
 
